@@ -1,0 +1,74 @@
+//! The command line: it turns arguments into a request, calls one operation and prints its outcome.
+
+mod parse;
+mod reply;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::{FromArgMatches, Parser, Subcommand};
+
+use self::reply::Runner;
+use crate::env;
+use crate::error::{Code, Error, Result};
+use crate::ops::Call;
+
+/// Run a project with several long-lived AI agent sessions as departments, through plain files
+#[derive(Debug, Parser)]
+#[command(name = "agent-team", bin_name = "agent-team", version, infer_long_args = true, args_override_self = true)]
+pub struct Cli {
+    /// Look for the project from this folder instead of the working directory
+    #[arg(long, short = 'C', global = true, value_name = "DIR", display_order = 900)]
+    project: Option<PathBuf>,
+    /// Print one JSON object instead of the receipt
+    #[arg(long, global = true, display_order = 901)]
+    json: bool,
+    #[command(subcommand)]
+    command: Command,
+}
+
+// Every subcommand enum is deferred: clap then builds only the branch that was named.
+#[derive(Debug, Subcommand)]
+#[command(defer = true)]
+enum Command {}
+
+impl Command {
+    fn run(self, runner: &Runner) -> Result<u8> {
+        let _ = runner;
+        match self {}
+    }
+}
+
+/// Runs one command line and returns its exit code.
+pub fn run(arguments: &[OsString]) -> u8 {
+    let cli = match parse::matches(arguments).and_then(|mut matches| Cli::from_arg_matches_mut(&mut matches)) {
+        Ok(cli) => cli,
+        Err(error) => return explain_usage(&error, arguments),
+    };
+    let start = cli.project.map_or_else(|| ".".into(), env::expand_home);
+    let runner = Runner { call: Call::from_environment(start), json: cli.json };
+    cli.command.run(&runner).unwrap_or_else(|error| refuse(&error, arguments, &runner.call.take_warnings(), cli.json))
+}
+
+fn explain_usage(error: &clap::Error, arguments: &[OsString]) -> u8 {
+    let json = arguments.iter().any(|argument| argument == "--json");
+    let is_help = error.kind() == clap::error::ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand;
+    if !error.use_stderr() || (is_help && !json) {
+        let _ = error.print();
+        return if error.use_stderr() { 2 } else { 0 };
+    }
+    let rendered = error.render().to_string();
+    let message = rendered.trim_start_matches("error: ").split("\n\nFor more information").next().unwrap_or_default();
+    refuse(&Error::new(Code::Usage, message.trim_end()), arguments, &[], json)
+}
+
+fn refuse(error: &Error, arguments: &[OsString], warnings: &[String], json: bool) -> u8 {
+    let path = parse::command_path(arguments);
+    let token = match path.first().map(String::as_str) {
+        None => "USAGE_ERROR".to_owned(),
+        Some("temporary") => "TEMP_ERROR".to_owned(),
+        Some(command) => format!("{}_ERROR", command.to_uppercase()),
+    };
+    let help = ["agent-team".to_owned()].into_iter().chain(path).collect::<Vec<_>>().join(" ") + " --help";
+    reply::refuse(&token, error, &help, warnings, json)
+}

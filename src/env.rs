@@ -1,0 +1,26 @@
+//! The one place that reads the environment.
+#![expect(clippy::disallowed_methods, reason = "this module is the door")]
+
+use std::path::PathBuf;
+
+/// The variables in which Claude Code, Codex and CodeBuddy give a shell its session id.
+pub const HOST_SESSION_VARIABLES: [&str; 3] = ["CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID", "CODEBUDDY_SESSION_ID"];
+pub const ACTOR_VARIABLE: &str = "AGENT_TEAM_ACTOR";
+
+/// A variable's trimmed value; a blank one counts as unset.
+pub fn text(name: &str) -> Option<String> {
+    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+}
+
+pub fn path(name: &str) -> Option<PathBuf> {
+    std::env::var_os(name).filter(|value| !value.to_string_lossy().trim().is_empty()).map(PathBuf::from)
+}
+
+/// Expands a leading `~`, which no shell has done for a quoted value or an MCP call.
+pub fn expand_home(path: impl Into<PathBuf>) -> PathBuf {
+    let path = path.into();
+    match path.strip_prefix("~").ok().and_then(|rest| Some(dirs::home_dir()?.join(rest))) {
+        Some(expanded) => expanded,
+        None => path,
+    }
+}

@@ -1,0 +1,11 @@
+//! Several long-lived AI agent sessions run a project as departments, through plain files in
+//! `docs/collaboration`. `docs/architecture.md` says how these modules fit together.
+
+pub mod cli;
+pub mod clock;
+pub mod env;
+pub mod error;
+pub mod model;
+pub mod ops;
+pub mod store;
+pub mod views;

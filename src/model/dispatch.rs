@@ -1,0 +1,79 @@
+//! The freeze switch: while it is on, work may be finished or closed, but none may start.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::json::Extra;
+use super::words;
+use crate::clock::Timestamp;
+use crate::error::{Code, Error, Result};
+
+words! {
+    #[derive(Default)]
+    WorkMode {
+        #[default]
+        Normal = "normal",
+        Frozen = "frozen",
+    }
+}
+
+words! {
+    DispatchAction {
+        Freeze = "freeze",
+        Unfreeze = "unfreeze",
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Dispatch {
+    pub schema_version: u32,
+    pub mode: WorkMode,
+    pub updated_at: String,
+    pub history: Vec<DispatchEvent>,
+    #[serde(flatten)]
+    pub extra: Extra,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct DispatchEvent {
+    pub at: Timestamp,
+    pub action: DispatchAction,
+    pub actor: String,
+    pub evidence: String,
+    #[serde(flatten)]
+    pub extra: Extra,
+}
+
+impl Default for Dispatch {
+    fn default() -> Self {
+        let (updated_at, history, extra) = Default::default();
+        Self { schema_version: 1, mode: WorkMode::Normal, updated_at, history, extra }
+    }
+}
+
+impl Dispatch {
+    pub fn validate(&self) -> Result<()> {
+        let last_froze = self.history.last().is_some_and(|event| event.action == DispatchAction::Freeze);
+        if last_froze == self.is_frozen() {
+            return Ok(());
+        }
+        Err(Error::new(Code::Damaged, format!("mode is {} but its history says otherwise", self.mode)))
+    }
+
+    pub fn is_frozen(&self) -> bool {
+        self.mode == WorkMode::Frozen
+    }
+
+    pub fn set(&mut self, mode: WorkMode, at: Timestamp, actor: String, evidence: String) {
+        let action = if mode == WorkMode::Frozen { DispatchAction::Freeze } else { DispatchAction::Unfreeze };
+        (self.mode, self.updated_at) = (mode, at.to_string());
+        self.history.push(DispatchEvent { at, action, actor, evidence, extra: Extra::default() });
+    }
+
+    pub fn require_unfrozen(&self) -> Result<()> {
+        let Some(event) = self.history.last().filter(|_| self.is_frozen()) else { return Ok(()) };
+        let message = format!("P0_FREEZE_ACTIVE | new work is frozen since {}: {}", event.at, event.evidence);
+        Err(Error::new(Code::Frozen, message)
+            .hint("finish or close the work in hand (agent-team status); only the user can lift the freeze"))
+    }
+}

@@ -1,0 +1,81 @@
+//! The YAML header of a Markdown file.
+
+use std::collections::BTreeMap;
+
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Deserializer};
+
+use crate::error::{Error, Result};
+
+/// A longer header is refused before it is parsed.
+const LIMIT: usize = 64 * 1024;
+
+/// The header between the first two `---` lines, and the body after it.
+pub fn split(text: &str) -> Option<(&str, &str)> {
+    let mut lines = text.split_inclusive('\n');
+    let start = lines.next().filter(|first| first.trim_end() == "---")?.len();
+    let mut end = start;
+    for line in lines {
+        if line.trim_end() == "---" {
+            return Some((&text[start..end], &text[end + line.len()..]));
+        }
+        end += line.len();
+    }
+    None
+}
+
+/// Parses a header as YAML. Read scalars into `String`: untyped, the commit `0012e45` is a float.
+pub fn yaml<T: serde::de::DeserializeOwned>(header: &str) -> Result<T> {
+    if header.len() > LIMIT {
+        return Err(Error::invalid(format!("the front matter has {} bytes; the limit is {LIMIT}", header.len())));
+    }
+    // The blank line stands for `---`, so that an error's line number is the file's.
+    serde_saphyr::from_str(&format!("\n{header}")).map_err(|error| {
+        let cause = error.without_snippet().to_string();
+        Error::invalid(format!("the front matter is not valid YAML: {}", cause.lines().next().unwrap_or_default()))
+    })
+}
+
+/// A header that is not YAML, read as `key: value` lines: people leave a `: ` unquoted in a sentence.
+/// Indented lines are passed over, and `None` means that a key repeats or a line has no key.
+pub fn lines(header: &str) -> Option<BTreeMap<String, String>> {
+    let mut fields = BTreeMap::new();
+    let entries = header.lines().filter(|line| !line.trim().is_empty() && !line.starts_with([' ', '\t', '#', '-']));
+    for line in entries.filter(|_| header.len() <= LIMIT) {
+        let (key, value) = line.split_once(':')?;
+        let value = value.trim();
+        let unquoted = ['"', '\''].iter().find_map(|quote| value.strip_prefix(*quote)?.strip_suffix(*quote));
+        if fields.insert(key.trim().to_owned(), unquoted.unwrap_or(value).to_owned()).is_some() {
+            return None;
+        }
+    }
+    Some(fields).filter(|fields| !fields.is_empty())
+}
+
+/// A value of any shape, of which only the presence matters. Null counts as absent.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Present(pub bool);
+
+impl<'de> Deserialize<'de> for Present {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Ok(Self(Option::<IgnoredAny>::deserialize(deserializer)?.is_some()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_first_block_is_the_header() {
+        assert_eq!(split("---\r\na: 1\r\n---\r\nbody\n---\n"), Some(("a: 1\r\n", "body\n---\n")));
+        assert_eq!(split("---\na: 1\n---"), Some(("a: 1\n", "")));
+        assert_eq!(split("# title\n---\na: 1\n---\n"), None);
+    }
+
+    #[test]
+    fn the_fallback_keeps_a_whole_sentence_and_refuses_a_repeated_key() {
+        assert_eq!(lines("summary: result: fine\nid: 'x'\n").unwrap()["summary"], "result: fine");
+        assert_eq!(lines("decision: fail\ndecision: pass\n"), None);
+    }
+}

@@ -1,0 +1,18 @@
+//! Records, validated values, and every rule as a pure function. Nothing here touches a file,
+//! reads the clock or prints.
+
+pub mod dispatch;
+pub mod front_matter;
+pub mod ids;
+pub mod json;
+pub mod lang;
+pub mod paths;
+pub mod protocol;
+pub mod role;
+pub mod team;
+pub mod text;
+mod words;
+
+pub use self::ids::TaskId;
+pub use self::lang::Lang;
+pub(crate) use self::words::words;

@@ -1,0 +1,94 @@
+//! Paths and addresses as text. Whether a path exists is the store's business.
+
+use super::lang::LAYER;
+use super::text;
+use crate::error::{Error, Result};
+
+/// The folder of temporary workspaces and whatever else the tool keeps outside the layer.
+pub const PRIVATE: &str = ".agent-team";
+pub const LIMIT: usize = 500;
+
+/// Whether `name` can be one file or folder name on every platform.
+pub fn is_file_name(name: &str) -> bool {
+    !name.is_empty()
+        && name.len() <= 200
+        && !name.starts_with(['.', ' '])
+        && !name.ends_with(['.', ' '])
+        && !name.contains(|c: char| c.is_control() || r#"/\:*?"<>|"#.contains(c))
+}
+
+/// A relative path with `/` between its components and no empty, `.` or `..` among them.
+pub fn relative(path: &str) -> Result<String> {
+    let path = path.replace('\\', "/");
+    let parts: Vec<_> = path.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
+    let drive =
+        parts.first().is_some_and(|first| matches!(first.as_bytes(), [letter, b':'] if letter.is_ascii_alphabetic()));
+    let fault = if path.starts_with('/') || drive {
+        "must be relative to the project"
+    } else if parts.contains(&"..") {
+        "must not hold \"..\""
+    } else if parts.is_empty() {
+        "must name something within the project, not all of it"
+    } else {
+        return Ok(parts.join("/"));
+    };
+    Err(Error::invalid(format!("{path:?} {fault}")))
+}
+
+/// A file or folder that a task may change. It need not exist.
+pub fn write_path(given: &str) -> Result<String> {
+    let path = relative(&text::line("--write-path", given, LIMIT)?).map_err(|error| error.at("--write-path"))?;
+    let fault = match [".git", PRIVATE, LAYER].into_iter().find(|reserved| within(&path, reserved)) {
+        Some(reserved) => format!("lies in {reserved}, which is reserved"),
+        // Brackets are left alone: web frameworks name real folders `[id]`.
+        None if path.contains(['*', '?', '\t']) => "looks like a pattern; name a file or a folder".to_owned(),
+        None => return Ok(path),
+    };
+    Err(Error::invalid(format!("--write-path {path:?} {fault}")))
+}
+
+/// Whether `path` is `folder` or lies below it, by whole components.
+pub fn within_exactly(path: &str, folder: &str) -> bool {
+    path.strip_prefix(folder).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}
+
+/// As [`within_exactly`] in any letter case, because `Src/` is `src/` on macOS and Windows.
+pub fn within(path: &str, folder: &str) -> bool {
+    within_exactly(&path.to_lowercase(), &folder.to_lowercase())
+}
+
+pub fn overlap(a: &str, b: &str) -> bool {
+    within(a, b) || within(b, a)
+}
+
+/// An `http` or `https` address without credentials. It is stored as given and never fetched.
+pub fn web_address(flag: &str, given: &str) -> Result<String> {
+    let address = text::line(flag, given, 1000)?;
+    let rest = address.split_once("://").filter(|(scheme, _)| matches!(&*scheme.to_lowercase(), "http" | "https"));
+    let fault = match rest.and_then(|(_, rest)| rest.split(['/', '?', '#']).next()) {
+        // The address is not repeated: it may hold a secret.
+        Some(authority) if authority.contains('@') => "must not hold a user name or password",
+        Some(authority) if !authority.is_empty() && !authority.contains(char::is_whitespace) => return Ok(address),
+        _ => "must be an http or https address with a host",
+    };
+    Err(Error::invalid(format!("{flag} {fault}")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn write_paths_are_normalized_and_reserved_ones_refused() {
+        assert_eq!(write_path(".\\src//app/[id]/").unwrap(), "src/app/[id]");
+        for path in ["./", "/etc", "C:\\x", "a/../b", ".GIT/hooks", "docs/collaboration", "src/*.rs"] {
+            assert!(write_path(path).is_err(), "{path}");
+        }
+    }
+
+    #[test]
+    fn overlap_is_by_whole_components_in_any_case() {
+        assert!(overlap("Src", "src/a") && overlap("src/a", "src"));
+        assert!(!overlap("src", "src-old"));
+    }
+}

@@ -1,0 +1,50 @@
+//! The layer's version file.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::json::Extra;
+use crate::error::{Code, Error, Result};
+
+pub const VERSION: &str = "2.0.0";
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Protocol {
+    pub protocol_version: String,
+    #[serde(default)]
+    pub generator: String,
+    /// The date of the last scaffold operation that changed anything.
+    #[serde(default)]
+    pub generated_on: String,
+    /// The IANA zone of every date and week in the layer. Without it, each machine uses its own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub timezone: Option<String>,
+    #[serde(flatten)]
+    pub extra: Extra,
+}
+
+impl Protocol {
+    /// Refuses a layer of any other version, with the way to bring the two together.
+    pub fn require_current(&self) -> Result<()> {
+        let found = &self.protocol_version;
+        let (relation, hint) = match version(found)?.cmp(&version(VERSION)?) {
+            std::cmp::Ordering::Equal => return Ok(()),
+            std::cmp::Ordering::Less => ("older", UPGRADE_HINT),
+            std::cmp::Ordering::Greater => ("newer", "update the agent-team program, then run this command again"),
+        };
+        let message = format!("the layer has protocol {found}, {relation} than this program's {VERSION}");
+        Err(Error::new(Code::Protocol, message).hint(hint))
+    }
+}
+
+pub const UPGRADE_HINT: &str = "agent-team scaffold . --upgrade-collaboration --dry-run";
+
+/// The numbers of a version, in an order that compares.
+pub fn version(text: &str) -> Result<[u32; 3]> {
+    let numbers: Option<Vec<u32>> = text.split('.').map(|part| part.parse().ok()).collect();
+    match numbers.as_deref() {
+        Some(&[major, minor]) => Ok([major, minor, 0]),
+        Some(&[major, minor, patch]) => Ok([major, minor, patch]),
+        _ => Err(Error::new(Code::Damaged, format!("protocol_version {text:?} is not a version"))),
+    }
+}

@@ -1,0 +1,152 @@
+//! Users' text: the checks it passes on the way in, and how it stays text on the way out.
+
+use std::borrow::Cow;
+
+use crate::error::{Error, Result};
+
+/// The limit, in characters, of details, notes and other text that may hold line breaks.
+pub const LONG: usize = 20_000;
+
+/// One trimmed, non-empty line of at most `limit` characters. Tabs are allowed.
+pub fn line(flag: &str, value: &str, limit: usize) -> Result<String> {
+    checked(flag, value.trim(), limit, &['\t'])
+}
+
+/// As [`line`], but a missing or blank value gives `default`.
+pub fn line_or(flag: &str, value: Option<&str>, limit: usize, default: &str) -> Result<String> {
+    match value.filter(|value| !value.trim().is_empty()) {
+        Some(value) => line(flag, value, limit),
+        None => Ok(default.to_owned()),
+    }
+}
+
+/// Trimmed, non-empty text of at most [`LONG`] characters, with line breaks as LF.
+pub fn long(flag: &str, value: &str) -> Result<String> {
+    checked(flag, &value.trim().replace("\r\n", "\n"), LONG, &['\t', '\n'])
+}
+
+fn checked(flag: &str, value: &str, limit: usize, allowed: &[char]) -> Result<String> {
+    let length = value.chars().count();
+    let fault = match value.chars().find(|c| is_control(*c) && !allowed.contains(c)) {
+        _ if length == 0 => "is blank".to_owned(),
+        _ if length > limit => format!("has {length} characters; the limit is {limit}"),
+        Some('\n' | '\r') if !allowed.contains(&'\n') => "must be one line".to_owned(),
+        Some(c) => format!("holds the control character U+{:04X}", u32::from(c)),
+        None => return Ok(value.to_owned()),
+    };
+    Err(Error::invalid(format!("{flag} {fault}")))
+}
+
+fn is_control(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}' | '\u{2029}')
+}
+
+/// Text for a terminal: control characters other than line breaks and tabs are spelt out.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    let hidden = |c: char| is_control(c) && !matches!(c, '\n' | '\t');
+    if !text.contains(hidden) {
+        return text.into();
+    }
+    text.chars().map(|c| if hidden(c) { c.escape_unicode().to_string() } else { c.to_string() }).collect()
+}
+
+/// Text on one line, with a space for each line break or other control character.
+pub fn one_line(text: &str) -> Cow<'_, str> {
+    let breaks = |c: char| is_control(c) && c != '\t';
+    if text.contains(breaks) { text.replace(breaks, " ").into() } else { text.into() }
+}
+
+/// One field of a receipt or list row: it can add neither a line nor a column.
+pub fn field(text: &str) -> Cow<'_, str> {
+    let text = one_line(text);
+    if text.contains('|') { text.replace('|', "\\|").into() } else { text }
+}
+
+/// As [`field`], for a Markdown file: it can open no tag, comment or link either.
+pub fn markdown(text: &str) -> Cow<'_, str> {
+    let text = field(text);
+    if !text.contains(['&', '<', ']']) {
+        return text;
+    }
+    let mut escaped = String::with_capacity(text.len() + 8);
+    for (at, c) in text.char_indices() {
+        let rest = &text[at..];
+        match c {
+            '&' if ENTITIES.iter().any(|(entity, _)| rest.starts_with(entity)) => escaped.push_str("&amp;"),
+            '<' if rest[1..].starts_with(|c: char| c.is_ascii_alphabetic() || "/!?".contains(c)) => {
+                escaped.push_str("&lt;");
+            }
+            ']' if rest.starts_with("](") => escaped.push_str("&#93;"),
+            _ => escaped.push(c),
+        }
+    }
+    escaped.into()
+}
+
+/// `&amp;` comes last so that undoing it cannot form one of the others.
+const ENTITIES: [(&str, &str); 3] = [("&lt;", "<"), ("&#93;", "]"), ("&amp;", "&")];
+
+/// Undoes [`markdown`].
+pub fn from_markdown(text: &str) -> Cow<'_, str> {
+    if !text.contains(['&', '|']) {
+        return text.into();
+    }
+    ENTITIES.iter().fold(text.replace("\\|", "|"), |text, (entity, plain)| text.replace(entity, plain)).into()
+}
+
+/// At most `limit` bytes of `text`, ending in `…` if it was cut, and never cut inside a character.
+pub fn cut(text: &str, limit: usize) -> Cow<'_, str> {
+    if text.len() <= limit {
+        return text.into();
+    }
+    format!("{}…", &text[..text.floor_char_boundary(limit.saturating_sub('…'.len_utf8()))]).into()
+}
+
+/// One word of a printed command, quoted for a POSIX shell if it needs that.
+pub fn shell_word(text: &str) -> Cow<'_, str> {
+    if !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || "/._-:@+".contains(c)) {
+        return text.into();
+    }
+    shlex::try_quote(text).unwrap_or(Cow::Borrowed("''"))
+}
+
+/// Items joined by `, `.
+pub fn list<T: std::fmt::Display>(items: impl IntoIterator<Item = T>) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+}
+
+/// A receipt line: its fields, each made safe by [`field`], joined by ` | `.
+macro_rules! receipt {
+    ($($field:expr),+ $(,)?) => {
+        [$($crate::model::text::field(&$field.to_string()).into_owned()),+].join(" | ")
+    };
+}
+pub(crate) use receipt;
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn limits_count_characters_and_faults_name_the_flag() {
+        assert_eq!(line("--title", "  账账  ", 2).unwrap(), "账账");
+        assert_eq!(line("--title", "账账账", 2).unwrap_err().message, "--title has 3 characters; the limit is 2");
+        assert_eq!(line("--title", "a\nb", 9).unwrap_err().message, "--title must be one line");
+        assert_eq!(line("--fact", "a\u{2028}b", 9).unwrap_err().message, "--fact holds the control character U+2028");
+        assert_eq!(long("--details", "a\r\nb\n").unwrap(), "a\nb");
+    }
+
+    #[test]
+    fn markdown_stays_text_and_reads_back_exactly() {
+        assert_eq!(markdown("a | b <!-- [x](y) 1 < 2 & 3"), "a \\| b &lt;!-- [x&#93;(y) 1 < 2 & 3");
+        for text in ["a \\| b", "&lt;b> &amp;lt; <b>", "C:\\new [x](y) &#93;"] {
+            assert_eq!(from_markdown(&markdown(text)), text);
+        }
+    }
+
+    #[test]
+    fn a_cut_keeps_whole_characters() {
+        assert_eq!(cut("账本导出", 11), "账本…");
+        assert_eq!(cut("账本导出", 12), "账本导出");
+    }
+}

@@ -1,0 +1,6 @@
+//! One function for each command: a typed request in, a typed outcome out. It locks, decides through
+//! `model`, and hands records and rendered views to the store. Nothing here prints.
+
+mod call;
+
+pub use self::call::{Call, Outcome, long_text, request_digest};

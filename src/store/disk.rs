@@ -1,0 +1,203 @@
+//! The one door to changing files. Every step passes a fault point, so crash tests reach them all.
+#![expect(clippy::disallowed_methods, reason = "this module is the door")]
+
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+
+use super::fault;
+use crate::error::{Code, Error, Result};
+
+/// The most that a record or document may hold, in bytes.
+pub const RECORD_LIMIT: u64 = 4 << 20;
+
+/// Opens a regular file. It never follows a link at the last component, nor hangs on a pipe.
+pub fn open(path: &Path, options: &mut OpenOptions) -> io::Result<(File, fs::Metadata)> {
+    let not_regular = || io::Error::other("it is a link or not a regular file");
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::custom_flags(options, libc::O_NOFOLLOW | libc::O_NONBLOCK);
+    #[cfg(not(unix))]
+    if path.is_symlink() {
+        return Err(not_regular());
+    }
+    let file = options.open(path).map_err(|error| match error.kind() {
+        io::ErrorKind::NotFound => error,
+        _ if path.is_symlink() => not_regular(),
+        _ => error,
+    })?;
+    let metadata = file.metadata()?;
+    if metadata.is_file() { Ok((file, metadata)) } else { Err(not_regular()) }
+}
+
+/// A regular file's bytes, or `None` if it is absent. Links and files past `limit` are refused.
+pub fn read(path: &Path, limit: u64) -> Result<Option<Vec<u8>>> {
+    let bytes = open(path, File::options().read(true)).and_then(|(file, metadata)| match metadata.len() {
+        size if size > limit => Err(too_large(limit)),
+        size => read_limited(file, size, limit),
+    });
+    match bytes {
+        Ok(bytes) => Ok(Some(bytes)),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        Err(error) => Err(Error::io("read", path, error)),
+    }
+}
+
+/// As [`read`], as UTF-8 without its byte-order mark.
+pub fn read_text(path: &Path, limit: u64) -> Result<Option<String>> {
+    read(path, limit)?.map(|bytes| decode(bytes).map_err(|error| error.at(path.display()))).transpose()
+}
+
+/// All that `source` gives, unless that passes `limit`. `expected` sizes the buffer.
+pub fn read_limited(source: impl Read, expected: u64, limit: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::with_capacity(usize::try_from(expected).unwrap_or(0) + 1);
+    source.take(limit + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > limit { Err(too_large(limit)) } else { Ok(bytes) }
+}
+
+fn too_large(limit: u64) -> io::Error {
+    io::Error::other(format!("it is larger than the limit of {} KiB", limit / 1024))
+}
+
+/// UTF-8 text without its byte-order mark.
+pub fn decode(bytes: Vec<u8>) -> Result<String> {
+    let mut text =
+        String::from_utf8(bytes).map_err(|_| Error::new(Code::Damaged, "it is not UTF-8; save it as UTF-8"))?;
+    if text.starts_with('\u{feff}') {
+        text.remove(0);
+    }
+    Ok(text)
+}
+
+/// Replaces or creates a file. After a crash it holds the old bytes or the new; once this returns, the new.
+pub fn replace(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
+    publish(path, bytes.as_ref(), Publish::Replace)
+}
+
+/// As [`replace`], but an existing file is an error.
+pub fn create(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
+    publish(path, bytes.as_ref(), Publish::Create)
+}
+
+/// As [`replace`], for what can be rebuilt: a power cut may leave it old or empty.
+pub fn replace_unsynced(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
+    publish(path, bytes.as_ref(), Publish::Unsynced)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Publish {
+    Replace,
+    Create,
+    Unsynced,
+}
+
+/// Whether a file name is that of a write that never finished.
+pub fn is_leftover(name: &str) -> bool {
+    name.starts_with('.') && name.ends_with(".tmp")
+}
+
+fn publish(path: &Path, bytes: &[u8], how: Publish) -> Result<()> {
+    let folder = parent(path);
+    let write = || -> io::Result<()> {
+        let mut builder = tempfile::Builder::new();
+        builder.prefix(".agent-team-").suffix(".tmp");
+        // tempfile's own 0600 would shut out the other users of a shared checkout.
+        #[cfg(unix)]
+        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
+        let old = fs::symlink_metadata(path).ok();
+        if old.as_ref().is_some_and(|old| !old.is_file()) {
+            return Err(io::Error::other("it is a link or not a regular file"));
+        }
+        let mut beside = builder.tempfile_in(folder)?;
+        if let Some(old) = old {
+            beside.as_file().set_permissions(old.permissions())?;
+        }
+        fault::point("write")?;
+        beside.write_all(bytes)?;
+        if how != Publish::Unsynced {
+            fault::point("sync")?;
+            beside.as_file().sync_all()?;
+        }
+        fault::point("rename")?;
+        if how == Publish::Create { beside.persist_noclobber(path) } else { beside.persist(path) }?;
+        Ok(())
+    };
+    write().map_err(|error| Error::io("write", path, error))?;
+    if how == Publish::Unsynced {
+        return Ok(());
+    }
+    sync_folder(folder).map_err(|error| error.at(format_args!("{} is written but may not last", path.display())))
+}
+
+/// Makes the renames and removals within a folder last. Windows has no such call.
+pub fn sync_folder(folder: &Path) -> Result<()> {
+    fault::point("sync-folder")
+        .and_then(|()| if cfg!(unix) { File::open(folder)?.sync_all() } else { Ok(()) })
+        .map_err(|error| Error::io("sync", folder, error))
+}
+
+/// `base/relative`, refused if any part of `relative` that exists is a link.
+pub fn real_path(base: &Path, relative: &str) -> Result<PathBuf> {
+    let mut path = base.to_owned();
+    for part in relative.split('/').filter(|part| !part.is_empty()) {
+        path.push(part);
+        if part == ".." || path.is_symlink() {
+            return Err(Error::new(
+                Code::UnsafePath,
+                format!("{} is a link, which is never followed here", path.display()),
+            )
+            .hint("put a real file or folder in its place"));
+        }
+    }
+    Ok(path)
+}
+
+/// As [`real_path`] for a folder, which is made, lastingly, if it is missing.
+pub fn make_folders(base: &Path, relative: &str) -> Result<PathBuf> {
+    let path = real_path(base, relative)?;
+    let missing: Vec<_> =
+        path.ancestors().take_while(|folder| !folder.as_os_str().is_empty() && !folder.is_dir()).collect();
+    for folder in missing.into_iter().rev() {
+        match fault::point("make-folder").and_then(|()| fs::create_dir(folder)) {
+            Err(_) if folder.is_dir() => {}
+            made => made.map_err(|error| Error::io("make the folder", folder, error))?,
+        }
+        sync_folder(parent(folder))?;
+    }
+    Ok(path)
+}
+
+/// Moves a file or folder, lastingly. An existing file at `to` is replaced.
+pub fn rename(from: &Path, to: &Path) -> Result<()> {
+    fault::point("rename").and_then(|()| fs::rename(from, to)).map_err(|error| Error::io("move", from, error))?;
+    sync_folder(parent(to))?;
+    if parent(from) == parent(to) { Ok(()) } else { sync_folder(parent(from)) }
+}
+
+/// Removes a file, a link or a whole folder. An absent one is fine. It does not sync.
+pub fn remove(path: &Path) -> Result<()> {
+    let removed = fs::symlink_metadata(path).and_then(|found| {
+        fault::point("remove")?;
+        if found.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) }
+    });
+    match removed {
+        Err(error) if error.kind() != io::ErrorKind::NotFound => Err(Error::io("remove", path, error)),
+        _ => Ok(()),
+    }
+}
+
+/// The names in a folder, sorted. An absent folder is empty, since git drops empty ones.
+pub fn list(folder: &Path) -> Result<Vec<String>> {
+    let names = fs::read_dir(folder).and_then(|entries| {
+        entries.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned())).collect::<io::Result<Vec<_>>>()
+    });
+    let mut names = match names {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
+        names => names.map_err(|error| Error::io("list", folder, error))?,
+    };
+    names.sort();
+    Ok(names)
+}
+
+fn parent(path: &Path) -> &Path {
+    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}

@@ -1,0 +1,130 @@
+//! An opened layer: where it is, which language it speaks, and reading its small records.
+
+use std::path::{Path, PathBuf};
+
+use serde::de::DeserializeOwned;
+
+use super::disk;
+use super::locate::{self, Place};
+use super::lock::{Lock, PATIENCE};
+use crate::clock::Moment;
+use crate::error::{Code, Error, Result};
+use crate::model::dispatch::Dispatch;
+use crate::model::lang::{DISPATCH, LAYER, LOCKS, Names, in_project};
+use crate::model::protocol::{Protocol, UPGRADE_HINT};
+use crate::model::team::Team;
+use crate::model::{Lang, ids, json};
+
+/// The lock over tasks, sessions and the freeze switch.
+pub const LAYER_LOCK: &str = "tasks.lock";
+
+/// Paths given to its methods are relative to the layer, with `/`. No link among them is followed.
+#[derive(Clone, Debug)]
+pub struct Layer {
+    pub place: Place,
+    pub lang: Lang,
+    pub protocol: Protocol,
+    folder: PathBuf,
+}
+
+impl Layer {
+    /// Finds the layer from any folder of the project, and refuses one of another version.
+    pub fn open(start: &Path) -> Result<Self> {
+        let layer = Self::open_any_version(locate::project(start)?)?;
+        layer.protocol.require_current()?;
+        Ok(layer)
+    }
+
+    pub fn open_any_version(place: Place) -> Result<Self> {
+        let folder =
+            disk::real_path(&place.root, LAYER).map_err(|error| Error { code: Code::NoLayer, ..error }.exit(1))?;
+        for lang in [Lang::Zh, Lang::En] {
+            if let Some(protocol) = read_record(&folder, lang.names().protocol)? {
+                return Ok(Self { place, lang, protocol, folder });
+            }
+        }
+        let [zh, en] = [Lang::Zh, Lang::En].map(|lang| lang.names().protocol);
+        Err(Error::new(Code::Protocol, format!("{} has neither {zh} nor {en}", folder.display())).hint(UPGRADE_HINT))
+    }
+
+    /// The project's folder.
+    pub fn root(&self) -> &Path {
+        &self.place.root
+    }
+
+    /// The layer's own folder.
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    pub fn names(&self) -> &'static Names {
+        self.lang.names()
+    }
+
+    pub fn now(&self) -> Result<Moment> {
+        Moment::now(self.protocol.timezone.as_deref()).map_err(|error| error.at(in_project(self.names().protocol)))
+    }
+
+    pub fn path(&self, relative: &str) -> Result<PathBuf> {
+        disk::real_path(&self.folder, relative)
+    }
+
+    /// The path of a file that is about to be written. Its folder is made if git dropped it.
+    pub fn path_for_writing(&self, relative: &str) -> Result<PathBuf> {
+        let (folder, name) = relative.rsplit_once('/').unwrap_or(("", relative));
+        Ok(disk::make_folders(&self.folder, folder)?.join(name))
+    }
+
+    /// A document's text, or `None` if it is absent.
+    pub fn read(&self, relative: &str) -> Result<Option<String>> {
+        disk::read_text(&self.path(relative)?, disk::RECORD_LIMIT)
+    }
+
+    /// Waits for one of the locks in `.locks/`.
+    pub fn lock(&self, name: &str) -> Result<Lock> {
+        Lock::take(&self.path_for_writing(&format!("{LOCKS}/{name}"))?, PATIENCE)
+    }
+
+    pub fn team(&self) -> Result<Team> {
+        let name = self.names().sessions;
+        let team: Team =
+            read_record(&self.folder, name)?.ok_or_else(|| damaged(name, Error::invalid("it is missing")))?;
+        team.validate(self.lang).map_err(|error| damaged(name, error))?;
+        Ok(team)
+    }
+
+    /// The freeze switch, or `None` if its file is lost.
+    pub fn dispatch_if_present(&self) -> Result<Option<Dispatch>> {
+        let dispatch: Option<Dispatch> = read_record(&self.folder, DISPATCH)?;
+        dispatch.iter().try_for_each(Dispatch::validate).map_err(|error| damaged(DISPATCH, error))?;
+        Ok(dispatch)
+    }
+
+    /// The freeze switch. A lost file is an error, never "normal": it may have said frozen.
+    pub fn dispatch(&self) -> Result<Dispatch> {
+        self.dispatch_if_present()?.ok_or_else(|| {
+            damaged(DISPATCH, Error::invalid("it is missing, so nobody knows whether new work is frozen")).hint(
+                "restore it from git, or ask the user; then the lead runs agent-team task freeze-new-work or unfreeze-new-work",
+            )
+        })
+    }
+
+    /// Keeps a copy of text that is about to be replaced, and returns its path within the project.
+    pub fn copy_aside(&self, relative: &str, bytes: &[u8]) -> Result<String> {
+        let copy = format!("{}/{}/{relative}", self.names().backups, ids::operation_id("EDIT", self.now()?));
+        disk::create(&self.path_for_writing(&copy)?, bytes)?;
+        Ok(in_project(&copy))
+    }
+}
+
+fn read_record<T: DeserializeOwned>(folder: &Path, name: &str) -> Result<Option<T>> {
+    let text = disk::read_text(&folder.join(name), disk::RECORD_LIMIT)?;
+    text.map(|text| json::parse(&text).map_err(|error| damaged(name, error))).transpose()
+}
+
+/// The refusal for a record that cannot be used. `relative` is its path within the layer.
+pub fn damaged(relative: &str, cause: Error) -> Error {
+    let path = in_project(relative);
+    Error::new(Code::Damaged, format!("{path} is damaged: {cause}"))
+        .hint(format!("have the user restore a sound version; git log -p -- {path} shows the earlier ones"))
+}

@@ -1,0 +1,78 @@
+//! Exclusive locks between processes. The system frees one when its holder dies, so none can stick.
+
+use std::fs::File;
+use std::io::{self, IsTerminal, Write};
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use fs4::{FileExt, TryLockError};
+
+use super::{disk, fault};
+use crate::error::{Code, Error, Result};
+
+/// How long a command waits for its turn.
+pub const PATIENCE: Duration = Duration::from_secs(20);
+const ANNOUNCE_AFTER: Duration = Duration::from_secs(1);
+
+/// Held until dropped. The file is never removed: two processes could then lock two different files.
+#[derive(Debug)]
+#[must_use]
+pub struct Lock(File);
+
+impl Lock {
+    /// Takes the lock if it is free.
+    pub fn try_take(path: &Path) -> Result<Option<Self>> {
+        let file = open(path)?;
+        Ok(attempt(&file, path)?.then(|| Self(file)))
+    }
+
+    /// Waits for the lock, but no longer than `patience`.
+    pub fn take(path: &Path, patience: Duration) -> Result<Self> {
+        let (file, started) = (open(path)?, Instant::now());
+        let (mut pause, mut announced) = (Duration::from_micros(200), false);
+        while !attempt(&file, path)? {
+            if started.elapsed() >= patience {
+                let message = format!("another process has held {} for {} s", path.display(), patience.as_secs());
+                return Err(
+                    Error::new(Code::Locked, message).hint("run the same command again when that one has ended")
+                );
+            }
+            if !announced && started.elapsed() >= ANNOUNCE_AFTER && io::stderr().is_terminal() {
+                announced = writeln!(io::stderr(), "waiting for {}", path.display()).is_ok();
+            }
+            std::thread::sleep(pause);
+            pause = (pause * 2).min(Duration::from_millis(4));
+        }
+        Ok(Self(file))
+    }
+}
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        // Closing is not enough while a child that another thread forked still has the descriptor.
+        let _ = FileExt::unlock(&self.0);
+    }
+}
+
+fn open(path: &Path) -> Result<File> {
+    disk::open(path, File::options().read(true).write(true).create(true))
+        // In a shared checkout the file may be another user's; reading is enough to lock it.
+        .or_else(|error| match error.kind() {
+            io::ErrorKind::PermissionDenied => disk::open(path, File::options().read(true)).map_err(|_| error),
+            _ => Err(error),
+        })
+        .map(|(file, _)| file)
+        .map_err(|error| Error::io("open the lock", path, error))
+}
+
+fn attempt(file: &File, path: &Path) -> Result<bool> {
+    match fault::point("lock").map_err(TryLockError::Error).and_then(|()| FileExt::try_lock(file)) {
+        Ok(()) => Ok(true),
+        Err(TryLockError::WouldBlock) => Ok(false),
+        Err(TryLockError::Error(error)) => Err(Error::new(
+            Code::Locked,
+            format!("cannot lock {}: {error}; nothing is written unlocked", path.display()),
+        )
+        .hint("keep the project on a file system that supports file locks")),
+    }
+}

@@ -1,0 +1,1 @@
+//! Generated documents and their templates. Nothing here touches a file.
