@@ -1,6 +1,7 @@
 //! The team: its departments, and which session holds each.
 
 mod archive;
+mod expert;
 mod identity;
 mod steps;
 
@@ -10,6 +11,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use self::archive::{archived_thread, require_archive_receipt, thread_id};
+pub use self::expert::{PINNED_EXPERTS, PinnedExpert};
 pub use self::identity::{Caller, Identity, Session, Standing};
 use super::json::{self, Extra};
 use super::role::{CustomRole, LEAD, Role, Tier};
@@ -71,6 +73,9 @@ pub struct Department {
     pub lifecycle_history: Vec<LifecycleEvent>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub custom_role: Option<CustomRole>,
+    /// The experts that the department works as, in the order of its prompt.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub experts: Vec<PinnedExpert>,
     /// Replaced sessions that have no archive receipt yet.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub pending_archives: Vec<String>,
@@ -125,6 +130,7 @@ impl Department {
             updated_at: date.to_owned(),
             lifecycle_history: Vec::new(),
             custom_role,
+            experts: Vec::new(),
             pending_archives: Vec::new(),
             last_request: String::new(),
             extra: Extra::default(),
@@ -185,6 +191,10 @@ impl Department {
         require(
             self.active || (self.step == Step::Pending && !self.is_switching()),
             "it is inactive but has a session",
+        );
+        require(
+            self.experts.iter().all(|expert| paths::is_file_name(&format!("{}-{}", expert.package, expert.digest))),
+            "an expert's package and digest cannot name a folder",
         );
         require(self.threads().all(archive::is_thread_id), "a thread id is malformed");
     }
