@@ -8,4 +8,5 @@ pub mod error;
 pub mod model;
 pub mod ops;
 pub mod store;
+pub mod upgrade;
 pub mod views;

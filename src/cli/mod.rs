@@ -11,7 +11,7 @@ use clap::{FromArgMatches, Parser, Subcommand};
 use self::reply::Runner;
 use crate::env;
 use crate::error::{Code, Error, Result};
-use crate::ops::Call;
+use crate::ops::{self, Call};
 
 /// Run a project with several long-lived AI agent sessions as departments, through plain files
 #[derive(Debug, Parser)]
@@ -30,12 +30,19 @@ pub struct Cli {
 // Every subcommand enum is deferred: clap then builds only the branch that was named.
 #[derive(Debug, Subcommand)]
 #[command(defer = true)]
-enum Command {}
+enum Command {
+    /// Create a project's collaboration layer, change its departments, or upgrade it
+    Scaffold(Box<ops::scaffold::Request>),
+    /// List the built-in roles, and when a project needs each
+    Roles(ops::roles::Request),
+}
 
 impl Command {
     fn run(self, runner: &Runner) -> Result<u8> {
-        let _ = runner;
-        match self {}
+        match self {
+            Self::Scaffold(request) => runner.run(ops::scaffold::scaffold, *request),
+            Self::Roles(request) => runner.run(ops::roles::roles, request),
+        }
     }
 }
 

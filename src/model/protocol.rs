@@ -24,6 +24,11 @@ pub struct Protocol {
 }
 
 impl Protocol {
+    pub fn new(generated_on: String, timezone: Option<String>) -> Self {
+        let (protocol_version, generator) = (VERSION.to_owned(), "agent-team".to_owned());
+        Self { protocol_version, generator, generated_on, timezone, extra: Extra::default() }
+    }
+
     /// Refuses a layer of any other version, with the way to bring the two together.
     pub fn require_current(&self) -> Result<()> {
         let found = &self.protocol_version;

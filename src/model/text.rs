@@ -83,6 +83,17 @@ pub fn markdown(text: &str) -> Cow<'_, str> {
     escaped.into()
 }
 
+/// As [`markdown`] for several lines, none of which can start a heading, a rule or a code fence.
+pub fn markdown_lines(text: &str) -> String {
+    let escape = |line: &str| {
+        let (line, start) = (markdown(line), line.trim_start());
+        let structural =
+            start.starts_with('#') || ["```", "~~~", "--", "=="].iter().any(|mark| start.starts_with(mark));
+        if structural { format!("\\{}", line.trim_start()) } else { line.into_owned() }
+    };
+    text.lines().map(escape).collect::<Vec<_>>().join("\n")
+}
+
 /// `&amp;` comes last so that undoing it cannot form one of the others.
 const ENTITIES: [(&str, &str); 3] = [("&lt;", "<"), ("&#93;", "]"), ("&amp;", "&")];
 

@@ -2,5 +2,7 @@
 //! `model`, and hands records and rendered views to the store. Nothing here prints.
 
 mod call;
+pub mod roles;
+pub mod scaffold;
 
 pub use self::call::{Call, Outcome, long_text, request_digest};

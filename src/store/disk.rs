@@ -185,6 +185,14 @@ pub fn remove(path: &Path) -> Result<()> {
     }
 }
 
+/// Removes a folder that holds nothing. Any other folder, or none, is fine.
+pub fn remove_if_empty(folder: &Path) -> Result<()> {
+    if !folder.is_dir() || !list(folder)?.is_empty() {
+        return Ok(());
+    }
+    fault::point("remove").and_then(|()| fs::remove_dir(folder)).map_err(|error| Error::io("remove", folder, error))
+}
+
 /// The names in a folder, sorted. An absent folder is empty, since git drops empty ones.
 pub fn list(folder: &Path) -> Result<Vec<String>> {
     let names = fs::read_dir(folder).and_then(|entries| {

@@ -1,6 +1,7 @@
 //! The layer on disk: finding it, its locks, the transaction, the cache and safe paths. Nothing here decides.
 
 pub mod disk;
+pub mod draft;
 pub mod fault;
 mod layer;
 pub mod locate;

@@ -1,1 +1,3 @@
 //! Generated documents and their templates. Nothing here touches a file.
+
+pub mod documents;

@@ -233,10 +233,7 @@ impl Team {
                 && self.role_order.iter().collect::<BTreeSet<_>>() == roles,
             "role_order must list each department's role once",
         );
-        for tier in Tier::ALL {
-            let staffed = self.active().any(|(_, department)| department.tier() == tier);
-            faults.require(staffed, format_args!("no active department is in the {tier} layer"));
-        }
+        self.require_every_tier(&mut faults);
         faults.finish().map_err(|error| Error { code: Code::Damaged, ..error })
     }
 

@@ -1,0 +1,173 @@
+//! Which departments a team has: reading the roles that were asked for, adding them and deactivating them.
+
+use super::role::{BUILT_IN, CustomRole, LEAD, Role, Tier};
+use super::team::{Department, Lifecycle, Step, Team};
+use super::{Lang, paths, text};
+use crate::clock::Moment;
+use crate::error::{Code, Error, Faults, Result};
+
+/// A role that older layers had. Its work is now shared by `product` and `dev`.
+pub const RETIRED_ROLE: &str = "ai";
+
+/// One department that was asked for.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Seat {
+    pub role_id: String,
+    pub custom_role: Option<CustomRole>,
+    /// Markdown for below the managed block of a new role document, where it is the user's.
+    pub role_text: String,
+}
+
+/// What became of a seat.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Seated {
+    Added,
+    Reactivated,
+    Present,
+}
+
+impl Seat {
+    /// A built-in role, or a custom one that the team already describes.
+    pub fn named(role_id: &str) -> Self {
+        Self { role_id: role_id.to_owned(), custom_role: None, role_text: String::new() }
+    }
+
+    pub fn custom(id: &str, name: &str, layer: Tier, duty: &str) -> Result<Self> {
+        let mut faults = Faults::default();
+        let sound_id = id.len() <= 40
+            && id.starts_with(|c: char| c.is_ascii_lowercase())
+            && id.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || "-_".contains(c));
+        faults.require(sound_id, format_args!("the id {id:?} must be a letter and up to 39 more of a-z, 0-9, - and _"));
+        faults.require(id != RETIRED_ROLE, format_args!("the id {id} is that of a retired role"));
+        let name = faults.take(text::line("the name", name, 40));
+        let sound_name = name.is_empty() || (paths::is_file_name(&name) && !name.contains(['`', '[', ']']));
+        faults.require(sound_name, format_args!("the name {name:?} cannot name a folder"));
+        for word in [id, &name] {
+            let taken = BUILT_IN.iter().any(|role| same(word, role.id) || word == role.department(Lang::Zh));
+            faults.require(!taken, format_args!("{word} is a built-in role"));
+        }
+        faults.require(layer != Tier::Management, "the layer must be execution or audit");
+        let duty = faults.take(text::line("the duty", duty, 1000));
+        faults.finish()?;
+        Ok(Self { custom_role: Some(CustomRole { name, layer, duty, extra: Default::default() }), ..Self::named(id) })
+    }
+
+    /// Reads `ID:NAME:LAYER:DUTY`. The duty may hold colons.
+    pub fn parse_custom(given: &str) -> Result<Self> {
+        let parts: Vec<_> = given.splitn(4, ':').map(str::trim).collect();
+        let [id, name, layer, duty] = parts[..] else {
+            return Err(Error::invalid(format!("--custom-role {given:?} is not ID:NAME:LAYER:DUTY")));
+        };
+        let layer = Tier::ALL.into_iter().find(|tier| layer == tier.as_str() || layer == tier.label(Lang::Zh));
+        Self::custom(id, name, layer.unwrap_or(Tier::Management), duty)
+            .map_err(|error| error.at(format_args!("--custom-role {id}")))
+    }
+}
+
+/// The items of a comma list, trimmed, without empty ones.
+pub fn items(list: &str) -> impl Iterator<Item = &str> {
+    list.split([',', '，']).map(str::trim).filter(|item| !item.is_empty())
+}
+
+/// The seats of a role list, in its order, followed by any custom role that it does not place.
+pub fn seats(list: &str, custom_roles: &[String]) -> Result<Vec<Seat>> {
+    let mut faults = Faults::default();
+    let mut customs = faults.each(custom_roles, |given| Seat::parse_custom(given));
+    let mut seats = Vec::new();
+    for id in items(list) {
+        let id = BUILT_IN.iter().find(|role| role.department(Lang::Zh) == id).map_or(id, |role| role.id);
+        let custom = customs.iter().position(|seat| seat.role_id == id);
+        seats.push(custom.map_or_else(|| Seat::named(id), |at| customs.remove(at)));
+    }
+    seats.append(&mut customs);
+    faults.finish().map_err(|error| error.hint("agent-team roles"))?;
+    Ok(seats)
+}
+
+/// Folder names that differ only in case are one folder on macOS and Windows.
+fn same(a: &str, b: &str) -> bool {
+    a.to_lowercase() == b.to_lowercase()
+}
+
+impl Team {
+    /// Gives each seat an active department, and says which and how. The team must then have all three layers.
+    pub fn staff(&mut self, seats: &[Seat], lang: Lang, now: Moment) -> Result<Vec<(String, Seated)>> {
+        let mut faults = Faults::default();
+        let seated = faults.each(seats.iter().enumerate(), |(at, seat)| {
+            if seats[..at].iter().any(|earlier| earlier.role_id == seat.role_id) {
+                return Err(Error::invalid(format!("the role {} is given twice", seat.role_id)));
+            }
+            self.seat(seat, lang, now)
+        });
+        self.require_every_tier(&mut faults);
+        faults.finish().map_err(|error| error.hint("agent-team roles"))?;
+        Ok(seated)
+    }
+
+    fn seat(&mut self, seat: &Seat, lang: Lang, now: Moment) -> Result<(String, Seated)> {
+        let id = seat.role_id.as_str();
+        if let Some((name, department)) = self.departments.iter_mut().find(|(_, entry)| entry.role_id == id) {
+            if seat.custom_role.is_some() && seat.custom_role != department.custom_role {
+                return Err(Error::new(Code::Conflict, format!("the team already has a different role {id}")));
+            }
+            if department.active {
+                return Ok((name.clone(), Seated::Present));
+            }
+            (department.active, department.updated_at) = (true, now.date());
+            department.record(Lifecycle::Reactivated, now.stamp().as_str(), "scaffold/add-roles", "--add-roles", "");
+            return Ok((name.clone(), Seated::Reactivated));
+        }
+        let name = match (&seat.custom_role, Role::find(id)) {
+            (Some(custom), _) => {
+                [id, &custom.name].into_iter().try_for_each(|word| self.require_free(word))?;
+                lang.pick(custom.name.as_str(), id)
+            }
+            (None, Some(role)) => role.department(lang),
+            (None, None) if id == RETIRED_ROLE => {
+                return Err(Error::invalid("the role ai is retired: product owns AI behaviour, and dev builds it"));
+            }
+            (None, None) => return Err(Error::invalid(format!("there is no role {id:?}"))),
+        };
+        let department = Department::new(id, seat.custom_role.clone(), self.session_mode, &now.date());
+        self.departments.insert(name.to_owned(), department);
+        self.role_order.push(id.to_owned());
+        Ok((name.to_owned(), Seated::Added))
+    }
+
+    fn require_free(&self, word: &str) -> Result<()> {
+        let holds = |entry: &&Department| {
+            same(&entry.role_id, word) || entry.custom_role.as_ref().is_some_and(|role| same(&role.name, word))
+        };
+        match self.departments.values().find(holds) {
+            Some(entry) => Err(Error::new(Code::Conflict, format!("{word} already names the role {}", entry.role_id))),
+            None => Ok(()),
+        }
+    }
+
+    /// Deactivates a department that has no session. Returns `false` if the same evidence already did.
+    pub fn deactivate(&mut self, name: &str, evidence: &str, now: Moment) -> Result<bool> {
+        let department = self.departments.get_mut(name).expect("the name came from this team");
+        let refuse = |reason: &str| Error::new(Code::WrongState, format!("{name} {reason}"));
+        if department.role_id == LEAD {
+            return Err(refuse("is the lead, which every team needs"));
+        }
+        if !department.active {
+            return if department.evidence == evidence { Ok(false) } else { Err(refuse("is already deactivated")) };
+        }
+        if department.threads().next().is_some() {
+            return Err(refuse("still has a session").hint("agent-team session retire --help"));
+        }
+        (department.active, department.step, department.updated_at) = (false, Step::Pending, now.date());
+        department.failed_from.clear();
+        evidence.clone_into(&mut department.evidence);
+        department.record(Lifecycle::Deactivated, now.stamp().as_str(), "scaffold/deactivate-roles", evidence, "");
+        Ok(true)
+    }
+
+    pub fn require_every_tier(&self, faults: &mut Faults) {
+        for tier in Tier::ALL {
+            let staffed = self.active().any(|(_, department)| department.tier() == tier);
+            faults.require(staffed, format_args!("no active department is in the {tier} layer"));
+        }
+    }
+}

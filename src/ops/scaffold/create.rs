@@ -1,0 +1,193 @@
+//! A new layer. It is built beside its place and renamed into it last, so it appears whole or not at all.
+
+use std::path::Path;
+
+use super::foundation::{Basis, SPEC};
+use super::receipt::{Created, Member, Scaffolded};
+use super::{Request, exit, target};
+use crate::clock::Moment;
+use crate::error::{Code, Error, Result};
+use crate::model::dispatch::Dispatch;
+use crate::model::lang::{DISPATCH, LAYER, in_project};
+use crate::model::protocol::Protocol;
+use crate::model::staffing::Seat;
+use crate::model::team::Team;
+use crate::model::{Lang, ids, json, text};
+use crate::ops::Call;
+use crate::store::draft::{Draft, ROLLED_BACK};
+use crate::store::locate::{self, Place};
+use crate::store::lock::Lock;
+use crate::store::{Layer, disk};
+use crate::upgrade::{self, Kept, Refresh};
+use crate::views::documents::{Documents, GUIDE, OVERVIEW, PROGRESS};
+
+/// Holds the lock of a creation and, under `docs/collaboration`, the layer being built.
+const WORKSHOP: &str = "docs/.collaboration-build";
+
+struct Plan {
+    lang: Lang,
+    protocol: Protocol,
+    team: Team,
+    seats: Vec<Seat>,
+    basis: Basis,
+    now: Moment,
+}
+
+/// Creates a layer with a department for each seat, whatever the request's own role flags say.
+/// A fault in the seats is reported after those of the target, the mode and the foundation.
+pub fn create(call: &Call, request: &Request, seats: Result<Vec<Seat>>) -> Result<Scaffolded> {
+    let root = target(call, request)?;
+    check_place(&root).map_err(|error| error.exit(exit::TARGET))?;
+    let plan = match plan(&root, request, seats) {
+        Err(error) if error.exit_code == exit::ROLES && has_layer(&root) => return Err(exists(&root)),
+        plan => plan?,
+    };
+    let mut created = Created {
+        path: root.join(LAYER),
+        language: plan.lang,
+        session_mode: plan.team.session_mode,
+        departments: plan.team.ordered().map(Member::from).collect(),
+        kept: Vec::new(),
+        idempotent: has_layer(&root),
+    };
+    if !created.idempotent {
+        // A refusal that needs no lock comes before anything is made.
+        outside_files(&root, &plan)?;
+        match in_workshop(&root, || build(&root, &plan))? {
+            Some(kept) => created.kept = kept,
+            None => created.idempotent = true,
+        }
+    }
+    if created.idempotent {
+        if !is_as_planned(&root, &plan) {
+            return Err(exists(&root));
+        }
+        let _ = disk::real_path(&root, WORKSHOP).and_then(|workshop| disk::remove(&workshop));
+    }
+    Ok(Scaffolded::Created(created))
+}
+
+fn check_place(root: &Path) -> Result<()> {
+    for name in [SPEC, OVERVIEW, PROGRESS, GUIDE] {
+        let path = disk::real_path(root, name)?;
+        if path.exists() && !path.is_file() {
+            return Err(Error::new(Code::UnsafePath, format!("{name} is not a regular file")));
+        }
+    }
+    let Some((_, main)) = locate::linked_worktree(root)? else { return Ok(()) };
+    Err(Error::new(Code::UnsafePath, format!("{} is in a linked worktree, whose layer is never used", root.display()))
+        .hint(format!("run this in the main checkout, {}", main.display())))
+}
+
+fn plan(root: &Path, request: &Request, seats: Result<Vec<Seat>>) -> Result<Plan> {
+    let mode = request.session_mode.ok_or_else(|| {
+        Error::new(Code::NeedsUser, "--session-mode is missing")
+            .hint("ask the user who creates the sessions: an agent's tools (auto) or they themselves (manual)")
+            .exit(exit::SESSION_MODE)
+    })?;
+    let basis = request.foundation.check(root)?;
+    let lang = request.language.unwrap_or_default();
+    let now = Moment::now(request.timezone.as_deref()).map_err(|error| error.at("--timezone"))?;
+    let profile = text::line_or("--profile", request.profile.as_deref(), 500, lang.pick("待确认", "to be confirmed"))?;
+    let mut team = Team::new(profile, mode, &now.date());
+    let seats = seats.map_err(|error| error.exit(exit::ROLES))?;
+    team.staff(&seats, lang, now).map_err(|error| error.exit(exit::ROLES))?;
+    team.validate(lang)?;
+    Ok(Plan { lang, protocol: Protocol::new(now.date(), request.timezone.clone()), team, seats, basis, now })
+}
+
+fn has_layer(root: &Path) -> bool {
+    root.join(LAYER).exists()
+}
+
+fn exists(root: &Path) -> Error {
+    Error::new(Code::Conflict, format!("{} already exists, and is never replaced", root.join(LAYER).display()))
+        .hint("agent-team status shows it; agent-team scaffold --help shows --add-roles and --upgrade-collaboration")
+        .exit(exit::LAYER)
+}
+
+/// Whether the layer is what this same command made, with no session recorded since.
+fn is_as_planned(root: &Path, plan: &Plan) -> bool {
+    Layer::open_any_version(Place { root: root.to_owned(), worktree: None }).is_ok_and(|layer| {
+        (layer.lang, &layer.protocol) == (plan.lang, &plan.protocol) && layer.team().is_ok_and(|team| team == plan.team)
+    })
+}
+
+/// Runs `work` under the workshop's lock, then clears the workshop away. Returns `None` if a layer came first.
+fn in_workshop<T>(root: &Path, work: impl FnOnce() -> Result<T>) -> Result<Option<T>> {
+    let had_docs = root.join("docs").is_dir();
+    let workshop = disk::real_path(root, WORKSHOP).map_err(|error| error.exit(exit::TARGET))?;
+    let lock = disk::make_folders(root, WORKSHOP)
+        .map_err(|error| error.exit(ROLLED_BACK))
+        .and_then(|_| Lock::try_take(&workshop.join("lock")).map_err(|error| error.exit(exit::LOCKED)));
+    let result = match &lock {
+        Ok(None) => {
+            return Err(Error::new(Code::Locked, "another scaffold is creating this layer")
+                .hint("agent-team status, once that one has ended")
+                .exit(exit::LOCKED));
+        }
+        _ if has_layer(root) => Ok(None),
+        Ok(Some(_)) => work().map(Some),
+        Err(error) => Err(error.clone()),
+    };
+    // Whatever stays is cleared by the next scaffold, so it is no reason to report a failure.
+    let _ = disk::remove(&workshop);
+    if !had_docs {
+        let _ = disk::remove_if_empty(&root.join("docs"));
+    }
+    result
+}
+
+fn build(root: &Path, plan: &Plan) -> Result<Vec<Kept>> {
+    let workshop = root.join(WORKSHOP);
+    let (built, place) = (workshop.join(LAYER), root.join(LAYER));
+    disk::remove(&workshop.join("docs")).map_err(|error| error.exit(ROLLED_BACK))?;
+    layer_files(&workshop, plan)?.apply()?;
+    let (outside, kept) = outside_files(root, plan)?;
+    outside.apply_then(|| {
+        disk::rename(&built, &place).or_else(|error| {
+            // The move happened, but could not be made to last.
+            if !built.exists() {
+                disk::rename(&place, &built)?;
+            }
+            Err(error)
+        })
+    })?;
+    Ok(kept)
+}
+
+fn layer_files(workshop: &Path, plan: &Plan) -> Result<Draft> {
+    let (names, documents) = (plan.lang.names(), Documents::new(plan.lang, &plan.team));
+    let mut draft = Draft::new(workshop);
+    documents.folders().iter().try_for_each(|folder| draft.make_folder(folder))?;
+    let mut refresh = Refresh::new(plan.lang, plan.now);
+    documents.all().iter().try_for_each(|document| refresh.document(&mut draft, document))?;
+    for seat in &plan.seats {
+        let (name, _) = plan.team.by_role(&seat.role_id).expect("every seat was staffed");
+        upgrade::append(&mut draft, &in_project(&names.of(name, names.role)), &seat.role_text)?;
+    }
+    draft.write(&in_project(DISPATCH), json::render(&Dispatch::default()))?;
+    draft.write(&in_project(names.sessions), json::render(&plan.team))?;
+    draft.write(&in_project(names.protocol), json::render(&plan.protocol))?;
+    Ok(draft)
+}
+
+/// The overview, the progress file and the guide. After a crash they may be there already, as we wrote them.
+fn outside_files(root: &Path, plan: &Plan) -> Result<(Draft, Vec<Kept>)> {
+    let documents = Documents::new(plan.lang, &plan.team);
+    let mut draft = Draft::new(root);
+    if let Basis::Minimal(foundation) = &plan.basis {
+        let overview = documents.overview(foundation).into_bytes();
+        if draft.read(OVERVIEW)?.is_some_and(|found| found != overview) {
+            return Err(Error::new(Code::Conflict, format!("{OVERVIEW} exists, and is never replaced")).hint(format!(
+                "read it; if it will do, give --foundation-file {OVERVIEW} --allow-without-foundation"
+            )));
+        }
+        draft.write(OVERVIEW, overview)?;
+    }
+    draft.seed(PROGRESS, documents.progress())?;
+    // The layer's own backup folder cannot be used: it would stand in the way of the layer.
+    let mut refresh = Refresh::with_copies_in(format!("docs/{}", ids::operation_id("EDIT", plan.now)));
+    refresh.guide(&mut draft, &documents, Some(plan.basis.path()))?;
+    Ok((draft, refresh.kept))
+}

@@ -1,0 +1,94 @@
+//! What `scaffold` reports.
+
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use crate::model::lang::in_project;
+use crate::model::role::Tier;
+use crate::model::team::{Department, Mode};
+use crate::model::text::receipt;
+use crate::model::{Lang, protocol};
+use crate::ops::Outcome;
+use crate::upgrade::Kept;
+
+#[derive(Debug, Serialize)]
+#[serde(tag = "action", rename_all = "snake_case")]
+pub enum Scaffolded {
+    Created(Created),
+}
+
+#[derive(Debug, Serialize)]
+pub struct Created {
+    pub path: PathBuf,
+    pub language: Lang,
+    pub session_mode: Mode,
+    pub departments: Vec<Member>,
+    pub kept: Vec<Kept>,
+    pub idempotent: bool,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Member {
+    pub department: String,
+    pub role_id: String,
+    pub layer: Tier,
+}
+
+impl From<(&str, &Department)> for Member {
+    fn from((name, department): (&str, &Department)) -> Self {
+        Self { department: name.to_owned(), role_id: department.role_id.clone(), layer: department.tier() }
+    }
+}
+
+impl Member {
+    fn line(&self, lang: Lang) -> String {
+        format!("- {} · {} ({})", self.layer.label(lang), self.department, self.role_id)
+    }
+}
+
+fn ids(members: &[Member]) -> String {
+    members.iter().map(|member| member.role_id.as_str()).collect::<Vec<_>>().join(",")
+}
+
+fn retry(receipt: String, idempotent: bool) -> String {
+    if idempotent { receipt + " | idempotent" } else { receipt }
+}
+
+fn kept_lines(kept: &[Kept]) -> impl Iterator<Item = String> {
+    kept.iter().map(|kept| receipt!("HAND_EDIT_KEPT", kept.path, format!("copy:{}", kept.copy)))
+}
+
+fn launch_reminder(lang: Lang) -> String {
+    let launch = in_project(lang.names().launch);
+    lang.pick(
+        format!("还没有创建任何新会话。经用户确认后，按会话启动清单启动: {launch}"),
+        format!("No session has been created. With the user's consent, start them as {launch} says."),
+    )
+}
+
+impl Created {
+    fn lines(&self) -> Vec<String> {
+        let (lang, path) = (self.language, self.path.display());
+        let (version, roles) = (format!("protocol:{}", protocol::VERSION), format!("roles={}", ids(&self.departments)));
+        let mut lines = vec![
+            retry(receipt!("SCAFFOLD_OK", path, version, roles), self.idempotent),
+            format!("{}: {path}", lang.pick("已创建多会话协作层", "Created the collaboration layer")),
+            format!("{}: {}", lang.pick("会话创建模式", "Session mode"), self.session_mode),
+            lang.pick("角色:", "Roles:").to_owned(),
+        ];
+        lines.extend(self.departments.iter().map(|member| member.line(lang)));
+        lines.extend(kept_lines(&self.kept));
+        lines.push(launch_reminder(lang));
+        lines
+    }
+}
+
+impl Outcome for Scaffolded {
+    fn text(&self) -> String {
+        match self {
+            Self::Created(created) => created.lines(),
+        }
+        .join("\n")
+    }
+}

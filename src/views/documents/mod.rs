@@ -1,0 +1,188 @@
+//! The documents that `scaffold` generates. Each follows from the language and the team alone, so
+//! generating them again changes nothing.
+
+mod prose;
+
+use minijinja::syntax::SyntaxConfig;
+use minijinja::value::Serde;
+use minijinja::{Environment, UndefinedBehavior};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+pub use self::prose::{Prose, prose};
+use crate::model::lang::{LAYER, LOCKS, TASKS, in_project};
+use crate::model::managed::{DOCUMENT, Markers};
+use crate::model::team::{Department, Team};
+use crate::model::{Lang, json, protocol, text};
+
+pub const GUIDE: &str = "docs/agent-guide.md";
+pub const PROGRESS: &str = "docs/progress.md";
+pub const OVERVIEW: &str = "docs/overview.md";
+pub const GUIDE_BLOCK: Markers = Markers::html("agent-team-guide");
+const GIT_BLOCK: Markers = Markers::hash("agent-team");
+
+/// Who a file belongs to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// Ours: it is a managed block, around which the user may write.
+    Managed,
+    /// The user's, with a block of ours in it.
+    Guest(Markers),
+    /// Written once, and from then on the agents'.
+    Seed,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Document {
+    /// Relative to the project.
+    pub path: String,
+    pub kind: Kind,
+    /// The block's body, or all of a seed.
+    pub text: String,
+}
+
+impl Document {
+    pub fn markers(&self) -> Option<Markers> {
+        match self.kind {
+            Kind::Managed => Some(DOCUMENT),
+            Kind::Guest(markers) => Some(markers),
+            Kind::Seed => None,
+        }
+    }
+}
+
+/// The six answers from which a minimal foundation is written.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Foundation {
+    pub goal: String,
+    pub deliverable: String,
+    pub audience: String,
+    pub acceptance: String,
+    pub resources: String,
+    pub risks: String,
+}
+
+macro_rules! template {
+    ($name:literal) => {
+        [include_str!(concat!("zh/", $name, ".md")), include_str!(concat!("en/", $name, ".md"))]
+    };
+}
+
+/// Renders one team's documents.
+pub struct Documents<'a> {
+    lang: Lang,
+    team: &'a Team,
+    engine: Environment<'static>,
+}
+
+impl<'a> Documents<'a> {
+    pub fn new(lang: Lang, team: &'a Team) -> Self {
+        let mut engine = Environment::new();
+        engine.set_undefined_behavior(UndefinedBehavior::Strict);
+        let syntax = SyntaxConfig::builder().keep_trailing_newline(true).trim_blocks(true).build();
+        engine.set_syntax(syntax.expect("the default delimiters are valid"));
+        Self { lang, team, engine }
+    }
+
+    /// Every document within the layer, but for the inboxes and the roster.
+    pub fn all(&self) -> Vec<Document> {
+        let departments = self.team.ordered().flat_map(|(name, department)| self.department(name, department));
+        self.shared().into_iter().chain(self.team_lists()).chain(departments).collect()
+    }
+
+    /// The folders of a complete layer, relative to the project. Git drops them while they are empty.
+    pub fn folders(&self) -> Vec<String> {
+        let shared = [TASKS, self.lang.names().conclusions].map(in_project);
+        shared.into_iter().chain(self.team.ordered().flat_map(|(name, _)| self.department_folders(name))).collect()
+    }
+
+    pub fn department_folders(&self, name: &str) -> [String; 2] {
+        let names = self.lang.names();
+        [names.logs, names.reports].map(|folder| in_project(&names.of(name, folder)))
+    }
+
+    fn shared(&self) -> Vec<Document> {
+        let names = self.lang.names();
+        let managed = |path: &str, template| document(path, Kind::Managed, self.render(template, json!({})));
+        let in_templates = |name: &str| format!("{}/{name}", names.templates);
+        let ignored = format!("/{LOCKS}/\n/{}/\n/.upgrade-transaction.json\n.agent-team-*.tmp\n", names.backups);
+        let merged = [names.of("*", &format!("{}/*.md", names.logs)), names.of("*", names.inbox), names.roster.into()];
+        let merged = merged.map(|pattern| format!("/{pattern} merge=union\n")).concat();
+        vec![
+            document(".gitignore", Kind::Guest(GIT_BLOCK), ignored),
+            document(".gitattributes", Kind::Guest(GIT_BLOCK), merged),
+            managed("README.md", template!("readme")),
+            managed(names.task_flow, template!("task-flow")),
+            managed(&in_templates(names.work_report), template!("work-report")),
+            managed(&in_templates(names.audit_report), template!("audit-report")),
+            managed(&in_templates(names.conclusion), template!("conclusion")),
+            document(names.mistakes, Kind::Seed, self.render(template!("mistakes"), json!({}))),
+        ]
+    }
+
+    /// The documents that list the active departments.
+    pub fn team_lists(&self) -> [Document; 2] {
+        let names = self.lang.names();
+        let rows: Vec<_> = self.team.active().map(|(name, department)| self.describe(name, department)).collect();
+        [(names.routing, template!("routing")), (names.launch, template!("launch"))]
+            .map(|(path, template)| document(path, Kind::Managed, self.render(template, json!({"departments": rows}))))
+    }
+
+    /// A department's onboarding, role and fresh handover, in that order.
+    pub fn department(&self, name: &str, department: &Department) -> [Document; 3] {
+        let names = self.lang.names();
+        let values = json!({"department": self.describe(name, department), "role": prose(self.lang, department)});
+        [
+            (names.onboarding, Kind::Managed, template!("onboarding")),
+            (names.role, Kind::Managed, template!("role")),
+            (names.handover, Kind::Seed, template!("handover")),
+        ]
+        .map(|(file, kind, template)| document(&names.of(name, file), kind, self.render(template, values.clone())))
+    }
+
+    /// The block that leads from the project's guide into the layer.
+    pub fn guide(&self) -> Document {
+        let text = self.render(template!("guide-block"), json!({}));
+        Document { path: GUIDE.to_owned(), kind: Kind::Guest(GUIDE_BLOCK), text }
+    }
+
+    /// What stands above that block in a guide that we start. `foundation` is the project's description.
+    pub fn guide_opening(&self, foundation: Option<&str>) -> String {
+        let values = json!({"foundation": foundation.map(text::markdown), "minimal": foundation == Some(OVERVIEW)});
+        self.render(template!("guide"), values)
+    }
+
+    pub fn progress(&self) -> String {
+        self.render(template!("progress"), json!({}))
+    }
+
+    pub fn overview(&self, foundation: &Foundation) -> String {
+        self.render(template!("overview"), json::to_value(foundation))
+    }
+
+    fn describe(&self, name: &str, department: &Department) -> Value {
+        json!({
+            "name": name,
+            "title": department.custom_role.as_ref().map_or(name.into(), |role| text::markdown(&role.name)),
+            "id": department.role_id,
+            "tier": department.tier(),
+            "layer": department.tier().label(self.lang),
+        })
+    }
+
+    fn render(&self, [zh, en]: [&str; 2], mut values: Value) -> String {
+        values["names"] = json::to_value(self.lang.names());
+        values["layer"] = LAYER.into();
+        values["version"] = protocol::VERSION.into();
+        values["created"] = text::markdown(&self.team.created_at).into();
+        values["profile"] = text::markdown(&self.team.profile).into();
+        values["mode"] = self.team.session_mode.as_str().into();
+        // A source checkout with CRLF must generate the same bytes.
+        let source = self.lang.pick(zh, en).replace("\r\n", "\n");
+        self.engine.render_str(&source, Serde(&values)).expect("the compiled-in templates are valid")
+    }
+}
+
+fn document(within_layer: &str, kind: Kind, text: String) -> Document {
+    Document { path: in_project(within_layer), kind, text }
+}
