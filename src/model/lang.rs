@@ -30,6 +30,8 @@ pub const LAYER: &str = "docs/collaboration";
 /// Names within the layer that are the same in every language.
 pub const TASKS: &str = "tasks";
 pub const LOCKS: &str = ".locks";
+/// Records of older protocols that an upgrade keeps and no command reads.
+pub const LEGACY: &str = "legacy";
 pub const DISPATCH: &str = "dispatch-control.json";
 
 /// Names within the layer, or within a department's folder.

@@ -185,6 +185,25 @@ pub fn remove(path: &Path) -> Result<()> {
     }
 }
 
+/// A file's Unix permissions, if it exists and the system has them.
+pub fn mode(path: &Path) -> Option<u32> {
+    let _permissions = fs::symlink_metadata(path).ok()?.permissions();
+    #[cfg(unix)]
+    return Some(std::os::unix::fs::PermissionsExt::mode(&_permissions) & 0o777);
+    #[cfg(not(unix))]
+    None
+}
+
+/// Gives a file the permissions that [`mode`] reported.
+pub fn set_mode(path: &Path, wanted: Option<u32>) -> Result<()> {
+    match wanted.filter(|_| wanted != mode(path)) {
+        #[cfg(unix)]
+        Some(wanted) => fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(wanted & 0o777))
+            .map_err(|error| Error::io("set the permissions of", path, error)),
+        _ => Ok(()),
+    }
+}
+
 /// Removes a folder that holds nothing. Any other folder, or none, is fine.
 pub fn remove_if_empty(folder: &Path) -> Result<()> {
     if !folder.is_dir() || !list(folder)?.is_empty() {

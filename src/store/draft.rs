@@ -17,6 +17,8 @@ pub struct Edit {
     pub path: String,
     pub before: Option<Vec<u8>>,
     pub after: Option<Vec<u8>>,
+    /// The Unix permissions that the file has or is to get, by which a removed one comes back as it was.
+    pub mode: Option<u32>,
 }
 
 /// Paths are relative to the project, with `/`, and no link among them is followed.
@@ -49,6 +51,17 @@ impl Draft {
         }
     }
 
+    pub fn exists(&self, path: &str) -> Result<bool> {
+        match self.positions.get(path) {
+            Some(&at) => Ok(self.edits[at].after.is_some()),
+            None => Ok(self.path(path)?.is_file()),
+        }
+    }
+
+    pub fn is_planned(&self, path: &str) -> bool {
+        self.positions.contains_key(path)
+    }
+
     /// As [`Self::read`], as UTF-8 without its byte-order mark.
     pub fn read_text(&self, path: &str) -> Result<Option<String>> {
         self.read(path)?.map(|bytes| disk::decode(bytes).map_err(|error| error.at(path))).transpose()
@@ -56,6 +69,11 @@ impl Draft {
 
     /// Plans a file's content, or with `None` its removal. A file keeps the place in the order that it first got.
     pub fn set(&mut self, path: &str, after: Option<Vec<u8>>) -> Result<()> {
+        self.set_with_mode(path, after, None)
+    }
+
+    /// As [`Self::set`], with the permissions that the file gets if it is new.
+    pub fn set_with_mode(&mut self, path: &str, after: Option<Vec<u8>>, mode: Option<u32>) -> Result<()> {
         if let Some(&at) = self.positions.get(path) {
             self.edits[at].after = after;
             return Ok(());
@@ -63,7 +81,8 @@ impl Draft {
         let before = self.read(path)?;
         if before != after {
             self.positions.insert(path.to_owned(), self.edits.len());
-            self.edits.push(Edit { path: path.to_owned(), before, after });
+            let mode = disk::mode(&self.root.join(path)).or(mode);
+            self.edits.push(Edit { path: path.to_owned(), before, after, mode });
         }
         Ok(())
     }
@@ -72,13 +91,9 @@ impl Draft {
         self.set(path, Some(bytes.into()))
     }
 
-    /// Plans a file unless there is one. Anything in its place is left alone, unread.
+    /// Plans a file unless there is one. That one is left alone, unread.
     pub fn seed(&mut self, path: &str, bytes: impl Into<Vec<u8>>) -> Result<()> {
-        let there = match self.positions.get(path) {
-            Some(&at) => self.edits[at].after.is_some(),
-            None => self.path(path)?.is_file(),
-        };
-        if there { Ok(()) } else { self.write(path, bytes) }
+        if self.exists(path)? { Ok(()) } else { self.write(path, bytes) }
     }
 
     pub fn remove(&mut self, path: &str) -> Result<()> {
@@ -131,7 +146,7 @@ impl Draft {
             made.extend(self.path(folder)?.ancestors().take_while(|folder| !folder.exists()).map(Path::to_owned));
             disk::make_folders(&self.root, folder)?;
         }
-        self.edits().try_for_each(|edit| self.put(&edit.path, edit.after.as_deref()))
+        self.edits().try_for_each(|edit| self.put(edit, edit.after.as_deref()))
     }
 
     fn back(&self, made: &[PathBuf]) -> Result<()> {
@@ -139,7 +154,7 @@ impl Draft {
             // A write that reported failure may still have happened, so the disk is asked.
             let now = disk::read(&self.path(&edit.path)?, u64::from(u32::MAX))?;
             if now != edit.before && now == edit.after {
-                self.put(&edit.path, edit.before.as_deref())?;
+                self.put(edit, edit.before.as_deref())?;
             }
         }
         let mut made: Vec<_> = made.iter().collect();
@@ -147,10 +162,10 @@ impl Draft {
         made.into_iter().rev().try_for_each(|folder| disk::remove_if_empty(folder))
     }
 
-    fn put(&self, relative: &str, bytes: Option<&[u8]>) -> Result<()> {
-        let path = self.path(relative)?;
+    fn put(&self, edit: &Edit, bytes: Option<&[u8]>) -> Result<()> {
+        let path = self.path(&edit.path)?;
         match bytes {
-            Some(bytes) => disk::replace(&path, bytes),
+            Some(bytes) => disk::replace(&path, bytes).and_then(|()| disk::set_mode(&path, edit.mode)),
             None => disk::remove(&path).and_then(|()| disk::sync_folder(path.parent().unwrap_or(&self.root))),
         }
     }

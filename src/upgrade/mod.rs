@@ -1,6 +1,192 @@
-//! Bringing a layer up to date: older layouts are known here and nowhere else. It plans into a
-//! [`Draft`](crate::store::draft::Draft), under locks that its caller holds.
+//! Bringing a layer up to date: older layouts are known here and nowhere else. Everything is planned
+//! into a [`Draft`], under locks that the caller holds, so a refusal has changed nothing.
 
+mod documents;
+mod journal;
+mod mentions;
 mod refresh;
+mod runtime;
+mod survey;
+mod tasks;
+mod team;
 
+use std::path::Path;
+
+use serde::Serialize;
+use serde_json::Value;
+
+pub use self::journal::{MARKER, Recovery, recovery};
 pub use self::refresh::{Kept, Refresh, append};
+pub use self::runtime::OLD_LOCKS;
+pub use self::survey::Survey;
+use crate::clock::Moment;
+use crate::error::{Code, Error, Result};
+use crate::model::lang::{DISPATCH, TASKS, in_project};
+use crate::model::protocol::Protocol;
+use crate::model::team::Team;
+use crate::model::{TaskId, ids, json};
+use crate::store::damaged;
+use crate::store::draft::Draft;
+use crate::views::documents::Documents;
+
+/// The exit code for a layer that is missing or unsafe.
+pub const UNUSABLE: u8 = 3;
+/// The exit code of an upgrade that stopped before changing anything.
+pub const STOPPED: u8 = 9;
+
+/// A record that moves. Both are paths in the project.
+#[derive(Clone, Debug, Serialize)]
+pub struct Moved {
+    pub from: String,
+    pub to: String,
+}
+
+/// An outsourced session that still has to be archived.
+#[derive(Clone, Debug, Serialize)]
+pub struct ArchiveRequired {
+    pub thread_id: String,
+    pub task_id: TaskId,
+    pub reason: &'static str,
+}
+
+/// What an upgrade does, and what the user must hear of it.
+#[derive(Debug, Serialize)]
+pub struct Plan {
+    #[serde(skip)]
+    pub draft: Draft,
+    pub operation_id: String,
+    pub from_protocol: String,
+    /// The backup's folder, relative to the project.
+    pub backup: String,
+    pub kept: Vec<Kept>,
+    /// Replaced files of which nobody can tell whether they were edited by hand.
+    pub unchecked: Vec<String>,
+    pub moved: Vec<Moved>,
+    /// The roles whose overlays became text.
+    pub overlays: Vec<String>,
+    pub archives: Vec<ArchiveRequired>,
+    pub frozen: bool,
+    /// The user's files that still name the Python scripts.
+    pub mentions: Vec<String>,
+    #[serde(skip)]
+    pub warnings: Vec<(&'static str, String)>,
+    #[serde(skip)]
+    was_old: bool,
+}
+
+/// Plans the upgrade of an older layer, or the repair of a current one.
+pub fn plan(root: &Path, timezone: Option<&str>) -> Result<Plan> {
+    let draft = Draft::new(root);
+    let survey = Survey::take(&draft)?;
+    let now = survey.now(timezone)?;
+    let operation_id = ids::operation_id("UPGRADE", now);
+    let (kept, unchecked, moved, overlays, archives, mentions, warnings) = Default::default();
+    let mut plan = Plan {
+        backup: in_project(&format!("{}/{operation_id}", survey.lang.names().backups)),
+        from_protocol: survey.version.clone(),
+        was_old: survey.is_old(),
+        frozen: false,
+        draft,
+        operation_id,
+        kept,
+        unchecked,
+        moved,
+        overlays,
+        archives,
+        mentions,
+        warnings,
+    };
+    plan.fill(&survey, timezone, now).map_err(stopped)?;
+    Ok(plan)
+}
+
+/// Gives a refusal that has no exit code of its own the upgrade's.
+fn stopped(error: Error) -> Error {
+    match error.exit_code {
+        2 if error.code == Code::UnsafePath => error.exit(UNUSABLE),
+        2 => error.exit(STOPPED),
+        _ => error,
+    }
+}
+
+impl Plan {
+    /// The scripts go first and the version file last, so that no tool, old or new, works on a layer in between.
+    fn fill(&mut self, survey: &Survey, timezone: Option<&str>, now: Moment) -> Result<()> {
+        let mut task_ids = tasks::ids_in(&self.draft, &in_project(TASKS))?;
+        if self.was_old {
+            runtime::require_no_journal(&self.draft)?;
+            runtime::remove_scripts(&mut self.draft)?;
+            runtime::move_records(self)?;
+            runtime::carry_freeze(self, survey, now)?;
+            runtime::note_lost_slices(self, survey)?;
+            task_ids.extend(tasks::flatten(&mut self.draft)?);
+            task_ids.sort();
+            task_ids.dedup();
+        } else if !self.draft.exists(&in_project(DISPATCH))? {
+            let way_out = "restore it from git, or ask the user and run task freeze-new-work or unfreeze-new-work";
+            self.warnings.push(("RECORD_LOST", format!("{} is missing; {way_out}", in_project(DISPATCH))));
+        }
+        let team = team::carry_over(&mut self.draft, survey, now)?;
+        tasks::settle_archives(self, &task_ids, self.was_old, now)?;
+        self.documents(survey, &team)?;
+        self.version_file(survey, timezone, now)?;
+        if self.was_old {
+            self.mentions = mentions::find(&self.draft, survey.lang);
+        }
+        Ok(())
+    }
+
+    fn documents(&mut self, survey: &Survey, team: &Team) -> Result<()> {
+        let (names, documents) = (survey.lang.names(), Documents::new(survey.lang, team));
+        documents.folders().iter().try_for_each(|folder| self.draft.make_folder(folder))?;
+        let mut refresh = Refresh::with_copies_in(self.backup.clone());
+        documents.all().iter().try_for_each(|document| refresh.document(&mut self.draft, document))?;
+        refresh.guide(&mut self.draft, &documents, None)?;
+        if !self.was_old {
+            self.kept = refresh.kept;
+            return Ok(());
+        }
+        documents::keep_hand_edits(self, survey, refresh.kept)?;
+        documents::apply_overlays(self, survey, team)?;
+        for (name, _) in team.ordered() {
+            documents::clear_handover(self, &in_project(&names.of(name, names.handover)))?;
+            let inbox = names.of(name, names.inbox);
+            if documents::check_inbox(&self.draft, &in_project(&inbox))? {
+                self.kept.push(Kept { path: in_project(&inbox), copy: format!("{}/{inbox}", self.backup) });
+            }
+        }
+        Ok(())
+    }
+
+    fn version_file(&mut self, survey: &Survey, timezone: Option<&str>, now: Moment) -> Result<()> {
+        let name = survey.lang.names().protocol;
+        let mut protocol = Protocol::new(now.date(), timezone.or(survey.timezone()).map(str::to_owned));
+        let unchanged = self.draft.edits().next().is_none() && protocol.timezone.as_deref() == survey.timezone();
+        if unchanged && !self.was_old && !survey.protocol.is_empty() {
+            let stored = Value::Object(survey.protocol.clone()).to_string();
+            return json::parse::<Protocol>(&stored).map(drop).map_err(|error| damaged(name, error));
+        }
+        // The manifest is obsolete: each block now carries its own digest.
+        let ours = ["protocol_version", "generator", "generated_on", "timezone", "managed_files"];
+        protocol.extra.0 = survey.protocol.clone();
+        protocol.extra.retain(|key, _| !ours.contains(&key.as_str()));
+        self.draft.write(&in_project(name), json::render(&protocol))
+    }
+
+    /// Whether any file changes. Making empty folders again, as after a clone, does not count.
+    pub fn is_needed(&self) -> bool {
+        self.draft.edits().next().is_some()
+    }
+
+    /// The changes with their backup. Every prefix of a repair is a valid layer, so only an upgrade is marked.
+    pub fn transaction(&self) -> Result<Draft> {
+        journal::with_backup(&self.draft, &self.operation_id, &self.backup, self.was_old).map_err(stopped)
+    }
+
+    /// The folders that an older layout had, to be removed afterwards if they are empty.
+    pub fn old_folders(&self) -> Vec<String> {
+        let states = tasks::STATE_FOLDERS.map(|state| format!("{TASKS}/{state}"));
+        let folders = runtime::SCRIPT_FOLDERS.into_iter().chain(states.iter().map(String::as_str));
+        folders.map(in_project).collect()
+    }
+}

@@ -12,7 +12,7 @@ const FILE_LIMIT: u64 = 256 << 10;
 const ANSWER_LIMIT: usize = 2000;
 const HEADING: &str = "The foundation";
 
-#[derive(Clone, Debug, Default, clap::Args)]
+#[derive(Clone, Debug, Default, PartialEq, clap::Args)]
 pub struct FoundationFlags {
     /// The reviewed description of the project's goal, deliverable and acceptance, normally docs/spec.md
     #[arg(long, value_name = "FILE", help_heading = HEADING)]

@@ -3,27 +3,32 @@
 mod create;
 mod foundation;
 mod receipt;
+mod team;
+mod upgrade;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 pub use self::create::create;
 pub use self::foundation::FoundationFlags;
 pub use self::receipt::Scaffolded;
+pub use self::team::add;
 use super::Call;
 use crate::env;
 use crate::error::{Code, Error, Result};
+use crate::model::lang::LAYER;
 use crate::model::team::Mode;
-use crate::model::{Lang, staffing};
-use crate::store::disk;
+use crate::model::{Lang, staffing, text};
+use crate::store::{disk, locate};
 
 const DEFAULT_ROLES: &str = "lead,product,design,dev,test";
 
 /// Exit codes. A broken flag or foundation is 2, as in every command; `store::draft` has those of a failed write.
 mod exit {
     pub const TARGET: u8 = 1;
-    pub const LAYER: u8 = 3;
+    pub const LAYER: u8 = crate::upgrade::UNUSABLE;
     pub const ROLES: u8 = 4;
     pub const SESSION_MODE: u8 = 5;
+    pub const FROZEN: u8 = 5;
     pub const LOCKED: u8 = 7;
 }
 
@@ -72,10 +77,51 @@ pub struct Request {
 const EXISTING: &str = "An existing layer";
 
 pub fn scaffold(call: &Call, request: Request) -> Result<Scaffolded> {
-    target(call, &request)?;
+    let folder = target(call, &request)?;
     check_flags(&request).map_err(|error| error.exit(exit::ROLES))?;
-    let seats = staffing::seats(request.roles.as_deref().unwrap_or(DEFAULT_ROLES), &request.custom_role);
-    create(call, &request, seats)
+    if request.add_roles.is_none() && request.deactivate_roles.is_none() && !request.upgrade_collaboration {
+        let seats = staffing::seats(request.roles.as_deref().unwrap_or(DEFAULT_ROLES), &request.custom_role);
+        return create(call, &request, seats);
+    }
+    warn_of_creation_flags(call, &request);
+    let root = project(&folder, &request).map_err(|error| Error { code: Code::NotFound, ..error }.exit(exit::LAYER))?;
+    if let Some(roles) = &request.add_roles {
+        let seats = staffing::seats(roles, &request.custom_role).map_err(|error| error.exit(exit::ROLES))?;
+        add(call, &root, &seats).map(Scaffolded::TeamChanged)
+    } else if request.upgrade_collaboration {
+        upgrade::upgrade(call, &root, &request).map(|upgraded| Scaffolded::Upgraded(Box::new(upgraded)))
+    } else {
+        team::deactivate(call, &root, &request).map(Scaffolded::TeamChanged)
+    }
+}
+
+/// The project whose layer is meant. `.` is the one that the caller is in, as for every other command,
+/// but a folder that was named must be a project itself.
+fn project(folder: &Path, request: &Request) -> Result<PathBuf> {
+    let place = locate::project(folder)?;
+    if request.target != Path::new(".") && place.root != folder && place.worktree.as_deref() != Some(folder) {
+        let above = text::shell_word(&place.root.to_string_lossy()).into_owned();
+        return Err(Error::invalid(format!("there is no {LAYER} in {}", folder.display()))
+            .hint(format!("if you mean the project above it, give {above}")));
+    }
+    disk::real_path(&place.root, LAYER)?;
+    Ok(place.root)
+}
+
+fn warn_of_creation_flags(call: &Call, request: &Request) {
+    let upgrading = request.upgrade_collaboration;
+    let flags = [
+        ("--session-mode", request.session_mode.is_some()),
+        ("--roles", request.roles.is_some()),
+        ("--profile", request.profile.is_some()),
+        ("--language", request.language.is_some() && !upgrading),
+        ("--timezone", request.timezone.is_some() && !upgrading),
+        ("the foundation's flags", request.foundation != FoundationFlags::default()),
+    ];
+    let given = text::list(flags.into_iter().filter(|(_, given)| *given).map(|(flag, _)| flag));
+    if !given.is_empty() {
+        call.warn("FLAGS_IGNORED", format!("only a new layer takes {given}"));
+    }
 }
 
 /// The project's folder, with links resolved.
@@ -87,7 +133,7 @@ fn target(call: &Call, request: &Request) -> Result<PathBuf> {
     if !root.is_dir() {
         return Err(refuse(format!("{} is not a folder", root.display())));
     }
-    disk::real_path(&root, crate::model::lang::LAYER).map_err(|error| error.exit(exit::TARGET))?;
+    disk::real_path(&root, LAYER).map_err(|error| error.exit(exit::TARGET))?;
     if root.join("docs").is_file() {
         return Err(refuse(format!("{} is not a folder", root.join("docs").display())));
     }

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
+use super::upgrade::Upgraded;
 use crate::model::lang::in_project;
 use crate::model::role::Tier;
 use crate::model::team::{Department, Mode};
@@ -16,6 +17,21 @@ use crate::upgrade::Kept;
 #[serde(tag = "action", rename_all = "snake_case")]
 pub enum Scaffolded {
     Created(Created),
+    TeamChanged(TeamChanged),
+    Upgraded(Box<Upgraded>),
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct TeamChanged {
+    pub path: PathBuf,
+    pub language: Lang,
+    pub added: Vec<Member>,
+    pub reactivated: Vec<Member>,
+    /// Asked for, but in the team already.
+    pub skipped: Vec<Member>,
+    pub deactivated: Vec<Member>,
+    pub kept: Vec<Kept>,
+    pub idempotent: bool,
 }
 
 #[derive(Debug, Serialize)]
@@ -55,7 +71,7 @@ fn retry(receipt: String, idempotent: bool) -> String {
     if idempotent { receipt + " | idempotent" } else { receipt }
 }
 
-fn kept_lines(kept: &[Kept]) -> impl Iterator<Item = String> {
+pub(super) fn kept_lines(kept: &[Kept]) -> impl Iterator<Item = String> {
     kept.iter().map(|kept| receipt!("HAND_EDIT_KEPT", kept.path, format!("copy:{}", kept.copy)))
 }
 
@@ -84,10 +100,45 @@ impl Created {
     }
 }
 
+impl TeamChanged {
+    fn lines(&self) -> Vec<String> {
+        if !self.deactivated.is_empty() {
+            let done =
+                receipt!("DEACTIVATE_ROLES_OK", format!("roles={}", ids(&self.deactivated)), "evidence_recorded=true");
+            return [retry(done, self.idempotent)].into_iter().chain(kept_lines(&self.kept)).collect();
+        }
+        let (lang, path) = (self.language, self.path.display());
+        let (added, reactivated) =
+            (format!("added={}", ids(&self.added)), format!("reactivated={}", ids(&self.reactivated)));
+        let mut lines = vec![
+            retry(
+                receipt!("SCAFFOLD_OK", path, format!("protocol:{}", protocol::VERSION), added, reactivated),
+                self.idempotent,
+            ),
+            format!("{}: {path}", lang.pick("增量更新协作层", "Updated the collaboration layer")),
+        ];
+        for (heading, members, ending) in [
+            (lang.pick("已新增部门:", "Added:"), &self.added, lang.pick(" · 新增并登记", "")),
+            (lang.pick("已重新启用部门:", "Reactivated:"), &self.reactivated, ""),
+        ] {
+            lines.extend(members.first().map(|_| heading.to_owned()));
+            lines.extend(members.iter().map(|member| member.line(lang) + ending));
+        }
+        if !self.skipped.is_empty() {
+            lines.push(format!("{}: {}", lang.pick("已存在跳过", "Already in the team"), ids(&self.skipped)));
+        }
+        lines.extend(kept_lines(&self.kept));
+        lines.extend((!self.idempotent).then(|| launch_reminder(lang)));
+        lines
+    }
+}
+
 impl Outcome for Scaffolded {
     fn text(&self) -> String {
         match self {
             Self::Created(created) => created.lines(),
+            Self::TeamChanged(changed) => changed.lines(),
+            Self::Upgraded(upgraded) => upgraded.lines(),
         }
         .join("\n")
     }

@@ -1,0 +1,167 @@
+//! `--upgrade-collaboration`: settling an interrupted operation, then upgrading or repairing the layer.
+
+use std::path::Path;
+
+use serde::Serialize;
+
+use super::receipt::kept_lines;
+use super::{Request, exit};
+use crate::error::{Code, Error, Result};
+use crate::model::lang::{LOCKS, in_project};
+use crate::model::paths;
+use crate::model::protocol::VERSION;
+use crate::model::text::{self, receipt};
+use crate::ops::Call;
+use crate::store::draft::{Draft, ROLLBACK_FAILED};
+use crate::store::lock::{Lock, PATIENCE};
+use crate::store::{LAYER_LOCK, disk};
+use crate::upgrade::{self, Kept, MARKER, OLD_LOCKS, Plan, Survey};
+
+/// How many files a list in the receipt names.
+const LISTED: usize = 100;
+
+#[derive(Debug, Default, Serialize)]
+pub struct Upgraded {
+    pub dry_run: bool,
+    pub needed: bool,
+    /// The receipt of settling an interrupted operation first.
+    pub recovery: Option<String>,
+    pub recovery_kept: Vec<Kept>,
+    pub changes: Vec<Change>,
+    #[serde(flatten)]
+    pub plan: Option<Plan>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Change {
+    action: &'static str,
+    path: String,
+}
+
+pub(super) fn upgrade(call: &Call, root: &Path, request: &Request) -> Result<Upgraded> {
+    let survey = Survey::take(&Draft::new(root))?;
+    if request.language.is_some_and(|lang| lang != survey.lang) {
+        let message = format!("the layer's language is {}, and an upgrade does not change it", survey.lang);
+        return Err(Error::new(Code::Usage, message).exit(exit::ROLES));
+    }
+    let now = survey.now(request.timezone.as_deref())?;
+    let _locks = if request.dry_run {
+        Vec::new()
+    } else {
+        lock(root, survey.is_old()).map_err(|error| error.exit(exit::LOCKED))?
+    };
+    let mut outcome = Upgraded { dry_run: request.dry_run, ..Upgraded::default() };
+    if let Some(recovery) = upgrade::recovery(Draft::new(root), now)? {
+        if request.dry_run {
+            call.warn("RECOVERY_NEEDED", "an interrupted scaffold is settled first; only that much can be shown");
+            return Ok(Upgraded { needed: true, changes: changes(&recovery.draft, ""), ..outcome });
+        }
+        recovery.draft.apply().map_err(|error| error.exit(ROLLBACK_FAILED))?;
+        (outcome.recovery, outcome.recovery_kept) = (Some(recovery.receipt), recovery.kept);
+    }
+    let plan = plan_and_apply(call, root, request).inspect_err(|_| {
+        // The refusal is all that will be printed, and the recovery did change files.
+        let lines = outcome.recovery.iter().cloned().chain(kept_lines(&outcome.recovery_kept));
+        lines.for_each(|line| call.warn("SETTLED_FIRST", line));
+    })?;
+    Ok(Upgraded { needed: plan.is_needed(), changes: changes(&plan.draft, &plan.backup), plan: Some(plan), ..outcome })
+}
+
+fn plan_and_apply(call: &Call, root: &Path, request: &Request) -> Result<Plan> {
+    let plan = upgrade::plan(root, request.timezone.as_deref())?;
+    plan.warnings.iter().for_each(|(token, message)| call.warn(token, message));
+    if request.dry_run {
+        return Ok(plan);
+    }
+    if plan.is_needed() { plan.transaction()?.apply() } else { plan.draft.apply() }?;
+    // The upgrade stands from here on. Whatever is not tidied now is by the next one.
+    let tidied = disk::remove(&root.join(in_project(MARKER))).and_then(|()| {
+        plan.old_folders().iter().try_for_each(|folder| disk::remove_if_empty(&plan.draft.path(folder)?))
+    });
+    if let Err(error) = tidied {
+        call.warn("NOT_TIDIED", error);
+    }
+    Ok(plan)
+}
+
+/// Keeps out every other command and, on an older layer, every version of the Python scripts.
+fn lock(root: &Path, is_old: bool) -> Result<Vec<Lock>> {
+    let folder = disk::make_folders(root, &in_project(LOCKS))?;
+    let names = if is_old { &OLD_LOCKS[..] } else { &[LAYER_LOCK] };
+    names.iter().map(|name| Lock::take(&folder.join(name), PATIENCE)).collect()
+}
+
+fn changes(draft: &Draft, backup: &str) -> Vec<Change> {
+    let edits = draft.edits().filter(|edit| !paths::within_exactly(&edit.path, backup));
+    let action = |before: bool, after: bool| match (before, after) {
+        (false, _) => "create",
+        (true, true) => "replace",
+        (true, false) => "remove",
+    };
+    edits
+        .map(|edit| Change { action: action(edit.before.is_some(), edit.after.is_some()), path: edit.path.clone() })
+        .collect()
+}
+
+impl Upgraded {
+    pub(super) fn lines(&self) -> Vec<String> {
+        let mut lines: Vec<_> = self.recovery.iter().cloned().collect();
+        let version = format!("protocol:{VERSION}");
+        match &self.plan {
+            _ if !self.needed => lines.push(receipt!("UPGRADE_NOT_NEEDED", version)),
+            Some(plan) if !self.dry_run => {
+                let backup = format!("backup:{}", plan.draft.root().join(&plan.backup).display());
+                lines.push(receipt!("UPGRADE_OK", plan.operation_id, version, backup));
+            }
+            plan => {
+                let from = plan.as_ref().map_or("-", |plan| &plan.from_protocol);
+                let count = format!("changes={}", self.changes.len());
+                lines.push(receipt!("UPGRADE_DRY_RUN", format!("from:{from}"), version, count, "nothing was written"));
+            }
+        }
+        let is_repair = self.plan.as_ref().is_some_and(|plan| plan.from_protocol == VERSION);
+        if self.dry_run || is_repair {
+            lines.extend(bounded(self.changes.iter().map(|change| receipt!(change.action, change.path))));
+        }
+        lines.extend(self.plan.iter().flat_map(findings));
+        lines.extend(kept_lines(&self.recovery_kept));
+        lines
+    }
+}
+
+fn findings(plan: &Plan) -> Vec<String> {
+    let mut lines = Vec::new();
+    if !plan.overlays.is_empty() {
+        lines.push(receipt!("ROLE_POLICY_OVERLAYS_APPLIED", plan.overlays.join(",")));
+    }
+    lines.extend(plan.archives.iter().map(|archive| {
+        let thread = format!("ARCHIVE_THREAD_REQUIRED:{}", archive.thread_id);
+        receipt!(thread, format!("task:{}", archive.task_id), format!("reason:{}", archive.reason))
+    }));
+    lines.extend(kept_lines(&plan.kept));
+    if !plan.unchecked.is_empty() {
+        let advice = format!("if anyone edited these by hand, their text is in {}", plan.backup);
+        lines.push(receipt!("REPLACED_UNCHECKED", text::list(&plan.unchecked), advice));
+    }
+    lines.extend(plan.moved.iter().map(|moved| receipt!("RECORD_MOVED", moved.from, moved.to)));
+    if plan.frozen {
+        lines.push(receipt!(
+            "WORK_MODE",
+            "frozen",
+            "only the user can lift it: agent-team task unfreeze-new-work --help"
+        ));
+    }
+    lines.extend(bounded(plan.mentions.iter().map(|path| receipt!("OLD_SCRIPT_MENTIONED", path))));
+    if !plan.mentions.is_empty() {
+        lines.push(
+            "In those files, `python3 …/agent_team_task.py` is now `agent-team task`, and likewise for the others."
+                .into(),
+        );
+    }
+    lines
+}
+
+fn bounded(lines: impl ExactSizeIterator<Item = String>) -> impl Iterator<Item = String> {
+    let total = lines.len();
+    lines.take(LISTED).chain((total > LISTED).then(|| format!("… {} more; --json lists all {total}", total - LISTED)))
+}

@@ -1,0 +1,134 @@
+//! The documents of an older layer: telling hand edits from the old wording, and keeping what was added.
+
+use serde_json::Value;
+
+use super::Plan;
+use super::refresh::{Kept, append};
+use super::survey::Survey;
+use crate::error::{Code, Error, Result};
+use crate::model::lang::{LAYER, in_project};
+use crate::model::managed::Markers;
+use crate::model::team::Team;
+use crate::model::{ids, text};
+use crate::store::draft::Draft;
+
+/// In the name of an edited document's old text, which stays beside the new one.
+pub(super) const BEFORE_UPGRADE: &str = ".before-upgrade.";
+const SLICE_BLOCK: Markers = Markers::html("agent-team current-slice");
+const HOT_STATE: &str = "<!-- agent-team hot-state:";
+const INBOX_MARKER: &str = "<!-- agent-team task index";
+const OVERLAY_SECTIONS: [(&str, &str); 7] = [
+    ("mission", "负责什么"),
+    ("not_responsible", "不负责什么"),
+    ("inputs", "输入"),
+    ("outputs", "输出"),
+    ("can_write", "可写范围"),
+    ("cannot_write", "禁止写入"),
+    ("confirm", "确认节点"),
+];
+
+/// Sorts the replaced documents by the old manifest. Backups are not committed, so a document that was
+/// certainly edited also stays beside its successor, which points to it.
+pub(super) fn keep_hand_edits(plan: &mut Plan, survey: &Survey, replaced: Vec<Kept>) -> Result<()> {
+    for Kept { path, copy } in replaced {
+        let old = plan.draft.read(&copy)?.unwrap_or_default();
+        let within_layer = path.strip_prefix(LAYER).unwrap_or(&path).trim_start_matches('/');
+        let recorded = survey.protocol.get("managed_files").and_then(|files| files[within_layer]["sha256"].as_str());
+        let overrides = survey.protocol.get("role_policy_overrides").and_then(Value::as_array);
+        let overridden = overrides.is_some_and(|list| !list.is_empty()) && path.ends_with(survey.lang.names().role);
+        let digest = ids::text_digest(String::from_utf8_lossy(&old).trim_start_matches('\u{feff}'));
+        match recorded {
+            Some(recorded) if !overridden && recorded == digest => {}
+            None if !overridden => plan.unchecked.push(path),
+            _ => {
+                let beside = format!("{}{BEFORE_UPGRADE}md", path.trim_end_matches(".md"));
+                if plan.draft.exists(&beside)? {
+                    plan.kept.push(Kept { path, copy });
+                    continue;
+                }
+                plan.draft.write(&beside, old)?;
+                let name = beside.rsplit('/').next().unwrap_or_default();
+                let pointer = format!(
+                    "> 本项目手改过的旧版在 [{name}]({name})，其中的定制仍然有效。把它们移到这里后，可删去该文件和本行。"
+                );
+                append(&mut plan.draft, &path, &pointer)?;
+                plan.kept.push(Kept { path, copy: beside });
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Writes each role's overlay below the block of its role document, where it is the user's own text.
+pub(super) fn apply_overlays(plan: &mut Plan, survey: &Survey, team: &Team) -> Result<()> {
+    let names = survey.lang.names();
+    for (role, overlay) in survey.protocol.get("role_policy_overlays").and_then(Value::as_object).into_iter().flatten()
+    {
+        let (Some((name, _)), Some(additions)) = (team.by_role(role), overlay["additions"].as_array()) else {
+            let kept = format!("the overlay for {role} fits no department; it stays in {}", in_project(names.protocol));
+            plan.warnings.push(("OVERLAY_NOT_APPLIED", kept));
+            continue;
+        };
+        let rank = |addition: &Value| OVERLAY_SECTIONS.iter().position(|(key, _)| addition["section"] == *key);
+        let mut additions: Vec<_> = additions.iter().map(|addition| (rank(addition), addition)).collect();
+        additions.sort_by_key(|(rank, _)| *rank);
+        let mut parts = vec!["## 项目定制职责".to_owned()];
+        for section in additions.chunk_by(|a, b| a.0 == b.0) {
+            parts.push(format!("### {} · 项目补充", section[0].0.map_or("其他", |rank| OVERLAY_SECTIONS[rank].1)));
+            let texts = section.iter().filter_map(|(_, addition)| addition["text"].as_str());
+            parts.extend(texts.map(text::markdown_lines));
+        }
+        append(&mut plan.draft, &in_project(&names.of(name, names.role)), &parts.join("\n\n"))?;
+        plan.overlays.push(role.clone());
+    }
+    Ok(())
+}
+
+/// Takes out the block that 1.5 generated in a handover, which would go on showing old state.
+pub(super) fn clear_handover(plan: &mut Plan, path: &str) -> Result<()> {
+    let Some(old) = plan.draft.read(path).ok().flatten().and_then(|bytes| String::from_utf8(bytes).ok()) else {
+        return Ok(());
+    };
+    match SLICE_BLOCK.remove(&old) {
+        Ok(new) => {
+            let lines = new
+                .split_inclusive('\n')
+                .filter(|line| !line.starts_with(HOT_STATE) || !line.trim_end().ends_with("-->"));
+            plan.draft.write(path, lines.collect::<String>())
+        }
+        Err(_) => {
+            plan.warnings
+                .push(("STALE_BLOCK", format!("{path}: remove its current-slice block, whose markers are broken")));
+            Ok(())
+        }
+    }
+}
+
+/// Refuses an inbox from the time when tasks were prose in it. Says whether a generated one was typed in.
+pub(super) fn check_inbox(draft: &Draft, path: &str) -> Result<bool> {
+    let bytes = draft.read(path)?.unwrap_or_default();
+    let inbox = String::from_utf8_lossy(&bytes);
+    let inbox = inbox.trim_start_matches('\u{feff}');
+    let is_furniture = |line: &str| {
+        let placeholder = line.starts_with("_(没有") && line.ends_with(")_");
+        line.is_empty() || placeholder || ["# ", "## ", ">"].iter().any(|start| line.starts_with(start))
+    };
+    let content = |text: &'_ str| -> Vec<String> {
+        text.lines().map(str::trim).filter(|line| !is_furniture(line)).map(str::to_owned).collect()
+    };
+    if inbox.contains(INBOX_MARKER) {
+        return Ok(content(inbox).iter().any(|line| !line.starts_with(INBOX_MARKER) && !line.starts_with("- [`TASK-")));
+    }
+    let Some(first) =
+        content(inbox.split_once("## 待办").map_or(inbox, |(_, rest)| rest.split_once('\n').unwrap_or_default().1))
+            .into_iter()
+            .next()
+    else {
+        return Ok(false);
+    };
+    Err(Error::new(
+        Code::WrongState,
+        format!("{path} holds tasks as prose, starting with {:?}", text::cut(&first, 120)),
+    )
+    .hint("move that text to another file, upgrade, then enqueue the tasks that are still wanted"))
+}

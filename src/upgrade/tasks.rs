@@ -1,0 +1,84 @@
+//! The two changes that an upgrade makes to tasks. Every other task keeps its bytes.
+
+use serde_json::{Value, json};
+
+use super::runtime::relocate;
+use super::survey::read_object;
+use super::{ArchiveRequired, Plan};
+use crate::clock::{Moment, Timestamp};
+use crate::error::{Code, Error, Result};
+use crate::model::TaskId;
+use crate::model::json::{self, Strict};
+use crate::model::lang::{LEGACY, TASKS, in_project};
+use crate::model::team::require_archive_receipt;
+use crate::store::disk;
+use crate::store::draft::Draft;
+
+/// Before 1.3 a task lay in the folder of its state.
+pub(super) const STATE_FOLDERS: [&str; 6] =
+    ["queued", "claimed", "blocked", "waiting_input", "completed", "acknowledged"];
+
+/// The tasks in a folder of the project. Any other file there is not ours to judge.
+pub(super) fn ids_in(draft: &Draft, folder: &str) -> Result<Vec<TaskId>> {
+    let names = disk::list(&draft.path(folder)?)?;
+    Ok(names.iter().filter_map(|name| TaskId::parse(name.strip_suffix(".json")?).ok()).collect())
+}
+
+/// Moves tasks up out of the state folders, and returns their ids.
+pub(super) fn flatten(draft: &mut Draft) -> Result<Vec<TaskId>> {
+    let mut moved = Vec::new();
+    for state in STATE_FOLDERS {
+        let folder = in_project(&format!("{TASKS}/{state}"));
+        for id in ids_in(draft, &folder)? {
+            let from = format!("{folder}/{id}.json");
+            let task = draft.read_text(&from)?.and_then(|text| json::parse::<Value>(&text).ok()).unwrap_or_default();
+            if let Some(stated) = task["execution_state"].as_str().filter(|stated| *stated != state) {
+                return Err(Error::new(Code::Damaged, format!("{from} says that it is {stated}"))
+                    .hint("ask the user which is true, and move the file to that state's folder; then upgrade"));
+            }
+            relocate(draft, &from, &id.path())?;
+            moved.push(id);
+        }
+    }
+    Ok(moved)
+}
+
+/// Makes each outsourced session that says `archived` hold its receipt, or else await one again.
+pub(super) fn settle_archives(plan: &mut Plan, ids: &[TaskId], may_rewrite: bool, now: Moment) -> Result<()> {
+    // 1.5 kept a receipt that came late in this ledger alone.
+    let ledger = read_object(&plan.draft, &format!("{LEGACY}/legacy-archive-recovery.json"))?;
+    let ledger = Value::Object(ledger.unwrap_or_default());
+    for &id in ids {
+        let text = plan.draft.read_text(&id.path()).ok().flatten().filter(|text| text.contains("temporary_session"));
+        let Some(Ok(Strict(mut task))) = text.map(|text| json::parse(&text)) else { continue };
+        let session = &task["temporary_executor"]["temporary_session"];
+        let [state, thread, evidence] =
+            ["state", "thread_id", "evidence"].map(|key| session[key].as_str().unwrap_or_default().to_owned());
+        let mut require =
+            |reason| plan.archives.push(ArchiveRequired { thread_id: thread.clone(), task_id: id, reason });
+        if state == "standby" && task["temporary_executor"]["promotion_state"] == "archived" {
+            require("existing-standby-archive");
+        }
+        if !may_rewrite || state != "archived" || require_archive_receipt(&evidence, &thread).is_ok() {
+            continue;
+        }
+        let late = ledger["entries"][id.as_str()]["receipt"].as_str();
+        let (state, evidence) = match late.filter(|receipt| require_archive_receipt(receipt, &thread).is_ok()) {
+            Some(receipt) => ("archived", receipt.to_owned()),
+            None if thread.is_empty() => ("cancelled", evidence),
+            None => {
+                require("legacy-unverified-archive");
+                ("standby", format!("升级时未找到有效的归档回执。原证据:{evidence}"))
+            }
+        };
+        let session = &mut task["temporary_executor"]["temporary_session"];
+        (session["state"], session["evidence"]) = (json!(state), json!(evidence));
+        task["revision"] = json!(task["revision"].as_u64().unwrap_or(1).saturating_add(1));
+        let updated = task["updated_at"].as_str().and_then(|at| Timestamp::try_from(at.to_owned()).ok());
+        if updated.is_none_or(|at| at.seconds() < now.stamp().seconds()) {
+            task["updated_at"] = json!(now.stamp());
+        }
+        plan.draft.write(&id.path(), json::render(&task))?;
+    }
+    Ok(())
+}
