@@ -3,6 +3,7 @@
 
 pub mod dispatch;
 pub mod front_matter;
+pub mod host;
 pub mod ids;
 pub mod json;
 pub mod lang;

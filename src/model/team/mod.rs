@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 pub use self::archive::{archived_thread, require_archive_receipt, thread_id};
 pub use self::expert::{PINNED_EXPERTS, PinnedExpert};
 pub use self::identity::{Caller, Identity, Session, Standing};
+use super::host::Host;
 use super::json::{self, Extra};
 use super::role::{CustomRole, LEAD, Role, Tier};
 use super::{Lang, ids, paths, protocol, text, words};
@@ -79,6 +80,12 @@ pub struct Department {
     /// Replaced sessions that have no archive receipt yet.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub pending_archives: Vec<String>,
+    /// The host of each session on record, where it is known.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty", deserialize_with = "json::unique_map")]
+    pub hosts: BTreeMap<String, Host>,
+    /// The id of a session that is being launched and may exist already. A retry uses it again.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub planned_thread_id: String,
     /// A digest of the command that last changed this entry, by which its retry is known.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub last_request: String,
@@ -132,6 +139,8 @@ impl Department {
             custom_role,
             experts: Vec::new(),
             pending_archives: Vec::new(),
+            hosts: BTreeMap::new(),
+            planned_thread_id: String::new(),
             last_request: String::new(),
             extra: Extra::default(),
         }

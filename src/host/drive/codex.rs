@@ -1,0 +1,87 @@
+//! Codex. Its app server gives a thread's id before the thread lasts, and it alone can archive one.
+
+use std::fs::File;
+use std::path::Path;
+use std::process::Stdio;
+
+use serde_json::{Value, json};
+
+use super::app_server::AppServer;
+use super::process::Process;
+use super::{Delivery, Driver, Event, Launched, NewSession, Progress, Report, text_of};
+use crate::error::Result;
+
+pub fn launch(driver: Driver, session: &NewSession, earlier: Option<&str>, report: Report) -> Result<Launched> {
+    let mut server = AppServer::start(driver)?;
+    // No `cwd` is named: the server then uses its own, and takes the request for no sign of trust.
+    let opened = match earlier {
+        Some(thread) if server.ask("thread/read", json!({"threadId": thread}))?.is_ok() => {
+            server.ask("thread/resume", json!({"threadId": thread, "developerInstructions": session.persona}))??
+        }
+        _ => server.ask("thread/start", json!({"developerInstructions": session.persona}))??,
+    };
+    let thread = text_of(&opened["thread"]["id"]);
+    report(Progress::Planned, &thread)?;
+    // A thread without a turn is saved only once it has a name.
+    server.ask("thread/name/set", json!({"threadId": thread, "name": session.name}))??;
+    report(Progress::Created, &thread)?;
+    server
+        .ask("turn/start", json!({"threadId": thread, "input": [{"type": "text", "text": session.onboarding}]}))??;
+    report(Progress::Onboarded, &thread)?;
+
+    let mut reply = String::new();
+    let turn = loop {
+        let mut notification = server.notification()?;
+        let mut params = notification["params"].take();
+        match notification["method"].as_str().filter(|_| params["threadId"] == thread) {
+            Some("item/completed") if params["item"]["type"] == "agentMessage" => {
+                reply = text_of(&params["item"]["text"]);
+            }
+            Some("turn/completed") => break params["turn"].take(),
+            _ => {}
+        }
+    };
+    server.finish();
+    if turn["status"] != "completed" {
+        return Err(driver.failure(turn["error"]["message"].as_str().unwrap_or("the turn was interrupted")));
+    }
+    Ok(Launched { thread, reply })
+}
+
+pub fn wake(driver: Driver, thread: &str, message: &str, input: File) -> Result<Delivery> {
+    // Codex takes anything but a UUID for a name, and silently starts a new thread if none has it.
+    if uuid::Uuid::try_parse(thread).is_err() {
+        return Err(driver.failure(format_args!("{thread} is not the id of a Codex thread")));
+    }
+    let process = Process::start_apart(driver, &["exec", "resume", "--json", thread, "-"], input)?;
+    driver.watch(process, thread, event)?.or_else(|_| {
+        // A thread that is open in a window cannot be resumed, but it takes from its queue.
+        let message = format!("--message={message}");
+        Process::start(driver, &["queue", "--thread", thread, &message], Stdio::null())?.expect_success()?;
+        Ok(Delivery::Queued)
+    })
+}
+
+pub fn archive(driver: Driver, thread: &str) -> Result<()> {
+    let mut server = AppServer::start(driver)?;
+    let mut archived = server.ask("thread/archive", json!({"threadId": thread}))?.map(drop);
+    // A second archiving is refused like an unknown id. Where the thread lies tells the two apart.
+    if archived.is_err()
+        && let Ok(found) = server.ask("thread/read", json!({"threadId": thread}))?
+        && Path::new(&text_of(&found["thread"]["path"])).iter().any(|folder| folder == "archived_sessions")
+    {
+        archived = Ok(());
+    }
+    server.finish();
+    archived
+}
+
+fn event(line: &Value) -> Option<Event> {
+    match line["type"].as_str()? {
+        "thread.started" => Some(Event::Opened { thread: text_of(&line["thread_id"]) }),
+        "turn.started" => Some(Event::Heard),
+        "turn.completed" => Some(Event::Finished { reply: String::new() }),
+        "turn.failed" => Some(Event::Failed { cause: text_of(&line["error"]["message"]) }),
+        _ => None,
+    }
+}

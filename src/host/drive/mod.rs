@@ -1,0 +1,157 @@
+//! Creating, waking and archiving real sessions. No flag here skips a host's permissions.
+
+mod app_server;
+mod codex;
+mod print_mode;
+mod process;
+
+use std::fs::File;
+use std::path::Path;
+use std::time::Duration;
+
+use crate::error::{Code, Error, Result};
+use crate::model::host::Host;
+use crate::model::words;
+
+/// Which host to run, where, and for how long at most.
+#[derive(Clone, Copy, Debug)]
+pub struct Driver<'a> {
+    pub host: Host,
+    pub folder: &'a Path,
+    pub timeout: Duration,
+}
+
+#[derive(Debug)]
+pub struct NewSession {
+    pub name: String,
+    /// The first message.
+    pub onboarding: String,
+    /// Added to the host's own instructions.
+    pub persona: Option<String>,
+    /// Codex takes no such limit.
+    pub max_turns: Option<u32>,
+}
+
+/// How far a new session has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Progress {
+    /// Its id is known. It is reported before the session can outlast a crash, so that a retry finds it.
+    Planned,
+    Created,
+    Onboarded,
+}
+
+/// Takes each step with the session's id. An error ends the host.
+pub type Report<'a> = &'a mut dyn FnMut(Progress, &str) -> Result<()>;
+
+#[derive(Debug)]
+pub struct Launched {
+    pub thread: String,
+    /// The session's answer to its onboarding.
+    pub reply: String,
+}
+
+words! {
+    Delivery {
+        /// The session had the message and ended its turn.
+        Answered = "answered",
+        /// The session has the message and is still at work.
+        Working = "working",
+        /// The host keeps the message until the session is free, or opened again.
+        Queued = "queued",
+    }
+}
+
+/// What one line of a host's output says about a turn.
+#[derive(Debug, PartialEq, Eq)]
+enum Event {
+    Opened {
+        thread: String,
+    },
+    /// The message is in the session.
+    Heard,
+    Finished {
+        reply: String,
+    },
+    Failed {
+        cause: String,
+    },
+}
+
+/// How long a woken session is watched for an early failure, such as a spent quota, before it is left to work.
+const WATCH: Duration = Duration::from_secs(20);
+
+impl Driver<'_> {
+    /// Creates a session and sees it through its first turn. `earlier` is the id of an attempt that did
+    /// not finish: if that session exists, it is used.
+    pub fn launch(self, session: &NewSession, earlier: Option<&str>, report: Report) -> Result<Launched> {
+        match self.host {
+            Host::Codex => codex::launch(self, session, earlier, report),
+            Host::Claude | Host::CodeBuddy => print_mode::launch(self, session, earlier, report),
+        }
+    }
+
+    /// Wakes a session with `message`. The host reads it from `input`, and keeps that open while it works.
+    pub fn wake(self, thread: &str, message: &str, input: File) -> Result<Delivery> {
+        match self.host {
+            Host::Codex => codex::wake(self, thread, message, input),
+            Host::Claude | Host::CodeBuddy => print_mode::wake(self, thread, input),
+        }
+    }
+
+    /// Archives a session and returns the receipt, or `None` if this host has no archive.
+    pub fn archive(self, thread: &str) -> Result<Option<String>> {
+        if self.host != Host::Codex {
+            return Ok(None);
+        }
+        codex::archive(self, thread)?;
+        Ok(Some(format!("host={} thread_id={thread} archived=true", self.host)))
+    }
+
+    fn failure(self, cause: impl std::fmt::Display) -> Error {
+        Error::new(Code::External, format!("{}: {cause}", self.host))
+    }
+
+    /// Follows a woken turn until it ends or is well under way. `Ok(Err(_))` says that the session never opened.
+    fn watch(
+        self,
+        mut process: process::Process,
+        thread: &str,
+        read: fn(&serde_json::Value) -> Option<Event>,
+    ) -> Result<Result<Delivery>> {
+        let (mut opened, mut heard) = (false, false);
+        let failure = loop {
+            let line = match process.next_line()? {
+                process::Line::Json(line) => line,
+                process::Line::Late if heard => {
+                    process.leave_running();
+                    return Ok(Ok(Delivery::Working));
+                }
+                process::Line::Late => return Err(process.late()),
+                process::Line::End => break process.ended_early(),
+            };
+            match read(&line) {
+                Some(Event::Opened { thread: other }) if other != thread => {
+                    return Err(self.failure(format_args!("it opened the session {other} instead of {thread}")));
+                }
+                Some(Event::Opened { .. }) => opened = true,
+                Some(Event::Heard) if !heard => {
+                    heard = true;
+                    process.wait_at_most(WATCH);
+                }
+                Some(Event::Finished { .. }) => {
+                    process.finish();
+                    return Ok(Ok(Delivery::Answered));
+                }
+                Some(Event::Failed { cause }) => break self.failure(cause),
+                _ => {}
+            }
+        };
+        process.finish();
+        if opened { Err(failure) } else { Ok(Err(failure)) }
+    }
+}
+
+fn text_of(value: &serde_json::Value) -> String {
+    value.as_str().unwrap_or_default().to_owned()
+}

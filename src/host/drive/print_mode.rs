@@ -1,0 +1,88 @@
+//! Claude Code and CodeBuddy, which share one non-interactive mode: `-p`, with a line of JSON for each event.
+
+use std::fs::File;
+use std::io::{self, Seek, Write};
+
+use serde_json::Value;
+
+use super::process::{Line, Process};
+use super::{Delivery, Driver, Event, Launched, NewSession, Progress, Report, text_of};
+use crate::error::Result;
+use crate::model::host::Host;
+
+const PRINT: [&str; 4] = ["-p", "--output-format", "stream-json", "--verbose"];
+
+pub fn launch(driver: Driver, session: &NewSession, earlier: Option<&str>, report: Report) -> Result<Launched> {
+    // We choose the id, and every attempt uses the same one: there can never be two sessions.
+    let thread = earlier.map_or_else(|| uuid::Uuid::new_v4().to_string(), str::to_owned);
+    report(Progress::Planned, &thread)?;
+    if earlier.is_some()
+        && let Ok(reply) = first_turn(driver, session, "--resume", &thread, report)?
+    {
+        return Ok(Launched { thread, reply });
+    }
+    let reply = first_turn(driver, session, "--session-id", &thread, report)??;
+    Ok(Launched { thread, reply })
+}
+
+/// The session's reply. `Ok(Err(_))` says that the session never opened.
+fn first_turn(driver: Driver, session: &NewSession, how: &str, thread: &str, report: Report) -> Result<Result<String>> {
+    let options = [
+        Some(format!("{how}={thread}")),
+        (driver.host == Host::Claude).then(|| format!("--name={}", session.name)),
+        session.persona.as_ref().map(|persona| format!("--append-system-prompt={persona}")),
+        session.max_turns.map(|turns| format!("--max-turns={turns}")),
+    ];
+    let arguments: Vec<_> = PRINT.into_iter().chain(options.iter().flatten().map(String::as_str)).collect();
+    let input = as_input(&session.onboarding).map_err(|error| driver.failure(format_args!("no input: {error}")))?;
+    let mut process = Process::start(driver, &arguments, input)?;
+    let mut opened = false;
+    let end = loop {
+        let line = match process.next_line()? {
+            Line::Json(line) => line,
+            Line::Late => return Err(process.late()),
+            Line::End => break Err(process.ended_early()),
+        };
+        match event(&line) {
+            Some(Event::Opened { thread: named }) => {
+                opened = true;
+                report(Progress::Created, &named)?;
+            }
+            Some(Event::Heard) => report(Progress::Onboarded, thread)?,
+            Some(Event::Finished { reply }) => break Ok(reply),
+            Some(Event::Failed { cause }) => break Err(driver.failure(cause)),
+            None => {}
+        }
+    };
+    process.finish();
+    if opened { end.map(Ok) } else { Ok(end) }
+}
+
+pub fn wake(driver: Driver, thread: &str, input: File) -> Result<Delivery> {
+    let resume = format!("--resume={thread}");
+    let process = Process::start_apart(driver, &[&PRINT[..], &[&resume]].concat(), input)?;
+    driver.watch(process, thread, event)?
+}
+
+/// The text goes to standard input, where no other user sees it and no length limit applies.
+fn as_input(text: &str) -> io::Result<File> {
+    let mut file = tempfile::tempfile()?;
+    file.write_all(text.as_bytes())?;
+    file.rewind()?;
+    Ok(file)
+}
+
+/// CodeBuddy exits 0 after a failure, so only these lines tell how a turn went.
+fn event(line: &Value) -> Option<Event> {
+    match line["type"].as_str()? {
+        "system" if line["subtype"] == "init" => Some(Event::Opened { thread: text_of(&line["session_id"]) }),
+        "assistant" => Some(Event::Heard),
+        "result" if line["is_error"] == false => Some(Event::Finished { reply: text_of(&line["result"]) }),
+        "result" | "error" => {
+            let causes = [&line["errors"][0], &line["error"], &line["result"], &line["subtype"]];
+            let cause = causes.into_iter().find_map(Value::as_str).unwrap_or("the turn failed");
+            Some(Event::Failed { cause: cause.to_owned() })
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,64 @@
+//! Where each host looks within a project, and what it asks of the user before it uses what it finds.
+
+use super::settings::Entry;
+use crate::model::host::Host;
+
+/// The instructions file that a host falls back on while it has none of its own.
+pub const SHARED_INSTRUCTIONS: &str = "AGENTS.md";
+
+#[derive(Debug)]
+pub struct Layout {
+    pub skill: &'static str,
+    /// The first of these that exists gets the block. If none does, the last is made.
+    pub instructions: &'static [&'static str],
+    pub server: (&'static str, Entry),
+    pub hooks: (&'static str, Entry),
+    pub approvals: &'static [&'static str],
+}
+
+impl Layout {
+    pub fn of(host: Host) -> &'static Self {
+        match host {
+            Host::Claude => &CLAUDE,
+            Host::Codex => &CODEX,
+            Host::CodeBuddy => &CODEBUDDY,
+        }
+    }
+}
+
+const CLAUDE: Layout = Layout {
+    skill: ".claude/skills/agent-team",
+    instructions: &["CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.md"],
+    server: (".mcp.json", Entry::JsonServer),
+    // Its MCP servers outlive `/clear` with the old session's id, and only `SessionEnd` tells.
+    hooks: (".claude/settings.json", Entry::Hooks(&["SessionStart", "Stop", "SessionEnd"])),
+    approvals: &[
+        "trust this folder, which lets its hooks run",
+        "approve the MCP server agent-team from .mcp.json",
+        "allow its tools, and the agent-team command, on first use",
+    ],
+};
+
+const CODEX: Layout = Layout {
+    skill: ".agents/skills/agent-team",
+    instructions: &["AGENTS.override.md", SHARED_INSTRUCTIONS],
+    server: (".codex/config.toml", Entry::TomlServer),
+    hooks: (".codex/hooks.json", Entry::Hooks(&["SessionStart", "Stop"])),
+    approvals: &[
+        "trust this project; until then it ignores .codex/",
+        "approve both hooks in /hooks; until then it skips them",
+        "allow the tools of the MCP server agent-team on use",
+    ],
+};
+
+const CODEBUDDY: Layout = Layout {
+    skill: ".codebuddy/skills/agent-team",
+    instructions: &["CODEBUDDY.md", ".codebuddy/CODEBUDDY.md", "CODEBUDDY.md"],
+    server: (".mcp.json", Entry::JsonServer),
+    hooks: (".codebuddy/settings.json", Entry::Hooks(&["SessionStart", "Stop"])),
+    approvals: &[
+        "trust this folder",
+        "approve the MCP server agent-team from .mcp.json",
+        "allow its tools, and the agent-team command, on first use",
+    ],
+};

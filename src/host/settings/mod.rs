@@ -1,0 +1,52 @@
+//! Our entries in a host's settings, as changes to text that leave the rest of it alone.
+
+mod json;
+mod toml;
+
+use std::path::Path;
+
+use crate::error::{Code, Error, Result};
+
+/// The program that the entries run, and the MCP server's name. It is found on `PATH`, so the files can be shared.
+pub const PROGRAM: &str = "agent-team";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Entry {
+    /// `agent-team hook` on each of these events.
+    Hooks(&'static [&'static str]),
+    JsonServer,
+    TomlServer,
+}
+
+impl Entry {
+    /// `text` with this entry. One that is there stays as the user has adjusted it.
+    pub fn add(self, text: &str) -> Result<String> {
+        match self {
+            Self::Hooks(events) => json::add_hooks(text, events),
+            Self::JsonServer => json::add_server(text),
+            Self::TomlServer => toml::add_server(text),
+        }
+    }
+
+    /// `text` without this entry. It is empty if nothing else was in it.
+    pub fn remove(self, text: &str) -> Result<String> {
+        match self {
+            Self::Hooks(_) => json::remove_hooks(text),
+            Self::JsonServer => json::remove_server(text),
+            Self::TomlServer => toml::remove_server(text),
+        }
+    }
+}
+
+/// Whether a command is this program, by any path.
+fn is_program(command: &str) -> bool {
+    Path::new(command).file_stem().is_some_and(|name| name == PROGRAM)
+}
+
+fn unusable(cause: impl Into<String>) -> Error {
+    Error::new(Code::Damaged, cause)
+}
+
+fn name_taken() -> Error {
+    Error::new(Code::Conflict, format!("its MCP server {PROGRAM} runs another program; rename or remove that entry"))
+}

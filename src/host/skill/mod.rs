@@ -1,0 +1,41 @@
+//! The skill, and the block for a host's instructions file, in both languages.
+
+use crate::model::Lang;
+
+pub const REFERENCES_FOLDER: &str = "references";
+
+/// One text of this folder, in Chinese and in English.
+#[derive(Clone, Copy, Debug)]
+pub struct Text {
+    pub name: &'static str,
+    zh: &'static str,
+    en: &'static str,
+}
+
+impl Text {
+    pub fn get(self, lang: Lang) -> &'static str {
+        lang.pick(self.zh, self.en)
+    }
+
+    /// The language in which `text` begins with this one, whatever its line endings, and the rest of `text`.
+    pub fn strip_from(self, text: &str) -> Option<(Lang, &str)> {
+        let text = text.trim_start_matches('\u{feff}');
+        [Lang::Zh, Lang::En].into_iter().find_map(|lang| {
+            let ours = self.get(lang);
+            Some((lang, text.strip_prefix(ours).or_else(|| text.strip_prefix(&ours.replace('\n', "\r\n")))?))
+        })
+    }
+}
+
+macro_rules! text {
+    ($name:literal) => {
+        Text { name: $name, zh: include_str!(concat!("zh/", $name)), en: include_str!(concat!("en/", $name)) }
+    };
+}
+
+pub const INSTRUCTIONS: Text = text!("block.md");
+pub const FRONT_MATTER: Text = text!("front-matter.md");
+/// As installed, it must stay within 8,000 bytes. Whatever is not needed in every session is a reference.
+pub const MAIN: Text = text!("SKILL.md");
+/// The table at the top of [`MAIN`] points to each.
+pub const REFERENCES: &[Text] = &[text!("team.md"), text!("tasks.md"), text!("sessions.md"), text!("outsourcing.md")];

@@ -1,0 +1,32 @@
+//! The programs that agents run in.
+
+use super::{text, words};
+
+words! {
+    Host {
+        /// Claude Code
+        Claude = "claude",
+        /// Codex
+        Codex = "codex",
+        /// CodeBuddy, which WorkBuddy embeds
+        CodeBuddy = "codebuddy",
+    }
+}
+
+impl Host {
+    pub const ALL: [Self; 3] = [Self::Claude, Self::Codex, Self::CodeBuddy];
+
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Claude => "Claude Code",
+            Self::Codex => "Codex",
+            Self::CodeBuddy => "CodeBuddy",
+        }
+    }
+
+    /// The command with which a person opens a session.
+    pub fn open_command(self, thread: &str) -> String {
+        let resume = if self == Self::Codex { "resume" } else { "--resume" };
+        format!("{self} {resume} {}", text::shell_word(thread))
+    }
+}
