@@ -24,3 +24,9 @@ pub fn expand_home(path: impl Into<PathBuf>) -> PathBuf {
         None => path,
     }
 }
+
+/// Whether a program of this name would be found on `PATH`.
+pub fn is_on_path(program: &str) -> bool {
+    let file = format!("{program}{}", std::env::consts::EXE_SUFFIX);
+    std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).any(|folder| folder.join(&file).is_file())
+}

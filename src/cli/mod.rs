@@ -1,5 +1,6 @@
 //! The command line: it turns arguments into a request, calls one operation and prints its outcome.
 
+mod manual;
 mod parse;
 mod reply;
 
@@ -35,6 +36,12 @@ enum Command {
     Scaffold(Box<ops::scaffold::Request>),
     /// List the built-in roles, and when a project needs each
     Roles(ops::roles::Request),
+    /// Install the skill, instructions, MCP server and hook in this project, for one agent host
+    Setup(ops::setup::Request),
+    /// Print a shell's completion script
+    Completions(manual::Completions),
+    /// Print the man page
+    Man,
 }
 
 impl Command {
@@ -42,6 +49,9 @@ impl Command {
         match self {
             Self::Scaffold(request) => runner.run(ops::scaffold::scaffold, *request),
             Self::Roles(request) => runner.run(ops::roles::roles, request),
+            Self::Setup(request) => runner.run(ops::setup::setup, request),
+            Self::Completions(request) => manual::completions(&request, runner.json),
+            Self::Man => manual::man(runner.json),
         }
     }
 }

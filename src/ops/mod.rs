@@ -4,5 +4,6 @@
 mod call;
 pub mod roles;
 pub mod scaffold;
+pub mod setup;
 
 pub use self::call::{Call, Outcome, long_text, request_digest};

@@ -166,6 +166,15 @@ pub fn make_folders(base: &Path, relative: &str) -> Result<PathBuf> {
     Ok(path)
 }
 
+/// As [`make_folders`], for a folder that other users cannot look into.
+pub fn make_private_folder(base: &Path, relative: &str) -> Result<PathBuf> {
+    let folder = make_folders(base, relative)?;
+    #[cfg(unix)]
+    fs::set_permissions(&folder, std::os::unix::fs::PermissionsExt::from_mode(0o700))
+        .map_err(|error| Error::io("protect", &folder, error))?;
+    Ok(folder)
+}
+
 /// Moves a file or folder, lastingly. An existing file at `to` is replaced.
 pub fn rename(from: &Path, to: &Path) -> Result<()> {
     fault::point("rename").and_then(|()| fs::rename(from, to)).map_err(|error| Error::io("move", from, error))?;

@@ -1,0 +1,80 @@
+//! Shell completions and the man page, from the same definition as the help.
+
+use std::io;
+
+use clap::{Command, CommandFactory};
+use clap_complete::Shell;
+use clap_mangen::Man;
+
+use super::{Cli, reply};
+use crate::error::{Code, Error, Result};
+
+#[derive(Debug, clap::Args)]
+pub struct Completions {
+    /// The shell that will read them
+    shell: Shell,
+}
+
+pub fn completions(request: &Completions, json: bool) -> Result<u8> {
+    let mut script = Vec::new();
+    clap_complete::generate(request.shell, &mut definition(), "agent-team", &mut script);
+    // clap_complete spells the hyphen in a program's name in two ways, so in bash no subcommand would match.
+    print(&String::from_utf8_lossy(&script).replace("agent__subcmd__team", "agent__team"), json)
+}
+
+/// One page for the whole program, so that there is one file to install.
+pub fn man(json: bool) -> Result<u8> {
+    let mut page = Vec::new();
+    let rendered = render_page(&definition(), &mut page);
+    rendered.map_err(|error| Error::new(Code::Io, format!("cannot render the man page: {error}")))?;
+    print(&String::from_utf8_lossy(&page), json)
+}
+
+/// With every deferred subcommand built.
+fn definition() -> Command {
+    let mut command = Cli::command().disable_help_subcommand(true);
+    command.build();
+    command
+}
+
+/// Without the usual list of subcommands, which would point to pages of their own.
+fn render_page(root: &Command, page: &mut Vec<u8>) -> io::Result<()> {
+    let man = Man::new(root.clone());
+    man.render_title(page)?;
+    man.render_name_section(page)?;
+    man.render_synopsis_section(page)?;
+    man.render_options_section(page)?;
+    render_commands(root, page)
+}
+
+fn render_commands(parent: &Command, page: &mut Vec<u8>) -> io::Result<()> {
+    for command in parent.get_subcommands().filter(|command| !command.is_hide_set()) {
+        if command.has_subcommands() {
+            render_commands(command, page)?;
+            continue;
+        }
+        let name = command.get_bin_name().unwrap_or(command.get_name());
+        page.extend(format!(".SH \"{}\"\n", name.to_uppercase()).bytes());
+        let own = command.clone().mut_args(|arg| match arg.is_global_set() || arg.get_id() == "help" {
+            true => arg.hide(true),
+            false => arg,
+        });
+        let (man, mut sections) = (Man::new(own), Vec::new());
+        man.render_description_section(&mut sections)?;
+        man.render_synopsis_section(&mut sections)?;
+        man.render_options_section(&mut sections)?;
+        // Each section repeats the page's preamble, and has a heading that belongs below the command's here.
+        for line in String::from_utf8_lossy(&sections).lines().filter(|line| !line.contains(".ds Aq")) {
+            page.extend(format!("{}\n", if line.starts_with(".SH") { ".PP" } else { line }).bytes());
+        }
+    }
+    Ok(())
+}
+
+fn print(text: &str, json: bool) -> Result<u8> {
+    match json {
+        true => reply::print(&serde_json::json!({"ok": true, "text": text}).to_string()),
+        false => reply::print(text.trim_end()),
+    }
+    .map(|()| 0)
+}

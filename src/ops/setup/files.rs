@@ -1,0 +1,187 @@
+//! A project's host files, changed all or not at all. Unlike the layer's, they may be links, which survive.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use super::pieces::Edited;
+use crate::error::{Code, Error, Faults, Result};
+use crate::model::paths::PRIVATE;
+use crate::model::text::receipt;
+use crate::model::{ids, words};
+use crate::store::disk;
+use crate::store::draft::Draft;
+
+words! {
+    Action {
+        Create = "create",
+        Update = "update",
+        Delete = "delete",
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Changed {
+    action: Action,
+    path: String,
+    /// Where the file really lies, if a link leads there.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    target: Option<String>,
+    /// The copy of a file that held words of the user's which are now gone from it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    backup: Option<String>,
+}
+
+impl Changed {
+    pub fn line(&self) -> String {
+        let notes = [("link to ", &self.target), ("your text is kept in ", &self.backup)];
+        let notes = notes.into_iter().filter_map(|(label, path)| Some(receipt!(format!("{label}{}", path.as_ref()?))));
+        [receipt!(self.action, self.path)].into_iter().chain(notes).collect::<Vec<_>>().join(" | ")
+    }
+}
+
+/// Paths are relative to the project.
+pub struct Files {
+    root: PathBuf,
+    /// It starts at the nearest folder that holds the project and every link's target.
+    draft: Draft,
+    targets: BTreeMap<String, PathBuf>,
+    changes: Vec<Changed>,
+}
+
+impl Files {
+    pub fn open<'a>(root: &Path, paths: impl IntoIterator<Item = &'a str>) -> Result<Self> {
+        let mut faults = Faults::default();
+        let targets = faults.each(paths, |path| Ok((path.to_owned(), target(root, path)?)));
+        faults.finish()?;
+        let base = root.ancestors().find(|base| targets.iter().all(|(_, target)| target.starts_with(base)));
+        let base = base.ok_or_else(|| Error::new(Code::UnsafePath, "a settings file is a link to another drive"))?;
+        Ok(Self { root: root.into(), draft: Draft::new(base), targets: targets.into_iter().collect(), changes: vec![] })
+    }
+
+    /// The text of a file that only informs a choice. One that cannot be read is empty.
+    pub fn peek(root: &Path, path: &str) -> String {
+        Self::open(root, [path]).and_then(|files| files.read(path)).ok().flatten().unwrap_or_default()
+    }
+
+    /// A file's text, with its byte-order mark.
+    fn read(&self, path: &str) -> Result<Option<String>> {
+        let bytes = self.draft.read(&self.in_draft(&self.targets[path])?)?;
+        let not_text = |_| Error::new(Code::Damaged, format!("{path} is not UTF-8; save it as UTF-8"));
+        bytes.map(|bytes| String::from_utf8(bytes).map_err(not_text)).transpose()
+    }
+
+    /// Plans the change that `edit` makes to a file's text. A missing file is empty.
+    pub fn edit(&mut self, path: &str, edit: impl FnOnce(&str) -> Result<Edited>) -> Result<()> {
+        let old = self.read(path)?;
+        let old_text = old.as_deref().unwrap_or_default();
+        let Edited { mut text, loses_words } = edit(old_text).map_err(|error| {
+            let hint = error.hint.clone().unwrap_or_else(|| format!("repair {path}, then run the same command again"));
+            error.at(path).hint(hint)
+        })?;
+        if text == old_text {
+            return Ok(());
+        }
+        let backup = loses_words.then(|| self.keep_copy(path, old_text)).transpose()?;
+        let is_empty = text.trim_start_matches('\u{feff}').is_empty();
+        let action = match old {
+            None => Action::Create,
+            Some(_) if is_empty && !self.is_linked(path) => Action::Delete,
+            Some(_) => Action::Update,
+        };
+        if is_empty && path.ends_with(".json") {
+            text.push_str("{}\n");
+        }
+        let target = &self.targets[path];
+        self.draft.set(&self.in_draft(target)?, (action != Action::Delete).then(|| text.into_bytes()))?;
+        let target = (*target != self.root.join(path)).then(|| target.display().to_string());
+        self.changes.push(Changed { action, path: path.to_owned(), target, backup });
+        Ok(())
+    }
+
+    pub fn changes(&self) -> Vec<Changed> {
+        self.changes.clone()
+    }
+
+    pub fn apply(&self) -> Result<()> {
+        if self.changes.iter().any(|change| change.backup.is_some()) {
+            disk::make_private_folder(&self.root, &backups())?;
+        }
+        self.draft.apply()?;
+        remove_leftovers(&self.root.join(backups()))?;
+        self.targets.iter().try_for_each(|(path, target)| self.tidy(path, target))
+    }
+
+    /// Removes what a crash left beside a file, and the folders that its removal left empty.
+    fn tidy(&self, path: &str, target: &Path) -> Result<()> {
+        target.parent().into_iter().try_for_each(remove_leftovers)?;
+        let path = self.root.join(path);
+        let mut folders = path.ancestors().skip(1).take_while(|folder| *folder != self.root && !folder.is_symlink());
+        folders.try_for_each(disk::remove_if_empty)
+    }
+
+    /// Whether a file is a link, or one of the project's top-level links leads to it: deleting it would break that.
+    fn is_linked(&self, path: &str) -> bool {
+        let leads_here =
+            |name: &String| self.root.join(name).is_symlink() && resolved(&self.root, name) == self.targets[path];
+        self.root.join(path).is_symlink() || disk::list(&self.root).unwrap_or_default().iter().any(leads_here)
+    }
+
+    /// Settings can hold secrets, so their copies are hidden from git and from other users.
+    fn keep_copy(&mut self, path: &str, text: &str) -> Result<String> {
+        let name = path.rsplit('/').next().unwrap_or(path).trim_start_matches('.');
+        let copy = format!("{}/{}-{name}", backups(), ids::short_digest(text));
+        self.draft.seed(&self.in_draft(&self.root.join(backups()).join(".gitignore"))?, "*\n")?;
+        self.draft.write(&self.in_draft(&self.root.join(&copy))?, text)?;
+        Ok(copy)
+    }
+
+    fn in_draft(&self, path: &Path) -> Result<String> {
+        let parts = path.strip_prefix(self.draft.root()).unwrap_or(path).iter().map(|part| part.to_str());
+        let parts = parts.collect::<Option<Vec<_>>>();
+        parts.map(|parts| parts.join("/")).ok_or_else(|| Error::invalid(format!("{} is not UTF-8", path.display())))
+    }
+}
+
+fn remove_leftovers(folder: &Path) -> Result<()> {
+    // These folders are the user's, so other programs' temporary files lie there too.
+    let is_ours = |name: &&String| name.starts_with(".agent-team-") && disk::is_leftover(name);
+    disk::list(folder)?.iter().filter(is_ours).try_for_each(|name| disk::remove(&folder.join(name)))
+}
+
+fn backups() -> String {
+    format!("{PRIVATE}/setup-backups")
+}
+
+/// Where `path` really lies, or would lie.
+pub fn resolved(root: &Path, path: &str) -> PathBuf {
+    let path = root.join(path);
+    let found = path.ancestors().find_map(|known| {
+        let mut real = dunce::canonicalize(known).ok()?;
+        real.extend(path.strip_prefix(known).ok()?);
+        Some(real)
+    });
+    found.unwrap_or(path)
+}
+
+/// A link comes with a clone, so one that leaves the project is followed only to an existing file of its own kind.
+fn target(root: &Path, path: &str) -> Result<PathBuf> {
+    let (named, target) = (root.join(path), resolved(root, path));
+    let fault = if named.ancestors().any(|part| part.is_symlink() && !part.exists()) {
+        "leads through a link to nothing"
+    } else if target.starts_with(root) {
+        if !target.starts_with(root.join(".git")) {
+            return Ok(target);
+        }
+        "leads into .git"
+    } else if !named.is_symlink() {
+        "lies in a linked folder outside the project"
+    } else if target.extension() != named.extension() {
+        "is a link to another kind of file outside the project"
+    } else {
+        return Ok(target);
+    };
+    Err(Error::new(Code::UnsafePath, format!("{path} {fault}"))
+        .hint("put a real file or folder in the link's place, then run the same command again"))
+}

@@ -1,0 +1,136 @@
+//! `setup`: installing the skill, instructions, MCP entry and hook in a project, and taking them out again.
+
+mod files;
+mod pieces;
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use self::files::{Changed, Files};
+use self::pieces::Piece;
+use super::{Call, Outcome};
+use crate::env;
+use crate::error::{Code, Error, Faults, Result};
+use crate::host::layout::Layout;
+use crate::host::settings::PROGRAM;
+use crate::host::skill;
+use crate::model::Lang;
+use crate::model::host::Host;
+use crate::model::text::receipt;
+use crate::store::{Layer, locate};
+
+#[derive(Clone, Debug, clap::Args)]
+pub struct Request {
+    /// The program that the agents run in
+    #[arg(long)]
+    pub host: Host,
+    /// The language of the skill [default: the layer's, else the installed skill's, else zh]
+    #[arg(long)]
+    pub language: Option<Lang>,
+    /// Show what would change, and write nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Take our entries out again; the layer stays
+    #[arg(long)]
+    pub remove: bool,
+}
+
+#[derive(Debug, Serialize)]
+pub struct SetUp {
+    host: Host,
+    remove: bool,
+    dry_run: bool,
+    changes: Vec<Changed>,
+    /// What the host will ask the user. We grant none of it.
+    approvals: &'static [&'static str],
+}
+
+impl Outcome for SetUp {
+    fn text(&self) -> String {
+        let token = match (self.dry_run, self.remove) {
+            (true, _) => "SETUP_DRY_RUN",
+            (false, true) => "SETUP_REMOVED",
+            (false, false) => "SETUP_OK",
+        };
+        let mut lines = vec![receipt!(token, self.host, format_args!("changes={}", self.changes.len()))];
+        if self.changes.is_empty() {
+            lines[0].push_str(" | idempotent");
+        }
+        lines.extend(self.changes.iter().map(Changed::line));
+        if !self.approvals.is_empty() {
+            lines.push(format!(
+                "Nothing was approved for you. In a new session, {} will ask you to:",
+                self.host.title()
+            ));
+            lines.extend(self.approvals.iter().map(|approval| format!("- {approval}")));
+        }
+        lines.join("\n")
+    }
+}
+
+pub fn setup(call: &Call, request: Request) -> Result<SetUp> {
+    let (root, layer_lang) = project(call)?;
+    let layout = Layout::of(request.host);
+    let pieces = Piece::all(&root, layout);
+    let mut files = Files::open(&root, pieces.iter().map(|piece| piece.path.as_str()))?;
+
+    let mut faults = Faults::default();
+    if request.remove {
+        let needed = needed_by_other_hosts(&root, request.host);
+        for piece in pieces.iter().filter(|piece| !needed.contains(&files::resolved(&root, &piece.path))) {
+            faults.keep(piece.remove(&mut files));
+        }
+    } else {
+        let lang = request.language.or(layer_lang).or_else(|| installed_language(&root, layout)).unwrap_or_default();
+        for piece in &pieces {
+            faults.keep(piece.install(&mut files, lang));
+        }
+        if !env::is_on_path(PROGRAM) {
+            call.warn("SETUP_NOT_ON_PATH", "the host will look for agent-team on PATH, where it is not; put it there");
+        }
+    }
+    faults.finish()?;
+
+    let changes = files.changes();
+    if !request.dry_run {
+        files.apply()?;
+    }
+    let approvals = if request.remove { &[] } else { layout.approvals };
+    Ok(SetUp { host: request.host, remove: request.remove, dry_run: request.dry_run, changes, approvals })
+}
+
+/// The folder that a host is started in, and the layer's language. The skill is what makes a layer, so none is needed.
+fn project(call: &Call) -> Result<(PathBuf, Option<Lang>)> {
+    let start = dunce::canonicalize(&call.start).map_err(|error| Error::io("enter", &call.start, error))?;
+    let (root, lang) = match locate::project(&start) {
+        Ok(place) => {
+            let root = place.worktree.clone().unwrap_or_else(|| place.root.clone());
+            (root, Layer::open_any_version(place).ok().map(|layer| layer.lang))
+        }
+        Err(_) => (start, None),
+    };
+    if dunce::canonicalize(env::expand_home("~")).is_ok_and(|home| home == root) {
+        return Err(Error::new(Code::UnsafePath, "this is the home folder, whose settings apply to every project")
+            .hint("run this inside the project, or give --project DIR"));
+    }
+    Ok((root, lang))
+}
+
+fn installed_language(root: &Path, layout: &Layout) -> Option<Lang> {
+    let text = Files::peek(root, &format!("{}/{}", layout.skill, skill::MAIN.name));
+    skill::FRONT_MATTER.strip_from(&text).map(|(lang, _)| lang)
+}
+
+/// Hosts share files: two read `.mcp.json`, and people link one's instructions or skills to another's.
+fn needed_by_other_hosts(root: &Path, leaving: Host) -> Vec<PathBuf> {
+    let hooks_file = |host| files::resolved(root, Layout::of(host).hooks.0);
+    let is_set_up = |host: &Host| {
+        let (path, entry) = Layout::of(*host).hooks;
+        let text = Files::peek(root, path);
+        // Hosts that share their hooks can only be set up and removed together.
+        hooks_file(*host) != hooks_file(leaving) && entry.remove(&text).is_ok_and(|rest| rest != text)
+    };
+    let pieces = Host::ALL.into_iter().filter(is_set_up).flat_map(|host| Piece::all(root, Layout::of(host)));
+    pieces.map(|piece| files::resolved(root, &piece.path)).collect()
+}
