@@ -1,0 +1,126 @@
+"""A scratch project and home, in which the real clients talk to the mock model and to nothing else."""
+
+import json
+import os
+import shlex
+import shutil
+import socket
+import subprocess
+import tempfile
+import unittest
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from mock_model import Json, MockModel
+
+CLIENTS = Path(os.environ["AGENT_TEAM_CLIENTS"])
+TIMEOUT = 300
+
+CODEX_CONFIG = """\
+check_for_update_on_startup = false
+model = "mock"
+model_provider = "mock"
+analytics.enabled = false
+feedback.enabled = false
+features = {{ plugins = false, remote_plugin = false, apps = false, daemon_auto_start = false, daemon_updates = false }}
+sandbox_workspace_write.exclude_slash_tmp = true
+[model_providers.mock]
+name = "mock"
+base_url = "{url}/v1"
+wire_api = "responses"
+"""
+
+
+class AppServer:
+    """Codex's own account of its hooks and threads."""
+
+    def __init__(self, process: "subprocess.Popen[str]") -> None:
+        assert process.stdin and process.stdout
+        self.input, self.output = process.stdin, process.stdout
+        self.ask("initialize", {"clientInfo": {"name": "test", "version": "0"}})
+        print(json.dumps({"method": "initialized"}), file=self.input, flush=True)
+
+    def ask(self, method: str, params: Json) -> Json:
+        print(json.dumps({"id": method, "method": method, "params": params}), file=self.input, flush=True)
+        reply = self.wait_for("id", method)
+        assert "result" in reply, reply
+        return dict(reply["result"])
+
+    def wait_for(self, key: str, value: str) -> Json:
+        return dict(next(message for message in map(json.loads, self.output) if message.get(key) == value))
+
+
+class HostTest(unittest.TestCase):
+    def setUp(self) -> None:
+        interfaces = [name for _, name in socket.if_nameindex()]
+        self.assertEqual(interfaces, ["lo"], "run these tests through .ci/hosts, which cuts off the network")
+        self.model = MockModel()
+        self.addCleanup(self.model.close)
+        scratch = Path(tempfile.mkdtemp(prefix="agent-team-hosts-")).resolve()
+        self.addCleanup(shutil.rmtree, scratch, ignore_errors=True)
+        self.root, self.home = scratch / "project", scratch / "home"
+        for folder in (self.root / "docs", self.home / ".codex", self.home / ".codebuddy", scratch / "tmp"):
+            folder.mkdir(parents=True)
+        (scratch / "bin").mkdir()
+        (scratch / "bin/agent-team").symlink_to(Path(os.environ["AGENT_TEAM"]).resolve())
+        self.env = {
+            "PATH": f"{scratch / 'bin'}:{CLIENTS / 'bin'}:/usr/bin:/bin",
+            "HOME": str(self.home),
+            "TMPDIR": str(scratch / "tmp"),
+            "LANG": "C.UTF-8",
+            "ANTHROPIC_BASE_URL": self.model.url,
+            "ANTHROPIC_API_KEY": "placeholder",
+            "CODEBUDDY_BASE_URL": f"{self.model.url}/v1",
+            "CODEBUDDY_API_KEY": "placeholder",
+            "CODEBUDDY_SKIP_BUILTIN_MARKETPLACE": "1",
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "DISABLE_TELEMETRY": "1",
+            "DISABLE_ERROR_REPORTING": "1",
+            "DISABLE_AUTOUPDATER": "1",
+        }
+        self.codex_config = self.home / ".codex/config.toml"
+        self.codex_config.write_text(CODEX_CONFIG.format(url=self.model.url))
+        model = {"id": "mock", "name": "mock", "vendor": "OpenAI", "apiKey": "placeholder", "supportsToolCall": True}
+        models = {"models": [model | {"url": f"{self.model.url}/v1/chat/completions"}]}
+        (self.home / ".codebuddy/models.json").write_text(json.dumps(models))
+        (self.home / ".codebuddy/settings.json").write_text(json.dumps({"model": "mock"}))
+        (self.root / "docs/spec.md").write_text("# Goal\n\nA bookkeeping app.\n")
+        self.ok("git init -q -b main")
+
+    def execute(self, line: str, stdin: str = "") -> "subprocess.CompletedProcess[str]":
+        words = shlex.split(line)
+        return subprocess.run(
+            words,
+            cwd=self.root,
+            env=self.env,
+            input=stdin,
+            capture_output=True,
+            text=True,
+            timeout=TIMEOUT,
+            check=False,
+        )
+
+    def ok(self, line: str, stdin: str = "") -> str:
+        ran = self.execute(line, stdin)
+        self.assertEqual(ran.returncode, 0, f"{line}\n{ran.stdout}{ran.stderr}")
+        return ran.stdout
+
+    @contextmanager
+    def app_server(self) -> Iterator[AppServer]:
+        pipe, quiet = subprocess.PIPE, subprocess.DEVNULL
+        with subprocess.Popen(
+            ["codex", "app-server"], cwd=self.root, env=self.env, stdin=pipe, stdout=pipe, stderr=quiet, text=True
+        ) as process:
+            yield AppServer(process)
+
+    def add_to_codex_config(self, text: str) -> None:
+        self.codex_config.write_text(f"{self.codex_config.read_text()}\n{text}\n")
+
+    def trust_in_codex(self) -> None:
+        """Plays the user, who trusts the project and approves each of its hooks."""
+        self.add_to_codex_config(f'[projects."{self.root}"]\ntrust_level = "trusted"')
+        with self.app_server() as server:
+            hooks = server.ask("hooks/list", {"cwds": [str(self.root)]})["data"][0]["hooks"]
+        for hook in hooks:
+            self.add_to_codex_config(f'[hooks.state."{hook["key"]}"]\ntrusted_hash = "{hook["currentHash"]}"')
