@@ -5,6 +5,7 @@ pub mod cli;
 pub mod clock;
 pub mod env;
 pub mod error;
+pub mod expert;
 pub mod host;
 pub mod model;
 pub mod ops;

@@ -1,5 +1,6 @@
 //! The command line: it turns arguments into a request, calls one operation and prints its outcome.
 
+mod expert;
 mod manual;
 mod parse;
 mod reply;
@@ -36,6 +37,9 @@ enum Command {
     Scaffold(Box<ops::scaffold::Request>),
     /// List the built-in roles, and when a project needs each
     Roles(ops::roles::Request),
+    /// Write, check, install and use expert packages
+    #[command(subcommand)]
+    Expert(expert::Command),
     /// Install the skill, instructions, MCP server and hook in this project, for one agent host
     Setup(ops::setup::Request),
     /// Print a shell's completion script
@@ -49,6 +53,7 @@ impl Command {
         match self {
             Self::Scaffold(request) => runner.run(ops::scaffold::scaffold, *request),
             Self::Roles(request) => runner.run(ops::roles::roles, request),
+            Self::Expert(command) => command.run(runner),
             Self::Setup(request) => runner.run(ops::setup::setup, request),
             Self::Completions(request) => manual::completions(&request, runner.json),
             Self::Man => manual::man(runner.json),

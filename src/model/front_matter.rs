@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer};
+use serde_json::{Map, Value};
 
 use crate::error::{Error, Result};
 
@@ -43,13 +44,50 @@ pub fn lines(header: &str) -> Option<BTreeMap<String, String>> {
     let entries = header.lines().filter(|line| !line.trim().is_empty() && !line.starts_with([' ', '\t', '#', '-']));
     for line in entries.filter(|_| header.len() <= LIMIT) {
         let (key, value) = line.split_once(':')?;
-        let value = value.trim();
-        let unquoted = ['"', '\''].iter().find_map(|quote| value.strip_prefix(*quote)?.strip_suffix(*quote));
-        if fields.insert(key.trim().to_owned(), unquoted.unwrap_or(value).to_owned()).is_some() {
+        if fields.insert(key.trim().to_owned(), unquoted(value.trim()).to_owned()).is_some() {
             return None;
         }
     }
     Some(fields).filter(|fields| !fields.is_empty())
+}
+
+/// A header of any shape, and why it is not strict YAML if it is not. Each top-level entry is then read by itself,
+/// so that one unquoted `: ` spoils no other. Top-level scalars are text, as written.
+pub fn lenient(header: &str) -> (Map<String, Value>, Option<Error>) {
+    let (mut fields, fault) = match yaml::<Option<Map<String, Value>>>(header) {
+        Ok(fields) => (fields.unwrap_or_default(), None),
+        Err(error) => (Map::new(), Some(error)),
+    };
+    for entry in entries(&header[..header.floor_char_boundary(LIMIT)]) {
+        let Some((key, written)) = entry.split_once([':', '：']) else { continue };
+        let (key, written) = (key.trim(), written.split_whitespace().collect::<Vec<_>>().join(" "));
+        if fault.is_some() {
+            let alone = yaml(&entry.replace("\n\t", "\n  "));
+            fields.extend::<Map<_, _>>(
+                alone.unwrap_or_else(|_| Map::from_iter([(key.into(), unquoted(&written).into())])),
+            );
+        }
+        if let Some(value) = fields.get_mut(key).filter(|value| value.is_boolean() || value.is_number()) {
+            *value = written.split(" #").next().unwrap_or_default().into();
+        }
+    }
+    (fields, fault)
+}
+
+/// Each top-level line, with the indented lines and list items that follow it.
+fn entries(header: &str) -> Vec<String> {
+    let mut entries: Vec<String> = Vec::new();
+    for line in header.split_inclusive('\n').filter(|line| !line.starts_with('#')) {
+        match entries.last_mut().filter(|_| line.starts_with([' ', '\t', '-', '\r', '\n'])) {
+            Some(entry) => entry.push_str(line),
+            None => entries.push(line.to_owned()),
+        }
+    }
+    entries
+}
+
+fn unquoted(value: &str) -> &str {
+    ['"', '\''].iter().find_map(|quote| value.strip_prefix(*quote)?.strip_suffix(*quote)).unwrap_or(value)
 }
 
 /// A value of any shape, of which only the presence matters. Null counts as absent.

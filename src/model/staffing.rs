@@ -1,7 +1,7 @@
 //! Which departments a team has: reading the roles that were asked for, adding them and deactivating them.
 
 use super::role::{BUILT_IN, CustomRole, LEAD, Role, Tier};
-use super::team::{Department, Lifecycle, Step, Team};
+use super::team::{Department, Lifecycle, PinnedExpert, Step, Team};
 use super::{Lang, paths, text};
 use crate::clock::Moment;
 use crate::error::{Code, Error, Faults, Result};
@@ -16,6 +16,8 @@ pub struct Seat {
     pub custom_role: Option<CustomRole>,
     /// Markdown for below the managed block of a new role document, where it is the user's.
     pub role_text: String,
+    /// The experts that a new department works as.
+    pub experts: Vec<PinnedExpert>,
 }
 
 /// What became of a seat.
@@ -29,7 +31,7 @@ pub enum Seated {
 impl Seat {
     /// A built-in role, or a custom one that the team already describes.
     pub fn named(role_id: &str) -> Self {
-        Self { role_id: role_id.to_owned(), custom_role: None, role_text: String::new() }
+        Self { role_id: role_id.to_owned(), custom_role: None, role_text: String::new(), experts: Vec::new() }
     }
 
     pub fn custom(id: &str, name: &str, layer: Tier, duty: &str) -> Result<Self> {
@@ -128,7 +130,8 @@ impl Team {
             }
             (None, None) => return Err(Error::invalid(format!("there is no role {id:?}"))),
         };
-        let department = Department::new(id, seat.custom_role.clone(), self.session_mode, &now.date());
+        let mut department = Department::new(id, seat.custom_role.clone(), self.session_mode, &now.date());
+        department.experts.clone_from(&seat.experts);
         self.departments.insert(name.to_owned(), department);
         self.role_order.push(id.to_owned());
         Ok((name.to_owned(), Seated::Added))

@@ -2,6 +2,7 @@
 //! `model`, and hands records and rendered views to the store. Nothing here prints.
 
 mod call;
+pub mod expert;
 pub mod roles;
 pub mod scaffold;
 pub mod setup;

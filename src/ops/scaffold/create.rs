@@ -7,6 +7,7 @@ use super::receipt::{Created, Member, Scaffolded};
 use super::{Request, exit, target};
 use crate::clock::Moment;
 use crate::error::{Code, Error, Result};
+use crate::expert::tree::Tree;
 use crate::model::dispatch::Dispatch;
 use crate::model::lang::{DISPATCH, LAYER, in_project};
 use crate::model::protocol::Protocol;
@@ -34,8 +35,9 @@ struct Plan {
 }
 
 /// Creates a layer with a department for each seat, whatever the request's own role flags say.
+/// `pinned` holds the files of the seats' experts, by their path within the layer.
 /// A fault in the seats is reported after those of the target, the mode and the foundation.
-pub fn create(call: &Call, request: &Request, seats: Result<Vec<Seat>>) -> Result<Scaffolded> {
+pub fn create(call: &Call, request: &Request, seats: Result<Vec<Seat>>, pinned: &Tree) -> Result<Scaffolded> {
     let root = target(call, request)?;
     check_place(&root).map_err(|error| error.exit(exit::TARGET))?;
     let plan = match plan(&root, request, seats) {
@@ -53,7 +55,7 @@ pub fn create(call: &Call, request: &Request, seats: Result<Vec<Seat>>) -> Resul
     if !created.idempotent {
         // A refusal that needs no lock comes before anything is made.
         outside_files(&root, &plan)?;
-        match in_workshop(&root, || build(&root, &plan))? {
+        match in_workshop(&root, || build(&root, &plan, pinned))? {
             Some(kept) => created.kept = kept,
             None => created.idempotent = true,
         }
@@ -138,10 +140,11 @@ fn in_workshop<T>(root: &Path, work: impl FnOnce() -> Result<T>) -> Result<Optio
     result
 }
 
-fn build(root: &Path, plan: &Plan) -> Result<Vec<Kept>> {
+fn build(root: &Path, plan: &Plan, pinned: &Tree) -> Result<Vec<Kept>> {
     let workshop = root.join(WORKSHOP);
     let (built, place) = (workshop.join(LAYER), root.join(LAYER));
     disk::remove(&workshop.join("docs")).map_err(|error| error.exit(ROLLED_BACK))?;
+    pinned.stage(&built).map_err(|error| error.exit(ROLLED_BACK))?;
     layer_files(&workshop, plan)?.apply()?;
     let (outside, kept) = outside_files(root, plan)?;
     outside.apply_then(|| {

@@ -15,6 +15,7 @@ pub use self::team::add;
 use super::Call;
 use crate::env;
 use crate::error::{Code, Error, Result};
+use crate::expert::tree::Tree;
 use crate::model::lang::LAYER;
 use crate::model::team::Mode;
 use crate::model::{Lang, staffing, text};
@@ -46,6 +47,12 @@ pub struct Request {
     /// A role of your own; LAYER is execution or audit. Repeatable, also with --add-roles
     #[arg(long, value_name = "ID:NAME:LAYER:DUTY")]
     pub custom_role: Vec<String>,
+    /// Make the departments from an expert team: a folder, an archive or an installed name. --roles adds others
+    #[arg(long, value_name = "PACKAGE", conflicts_with_all = ["add_roles", "deactivate_roles", "upgrade_collaboration"])]
+    pub from_expert: Option<String>,
+    /// A member of that team who reviews the others' work. Repeatable [default: add a review department]
+    #[arg(long, value_name = "ID", requires = "from_expert")]
+    pub audit_member: Vec<String>,
     /// What kind of project this is, in a few words
     #[arg(long, value_name = "TEXT")]
     pub profile: Option<String>,
@@ -79,9 +86,12 @@ const EXISTING: &str = "An existing layer";
 pub fn scaffold(call: &Call, request: Request) -> Result<Scaffolded> {
     let folder = target(call, &request)?;
     check_flags(&request).map_err(|error| error.exit(exit::ROLES))?;
+    if let Some(package) = &request.from_expert {
+        return super::expert::staff::scaffold(call, &request, package);
+    }
     if request.add_roles.is_none() && request.deactivate_roles.is_none() && !request.upgrade_collaboration {
         let seats = staffing::seats(request.roles.as_deref().unwrap_or(DEFAULT_ROLES), &request.custom_role);
-        return create(call, &request, seats);
+        return create(call, &request, seats, &Tree::default());
     }
     warn_of_creation_flags(call, &request);
     let root = project(&folder, &request).map_err(|error| Error { code: Code::NotFound, ..error }.exit(exit::LAYER))?;

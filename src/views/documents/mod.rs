@@ -68,6 +68,15 @@ macro_rules! template {
     };
 }
 
+/// The settings under which all our Markdown templates are written.
+pub fn engine() -> Environment<'static> {
+    let mut engine = Environment::new();
+    engine.set_undefined_behavior(UndefinedBehavior::Strict);
+    let syntax = SyntaxConfig::builder().keep_trailing_newline(true).trim_blocks(true).build();
+    engine.set_syntax(syntax.expect("the default delimiters are valid"));
+    engine
+}
+
 /// Renders one team's documents.
 pub struct Documents<'a> {
     lang: Lang,
@@ -77,11 +86,7 @@ pub struct Documents<'a> {
 
 impl<'a> Documents<'a> {
     pub fn new(lang: Lang, team: &'a Team) -> Self {
-        let mut engine = Environment::new();
-        engine.set_undefined_behavior(UndefinedBehavior::Strict);
-        let syntax = SyntaxConfig::builder().keep_trailing_newline(true).trim_blocks(true).build();
-        engine.set_syntax(syntax.expect("the default delimiters are valid"));
-        Self { lang, team, engine }
+        Self { lang, team, engine: engine() }
     }
 
     /// Every document within the layer, but for the inboxes and the roster.

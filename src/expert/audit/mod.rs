@@ -1,0 +1,226 @@
+//! What a package injects, what it can do and where it came from. The audit only reads, and its notes never block.
+
+mod lines;
+mod secrets;
+mod servers;
+
+use std::path::Path;
+
+use serde::Serialize;
+
+use self::secrets::Secrets;
+pub use self::secrets::is_key_file;
+use super::document::Scope;
+use super::library::BY_PATH;
+use super::manifest;
+use super::shelf::Origin;
+use super::tree::{self, DOWNLOADED_AT, File, ORIGIN, Tree};
+use super::{Package, prompt, visible};
+use crate::error::Result;
+use crate::model::text;
+
+/// Each check's id, side and subject.
+pub const CHECKS: [(&str, &str, &str); 13] = [
+    ("AUD-01", "injection", "injected text"),
+    ("AUD-02", "injection", "commands and prohibitions"),
+    ("AUD-03", "injection", "external addresses"),
+    ("AUD-04", "injection", "instructions to send data"),
+    ("AUD-05", "injection", "overriding or hiding"),
+    ("AUD-06", "injection", "hidden characters"),
+    ("AUD-07", "capability", "skills"),
+    ("AUD-08", "capability", "scripts and binaries"),
+    ("AUD-09", "capability", "downloads and installs"),
+    ("AUD-10", "capability", "keys and secrets"),
+    ("AUD-11", "capability", "MCP servers and connectors"),
+    ("AUD-12", "capability", "hooks, commands and tools"),
+    ("AUD-13", "origin", "origin"),
+];
+
+const SCRIPTS: [&str; 19] = [
+    "sh", "bash", "zsh", "py", "js", "mjs", "cjs", "ts", "rb", "pl", "php", "ps1", "bat", "cmd", "vbs", "lua", "r",
+    "scpt", "command",
+];
+const BINARIES: [&str; 10] = ["exe", "dll", "so", "dylib", "jar", "wasm", "node", "pyc", "whl", "msi"];
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Note {
+    pub rule: &'static str,
+    pub file: String,
+    pub line: Option<usize>,
+    pub message: String,
+}
+
+#[derive(Default)]
+struct Notes(Vec<Note>);
+
+impl Notes {
+    fn add(&mut self, rule: &'static str, file: &str, line: Option<usize>, message: impl Into<String>) {
+        self.0.push(Note { rule, file: file.to_owned(), line, message: message.into() });
+    }
+}
+
+/// Every note, by check, file and line. `source` says where the package was found.
+pub fn audit(package: &Package, source: &str) -> Result<Vec<Note>> {
+    let (mut notes, mut secrets) = (Notes::default(), Secrets::new());
+    injected(package, &mut notes);
+    skills(package, &mut notes);
+    extensions(package, &mut notes);
+    origin(package, source, &mut notes);
+    let patterns = lines::Patterns::new();
+    for (path, file) in package.files.0.iter().filter(|(path, _)| *path != ORIGIN) {
+        let bytes = file.bytes()?;
+        program(path, file, &bytes, &mut notes);
+        if is_key_file(path) {
+            notes.add("AUD-10", path, None, "ships a file that usually holds secrets");
+        }
+        if let Some(text) = readable(path, &bytes) {
+            secrets.learn(path, &text);
+            servers::check(path, &text, &mut secrets, &mut notes);
+            patterns.check(path, &text, &secrets, &mut notes);
+        }
+    }
+    // Only now is every secret known, so only now is anything made ready to print.
+    for note in &mut notes.0 {
+        note.file = visible::line(&note.file);
+        note.message = text::cut(&visible::line(&secrets.hide_known(&note.message)), 240).into_owned();
+    }
+    notes.0.sort();
+    notes.0.dedup();
+    Ok(notes.0)
+}
+
+/// The places at which `files` ship what looks like a real credential.
+pub fn shipped_secrets(files: &Tree) -> Result<Vec<String>> {
+    let (secrets, mut places) = (Secrets::new(), Vec::new());
+    for (path, file) in &files.0 {
+        let bytes = file.bytes()?;
+        for (line, number) in readable(path, &bytes).unwrap_or_default().lines().zip(1_usize..) {
+            places.extend(secrets.shipped(path, line).first().map(|_| format!("{}:{number}", visible::line(path))));
+        }
+    }
+    Ok(places)
+}
+
+/// A file's text, unless it is binary. A stray byte does not exempt a document from the audit.
+fn readable(path: &str, bytes: &[u8]) -> Option<String> {
+    let is_binary = bytes.iter().take(4096).any(|byte| *byte == 0) && !path.ends_with(".md");
+    (!is_binary).then(|| String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').to_owned())
+}
+
+fn injected(package: &Package, notes: &mut Notes) {
+    let secrets = Secrets::new();
+    for (id, agent) in &package.agents {
+        let when = if *id == package.entry { "when the session starts" } else { "when that agent starts" };
+        let message =
+            format!("persona, {} bytes, {when}: {}", agent.body().len(), secrets.excerpt(agent.introduction()));
+        notes.add("AUD-01", &agent.file, Some(agent.body_line()), message);
+    }
+    for rule in package.rules() {
+        match rule {
+            Err(error) => notes.add("AUD-01", "rules/", None, format!("a rule cannot be read: {error}")),
+            Ok(rule) => {
+                let kind = match rule.scope() {
+                    Scope::Standing => "standing rule".to_owned(),
+                    Scope::Paths(paths) => format!("rule for {paths}"),
+                    Scope::Skipped => continue,
+                };
+                let body = prompt::unwrapped(rule.body());
+                let message = format!("{kind}, {} bytes: {}", body.len(), secrets.excerpt(&body));
+                notes.add("AUD-01", &rule.file, Some(rule.body_line()), message);
+            }
+        }
+    }
+}
+
+fn skills(package: &Package, notes: &mut Notes) {
+    let preloaded: Vec<_> = package.agents.values().flat_map(|agent| agent.names("skills")).collect();
+    for skill in package.skills() {
+        let skill = match skill {
+            Ok(skill) => skill,
+            Err(error) => {
+                notes.add("AUD-07", "skills/", None, format!("a skill cannot be read: {error}"));
+                continue;
+            }
+        };
+        let document = &skill.document;
+        notes.add("AUD-07", &skill.folder, None, format!("skill {}", skill.name));
+        if let Some(line) = document.line_of("allowed-tools") {
+            let tools = text::list(document.names("allowed-tools"));
+            notes.add("AUD-07", &document.file, Some(line), format!("allowed-tools: {tools}"));
+        }
+        if prompt::is_preloaded(&skill, &preloaded) {
+            let message = format!("preloaded skill, {} bytes", document.body().len());
+            notes.add("AUD-01", &document.file, Some(document.body_line()), message);
+        }
+    }
+}
+
+fn program(path: &str, file: &File, bytes: &[u8], notes: &mut Notes) {
+    let extension = Path::new(path).extension().unwrap_or_default().to_string_lossy().to_lowercase();
+    let magic: [&[u8]; 4] = [b"\x7fELF", b"MZ\x90", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe"];
+    let on_path = path.starts_with("bin/");
+    let kind = if BINARIES.contains(&&*extension) || magic.iter().any(|start| bytes.starts_with(start)) {
+        "binary"
+    } else if SCRIPTS.contains(&&*extension) || bytes.starts_with(b"#!") {
+        "script"
+    } else if on_path || (file.executable && extension.is_empty() && !tree::file_name(path).starts_with('.')) {
+        "program"
+    } else {
+        return;
+    };
+    let reach = if on_path { ", which WorkBuddy puts on the shell's PATH" } else { "" };
+    notes.add("AUD-08", path, None, format!("{kind} of {} bytes{reach}", file.size));
+}
+
+fn extensions(package: &Package, notes: &mut Notes) {
+    for (folder, what) in [("hooks", "hook"), ("commands", "command")] {
+        for (name, _) in package.files.below(folder) {
+            notes.add("AUD-12", &tree::join(folder, name), None, what);
+        }
+    }
+    if package.files.has(".lsp.json") {
+        notes.add("AUD-12", ".lsp.json", None, "language server");
+    }
+    for key in ["hooks", "commands", "lspServers"].into_iter().filter(|key| package.manifest.has(key)) {
+        notes.add("AUD-12", package.manifest.file, None, format!("the manifest declares {key}"));
+    }
+    let skills: Vec<_> = package.skills().flatten().map(|skill| skill.document).collect();
+    for document in package.agents.values().chain(&skills) {
+        for (rule, key) in [("AUD-12", "tools"), ("AUD-12", "hooks"), ("AUD-11", "mcpServers")] {
+            if let Some(line) = document.line_of(key) {
+                notes.add(rule, &document.file, Some(line), format!("asks for {key}, which agent-team never grants"));
+            }
+        }
+    }
+}
+
+fn origin(package: &Package, source: &str, notes: &mut Notes) {
+    let (manifest, json) = (&package.manifest, &package.manifest.json);
+    let either = |key: &str, inner: &str| [manifest.text(key), manifest::text(&json[key][inner])].concat();
+    let claims = [
+        ("author", either("author", "name")),
+        ("version", manifest.version()),
+        ("homepage", secrets::without_credentials(&either("homepage", "url"))),
+        ("license", manifest.text("license").to_owned()),
+    ];
+    let missing = text::list(claims.iter().filter(|(_, value)| value.is_empty()).map(|(key, _)| key));
+    let stated = claims.iter().filter(|(_, value)| !value.is_empty()).map(|(key, value)| format!("{key} {value}"));
+    for (label, list) in [("missing or empty:", missing), ("states, unverified:", text::list(stated))] {
+        if !list.is_empty() {
+            notes.add("AUD-13", manifest.file, None, format!("{label} {list}"));
+        }
+    }
+    let place = package.path.display();
+    let came = match Origin::of(&package.path) {
+        _ if source == BY_PATH => format!("read from {place}"),
+        // Only in our own library did we write that record ourselves.
+        Some(origin) if source == super::shelf::LIBRARY => {
+            format!("installed {} from {}", origin.installed_at, origin.source.display())
+        }
+        _ => format!("found in {source}, at {place}"),
+    };
+    notes.add("AUD-13", ".", None, came);
+    if let Some(stamp) = package.files.get(DOWNLOADED_AT).and_then(|file| file.text().ok()) {
+        notes.add("AUD-13", DOWNLOADED_AT, Some(1), format!("downloaded from a marketplace at {}", stamp.text));
+    }
+}

@@ -1,0 +1,226 @@
+//! A layer's departments as an expert team.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Map;
+
+use super::{Blueprint, LEAD_TURNS, LeadBody, MemberBody, Persona, Phase, RosterRow, lead_id, with_reporting};
+use crate::error::Result;
+use crate::expert::document::{DEFAULT_TURNS, Scope};
+use crate::expert::manifest::{GAP, Kind, Localized};
+use crate::expert::tree::{self, Tree};
+use crate::expert::{Package, prompt};
+use crate::model::role::{CustomRole, Role, Tier};
+use crate::model::team::Department;
+use crate::model::{Lang, json, text};
+use crate::views::documents::prose;
+
+/// The key under which a member's entry holds its [`Provenance`].
+pub const PROVENANCE: &str = "agentTeam";
+
+/// The department that a member was exported from, by which `scaffold --from-expert` makes the same one again.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Provenance {
+    pub role: String,
+    pub language: Lang,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub custom: Option<CustomRole>,
+}
+
+/// One department, and all that the project has added to its role.
+pub struct Source<'a> {
+    pub department: &'a Department,
+    /// What the user wrote into its role document.
+    pub additions: String,
+    /// Its pinned experts, each with the Agent ID in use.
+    pub experts: Vec<(Package, String)>,
+}
+
+/// `sources` starts with the lead.
+pub fn blueprint(name: &str, lang: Lang, sources: &[Source]) -> Result<Blueprint> {
+    let title = Localized::new(capitalized(name), format!("{name} 团队"));
+    let mut files = Tree::default();
+    let mut personas = Vec::new();
+    for source in sources {
+        let body = match source.department.is_lead() {
+            true => lead_body(title.get(lang), lang, sources),
+            false => member_body(lang, source.department),
+        };
+        personas.push(persona(name, lang, source, &body, &mut files)?);
+    }
+    let size = sources.len();
+    Ok(Blueprint {
+        name: name.to_owned(),
+        kind: Kind::Team,
+        lang,
+        description: format!("A team of {size} roles in which a lead directs the work and reviewers check it."),
+        display_name: title.clone(),
+        profession: title,
+        display_description: Localized::new(
+            format!(
+                "A lead splits the goal among {} specialists, has their work checked, and reports with evidence.",
+                size - 1
+            ),
+            format!("由主理人拆解目标，交给{}位成员分头执行并独立审核，最后汇总成一份有证据、可验收的结果。", size - 1),
+        ),
+        category: Some("10-ProjectQuality".to_owned()),
+        tags: [("Project work", "项目协作"), ("Division of work", "分工执行"), ("Independent review", "独立审核")]
+            .map(|(en, zh)| Localized::new(en, zh)),
+        quick_prompts: [
+            ("Turn this goal into a plan and carry it out", "把这个目标拆成计划并推进"),
+            ("Have this result checked independently", "请独立检查这份成果"),
+            ("What is left, and what needs my decision?", "还剩哪些事，哪些要我决定？"),
+        ]
+        .map(|(en, zh)| Localized::new(en, zh)),
+        personas,
+        files,
+    })
+}
+
+fn capitalized(id: &str) -> String {
+    let words = id.split(['-', '_']).filter(|word| !word.is_empty());
+    let capitalize = |word: &str| {
+        let (first, rest) = word.split_at(word.ceil_char_boundary(1));
+        first.to_uppercase() + rest
+    };
+    words.map(capitalize).collect::<Vec<_>>().join(" ")
+}
+
+fn names(department: &Department) -> (Localized, Localized) {
+    let id = &department.role_id;
+    let built_in = Role::find(id).map(|role| role.department(Lang::Zh));
+    let zh = department.custom_role.as_ref().map_or(built_in.unwrap_or(id), |role| &role.name);
+    let profession = match department.tier() {
+        Tier::Management => Localized::new("Project Director", "项目总监"),
+        Tier::Execution => Localized::new(format!("{} Specialist", capitalized(id)), format!("{zh}专员")),
+        Tier::Audit => Localized::new(format!("{} Auditor", capitalized(id)), format!("{zh}审核员")),
+    };
+    (Localized::new(format!("{} Department", capitalized(id)), zh), profession)
+}
+
+fn persona(team: &str, lang: Lang, source: &Source, body: &str, files: &mut Tree) -> Result<Persona> {
+    let department = source.department;
+    let (mut name, mut profession) = names(department);
+    let (mut sections, mut skills) = (vec![body.trim_end().to_owned()], Vec::new());
+    if !source.additions.is_empty() {
+        sections.push(format!("## {}\n{}", lang.pick("项目补充", "Project additions"), source.additions));
+    }
+    for (package, agent) in &source.experts {
+        let person = package.person(agent)?;
+        let heading = format!("## {}{}", lang.pick("专家设定：", "Expert: "), person.title(lang));
+        sections.push(format!("{heading}\n{}", package.agent(agent)?.body()));
+        // A package's rules would bind every member, so those of one department's expert stay in its persona.
+        for rule in package.rules() {
+            let rule = rule?;
+            match rule.scope() {
+                Scope::Standing => sections.push(prompt::unwrapped(rule.body())),
+                Scope::Paths(paths) => sections.push(format!("{paths}: {}", prompt::unwrapped(rule.body()))),
+                Scope::Skipped => {}
+            }
+        }
+        skills.extend(copy_skills(package, agent, files)?);
+        if source.experts.len() == 1 && !person.profession.is_empty() {
+            (name, profession) = (complete(&person.name), complete(&person.profession));
+        }
+    }
+    // The user's own "[TODO" is no gap of the package.
+    let body = sections.join("\n\n").replace(GAP, "[todo");
+    let provenance =
+        Provenance { role: department.role_id.clone(), language: lang, custom: department.custom_role.clone() };
+    let pinned_turns = department.experts.iter().map(|expert| expert.max_turns).max().unwrap_or(DEFAULT_TURNS);
+    let is_lead = department.is_lead();
+    Ok(Persona {
+        id: if is_lead { lead_id(team) } else { department.role_id.clone() },
+        name,
+        profession,
+        description: format!("Use for this duty: {}", text::from_markdown(&prose(Lang::En, department).duty)),
+        max_turns: if is_lead { pinned_turns.max(LEAD_TURNS) } else { pinned_turns },
+        skills,
+        body: if is_lead { body } else { with_reporting(&body, lang) },
+        extra: Map::from_iter([(PROVENANCE.to_owned(), json::to_value(&provenance))]),
+    })
+}
+
+fn complete(text: &Localized) -> Localized {
+    Localized::new(text.get(Lang::En), text.get(Lang::Zh))
+}
+
+/// Adds a package's skills to `files`, and returns the names under which the agent's preloaded ones lie there.
+fn copy_skills(package: &Package, agent: &str, files: &mut Tree) -> Result<Vec<String>> {
+    let (wanted, mut preloaded) = (package.agent(agent)?.names("skills"), Vec::new());
+    for skill in package.skills() {
+        let skill = skill?;
+        let namesake = files.get(&format!("skills/{}/SKILL.md", skill.name)).map(|file| file.text()).transpose()?;
+        let is_taken = namesake.is_some_and(|other| other.text != skill.document.whole());
+        let name = if is_taken { format!("{}-{}", package.name, skill.name) } else { skill.name.clone() };
+        files.graft(&tree::join("skills", &name), &package.files, &skill.folder);
+        preloaded.extend(prompt::is_preloaded(&skill, &wanted).then_some(name));
+    }
+    Ok(preloaded)
+}
+
+fn member_body(lang: Lang, department: &Department) -> String {
+    let (role, (name, profession)) = (prose(lang, department), names(department));
+    let work = match department.tier() {
+        Tier::Audit => lang.pick(
+            "亲自验证到用户最终所见，覆盖验收标准和每条失败路径；不修复，不放行。",
+            "Verify for yourself, up to what the user sees, covering each criterion and failure path. Neither fix nor release.",
+        ),
+        _ => lang.pick("在职责之内完成工作，并做自检。", "Do the work, within your duty, and check it yourself."),
+    };
+    let boundary = format!("{}{}", lang.pick("不负责：", "Not your duty: "), role.boundary);
+    let confirms =
+        format!("{}{}", lang.pick("经主理人请用户确认：", "The user confirms, through the lead: "), role.confirms);
+    MemberBody {
+        profession: profession.get(lang),
+        name: name.get(lang),
+        introduction: &format!("{}{}", lang.pick("你负责：", "Your duty: "), role.duty),
+        abilities: role.duty.split([';', '；']).map(str::trim).filter(|part| !part.is_empty()).collect(),
+        steps: vec![
+            lang.pick(
+                "读清任务和验收标准；缺了就退回主理人。",
+                "Read the task and its acceptance criteria; without them, hand it back.",
+            ),
+            work,
+            lang.pick("写明产出、已验证项和未验证项。", "State what you made, what you verified and what you did not."),
+        ],
+        inputs: &role.inputs,
+        outputs: &role.outputs,
+        limits: vec![&boundary, &confirms],
+    }
+    .render(lang)
+}
+
+fn lead_body(team: &str, lang: Lang, sources: &[Source]) -> String {
+    let role = prose(lang, sources[0].department);
+    let members = || sources[1..].iter().map(|source| source.department);
+    let row = |department: &Department| {
+        let role = prose(lang, department);
+        let cell = |text: &str| text::markdown(&text::from_markdown(text)).into_owned();
+        let wanted = if department.custom_role.is_some() { &role.duty } else { &role.outputs };
+        let questions = format!("{}{}", lang.pick("需要：", "A request for: "), cell(wanted));
+        RosterRow { id: department.role_id.clone(), strengths: cell(&role.duty), questions }
+    };
+    let ids = |tier| text::list(members().filter(|entry| entry.tier() == tier).map(|entry| &entry.role_id));
+    let (doers, checkers) = (ids(Tier::Execution), ids(Tier::Audit));
+    let phases = [
+        lang.pick(
+            ("执行", format!("按职责把任务连同验收标准交给 {doers}。有先后依赖的依次进行，其余同时开始。")),
+            ("Do the work", format!("Give {doers} their tasks, with acceptance criteria: in turn where one needs another's output, otherwise together.")),
+        ),
+        lang.pick(
+            ("独立审核", format!("把上一阶段的完整产出交给 {checkers}。未通过的退回返工，再审。")),
+            ("Independent review", format!("Give the whole output to {checkers}. What fails goes back, and is then reviewed again.")),
+        ),
+    ];
+    LeadBody {
+        team,
+        introduction: &lang.pick(
+            format!("你负责：{}\n不负责：{}\n须请用户确认：{}", role.duty, role.boundary, role.confirms),
+            format!("Your duty: {}\nNot your duty: {}\nThe user confirms: {}", role.duty, role.boundary, role.confirms),
+        ),
+        members: members().map(row).collect(),
+        trigger: lang.pick("用户要一份完整的成果。", "the user wants a finished result."),
+        phases: phases.into_iter().map(|(title, text)| Phase { title: title.to_owned(), text }).collect(),
+    }
+    .render(lang)
+}

@@ -1,0 +1,78 @@
+//! The agents, skills and rules of an existing project or plugin.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use crate::error::{Code, Error, Result};
+use crate::expert::document::Document;
+use crate::expert::manifest::Manifest;
+use crate::expert::package::{SKILL_FILE, skills_at, stem};
+use crate::expert::tree::{self, Tree};
+use crate::expert::{audit, validate};
+
+/// The folders under which a plugin, and each host's project, keep `agents/` and `skills/`.
+const HOMES: [&str; 6] = ["", ".claude", ".codebuddy", ".workbuddy", ".agents", ".codex"];
+
+#[derive(Default)]
+pub struct Imported {
+    /// By Agent ID.
+    pub agents: BTreeMap<String, Document>,
+    /// Skills and rules, where the package will have them.
+    pub files: Tree,
+    pub manifest: Option<Manifest>,
+}
+
+pub fn read(project: &Path) -> Result<Imported> {
+    if !project.is_dir() {
+        return Err(Error::new(Code::NotFound, format!("--from {} is not a folder", project.display())));
+    }
+    let part = |folder: &str| match project.join(folder) {
+        path if path.is_dir() => {
+            let files = Tree::read_part(&path, project).map_err(|finding| Error::from(finding).at(path.display()))?;
+            Ok(files.only(|path| tree::is_shareable(path) && !audit::is_key_file(path)))
+        }
+        _ => Ok::<_, Error>(Tree::default()),
+    };
+    let mut imported = Imported { manifest: Manifest::from_folder(project)?, ..Imported::default() };
+    for home in HOMES {
+        let agents = part(&tree::join(home, "agents"))?;
+        for (file, name) in agents.0.keys().filter_map(|file| Some((file, stem(file)?))) {
+            if !name.eq_ignore_ascii_case("readme") {
+                imported.add_agent(name, Document::read(&agents, file)?);
+            }
+        }
+        let skills = part(&tree::join(home, "skills"))?;
+        for name in skills_at(&skills, "") {
+            // Several hosts often hold copies of one skill.
+            if !imported.files.has_folder(&tree::join("skills", &name)) && !name.is_empty() {
+                imported.files.graft(&tree::join("skills", &name), &skills, &name);
+            }
+        }
+    }
+    if project.join(SKILL_FILE).is_file() {
+        let real = dunce::canonicalize(project).map_err(|error| Error::io("find", project, error))?;
+        let name = real.file_name().unwrap_or_default().to_string_lossy();
+        imported.files.graft(&tree::join("skills", &name), &part("")?, "");
+    }
+    imported.files.graft("rules", &part("rules")?.only(|path| stem(path).is_some()), "");
+    if imported.agents.is_empty() && !imported.files.has_folder("skills") {
+        let message = format!(
+            "{} has no agents/*.md and no skills/*/{SKILL_FILE}, nor has a host's folder in it",
+            project.display()
+        );
+        return Err(Error::new(Code::NotFound, message).hint("leave out --from to start from nothing"));
+    }
+    Ok(imported)
+}
+
+impl Imported {
+    fn add_agent(&mut self, name: &str, document: Document) {
+        if self.agents.values().any(|known| known.body() == document.body()) {
+            return;
+        }
+        let base = Some(super::slug(name)).filter(|id| validate::is_slug(id)).unwrap_or_else(|| "agent".to_owned());
+        let numbered = (2..).map(|number| format!("{base}-{number}"));
+        let id = std::iter::once(base.clone()).chain(numbered).find(|id| !self.agents.contains_key(id));
+        self.agents.insert(id.expect("the numbers do not run out"), document);
+    }
+}

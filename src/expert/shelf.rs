@@ -1,0 +1,207 @@
+//! A folder of installed packages that we write to: our library, or WorkBuddy's `my-experts`.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::tree::{CREATED_BY, ORIGIN, Tree};
+use super::{Package, workbuddy};
+use crate::clock::Moment;
+use crate::env;
+use crate::error::{Code, Error, Result};
+use crate::model::{ids, json};
+use crate::store::disk;
+use crate::store::lock::{Lock, PATIENCE};
+
+pub const HOME_VARIABLE: &str = "AGENT_TEAM_HOME";
+pub const LIBRARY: &str = "library";
+
+/// Our own files beside the packages, on the same disk so that a folder moves in one step.
+const LOCK: &str = ".agent-team/lock";
+const STAGING: &str = ".agent-team/staging";
+const TRASH: &str = ".agent-team/trash";
+const BACKUPS: &str = ".agent-team/backups";
+/// A package lies here between leaving its place and its successor's arrival.
+const OUTGOING: &str = ".agent-team/outgoing";
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Origin {
+    /// The folder or archive that `update` reads again.
+    pub source: PathBuf,
+    /// Of the files as they were installed. If it no longer holds, somebody edited them.
+    pub digest: String,
+    pub installed_at: String,
+}
+
+impl Origin {
+    pub fn of(folder: &Path) -> Option<Self> {
+        json::parse(&disk::read_text(&folder.join(ORIGIN), disk::RECORD_LIMIT).ok()??).ok()
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Shelf {
+    root: PathBuf,
+    pub is_workbuddy: bool,
+}
+
+/// What an installation or a removal did.
+#[derive(Debug, Default, Serialize)]
+pub struct Shelved {
+    pub path: PathBuf,
+    pub changed: bool,
+    /// Where the former files are, if they held anything that could not be had again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub backup: Option<PathBuf>,
+}
+
+impl Shelf {
+    pub fn library() -> Result<Self> {
+        let home =
+            env::path(HOME_VARIABLE).map(env::expand_home).or_else(|| Some(dirs::data_dir()?.join("agent-team")));
+        Self::at(home, HOME_VARIABLE, false)
+    }
+
+    pub fn workbuddy() -> Result<Self> {
+        Self::at(workbuddy::marketplaces().map(|all| all.join(workbuddy::OWN)), workbuddy::CONFIG_VARIABLE, true)
+    }
+
+    fn at(root: Option<PathBuf>, variable: &str, is_workbuddy: bool) -> Result<Self> {
+        let root = root.and_then(|root| std::path::absolute(root).ok());
+        root.map(|root| Self { root, is_workbuddy })
+            .ok_or_else(|| Error::new(Code::NotFound, "there is no home folder").hint(format!("set {variable}")))
+    }
+
+    pub fn label(&self) -> String {
+        if self.is_workbuddy { format!("workbuddy/{}", workbuddy::OWN) } else { LIBRARY.to_owned() }
+    }
+
+    fn packages(&self) -> &'static str {
+        if self.is_workbuddy { "plugins" } else { "experts" }
+    }
+
+    fn place(&self, name: &str) -> PathBuf {
+        self.root.join(self.packages()).join(name)
+    }
+
+    /// A package's folder. Readers take no lock: during a replacement, or after a crash in one, they get the old files.
+    pub fn find(&self, name: &str) -> Option<PathBuf> {
+        [self.place(name), self.root.join(OUTGOING).join(name)].into_iter().find(|folder| folder.is_dir())
+    }
+
+    pub fn folders(&self) -> Result<Vec<PathBuf>> {
+        let mut names = disk::list(&self.root.join(self.packages()))?;
+        let outgoing = disk::list(&self.root.join(OUTGOING))?;
+        names.extend(outgoing.into_iter().filter(|name| !self.place(name).is_dir()));
+        Ok(names.iter().filter(|name| !name.starts_with('.')).filter_map(|name| self.find(name)).collect())
+    }
+
+    /// Takes the lock, and settles whatever a crash interrupted.
+    fn open(&self) -> Result<Lock> {
+        disk::make_folders(&self.root, OUTGOING)?;
+        let lock = Lock::take(&self.root.join(LOCK), PATIENCE)?;
+        disk::make_folders(&self.root.join(self.packages()), "")?;
+        for name in disk::list(&self.root.join(OUTGOING))? {
+            let (outgoing, place) = (self.root.join(OUTGOING).join(&name), self.place(&name));
+            match exists(&place) {
+                true => drop(self.dispose(&name, Origin::of(&place).map(|origin| origin.source).as_deref())?),
+                false => disk::rename(&outgoing, &place)?,
+            }
+        }
+        [STAGING, TRASH].iter().try_for_each(|leftover| disk::remove(&self.root.join(leftover)))?;
+        Ok(lock)
+    }
+
+    /// Puts a package in its place, and registers it where that is needed. On failure nothing has changed.
+    pub fn install(&self, package: &Package) -> Result<Shelved> {
+        let (name, place) = (&package.name, self.place(&package.name));
+        let digest = package.files.digest()?;
+        let _lock = self.open()?;
+        let registry = self.registry(|registry| registry.add(name, package.manifest.text("description")))?;
+        let register = || registry.as_ref().map_or(Ok(false), workbuddy::Registry::save);
+        let is_own_source = dunce::canonicalize(&place).is_ok_and(|real| real == package.path);
+        let is_same_source = Origin::of(&place).is_some_and(|origin| origin.source == package.path);
+        if is_own_source || (is_same_source && digest_of(&place).is_some_and(|found| found == digest)) {
+            return Ok(Shelved { changed: register()?, path: place, backup: None });
+        }
+        let (staging, outgoing) = (self.root.join(STAGING), self.root.join(OUTGOING).join(name));
+        let had_one = exists(&place);
+        let installed = self.files_to_install(package, digest)?.stage(&staging).and_then(|()| {
+            if had_one {
+                disk::rename(&place, &outgoing)?;
+            }
+            disk::rename(&staging, &place)?;
+            register()
+        });
+        if let Err(error) = installed {
+            // A step that reported failure may have happened, so the disk is asked.
+            if exists(&place) && (!had_one || exists(&outgoing)) {
+                disk::rename(&place, &self.root.join(TRASH))?;
+            }
+            if exists(&outgoing) {
+                disk::rename(&outgoing, &place)?;
+            }
+            let _ = [STAGING, TRASH].map(|leftover| disk::remove(&self.root.join(leftover)));
+            return Err(error.hint("remove the cause, then run the same command again"));
+        }
+        // The new package stands. If the old one cannot be cleared away, it stays whole until the next change.
+        let backup = had_one.then(|| self.dispose(name, Some(&package.path)).ok().flatten()).flatten();
+        Ok(Shelved { path: place, changed: true, backup })
+    }
+
+    fn files_to_install(&self, package: &Package, digest: String) -> Result<Tree> {
+        let mut files = package.files.clone();
+        let source = PathBuf::from(package.path.to_string_lossy().into_owned());
+        let origin = Origin { source, digest, installed_at: Moment::now(None)?.stamp().into() };
+        files.put(ORIGIN, json::render(&origin));
+        let owner = disk::read_text(&self.place(&package.name).join(CREATED_BY), disk::RECORD_LIMIT).ok().flatten();
+        if let Some(session) = owner.or_else(|| env::text("CODEBUDDY_SESSION_ID")).filter(|_| self.is_workbuddy) {
+            files.put(CREATED_BY, session);
+        }
+        Ok(files)
+    }
+
+    pub fn remove(&self, name: &str) -> Result<Shelved> {
+        let _lock = self.open()?;
+        if let Some(registry) = self.registry(|registry| registry.remove(name))? {
+            registry.save()?;
+        }
+        let place = self.place(name);
+        let backup = self.discard(&place, name, None)?;
+        Ok(Shelved { path: place, changed: true, backup })
+    }
+
+    fn registry(&self, edit: impl FnOnce(&workbuddy::Registry)) -> Result<Option<workbuddy::Registry>> {
+        let registry = self.is_workbuddy.then(|| workbuddy::Registry::read(&self.root)).transpose()?;
+        Ok(registry.inspect(edit))
+    }
+
+    fn dispose(&self, name: &str, successor: Option<&Path>) -> Result<Option<PathBuf>> {
+        self.discard(&self.root.join(OUTGOING).join(name), name, successor)
+    }
+
+    /// Deletes a package that is as we installed it. One that was edited, written by someone else, or is displaced
+    /// by a namesake from another source, is moved to the backups instead.
+    fn discard(&self, folder: &Path, name: &str, successor: Option<&Path>) -> Result<Option<PathBuf>> {
+        let is_expendable = Origin::of(folder).is_some_and(|origin| {
+            successor.is_none_or(|source| source == origin.source)
+                && !exists(&folder.join(".git"))
+                && digest_of(folder) == Some(origin.digest)
+        });
+        if is_expendable {
+            let trash = self.root.join(TRASH);
+            disk::rename(folder, &trash)?;
+            return disk::remove(&trash).map(|()| None);
+        }
+        let backup = disk::make_folders(&self.root, BACKUPS)?.join(ids::operation_id(name, Moment::now(None)?));
+        disk::rename(folder, &backup).map(|()| Some(backup))
+    }
+}
+
+fn exists(path: &Path) -> bool {
+    path.symlink_metadata().is_ok()
+}
+
+fn digest_of(folder: &Path) -> Option<String> {
+    Tree::read_folder(folder).ok()?.digest().ok()
+}

@@ -1,0 +1,322 @@
+//! A package's files, whether they lie in a folder or came from an archive. It holds no link and no path that leaves it.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::{self, BufRead, BufReader, Cursor, Seek};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use sha2::{Digest, Sha256};
+
+use super::finding::Finding;
+use crate::error::{Code, Error, Result};
+use crate::model::ids;
+use crate::store::disk;
+
+/// The most that a package may hold, unpacked, in bytes.
+pub const SIZE_LIMIT: u64 = 128 << 20;
+/// The most files, folders and links.
+pub const ENTRY_LIMIT: usize = 10_000;
+/// The most components in a path.
+pub const DEPTH_LIMIT: usize = 24;
+
+/// Where an installed package came from.
+pub const ORIGIN: &str = ".agent-team-origin.json";
+pub const CREATED_BY: &str = ".created-by-session";
+pub const DOWNLOADED_AT: &str = ".downloaded_at";
+
+#[derive(Clone, Debug)]
+enum Content {
+    /// Read only when it is needed.
+    Disk(PathBuf),
+    Memory(Arc<Vec<u8>>),
+}
+
+#[derive(Clone, Debug)]
+pub struct File {
+    pub size: u64,
+    pub executable: bool,
+    content: Content,
+}
+
+pub trait Stream: BufRead + Seek {}
+impl<T: BufRead + Seek> Stream for T {}
+
+impl File {
+    pub fn new(bytes: impl Into<Vec<u8>>, executable: bool) -> Self {
+        let bytes = bytes.into();
+        Self { size: bytes.len() as u64, executable, content: Content::Memory(Arc::new(bytes)) }
+    }
+
+    pub fn bytes(&self) -> Result<Cow<'_, [u8]>> {
+        match &self.content {
+            Content::Memory(bytes) => Ok(bytes.as_slice().into()),
+            Content::Disk(path) => disk::read(path, SIZE_LIMIT)?
+                .map(Cow::Owned)
+                .ok_or_else(|| Error::io("read", path, io::ErrorKind::NotFound.into())),
+        }
+    }
+
+    /// For a reader that needs only the start.
+    pub fn open(&self) -> io::Result<Box<dyn Stream + '_>> {
+        Ok(match &self.content {
+            Content::Memory(bytes) => Box::new(Cursor::new(bytes.as_slice())),
+            Content::Disk(path) => Box::new(BufReader::new(disk::open(path, fs::File::options().read(true))?.0)),
+        })
+    }
+
+    pub fn text(&self) -> Result<Text> {
+        if self.size > disk::RECORD_LIMIT {
+            return Err(Error::invalid(format!("it is larger than the limit of {} MiB", disk::RECORD_LIMIT >> 20)));
+        }
+        let bytes = self.bytes()?.into_owned();
+        let had_bom = bytes.starts_with("\u{feff}".as_bytes());
+        Ok(Text { text: disk::decode(bytes)?.replace("\r\n", "\n"), had_bom })
+    }
+}
+
+/// A file's text with LF line endings and no byte-order mark.
+#[derive(Debug)]
+pub struct Text {
+    pub text: String,
+    pub had_bom: bool,
+}
+
+/// Counts what has been read against the limits.
+#[derive(Debug, Default)]
+pub struct Budget {
+    entries: usize,
+    bytes: u64,
+}
+
+impl Budget {
+    pub fn spend(&mut self, path: &str, size: u64) -> Result<(), Finding> {
+        self.entries += 1;
+        self.bytes = self.bytes.saturating_add(size);
+        let passed = if self.entries > ENTRY_LIMIT {
+            format!("{ENTRY_LIMIT} entries")
+        } else if self.bytes > SIZE_LIMIT {
+            format!("{} MiB unpacked", SIZE_LIMIT >> 20)
+        } else if path.trim_end_matches('/').split('/').count() > DEPTH_LIMIT {
+            format!("{DEPTH_LIMIT} levels of nesting")
+        } else {
+            return Ok(());
+        };
+        let path = crate::model::text::cut(path, 200);
+        Err(Finding::unreadable(&path, format!("the package passes the limit of {passed}")))
+    }
+}
+
+/// Files by their path within the package, with `/`.
+#[derive(Clone, Debug, Default)]
+pub struct Tree(pub BTreeMap<String, File>);
+
+impl Tree {
+    pub fn read_folder(folder: &Path) -> Result<Self, Finding> {
+        Self::read_part(folder, folder)
+    }
+
+    /// The files of `folder`. A link stands for its target, which must lie within `boundary`.
+    pub fn read_part(folder: &Path, boundary: &Path) -> Result<Self, Finding> {
+        let boundary = dunce::canonicalize(boundary).map_err(|error| Finding::unreadable(".", error))?;
+        let real = dunce::canonicalize(folder).map_err(|error| Finding::unreadable(".", error))?;
+        if !real.starts_with(&boundary) {
+            return Err(Finding::outside(&folder.to_string_lossy(), "the link"));
+        }
+        let mut walk = Walk { boundary, budget: Budget::default(), tree: Self::default() };
+        walk.folder(&real, "")?;
+        Ok(walk.tree)
+    }
+
+    pub fn get(&self, path: &str) -> Option<&File> {
+        self.0.get(path)
+    }
+
+    pub fn has(&self, path: &str) -> bool {
+        self.0.contains_key(path)
+    }
+
+    pub fn put(&mut self, path: impl Into<String>, bytes: impl Into<Vec<u8>>) {
+        self.0.insert(path.into(), File::new(bytes, false));
+    }
+
+    /// The files below `folder`, by their path within it.
+    pub fn below(&self, folder: &str) -> impl Iterator<Item = (&str, &File)> + use<'_> {
+        let prefix = join(folder, "");
+        let from = self.0.range(prefix.clone()..);
+        from.map_while(move |(path, file)| Some((path.strip_prefix(&prefix)?, file)))
+    }
+
+    pub fn has_folder(&self, folder: &str) -> bool {
+        self.below(folder).next().is_some()
+    }
+
+    /// Copies what `other` holds below `from` to `to`.
+    pub fn graft(&mut self, to: &str, other: &Self, from: &str) {
+        self.0.extend(other.below(from).map(|(path, file)| (join(to, path), file.clone())));
+    }
+
+    #[must_use]
+    pub fn only(&self, keep: impl Fn(&str) -> bool) -> Self {
+        Self(self.0.iter().filter(|(path, _)| keep(path)).map(|(path, file)| (path.clone(), file.clone())).collect())
+    }
+
+    /// A digest of names and contents. It ignores line endings, modes and what an installer or file manager adds.
+    pub fn digest(&self) -> Result<String> {
+        let mut digest = Sha256::new();
+        let added = |path: &str| [ORIGIN, CREATED_BY, DOWNLOADED_AT].contains(&path) || is_litter(path);
+        for (path, file) in self.0.iter().filter(|(path, _)| !added(path)) {
+            let bytes = file.bytes()?;
+            let content = str::from_utf8(&bytes).map_or_else(|_| ids::sha256(&bytes), ids::text_digest);
+            digest.update(format!("{path}\0{content}\n"));
+        }
+        Ok(ids::hex(&digest.finalize()[..6]))
+    }
+
+    /// Makes `target`, which must be absent, appear whole or not at all. `staging` is ours, on the same disk.
+    pub fn publish(&self, staging: &Path, target: &Path) -> Result<()> {
+        let published = self.stage(staging).and_then(|()| disk::rename(staging, target));
+        if published.is_err() {
+            let _ = disk::remove(staging);
+        }
+        published
+    }
+
+    /// Writes every file, lastingly, in place of whatever an interrupted run left at `folder`.
+    pub fn stage(&self, folder: &Path) -> Result<()> {
+        disk::remove(folder)?;
+        for (path, file) in &self.0 {
+            let (parent, name) = path.rsplit_once('/').unwrap_or(("", path));
+            let target = disk::make_folders(folder, parent)?.join(name);
+            disk::create(&target, file.bytes()?)?;
+            if file.executable {
+                make_executable(&target).map_err(|error| Error::io("set the mode of", &target, error))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Writes the files as the new folder `target`, all or nothing.
+    pub fn create(&self, target: &Path) -> Result<()> {
+        let target = std::path::absolute(target).map_err(|error| Error::io("find", target, error))?;
+        let is_empty_folder = !target.is_symlink() && fs::read_dir(&target).is_ok_and(|mut list| list.next().is_none());
+        if fs::symlink_metadata(&target).is_ok() && !is_empty_folder {
+            return Err(Error::new(Code::Conflict, format!("{} already exists", target.display()))
+                .hint("name a folder that does not exist yet"));
+        }
+        self.publish(&target.with_file_name(format!(".agent-team-{}.tmp", ids::random_hex(8))), &target)
+    }
+}
+
+struct Walk {
+    boundary: PathBuf,
+    budget: Budget,
+    tree: Tree,
+}
+
+impl Walk {
+    fn folder(&mut self, real: &Path, prefix: &str) -> Result<(), Finding> {
+        let unreadable = |error| Finding::unreadable(if prefix.is_empty() { "." } else { prefix }, error);
+        for entry in fs::read_dir(real).map_err(unreadable)? {
+            let entry = entry.map_err(unreadable)?;
+            let name = entry.file_name().into_string().map_err(|name| {
+                Finding::unreadable(&join(prefix, &name.to_string_lossy()), "the file's name is not UTF-8")
+            })?;
+            if name != ".git" {
+                self.entry(&entry, join(prefix, &name))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn entry(&mut self, entry: &fs::DirEntry, path: String) -> Result<(), Finding> {
+        let unreadable = |error| Finding::unreadable(&path, error);
+        let (mut real, mut found) = (entry.path(), entry.metadata().map_err(unreadable)?);
+        if found.is_symlink() {
+            real = dunce::canonicalize(&real).map_err(|_| Finding::new("PKG-03", &path, "the link leads nowhere"))?;
+            if !real.starts_with(&self.boundary) {
+                return Err(Finding::outside(&path, "the link"));
+            }
+            if entry.path().starts_with(&real) {
+                return Err(Finding::new("PKG-03", &path, "the link leads to a folder that holds it"));
+            }
+            found = fs::metadata(&real).map_err(unreadable)?;
+        }
+        self.budget.spend(&path, if found.is_file() { found.len() } else { 0 })?;
+        if found.is_dir() {
+            return self.folder(&real, &path);
+        }
+        if !found.is_file() {
+            return Err(Finding::unreadable(&path, "it is neither a file nor a folder"));
+        }
+        // On Windows, and in the eyes of many unpackers, a backslash separates too.
+        if path.contains('\\') && resolve("", &path).is_none() {
+            return Err(Finding::outside(&path, "the name"));
+        }
+        let file = File { size: found.len(), executable: is_executable(&found), content: Content::Disk(real) };
+        self.tree.0.insert(path, file);
+        Ok(())
+    }
+}
+
+pub fn join(folder: &str, path: &str) -> String {
+    if folder.is_empty() { path.to_owned() } else { format!("{folder}/{path}") }
+}
+
+pub fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+/// Where `path` leads from `folder`, or `None` if that is outside the package. The package itself is `""`.
+pub fn resolve(folder: &str, path: &str) -> Option<String> {
+    let on_a_drive = matches!(path.as_bytes(), [letter, b':', ..] if letter.is_ascii_alphabetic());
+    if path.starts_with(['/', '\\']) || path.starts_with("~/") || on_a_drive {
+        return None;
+    }
+    let mut parts = Vec::new();
+    for part in folder.split('/').chain(path.split(['/', '\\'])) {
+        match part {
+            "" | "." => {}
+            ".." => drop(parts.pop()?),
+            _ => parts.push(part),
+        }
+    }
+    Some(parts.join("/"))
+}
+
+/// What a file manager or an interpreter leaves behind.
+pub fn is_litter(path: &str) -> bool {
+    path.split('/')
+        .any(|part| matches!(part, "__MACOSX" | "__pycache__" | ".DS_Store" | "Thumbs.db") || part.starts_with("._"))
+}
+
+/// Whether a file is part of what an author hands on: hidden files, `.env` among them, and downloads are not.
+pub fn is_shareable(path: &str) -> bool {
+    let rest = [".codebuddy-plugin/", ".workbuddy-plugin/"].iter().find_map(|top| path.strip_prefix(top));
+    let private = rest.unwrap_or(path).split('/').any(|part| part.starts_with('.') || part == "node_modules");
+    path == ".mcp.json" || !(private || is_litter(path))
+}
+
+#[cfg(unix)]
+fn is_executable(found: &fs::Metadata) -> bool {
+    std::os::unix::fs::PermissionsExt::mode(&found.permissions()) & 0o100 != 0
+}
+
+#[cfg(unix)]
+fn make_executable(path: &Path) -> io::Result<()> {
+    use std::os::unix::fs::PermissionsExt;
+    let mode = fs::metadata(path)?.permissions().mode();
+    // Whoever may read it may run it, which follows the umask.
+    fs::set_permissions(path, fs::Permissions::from_mode(mode | (mode & 0o444) >> 2))
+}
+
+#[cfg(not(unix))]
+fn is_executable(_: &fs::Metadata) -> bool {
+    false
+}
+
+#[cfg(not(unix))]
+fn make_executable(_: &Path) -> io::Result<()> {
+    Ok(())
+}

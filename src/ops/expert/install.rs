@@ -1,0 +1,218 @@
+//! `expert install`, `update` and `remove`.
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use super::check::{self, Tally};
+use super::{command, open_nearest, shown};
+use crate::error::{Code, Error, Result};
+use crate::expert::card::TEAM_COST;
+use crate::expert::manifest::{Kind, Manifest};
+use crate::expert::shelf::{Origin, Shelf, Shelved};
+use crate::expert::{Package, audit, library, validate, visible};
+use crate::model::paths;
+use crate::model::text::{self, receipt};
+use crate::ops::{Call, Outcome};
+
+#[derive(Debug, clap::Args)]
+pub struct Install {
+    /// A folder, a .zip, a .tar.gz, or the name of an expert in another source
+    pub package: String,
+    /// Install and register it among WorkBuddy's own experts instead of in the library
+    #[arg(long)]
+    pub workbuddy: bool,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Installed {
+    pub name: String,
+    pub version: String,
+    pub kind: Kind,
+    pub valid: bool,
+    /// The version that was there before.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replaced: Option<String>,
+    #[serde(flatten)]
+    pub shelved: Shelved,
+    pub audit: Vec<Tally>,
+}
+
+fn shelf(workbuddy: bool) -> Result<Shelf> {
+    if workbuddy { Shelf::workbuddy() } else { Shelf::library() }
+}
+
+pub fn install(call: &Call, request: Install) -> Result<Installed> {
+    let (package, found) = open_nearest(call, &request.package)?;
+    put(&shelf(request.workbuddy)?, &package, &found.source)
+}
+
+fn put(shelf: &Shelf, package: &Package, source: &str) -> Result<Installed> {
+    let audit = check::tallies(&audit::audit(package, source)?);
+    let before = shelf.find(&package.name).and_then(|folder| Manifest::from_folder(&folder).ok()?);
+    let shelved = shelf.install(package)?;
+    Ok(Installed {
+        name: package.name.clone(),
+        version: package.manifest.version(),
+        kind: package.kind,
+        valid: validate::is_valid(&validate::check(package)),
+        replaced: before.filter(|_| shelved.changed).map(|manifest| manifest.version()),
+        shelved,
+        audit,
+    })
+}
+
+fn backup_line(shelved: &Shelved) -> Option<String> {
+    shelved.backup.as_ref().map(|backup| format!("the former files are kept in {}", shown(backup)))
+}
+
+impl Installed {
+    fn lines(&self, token: &str) -> Vec<String> {
+        let path = &self.shelved.path;
+        let mut first =
+            receipt!(token, visible::line(&self.name), visible::line(&self.version), self.kind, shown(path));
+        match &self.replaced {
+            _ if !self.shelved.changed => first.push_str(" | idempotent"),
+            Some(version) => first = format!("{first} | {}", receipt!(format!("replaced {}", visible::line(version)))),
+            None => {}
+        }
+        let mut lines = vec![first];
+        lines.extend(backup_line(&self.shelved));
+        lines.push(format!("audit: {}", check::summary(&self.audit)));
+        lines.push(format!("before using it, read: {}", command("audit", path)));
+        lines.extend(
+            (!self.valid).then(|| format!("it works, but could not be published: {}", command("validate", path))),
+        );
+        lines.extend((self.kind == Kind::Team).then(|| TEAM_COST.to_owned()));
+        lines
+    }
+}
+
+impl Outcome for Installed {
+    fn text(&self) -> String {
+        self.lines("EXPERT_INSTALLED").join("\n")
+    }
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Update {
+    /// Installed experts, each read again from the folder or archive that it came from
+    #[arg(value_name = "NAME", required_unless_present = "all", conflicts_with = "all")]
+    pub names: Vec<String>,
+    /// Every expert that agent-team installed, in the library and in WorkBuddy
+    #[arg(long)]
+    pub all: bool,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Updated {
+    pub updated: Vec<Installed>,
+    pub current: Vec<String>,
+    pub failed: Vec<Failure>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Failure {
+    pub name: String,
+    pub message: String,
+}
+
+pub fn update(_: &Call, request: Update) -> Result<Updated> {
+    let mut wanted = Vec::new();
+    for shelf in [Shelf::library()?, Shelf::workbuddy()?] {
+        for folder in shelf.folders()? {
+            let name = folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
+            if request.all || request.names.contains(&name) {
+                wanted.extend(Origin::of(&folder).map(|origin| (shelf.clone(), name, origin)));
+            }
+        }
+    }
+    if let Some(name) = request.names.iter().find(|name| wanted.iter().all(|(_, found, _)| found != *name)) {
+        let message = format!("agent-team did not install {name:?}, so it knows no source to read again");
+        return Err(Error::new(Code::NotFound, message).hint("agent-team expert list"));
+    }
+    let (mut outcome, is_single) = (Updated::default(), !request.all && wanted.len() == 1);
+    for (shelf, name, origin) in wanted {
+        match refresh(&shelf, &name, &origin) {
+            Ok(Some(installed)) => outcome.updated.push(installed),
+            Ok(None) => outcome.current.push(name),
+            Err(error) if is_single => return Err(error),
+            Err(error) => outcome.failed.push(Failure { name, message: error.message }),
+        }
+    }
+    Ok(outcome)
+}
+
+/// `None` if the source is as it was; edits to the installed copy then stay.
+fn refresh(shelf: &Shelf, name: &str, origin: &Origin) -> Result<Option<Installed>> {
+    let stale = |fault: &str| {
+        Error::new(Code::NotFound, format!("{}, the source of {name}, {fault}", origin.source.display()))
+            .hint("agent-team expert install PACKAGE, with the folder or archive that now holds it")
+    };
+    if !origin.source.exists() {
+        return Err(stale("is gone"));
+    }
+    let package = Package::open(&origin.source)?;
+    if package.name != name {
+        return Err(stale(&format!("now holds {}", package.name)));
+    }
+    (package.files.digest()? != origin.digest).then(|| put(shelf, &package, library::BY_PATH)).transpose()
+}
+
+impl Outcome for Updated {
+    fn text(&self) -> String {
+        let mut lines: Vec<_> = self.updated.iter().flat_map(|installed| installed.lines("EXPERT_UPDATED")).collect();
+        lines.extend(self.current.iter().map(|name| receipt!("EXPERT_CURRENT", visible::line(name))));
+        let failed =
+            self.failed.iter().map(|Failure { name, message }| [name, message].map(|text| visible::line(text)));
+        lines.extend(failed.map(|[name, message]| receipt!("EXPERT_NOT_UPDATED", name, message)));
+        if lines.is_empty() {
+            lines.push(receipt!("EXPERT_CURRENT", "nothing is installed"));
+        }
+        if !self.updated.is_empty() {
+            lines.push("departments keep their pinned copy until agent-team expert use is run again".to_owned());
+        }
+        lines.join("\n")
+    }
+
+    fn exit_code(&self) -> u8 {
+        u8::from(!self.failed.is_empty())
+    }
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Remove {
+    /// An installed expert. Departments that use it keep their pinned copy
+    pub name: String,
+    /// Remove and unregister it among WorkBuddy's own experts instead of in the library
+    #[arg(long)]
+    pub workbuddy: bool,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Removed {
+    pub name: String,
+    #[serde(flatten)]
+    pub shelved: Shelved,
+}
+
+pub fn remove(_: &Call, Remove { name, workbuddy }: Remove) -> Result<Removed> {
+    let find = |shelf: &Shelf| -> Option<PathBuf> { shelf.find(Some(&name).filter(|name| paths::is_file_name(name))?) };
+    let (wanted, other) = (shelf(workbuddy)?, shelf(!workbuddy)?);
+    if find(&wanted).is_none() {
+        let flag = if workbuddy { "" } else { " --workbuddy" };
+        let elsewhere = |_: &Path| {
+            format!("it is in {}: agent-team expert remove {}{flag}", other.label(), text::shell_word(&name))
+        };
+        let hint = find(&other).as_deref().map_or_else(|| "agent-team expert list".to_owned(), elsewhere);
+        return Err(Error::new(Code::NotFound, format!("{name:?} is not in {}", wanted.label())).hint(hint));
+    }
+    Ok(Removed { shelved: wanted.remove(&name)?, name })
+}
+
+impl Outcome for Removed {
+    fn text(&self) -> String {
+        let first = receipt!("EXPERT_REMOVED", visible::line(&self.name), shown(&self.shelved.path));
+        std::iter::once(first).chain(backup_line(&self.shelved)).collect::<Vec<_>>().join("\n")
+    }
+}

@@ -1,0 +1,40 @@
+//! `expert`: writing, checking and keeping expert packages, and having departments work as them.
+
+pub mod author;
+pub mod browse;
+pub mod check;
+pub mod export;
+pub mod install;
+pub mod pinned;
+pub mod prompt;
+pub mod staff;
+
+use std::path::{Path, PathBuf};
+
+use super::Call;
+use crate::env;
+use crate::error::Result;
+use crate::expert::library::{self, Located};
+use crate::expert::{Package, visible};
+use crate::model::text;
+
+/// A path from the command line.
+fn given_path(call: &Call, path: &Path) -> PathBuf {
+    let path = call.start.join(env::expand_home(path));
+    std::path::absolute(&path).unwrap_or(path)
+}
+
+/// The package that an author or an auditor names.
+fn open_nearest(call: &Call, given: &str) -> Result<(Package, Located)> {
+    let found = library::locate_nearest(&call.start, given)?;
+    Ok((Package::open(&found.path)?, found))
+}
+
+fn shown(path: &Path) -> String {
+    visible::line(&path.to_string_lossy())
+}
+
+/// `agent-team expert <verb> <path>`, ready to run.
+fn command(verb: &str, path: &Path) -> String {
+    format!("agent-team expert {verb} {}", text::shell_word(&shown(path)))
+}

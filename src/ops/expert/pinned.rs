@@ -1,0 +1,73 @@
+//! Reading the experts that a layer has pinned.
+
+use std::collections::BTreeMap;
+
+use crate::error::{Code, Error, Result};
+use crate::expert::Package;
+use crate::expert::prompt::{self, Part};
+use crate::model::lang::in_project;
+use crate::model::managed::DOCUMENT;
+use crate::model::team::{Department, PinnedExpert, Team};
+use crate::model::text;
+use crate::ops::Call;
+use crate::store::Layer;
+
+/// The pinned copy, never the library's.
+pub fn open(call: &Call, layer: &Layer, department: &Department, expert: &PinnedExpert) -> Result<Package> {
+    let folder = expert.folder();
+    let package = layer.path(&folder).and_then(|path| Package::open(&path)).map_err(|error| {
+        let name = format!("{}:{}", expert.package, expert.agent);
+        Error::new(Code::Damaged, format!("the pinned copy of {} cannot be used: {error}", expert.package)).hint(format!(
+            "restore {} from git, or have the lead run agent-team expert use {} --department {} --evidence \"what the user said\"",
+            in_project(&folder),
+            text::shell_word(&name),
+            department.role_id,
+        ))
+    })?;
+    if package.files.digest()? != expert.digest {
+        call.warn("EXPERT_PIN_CHANGED", format_args!("{} differs from what was pinned", in_project(&folder)));
+    }
+    Ok(package)
+}
+
+/// What a host is given to make a session work as its department's experts.
+#[derive(Clone, Debug)]
+pub struct Persona {
+    pub prompt: String,
+    pub max_turns: u32,
+}
+
+/// `None` for a department without an expert.
+pub fn persona(call: &Call, layer: &Layer, team: &Team, name: &str) -> Result<Option<Persona>> {
+    let department = &team.departments[name];
+    let Some(max_turns) = department.experts.iter().map(|expert| expert.max_turns).max() else { return Ok(None) };
+    let packages = department.experts.iter().map(|expert| open(call, layer, department, expert));
+    let packages = packages.collect::<Result<Vec<_>>>()?;
+    let parts = packages.iter().zip(&department.experts).map(|(package, expert)| Part {
+        package,
+        agent: &expert.agent,
+        seats: Some(seats(team, &expert.package)),
+    });
+    let path = layer.names().of(name, layer.names().role);
+    let role = layer.read(&path)?.ok_or_else(|| {
+        Error::new(
+            Code::Damaged,
+            format!("{} is missing, and an expert never works without its limits", in_project(&path)),
+        )
+        .hint("agent-team scaffold . --upgrade-collaboration")
+    })?;
+    let role = DOCUMENT.strip(&role.replace("\r\n", "\n"));
+    let role = super::staff::TEAM_RULES.strip(&role);
+    Ok(Some(Persona { prompt: prompt::assemble(layer.lang, Some(&role), &parts.collect::<Vec<_>>())?, max_turns }))
+}
+
+/// The department, by role id, that works as each agent of a package.
+fn seats(team: &Team, package: &str) -> BTreeMap<String, String> {
+    let mut seats = BTreeMap::new();
+    for (_, department) in team.active() {
+        for expert in department.experts.iter().filter(|expert| expert.package == package) {
+            seats.entry(expert.agent.clone()).or_insert_with(|| department.role_id.clone());
+        }
+    }
+    seats
+}

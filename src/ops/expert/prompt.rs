@@ -1,0 +1,54 @@
+//! `expert prompt`.
+
+use serde::Serialize;
+
+use super::pinned;
+use crate::error::{Code, Error, Result};
+use crate::expert::library;
+use crate::expert::prompt::{self, Part};
+use crate::model::Lang;
+use crate::ops::{Call, Outcome};
+
+#[derive(Debug, clap::Args)]
+pub struct Request {
+    /// An installed name, a folder or an archive; NAME:AGENT is one member of a team
+    #[arg(required_unless_present = "department", conflicts_with = "department")]
+    pub name: Option<String>,
+    /// The prompt of this department: its role, then its pinned experts
+    #[arg(long, value_name = "D")]
+    pub department: Option<String>,
+    /// The language of the text around a named expert [default: the layer's, or en]
+    #[arg(long, conflicts_with = "department")]
+    pub language: Option<Lang>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Prompt {
+    pub prompt: String,
+    pub max_turns: u32,
+}
+
+pub fn prompt(call: &Call, request: Request) -> Result<Prompt> {
+    let Some(given) = request.name else { return of_department(call, &request.department.unwrap_or_default()) };
+    let (package, agent) = library::persona(&call.start, &given)?;
+    let lang = request.language.or_else(|| Some(call.layer().ok()?.lang)).unwrap_or(Lang::En);
+    let prompt = prompt::assemble(lang, None, &[Part { package: &package, agent: &agent, seats: None }])?;
+    Ok(Prompt { prompt, max_turns: package.agent(&agent)?.max_turns() })
+}
+
+fn of_department(call: &Call, given: &str) -> Result<Prompt> {
+    let layer = call.layer()?;
+    let team = layer.team()?;
+    let (name, department) = team.find(given)?;
+    let pinned::Persona { prompt, max_turns } = pinned::persona(call, &layer, &team, name)?.ok_or_else(|| {
+        Error::new(Code::NotFound, format!("{name} uses no expert"))
+            .hint(format!("agent-team onboard --department {}", department.role_id))
+    })?;
+    Ok(Prompt { prompt, max_turns })
+}
+
+impl Outcome for Prompt {
+    fn text(&self) -> String {
+        self.prompt.clone()
+    }
+}

@@ -1,0 +1,163 @@
+//! `scaffold --from-expert`: an expert team's lead and members as lasting departments.
+
+use std::fmt::Write;
+
+use crate::clock::Moment;
+use crate::error::{Code, Error, Faults, Result};
+use crate::expert::author::export::{PROVENANCE, Provenance};
+use crate::expert::card::TEAM_COST;
+use crate::expert::manifest::Kind;
+use crate::expert::package::Person;
+use crate::expert::pin::{Consent, Pin};
+use crate::expert::tree::Tree;
+use crate::expert::{Package, author, library, visible};
+use crate::model::managed::Markers;
+use crate::model::role::{LEAD, Role, Tier};
+use crate::model::staffing::{self, Seat};
+use crate::model::{Lang, paths, text};
+use crate::ops::Call;
+use crate::ops::scaffold::{self, Scaffolded};
+
+/// The block of a role document that holds an expert team's rules.
+pub const TEAM_RULES: Markers = Markers::html("expert-team");
+
+pub fn scaffold(call: &Call, request: &scaffold::Request, given: &str) -> Result<Scaffolded> {
+    let package = Package::open(&library::locate(&call.start, given)?.path)?;
+    let exported_in = provenance(&package, &package.entry).map(|provenance| provenance.language);
+    let lang = request.language.or(exported_in).unwrap_or_default();
+    let pin = Pin::new(&package)?;
+    let mut files = Tree::default();
+    let seats = seats(call, request, &pin, lang);
+    if let Some(expert) = seats.iter().flatten().flat_map(|seat| &seat.experts).next() {
+        files.graft(&expert.folder(), &pin.files, "");
+    }
+    let created =
+        scaffold::create(call, &scaffold::Request { language: Some(lang), ..request.clone() }, seats, &files)?;
+    if package.kind == Kind::Team {
+        call.warn("EXPERT_COST", TEAM_COST);
+    }
+    Ok(created)
+}
+
+fn provenance(package: &Package, id: &str) -> Option<Provenance> {
+    serde_json::from_value(package.manifest.member(id)[PROVENANCE].clone()).ok()
+}
+
+fn tier(seat: &Seat) -> Option<Tier> {
+    seat.custom_role.as_ref().map(|role| role.layer).or_else(|| Some(Role::find(&seat.role_id)?.tier))
+}
+
+fn seats(call: &Call, request: &scaffold::Request, pin: &Pin, lang: Lang) -> Result<Vec<Seat>> {
+    let package = pin.package;
+    let today = Moment::now(request.timezone.as_deref())?.date();
+    let consent = Consent { actor: "scaffold/from-expert", evidence: "--from-expert", at: &today };
+    let mut people = package.people();
+    let mut seats = vec![Seat::named(LEAD)];
+    if package.kind == Kind::Team {
+        seats[0].experts.push(pin.record(&people.remove(0).id, lang, &consent)?);
+    }
+    for id in package.declared_members() {
+        if let Err(error) = package.agent(id) {
+            call.warn("EXPERT_MEMBER_SKIPPED", visible::line(&error.message));
+        }
+    }
+    let auditors = auditors(request, &people)?;
+    for person in &people {
+        let mut seat = member_seat(package, person, auditors.contains(&person.id.as_str()), lang, &seats)?;
+        seat.experts.push(pin.record(&person.id, lang, &consent)?);
+        seats.push(seat);
+    }
+    let mut further = staffing::seats(request.roles.as_deref().unwrap_or_default(), &request.custom_role)?;
+    further.retain(|new| new.custom_role.is_some() || seats.iter().all(|seat| seat.role_id != new.role_id));
+    seats.extend(further);
+    if !seats.iter().any(|seat| tier(seat) == Some(Tier::Audit)) {
+        seats.push(Seat::named("review"));
+    }
+    if package.kind == Kind::Team {
+        seats[0].role_text = TEAM_RULES.put("", &lead_rules(package, &seats, lang))?;
+        for seat in seats[1..].iter_mut().filter(|seat| !seat.experts.is_empty()) {
+            seat.role_text = TEAM_RULES.put("", member_rules(lang))?;
+        }
+    }
+    Ok(seats)
+}
+
+fn auditors<'a>(request: &'a scaffold::Request, people: &[Person]) -> Result<Vec<&'a str>> {
+    let ids: Vec<_> = request.audit_member.iter().flat_map(|list| staffing::items(list)).collect();
+    let mut faults = Faults::default();
+    for id in ids.iter().filter(|id| people.iter().all(|person| person.id != **id)) {
+        let known = text::list(people.iter().map(|person| &person.id));
+        faults.add(Error::new(Code::NotFound, format!("--audit-member {id} is not among the members: {known}")));
+    }
+    faults.finish().map(|()| ids)
+}
+
+/// The department that a member was exported from, or else one named after its id and profession.
+fn member_seat(package: &Package, person: &Person, audits: bool, lang: Lang, taken: &[Seat]) -> Result<Seat> {
+    let is_free = |word: &str| {
+        let names = taken.iter().filter_map(|seat| Some(&seat.custom_role.as_ref()?.name));
+        let mut words = taken.iter().map(|seat| &seat.role_id).chain(names);
+        !words.any(|used| used.to_lowercase() == word.to_lowercase())
+    };
+    let layer = if audits { Tier::Audit } else { Tier::Execution };
+    let exported = provenance(package, &person.id).and_then(|Provenance { role, custom, .. }| match custom {
+        Some(custom) => Seat::custom(&role, &custom.name, layer.max(custom.layer), &custom.duty).ok(),
+        None => Role::find(&role).filter(|role| !audits || role.tier == layer).map(|role| Seat::named(role.id)),
+    });
+    if let Some(seat) = exported.filter(|seat| is_free(&seat.role_id)) {
+        return Ok(seat);
+    }
+    let short = |text: &str, length: usize| text.chars().take(length).collect::<String>().trim().to_owned();
+    let (base, number) = (short(&author::slug(&person.id), 32), taken.len());
+    let ids = [base.clone(), format!("{base}-expert"), format!("member-{number}")];
+    let folder = |text: &str| short(&visible::line(text).replace(|c| "/\\:*?\"<>|`[]".contains(c), " "), 30);
+    let (profession, name) = (folder(person.profession.get(lang)), folder(person.name.get(lang)));
+    let described = [person.description.as_str(), package.agent(&person.id)?.introduction(), &person.id];
+    let duty = described.into_iter().find(|text| !text.is_empty()).unwrap_or_default();
+    let duty = text::cut(&visible::line(duty), 600).into_owned();
+    let mut candidates = ids.iter().filter(|id| is_free(id)).flat_map(|id| {
+        let names = [profession.clone(), name.clone(), id.clone()];
+        names.into_iter().filter(|name| paths::is_file_name(name) && is_free(name)).map(move |name| (id, name))
+    });
+    candidates
+        .find_map(|(id, name)| Seat::custom(id, &name, layer, &duty).ok())
+        .ok_or_else(|| Error::invalid(format!("no department can be named after the member {:?}", person.id)))
+}
+
+fn lead_rules(package: &Package, seats: &[Seat], lang: Lang) -> String {
+    let mut rules = lang
+        .pick(
+            "## 专家团规则\n\
+             - 一切经你：由你派单、核收和转交。成员之间不直接联系；成员的结论只由该成员写，你不代写。\n\
+             - 按 SOP 分阶段，每位成员一个任务。同一阶段同时派出；后一阶段的 `agent-team task enqueue` 对前一阶段的每个任务各加一个 `--after 任务ID`。\n\
+             - `agent-team task show` 会列出前置任务的产出，成员读原文，你不转述。\n\
+             - 每个阶段结束，用用户的语言简短通报。需要裁决的必须给出决定；成果仍由审核层独立检查。\n",
+            "## The expert team's rules\n\
+             - Everything goes through you: you dispatch, acknowledge and pass on. Members never contact each other, and only a member writes that member's findings.\n\
+             - Follow the SOP's phases, with one task for each member. Dispatch a phase together; give the next phase's `agent-team task enqueue` one `--after TASK` for each task of the phase before.\n\
+             - `agent-team task show` lists a task's predecessors' artifacts, so members read them whole and you retell nothing.\n\
+             - After each phase, update the user briefly in their language. Whoever arbitrates must decide, and the audit layer still checks the result.\n",
+        )
+        .to_owned();
+    // A long SOP is in the prompt; `onboard` has room for its outline only.
+    for (title, body) in package.agents[&package.entry].phases().into_iter().take(10) {
+        let words: Vec<_> = [title, &body]
+            .map(|text| text.split(|c: char| !c.is_ascii_alphanumeric() && !"-_".contains(c)))
+            .into_iter()
+            .flatten()
+            .collect();
+        let takes_part = |seat: &&Seat| seat.experts.iter().any(|expert| words.contains(&expert.agent.as_str()));
+        let departments = text::list(seats[1..].iter().filter(takes_part).map(|seat| format!("`{}`", seat.role_id)));
+        let arrow = if departments.is_empty() { "" } else { " → " };
+        let _ = writeln!(rules, "- {}{arrow}{departments}", text::markdown(&text::cut(&visible::line(title), 90)));
+    }
+    rules
+}
+
+fn member_rules(lang: Lang) -> &'static str {
+    lang.pick(
+        "## 专家团规则\n一切经统筹，不直接联系其他成员。动手前用 `agent-team task show` 找到前置任务的产出并读原文；结果完整写成文件，作为产出交回。\n",
+        "## The expert team's rules\nEverything goes through the lead; contact no other member. Before you start, read the predecessors' \
+         artifacts that `agent-team task show` lists. Hand in your whole result as an artifact.\n",
+    )
+}
