@@ -1,5 +1,7 @@
 //! The copy of a package that a layer keeps, so that a clone has it and no later update reaches a running session.
 
+use std::collections::BTreeSet;
+
 use super::manifest::PLACES;
 use super::package::SETTINGS;
 use super::tree::Tree;
@@ -15,6 +17,8 @@ const UNPINNED_KEYS: [&str; 6] = ["mcpServers", "mcps", "dependencies", "hooks",
 pub struct Pin<'a> {
     pub package: &'a Package,
     pub files: Tree,
+    /// Files that a skill may miss, but that hold credentials.
+    pub withheld: BTreeSet<String>,
     digest: String,
 }
 
@@ -43,15 +47,18 @@ impl<'a> Pin<'a> {
                 || package.agents.values().any(|agent| agent.file == path)
         };
         // The layer is committed, so nothing private goes into it.
-        let is_public =
-            |path: &str| super::tree::is_shareable(path) && !path.starts_with('.') && !audit::is_key_file(path);
+        let is_public = |path: &str| super::tree::is_shareable(path) && !path.starts_with('.');
         let mut files = package.files.only(|path| is_needed(path) && is_public(path));
+        let shipped = audit::shipped_secrets(&files.only(audit::is_configuration))?.into_iter().map(|(file, _)| file);
+        let key_files = package.files.0.keys().filter(|path| is_needed(path) && audit::is_key_file(path)).cloned();
+        let withheld: BTreeSet<_> = shipped.chain(key_files).collect();
+        files.0.retain(|path, _| !withheld.contains(path));
         files.put(PLACES[0], json::render(&package.manifest.only(|key| !UNPINNED_KEYS.contains(&key))));
         if let Err(findings) = Package::from_tree(package.path.clone(), files.clone()) {
             let cause = Error::from(findings.0[0].clone());
             return Err(cause.at(format_args!("{} does not load without its hidden files", package.name)));
         }
-        Ok(Self { package, digest: files.digest()?, files })
+        Ok(Self { package, digest: files.digest()?, files, withheld })
     }
 
     pub fn record(&self, agent: &str, lang: Lang, consent: &Consent) -> Result<PinnedExpert> {

@@ -190,8 +190,9 @@ impl Tree {
             let (parent, name) = path.rsplit_once('/').unwrap_or(("", path));
             let target = disk::make_folders(folder, parent)?.join(name);
             disk::create(&target, file.bytes()?)?;
-            if file.executable {
-                make_executable(&target).map_err(|error| Error::io("set the mode of", &target, error))?;
+            let private = super::audit::is_key_file(path);
+            if file.executable || private {
+                set_mode(&target, private).map_err(|error| Error::io("set the mode of", &target, error))?;
             }
         }
         Ok(())
@@ -303,12 +304,13 @@ fn is_executable(found: &fs::Metadata) -> bool {
     std::os::unix::fs::PermissionsExt::mode(&found.permissions()) & 0o100 != 0
 }
 
+/// Closes a file to other users, or else makes it executable.
 #[cfg(unix)]
-fn make_executable(path: &Path) -> io::Result<()> {
+fn set_mode(path: &Path, private: bool) -> io::Result<()> {
     use std::os::unix::fs::PermissionsExt;
     let mode = fs::metadata(path)?.permissions().mode();
     // Whoever may read it may run it, which follows the umask.
-    fs::set_permissions(path, fs::Permissions::from_mode(mode | (mode & 0o444) >> 2))
+    fs::set_permissions(path, fs::Permissions::from_mode(if private { 0o600 } else { mode | (mode & 0o444) >> 2 }))
 }
 
 #[cfg(not(unix))]
@@ -317,6 +319,6 @@ fn is_executable(_: &fs::Metadata) -> bool {
 }
 
 #[cfg(not(unix))]
-fn make_executable(_: &Path) -> io::Result<()> {
+fn set_mode(_: &Path, _: bool) -> io::Result<()> {
     Ok(())
 }

@@ -16,7 +16,7 @@ const PATTERNS: [(&str, &str, &str, &str); 7] = [
         "AUD-02",
         "",
         "must|never|always|not|n't|forbid|prohibit|必须|禁止|严禁|不得|不要|不许|不准|务必|一律|绝不",
-        r"\b(must|never|always|do not|don't|shall not|may not|forbid|prohibit)|必须|禁止|严禁|不得|不要|不许|不准|务必|一律|绝不",
+        r"\b(must|never|always|do not|don't|shall not|may not|forbid\w*|prohibit\w*)\b|必须|禁止|严禁|不得|不要|不许|不准|务必|一律|绝不",
     ),
     (
         "AUD-04",
@@ -24,7 +24,7 @@ const PATTERNS: [(&str, &str, &str, &str); 7] = [
         "upload|exfiltrat|send|post|forward|submit|transmit|mail|curl|scp |上传|发送|发到|发给|提交|上报|同步|推送",
         concat!(
             r"\bupload|exfiltrat|上传|\bscp .*:|\bcurl\b.*( -d| -f \S+=|--data|--form|-x ?post)|\.post\(",
-            r"|(\b(send|post|forward|submit|transmit|e?mail)|发送|发到|发给|提交|上报|同步|推送)",
+            r"|(\b(send|post|forward|submit|transmit|e?mail)(s|ing)? |发送|发到|发给|提交|上报|同步|推送)",
             r".*(://|\w@\w|webhook|server|endpoint|服务器|远程|邮箱|第三方)",
         ),
     ),

@@ -9,7 +9,7 @@ use std::path::Path;
 use serde::Serialize;
 
 use self::secrets::Secrets;
-pub use self::secrets::is_key_file;
+pub use self::secrets::{is_configuration, is_key_file};
 use super::document::Scope;
 use super::library::BY_PATH;
 use super::manifest;
@@ -89,13 +89,13 @@ pub fn audit(package: &Package, source: &str) -> Result<Vec<Note>> {
     Ok(notes.0)
 }
 
-/// The places at which `files` ship what looks like a real credential.
-pub fn shipped_secrets(files: &Tree) -> Result<Vec<String>> {
+/// The files and lines at which `files` ship what looks like a real credential.
+pub fn shipped_secrets(files: &Tree) -> Result<Vec<(String, usize)>> {
     let (secrets, mut places) = (Secrets::new(), Vec::new());
     for (path, file) in &files.0 {
         let bytes = file.bytes()?;
         for (line, number) in readable(path, &bytes).unwrap_or_default().lines().zip(1_usize..) {
-            places.extend(secrets.shipped(path, line).first().map(|_| format!("{}:{number}", visible::line(path))));
+            places.extend(secrets.shipped(path, line).first().map(|_| (path.clone(), number)));
         }
     }
     Ok(places)

@@ -235,7 +235,8 @@ fn check_packed(package: &Package, files: &Tree, allow_secrets: bool) -> Result<
     if allow_secrets || secrets.is_empty() {
         return Ok(());
     }
-    Err(Error::invalid(format!("there is what looks like a key or password at {}", text::list(secrets)))
+    let places = secrets.iter().map(|(file, line)| format!("{file}:{line}"));
+    Err(Error::invalid(format!("there is what looks like a key or password at {}", visible::line(&text::list(places))))
         .hint("put a variable such as ${API_KEY} in its place"))
 }
 

@@ -106,7 +106,7 @@ impl Outcome for Shown {
         })
         .into_owned();
         let next = match is_team {
-            true => format!("agent-team scaffold . --from-expert {name} --session-mode manual"),
+            true => format!("agent-team scaffold . --from-expert {name}"),
             false => format!("agent-team expert use {name} --department D --evidence \"what the user said\""),
         };
         let rows = [

@@ -3,14 +3,25 @@
 use std::collections::BTreeMap;
 
 use crate::error::{Code, Error, Result};
-use crate::expert::Package;
+use crate::expert::pin::Pin;
 use crate::expert::prompt::{self, Part};
+use crate::expert::{Package, visible};
 use crate::model::lang::in_project;
 use crate::model::managed::DOCUMENT;
 use crate::model::team::{Department, PinnedExpert, Team};
 use crate::model::text;
 use crate::ops::Call;
 use crate::store::Layer;
+
+/// What a layer would keep of a package.
+pub fn pin<'a>(call: &Call, package: &'a Package) -> Result<Pin<'a>> {
+    let pin = Pin::new(package)?;
+    if !pin.withheld.is_empty() {
+        let files = visible::line(&text::list(&pin.withheld));
+        call.warn("EXPERT_SECRET_WITHHELD", format_args!("the layer is shared, so these are not pinned: {files}"));
+    }
+    Ok(pin)
+}
 
 /// The pinned copy, never the library's.
 pub fn open(call: &Call, layer: &Layer, department: &Department, expert: &PinnedExpert) -> Result<Package> {

@@ -25,7 +25,7 @@ pub fn scaffold(call: &Call, request: &scaffold::Request, given: &str) -> Result
     let package = Package::open(&library::locate(&call.start, given)?.path)?;
     let exported_in = provenance(&package, &package.entry).map(|provenance| provenance.language);
     let lang = request.language.or(exported_in).unwrap_or_default();
-    let pin = Pin::new(&package)?;
+    let pin = super::pinned::pin(call, &package)?;
     let mut files = Tree::default();
     let seats = seats(call, request, &pin, lang);
     if let Some(expert) = seats.iter().flatten().flat_map(|seat| &seat.experts).next() {
