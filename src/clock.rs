@@ -5,7 +5,7 @@ use std::fmt;
 
 use chrono::{DateTime, Datelike, Days, FixedOffset, Local, NaiveDate, Utc};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use time_tz::{Offset, TimeZone};
 
 use crate::error::{Error, Result};
@@ -13,8 +13,7 @@ use crate::error::{Error, Result};
 pub const DAY: i64 = 86_400;
 
 /// A stored time. It keeps its spelling, so that a rewrite never reformats it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(try_from = "String", into = "String")]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Timestamp {
     text: String,
     seconds: i64,
@@ -44,9 +43,22 @@ impl TryFrom<String> for Timestamp {
     }
 }
 
-impl From<Timestamp> for String {
-    fn from(at: Timestamp) -> Self {
-        at.text
+// JSON holds the text alone. The cache holds the instant too, so that reading it parses nothing.
+impl Serialize for Timestamp {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match serializer.is_human_readable() {
+            true => self.text.serialize(serializer),
+            false => (&self.text, self.seconds).serialize(serializer),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Timestamp {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        match deserializer.is_human_readable() {
+            true => String::deserialize(deserializer)?.try_into().map_err(serde::de::Error::custom),
+            false => Deserialize::deserialize(deserializer).map(|(text, seconds)| Self { text, seconds }),
+        }
     }
 }
 

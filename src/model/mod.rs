@@ -3,16 +3,20 @@
 
 pub mod dispatch;
 pub mod front_matter;
+pub mod handover;
 pub mod host;
 pub mod ids;
 pub mod json;
 pub mod lang;
+pub mod log;
 pub mod managed;
 pub mod paths;
 pub mod protocol;
 pub mod role;
 pub mod staffing;
+pub mod task;
 pub mod team;
+pub mod temporary;
 pub mod text;
 mod words;
 

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Faults, Result};
 
 /// The limit, in characters, of details, notes and other text that may hold line breaks.
 pub const LONG: usize = 20_000;
@@ -18,6 +18,13 @@ pub fn line_or(flag: &str, value: Option<&str>, limit: usize, default: &str) -> 
         Some(value) => line(flag, value, limit),
         None => Ok(default.to_owned()),
     }
+}
+
+/// [`line`] for each value of a repeatable flag.
+pub fn lines(flag: &str, values: &[String], limit: usize) -> Result<Vec<String>> {
+    let mut faults = Faults::default();
+    let lines = faults.each(values, |value| line(flag, value, limit));
+    faults.finish().map(|()| lines)
 }
 
 /// Trimmed, non-empty text of at most [`LONG`] characters, with line breaks as LF.

@@ -1,0 +1,135 @@
+//! One event, and its line.
+
+use serde::Serialize;
+
+use crate::model::text::{from_markdown, markdown};
+use crate::model::words;
+
+/// In place of a task id, for an event about the project as a whole.
+pub const PROJECT: &str = "PROJECT";
+
+words! {
+    EventType {
+        /// A stage was delivered
+        Milestone = "MILESTONE",
+        /// Agreed scope, priority or criteria changed
+        Change = "CHANGE",
+        /// The user pointed out a mistake
+        Correction = "CORRECTION",
+        /// A key option was chosen or dropped
+        Decision = "DECISION",
+        /// A failure or risk worth tracing
+        Incident = "INCIDENT",
+    }
+}
+
+impl EventType {
+    pub fn prefix(self) -> &'static str {
+        match self {
+            Self::Milestone => "MIL",
+            Self::Change => "CHG",
+            Self::Correction => "COR",
+            Self::Decision => "DEC",
+            Self::Incident => "INC",
+        }
+    }
+}
+
+words! {
+    Initiator {
+        User = "user",
+        Agent = "agent",
+        Review = "review",
+        External = "external",
+    }
+}
+
+words! {
+    #[derive(Default)]
+    ExecutorType {
+        #[default]
+        Formal = "formal",
+        Temporary = "temporary",
+    }
+}
+
+/// All text, because old and hand-written lines are read as they are.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Event {
+    pub time: String,
+    pub event_id: String,
+    #[serde(rename = "type")]
+    pub kind: String,
+    pub task_id: String,
+    pub initiator: String,
+    pub executor_type: String,
+    pub executor_id: String,
+    pub parent_department: String,
+    pub fact: String,
+    pub trigger: String,
+    pub impact: String,
+    pub result: String,
+    pub pointer: String,
+}
+
+impl Event {
+    /// Thirteen columns, without a line ending.
+    pub fn line(&self) -> String {
+        let Self { time, event_id, kind, task_id, initiator, executor_type, .. } = self;
+        let [executor, parent, fact, trigger, impact, result, pointer] = [
+            &self.executor_id,
+            &self.parent_department,
+            &self.fact,
+            &self.trigger,
+            &self.impact,
+            &self.result,
+            &self.pointer,
+        ]
+        .map(|text| markdown(text));
+        format!(
+            "- {time} | {event_id} | {kind} | task:{task_id} | initiator:{initiator} | executor_type:{executor_type} | \
+             executor_id:{executor} | parent_department:{parent} | fact:{fact} | trigger:{trigger} | impact:{impact} | \
+             result:{result} | -> {pointer}"
+        )
+    }
+
+    /// Reads a line of thirteen columns, or of the ten that protocol 1.3 wrote.
+    pub fn parse(line: &str, department: &str) -> Option<Self> {
+        let mut columns = line.strip_prefix("- ")?.trim_end().split(" | ");
+        let [time, event_id, kind] = [columns.next()?, columns.next()?, columns.next()?].map(str::to_owned);
+        let mut event = Self { time, event_id, kind, ..Self::default() };
+        (event.executor_type, event.executor_id, event.parent_department) =
+            ("formal".into(), "-".into(), department.into());
+        for column in columns {
+            let (key, value) =
+                column.strip_prefix("-> ").map(|pointer| ("->", pointer)).or_else(|| column.split_once(':'))?;
+            let slot = match key {
+                "task" => &mut event.task_id,
+                "initiator" => &mut event.initiator,
+                "executor_type" => &mut event.executor_type,
+                "executor_id" => &mut event.executor_id,
+                "parent_department" => &mut event.parent_department,
+                "fact" => &mut event.fact,
+                "trigger" => &mut event.trigger,
+                "impact" => &mut event.impact,
+                "result" => &mut event.result,
+                "->" => &mut event.pointer,
+                _ => continue,
+            };
+            *slot = from_markdown(value).into_owned();
+        }
+        Some(event).filter(|event| !event.fact.is_empty())
+    }
+
+    /// Whether the two say the same, whenever each was logged.
+    pub fn repeats(&self, other: &Self) -> bool {
+        *self == Self { time: self.time.clone(), event_id: self.event_id.clone(), ..other.clone() }
+    }
+
+    /// `needle` is in lower case.
+    pub fn mentions(&self, needle: &str) -> bool {
+        [&self.fact, &self.trigger, &self.impact, &self.result, &self.pointer]
+            .iter()
+            .any(|text| text.to_lowercase().contains(needle))
+    }
+}

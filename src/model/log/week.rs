@@ -1,0 +1,181 @@
+//! A week file. Adding an event keeps every other byte, hand-written text and line endings included.
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use super::{Event, ExecutorType};
+use crate::clock::Moment;
+use crate::error::{Code, Error, Result};
+use crate::model::{Lang, ids};
+
+const PREFIX: &str = "<!-- agent-team:";
+const MARKERS: [&str; 4] = [
+    "<!-- agent-team:formal-log:start -->",
+    "<!-- agent-team:formal-log:end -->",
+    "<!-- agent-team:temporary-log:start -->",
+    "<!-- agent-team:temporary-log:end -->",
+];
+const GROUP: &str = "<!-- agent-team:temporary-task:";
+const KEY: &str = "<!-- agent-team:client-key:";
+
+/// `2027-W01`
+pub fn is_week_name(name: &str) -> bool {
+    let digits = |part: &str, count| part.len() == count && part.bytes().all(|c| c.is_ascii_digit());
+    name.split_once("-W").is_some_and(|(year, week)| digits(year, 4) && digits(week, 2))
+}
+
+/// Text that has each of the four markers once, in order.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Week {
+    text: String,
+    newline: &'static str,
+}
+
+impl Week {
+    pub fn new(lang: Lang, department: &str, now: Moment) -> Self {
+        let ((monday, sunday), week) = (now.week_span(), now.week());
+        let head = match lang {
+            Lang::Zh => format!(
+                "---\n部门: {department}\n覆盖: {monday} ~ {sunday}\n---\n\n# {department} · 日志 · {week}\n\n\
+                 > 只记改变项目走向的事实，分正式与临时两区。平时不必读，查找用 `agent-team log list`。"
+            ),
+            Lang::En => format!(
+                "---\ndepartment: {department}\ncovers: {monday} ~ {sunday}\n---\n\n# {department} · log · {week}\n\n\
+                 > Facts that changed the project's course, formal and temporary. Not daily reading: \
+                 search with `agent-team log list`."
+            ),
+        };
+        Self::with_sections(lang, &head, "", "\n")
+    }
+
+    fn with_sections(lang: Lang, head: &str, events: &str, newline: &'static str) -> Self {
+        let [formal_start, formal_end, temporary_start, temporary_end] = MARKERS;
+        let (formal, temporary, caution) = lang.pick(
+            ("正式部门日志", "临时外包日志", "临时任务的判断不代表部门或项目的结论。"),
+            (
+                "Department log",
+                "Outsourcing log",
+                "A temporary executor's judgement is not the department's or the project's.",
+            ),
+        );
+        let before = format!("\n\n## {formal}\n\n{formal_start}\n").replace('\n', newline);
+        let after = format!("{formal_end}\n\n## {temporary}\n\n> {caution}\n\n{temporary_start}\n{temporary_end}\n")
+            .replace('\n', newline);
+        let gap = if events.is_empty() { "" } else { newline };
+        Self { text: format!("{head}{before}{events}{gap}{after}"), newline }
+    }
+
+    /// Takes a sectioned file, a flat one of protocol 1.3, or several whole ones that a merge set end to end.
+    /// Any other arrangement of markers is refused, never guessed at.
+    pub fn parse(text: String, lang: Lang) -> Result<Self> {
+        let newline = if text.split('\n').next().is_some_and(|first| first.ends_with('\r')) { "\r\n" } else { "\n" };
+        let found = markers(&text);
+        if ["<<<<<<< ", ">>>>>>> "].iter().all(|mark| line_starting(&text, mark).is_some()) {
+            return Err(Error::new(Code::Damaged, "it holds merge conflict markers"));
+        }
+        if found.is_empty() {
+            let is_event = |(_, line): &(usize, &str)| line.starts_with("- ") && line.contains(" | ");
+            let (head, events) = text.split_at(lines(&text).find(is_event).map_or(text.len(), |(at, _)| at));
+            return Ok(Self::with_sections(lang, head.trim_end(), events.trim(), newline));
+        }
+        if !found.len().is_multiple_of(4) || found.iter().enumerate().any(|(at, (which, _))| *which != at % 4) {
+            return Err(Error::new(Code::Damaged, "its four section markers are missing, repeated or out of order"));
+        }
+        if found.len() == 4 {
+            return Ok(Self { text, newline });
+        }
+        let (first, rest) = text.split_at(found[3].1.end);
+        let mut week = Self { text: first.to_owned(), newline };
+        week.fold_in(rest, &lines(first).map(|(_, line)| line).collect());
+        Ok(week)
+    }
+
+    /// Adds each line of `rest` that is not `known`: events to their sections, and anything else to the formal one.
+    fn fold_in(&mut self, rest: &str, known: &HashSet<&str>) {
+        let mut added = HashSet::new();
+        let is_group_head =
+            |line: &str| ["### TASK-", GROUP, "> executor_type:"].iter().any(|start| line.starts_with(start));
+        for (_, line) in
+            lines(rest).filter(|(_, line)| !known.contains(line) && !is_group_head(line) && added.insert(*line))
+        {
+            match Event::parse(line, "") {
+                Some(event) => self.insert_line(&event, line),
+                None => self.insert_formal(line),
+            }
+        }
+    }
+
+    /// `key` is the caller's `--client-key`.
+    pub fn insert(&mut self, event: &Event, key: Option<&str>) {
+        let note =
+            key.map(|key| format!("{}{}{} -->", self.newline, key_prefix(key), event.event_id)).unwrap_or_default();
+        self.insert_line(event, &(event.line() + &note));
+    }
+
+    fn insert_line(&mut self, event: &Event, line: &str) {
+        if event.executor_type != ExecutorType::Temporary.as_str() {
+            return self.insert_formal(line);
+        }
+        let (found, newline) = (markers(&self.text), self.newline);
+        let (start, end) = (found[2].1.end, found[3].1.start);
+        let marker = format!("{GROUP}{} -->", event.task_id);
+        let Some((group, _)) = lines(&self.text[start..end]).find(|(_, line)| *line == marker) else {
+            let executor = crate::model::text::markdown(&event.executor_id);
+            let head =
+                format!("\n### {}\n\n{marker}\n> executor_type:temporary · executor_id:{executor}\n\n", event.task_id);
+            return self.text.insert_str(end, &format!("{}{line}{newline}", head.replace('\n', newline)));
+        };
+        let group = start + group;
+        let end = line_starting(&self.text[group..end], "### TASK-").map_or(end, |next| group + next);
+        let last = self.text[..end].trim_end().len();
+        self.text.replace_range(last..end, &format!("{newline}{line}{newline}{newline}"));
+    }
+
+    fn insert_formal(&mut self, line: &str) {
+        self.text.insert_str(markers(&self.text)[1].1.start, &format!("{line}{}", self.newline));
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// The events in a week file of any shape, a damaged one too, each once and in file order.
+    pub fn events<'a>(text: &'a str, department: &'a str) -> impl Iterator<Item = Event> + 'a {
+        let mut seen = HashSet::new();
+        text.lines()
+            .filter(move |line| line.starts_with("- ") && seen.insert(*line))
+            .filter_map(|line| Event::parse(line, department))
+    }
+
+    /// The event that was logged under this `--client-key`.
+    pub fn keyed(text: &str, department: &str, key: &str) -> Option<Event> {
+        let prefix = key_prefix(key);
+        let id = text[line_starting(text, &prefix)? + prefix.len()..].split_whitespace().next()?;
+        let candidates =
+            text.lines().filter(|line| line.contains(id)).filter_map(|line| Event::parse(line, department));
+        candidates.into_iter().find(|event| event.event_id == id)
+    }
+}
+
+fn key_prefix(key: &str) -> String {
+    format!("{KEY}{} ", ids::short_digest(key))
+}
+
+/// Each line, without its ending, and where it starts.
+fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    text.split_inclusive('\n').scan(0, |at, line| Some((std::mem::replace(at, *at + line.len()), line.trim_end())))
+}
+
+fn line_starting(text: &str, start: &str) -> Option<usize> {
+    memchr::memmem::find_iter(text.as_bytes(), start).find(|at| *at == 0 || text.as_bytes()[at - 1] == b'\n')
+}
+
+/// Which marker each is, and its whole line. Only a marker alone on its line counts, so an event may quote one.
+fn markers(text: &str) -> Vec<(usize, Range<usize>)> {
+    let found = memchr::memmem::find_iter(text.as_bytes(), PREFIX).filter_map(|at| {
+        let start = text[..at].rfind('\n').map_or(0, |newline| newline + 1);
+        let end = text[at..].find('\n').map_or(text.len(), |newline| at + newline + 1);
+        Some((MARKERS.iter().position(|marker| *marker == text[start..end].trim())?, start..end))
+    });
+    found.collect()
+}

@@ -1,0 +1,208 @@
+//! What a task asks for: making it, and changing it without losing the old words.
+
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use super::{Authorization, CompletionClass, DEFAULT_PRIORITY, Event, State, Task};
+use crate::clock::{Moment, Timestamp};
+use crate::error::{Code, Error, Result};
+use crate::model::role::Tier;
+use crate::model::{Lang, TaskId, json, text};
+
+/// The keys whose text the user confirms and a department works to.
+const WORDING: [&str; 7] = ["title", "node", "details", "acceptance_exit", "failure_paths", "confirmation", "pointers"];
+
+/// Checked values for a new task.
+#[derive(Clone, Debug, Default)]
+pub struct Brief {
+    pub title: String,
+    /// This, `confirmation` and `domain_stage` have defaults if empty.
+    pub node: String,
+    pub details: String,
+    pub acceptance_exit: String,
+    pub failure_paths: Vec<String>,
+    pub confirmation: String,
+    pub domain_stage: String,
+    pub pointers: Vec<String>,
+    pub priority: Option<u8>,
+    pub after: Vec<TaskId>,
+}
+
+/// Checked values for a change; `None` leaves a key as it is.
+#[derive(Clone, Debug, Default)]
+pub struct Amendment {
+    pub title: Option<String>,
+    pub node: Option<String>,
+    pub details: Option<String>,
+    pub acceptance_exit: Option<String>,
+    pub failure_paths: Option<Vec<String>>,
+    pub confirmation: Option<String>,
+    pub pointers: Option<Vec<String>>,
+    pub priority: Option<u8>,
+    pub after: Option<Vec<TaskId>>,
+    pub department: Option<(String, Tier)>,
+    /// The user's agreement to the new wording.
+    pub evidence: Option<String>,
+}
+
+fn class(tier: Tier) -> CompletionClass {
+    if tier == Tier::Audit { CompletionClass::Audit } else { CompletionClass::Standard }
+}
+
+impl Task {
+    /// A queued task at revision 0; recording its first event makes that 1.
+    pub fn new(brief: Brief, (department, tier): (&str, Tier), from: &str, lang: Lang, now: Moment) -> Self {
+        let or = |given: String, default: &str| if given.is_empty() { default.to_owned() } else { given };
+        Self {
+            schema_version: 1,
+            task_id: TaskId::draw(now),
+            department: department.to_owned(),
+            from_department: from.to_owned(),
+            node: or(brief.node, &brief.title),
+            title: brief.title,
+            details: brief.details,
+            acceptance_exit: brief.acceptance_exit,
+            failure_paths: brief.failure_paths,
+            confirmation: or(brief.confirmation, lang.pick("无需额外确认", "no further confirmation needed")),
+            pointers: brief.pointers,
+            domain_stage: or(brief.domain_stage, lang.pick("通用执行", "general")),
+            completion_class: class(tier),
+            execution_state: State::Queued,
+            revision: 0,
+            created_at: now.stamp(),
+            updated_at: now.stamp(),
+            authorization_state: Authorization::None,
+            authorization_evidence: String::new(),
+            authorization_history: Vec::new(),
+            claimed_by: String::new(),
+            block_reason: String::new(),
+            artifacts: Vec::new(),
+            external_artifacts: Vec::new(),
+            verified: Vec::new(),
+            unverified: Vec::new(),
+            mistake_check: String::new(),
+            report: String::new(),
+            event_receipts: Vec::new(),
+            resolution: None,
+            acknowledged_by: String::new(),
+            impact_declaration: None,
+            temporary_executor: None,
+            arrival: now.micros(),
+            priority: brief.priority,
+            after: brief.after,
+            blocked_on: Vec::new(),
+            reviews: None,
+            replaces: None,
+            verdict: None,
+            question: None,
+            trial: None,
+            proposed: false,
+            client_key: String::new(),
+            earlier_rounds: Vec::new(),
+            history: Vec::new(),
+            extra: json::Extra::default(),
+        }
+    }
+
+    /// Gives a new task its authorization. A decision of the user's needs evidence.
+    pub fn start_authorization(&mut self, state: Authorization, evidence: &str) -> Result<()> {
+        match state {
+            _ if !evidence.is_empty() => self.set_authorization(state, evidence, self.created_at.clone()),
+            Authorization::None | Authorization::UserRequired => self.authorization_state = state,
+            _ => return Err(Error::invalid(format!("--authorization-state {state} needs --authorization-evidence"))),
+        }
+        Ok(())
+    }
+
+    /// Applies a change and returns the values that it replaced.
+    pub fn amend(&mut self, change: Amendment, reason: &str, lang: Lang, at: Timestamp) -> Result<Map<String, Value>> {
+        self.require_unfinished("amended")?;
+        let mut previous = Map::new();
+        set(&mut previous, "title", &mut self.title, change.title);
+        set(&mut previous, "node", &mut self.node, change.node);
+        set(&mut previous, "details", &mut self.details, change.details);
+        set(&mut previous, "acceptance_exit", &mut self.acceptance_exit, change.acceptance_exit);
+        set(&mut previous, "failure_paths", &mut self.failure_paths, change.failure_paths);
+        set(&mut previous, "confirmation", &mut self.confirmation, change.confirmation);
+        set(&mut previous, "pointers", &mut self.pointers, change.pointers);
+        let reworded = !previous.is_empty();
+        if let Some(priority) = change.priority {
+            set(&mut previous, "priority", self.priority.get_or_insert(DEFAULT_PRIORITY), Some(priority));
+        }
+        if let Some(after) = &change.after {
+            let kept = self.blocked_on.iter().copied().filter(|id| after.contains(id)).collect();
+            set(&mut previous, "blocked_on", &mut self.blocked_on, Some(kept));
+        }
+        set(&mut previous, "after", &mut self.after, change.after);
+        if let Some((department, tier)) = change.department.filter(|(name, _)| *name != self.department) {
+            self.require_state("moved to another department", &[State::Queued])?;
+            if self.reviews.is_some() && tier != Tier::Audit {
+                return Err(Error::invalid(format!(
+                    "--department: {department} is no audit department, and this is a review"
+                )));
+            }
+            self.completion_class = class(tier);
+            set(&mut previous, "department", &mut self.department, Some(department));
+        }
+        if previous.is_empty() {
+            return Err(Error::invalid("nothing would change: give at least one new value"));
+        }
+        match change.evidence {
+            Some(evidence) => self.set_authorization(Authorization::UserConfirmed, &evidence, at),
+            None if reworded && self.authorization_state == Authorization::UserConfirmed => {
+                self.ask_again(reason, lang, at)
+            }
+            None => {}
+        }
+        Ok(previous)
+    }
+
+    /// The user agreed to other words, so their consent does not carry over.
+    fn ask_again(&mut self, reason: &str, lang: Lang, at: Timestamp) {
+        let why = format!("{}{reason}", lang.pick("用户确认后任务有改动:", "changed after the user confirmed it: "));
+        self.set_authorization(Authorization::UserRequired, &why, at);
+        if self.execution_state == State::Claimed {
+            (self.execution_state, self.block_reason) = (State::WaitingInput, why);
+        }
+    }
+
+    /// The changes of wording since the task was claimed, oldest first.
+    pub fn amendments_during_work(&self) -> impl Iterator<Item = &Event> {
+        let claimed = self.history.iter().rposition(|event| event.action == "claim").unwrap_or(0);
+        let working = self.execution_state != State::Queued;
+        let reworded =
+            |event: &&Event| event.action == "amend" && WORDING.iter().any(|key| event.previous.contains_key(*key));
+        self.history[claimed..].iter().filter(move |_| working).filter(reworded)
+    }
+
+    /// Refuses to finish work to a brief that has changed, until the caller shows that it has seen the change.
+    pub fn require_brief_seen(&self, seen: Option<u64>) -> Result<()> {
+        let Some(last) = self.amendments_during_work().last() else {
+            return self.require_revision("--expected-revision", seen);
+        };
+        if seen.is_some_and(|seen| (last.revision..=self.revision).contains(&seen)) {
+            return Ok(());
+        }
+        let now = json::to_value(self);
+        let changes = WORDING.iter().filter_map(|key| {
+            let old = self.amendments_during_work().find_map(|event| event.previous.get(*key))?;
+            Some(format!("\n  {key} was: {old}\n  {key} is now: {}", now[key]))
+        });
+        let reasons = text::list(self.amendments_during_work().map(|event| &event.text));
+        let message = format!(
+            "the brief of {} changed during the work ({reasons}):{}",
+            self.task_id,
+            changes.collect::<String>()
+        );
+        Err(Error::new(Code::Conflict, message).hint(format!(
+            "check the work against the new brief, then repeat this command with --expected-revision {}",
+            self.revision
+        )))
+    }
+}
+
+fn set<T: PartialEq + Serialize>(previous: &mut Map<String, Value>, key: &str, slot: &mut T, new: Option<T>) {
+    if let Some(new) = new.filter(|new| new != slot) {
+        previous.insert(key.to_owned(), json::to_value(&std::mem::replace(slot, new)));
+    }
+}

@@ -1,0 +1,22 @@
+//! Tasks: the record, how it moves, and the rules across tasks.
+
+mod agenda;
+mod brief;
+mod impact;
+mod record;
+mod report;
+mod review;
+mod summary;
+mod tasks;
+mod transitions;
+mod validate;
+
+pub use self::agenda::Agenda;
+pub use self::brief::{Amendment, Brief};
+pub use self::impact::{Admission, Footprint, Impact};
+pub use self::record::*;
+pub use self::report::AuditReport;
+pub use self::review::{Review, ReviewState};
+pub use self::summary::{Closure, Key, Summary};
+pub use self::tasks::{Damage, Dependency, Progress, Tasks};
+pub use self::transitions::{Closing, Delivery, extend_unique};

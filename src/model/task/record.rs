@@ -1,0 +1,351 @@
+//! The task file. Keys that protocol 2 added are optional and left out when empty.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::impact::Impact;
+use crate::clock::Timestamp;
+use crate::model::json::{Extra, is_default};
+use crate::model::temporary::TemporaryExecutor;
+use crate::model::{TaskId, words};
+
+words! {
+    State {
+        Queued = "queued",
+        Claimed = "claimed",
+        Blocked = "blocked",
+        WaitingInput = "waiting_input",
+        Completed = "completed",
+        Acknowledged = "acknowledged",
+    }
+}
+
+impl State {
+    pub fn is_paused(self) -> bool {
+        matches!(self, Self::Blocked | Self::WaitingInput)
+    }
+
+    pub fn is_finished(self) -> bool {
+        matches!(self, Self::Completed | Self::Acknowledged)
+    }
+}
+
+words! {
+    #[derive(Default)]
+    Authorization {
+        #[default]
+        None = "none",
+        UserRequired = "user_required",
+        UserConfirmed = "user_confirmed",
+        UserRejected = "user_rejected",
+    }
+}
+
+impl Authorization {
+    pub fn allows_work(self) -> bool {
+        matches!(self, Self::None | Self::UserConfirmed)
+    }
+}
+
+words! {
+    CompletionClass {
+        Standard = "standard",
+        Audit = "audit",
+    }
+}
+
+words! {
+    Decision {
+        Pass = "pass",
+        Fail = "fail",
+    }
+}
+
+words! {
+    ResolutionState {
+        Superseded = "superseded",
+        Abandoned = "abandoned",
+        RejectedByUser = "rejected_by_user",
+    }
+}
+
+words! {
+    TrialState {
+        /// The user was asked to try the result
+        Requested = "requested",
+        /// The user tried it and is content
+        Accepted = "accepted",
+        /// The user tried it and is not
+        Rejected = "rejected",
+    }
+}
+
+/// 0 is the most urgent, 3 the least.
+pub const DEFAULT_PRIORITY: u8 = 2;
+/// The addressee of a question that is for no department.
+pub const USER: &str = "user";
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Task {
+    /// 1, or 2 for a task that protocol 1.5 made.
+    pub schema_version: u32,
+    pub task_id: TaskId,
+    pub department: String,
+    pub from_department: String,
+    pub title: String,
+    pub node: String,
+    pub details: String,
+    pub acceptance_exit: String,
+    pub failure_paths: Vec<String>,
+    pub confirmation: String,
+    pub pointers: Vec<String>,
+    /// The business stage, in the project's own words. No rule reads it.
+    pub domain_stage: String,
+    pub completion_class: CompletionClass,
+    pub execution_state: State,
+    pub revision: u64,
+    pub created_at: Timestamp,
+    pub updated_at: Timestamp,
+    pub authorization_state: Authorization,
+    pub authorization_evidence: String,
+    pub authorization_history: Vec<AuthorizationEntry>,
+    pub claimed_by: String,
+    pub block_reason: String,
+    pub artifacts: Vec<String>,
+    pub external_artifacts: Vec<String>,
+    pub verified: Vec<String>,
+    pub unverified: Vec<String>,
+    pub mistake_check: String,
+    pub report: String,
+    pub event_receipts: Vec<String>,
+    /// Set when the task was closed without being finished.
+    #[serde(default)]
+    pub resolution: Option<Resolution>,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub acknowledged_by: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub impact_declaration: Option<Impact>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub temporary_executor: Option<Box<TemporaryExecutor>>,
+    /// Orders the tasks of one minute: microseconds since the Unix epoch.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub arrival: i64,
+    /// 0 is the most urgent and 3 the least; without it, 2.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub priority: Option<u8>,
+    /// The tasks that must be acknowledged before this one starts.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub after: Vec<TaskId>,
+    /// The tasks that must be acknowledged before this one resumes.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub blocked_on: Vec<TaskId>,
+    /// What this audit judges.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reviews: Option<Subject>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replaces: Option<TaskId>,
+    /// An audit's result, as its report gave it at completion.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub verdict: Option<Verdict>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub question: Option<Question>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub trial: Option<Trial>,
+    /// True while the task is a draft that the lead has not accepted.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub proposed: bool,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub client_key: String,
+    /// The results that were sent back, oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub earlier_rounds: Vec<Round>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub history: Vec<Event>,
+    #[serde(flatten)]
+    pub extra: Extra,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct AuthorizationEntry {
+    pub at: Timestamp,
+    pub state: Authorization,
+    pub evidence: String,
+    #[serde(flatten)]
+    pub extra: Extra,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Resolution {
+    pub state: ResolutionState,
+    pub reason: String,
+    pub evidence: String,
+    pub resolved_by: String,
+    pub resolved_at: Timestamp,
+    pub target_revision_before: u64,
+    pub receipt_id: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replacement_task_id: Option<TaskId>,
+    /// This and the state are a snapshot: the replacement moves on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replacement_revision: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub replacement_state: Option<State>,
+    #[serde(flatten)]
+    pub extra: Extra,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Subject {
+    pub task_id: TaskId,
+    /// The round that was current when the audit was claimed.
+    pub round: u32,
+    #[serde(flatten)]
+    pub extra: Extra,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Verdict {
+    pub decision: Decision,
+    /// Of the report's text, with LF line endings and no byte-order mark.
+    pub report_sha256: String,
+    /// A fingerprint of the reviewed task's artifacts, by which a later change shows.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub judged_sha256: String,
+    #[serde(flatten)]
+    pub extra: Extra,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Question {
+    /// `user`, or a department. The question itself is `block_reason`.
+    pub to: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub answer: String,
+    #[serde(flatten)]
+    pub extra: Extra,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Trial {
+    pub state: TrialState,
+    /// What the user was asked to try, or what they said.
+    pub evidence: String,
+    pub at: Timestamp,
+    #[serde(flatten)]
+    pub extra: Extra,
+}
+
+/// What a task had delivered when it was sent back.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Round {
+    pub round: u32,
+    pub sent_back_at: Timestamp,
+    pub reason: String,
+    pub claimed_by: String,
+    pub artifacts: Vec<String>,
+    pub external_artifacts: Vec<String>,
+    pub verified: Vec<String>,
+    pub unverified: Vec<String>,
+    pub mistake_check: String,
+    pub report: String,
+    pub event_receipts: Vec<String>,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub acknowledged_by: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub verdict: Option<Verdict>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub trial: Option<Trial>,
+    #[serde(flatten)]
+    pub extra: Extra,
+}
+
+/// One change to a task: when, who and why.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Event {
+    pub at: Timestamp,
+    /// The command, such as `claim` or `note`.
+    pub action: String,
+    /// The revision that this change made.
+    pub revision: u64,
+    /// Empty if nobody said.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub by: String,
+    /// The reason, note, question or answer.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub text: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub artifacts: Vec<String>,
+    /// The values that this change replaced, under their keys.
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    pub previous: Map<String, Value>,
+    /// A digest of the command, by which its retry is known.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub request: String,
+    #[serde(flatten)]
+    pub extra: Extra,
+}
+
+impl Event {
+    /// [`Task::record`] gives it its revision.
+    pub fn new(action: &str, by: &str, at: Timestamp) -> Self {
+        let (text, artifacts, previous, request, extra) = Default::default();
+        Self {
+            at,
+            action: action.to_owned(),
+            revision: 0,
+            by: by.to_owned(),
+            text,
+            artifacts,
+            previous,
+            request,
+            extra,
+        }
+    }
+}
+
+impl Task {
+    pub fn is_audit(&self) -> bool {
+        self.completion_class == CompletionClass::Audit
+    }
+
+    /// Counts from 1. An outsourced task's rounds are its attempts.
+    pub fn round(&self) -> u32 {
+        let attempts = self.temporary_executor.as_ref().map_or(1, |executor| executor.attempt);
+        self.earlier_rounds.len() as u32 + attempts
+    }
+
+    /// Makes the next revision. A clock that runs behind the record never moves its time back.
+    pub fn record(&mut self, event: Event) {
+        self.revision += 1;
+        self.updated_at = self.not_before_last(event.at.clone());
+        self.history.push(Event { revision: self.revision, at: self.updated_at.clone(), ..event });
+    }
+
+    pub fn not_before_last(&self, now: Timestamp) -> Timestamp {
+        if now.seconds() < self.updated_at.seconds() { self.updated_at.clone() } else { now }
+    }
+
+    /// Whether the command with this digest made the record what it is now.
+    pub fn was_left_by(&self, request: &str) -> bool {
+        self.history.last().is_some_and(|last| last.revision == self.revision && last.request == request)
+    }
+
+    /// The notes, newest first.
+    pub fn notes(&self) -> impl Iterator<Item = &Event> {
+        self.history.iter().rev().filter(|event| event.action == "note")
+    }
+
+    /// Whether any text of the task holds `needle`, which is in lower case.
+    pub fn mentions(&self, needle: &str) -> bool {
+        let cased = needle.to_uppercase() != needle;
+        let holds = |text: &str| if cased { text.to_lowercase().contains(needle) } else { text.contains(needle) };
+        let single = [&self.title, &self.node, &self.details, &self.acceptance_exit, &self.confirmation];
+        let state = [&self.domain_stage, &self.block_reason, &self.claimed_by, &self.report];
+        let lists = [&self.failure_paths, &self.pointers, &self.artifacts, &self.external_artifacts];
+        let results = self.verified.iter().chain(&self.unverified).chain(self.resolution.iter().map(|r| &r.reason));
+        let texts = single.into_iter().chain(state).chain(lists.into_iter().flatten()).chain(results);
+        holds(self.task_id.as_str())
+            || texts.chain(self.history.iter().map(|event| &event.text)).any(|text| holds(text))
+    }
+}

@@ -1,0 +1,65 @@
+//! What the audits of a task add up to.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::{Decision, Summary};
+use crate::model::{Lang, TaskId, words};
+
+words! {
+    /// From the least to the most worrying.
+    ReviewState {
+        Passed = "pass",
+        /// It judged an earlier round, or files that have changed since.
+        OutOfDate = "out_of_date",
+        Pending = "pending",
+        Unknown = "unknown",
+        Failed = "fail",
+    }
+}
+
+impl ReviewState {
+    pub fn label(self, lang: Lang) -> &'static str {
+        match self {
+            Self::Passed => lang.pick("审核通过", "review passed"),
+            Self::OutOfDate => lang.pick("审核结论已过期", "review out of date"),
+            Self::Pending => lang.pick("审核未完成", "review pending"),
+            Self::Unknown => lang.pick("审核结论未知", "verdict unknown"),
+            Self::Failed => lang.pick("审核不通过", "review failed"),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Review {
+    pub task_id: TaskId,
+    pub department: String,
+    pub round: u32,
+    /// What it said, even if that is out of date.
+    pub decision: Option<Decision>,
+    pub state: ReviewState,
+}
+
+impl Review {
+    /// `subject` is the task that it judges, if any and if readable.
+    pub fn of(audit: &Summary, subject: Option<&Summary>, files_changed: bool) -> Self {
+        let round = audit.reviews.map_or(audit.round, |(_, round)| round);
+        let outdated = files_changed || subject.is_some_and(|subject| subject.round != round);
+        let state = match audit.verdict {
+            _ if !audit.execution_state.is_finished() => ReviewState::Pending,
+            None => ReviewState::Unknown,
+            Some(_) if outdated => ReviewState::OutOfDate,
+            Some(Decision::Pass) => ReviewState::Passed,
+            Some(Decision::Fail) => ReviewState::Failed,
+        };
+        Self { task_id: audit.task_id, department: audit.department.clone(), round, decision: audit.verdict, state }
+    }
+
+    /// The one that matters most, given oldest first: the worst of each department's latest.
+    pub fn deciding(reviews: &[Self]) -> Option<&Self> {
+        let latest: BTreeMap<_, _> = reviews.iter().map(|review| (&review.department, review)).collect();
+        let pending = reviews.iter().filter(|review| review.state == ReviewState::Pending);
+        latest.into_values().chain(pending).max_by_key(|review| review.state)
+    }
+}

@@ -1,0 +1,215 @@
+//! A task without its long texts: what lists, inboxes and rules across tasks need.
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Authorization, CompletionClass, DEFAULT_PRIORITY, Decision, Footprint, ResolutionState, State, Task, TrialState,
+};
+use crate::clock::Timestamp;
+use crate::model::temporary::Outsourcing;
+use crate::model::{Lang, TaskId, ids, text};
+
+/// How much of a reason or note a summary keeps, in bytes.
+const EXCERPT: usize = 300;
+
+/// The cache stores this by position, so no field may be skipped or flattened.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Summary {
+    pub task_id: TaskId,
+    pub department: String,
+    pub from_department: String,
+    pub title: String,
+    pub execution_state: State,
+    pub authorization_state: Authorization,
+    pub completion_class: CompletionClass,
+    pub resolution: Option<Closure>,
+    pub revision: u64,
+    pub priority: u8,
+    pub round: u32,
+    pub arrival: i64,
+    pub created_at: Timestamp,
+    pub updated_at: Timestamp,
+    /// When it entered its present state, in seconds since the epoch.
+    pub since: i64,
+    pub claimed_by: String,
+    /// An excerpt, as is `latest_note`.
+    pub block_reason: String,
+    pub latest_note: String,
+    pub proposed: bool,
+    pub after: Vec<TaskId>,
+    pub blocked_on: Vec<TaskId>,
+    /// The task and round that this audit judges.
+    pub reviews: Option<(TaskId, u32)>,
+    pub replaces: Option<TaskId>,
+    /// `None` on a finished audit means unknown.
+    pub verdict: Option<Decision>,
+    /// Whether it is an older audit, whose verdict only its report holds.
+    pub verdict_in_report: bool,
+    /// A finished audit's report.
+    pub report: String,
+    /// Whom an unanswered question is for.
+    pub asks: Option<String>,
+    /// Whether the answer or authorization that it waited for has come.
+    pub answered: bool,
+    pub trial: Option<TrialState>,
+    pub impact: Option<Footprint>,
+    pub temporary: Option<Outsourcing>,
+    pub client_key: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Closure {
+    pub state: ResolutionState,
+    pub replacement_task_id: Option<TaskId>,
+}
+
+/// Something by which a closed task is found without reading them all.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Key<'a> {
+    Client(&'a str),
+    Thread(&'a str),
+    Reviews(TaskId),
+}
+
+impl Key<'_> {
+    pub const REVIEWS: &'static str = "reviews:";
+
+    /// One word.
+    pub fn word(self) -> String {
+        match self {
+            Self::Client(key) => format!("client:{}", ids::short_digest(key)),
+            Self::Thread(thread) => format!("thread:{}", ids::short_digest(thread)),
+            Self::Reviews(id) => format!("{}{id}", Self::REVIEWS),
+        }
+    }
+}
+
+impl Task {
+    pub fn summary(&self) -> Summary {
+        let excerpt = |text: &str| text::cut(text, EXCERPT).into_owned();
+        let moves =
+            |action: &str| !matches!(action, "note" | "amend" | "authorize" | "answer" | "declare-impact" | "trial");
+        let moved = self.history.iter().rposition(|event| moves(&event.action));
+        let since_then = &self.history[moved.map_or(0, |at| at + 1)..];
+        let confirmed = self.authorization_state == Authorization::UserConfirmed
+            && since_then.iter().any(|event| event.action == "authorize");
+        Summary {
+            task_id: self.task_id,
+            department: self.department.clone(),
+            from_department: self.from_department.clone(),
+            title: self.title.clone(),
+            execution_state: self.execution_state,
+            authorization_state: self.authorization_state,
+            completion_class: self.completion_class,
+            resolution: (self.resolution.as_ref())
+                .map(|closed| Closure { state: closed.state, replacement_task_id: closed.replacement_task_id }),
+            revision: self.revision,
+            priority: self.priority.unwrap_or(DEFAULT_PRIORITY),
+            round: self.round(),
+            arrival: self.arrival,
+            created_at: self.created_at.clone(),
+            updated_at: self.updated_at.clone(),
+            since: moved.map_or(&self.updated_at, |at| &self.history[at].at).seconds(),
+            claimed_by: self.claimed_by.clone(),
+            block_reason: excerpt(&self.block_reason),
+            latest_note: self.notes().next().map(|note| excerpt(&note.text)).unwrap_or_default(),
+            proposed: self.proposed,
+            after: self.after.clone(),
+            blocked_on: self.blocked_on.clone(),
+            reviews: self.reviews.as_ref().map(|subject| (subject.task_id, subject.round)),
+            replaces: self.replaces,
+            verdict: self.verdict.as_ref().map(|verdict| verdict.decision),
+            verdict_in_report: self.is_audit() && self.execution_state.is_finished() && self.verdict.is_none(),
+            report: if self.is_audit() { self.report.clone() } else { String::new() },
+            asks: self
+                .question
+                .as_ref()
+                .filter(|question| question.answer.is_empty())
+                .map(|question| question.to.clone()),
+            answered: self.execution_state == State::WaitingInput
+                && self.question.as_ref().map_or(confirmed, |question| !question.answer.is_empty()),
+            trial: self.trial.as_ref().map(|trial| trial.state),
+            impact: self.impact_declaration.as_ref().map(|impact| impact.footprint()),
+            temporary: self.temporary_executor.as_ref().map(|executor| executor.summary()),
+            client_key: self.client_key.clone(),
+        }
+    }
+}
+
+impl Summary {
+    /// Open until it is resolved, or acknowledged and, if outsourced, cleaned up and its session archived.
+    pub fn is_open(&self) -> bool {
+        let outsourced = self.temporary.as_ref().is_some_and(|it| !it.is_cleaned() || it.awaits_archive());
+        self.resolution.is_none() && (self.execution_state != State::Acknowledged || outsourced)
+    }
+
+    /// Whether anybody still has to act: it is open, or the user has yet to try its result.
+    pub fn is_current(&self) -> bool {
+        self.is_open() || self.trial == Some(TrialState::Requested)
+    }
+
+    /// Whether it is in `state` and not resolved. A resolved task keeps its last state only as history.
+    pub fn is(&self, state: State) -> bool {
+        self.execution_state == state && self.resolution.is_none()
+    }
+
+    pub fn is_audit(&self) -> bool {
+        self.completion_class == CompletionClass::Audit
+    }
+
+    pub fn replacement(&self) -> Option<TaskId> {
+        self.resolution?.replacement_task_id
+    }
+
+    /// The tasks that must be acknowledged before it can go on.
+    pub fn dependencies(&self) -> impl Iterator<Item = TaskId> + '_ {
+        self.after.iter().chain(self.blocked_on.iter().filter(|id| !self.after.contains(id))).copied()
+    }
+
+    /// The tasks whose state decides this one's.
+    pub fn references(&self) -> impl Iterator<Item = TaskId> + '_ {
+        let waits = self.dependencies().chain(self.reviews.map(|(id, _)| id));
+        waits.filter(|_| self.is_open()).chain(self.replacement())
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = Key<'_>> {
+        let client = Some(self.client_key.as_str()).filter(|key| !key.is_empty()).map(Key::Client);
+        let thread = self.temporary.iter().filter(|it| !it.thread_id.is_empty()).map(|it| Key::Thread(&it.thread_id));
+        client.into_iter().chain(thread).chain(self.reviews.map(|(id, _)| Key::Reviews(id)))
+    }
+
+    pub fn arrival_order(&self) -> (i64, i64, TaskId) {
+        (self.created_at.seconds(), self.arrival, self.task_id)
+    }
+
+    /// The order in which work is offered: by priority, then by arrival.
+    pub fn queue_order(&self) -> (u8, (i64, i64, TaskId)) {
+        (self.priority, self.arrival_order())
+    }
+
+    /// Where it stands, in a word or two.
+    pub fn label(&self, lang: Lang) -> &'static str {
+        let (zh, en) =
+            match (self.resolution.map(|closed| closed.state), self.execution_state, self.authorization_state) {
+                (Some(ResolutionState::Superseded), ..) => ("已取代", "superseded"),
+                (Some(ResolutionState::RejectedByUser), ..) => ("用户拒绝后收口", "closed, rejected by the user"),
+                (Some(ResolutionState::Abandoned), ..) => ("已放弃", "abandoned"),
+                _ if self.proposed => ("提案待审", "proposed"),
+                (_, State::Queued, Authorization::UserRequired) => ("待用户确认", "needs the user"),
+                (_, State::Queued, Authorization::UserRejected) => ("用户已拒绝，待收口", "rejected by the user"),
+                (_, State::Queued, _) => ("待领取", "queued"),
+                (_, State::Claimed, _) => ("进行中", "in progress"),
+                (_, State::Blocked, _) => ("阻断", "blocked"),
+                (_, State::WaitingInput, _) => ("等待输入", "waiting for input"),
+                (_, State::Completed, _) => ("待统筹核收", "awaiting acknowledgement"),
+                (_, State::Acknowledged, _) => ("统筹已核收", "acknowledged"),
+            };
+        lang.pick(zh, en)
+    }
+
+    /// `pass`, `fail` or `unknown` for a finished audit.
+    pub fn verdict_word(&self) -> Option<&'static str> {
+        (self.is_audit() && self.execution_state.is_finished())
+            .then(|| self.verdict.map_or("unknown", Decision::as_str))
+    }
+}
