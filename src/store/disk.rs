@@ -92,7 +92,10 @@ enum Publish {
 
 /// Whether a file name is that of a write that never finished.
 pub fn is_leftover(name: &str) -> bool {
-    name.starts_with('.') && name.ends_with(".tmp")
+    // The Python scripts wrote `.<name>.<32 hex digits>.tmp`.
+    let theirs = |stem: &str| stem.rsplit('.').next().is_some_and(|hex| hex.len() == 32);
+    name.strip_suffix(".tmp")
+        .is_some_and(|stem| stem.starts_with(".agent-team-") || (stem.starts_with('.') && theirs(stem)))
 }
 
 fn publish(path: &Path, bytes: &[u8], how: Publish) -> Result<()> {

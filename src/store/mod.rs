@@ -3,8 +3,18 @@
 pub mod disk;
 pub mod draft;
 pub mod fault;
+mod index;
 mod layer;
 pub mod locate;
 pub mod lock;
+pub mod project_files;
+mod stamp;
+pub mod task_files;
+mod transaction;
+mod watcher;
 
+pub use self::index::{Depth, Index, damaged_file};
 pub use self::layer::{LAYER_LOCK, Layer, damaged};
+pub use self::stamp::Stamp;
+pub use self::transaction::Transaction;
+pub use self::watcher::Watcher;

@@ -1,0 +1,117 @@
+//! Reading `tasks/`: one record, or all of them on every core.
+
+use std::collections::BTreeSet;
+use std::fs::{self, DirEntry};
+use std::io;
+use std::path::PathBuf;
+
+use super::{Layer, disk};
+use crate::error::{Error, Result};
+use crate::model::TaskId;
+use crate::model::lang::TASKS;
+use crate::model::task::{Damage, Task};
+use crate::model::team::Team;
+
+/// Below this many files, starting a thread costs more than it saves.
+const FILES_PER_THREAD: usize = 1500;
+
+#[derive(Clone, Debug)]
+pub struct TaskFiles {
+    pub folder: PathBuf,
+    departments: BTreeSet<String>,
+}
+
+/// What a name in `tasks/` stands for.
+pub enum Name {
+    Record(TaskId),
+    /// It looks like a record but cannot be one, such as a file manager's copy.
+    Stray(Damage),
+    Leftover(String),
+    Other,
+}
+
+impl Name {
+    pub fn of(entry: &DirEntry) -> Self {
+        let name = entry.file_name();
+        match name.as_encoded_bytes().strip_suffix(b".json").and_then(TaskId::from_bytes) {
+            Some(id) => Self::Record(id),
+            None => match name.to_string_lossy().into_owned() {
+                file if file.starts_with("TASK-") && file.ends_with(".json") => Self::Stray(Damage {
+                    file,
+                    cause: "its name is not a task id; if it is a copy, move it out of tasks/".into(),
+                }),
+                file if disk::is_leftover(&file) => Self::Leftover(file),
+                _ => Self::Other,
+            },
+        }
+    }
+}
+
+impl TaskFiles {
+    pub fn new(layer: &Layer, team: &Team) -> Result<Self> {
+        Ok(Self { folder: layer.path(TASKS)?, departments: team.departments.keys().cloned().collect() })
+    }
+
+    pub fn path(&self, id: TaskId) -> PathBuf {
+        self.folder.join(format!("{id}.json"))
+    }
+
+    /// `None` if there is no such file.
+    pub fn read(&self, id: TaskId) -> Option<Result<Task, Damage>> {
+        let path = self.path(id);
+        let task = disk::read_text(&path, disk::RECORD_LIMIT).transpose()?.and_then(|text| Task::parse(id, &text));
+        let task = task.and_then(|task| match self.departments.contains(&task.department) {
+            true => Ok(task),
+            false => Err(Error::invalid(format!("the team has no department {:?}", task.department))),
+        });
+        // Whoever reports this names the file, by its path within the project.
+        let cause =
+            |error: Error| error.message.rsplit(&format!("{}: ", path.display())).next().unwrap_or_default().to_owned();
+        Some(task.map_err(|error| Damage { file: format!("{id}.json"), cause: cause(error) }))
+    }
+
+    /// Folds every entry of the folder into one of a few accumulators, a thread each.
+    pub fn fold<A: Default + Send>(&self, visit: impl Fn(&mut A, &DirEntry) + Sync) -> Result<Vec<A>> {
+        let entries = match fs::read_dir(&self.folder).and_then(Iterator::collect::<io::Result<Vec<_>>>) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
+            entries => entries.map_err(|error| Error::io("list", &self.folder, error))?,
+        };
+        let run = |entries: &[DirEntry]| {
+            let mut found = A::default();
+            entries.iter().for_each(|entry| visit(&mut found, entry));
+            found
+        };
+        if entries.len() < 2 * FILES_PER_THREAD {
+            return Ok(vec![run(&entries)]);
+        }
+        let threads =
+            std::thread::available_parallelism().map_or(1, usize::from).min(entries.len() / FILES_PER_THREAD).min(8);
+        let mut chunks = entries.chunks(entries.len().div_ceil(threads));
+        let own = chunks.next().unwrap_or_default();
+        Ok(std::thread::scope(|scope| {
+            let workers: Vec<_> = chunks.map(|chunk| scope.spawn(|| run(chunk))).collect();
+            let own = run(own);
+            [own]
+                .into_iter()
+                .chain(workers.into_iter().map(|worker| worker.join().expect("a reader does not panic")))
+                .collect()
+        }))
+    }
+
+    /// Parses every record, trusting no cache, and keeps what `pick` returns. The order is arbitrary.
+    pub fn parse_all<T: Send>(&self, pick: impl Fn(Task) -> Option<T> + Sync) -> Result<(Vec<T>, Vec<Damage>)> {
+        let parts = self.fold(|(picked, damaged): &mut (Vec<T>, Vec<Damage>), entry| match Name::of(entry) {
+            Name::Record(id) => match self.read(id) {
+                Some(Ok(task)) => picked.extend(pick(task)),
+                Some(Err(damage)) => damaged.push(damage),
+                None => {}
+            },
+            Name::Stray(damage) => damaged.push(damage),
+            Name::Leftover(_) | Name::Other => {}
+        })?;
+        let (picked, damaged): (Vec<_>, Vec<_>) = parts.into_iter().unzip();
+        let mut damaged: Vec<_> = damaged.into_iter().flatten().collect();
+        damaged.sort_by(|a, b| a.file.cmp(&b.file));
+        Ok((picked.into_iter().flatten().collect(), damaged))
+    }
+}

@@ -1,0 +1,36 @@
+//! Noticing changes by polling a few stamps. It works on network mounts, and an idle poll costs microseconds.
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant, SystemTime};
+
+use super::Layer;
+use super::stamp::Stamp;
+use crate::model::lang::TASKS;
+
+/// A file edited in place moves no folder's stamp, so everything is checked this often.
+const FULL_CHECK: Duration = Duration::from_secs(10);
+
+#[derive(Debug)]
+pub struct Watcher {
+    folders: Vec<PathBuf>,
+    last: Option<(Vec<Option<Stamp>>, Instant)>,
+}
+
+impl Watcher {
+    /// Watches the tasks, the records in the layer's own folder, and `more` folders within the layer.
+    pub fn new(layer: &Layer, more: impl IntoIterator<Item = String>) -> Self {
+        let folders = [String::new(), TASKS.to_owned()].into_iter().chain(more).map(|name| layer.folder().join(name));
+        Self { folders: folders.collect(), last: None }
+    }
+
+    /// Whether it is time to read the layer again. The first call says yes.
+    pub fn is_due(&mut self) -> bool {
+        let stamps: Vec<_> = self.folders.iter().map(|folder| Stamp::at(folder)).collect();
+        if self.last.as_ref().is_some_and(|(last, at)| *last == stamps && at.elapsed() < FULL_CHECK) {
+            return false;
+        }
+        let settled = stamps.iter().flatten().all(|stamp| stamp.if_folder_settled(SystemTime::now()).is_some());
+        self.last = settled.then(|| (stamps, Instant::now()));
+        true
+    }
+}
