@@ -1,9 +1,12 @@
 //! The command line: it turns arguments into a request, calls one operation and prints its outcome.
 
 mod expert;
+mod log;
 mod manual;
 mod parse;
 mod reply;
+mod session;
+mod task;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -40,6 +43,15 @@ enum Command {
     /// Write, check, install and use expert packages
     #[command(subcommand)]
     Expert(expert::Command),
+    /// Dispatch, do, correct and close tasks
+    #[command(subcommand)]
+    Task(task::TaskCommand),
+    /// Record and find the facts that changed the project's course
+    #[command(subcommand)]
+    Log(log::LogCommand),
+    /// Record which session holds each department, and change it
+    #[command(subcommand)]
+    Session(session::SessionCommand),
     /// Install the skill, instructions, MCP server and hook in this project, for one agent host
     Setup(ops::setup::Request),
     /// Print a shell's completion script
@@ -54,6 +66,9 @@ impl Command {
             Self::Scaffold(request) => runner.run(ops::scaffold::scaffold, *request),
             Self::Roles(request) => runner.run(ops::roles::roles, request),
             Self::Expert(command) => command.run(runner),
+            Self::Task(command) => command.run(runner),
+            Self::Log(command) => command.run(runner),
+            Self::Session(command) => command.run(runner),
             Self::Setup(request) => runner.run(ops::setup::setup, request),
             Self::Completions(request) => manual::completions(&request, runner.json),
             Self::Man => manual::man(runner.json),

@@ -3,8 +3,14 @@
 
 mod call;
 pub mod expert;
+pub mod change;
+pub mod derived;
+pub mod handover;
+pub mod log;
 pub mod roles;
 pub mod scaffold;
+pub mod session;
 pub mod setup;
+pub mod task;
 
 pub use self::call::{Call, Outcome, long_text, request_digest};

@@ -1,3 +1,7 @@
 //! Generated documents and their templates. Nothing here touches a file.
 
+pub mod derived;
 pub mod documents;
+pub mod inbox;
+pub mod next_steps;
+pub mod roster;

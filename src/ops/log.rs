@@ -1,0 +1,356 @@
+//! `agent-team log …`
+
+use clap::Args;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::task::own_department;
+use super::{Call, Outcome};
+use crate::clock::{DAY, Moment, Timestamp};
+use crate::error::{Code, Error, Faults, Result};
+use crate::model::lang::in_project;
+use crate::model::log::{Event, EventType, ExecutorType, Initiator, PROJECT, Week, is_week_name};
+use crate::model::task::Task;
+use crate::model::team::Team;
+use crate::model::text::{self, receipt};
+use crate::model::{TaskId, ids, paths};
+use crate::store::{Depth, Index, Layer, damaged, disk, project_files};
+
+const FIELD: usize = 500;
+/// The most that one week file may hold, in bytes.
+pub const WEEK_LIMIT: u64 = 64 << 20;
+
+#[derive(Clone, Debug, Args, Serialize, Deserialize, JsonSchema)]
+pub struct Append {
+    /// Whose log: a department's name or role id [default: the caller's]
+    #[arg(long)]
+    pub department: Option<String>,
+    /// What kind of event
+    #[arg(long = "type", value_name = "TYPE", ignore_case = true)]
+    #[serde(rename = "type")]
+    pub kind: EventType,
+    /// Who set it off
+    #[arg(long, ignore_case = true)]
+    pub initiator: Initiator,
+    /// What happened
+    #[arg(long)]
+    pub fact: String,
+    /// What led to it; only a milestone may go without
+    #[arg(long)]
+    pub trigger: Option<String>,
+    /// What it affects; only a milestone may go without
+    #[arg(long)]
+    pub impact: Option<String>,
+    /// How things stand now
+    #[arg(long)]
+    pub result: String,
+    /// Where to check it: a path (with an optional #anchor), a web address, or commit:ID
+    #[arg(long)]
+    pub pointer: String,
+    /// The task that it concerns [default: PROJECT]
+    #[arg(long, value_name = "TASK")]
+    pub task_id: Option<String>,
+    /// `temporary` for an outsourced task's own executor [default: formal]
+    #[arg(long, ignore_case = true)]
+    pub executor_type: Option<ExecutorType>,
+    /// The temporary executor's id
+    #[arg(long)]
+    pub executor_id: Option<String>,
+    /// The temporary executor's department [default: --department]
+    #[arg(long)]
+    pub parent_department: Option<String>,
+    /// Any text that makes a retry harmless, this week and the next
+    #[arg(long, value_name = "KEY")]
+    pub client_key: Option<String>,
+}
+
+/// An event and where it is kept.
+#[derive(Clone, Debug, Serialize)]
+pub struct Logged {
+    #[serde(flatten)]
+    pub event: Event,
+    pub department: String,
+    pub path: String,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Appended {
+    pub event: Logged,
+    pub idempotent: bool,
+}
+
+impl Outcome for Appended {
+    fn text(&self) -> String {
+        let Logged { event, path, .. } = &self.event;
+        receipt!("LOG_OK", event.time, event.task_id, event.event_id, path)
+            + if self.idempotent { " | idempotent" } else { "" }
+    }
+}
+
+pub fn append(call: &Call, request: Append) -> Result<Appended> {
+    let layer = call.layer()?;
+    let mut event = checked(call, &layer, &request)?;
+    let department = event.parent_department.clone();
+    let key = request.client_key.as_ref().map(|key| text::line("--client-key", key, 200)).transpose()?;
+
+    let _lock = layer.lock(&format!("log-{department}.lock"))?;
+    // After the lock, so that a file's events are in time order.
+    let now = layer.now()?;
+    let file = week_file(&layer, &department, now);
+    let found = read_week(&layer, &file)?;
+    if let Some(key) = &key
+        && let Some((earlier, file)) = keyed(&layer, &department, key, now, found.as_deref())?
+    {
+        if !earlier.repeats(&event) {
+            let message = format!(
+                "IDEMPOTENCY_CONFLICT | --client-key already logged {}, which says something else",
+                earlier.event_id
+            );
+            return Err(
+                Error::new(Code::Conflict, message).hint(format!("agent-team log list --id {}", earlier.event_id))
+            );
+        }
+        disk::sync_folder(&layer.path(&layer.names().of(&department, layer.names().logs))?)?;
+        return Ok(Appended {
+            event: Logged { event: earlier, department, path: in_project(&file) },
+            idempotent: true,
+        });
+    }
+    let mut week = match found.filter(|text| !text.trim().is_empty()) {
+        Some(text) => Week::parse(text, layer.lang).map_err(|error| damaged(&file, error))?,
+        None => Week::new(layer.lang, &department, now),
+    };
+    event.time = now.stamp().to_string();
+    event.event_id = format!("{}-{}-{}", request.kind.prefix(), now.compact(), ids::random_hex(6));
+    week.insert(&event, key.as_deref());
+    if week.text().len() as u64 > WEEK_LIMIT {
+        return Err(Error::invalid(format!("{} would pass the limit of {} MiB", in_project(&file), WEEK_LIMIT >> 20)));
+    }
+    disk::replace(&layer.path_for_writing(&file)?, week.text())?;
+    Ok(Appended { event: Logged { event, department, path: in_project(&file) }, idempotent: false })
+}
+
+fn week_file(layer: &Layer, department: &str, at: Moment) -> String {
+    format!("{}/{}.md", layer.names().of(department, layer.names().logs), at.week())
+}
+
+fn read_week(layer: &Layer, file: &str) -> Result<Option<String>> {
+    disk::read_text(&layer.path(file)?, WEEK_LIMIT)
+}
+
+/// Last week counts too: a retry may cross Sunday midnight.
+fn keyed(
+    layer: &Layer,
+    department: &str,
+    key: &str,
+    now: Moment,
+    this_week: Option<&str>,
+) -> Result<Option<(Event, String)>> {
+    if let Some(event) = this_week.and_then(|text| Week::keyed(text, department, key)) {
+        return Ok(Some((event, week_file(layer, department, now))));
+    }
+    let file = week_file(layer, department, now.at(now.seconds() - 7 * DAY));
+    Ok(read_week(layer, &file)?.and_then(|text| Week::keyed(&text, department, key)).map(|event| (event, file)))
+}
+
+/// The event but for its time and id.
+fn checked(call: &Call, layer: &Layer, given: &Append) -> Result<Event> {
+    let (team, mut faults) = (layer.team()?, Faults::default());
+    let department = own_department(call, &team, given.department.as_deref().or(given.parent_department.as_deref()));
+    let department = faults.keep(department.and_then(|name| team.find_active(&name).map(|(name, _)| name)));
+    let task = given.task_id.as_deref().filter(|id| id.trim() != PROJECT).map(|id| {
+        let mut index = Index::load(layer, &team, Depth::Open)?;
+        index.resolve(id).and_then(|id| index.read(id)).map_err(|error| error.at("--task-id"))
+    });
+    let task = faults.keep(task.transpose());
+    let context = |flag: &str, value: &Option<String>| match text::line_or(flag, value.as_deref(), FIELD, "")? {
+        value if !value.is_empty() => Ok(value),
+        _ if given.kind == EventType::Milestone => Ok("-".to_owned()),
+        _ => Err(Error::invalid(format!("{flag} is needed for a {}", given.kind))),
+    };
+    let event = Event {
+        kind: given.kind.to_string(),
+        task_id: task.iter().flatten().next().map_or(PROJECT.to_owned(), |task| task.task_id.to_string()),
+        initiator: given.initiator.to_string(),
+        executor_type: given.executor_type.unwrap_or_default().to_string(),
+        executor_id: match department.zip(task.as_ref()) {
+            Some((department, task)) => faults.take(executor(&team, department, task.as_ref(), given)),
+            None => String::new(),
+        },
+        parent_department: department.unwrap_or_default().to_owned(),
+        fact: faults.take(text::line("--fact", &given.fact, FIELD)),
+        trigger: faults.take(context("--trigger", &given.trigger)),
+        impact: faults.take(context("--impact", &given.impact)),
+        result: faults.take(text::line("--result", &given.result, FIELD)),
+        pointer: faults.take(pointer(layer, &given.pointer)),
+        ..Event::default()
+    };
+    faults.finish().map(|()| event)
+}
+
+/// The executor id to store: `-`, or that of the task's own temporary executor.
+fn executor(team: &Team, department: &str, task: Option<&Task>, given: &Append) -> Result<String> {
+    let id = given.executor_id.as_deref().map(str::trim).filter(|id| !matches!(*id, "" | "-"));
+    if given.executor_type != Some(ExecutorType::Temporary) {
+        return id
+            .map_or(Ok("-".to_owned()), |_| Err(Error::invalid("--executor-id goes with --executor-type temporary")));
+    }
+    let task = task.ok_or_else(|| Error::invalid("a temporary executor's event needs --task-id"))?;
+    let hint = format!("agent-team task show {}", task.task_id);
+    let executor = task.temporary_executor.as_ref();
+    let executor =
+        executor.ok_or_else(|| Error::invalid(format!("--task-id: {} is not outsourced", task.task_id)).hint(&hint))?;
+    let parent =
+        given.parent_department.as_ref().map_or(Ok(department), |name| team.find(name).map(|(name, _)| name))?;
+    let mut faults = Faults::default();
+    faults.require(id == Some(&executor.executor_id), format_args!("--executor-id must be {}", executor.executor_id));
+    faults.require(
+        [department, parent] == [&task.department; 2],
+        format_args!("--department and --parent-department must be {}", task.department),
+    );
+    faults.finish().map(|()| executor.executor_id.clone()).map_err(|error| error.hint(hint))
+}
+
+fn pointer(layer: &Layer, given: &str) -> Result<String> {
+    let given = text::line("--pointer", given, FIELD)?;
+    if given.contains("://") {
+        return paths::web_address("--pointer", &given);
+    }
+    project_files::existing(layer, "--pointer", &given).or_else(|error| {
+        let commit = given.strip_prefix("commit:").unwrap_or(&given);
+        match given.split_once('#') {
+            Some((path, anchor)) => {
+                project_files::existing(layer, "--pointer", path).map(|path| format!("{path}#{anchor}"))
+            }
+            None if (7..=64).contains(&commit.len()) && commit.bytes().all(|c| c.is_ascii_hexdigit()) => {
+                project_files::commit(layer, commit)
+                    .map(|id| format!("commit:{id}"))
+                    .map_err(|error| error.at("--pointer"))
+            }
+            None => Err(error),
+        }
+    })
+}
+
+#[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
+pub struct List {
+    /// Only the event with this id, or this ending of one
+    #[arg(long, alias = "event-id")]
+    pub id: Option<String>,
+    /// Only events about this task (an id, a unique ending, or PROJECT)
+    #[arg(long, value_name = "TASK")]
+    pub task_id: Option<String>,
+    /// Only this kind
+    #[arg(long = "type", value_name = "TYPE", ignore_case = true)]
+    #[serde(rename = "type")]
+    pub kind: Option<EventType>,
+    /// Only this department's log
+    #[arg(long)]
+    pub department: Option<String>,
+    /// Only this ISO week, such as 2027-W01
+    #[arg(long)]
+    pub week: Option<String>,
+    /// Only events that hold this text, in any letter case
+    #[arg(long, alias = "text", value_name = "TEXT")]
+    pub search: Option<String>,
+    /// The newest this many [default: 50]
+    #[arg(long, value_name = "N")]
+    pub limit: Option<usize>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Events {
+    /// Oldest first.
+    pub events: Vec<Logged>,
+    /// How many match, listed or not.
+    pub total: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub more: Option<String>,
+}
+
+pub fn list(call: &Call, request: List) -> Result<Events> {
+    let layer = call.layer()?;
+    let (team, mut faults) = (layer.team()?, Faults::default());
+    let department = request
+        .department
+        .as_ref()
+        .and_then(|name| faults.keep(team.find(name).map_err(|error| error.at("--department"))));
+    let week = request.week.as_ref().map(|week| week.trim().to_uppercase());
+    faults.require(week.as_deref().is_none_or(is_week_name), "--week must look like 2027-W01");
+    let task = request.task_id.as_deref().map(|given| match given.trim() {
+        given if given == PROJECT || TaskId::parse(given).is_ok() => given.to_owned(),
+        ending => faults
+            .take(Index::load(&layer, &team, Depth::Open).and_then(|mut index| Ok(index.resolve(ending)?.to_string()))),
+    });
+    let id = request.id.as_ref().map(|id| faults.take(text::line("--id", id, FIELD)).to_uppercase());
+    let needle =
+        request.search.as_ref().map(|needle| faults.take(text::line("--search", needle, FIELD)).to_lowercase());
+    faults.finish()?;
+
+    let wanted = |event: &Event| {
+        id.as_ref().is_none_or(|id| event.event_id.ends_with(id))
+            && task.as_ref().is_none_or(|task| event.task_id == *task)
+            && request.kind.is_none_or(|kind| event.kind == kind.as_str())
+            && needle.as_ref().is_none_or(|needle| event.mentions(needle))
+    };
+    let mut events = Vec::new();
+    for (name, _) in team.ordered().filter(|(name, _)| department.is_none_or(|(only, _)| only == *name)) {
+        let files = week_files(&layer, name)?.into_iter();
+        for file in files.filter(|file| week.as_ref().is_none_or(|week| file.ends_with(&format!("/{week}.md")))) {
+            let text = read_week(&layer, &file).unwrap_or_else(|error| {
+                call.warn("LOG_DAMAGED", error);
+                None
+            });
+            let found = text.iter().flat_map(|text| Week::events(text, name)).filter(wanted);
+            events.extend(found.map(|event| Logged { event, department: name.to_owned(), path: in_project(&file) }));
+        }
+    }
+    // A time has only minutes; the id adds the seconds, and the sort is stable for the rest.
+    events.sort_by_cached_key(|Logged { event, .. }| {
+        let seconds = event.event_id.get(17..19).and_then(|seconds| seconds.parse::<u8>().ok());
+        (Timestamp::try_from(event.time.clone()).map_or(0, |time| time.seconds() / 60), seconds)
+    });
+    let total = events.len();
+    events.drain(..total.saturating_sub(request.limit.unwrap_or(50)));
+    let more = (events.len() < total).then(|| format!("repeat the command with --limit {total}"));
+    Ok(Events { events, total, more })
+}
+
+/// A department's week files within the layer, oldest first.
+pub fn week_files(layer: &Layer, department: &str) -> Result<Vec<String>> {
+    let folder = layer.names().of(department, layer.names().logs);
+    let names = disk::list(&layer.path(&folder)?)?.into_iter();
+    Ok(names
+        .filter(|name| name.strip_suffix(".md").is_some_and(is_week_name))
+        .map(|name| format!("{folder}/{name}"))
+        .collect())
+}
+
+impl Outcome for Events {
+    fn text(&self) -> String {
+        if self.total == 0 {
+            return "NO_EVENTS".to_owned();
+        }
+        let rows = self.events.iter().map(|Logged { event, department, .. }| {
+            let keyed = [("task", &event.task_id), ("initiator", &event.initiator), ("executor", &event.executor_id)];
+            let told = [
+                ("fact", &event.fact),
+                ("trigger", &event.trigger),
+                ("impact", &event.impact),
+                ("result", &event.result),
+            ];
+            let columns = keyed.iter().chain(&told).filter(|(_, value)| *value != "-");
+            let columns: String = columns.map(|(key, value)| format!(" | {key}:{}", text::field(value))).collect();
+            format!(
+                "{}{columns} | -> {}",
+                receipt!(event.time, event.event_id, event.kind, department),
+                text::field(&event.pointer)
+            )
+        });
+        let cut = self
+            .more
+            .iter()
+            .map(|more| format!("LIST_CUT | shown={} | total={} | {more}", self.events.len(), self.total));
+        rows.chain(cut).collect::<Vec<_>>().join("\n")
+    }
+}

@@ -1,0 +1,69 @@
+//! What every change to a department's entry goes through.
+
+use serde::Serialize;
+
+use crate::error::{Code, Error, Result};
+use crate::model::task::Key;
+use crate::model::team::Department;
+use crate::ops::change::Change;
+use crate::ops::{Outcome, request_digest};
+
+/// The limit of evidence, reasons and notes, in characters.
+pub(super) const TEXT: usize = 1000;
+
+#[derive(Debug, Serialize)]
+pub struct SessionChanged {
+    pub receipt: String,
+    pub department: String,
+    pub session: Department,
+    /// True if nothing had to be written.
+    pub idempotent: bool,
+}
+
+impl Outcome for SessionChanged {
+    fn text(&self) -> String {
+        format!("{}{}", self.receipt, if self.idempotent { " | idempotent" } else { "" })
+    }
+}
+
+/// Changes one active department's entry and saves it. `request` names the command and holds its arguments.
+pub(super) fn update(
+    mut change: Change,
+    department: &str,
+    (command, request): (&str, &impl Serialize),
+    decide: impl FnOnce(&mut Change, &mut Department) -> Result<()>,
+    receipt: impl FnOnce(&str, &Department) -> String,
+) -> Result<SessionChanged> {
+    let (name, before) = change.team.find(department).map_err(|error| error.at("--department"))?;
+    // A receipt can still be filed for a department that has since been deactivated.
+    if command != "record-archive" {
+        change.team.find_active(name)?;
+    }
+    let (name, before, digest) = (name.to_owned(), before.clone(), request_digest(command, request));
+    let mut entry = before.clone();
+    if before.last_request != digest {
+        decide(&mut change, &mut entry).map_err(|error| error.at(&name))?;
+    }
+    let idempotent = entry == before;
+    if !idempotent {
+        (entry.last_request, entry.updated_at) = (digest, change.now.stamp().to_string());
+        change.team.updated_at = change.now.date();
+        change.team.departments.insert(name.clone(), entry.clone());
+        change.put_team()?;
+    }
+    change.commit()?;
+    Ok(SessionChanged { receipt: receipt(&name, &entry), department: name, session: entry, idempotent })
+}
+
+/// Refuses a thread id that a department or a temporary executor holds or once held.
+pub fn require_unused_thread(change: &mut Change, thread: &str) -> Result<()> {
+    change.team.require_unused_thread(thread)?;
+    let Some(task) = change.index.with_key(Key::Thread(thread))?.pop() else { return Ok(()) };
+    Err(Error::new(Code::Conflict, format!("{thread} is the temporary session of {task}"))
+        .hint("give the id of a fresh session"))
+}
+
+/// Who is calling, for the history; `-` if nobody said.
+pub(super) fn caller(change: &Change) -> Result<String> {
+    Ok(change.team.identify("AGENT_TEAM_ACTOR", None, &change.call.caller)?.label_or("-"))
+}

@@ -1,0 +1,122 @@
+//! Reading the session state.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use crate::error::Result;
+use crate::model::TaskId;
+use crate::model::task::Tasks;
+use crate::model::team::{Department, Step, Team};
+use crate::model::text::{self, receipt};
+use crate::ops::change::{Change, Snapshot};
+use crate::ops::{Call, Outcome, derived};
+use crate::store::Depth;
+
+#[derive(Debug, Serialize)]
+pub struct Sessions {
+    pub departments: BTreeMap<String, Department>,
+}
+
+pub fn show(call: &Call, (): ()) -> Result<Sessions> {
+    Ok(Sessions { departments: call.layer()?.team()?.departments })
+}
+
+impl Outcome for Sessions {
+    fn text(&self) -> String {
+        let id = |key: &str, thread: &str| format!("{key}:{}", if thread.is_empty() { "-" } else { thread });
+        let rows = self.departments.iter().map(|(name, entry)| {
+            receipt!(
+                name,
+                entry.step,
+                id("thread", &entry.thread_id),
+                id("previous", &entry.previous_thread_id),
+                format!("op:{}", entry.operation_id),
+                format!("notification:{}", entry.notification_mode),
+                format!("active:{}", entry.active),
+                format!("role:{}", entry.role_id),
+            )
+        });
+        rows.collect::<Vec<_>>().join("\n")
+    }
+}
+
+/// A session that has stopped working but is not known to be archived.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct PendingArchive {
+    pub thread_id: String,
+    pub department: String,
+    /// For a temporary session.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub task_id: Option<TaskId>,
+    /// What records the receipt, once the session really is archived.
+    pub command: String,
+}
+
+impl PendingArchive {
+    /// Sessions that were taken over, those whose successor is registered, and cleaned-up temporary ones.
+    pub fn all(team: &Team, tasks: &Tasks) -> Vec<Self> {
+        let new = |thread: &str, department: &str, task_id, command: &str| {
+            let receipt = format!("user_confirmation=MESSAGE thread_id={thread} archived=true");
+            let command = format!("agent-team {command} --evidence {}", text::shell_word(&receipt));
+            Self { thread_id: thread.to_owned(), department: department.to_owned(), task_id, command }
+        };
+        let mut pending = Vec::new();
+        for (name, entry) in team.ordered() {
+            pending
+                .extend(entry.pending_archives.iter().map(|thread| new(thread, name, None, "session record-archive")));
+            if entry.is_switching() && entry.step == Step::Registered {
+                let command = format!("session finish-switch --department {}", entry.role_id);
+                pending.push(new(&entry.previous_thread_id, name, None, &command));
+            }
+        }
+        for (task, outsourced) in tasks.open().filter_map(|task| Some((task, task.temporary.as_ref()?))) {
+            if outsourced.awaits_archive() {
+                let command = "temporary session-mark --state archived";
+                pending.push(new(&outsourced.thread_id, &task.department, Some(task.task_id), command));
+            }
+        }
+        pending
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub struct PendingArchives {
+    pub pending: Vec<PendingArchive>,
+}
+
+pub fn pending_archives(call: &Call, (): ()) -> Result<PendingArchives> {
+    let snapshot = Snapshot::take(call, Depth::Open)?;
+    Ok(PendingArchives { pending: PendingArchive::all(&snapshot.team, snapshot.tasks()) })
+}
+
+impl Outcome for PendingArchives {
+    fn text(&self) -> String {
+        if self.pending.is_empty() {
+            return "NO_PENDING_THREAD_ARCHIVES".to_owned();
+        }
+        let rows = self.pending.iter().map(|session| {
+            let owner = session.task_id.map_or(session.department.clone(), |id| id.to_string());
+            let thread = format!("ARCHIVE_THREAD_REQUIRED:{}", session.thread_id);
+            format!("{} | once it is archived: {}", receipt!(thread, owner), session.command)
+        });
+        rows.collect::<Vec<_>>().join("\n")
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub struct RegistryRebuilt {
+    pub departments: usize,
+}
+
+pub fn rebuild_registry(call: &Call, (): ()) -> Result<RegistryRebuilt> {
+    let change = Change::begin(call)?;
+    let departments = change.team.departments.len();
+    derived::rebuild(change).map(|()| RegistryRebuilt { departments })
+}
+
+impl Outcome for RegistryRebuilt {
+    fn text(&self) -> String {
+        format!("SESSION_REGISTRY_OK | departments={}", self.departments)
+    }
+}

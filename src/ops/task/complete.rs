@@ -1,0 +1,295 @@
+//! Handing in a result, and what the lead does with it.
+
+use clap::Args;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::arguments::{ActorArg, TaskArg, TaskArgs, existing_tasks};
+use super::review::reviews_of;
+use super::step::{Step, TaskChanged, plain, revision};
+use super::work::require_fit;
+use crate::error::{Code, Error, Faults, Result};
+use crate::model::json::Extra;
+use crate::model::lang::{LOCKS, TASKS, in_project};
+use crate::model::task::{AuditReport, Delivery, Event, Review, ReviewState, State, Task, TrialState, Verdict};
+use crate::model::text::receipt;
+use crate::model::{Lang, ids, paths, text};
+use crate::ops::Call;
+use crate::ops::change::Change;
+use crate::store::{Layer, project_files};
+
+#[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
+pub struct Complete {
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub task: TaskArg,
+    /// A file or folder that was delivered, from the project's root (repeatable)
+    #[arg(long = "artifact", value_name = "PATH")]
+    #[serde(default)]
+    pub artifacts: Vec<String>,
+    /// An http or https address that was delivered (repeatable)
+    #[arg(long = "external-artifact", value_name = "URL")]
+    #[serde(default)]
+    pub external_artifacts: Vec<String>,
+    /// What was checked (repeatable)
+    #[arg(long, value_name = "TEXT", required = true)]
+    pub verified: Vec<String>,
+    /// What was not checked, or `none` (repeatable)
+    #[arg(long, value_name = "TEXT", required = true)]
+    pub unverified: Vec<String>,
+    /// How the work compares with the list of mistakes
+    #[arg(long, value_name = "TEXT")]
+    pub mistake_check: String,
+    /// The report; an audit needs one, and lists it as an artifact too
+    #[arg(long, value_name = "PATH")]
+    pub report: Option<String>,
+    /// The id or receipt of a logged event (repeatable)
+    #[arg(long = "event-receipt", value_name = "TEXT")]
+    #[serde(default)]
+    pub event_receipts: Vec<String>,
+    /// The revision that was worked to; needed if the brief changed during the work
+    #[arg(long, value_name = "N")]
+    pub expected_revision: Option<u64>,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub actor: ActorArg,
+}
+
+pub fn complete(call: &Call, request: Complete) -> Result<TaskChanged> {
+    let decide = |step: &mut Step, task: &mut Task, _: &mut Event| {
+        task.require_state("completed", &[State::Claimed])?;
+        require_fit(step, task)?;
+        let mut faults = Faults::default();
+        let delivery = faults.take(delivery(&mut step.change, task, &request));
+        faults.keep(task.require_brief_seen(request.expected_revision));
+        faults.finish()?;
+        task.complete(delivery)
+    };
+    let receipt = |task: &Task, digest: &str| {
+        let local = format!("local_paths_checked={}", task.artifacts.len());
+        let external = format!("external_declared={}", task.external_artifacts.len());
+        let id = task.task_id;
+        receipt!(
+            "TASK_STATE_OK",
+            "state_persisted",
+            local,
+            external,
+            task.updated_at,
+            id,
+            digest,
+            id.path(),
+            revision(task)
+        )
+    };
+    Step::anyone(call, "complete", &request.actor, &request)?.run(&request.task, decide, receipt)
+}
+
+fn delivery(change: &mut Change, task: &Task, given: &Complete) -> Result<Delivery> {
+    let mut faults = Faults::default();
+    faults.require(
+        given.artifacts.len() + given.external_artifacts.len() > 0,
+        "give at least one --artifact or --external-artifact",
+    );
+    faults.require(!given.verified.is_empty() && !given.unverified.is_empty(), "give both --verified and --unverified");
+    let artifacts = faults.keep(artifacts(&change.layer, &given.artifacts));
+    let (report, verdict) = faults.take(match task.is_audit() {
+        true => audit_report(change, task, given.report.as_deref(), artifacts.as_deref()),
+        false => work_report(&change.layer, given.report.as_deref()).map(|report| (report, None)),
+    });
+    let delivery = Delivery {
+        artifacts: artifacts.unwrap_or_default(),
+        external_artifacts: faults
+            .each(&given.external_artifacts, |url| paths::web_address("--external-artifact", url)),
+        verified: faults.take(text::lines("--verified", &given.verified, 2000)),
+        unverified: faults.take(text::lines("--unverified", &given.unverified, 2000)),
+        mistake_check: faults.take(text::line("--mistake-check", &given.mistake_check, 2000)),
+        event_receipts: faults.take(text::lines("--event-receipt", &given.event_receipts, 1000)),
+        report,
+        verdict,
+    };
+    faults.finish().map(|()| delivery)
+}
+
+pub(super) fn artifacts(layer: &Layer, given: &[String]) -> Result<Vec<String>> {
+    let mut faults = Faults::default();
+    let stored = faults.each(given, |given| {
+        let path = project_files::existing(layer, "--artifact", given)?;
+        let fault = match paths::relative(&path) {
+            Err(_) => "must be something within the project, not all of it",
+            Ok(_) if [TASKS, LOCKS].iter().any(|own| paths::within(&path, &in_project(own))) => {
+                "is one of the tool's own records, which is no result"
+            }
+            Ok(_) => return Ok(path),
+        };
+        Err(Error::invalid(format!("--artifact {given:?} {fault}")))
+    });
+    faults.finish().map(|()| stored)
+}
+
+/// A sentence will do, but what is plainly a file's path has to exist.
+fn work_report(layer: &Layer, given: Option<&str>) -> Result<String> {
+    let report = text::line_or("--report", given, paths::LIMIT, layer.lang.pick("不适用", "not applicable"))?;
+    let one_word = !report.contains([' ', ':', '：', '，']) || report.starts_with("docs/");
+    let has_extension =
+        [".md", ".txt", ".pdf", ".html", ".json", ".docx"].iter().any(|ending| report.ends_with(ending));
+    if one_word && has_extension { project_files::existing(layer, "--report", &report) } else { Ok(report) }
+}
+
+/// `artifacts` is `None` if they had a fault of their own.
+fn audit_report(
+    change: &mut Change,
+    task: &Task,
+    given: Option<&str>,
+    artifacts: Option<&[String]>,
+) -> Result<(String, Option<Verdict>)> {
+    let names = change.layer.names();
+    let folder = in_project(&names.of(&task.department, names.reports));
+    let template = in_project(&format!("{}/{}", names.templates, names.audit_report));
+    let hint =
+        format!("write the report in {folder}/ as {template} shows, and give it as both --report and --artifact");
+    let refuse = |error: Error| error.hint(&hint);
+    let given = given.ok_or_else(|| refuse(Error::invalid("an audit needs --report")))?;
+    let path = project_files::existing(&change.layer, "--report", given).map_err(refuse)?;
+
+    let mut faults = Faults::default();
+    let in_place = paths::within_exactly(&path, &folder) && path.to_lowercase().ends_with(".md");
+    faults.require(in_place, format_args!("--report must be a .md file in {folder}/"));
+    faults.require(artifacts.is_none_or(|all| all.contains(&path)), "--report must also be given as an --artifact");
+    let elsewhere =
+        || Error::invalid(format!("--report is only in this worktree; put it in {}", change.layer.root().display()));
+    let text = faults.keep(project_files::read(&change.layer, &path).and_then(|text| text.ok_or_else(elsewhere)));
+    let (department, entry) = change.team.find(&task.department)?;
+    let mut called = vec![department, &entry.role_id];
+    called.dedup();
+    let decision = text.as_ref().and_then(|text| {
+        faults.keep(
+            AuditReport::parse(text)
+                .and_then(|report| report.check(task.task_id, &called))
+                .map_err(|error| error.at(&path)),
+        )
+    });
+    faults.finish().map_err(refuse)?;
+
+    let judged = task.reviews.as_ref().map(|subject| change.index.read(subject.task_id)).transpose()?;
+    let judged_sha256 = judged.map(|judged| super::review::fingerprint(&change.layer, &judged)).unwrap_or_default();
+    let verdict = decision.zip(text).map(|(decision, text)| Verdict {
+        decision,
+        report_sha256: ids::text_digest(&text),
+        judged_sha256,
+        extra: Extra::default(),
+    });
+    Ok((path, verdict))
+}
+
+#[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
+pub struct Ack {
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub tasks: TaskArgs,
+    /// Why it is taken although its review failed, is pending or is out of date
+    #[arg(long)]
+    pub reason: Option<String>,
+    /// The lead, as DEPARTMENT/THREAD [default: AGENT_TEAM_ACTOR, then the host's session]
+    #[arg(long, alias = "actor", value_name = "ACTOR")]
+    pub acknowledged_by: Option<String>,
+}
+
+pub fn ack(call: &Call, request: Ack) -> Result<TaskChanged> {
+    let mut step = Step::by_lead(call, "ack", "--acknowledged-by", request.acknowledged_by.as_deref(), &request)?;
+    step.event.text = text::line_or("--reason", request.reason.as_deref(), 2000, "")?;
+    let ids = existing_tasks(&mut step.change, "TASK", &request.tasks.given())?;
+    let mut faults = Faults::default();
+    faults.require(!ids.is_empty(), "name at least one task");
+    let stepped = faults.each(ids, |id| {
+        let task = step.change.index.read(id)?;
+        let verdict = step.change.tasks().get(id).and_then(|task| task.verdict_word());
+        step.apply(task, receive, |task, _| {
+            let receipt = receipt!("TASK_ACK", task.updated_at, id, id.path(), revision(task));
+            receipt + &verdict.map(|word| format!(" | verdict:{word}")).unwrap_or_default()
+        })
+    });
+    faults.finish()?;
+    step.finish(stepped)
+}
+
+fn receive(step: &mut Step, task: &mut Task, event: &mut Event) -> Result<()> {
+    task.acknowledge(&event.by)?;
+    let (id, change) = (task.task_id, &step.change);
+    let reviews = reviews_of(&change.layer, &change.index, id);
+    if let Some(review) =
+        Review::deciding(&reviews).filter(|review| review.state != ReviewState::Passed && event.text.is_empty())
+    {
+        let message = format!("{id} needs --reason: {} ({})", review.state.label(Lang::En), review.task_id);
+        return Err(Error::new(Code::Conflict, message).hint(format!(
+            "read it with agent-team task show {}; to send the work back: agent-team task rework {id} --reason TEXT",
+            review.task_id
+        )));
+    }
+    for gone in project_files::missing(&change.layer, &task.artifacts) {
+        change.call.warn("TASK_ARTIFACT_MISSING", format_args!("{id} | {gone}"));
+    }
+    if super::review::report_changed(&change.layer, task) {
+        change.call.warn(
+            "TASK_REPORT_CHANGED",
+            format_args!("{id} | {} changed after the audit; the recorded verdict stands", task.report),
+        );
+    }
+    if let Some(trial) = task.trial.as_ref().filter(|trial| trial.state != TrialState::Accepted) {
+        change.call.warn("TASK_TRIAL", format_args!("{id} | the user's trial is {}", trial.state));
+    }
+    Ok(())
+}
+
+#[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
+pub struct Rework {
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub task: TaskArg,
+    /// What has to change
+    #[arg(long)]
+    pub reason: String,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub actor: ActorArg,
+}
+
+pub fn rework(call: &Call, request: Rework) -> Result<TaskChanged> {
+    let decide = |step: &mut Step, task: &mut Task, event: &mut Event| {
+        event.text = text::long("--reason", &request.reason)?;
+        task.rework(&event.text, event.at.clone())?;
+        step.change.require_unfrozen()?;
+        step.change.team.find_active(&task.department)?;
+        // Its closed audits matter again.
+        step.change.index.with_key(crate::model::task::Key::Reviews(task.task_id)).map(drop)
+    };
+    let receipt =
+        |task: &Task, digest: &str| format!("{} | round:{}", plain("TASK_REWORK")(task, digest), task.round());
+    Step::lead(call, "rework", &request.actor, &request)?.run(&request.task, decide, receipt)
+}
+
+#[derive(Clone, Debug, Args, Serialize, Deserialize, JsonSchema)]
+pub struct RecordTrial {
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub task: TaskArg,
+    /// [default: requested]
+    #[arg(long)]
+    pub state: Option<TrialState>,
+    /// What the user was asked to try, or what they said
+    #[arg(long, alias = "text")]
+    pub evidence: String,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub actor: ActorArg,
+}
+
+pub fn trial(call: &Call, request: RecordTrial) -> Result<TaskChanged> {
+    let state = request.state.unwrap_or(TrialState::Requested);
+    let decide = |_: &mut Step, task: &mut Task, event: &mut Event| {
+        let evidence = text::long("--evidence", &request.evidence)?;
+        event.text = format!("{state}: {evidence}");
+        task.record_trial(state, &evidence, event.at.clone())
+    };
+    let receipt = |task: &Task, digest: &str| format!("{} | state:{state}", plain("TASK_TRIAL_OK")(task, digest));
+    Step::lead(call, "trial", &request.actor, &request)?.run(&request.task, decide, receipt)
+}

@@ -1,0 +1,127 @@
+//! Listing and searching tasks.
+
+use clap::Args;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::error::Result;
+use crate::model::Lang;
+use crate::model::task::{Damage, State, Summary};
+use crate::model::text::{self, field};
+use crate::ops::change::{Snapshot, warn_of_damage};
+use crate::ops::{Call, Outcome};
+use crate::store::task_files::TaskFiles;
+use crate::store::{Depth, project_files};
+
+#[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
+pub struct List {
+    /// Only this department's tasks
+    #[arg(long)]
+    pub department: Option<String>,
+    /// Only tasks in this state; resolved ones are in none
+    #[arg(long)]
+    pub state: Option<State>,
+    /// Only tasks that still need somebody
+    #[arg(long)]
+    #[serde(default)]
+    pub open: bool,
+    /// Only tasks that hold this text anywhere, in any letter case
+    #[arg(long, value_name = "TEXT")]
+    pub search: Option<String>,
+    /// At most this many, the oldest first
+    #[arg(long, value_name = "N")]
+    pub limit: Option<usize>,
+}
+
+/// A task in a list.
+#[derive(Clone, Debug, Serialize)]
+pub struct Row {
+    #[serde(flatten)]
+    pub task: Summary,
+    pub label: &'static str,
+    pub path: String,
+}
+
+impl Row {
+    pub fn new(task: Summary, lang: Lang) -> Self {
+        Self { label: task.label(lang), path: task.task_id.path(), task }
+    }
+
+    pub fn line(&self) -> String {
+        let Self { task, label, path } = self;
+        let (id, department, title) = (task.task_id, field(&task.department), field(&task.title));
+        let verdict = task.verdict_word().map(|word| format!(" | verdict:{word}")).unwrap_or_default();
+        format!("{id} | {label} | {department} | {title} | {path} | revision:{}{verdict}", task.revision)
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub struct TaskList {
+    pub tasks: Vec<Row>,
+    /// How many match, listed or not.
+    pub total: usize,
+    /// How to get the rest, if there is one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub more: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub damaged: Vec<Damage>,
+}
+
+pub fn list(call: &Call, request: List) -> Result<TaskList> {
+    let only_open = request.open || request.state.is_some_and(|state| state != State::Acknowledged);
+    let (layer, team, mut tasks, damaged) = match &request.search {
+        Some(needle) => {
+            let needle = text::line("--search", needle, 500)?.to_lowercase();
+            let layer = call.layer()?;
+            let team = layer.team()?;
+            let (mut found, damaged) =
+                TaskFiles::new(&layer, &team)?.parse_all(|task| task.mentions(&needle).then(|| task.summary()))?;
+            found.iter_mut().for_each(|task| project_files::fill_old_verdict(&layer, task));
+            warn_of_damage(call, &damaged);
+            (layer, team, found, damaged)
+        }
+        None => {
+            let Snapshot { layer, team, mut index } = Snapshot::take(call, Depth::All)?;
+            let in_state = |task: &&Summary| request.state.is_none_or(|state| task.is(state));
+            let tasks =
+                if only_open { index.tasks().open().filter(in_state).cloned().collect() } else { index.all()? };
+            (layer, team, tasks, index.tasks().damaged.clone())
+        }
+    };
+    let department = request
+        .department
+        .as_ref()
+        .map(|name| team.find(name).map_err(|error| error.at("--department")))
+        .transpose()?;
+    tasks.retain(|task| {
+        department.is_none_or(|(name, _)| task.department == name)
+            && request.state.is_none_or(|state| task.is(state))
+            && (task.is_open() || !request.open)
+    });
+    tasks.sort_by_cached_key(Summary::arrival_order);
+    let total = tasks.len();
+    tasks.truncate(request.limit.unwrap_or(total));
+    let more = (tasks.len() < total).then(|| format!("repeat the command with --limit {total}"));
+    Ok(TaskList { tasks: tasks.into_iter().map(|task| Row::new(task, layer.lang)).collect(), total, more, damaged })
+}
+
+impl Outcome for TaskList {
+    fn text(&self) -> String {
+        if self.total == 0 {
+            return no_tasks(&self.damaged);
+        }
+        let cut = self
+            .more
+            .iter()
+            .map(|more| format!("LIST_CUT | shown={} | total={} | {more}", self.tasks.len(), self.total));
+        self.tasks.iter().map(Row::line).chain(cut).collect::<Vec<_>>().join("\n")
+    }
+}
+
+/// A damaged record may be the very task that was looked for, so it is never shown as absent.
+pub(super) fn no_tasks(damaged: &[Damage]) -> String {
+    match damaged.iter().filter(|damage| damage.id().is_some()).count() {
+        0 => "NO_TASKS".to_owned(),
+        count => format!("NO_READABLE_MATCH | damaged={count} | agent-team doctor"),
+    }
+}

@@ -1,0 +1,155 @@
+//! A department's inbox: an index of its open tasks that stays short however many there are.
+
+use std::fmt::Write;
+
+use super::derived;
+use crate::model::task::{Authorization, DEFAULT_PRIORITY, Summary, Tasks, USER};
+use crate::model::team::Team;
+use crate::model::{Lang, TaskId, text};
+
+pub const MARKER: &str = "<!-- agent-team task index; use agent-team task -->";
+/// The bytes that all sections' rows share, which keeps an inbox under 8 KB.
+const ROW_BUDGET: usize = 6000;
+const ROWS_PER_SECTION: usize = 20;
+const TITLE_BYTES: usize = 300;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Section {
+    Ready,
+    Behind,
+    Gated,
+    InHand,
+    Questions,
+    Proposals,
+    Results,
+}
+
+const SECTIONS: [Section; 7] = {
+    use Section::*;
+    [Ready, Behind, Gated, InHand, Questions, Proposals, Results]
+};
+
+impl Section {
+    fn heading(self, lang: Lang) -> &'static str {
+        match self {
+            Self::Ready => lang.pick("## 待领取", "## Ready to claim"),
+            Self::Behind => lang.pick("## 等待前置任务", "## Waiting for other tasks"),
+            Self::Gated => lang.pick("## 待授权 / 已拒绝", "## Needs the user / rejected"),
+            Self::InHand => lang.pick("## 当前在办 / 阻断", "## In hand / blocked"),
+            Self::Questions => lang.pick("## 待答复", "## Questions to answer"),
+            Self::Proposals => lang.pick("## 待审提案", "## Proposals"),
+            Self::Results => lang.pick("## 待核收回报", "## Results to acknowledge"),
+        }
+    }
+
+    /// A section without one is left out when it is empty.
+    fn placeholder(self, lang: Lang) -> Option<&'static str> {
+        match self {
+            Self::Ready => Some(lang.pick("_(没有待领取任务)_", "_(nothing to claim)_")),
+            Self::Gated => Some(lang.pick("_(没有授权闸任务)_", "_(nothing needs the user)_")),
+            Self::InHand => Some(lang.pick("_(没有在办任务)_", "_(nothing in hand)_")),
+            Self::Results => Some(lang.pick("_(没有待核收回报)_", "_(nothing to acknowledge)_")),
+            Self::Behind | Self::Questions | Self::Proposals => None,
+        }
+    }
+}
+
+pub fn render(lang: Lang, team: &Team, department: &str, tasks: &Tasks) -> String {
+    render_within(lang, team, department, tasks, ROW_BUDGET)
+}
+
+/// As [`render`], with `budget` bytes for the rows. Each section shows at least one.
+pub fn render_within(lang: Lang, team: &Team, department: &str, tasks: &Tasks, budget: usize) -> String {
+    let agenda = tasks.agenda(team, department);
+    let is_lead = team.lead().0 == department;
+    let in_hand = [&agenda.in_hand[..], &agenda.resumable, &agenda.paused].concat();
+    let lists = [
+        &agenda.ready,
+        &agenda.behind,
+        &agenda.gated,
+        &in_hand,
+        &agenda.questions,
+        &agenda.proposals,
+        &agenda.to_acknowledge,
+    ];
+    let share = budget / lists.iter().filter(|list| !list.is_empty()).count().max(1);
+
+    let title = lang.pick("收件箱", "Inbox");
+    let notice = lang.pick("由工具生成，请勿手改；以 ../../tasks/ 为准。", "Generated from ../../tasks/; do not edit.");
+    let mut out = format!("# {} · {title}\n\n{MARKER}\n> {notice}\n", text::markdown(department));
+    if !tasks.damaged.is_empty() {
+        let notice = lang.pick("个任务文件已损坏，未列出", "task file(s) are damaged and not listed");
+        let _ = writeln!(out, "\n{FOLD}{} {notice}: `agent-team doctor`)_", tasks.damaged.len());
+    }
+    for (section, list) in SECTIONS.into_iter().zip(lists) {
+        let placeholder = section.placeholder(lang).filter(|_| is_lead || section != Section::Results);
+        if list.is_empty() {
+            placeholder.inspect(|line| out.extend(["\n", section.heading(lang), "\n\n", line, "\n"]));
+            continue;
+        }
+        out.extend(["\n", section.heading(lang), "\n\n"]);
+        let (start, mut shown) = (out.len(), 0);
+        for task in list.iter().take(ROWS_PER_SECTION) {
+            let can_resume = agenda.resumable.iter().any(|other| other.task_id == task.task_id);
+            let row = row(task, &labels(lang, section, task, tasks, can_resume));
+            if shown > 0 && out.len() - start + row.len() > share {
+                break;
+            }
+            out.push_str(&row);
+            shown += 1;
+        }
+        if shown < list.len() {
+            let own = !matches!(section, Section::Questions | Section::Proposals | Section::Results);
+            let filter =
+                if own { format!(" --department {}", team.departments[department].role_id) } else { String::new() };
+            let more = lang.pick("项未列出", "more not listed");
+            let _ = writeln!(out, "{FOLD}{} {more}: `agent-team task list --open{filter}`)_", list.len() - shown);
+        }
+    }
+    derived::seal(out)
+}
+
+const FOLD: &str = "- _(";
+
+fn row(task: &Summary, labels: &[String]) -> String {
+    let labels: String = labels.iter().map(|label| format!(" · {}", text::markdown(label))).collect();
+    format!("- [`{0}`](../../tasks/{0}.json){labels} · {1}\n", task.task_id, title(task))
+}
+
+fn title(task: &Summary) -> String {
+    text::cut(&text::markdown(&task.title), TITLE_BYTES).into_owned()
+}
+
+fn labels(lang: Lang, section: Section, task: &Summary, tasks: &Tasks, can_resume: bool) -> Vec<String> {
+    let from = |department: &str| format!("{}{department}", lang.pick("来自:", "from: "));
+    let mut labels = match section {
+        Section::Ready => Vec::new(),
+        Section::Behind => tasks.unmet(task).iter().take(1).map(|first| first.describe(lang)).collect(),
+        Section::Gated if task.authorization_state == Authorization::UserRejected => {
+            vec![lang.pick("用户已拒绝", "rejected by the user").to_owned()]
+        }
+        Section::Gated | Section::InHand => vec![task.label(lang).to_owned()],
+        Section::Questions => vec![from(&task.department), text::cut(&task.block_reason, 150).into_owned()],
+        Section::Proposals => vec![from(&task.from_department)],
+        Section::Results => vec![from(&task.department)],
+    };
+    let remarks = [
+        (task.asks.as_deref() == Some(USER), lang.pick("问用户", "for the user")),
+        (can_resume && task.answered, lang.pick("已答复，可恢复", "answered, can resume")),
+        (can_resume && !task.answered, lang.pick("前置已完成，可恢复", "unblocked, can resume")),
+        (task.temporary.is_some(), lang.pick("临时外包", "outsourced")),
+        (task.round > 1 && task.temporary.is_none(), lang.pick("返工", "rework")),
+    ];
+    labels.extend(remarks.into_iter().filter(|(holds, _)| *holds).map(|(_, remark)| remark.to_owned()));
+    labels.extend(task.verdict_word().map(|word| format!("{}{word}", lang.pick("结论:", "verdict: "))));
+    labels.extend((task.priority != DEFAULT_PRIORITY).then(|| format!("P{}", task.priority)));
+    labels
+}
+
+/// Whether an inbox of another moment could have held this line, as after a merge.
+pub fn is_generated(line: &str, lang: Lang, tasks: &Tasks) -> bool {
+    let task = line.strip_prefix("- [`").and_then(|rest| tasks.get(TaskId::parse(rest.get(..TaskId::LENGTH)?).ok()?));
+    SECTIONS.iter().any(|section| line == section.heading(lang) || Some(line) == section.placeholder(lang))
+        || (line.starts_with(FOLD) && line.contains("`agent-team ") && line.ends_with("`)_"))
+        || task.is_some_and(|task| line.ends_with(&format!(" · {}", title(task))))
+}
