@@ -152,7 +152,7 @@ impl Shelf {
     fn files_to_install(&self, package: &Package, digest: String) -> Result<Tree> {
         let mut files = package.files.clone();
         let source = PathBuf::from(package.path.to_string_lossy().into_owned());
-        let origin = Origin { source, digest, installed_at: Moment::now(None)?.stamp().into() };
+        let origin = Origin { source, digest, installed_at: Moment::now(None)?.stamp().to_string() };
         files.put(ORIGIN, json::render(&origin));
         let owner = disk::read_text(&self.place(&package.name).join(CREATED_BY), disk::RECORD_LIMIT).ok().flatten();
         if let Some(session) = owner.or_else(|| env::text("CODEBUDDY_SESSION_ID")).filter(|_| self.is_workbuddy) {

@@ -2,9 +2,9 @@
 //! `model`, and hands records and rendered views to the store. Nothing here prints.
 
 mod call;
-pub mod expert;
 pub mod change;
 pub mod derived;
+pub mod expert;
 pub mod handover;
 pub mod log;
 pub mod roles;

@@ -1,5 +1,7 @@
 //! A scratch project, and running the executable in it with an environment of its own.
 
+mod team;
+
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::fs;
@@ -7,6 +9,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
 use serde_json::Value;
+
+pub use self::team::*;
 
 pub const LAYER: &str = "docs/collaboration";
 
