@@ -7,6 +7,7 @@ mod parse;
 mod reply;
 mod session;
 mod task;
+mod terminal;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -40,6 +41,8 @@ enum Command {
     Scaffold(Box<ops::scaffold::Request>),
     /// List the built-in roles, and when a project needs each
     Roles(ops::roles::Request),
+    /// Show what waits on the user, who is doing what, and what is stuck
+    Status(ops::status::Request),
     /// Write, check, install and use expert packages
     #[command(subcommand)]
     Expert(expert::Command),
@@ -65,6 +68,9 @@ impl Command {
         match self {
             Self::Scaffold(request) => runner.run(ops::scaffold::scaffold, *request),
             Self::Roles(request) => runner.run(ops::roles::roles, request),
+            Self::Status(request) => {
+                runner.run(ops::status::status, ops::status::Request { columns: terminal::columns(), ..request })
+            }
             Self::Expert(command) => command.run(runner),
             Self::Task(command) => command.run(runner),
             Self::Log(command) => command.run(runner),

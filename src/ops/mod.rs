@@ -11,6 +11,7 @@ pub mod roles;
 pub mod scaffold;
 pub mod session;
 pub mod setup;
+pub mod status;
 pub mod task;
 
 pub use self::call::{Call, Outcome, long_text, request_digest};

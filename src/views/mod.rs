@@ -5,3 +5,4 @@ pub mod documents;
 pub mod inbox;
 pub mod next_steps;
 pub mod roster;
+pub mod status;

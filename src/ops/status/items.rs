@@ -1,0 +1,217 @@
+//! Putting one task, department or switch into words.
+
+use super::survey::{Entry, Survey};
+use crate::clock::Timestamp;
+use crate::model::handover::Flaw;
+use crate::model::task::{
+    Agenda, Authorization, DEFAULT_PRIORITY, Decision, Progress, Review, ReviewState, State, Summary, Task, TrialState,
+    USER,
+};
+use crate::model::team::{Department, Step};
+use crate::model::text;
+use crate::ops::task::{review, reviews_of};
+use crate::views::status::{Desk, Flag, Item, Kind, Tone};
+
+/// How much of a text from the record itself an item keeps, in bytes.
+const EXCERPT: usize = 600;
+/// How many of the tasks that one waits for are named.
+const NAMED: usize = 3;
+
+impl Survey<'_> {
+    pub fn item(&self, entry: Entry<'_>) -> Item {
+        match entry {
+            Entry::Task(kind, task) => self.task(kind, task),
+            Entry::Other(item) => *item,
+        }
+    }
+
+    pub fn task(&self, kind: Kind, task: &Summary) -> Item {
+        let lang = self.lang;
+        let mut item = Item { task_id: Some(task.task_id), ..Item::new(kind, &task.department, &task.title) };
+        let mut since = task.since;
+        let mut flag = |tone: Tone, zh: &str, en: &str| item.flags.push(tone.flag(lang.pick(zh, en)));
+        let record = || self.snapshot.index.files().read(task.task_id).and_then(Result::ok);
+        let mut detail = None;
+        match kind {
+            Kind::Authorization => {
+                flag(Tone::Warning, "请你确认", "approve or refuse");
+                let asked = record().and_then(|mut record| record.authorization_history.pop());
+                since = asked.as_ref().map_or(task.created_at.seconds(), |asked| asked.at.seconds());
+                detail = asked.map(|asked| asked.evidence);
+            }
+            Kind::Question => {
+                match task.asks.as_deref().filter(|to| *to != USER) {
+                    Some(to) => flag(Tone::Warning, &format!("问{to}"), &format!("asks {to}")),
+                    None => flag(Tone::Warning, "请你回答", "answer"),
+                }
+                detail = record().map(|record| record.block_reason);
+            }
+            Kind::Trial => {
+                flag(Tone::Warning, "请你体验", "try it");
+                let trial = record().and_then(|record| record.trial);
+                since = trial.as_ref().map_or(since, |trial| trial.at.seconds());
+                detail = trial.map(|trial| trial.evidence);
+            }
+            Kind::Answer => {
+                flag(Tone::Good, "已答复", "answered");
+                since = task.updated_at.seconds();
+                detail = record().map(answer);
+            }
+            Kind::Proposal => {
+                let from = &task.from_department;
+                flag(Tone::Plain, &format!("{from}提议"), &format!("from {from}"));
+            }
+            Kind::Resumable => flag(Tone::Good, "可以恢复", "can resume"),
+            Kind::Stale => {
+                since = task.updated_at.seconds();
+                item.flags.push(Tone::Plain.flag(task.label(lang)));
+            }
+            Kind::Blocked => self.add_obstacles(&mut item, task),
+            Kind::Outsourced => item.flags.push(Tone::Plain.flag(task.label(lang))),
+            _ => {}
+        }
+        if task.execution_state.is_finished() {
+            self.add_verdicts(&mut item, task);
+        }
+        if let Some(detail) = detail {
+            item.detail = text::cut(&detail, EXCERPT).into_owned();
+        } else if item.detail.is_empty() && task.is_open() && !task.execution_state.is_finished() {
+            item.detail.clone_from(if task.execution_state.is_paused() {
+                &task.block_reason
+            } else {
+                &task.latest_note
+            });
+        }
+        if task.round > 1 && task.is_open() {
+            let round = task.round;
+            item.flags.push(Tone::Plain.flag(lang.pick(format!("第 {round} 轮"), format!("round {round}"))));
+        }
+        if task.priority < DEFAULT_PRIORITY && task.is_open() {
+            item.flags.push(Tone::Warning.flag(format!("P{}", task.priority)));
+        }
+        self.dated(item, since)
+    }
+
+    fn dated(&self, item: Item, since: i64) -> Item {
+        Item { since: Some(self.now.at(since).stamp()), age: self.age(since), ..item }
+    }
+
+    fn add_obstacles(&self, item: &mut Item, task: &Summary) {
+        let lang = self.lang;
+        item.waits_for = self.tasks.unmet(task);
+        item.waits_for.sort_by_key(|other| (!other.progress.is_dead(), other.progress != Progress::SentBack));
+        let (tone, zh, en) = match item.waits_for.first().map(|other| other.progress) {
+            _ if task.authorization_state == Authorization::UserRejected => {
+                (Tone::Bad, "用户已拒绝", "rejected by the user")
+            }
+            Some(Progress::Abandoned) => (Tone::Bad, "前置已放弃", "dependency abandoned"),
+            Some(Progress::AuditFailed) => (Tone::Bad, "前置审核不通过", "dependency failed its audit"),
+            Some(Progress::Unknown) => (Tone::Bad, "前置状态未知", "dependency unknown"),
+            Some(Progress::SentBack) => (Tone::Warning, "前置已退回", "dependency sent back"),
+            Some(Progress::Pending | Progress::Met) => (Tone::Plain, "等前置任务", "after another task"),
+            None => (Tone::Warning, task.label(lang), task.label(lang)),
+        };
+        item.flags.push(tone.flag(lang.pick(zh, en)));
+        let mut waits: Vec<_> = item.waits_for.iter().take(NAMED).map(|other| other.describe(lang)).collect();
+        waits.extend((item.waits_for.len() > NAMED).then(|| format!("+{}", item.waits_for.len() - NAMED)));
+        let reason = if task.execution_state.is_paused() { task.block_reason.clone() } else { String::new() };
+        let parts = [text::list(waits), reason].into_iter().filter(|part| !part.is_empty());
+        item.detail = parts.collect::<Vec<_>>().join(" · ");
+    }
+
+    fn add_verdicts(&self, item: &mut Item, task: &Summary) {
+        let (lang, layer, index) = (self.lang, &self.snapshot.layer, &self.snapshot.index);
+        item.verdict = task.verdict_word();
+        if item.verdict.is_some() {
+            item.flags.push(match task.verdict {
+                Some(Decision::Pass) => Tone::Good.flag(lang.pick("结论：通过", "verdict: pass")),
+                Some(Decision::Fail) => Tone::Bad.flag(lang.pick("结论：不通过", "verdict: fail")),
+                None => Tone::Warning.flag(lang.pick("结论：未知", "verdict: unknown")),
+            });
+        }
+        // Long after a task was closed its files have moved on, which says nothing about its review.
+        if !task.is_current() {
+            return;
+        }
+        let own = task.reviews.map(|_| review(layer, index, task).state);
+        let outdated = own.filter(|state| *state == ReviewState::OutOfDate);
+        let judged = Review::deciding(&reviews_of(layer, index, task.task_id)).map(|review| review.state);
+        item.review = judged.or(own);
+        item.flags.extend(outdated.into_iter().chain(judged).map(|state| Tone::from(state).flag(state.label(lang))));
+        item.flags.extend(match task.trial {
+            Some(TrialState::Requested) if item.kind != Kind::Trial => {
+                Some(Tone::Warning.flag(lang.pick("待用户体验", "user to try it")))
+            }
+            Some(TrialState::Accepted) => Some(Tone::Good.flag(lang.pick("用户体验通过", "user accepted it"))),
+            Some(TrialState::Rejected) => Some(Tone::Bad.flag(lang.pick("用户体验不通过", "user rejected it"))),
+            _ => None,
+        });
+    }
+
+    /// A department: its task in hand, its session and its experts.
+    pub fn desk(&self, (name, department, agenda): &(&str, &Department, Agenda<'_>)) -> Item {
+        let lang = self.lang;
+        let held = agenda.in_hand.iter().find(|task| task.is(State::Claimed) && task.temporary.is_none());
+        let mut item = held.map_or_else(|| Item::new(Kind::Idle, name, ""), |task| self.task(Kind::Working, task));
+        let state = match held {
+            Some(_) => Tone::Good.flag(lang.pick("进行中", "working")),
+            None => Tone::Plain.flag(lang.pick("空闲", "idle")),
+        };
+        let (ready, trouble) = (agenda.ready.len(), self.session_flag(department));
+        let state = (held.is_some() || trouble.is_none()).then_some(state);
+        item.flags.splice(0..0, state.into_iter().chain(trouble));
+        if ready > 0 {
+            item.flags.push(Tone::Plain.flag(lang.pick(format!("{ready} 项待领取"), format!("{ready} ready"))));
+        }
+        let experts: Vec<_> = department.experts.iter().map(|expert| expert.title.clone()).collect();
+        if !experts.is_empty() {
+            let note = if item.detail.is_empty() { String::new() } else { format!(" · {}", item.detail) };
+            item.detail = format!("{}{}{note}", lang.pick("专家：", "as "), text::list(&experts));
+        }
+        Item { desk: Some(Desk { session: department.acting_thread().map(str::to_owned), experts, ready }), ..item }
+    }
+
+    /// What is amiss with a department's session, if anything.
+    pub fn session_flag(&self, department: &Department) -> Option<Flag> {
+        let (zh, en) = match department.acting_thread() {
+            _ if !department.active => ("已停用", "deactivated"),
+            None => ("没有会话", "no session"),
+            Some(_) if department.is_switching() => ("换班中", "switching"),
+            Some(_) => return None,
+        };
+        Some(Tone::Warning.flag(self.lang.pick(zh, en)))
+    }
+
+    pub(super) fn switch(&self, name: &str, department: &Department, flaws: &[Flaw]) -> Item {
+        let lang = self.lang;
+        let (tone, zh, en) = match department.step {
+            Step::Failed if department.is_switching() => (Tone::Bad, "换班失败", "switch failed"),
+            Step::Failed => (Tone::Bad, "启动失败", "launch failed"),
+            Step::Pending => (Tone::Warning, "还没有新会话", "no new session yet"),
+            Step::Created | Step::Onboarded => (Tone::Warning, "新会话尚未登记", "new session not registered"),
+            Step::Registered => (Tone::Warning, "旧会话尚未归档", "old session not archived"),
+        };
+        let incoming = if department.thread_id.is_empty() { "?" } else { &department.thread_id };
+        let title = match department.is_switching() {
+            true => format!("{} → {incoming}", department.previous_thread_id),
+            false => department.thread_id.clone(),
+        };
+        let cause = (department.step == Step::Failed).then_some([&department.evidence, &department.note]);
+        let flaws = flaws.iter().map(|flaw| lang.pick("交接班文档：", "handover: ").to_owned() + &flaw.describe(lang));
+        let details = cause.into_iter().flatten().filter(|cause| !cause.is_empty()).cloned().chain(flaws);
+        let item = Item {
+            flags: vec![tone.flag(lang.pick(zh, en))],
+            detail: details.collect::<Vec<_>>().join(" · "),
+            ..Item::new(Kind::Switch, name, &title)
+        };
+        match Timestamp::try_from(department.updated_at.clone()) {
+            Ok(since) => self.dated(item, since.seconds()),
+            Err(_) => item,
+        }
+    }
+}
+
+/// The answer to a task's question, or the user's confirmation that it waited for.
+fn answer(record: Task) -> String {
+    record.question.map_or(record.authorization_evidence, |question| question.answer)
+}

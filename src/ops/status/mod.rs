@@ -1,0 +1,73 @@
+//! `agent-team status`
+
+mod items;
+mod survey;
+
+use clap::{Args, ValueEnum};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize, Serializer};
+
+pub use self::survey::{Entry, Survey};
+use super::change::Snapshot;
+use super::{Call, Outcome};
+use crate::clock::Timestamp;
+use crate::error::Result;
+use crate::model::Lang;
+use crate::store::Depth;
+use crate::views::status::{Freeze, Screen, Section, Topic, quotas};
+
+#[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
+pub struct Request {
+    /// Only this section, with nothing left out
+    #[arg(long, value_name = "NAME")]
+    pub section: Option<Topic>,
+    /// The width of the terminal that will show it.
+    #[arg(skip)]
+    #[serde(skip)]
+    pub columns: Option<usize>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Status {
+    pub project: String,
+    pub now: Timestamp,
+    /// How many tasks are open.
+    pub open: usize,
+    pub frozen: Option<Freeze>,
+    #[serde(serialize_with = "by_topic")]
+    pub sections: Vec<Section>,
+    #[serde(skip)]
+    lang: Lang,
+    #[serde(skip)]
+    columns: Option<usize>,
+}
+
+fn by_topic<S: Serializer>(sections: &[Section], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(sections.iter().map(|section| (section.topic, section)))
+}
+
+pub fn status(call: &Call, Request { section, columns }: Request) -> Result<Status> {
+    let mut snapshot = Snapshot::take(call, Depth::All)?;
+    let survey = Survey::of(&mut snapshot)?;
+    let topics = section.as_ref().map_or(Topic::value_variants(), std::slice::from_ref);
+    let entries: Vec<_> = topics.iter().map(|topic| (*topic, survey.entries(*topic))).collect();
+    let totals: Vec<_> = entries.iter().map(|(topic, entries)| (*topic, entries.len())).collect();
+    let quotas = if section.is_some() { vec![usize::MAX] } else { quotas(&totals, columns) };
+    let sections = entries.into_iter().zip(quotas);
+    Ok(Status {
+        sections: sections.map(|((topic, entries), quota)| survey.section(topic, entries, quota)).collect(),
+        project: survey.project(),
+        now: survey.now.stamp(),
+        open: survey.tasks.open().count(),
+        frozen: survey.freeze(),
+        lang: survey.lang,
+        columns,
+    })
+}
+
+impl Outcome for Status {
+    fn text(&self) -> String {
+        let Self { project, open, frozen, sections, lang, columns, .. } = self;
+        Screen { lang: *lang, columns: *columns, project, open: *open, frozen: frozen.as_ref(), sections }.render()
+    }
+}

@@ -1,0 +1,181 @@
+//! What belongs in each section of the overview, the most pressing first.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use crate::clock::{DAY, Moment};
+use crate::error::Result;
+use crate::model::dispatch::Dispatch;
+use crate::model::handover::Flaw;
+use crate::model::lang::{DISPATCH, in_project};
+use crate::model::task::{Agenda, Authorization, State, Summary, Tasks, TrialState, USER};
+use crate::model::team::{Department, Step};
+use crate::model::{Lang, text};
+use crate::ops::change::Snapshot;
+use crate::ops::handover;
+use crate::ops::session::PendingArchive;
+use crate::store::damaged_file;
+use crate::views::status::{Freeze, Item, Kind, STALE_DAYS, Section, Tone, Topic, age};
+
+/// One look at the team. It reads no closed task but those that open ones refer to.
+pub struct Survey<'a> {
+    pub snapshot: &'a Snapshot,
+    pub tasks: &'a Tasks,
+    pub lang: Lang,
+    pub now: Moment,
+    /// The departments that are active or still have open tasks, in display order.
+    pub desks: Vec<(&'a str, &'a Department, Agenda<'a>)>,
+    dispatch: Result<Dispatch>,
+    /// What is wrong with the handover of each department that is changing its session.
+    handovers: BTreeMap<String, Vec<Flaw>>,
+}
+
+/// Something to list. A task is put into words only if it is shown, since its review may mean reading files.
+pub enum Entry<'a> {
+    Task(Kind, &'a Summary),
+    Other(Box<Item>),
+}
+
+impl From<Item> for Entry<'_> {
+    fn from(item: Item) -> Self {
+        Self::Other(item.into())
+    }
+}
+
+impl<'a> Survey<'a> {
+    pub fn of(snapshot: &'a mut Snapshot) -> Result<Self> {
+        let Snapshot { layer, team, index } = snapshot;
+        let switching = team.ordered().filter(|(_, department)| department.is_switching());
+        let handovers =
+            switching.map(|(name, _)| (name.to_owned(), handover::inspect(layer, index, name).flaws)).collect();
+        let snapshot = &*snapshot;
+        let (layer, team, tasks) = (&snapshot.layer, &snapshot.team, snapshot.tasks());
+        let desks = (team.ordered())
+            .filter(|(name, department)| department.active || tasks.open().any(|task| task.department == *name))
+            .map(|(name, department)| (name, department, tasks.agenda(team, name)))
+            .collect();
+        Ok(Self { snapshot, tasks, lang: layer.lang, now: layer.now()?, desks, dispatch: layer.dispatch(), handovers })
+    }
+
+    /// The name of the project's folder.
+    pub fn project(&self) -> String {
+        self.snapshot.layer.root().file_name().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    pub fn freeze(&self) -> Option<Freeze> {
+        let event = self.dispatch.as_ref().ok().filter(|dispatch| dispatch.is_frozen())?.history.last()?;
+        Some(Freeze { since: event.at.clone(), age: self.age(event.at.seconds()), reason: event.evidence.clone() })
+    }
+
+    pub fn age(&self, since: i64) -> String {
+        age(self.lang, self.now.seconds() - since)
+    }
+
+    /// The first `limit` of a topic's entries, in words.
+    pub fn section(&self, topic: Topic, entries: Vec<Entry<'_>>, limit: usize) -> Section {
+        let total = entries.len();
+        let items = entries.into_iter().take(limit).map(|entry| self.item(entry)).collect();
+        Section { topic, total, items, more: (limit < total).then(|| format!("agent-team status --section {topic}")) }
+    }
+
+    pub fn entries(&self, topic: Topic) -> Vec<Entry<'a>> {
+        match topic {
+            Topic::User => self.for_user(),
+            Topic::Problems => self.problems(),
+            Topic::Departments => self.desks.iter().map(|desk| self.desk(desk).into()).collect(),
+            Topic::Outsourced => self.oldest_first(|task| task.temporary.is_some().then_some(Kind::Outsourced)),
+            Topic::Questions => self.oldest_first(|task| match task.asks.as_deref() {
+                Some(to) => (to != USER).then_some(Kind::Question),
+                None => task.answered.then_some(Kind::Answer),
+            }),
+            Topic::Proposals => self.oldest_first(|task| task.proposed.then_some(Kind::Proposal)),
+            Topic::Results => self.oldest_first(|task| task.is(State::Completed).then_some(Kind::Result)),
+            Topic::Blocked => self.blocked(),
+            Topic::Stale => self.stale(),
+            Topic::Switches => self.switches(),
+        }
+    }
+
+    fn oldest_first(&self, kind: impl Fn(&Summary) -> Option<Kind>) -> Vec<Entry<'a>> {
+        let mut found: Vec<_> = self.tasks.open().filter_map(|task| Some((kind(task)?, task))).collect();
+        found.sort_by_key(|(_, task)| (task.since, task.arrival_order()));
+        found.into_iter().map(|(kind, task)| Entry::Task(kind, task)).collect()
+    }
+
+    fn for_user(&self) -> Vec<Entry<'a>> {
+        let mut entries = self.oldest_first(|task| (task.asks.as_deref() == Some(USER)).then_some(Kind::Question));
+        entries.extend(self.oldest_first(|task| needs_authorization(task).then_some(Kind::Authorization)));
+        // A result may be acknowledged, and so closed, before the user has tried it.
+        let to_try = |task: &&Summary| task.trial == Some(TrialState::Requested) && task.resolution.is_none();
+        entries.extend(self.tasks.known.values().filter(to_try).map(|task| Entry::Task(Kind::Trial, task)));
+        entries.extend(PendingArchive::all(&self.snapshot.team, self.tasks).into_iter().map(|session| {
+            let flags = vec![Tone::Warning.flag(self.lang.pick("请归档会话", "archive this session"))];
+            let item = Item::new(Kind::Archive, &session.department, &session.thread_id);
+            Item { task_id: session.task_id, flags, ..item }.into()
+        }));
+        entries
+    }
+
+    fn problems(&self) -> Vec<Entry<'a>> {
+        let damaged = |file: &str, cause: &str| Item {
+            flags: vec![Tone::Bad.flag(self.lang.pick("已损坏", "damaged"))],
+            detail: cause.to_owned(),
+            ..Item::new(Kind::Damaged, "", &in_project(file))
+        };
+        let switch = self.dispatch.as_ref().err().map(|error| damaged(DISPATCH, &error.message));
+        let double_claims = self.desks.iter().filter_map(|(name, ..)| {
+            let held: Vec<_> = self.tasks.claimed(name).map(|task| task.task_id).collect();
+            (held.len() > 1).then(|| Item {
+                flags: vec![Tone::Bad.flag(self.lang.pick("重复领取", "double claim"))],
+                detail: self.lang.pick("只能留一项：", "keep one: ").to_owned() + "agent-team task release ID",
+                ..Item::new(Kind::DoubleClaim, name, &text::list(held))
+            })
+        });
+        let records = self.tasks.damaged.iter().map(|damage| damaged(&damaged_file(damage), &damage.cause));
+        switch.into_iter().chain(double_claims).chain(records).map(Entry::from).collect()
+    }
+
+    /// Those that need the lead come first, then those that can go on, then the latest: the oldest show as stale.
+    fn blocked(&self) -> Vec<Entry<'a>> {
+        let mut found = Vec::new();
+        for (.., agenda) in &self.desks {
+            found.extend(agenda.resumable.iter().map(|task| (Kind::Resumable, *task)));
+            let held_up = agenda.paused.iter().chain(&agenda.behind).chain(&agenda.gated);
+            found.extend(held_up.map(|task| (Kind::Blocked, *task)));
+        }
+        found.retain(|(_, task)| task.asks.is_none() && !task.answered && !needs_authorization(task));
+        found.sort_by_cached_key(|(kind, task)| {
+            let is_dead = self.tasks.unmet(task).iter().any(|dependency| dependency.progress.is_dead());
+            (!is_dead, *kind != Kind::Resumable, Reverse(task.since), task.queue_order())
+        });
+        found.into_iter().map(|(kind, task)| Entry::Task(kind, task)).collect()
+    }
+
+    pub fn is_stale(&self, task: &Summary) -> bool {
+        task.is_open() && self.now.seconds() - task.updated_at.seconds() >= STALE_DAYS * DAY
+    }
+
+    /// Results and what waits on the user are left out: their own sections give the wait.
+    fn stale(&self) -> Vec<Entry<'a>> {
+        let elsewhere = |task: &Summary| {
+            task.is(State::Completed) || needs_authorization(task) || task.asks.as_deref() == Some(USER)
+        };
+        let mut found: Vec<_> = self.tasks.open().filter(|task| self.is_stale(task) && !elsewhere(task)).collect();
+        found.sort_by_key(|task| (!task.is(State::Claimed), task.updated_at.seconds()));
+        found.into_iter().map(|task| Entry::Task(Kind::Stale, task)).collect()
+    }
+
+    fn switches(&self) -> Vec<Entry<'a>> {
+        let unfinished = |department: &Department| {
+            department.is_switching() || !matches!(department.step, Step::Pending | Step::Registered)
+        };
+        let found = self.desks.iter().filter(|(_, department, _)| unfinished(department));
+        let flaws = |name: &str| self.handovers.get(name).map_or(&[][..], Vec::as_slice);
+        found.map(|(name, department, _)| self.switch(name, department, flaws(name)).into()).collect()
+    }
+}
+
+/// A proposal is the lead's to judge before the user is asked.
+fn needs_authorization(task: &Summary) -> bool {
+    task.authorization_state == Authorization::UserRequired && !task.proposed && !task.execution_state.is_finished()
+}

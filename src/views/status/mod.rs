@@ -1,0 +1,177 @@
+//! Where the team stands, as `status` and the board both tell it.
+
+mod screen;
+
+use serde::Serialize;
+
+pub use self::screen::{Screen, quotas};
+use crate::clock::{DAY, Timestamp};
+use crate::model::task::{Dependency, ReviewState};
+use crate::model::{Lang, TaskId, words};
+
+/// An open task that has not changed for this long is stale.
+pub const STALE_DAYS: i64 = 7;
+
+words! {
+    /// A section of the overview.
+    Topic {
+        User = "user",
+        Problems = "problems",
+        Departments = "departments",
+        Outsourced = "outsourced",
+        Questions = "questions",
+        Proposals = "proposals",
+        Results = "results",
+        Blocked = "blocked",
+        Stale = "stale",
+        Switches = "switches",
+    }
+}
+
+impl Topic {
+    pub fn heading(self, lang: Lang) -> String {
+        let (zh, en) = match self {
+            Self::User => ("等你处理", "Waiting on you"),
+            Self::Problems => ("记录有问题", "Records that need repair"),
+            Self::Departments => ("各部门", "Departments"),
+            Self::Outsourced => ("临时外包", "Outsourced"),
+            Self::Questions => ("提问与答复", "Questions and answers"),
+            Self::Proposals => ("待审提案", "Proposals"),
+            Self::Results => ("待统筹核收", "Awaiting acknowledgement"),
+            Self::Blocked => ("受阻", "Blocked"),
+            Self::Stale => {
+                return lang.pick(format!("{STALE_DAYS} 天没有动静"), format!("Stale for {STALE_DAYS} days"));
+            }
+            Self::Switches => ("未完成的换班", "Unfinished switches"),
+        };
+        lang.pick(zh, en).to_owned()
+    }
+}
+
+words! {
+    /// Why an item is listed.
+    Kind {
+        Authorization = "authorization",
+        Question = "question",
+        Trial = "trial",
+        Archive = "archive",
+        Damaged = "damaged",
+        DoubleClaim = "double_claim",
+        Working = "working",
+        Idle = "idle",
+        Outsourced = "outsourced",
+        Answer = "answer",
+        Proposal = "proposal",
+        Result = "result",
+        Blocked = "blocked",
+        Resumable = "resumable",
+        Stale = "stale",
+        Switch = "switch",
+        /// Nothing sets it apart; `status` only counts these.
+        Plain = "plain",
+    }
+}
+
+words! {
+    Tone {
+        Plain = "plain",
+        Good = "good",
+        Warning = "warning",
+        Bad = "bad",
+    }
+}
+
+/// A few words on where an item stands.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Flag {
+    pub text: String,
+    pub tone: Tone,
+}
+
+impl Tone {
+    pub fn flag(self, text: impl Into<String>) -> Flag {
+        Flag { text: text.into(), tone: self }
+    }
+}
+
+impl From<ReviewState> for Tone {
+    fn from(state: ReviewState) -> Self {
+        match state {
+            ReviewState::Passed => Self::Good,
+            ReviewState::Failed => Self::Bad,
+            ReviewState::OutOfDate | ReviewState::Pending | ReviewState::Unknown => Self::Warning,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Item {
+    pub kind: Kind,
+    pub task_id: Option<TaskId>,
+    pub department: String,
+    /// The task's title, a session's id or a file's path.
+    pub title: String,
+    pub since: Option<Timestamp>,
+    /// The time since then, in the layer's language.
+    pub age: String,
+    pub flags: Vec<Flag>,
+    /// The question, reason, note or cause.
+    pub detail: String,
+    /// For a finished audit: `pass`, `fail` or `unknown`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub verdict: Option<&'static str>,
+    /// What the audits of this task add up to; for an audit, whether its own verdict still holds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub review: Option<ReviewState>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub waits_for: Vec<Dependency>,
+    #[serde(flatten)]
+    pub desk: Option<Desk>,
+}
+
+impl Item {
+    pub fn new(kind: Kind, department: &str, title: &str) -> Self {
+        let (task_id, since, age, flags, detail, verdict, review, waits_for, desk) = Default::default();
+        let (department, title) = (department.to_owned(), title.to_owned());
+        Self { kind, task_id, department, title, since, age, flags, detail, verdict, review, waits_for, desk }
+    }
+}
+
+/// What a department's item says beyond its task in hand.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Desk {
+    /// The session that speaks for it.
+    pub session: Option<String>,
+    pub experts: Vec<String>,
+    pub ready: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Section {
+    #[serde(skip)]
+    pub topic: Topic,
+    /// How many there are, listed or not.
+    pub total: usize,
+    pub items: Vec<Item>,
+    /// The command that lists them all, if some are left out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub more: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Freeze {
+    pub since: Timestamp,
+    pub age: String,
+    pub reason: String,
+}
+
+/// A length of time in its largest unit. A clock that runs behind a record gives none.
+pub fn age(lang: Lang, seconds: i64) -> String {
+    let (count, zh, en) = match seconds {
+        ..60 => return lang.pick("刚刚", "now").to_owned(),
+        60..3600 => (seconds / 60, "分钟", "m"),
+        3600..DAY => (seconds / 3600, "小时", "h"),
+        _ => (seconds / DAY, "天", "d"),
+    };
+    format!("{count}{}", lang.pick(zh, en))
+}

@@ -1,0 +1,223 @@
+//! The overview as one screen of text.
+
+use anstyle::{AnsiColor, Style};
+use unicode_segmentation::UnicodeSegmentation;
+use unicode_width::UnicodeWidthStr;
+
+use super::{Freeze, Item, Section, Tone, Topic};
+use crate::model::{Lang, text};
+
+const LINES: usize = 60;
+/// The title, the freeze, and the line that says nothing waits on the user.
+const HEAD_LINES: usize = 4;
+/// The width of a row where no terminal sets one.
+const PIPE_COLUMNS: usize = 180;
+/// Below this width an item takes two lines.
+const NARROW: usize = 76;
+/// Below this width an id is shown by its ending, which commands accept too.
+const FULL_IDS: usize = 120;
+/// How far the department and the flags may push the next column.
+const DEPARTMENT_COLUMNS: usize = 16;
+const FLAG_COLUMNS: usize = 28;
+
+const PLAIN: Style = Style::new();
+const BOLD: Style = Style::new().bold();
+const DIM: Style = Style::new().dimmed();
+
+/// How many items of each section fit on the screen. Every section that has any gets at least one.
+pub fn quotas(totals: &[(Topic, usize)], columns: Option<usize>) -> Vec<usize> {
+    let lines_each = if columns.is_some_and(|columns| columns < NARROW) { 2 } else { 1 };
+    let lines = |quotas: &[usize]| -> usize {
+        // A heading and, if it is cut, the command; a wide screen adds a blank line, a narrow one a count.
+        let section = |total: usize, shown: usize| match (lines_each, shown < total) {
+            (1, cut) => 2 + shown + usize::from(cut),
+            (_, cut) => 1 + 2 * shown + 2 * usize::from(cut),
+        };
+        let filled = totals.iter().zip(quotas).filter(|((_, total), _)| *total > 0);
+        HEAD_LINES + filled.map(|((_, total), shown)| section(*total, *shown)).sum::<usize>()
+    };
+    let mut quotas: Vec<_> = totals.iter().map(|(_, total)| 1.min(*total)).collect();
+    for _round in 1..8 {
+        for (at, (topic, total)) in totals.iter().enumerate() {
+            let share = match topic {
+                Topic::Departments => 14,
+                Topic::User => 3,
+                _ => 1,
+            };
+            for _ in 0..share.min(total - quotas[at]) {
+                quotas[at] += 1;
+                if lines(&quotas) > LINES {
+                    quotas[at] -= 1;
+                }
+            }
+        }
+    }
+    quotas
+}
+
+pub struct Screen<'a> {
+    pub lang: Lang,
+    /// The terminal's width, if there is one.
+    pub columns: Option<usize>,
+    pub project: &'a str,
+    pub open: usize,
+    pub frozen: Option<&'a Freeze>,
+    pub sections: &'a [Section],
+}
+
+impl Screen<'_> {
+    pub fn render(&self) -> String {
+        let lang = self.lang;
+        let open = lang.pick(format!(" · {} 项未结任务", self.open), format!(" · {} open", self.open));
+        let mut lines = vec![self.line().put(BOLD, self.project).put(DIM, &open).text];
+        if let Some(Freeze { age, reason, .. }) = self.frozen {
+            let notice = lang.pick(format!("新工作已冻结（{age}）："), format!("New work is frozen ({age}): "));
+            lines.push(self.line().put(style(Tone::Bad).bold(), &notice).put(PLAIN, reason).text);
+        }
+        for section in self.sections {
+            if section.total == 0 && section.topic != Topic::User && self.sections.len() > 1 {
+                continue;
+            }
+            lines.extend((!self.is_narrow()).then(String::new));
+            lines.push(self.heading(section));
+            self.rows(section, &mut lines);
+            self.rest(section, &mut lines);
+        }
+        lines.join("\n")
+    }
+
+    fn width(&self) -> usize {
+        self.columns.unwrap_or(PIPE_COLUMNS)
+    }
+
+    fn is_narrow(&self) -> bool {
+        self.width() < NARROW
+    }
+
+    fn line(&self) -> Line {
+        Line { text: String::new(), room: self.width() }
+    }
+
+    fn heading(&self, section: &Section) -> String {
+        let tone = match section.topic {
+            Topic::User if section.total == 0 => {
+                let notice = self.lang.pick("没有需要你处理的事。", "Nothing waits on you.");
+                return self.line().put(style(Tone::Good), notice).text;
+            }
+            Topic::User => Tone::Warning,
+            Topic::Problems => Tone::Bad,
+            _ => Tone::Plain,
+        };
+        let heading = self.line().put(style(tone).bold(), &section.topic.heading(self.lang));
+        heading.put(DIM, &format!(" ({})", section.total)).text
+    }
+
+    fn rows(&self, section: &Section, lines: &mut Vec<String>) {
+        let id = |item: &Item| match item.task_id {
+            Some(id) if self.width() >= FULL_IDS => id.to_string(),
+            Some(id) => id.as_str().rsplit('-').next().unwrap_or_default().to_owned(),
+            None => String::new(),
+        };
+        let widest = |width: &dyn Fn(&Item) -> usize| section.items.iter().map(width).max().unwrap_or(0);
+        let departments = widest(&|item| item.department.width()).min(DEPARTMENT_COLUMNS);
+        let (ids, ages) = (widest(&|item| id(item).len()), widest(&|item| item.age.width()));
+        let flags_width = |item: &Item| item.flags.iter().map(|flag| flag.text.width() + 2).sum::<usize>();
+        let flags = widest(&flags_width).min(FLAG_COLUMNS);
+        for item in &section.items {
+            let mut line = self.line().put(PLAIN, "  ").cell(BOLD, &item.department, departments);
+            line = line.cell(DIM, &id(item), ids).cell(PLAIN, &item.age, ages);
+            for (at, flag) in item.flags.iter().enumerate() {
+                line = line.put(DIM, if at == 0 { "" } else { ", " }).put(style(flag.tone), &flag.text);
+            }
+            if self.is_narrow() {
+                lines.push(std::mem::replace(&mut line, self.line().put(PLAIN, "    ")).finish());
+            } else {
+                let gap = if item.flags.is_empty() { 0 } else { 2 };
+                line = line.put(PLAIN, &" ".repeat(gap + flags.saturating_sub(flags_width(item))));
+            }
+            // A long title leaves room for the reason, which is often what matters.
+            let shared = (line.room / 2).max(line.room.saturating_sub(item.detail.width() + 3));
+            let title = if item.detail.is_empty() { item.title.clone() } else { fit(&item.title, shared) };
+            let joint = if title.is_empty() || item.detail.is_empty() { "" } else { " · " };
+            let line = line.put(PLAIN, &title).put(DIM, joint).put(DIM, &item.detail).finish();
+            lines.extend(Some(line).filter(|line| !line.is_empty()));
+        }
+    }
+
+    /// A command is never cut: it has to run as printed.
+    fn rest(&self, section: &Section, lines: &mut Vec<String>) {
+        let Some(command) = &section.more else { return };
+        let count = section.total - section.items.len();
+        let count = self.lang.pick(format!("  另有 {count} 项："), format!("  {count} more: "));
+        match self.is_narrow() {
+            true => lines.extend([self.line().put(DIM, count.trim_end()).text, format!("  {command}")]),
+            false => lines.push(format!("{DIM}{count}{DIM:#}{command}")),
+        }
+    }
+}
+
+fn style(tone: Tone) -> Style {
+    match tone {
+        Tone::Plain => AnsiColor::Cyan.on_default(),
+        Tone::Good => AnsiColor::Green.on_default(),
+        Tone::Warning => AnsiColor::Yellow.on_default(),
+        Tone::Bad => AnsiColor::Red.on_default(),
+    }
+}
+
+/// A line that takes text until it is full.
+struct Line {
+    text: String,
+    room: usize,
+}
+
+impl Line {
+    fn put(mut self, style: Style, text: &str) -> Self {
+        let text = fit(text, self.room);
+        self.room = self.room.saturating_sub(text.width());
+        match text.trim().is_empty() {
+            true => self.text.push_str(&text),
+            false => self.text.push_str(&format!("{style}{text}{style:#}")),
+        }
+        self
+    }
+
+    /// A column of this width and the gap after it, or nothing if the column is empty in every row.
+    fn cell(self, style: Style, text: &str, width: usize) -> Self {
+        if width == 0 {
+            return self;
+        }
+        let text = fit(text, width);
+        let padding = " ".repeat((width + 2).saturating_sub(text.width()));
+        self.put(style, &text).put(PLAIN, &padding)
+    }
+
+    fn finish(self) -> String {
+        self.text.trim_end().to_owned()
+    }
+}
+
+/// `text` on one line of at most `columns`, ending in `…` if it was cut. What reads as one character stays whole.
+fn fit(text: &str, columns: usize) -> String {
+    let text = text::one_line(text).replace('\t', " ");
+    if text.width() <= columns {
+        return text;
+    }
+    let Some(mut room) = columns.checked_sub(1) else { return String::new() };
+    let fits = |character: &&str| room.checked_sub(character.width()).map(|left| room = left).is_some();
+    text.graphemes(true).take_while(fits).chain(["…"]).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cut_counts_columns_and_keeps_joined_characters_whole() {
+        assert_eq!(fit("账本导出", 8), "账本导出");
+        assert_eq!(fit("账本导出", 6), "账本…");
+        assert_eq!(fit("a👨‍👩‍👧bcd", 4), "a👨‍👩‍👧…");
+        assert_eq!(fit("a🇨🇳bcd", 3), "a…");
+        assert_eq!(fit("a\x1b[2J\tb", 20), "a [2J b");
+    }
+}
