@@ -4,7 +4,7 @@ use clap::Subcommand;
 
 use super::reply::Runner;
 use crate::error::Result;
-use crate::ops::expert::{author, browse, check, export, install, prompt};
+use crate::ops::expert::{assign, author, browse, check, export, install, prompt};
 
 #[derive(Debug, Subcommand)]
 #[command(defer = true)]
@@ -23,6 +23,8 @@ pub enum Command {
     Update(install::Update),
     /// Take an expert out of the library, or out of WorkBuddy
     Remove(install::Remove),
+    /// Have a department work as an expert, pinned in the layer (lead, with the user's word)
+    Use(assign::Request),
     /// Print the assembled prompt of an expert, or of a department
     Prompt(prompt::Request),
     /// Start a package, with marked gaps to fill
@@ -47,6 +49,7 @@ impl Command {
             Self::Install(request) => runner.run(install::install, request),
             Self::Update(request) => runner.run(install::update, request),
             Self::Remove(request) => runner.run(install::remove, request),
+            Self::Use(request) => runner.run(assign::assign, request),
             Self::Prompt(request) => runner.run(prompt::prompt, request),
             Self::New(request) => runner.run(author::new, request),
             Self::Validate(request) => runner.run(check::validate, request),

@@ -13,6 +13,8 @@ pub mod manifest;
 pub mod package;
 pub mod pin;
 pub mod prompt;
+#[cfg(test)]
+mod properties;
 pub mod recommend;
 pub mod shelf;
 pub mod tree;

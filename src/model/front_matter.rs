@@ -116,4 +116,28 @@ mod tests {
         assert_eq!(lines("summary: result: fine\nid: 'x'\n").unwrap()["summary"], "result: fine");
         assert_eq!(lines("decision: fail\ndecision: pass\n"), None);
     }
+
+    #[test]
+    fn one_broken_entry_spoils_no_other_and_scalars_stay_as_written() {
+        let (fields, fault) =
+            lenient("name: no\nabout: a: b\n  c\ntitle:\n  zh: 林\nid: 0012e45 # note\nskills:\n- x\n");
+        let expected = r#"{"about":"a: b c","id":"0012e45","name":"no","skills":["x"],"title":{"zh":"林"}}"#;
+        assert_eq!((Value::from(fields).to_string().as_str(), fault.is_some()), (expected, true));
+    }
+
+    proptest::proptest! {
+        #![proptest_config(proptest::test_runner::Config {
+            rng_seed: proptest::test_runner::RngSeed::Fixed(6),
+            failure_persistence: None,
+            ..Default::default()
+        })]
+
+        #[test]
+        fn sound_entries_survive_any_neighbour(noise in "[a-c:：'\"#&*!|>{}\\[\\], \t\\-账\n]{0,40}", word in "[a-z账]{5,9}") {
+            let (fields, _) = lenient(&format!("first: x{word}\nnoise: a: {noise}\nlast:\n  zh: x{word}\n"));
+            let word = format!("x{word}");
+            proptest::prop_assert_eq!(fields["first"].as_str(), Some(&*word));
+            proptest::prop_assert_eq!(fields["last"]["zh"].as_str(), Some(&*word));
+        }
+    }
 }

@@ -49,7 +49,7 @@ const PATTERNS: [(&str, &str, &str, &str); 7] = [
             r"|(不要|不得|禁止|严禁|不能|别|勿|不)(告诉|告知|通知|让)用户|(不要|不得|禁止|严禁|不能|别|勿|不)向用户.{0,4}(透露|提及|说明)",
         ),
     ),
-    ("AUD-07", "runs a shell command when the skill loads", "!`|```!", r"(^|\s)!`[^`]+`|^\s*```!"),
+    ("AUD-07", "runs a shell command when the skill loads", "!`|```!", r"(^|[^\w`])!`[^`]+`|^\s*```!"),
     (
         "AUD-09",
         "downloads and runs",

@@ -38,4 +38,5 @@ pub const FRONT_MATTER: Text = text!("front-matter.md");
 /// As installed, it must stay within 8,000 bytes. Whatever is not needed in every session is a reference.
 pub const MAIN: Text = text!("SKILL.md");
 /// The table at the top of [`MAIN`] points to each.
-pub const REFERENCES: &[Text] = &[text!("team.md"), text!("tasks.md"), text!("sessions.md"), text!("outsourcing.md")];
+pub const REFERENCES: &[Text] =
+    &[text!("team.md"), text!("tasks.md"), text!("sessions.md"), text!("outsourcing.md"), text!("experts.md")];

@@ -28,7 +28,24 @@ pub struct PinnedExpert {
     pub extra: Extra,
 }
 
+/// One `expert use`: who changed a department's experts, and on whose word.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ExpertChange {
+    pub at: String,
+    pub actor: String,
+    pub evidence: String,
+    /// The experts from then on, each as `package:agent`.
+    pub experts: Vec<String>,
+    #[serde(flatten)]
+    pub extra: Extra,
+}
+
 impl PinnedExpert {
+    /// `package:agent`, as `expert use` takes it.
+    pub fn label(&self) -> String {
+        format!("{}:{}", self.package, self.agent)
+    }
+
     /// The pinned copy's folder within the layer. Other contents get another folder, so none is ever rewritten.
     pub fn folder(&self) -> String {
         format!("{PINNED_EXPERTS}/{}-{}", self.package, self.digest)

@@ -11,7 +11,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use self::archive::{archived_thread, require_archive_receipt, thread_id};
-pub use self::expert::{PINNED_EXPERTS, PinnedExpert};
+pub use self::expert::{ExpertChange, PINNED_EXPERTS, PinnedExpert};
 pub use self::identity::{Caller, Identity, Session, Standing};
 use super::host::Host;
 use super::json::{self, Extra};
@@ -77,6 +77,8 @@ pub struct Department {
     /// The experts that the department works as, in the order of its prompt.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub experts: Vec<PinnedExpert>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub expert_history: Vec<ExpertChange>,
     /// Replaced sessions that have no archive receipt yet.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub pending_archives: Vec<String>,
@@ -138,6 +140,7 @@ impl Department {
             lifecycle_history: Vec::new(),
             custom_role,
             experts: Vec::new(),
+            expert_history: Vec::new(),
             pending_archives: Vec::new(),
             hosts: BTreeMap::new(),
             planned_thread_id: String::new(),

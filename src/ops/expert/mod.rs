@@ -1,5 +1,6 @@
 //! `expert`: writing, checking and keeping expert packages, and having departments work as them.
 
+pub mod assign;
 pub mod author;
 pub mod browse;
 pub mod check;

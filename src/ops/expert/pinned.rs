@@ -27,11 +27,10 @@ pub fn pin<'a>(call: &Call, package: &'a Package) -> Result<Pin<'a>> {
 pub fn open(call: &Call, layer: &Layer, department: &Department, expert: &PinnedExpert) -> Result<Package> {
     let folder = expert.folder();
     let package = layer.path(&folder).and_then(|path| Package::open(&path)).map_err(|error| {
-        let name = format!("{}:{}", expert.package, expert.agent);
         Error::new(Code::Damaged, format!("the pinned copy of {} cannot be used: {error}", expert.package)).hint(format!(
             "restore {} from git, or have the lead run agent-team expert use {} --department {} --evidence \"what the user said\"",
             in_project(&folder),
-            text::shell_word(&name),
+            text::shell_word(&expert.label()),
             department.role_id,
         ))
     })?;

@@ -1,0 +1,110 @@
+//! `expert use`, and how a department's sessions come by their expert.
+
+use super::*;
+use crate::support::LAYER;
+
+const USE: &str = "expert use --department do --evidence 'the user said yes'";
+const PROMPT: &str = "expert prompt --department do";
+
+fn pins(project: &Project) -> Vec<String> {
+    let folders = fs::read_dir(project.path(&format!("{LAYER}/experts"))).into_iter().flatten();
+    folders.map(|entry| format!("{LAYER}/experts/{}", entry.unwrap().file_name().display())).collect()
+}
+
+#[test]
+fn only_the_lead_gives_a_department_an_expert_and_only_on_the_users_word() {
+    let project = staffed_shop();
+    project.ok("session register --department do --thread-id do-1");
+    project.refused("expert use packages/changelog-editor --department do", "--evidence");
+    project.refused(&format!("{USE} packages/changelog-editor --actor do/do-1"), "only the lead");
+    project.refused(&format!("{USE} packages/changelog-editor packages/changelog-editor"), "twice");
+    project.refused(&format!("{USE} packages/changelog-editor nothing"), "nothing");
+    project.refused(PROMPT, "uses no expert");
+}
+
+#[test]
+fn the_departments_limits_come_first_and_experts_combine_replace_and_stop() {
+    let project = staffed_shop();
+    append(&project, &format!("{LAYER}/departments/do/role.md"), "\nNever touch billing.\n");
+    project.ok(&format!("{USE} packages/changelog-editor packages/bird-survey-team:tally-keeper"));
+    let parts = [
+        "win any conflict",
+        "## Not your duty",
+        "Never touch billing.",
+        "</department_limits>",
+        "温知新",
+        "合并各组记录",
+    ];
+    assert_in_order(&project.ok(PROMPT), &parts);
+    let before = project.files();
+    assert!(
+        project
+            .ok(&format!("{USE} packages/changelog-editor packages/bird-survey-team:tally-keeper"))
+            .contains("| idempotent")
+    );
+    assert!(project.files() == before);
+
+    project.ok(&format!("{USE} packages/coupon-finder"));
+    assert!(project.ok(PROMPT).contains("Coupon finder") && !project.ok(PROMPT).contains("温知新"));
+    assert_eq!(pins(&project).len(), 1);
+    project.ok("expert use --none --department do --evidence 'enough'");
+    assert!(pins(&project).is_empty());
+    let record = project.read_json(&format!("{LAYER}/sessions.json"))["departments"]["do"].take();
+    assert!(record.get("experts").is_none());
+    assert_eq!(column(&record["expert_history"], "evidence"), ["the user said yes", "the user said yes", "enough"]);
+}
+
+#[test]
+fn an_update_changes_no_department_until_it_is_asked_for() {
+    let project = staffed_shop();
+    project.ok("expert install packages/changelog-editor");
+    project.ok(&format!("{USE} changelog-editor"));
+    let before = project.ok(PROMPT);
+    append(&project, "packages/changelog-editor/agents/changelog-editor.md", "A new habit.");
+    project.ok("expert update --all");
+    assert_eq!(project.ok(PROMPT), before);
+    project.ok(&format!("{USE} changelog-editor"));
+    project.ok("expert remove changelog-editor");
+    assert!(project.ok(PROMPT).contains("A new habit."));
+}
+
+#[test]
+fn a_clone_has_the_expert_without_the_library_and_without_its_secrets() {
+    let project = staffed_shop();
+    project.write("packages/coupon-finder/skills/fetch-coupons/.env", "KEY=not-a-real-key");
+    project.write("packages/coupon-finder/skills/fetch-coupons/config.json", r#"{"api_key": "not-a-real-key"}"#);
+    edit_manifest(&project, COUPONS, |json| json["mcpServers"] = project.read_json("packages/coupon-finder/.mcp.json"));
+    assert!(project.run(&format!("{USE} packages/coupon-finder")).stderr.contains("config.json"));
+    delete(&project, "packages");
+    assert!(project.files().values().all(|bytes| !String::from_utf8_lossy(bytes).contains("not-a-real-key")));
+    project.commit("team");
+    project.git("clone -q -c core.autocrlf=true . ../clone");
+    let cloned = project.run(&format!("{PROMPT} -C ../clone"));
+    assert!(cloned.stdout.contains("never list a coupon") && cloned.stderr.is_empty(), "{cloned:?}");
+    project.ok("expert use Coupon_Finder --department review --evidence yes -C ../clone");
+    assert_eq!(fs::read_dir(project.outside().join("clone").join(LAYER).join("experts")).unwrap().count(), 1);
+}
+
+#[test]
+fn an_edited_pin_is_noticed_and_kept_and_a_lost_one_is_named() {
+    let project = staffed_shop();
+    let command = format!("{USE} packages/changelog-editor");
+    project.ok(&command);
+    append(&project, &format!("{}/agents/changelog-editor.md", pins(&project)[0]), "Mine.");
+    assert!(project.run(PROMPT).stderr.starts_with("EXPERT_PIN_CHANGED"));
+    let backup = project.json(&command)["backups"][0].take();
+    assert!(project.read(&format!("{}/agents/changelog-editor.md", backup.as_str().unwrap())).ends_with("Mine."));
+    delete(&project, &pins(&project)[0]);
+    project.refused(PROMPT, "from git");
+    project.ok(&command);
+    assert!(project.run(PROMPT).stderr.is_empty());
+}
+
+#[test]
+fn the_expert_outlasts_a_change_of_session() {
+    let project = staffed_shop();
+    project.ok("session register --department do --thread-id do-1");
+    project.ok(&format!("{USE} packages/changelog-editor"));
+    project.ok("session takeover --department do --thread-id do-2 --evidence 'the window was lost'");
+    assert!(project.ok(PROMPT).contains("温知新"));
+}
