@@ -51,8 +51,8 @@ pub struct Shelved {
     pub path: PathBuf,
     pub changed: bool,
     /// Where the former files are, if they held anything that could not be had again.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub backup: Option<PathBuf>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub backups: Vec<PathBuf>,
 }
 
 impl Shelf {
@@ -96,33 +96,34 @@ impl Shelf {
         Ok(names.iter().filter(|name| !name.starts_with('.')).filter_map(|name| self.find(name)).collect())
     }
 
-    /// Takes the lock, and settles whatever a crash interrupted.
-    fn open(&self) -> Result<Lock> {
+    /// Takes the lock, and settles whatever a crash interrupted. That can give a backup to report.
+    fn open(&self) -> Result<(Lock, Option<PathBuf>)> {
         disk::make_folders(&self.root, OUTGOING)?;
         let lock = Lock::take(&self.root.join(LOCK), PATIENCE)?;
         disk::make_folders(&self.root.join(self.packages()), "")?;
+        let mut backup = None;
         for name in disk::list(&self.root.join(OUTGOING))? {
             let (outgoing, place) = (self.root.join(OUTGOING).join(&name), self.place(&name));
             match exists(&place) {
-                true => drop(self.dispose(&name, Origin::of(&place).map(|origin| origin.source).as_deref())?),
+                true => backup = self.dispose(&name, Origin::of(&place).map(|origin| origin.source).as_deref())?,
                 false => disk::rename(&outgoing, &place)?,
             }
         }
         [STAGING, TRASH].iter().try_for_each(|leftover| disk::remove(&self.root.join(leftover)))?;
-        Ok(lock)
+        Ok((lock, backup))
     }
 
     /// Puts a package in its place, and registers it where that is needed. On failure nothing has changed.
     pub fn install(&self, package: &Package) -> Result<Shelved> {
         let (name, place) = (&package.name, self.place(&package.name));
         let digest = package.files.digest()?;
-        let _lock = self.open()?;
+        let (_lock, recovered) = self.open()?;
         let registry = self.registry(|registry| registry.add(name, package.manifest.text("description")))?;
         let register = || registry.as_ref().map_or(Ok(false), workbuddy::Registry::save);
         let is_own_source = dunce::canonicalize(&place).is_ok_and(|real| real == package.path);
         let is_same_source = Origin::of(&place).is_some_and(|origin| origin.source == package.path);
         if is_own_source || (is_same_source && digest_of(&place).is_some_and(|found| found == digest)) {
-            return Ok(Shelved { changed: register()?, path: place, backup: None });
+            return Ok(Shelved { changed: register()?, path: place, backups: Vec::from_iter(recovered) });
         }
         let (staging, outgoing) = (self.root.join(STAGING), self.root.join(OUTGOING).join(name));
         let had_one = exists(&place);
@@ -146,7 +147,7 @@ impl Shelf {
         }
         // The new package stands. If the old one cannot be cleared away, it stays whole until the next change.
         let backup = had_one.then(|| self.dispose(name, Some(&package.path)).ok().flatten()).flatten();
-        Ok(Shelved { path: place, changed: true, backup })
+        Ok(Shelved { path: place, changed: true, backups: recovered.into_iter().chain(backup).collect() })
     }
 
     fn files_to_install(&self, package: &Package, digest: String) -> Result<Tree> {
@@ -162,13 +163,13 @@ impl Shelf {
     }
 
     pub fn remove(&self, name: &str) -> Result<Shelved> {
-        let _lock = self.open()?;
+        let (_lock, recovered) = self.open()?;
         if let Some(registry) = self.registry(|registry| registry.remove(name))? {
             registry.save()?;
         }
         let place = self.place(name);
         let backup = self.discard(&place, name, None)?;
-        Ok(Shelved { path: place, changed: true, backup })
+        Ok(Shelved { path: place, changed: true, backups: recovered.into_iter().chain(backup).collect() })
     }
 
     fn registry(&self, edit: impl FnOnce(&workbuddy::Registry)) -> Result<Option<workbuddy::Registry>> {

@@ -72,7 +72,7 @@ impl File {
         }
         let bytes = self.bytes()?.into_owned();
         let had_bom = bytes.starts_with("\u{feff}".as_bytes());
-        Ok(Text { text: disk::decode(bytes)?.replace("\r\n", "\n"), had_bom })
+        Ok(Text { text: with_lf(&disk::decode(bytes)?), had_bom })
     }
 }
 
@@ -81,6 +81,10 @@ impl File {
 pub struct Text {
     pub text: String,
     pub had_bom: bool,
+}
+
+pub fn with_lf(text: &str) -> String {
+    text.replace("\r\n", "\n").replace('\r', "\n")
 }
 
 /// Counts what has been read against the limits.

@@ -104,7 +104,7 @@ pub fn shipped_secrets(files: &Tree) -> Result<Vec<(String, usize)>> {
 /// A file's text, unless it is binary. A stray byte does not exempt a document from the audit.
 fn readable(path: &str, bytes: &[u8]) -> Option<String> {
     let is_binary = bytes.iter().take(4096).any(|byte| *byte == 0) && !path.ends_with(".md");
-    (!is_binary).then(|| String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').to_owned())
+    (!is_binary).then(|| tree::with_lf(String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}')))
 }
 
 fn injected(package: &Package, notes: &mut Notes) {

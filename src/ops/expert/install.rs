@@ -62,8 +62,8 @@ fn put(shelf: &Shelf, package: &Package, source: &str) -> Result<Installed> {
     })
 }
 
-fn backup_line(shelved: &Shelved) -> Option<String> {
-    shelved.backup.as_ref().map(|backup| format!("the former files are kept in {}", shown(backup)))
+fn backup_lines(shelved: &Shelved) -> impl Iterator<Item = String> {
+    shelved.backups.iter().map(|backup| format!("the former files are kept in {}", shown(backup)))
 }
 
 impl Installed {
@@ -77,7 +77,7 @@ impl Installed {
             None => {}
         }
         let mut lines = vec![first];
-        lines.extend(backup_line(&self.shelved));
+        lines.extend(backup_lines(&self.shelved));
         lines.push(format!("audit: {}", check::summary(&self.audit)));
         lines.push(format!("before using it, read: {}", command("audit", path)));
         lines.extend(
@@ -213,6 +213,6 @@ pub fn remove(_: &Call, Remove { name, workbuddy }: Remove) -> Result<Removed> {
 impl Outcome for Removed {
     fn text(&self) -> String {
         let first = receipt!("EXPERT_REMOVED", visible::line(&self.name), shown(&self.shelved.path));
-        std::iter::once(first).chain(backup_line(&self.shelved)).collect::<Vec<_>>().join("\n")
+        std::iter::once(first).chain(backup_lines(&self.shelved)).collect::<Vec<_>>().join("\n")
     }
 }

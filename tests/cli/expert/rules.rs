@@ -213,12 +213,14 @@ fn the_quirks_of_real_packages_read_as_they_were_meant() {
 }
 
 #[test]
-fn a_package_saved_on_windows_gives_the_same_prompt() {
-    let project = shop();
-    let clean = project.ok("expert prompt packages/changelog-editor");
-    for file in [MANIFEST, AGENT, "skills/group-commits/SKILL.md"] {
-        let file = format!("packages/{EDITOR}/{file}");
-        project.write(&file, format!("\u{feff}{}", project.read(&file).trim_end().replace('\n', "\r\n")));
+fn byte_order_marks_and_line_endings_do_not_change_the_prompt() {
+    for ending in ["\r\n", "\r"] {
+        let project = shop();
+        let clean = project.ok("expert prompt packages/changelog-editor");
+        for file in [MANIFEST, AGENT, "skills/group-commits/SKILL.md"] {
+            let file = format!("packages/{EDITOR}/{file}");
+            project.write(&file, format!("\u{feff}{}", project.read(&file).trim_end().replace('\n', ending)));
+        }
+        assert_eq!(project.ok("expert prompt packages/changelog-editor"), clean);
     }
-    assert_eq!(project.ok("expert prompt packages/changelog-editor"), clean);
 }
