@@ -8,16 +8,11 @@ use crate::model::task::Tasks;
 use crate::model::team::Team;
 use crate::store::{Layer, disk};
 use crate::views::derived::Derived;
-use crate::views::{inbox, roster};
+use crate::views::inbox;
 
 /// Every derived file as the records say it should be.
 pub fn expected(layer: &Layer, team: &Team, tasks: &Tasks) -> Vec<Derived> {
-    let (lang, names) = (layer.lang, layer.names());
-    let inboxes = team
-        .departments
-        .keys()
-        .map(|name| Derived { file: names.of(name, names.inbox), text: inbox::render(lang, team, name, tasks) });
-    inboxes.chain([Derived { file: names.roster.to_owned(), text: roster::render(lang, team) }]).collect()
+    Derived::all(layer.lang, team, tasks)
 }
 
 /// Rewrites those that differ, and returns each that it could not, with the cause. The caller holds the layer's lock.

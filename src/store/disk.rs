@@ -216,6 +216,12 @@ pub fn set_mode(path: &Path, wanted: Option<u32>) -> Result<()> {
     }
 }
 
+/// Removes the scraps of our own unfinished writes from a folder in which nobody else is writing.
+pub fn remove_leftovers(folder: &Path) -> Result<()> {
+    let mut scraps = list(folder)?.into_iter().filter(|name| name.starts_with(".agent-team-") && is_leftover(name));
+    scraps.try_for_each(|name| remove(&folder.join(name)))
+}
+
 /// Removes a folder that holds nothing. Any other folder, or none, is fine.
 pub fn remove_if_empty(folder: &Path) -> Result<()> {
     if !folder.is_dir() || !list(folder)?.is_empty() {

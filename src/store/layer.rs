@@ -47,6 +47,11 @@ impl Layer {
         Err(Error::new(Code::Protocol, format!("{} has neither {zh} nor {en}", folder.display())).hint(UPGRADE_HINT))
     }
 
+    /// The layer that `root` is about to have, whatever its version file says now.
+    pub fn planned(root: &Path, lang: Lang, protocol: Protocol) -> Self {
+        Self { place: Place { root: root.to_owned(), worktree: None }, lang, protocol, folder: root.join(LAYER) }
+    }
+
     /// The project's folder.
     pub fn root(&self) -> &Path {
         &self.place.root

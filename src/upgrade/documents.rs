@@ -113,22 +113,13 @@ pub(super) fn check_inbox(draft: &Draft, path: &str) -> Result<bool> {
         let placeholder = line.starts_with("_(没有") && line.ends_with(")_");
         line.is_empty() || placeholder || ["# ", "## ", ">"].iter().any(|start| line.starts_with(start))
     };
-    let content = |text: &'_ str| -> Vec<String> {
-        text.lines().map(str::trim).filter(|line| !is_furniture(line)).map(str::to_owned).collect()
-    };
+    let content = |line: &&str| !is_furniture(line);
     if inbox.contains(INBOX_MARKER) {
-        return Ok(content(inbox).iter().any(|line| !line.starts_with(INBOX_MARKER) && !line.starts_with("- [`TASK-")));
+        let is_generated = |line: &str| line.starts_with(INBOX_MARKER) || line.starts_with("- [`TASK-");
+        return Ok(!inbox.lines().map(str::trim).filter(content).all(is_generated));
     }
-    let Some(first) =
-        content(inbox.split_once("## 待办").map_or(inbox, |(_, rest)| rest.split_once('\n').unwrap_or_default().1))
-            .into_iter()
-            .next()
-    else {
-        return Ok(false);
-    };
-    Err(Error::new(
-        Code::WrongState,
-        format!("{path} holds tasks as prose, starting with {:?}", text::cut(&first, 120)),
-    )
-    .hint("move that text to another file, upgrade, then enqueue the tasks that are still wanted"))
+    let heading = inbox.lines().position(|line| line.starts_with("## 待办")).unwrap_or_default();
+    let Some(first) = inbox.lines().skip(heading).map(str::trim).find(content) else { return Ok(false) };
+    Err(Error::new(Code::WrongState, format!("{path} holds tasks as prose, starting with {:?}", text::cut(first, 120)))
+        .hint("move that text to another file, upgrade, then enqueue the tasks that are still wanted"))
 }

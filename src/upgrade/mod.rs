@@ -23,10 +23,11 @@ use crate::clock::Moment;
 use crate::error::{Code, Error, Result};
 use crate::model::lang::{DISPATCH, TASKS, in_project};
 use crate::model::protocol::Protocol;
+use crate::model::task::{Damage, Tasks};
 use crate::model::team::Team;
 use crate::model::{TaskId, ids, json};
-use crate::store::damaged;
 use crate::store::draft::Draft;
+use crate::store::{Layer, damaged};
 use crate::views::documents::Documents;
 
 /// The exit code for a layer that is missing or unsafe.
@@ -71,6 +72,8 @@ pub struct Plan {
     #[serde(skip)]
     pub warnings: Vec<(&'static str, String)>,
     #[serde(skip)]
+    pub damaged: Vec<Damage>,
+    #[serde(skip)]
     was_old: bool,
 }
 
@@ -80,7 +83,7 @@ pub fn plan(root: &Path, timezone: Option<&str>) -> Result<Plan> {
     let survey = Survey::take(&draft)?;
     let now = survey.now(timezone)?;
     let operation_id = ids::operation_id("UPGRADE", now);
-    let (kept, unchecked, moved, overlays, archives, mentions, warnings) = Default::default();
+    let (kept, unchecked, moved, overlays, archives, mentions, warnings, damaged) = Default::default();
     let mut plan = Plan {
         backup: in_project(&format!("{}/{operation_id}", survey.lang.names().backups)),
         from_protocol: survey.version.clone(),
@@ -95,6 +98,7 @@ pub fn plan(root: &Path, timezone: Option<&str>) -> Result<Plan> {
         archives,
         mentions,
         warnings,
+        damaged,
     };
     plan.fill(&survey, timezone, now).map_err(stopped)?;
     Ok(plan)
@@ -129,6 +133,10 @@ impl Plan {
         let team = team::carry_over(&mut self.draft, survey, now)?;
         tasks::settle_archives(self, &task_ids, self.was_old, now)?;
         self.documents(survey, &team)?;
+        let layer = Layer::planned(self.draft.root(), survey.lang, Protocol::new(now.date(), None));
+        let tasks = tasks::as_planned(&self.draft, &layer, &team, &task_ids)?;
+        self.derived(survey, &team, &tasks)?;
+        self.damaged = tasks.damaged;
         self.version_file(survey, timezone, now)?;
         if self.was_old {
             self.mentions = mentions::find(&self.draft, survey.lang);
@@ -148,11 +156,25 @@ impl Plan {
         }
         documents::keep_hand_edits(self, survey, refresh.kept)?;
         documents::apply_overlays(self, survey, team)?;
-        for (name, _) in team.ordered() {
-            documents::clear_handover(self, &in_project(&names.of(name, names.handover)))?;
-            let inbox = names.of(name, names.inbox);
-            if documents::check_inbox(&self.draft, &in_project(&inbox))? {
-                self.kept.push(Kept { path: in_project(&inbox), copy: format!("{}/{inbox}", self.backup) });
+        let mut handovers = team.ordered().map(|(name, _)| in_project(&names.of(name, names.handover)));
+        handovers.try_for_each(|path| documents::clear_handover(self, &path))
+    }
+
+    fn derived(&mut self, survey: &Survey, team: &Team, tasks: &Tasks) -> Result<()> {
+        let names = survey.lang.names();
+        // The scripts worded these files differently, so only an older rule can tell their lines from a person's.
+        let mut typed_in = Vec::new();
+        for (name, _) in team.ordered().filter(|_| self.was_old) {
+            let inbox = in_project(&names.of(name, names.inbox));
+            typed_in.extend(documents::check_inbox(&self.draft, &inbox)?.then_some(inbox));
+        }
+        let mut refresh = Refresh::with_copies_in(self.backup.clone());
+        refresh.derived(&mut self.draft, survey.lang, team, tasks)?;
+        for kept in refresh.kept {
+            if !self.was_old || typed_in.contains(&kept.path) {
+                self.kept.push(kept);
+            } else if kept.path == in_project(names.roster) {
+                self.unchecked.push(kept.path);
             }
         }
         Ok(())

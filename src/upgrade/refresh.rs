@@ -5,9 +5,13 @@ use serde::Serialize;
 use crate::clock::Moment;
 use crate::error::{Error, Result};
 use crate::model::lang::{LAYER, in_project};
+use crate::model::task::Tasks;
+use crate::model::team::Team;
 use crate::model::{Lang, ids};
 use crate::store::draft::{Draft, ROLLED_BACK};
+use crate::views::derived::Derived;
 use crate::views::documents::{Document, Documents, GUIDE, GUIDE_BLOCK, Kind};
+use crate::views::inbox;
 
 /// The heading that the guide's section had before it got markers, and what it becomes.
 const OLD_SECTION: [&str; 2] = ["## 多会话协作(三层框架)", "## 多会话协作(旧版参考;以前置受管区块为准)"];
@@ -69,6 +73,23 @@ impl Refresh {
         let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
         let block = GUIDE_BLOCK.put("", &guide.text)?.replace('\n', newline);
         draft.write(GUIDE, format!("{before}{block}{newline}{}", section.replacen(OLD_SECTION[0], OLD_SECTION[1], 1)))
+    }
+
+    /// Plans the inboxes and the roster. One that somebody typed into is copied aside first.
+    pub fn derived(&mut self, draft: &mut Draft, lang: Lang, team: &Team, tasks: &Tasks) -> Result<()> {
+        for derived in Derived::all(lang, team, tasks) {
+            let path = in_project(&derived.file);
+            let bytes = draft.read(&path)?.unwrap_or_default();
+            let found = String::from_utf8_lossy(&bytes);
+            let found = found.trim_start_matches('\u{feff}');
+            if derived.has_foreign_lines(found, |line| inbox::is_generated(line, lang, tasks)) {
+                self.keep(draft, &path, &bytes)?;
+            }
+            if !derived.matches(found) {
+                draft.write(&path, derived.text)?;
+            }
+        }
+        Ok(())
     }
 
     /// Plans a copy of a file that is about to be replaced.

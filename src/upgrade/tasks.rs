@@ -10,9 +10,10 @@ use crate::error::{Code, Error, Result};
 use crate::model::TaskId;
 use crate::model::json::{self, Strict};
 use crate::model::lang::{LEGACY, TASKS, in_project};
-use crate::model::team::require_archive_receipt;
-use crate::store::disk;
+use crate::model::task::{Damage, Task, Tasks};
+use crate::model::team::{Team, require_archive_receipt};
 use crate::store::draft::Draft;
+use crate::store::{Depth, Index, Layer, disk};
 
 /// Before 1.3 a task lay in the folder of its state.
 pub(super) const STATE_FOLDERS: [&str; 6] =
@@ -81,4 +82,18 @@ pub(super) fn settle_archives(plan: &mut Plan, ids: &[TaskId], may_rewrite: bool
         plan.draft.write(&id.path(), json::render(&task))?;
     }
     Ok(())
+}
+
+/// The open tasks as they will be once the draft is applied. `layer` is read as it is now.
+pub(super) fn as_planned(draft: &Draft, layer: &Layer, team: &Team, ids: &[TaskId]) -> Result<Tasks> {
+    let mut tasks = Index::load(layer, team, Depth::All)?.tasks().clone();
+    for &id in ids.iter().filter(|id| draft.is_planned(&id.path())) {
+        tasks.known.remove(&id);
+        tasks.damaged.retain(|damage| damage.id() != Some(id));
+        match draft.read_text(&id.path()).and_then(|text| Task::parse(id, &text.unwrap_or_default())) {
+            Ok(task) => drop(tasks.known.insert(id, task.summary())),
+            Err(error) => tasks.damaged.push(Damage { file: format!("{id}.json"), cause: error.message }),
+        }
+    }
+    Ok(tasks)
 }

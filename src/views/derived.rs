@@ -1,5 +1,10 @@
 //! Files that are rebuilt from the records, and telling whether somebody typed into one.
 
+use super::{inbox, roster};
+use crate::model::Lang;
+use crate::model::task::Tasks;
+use crate::model::team::Team;
+
 const SEAL: &str = "<!-- agent-team:checksum:";
 
 /// A derived file as it should be.
@@ -16,6 +21,16 @@ pub(super) fn seal(body: String) -> String {
 }
 
 impl Derived {
+    /// Every inbox, and the roster.
+    pub fn all(lang: Lang, team: &Team, tasks: &Tasks) -> Vec<Self> {
+        let names = lang.names();
+        let inboxes = team
+            .departments
+            .keys()
+            .map(|name| Self { file: names.of(name, names.inbox), text: inbox::render(lang, team, name, tasks) });
+        inboxes.chain([Self { file: names.roster.to_owned(), text: roster::render(lang, team) }]).collect()
+    }
+
     /// Whether `found` says the same. A checkout may have changed its line endings.
     pub fn matches(&self, found: &str) -> bool {
         found == self.text || found.lines().eq(self.text.lines())

@@ -12,6 +12,7 @@ use crate::model::dispatch::Dispatch;
 use crate::model::lang::{DISPATCH, LAYER, in_project};
 use crate::model::protocol::Protocol;
 use crate::model::staffing::Seat;
+use crate::model::task::Tasks;
 use crate::model::team::Team;
 use crate::model::{Lang, ids, json, text};
 use crate::ops::Call;
@@ -143,7 +144,9 @@ fn in_workshop<T>(root: &Path, work: impl FnOnce() -> Result<T>) -> Result<Optio
 fn build(root: &Path, plan: &Plan, pinned: &Tree) -> Result<Vec<Kept>> {
     let workshop = root.join(WORKSHOP);
     let (built, place) = (workshop.join(LAYER), root.join(LAYER));
-    disk::remove(&workshop.join("docs")).map_err(|error| error.exit(ROLLED_BACK))?;
+    // What a creation that crashed left behind.
+    let cleared = disk::remove(&workshop.join("docs")).and_then(|()| disk::remove_leftovers(&root.join("docs")));
+    cleared.map_err(|error| error.exit(ROLLED_BACK))?;
     pinned.stage(&built).map_err(|error| error.exit(ROLLED_BACK))?;
     layer_files(&workshop, plan)?.apply()?;
     let (outside, kept) = outside_files(root, plan)?;
@@ -169,6 +172,7 @@ fn layer_files(workshop: &Path, plan: &Plan) -> Result<Draft> {
         let (name, _) = plan.team.by_role(&seat.role_id).expect("every seat was staffed");
         upgrade::append(&mut draft, &in_project(&names.of(name, names.role)), &seat.role_text)?;
     }
+    refresh.derived(&mut draft, plan.lang, &plan.team, &Tasks::default())?;
     draft.write(&in_project(DISPATCH), json::render(&Dispatch::default()))?;
     draft.write(&in_project(names.sessions), json::render(&plan.team))?;
     draft.write(&in_project(names.protocol), json::render(&plan.protocol))?;

@@ -13,9 +13,10 @@ use crate::model::staffing::{self, Seat, Seated};
 use crate::model::team::Team;
 use crate::model::{json, text};
 use crate::ops::Call;
+use crate::ops::change::warn_of_damage;
 use crate::store::draft::Draft;
 use crate::store::lock::Lock;
-use crate::store::{LAYER_LOCK, Layer, disk};
+use crate::store::{Depth, Index, LAYER_LOCK, Layer, disk};
 use crate::upgrade::{self, Refresh};
 use crate::views::documents::Documents;
 
@@ -23,6 +24,7 @@ use crate::views::documents::Documents;
 struct Restaffing {
     layer: Layer,
     team: Team,
+    index: Index,
     now: Moment,
     draft: Draft,
     refresh: Refresh,
@@ -64,6 +66,7 @@ pub(super) fn deactivate(call: &Call, root: &Path, request: &Request) -> Result<
     let mut changed = false;
     for (at, name) in names.iter().enumerate() {
         faults.require(!names[..at].contains(name), format_args!("{name} is given twice"));
+        faults.keep(change.require_no_open_task(name));
         changed |= faults.take(change.team.deactivate(name, &evidence, change.now));
     }
     change.team.require_every_tier(&mut faults);
@@ -73,12 +76,26 @@ pub(super) fn deactivate(call: &Call, root: &Path, request: &Request) -> Result<
 }
 
 impl Restaffing {
-    fn begin(_call: &Call, root: &Path) -> Result<Self> {
+    fn begin(call: &Call, root: &Path) -> Result<Self> {
         let lock = Layer::open(root).map_err(unusable)?.lock(LAYER_LOCK).map_err(|error| error.exit(exit::LOCKED))?;
         // Opened again, because its version file is rewritten and may have changed while we waited.
         let layer = Layer::open(root).map_err(unusable)?;
         let (team, now) = (layer.team().map_err(unusable)?, layer.now().map_err(unusable)?);
-        Ok(Self { draft: Draft::new(root), refresh: Refresh::new(layer.lang, now), layer, team, now, _lock: lock })
+        let index = Index::load(&layer, &team, Depth::All).map_err(unusable)?;
+        warn_of_damage(call, &index.tasks().damaged);
+        let (draft, refresh) = (Draft::new(root), Refresh::new(layer.lang, now));
+        Ok(Self { layer, team, index, now, draft, refresh, _lock: lock })
+    }
+
+    fn require_no_open_task(&self, name: &str) -> Result<()> {
+        let open: Vec<_> = self.index.tasks().open().filter(|task| task.department == name).collect();
+        if open.is_empty() {
+            return Ok(());
+        }
+        let (count, some) = (open.len(), text::list(open.iter().take(5).map(|task| task.task_id)));
+        let role = &self.team.departments[name].role_id;
+        Err(Error::new(Code::Conflict, format!("{name} has {count} open task(s), such as {some}"))
+            .hint(format!("finish, move or close them first: agent-team task list --open --department {role}")))
     }
 
     fn member(&self, name: &str) -> Member {
@@ -134,6 +151,7 @@ impl Restaffing {
             self.draft.write(&in_project(names.sessions), json::render(&self.team))?;
         }
         let lists = Documents::new(self.layer.lang, &self.team).team_lists();
-        lists.iter().try_for_each(|document| self.refresh.document(&mut self.draft, document))
+        lists.iter().try_for_each(|document| self.refresh.document(&mut self.draft, document))?;
+        self.refresh.derived(&mut self.draft, self.layer.lang, &self.team, self.index.tasks())
     }
 }

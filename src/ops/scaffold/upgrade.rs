@@ -12,6 +12,7 @@ use crate::model::paths;
 use crate::model::protocol::VERSION;
 use crate::model::text::{self, receipt};
 use crate::ops::Call;
+use crate::ops::change::warn_of_damage;
 use crate::store::draft::{Draft, ROLLBACK_FAILED};
 use crate::store::lock::{Lock, PATIENCE};
 use crate::store::{LAYER_LOCK, disk};
@@ -70,18 +71,23 @@ pub(super) fn upgrade(call: &Call, root: &Path, request: &Request) -> Result<Upg
 fn plan_and_apply(call: &Call, root: &Path, request: &Request) -> Result<Plan> {
     let plan = upgrade::plan(root, request.timezone.as_deref())?;
     plan.warnings.iter().for_each(|(token, message)| call.warn(token, message));
+    warn_of_damage(call, &plan.damaged);
     if request.dry_run {
         return Ok(plan);
     }
     if plan.is_needed() { plan.transaction()?.apply() } else { plan.draft.apply() }?;
     // The upgrade stands from here on. Whatever is not tidied now is by the next one.
-    let tidied = disk::remove(&root.join(in_project(MARKER))).and_then(|()| {
-        plan.old_folders().iter().try_for_each(|folder| disk::remove_if_empty(&plan.draft.path(folder)?))
-    });
-    if let Err(error) = tidied {
+    if let Err(error) = tidy(root, &plan) {
         call.warn("NOT_TIDIED", error);
     }
     Ok(plan)
+}
+
+fn tidy(root: &Path, plan: &Plan) -> Result<()> {
+    disk::remove(&root.join(in_project(MARKER)))?;
+    // Unlike the layer, `docs` has no rule that hides such scraps from git.
+    disk::remove_leftovers(&root.join("docs"))?;
+    plan.old_folders().iter().try_for_each(|folder| disk::remove_if_empty(&plan.draft.path(folder)?))
 }
 
 /// Keeps out every other command and, on an older layer, every version of the Python scripts.
