@@ -3,5 +3,6 @@
 
 mod expert;
 mod manual;
+mod scaffold;
 mod setup;
 mod support;
