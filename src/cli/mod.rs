@@ -3,6 +3,7 @@
 mod expert;
 mod log;
 mod manual;
+mod mistake;
 mod parse;
 mod reply;
 mod session;
@@ -37,6 +38,8 @@ pub struct Cli {
 #[derive(Debug, Subcommand)]
 #[command(defer = true)]
 enum Command {
+    /// Make a sample project and run the real commands on it
+    Demo(ops::demo::Request),
     /// Create a project's collaboration layer, change its departments, or upgrade it
     Scaffold(Box<ops::scaffold::Request>),
     /// List the built-in roles, and when a project needs each
@@ -46,12 +49,19 @@ enum Command {
     /// Write, check, install and use expert packages
     #[command(subcommand)]
     Expert(expert::Command),
+    /// Print all that a department's new session needs
+    Onboard(ops::onboard::Request),
     /// Dispatch, do, correct and close tasks
     #[command(subcommand)]
     Task(task::TaskCommand),
     /// Record and find the facts that changed the project's course
     #[command(subcommand)]
     Log(log::LogCommand),
+    /// Keep the list of mistakes that could recur
+    #[command(subcommand)]
+    Mistake(mistake::MistakeCommand),
+    /// Check the whole layer, and give a remedy for each finding
+    Doctor(ops::doctor::Request),
     /// Record which session holds each department, and change it
     #[command(subcommand)]
     Session(session::SessionCommand),
@@ -73,6 +83,10 @@ impl Command {
             }
             Self::Expert(command) => command.run(runner),
             Self::Task(command) => command.run(runner),
+            Self::Demo(request) => runner.run(ops::demo::demo, request),
+            Self::Onboard(request) => runner.run(ops::onboard::onboard, request),
+            Self::Mistake(command) => command.run(runner),
+            Self::Doctor(request) => runner.run(ops::doctor::doctor, request),
             Self::Log(command) => command.run(runner),
             Self::Session(command) => command.run(runner),
             Self::Setup(request) => runner.run(ops::setup::setup, request),

@@ -10,6 +10,7 @@ pub mod json;
 pub mod lang;
 pub mod log;
 pub mod managed;
+pub mod mistakes;
 pub mod paths;
 pub mod protocol;
 pub mod role;

@@ -83,3 +83,17 @@ pub fn request_digest(command: &str, request: &impl Serialize) -> String {
     }
     ids::short_digest(format!("{command} {arguments}"))
 }
+
+/// What a list that shows only some of its rows says under `more`.
+pub fn how_to_get_the_rest(shown: usize, total: usize) -> Option<String> {
+    (shown < total).then(|| format!("repeat the command with --limit {total}"))
+}
+
+/// A list's rows, and a last line if they are not all. `if_empty` stands for a list with nothing to show.
+pub fn list_text(mut rows: Vec<String>, total: usize, if_empty: &str) -> String {
+    let shown = rows.len();
+    rows.extend(
+        how_to_get_the_rest(shown, total).map(|more| format!("LIST_CUT | shown={shown} | total={total} | {more}")),
+    );
+    if rows.is_empty() { if_empty.to_owned() } else { rows.join("\n") }
+}

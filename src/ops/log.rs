@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::task::own_department;
-use super::{Call, Outcome};
+use super::{Call, Outcome, how_to_get_the_rest, list_text};
 use crate::clock::{DAY, Moment, Timestamp};
 use crate::error::{Code, Error, Faults, Result};
 use crate::model::lang::in_project;
@@ -14,6 +14,7 @@ use crate::model::task::Task;
 use crate::model::team::Team;
 use crate::model::text::{self, receipt};
 use crate::model::{TaskId, ids, paths};
+use crate::store::lock::Lock;
 use crate::store::{Depth, Index, Layer, damaged, disk, project_files};
 
 const FIELD: usize = 500;
@@ -93,7 +94,7 @@ pub fn append(call: &Call, request: Append) -> Result<Appended> {
     let department = event.parent_department.clone();
     let key = request.client_key.as_ref().map(|key| text::line("--client-key", key, 200)).transpose()?;
 
-    let _lock = layer.lock(&format!("log-{department}.lock"))?;
+    let _lock = lock(&layer, &department)?;
     // After the lock, so that a file's events are in time order.
     let now = layer.now()?;
     let file = week_file(&layer, &department, now);
@@ -134,7 +135,11 @@ fn week_file(layer: &Layer, department: &str, at: Moment) -> String {
     format!("{}/{}.md", layer.names().of(department, layer.names().logs), at.week())
 }
 
-fn read_week(layer: &Layer, file: &str) -> Result<Option<String>> {
+pub(super) fn lock(layer: &Layer, department: &str) -> Result<Lock> {
+    layer.lock(&format!("log-{department}.lock"))
+}
+
+pub(super) fn read_week(layer: &Layer, file: &str) -> Result<Option<String>> {
     disk::read_text(&layer.path(file)?, WEEK_LIMIT)
 }
 
@@ -312,7 +317,7 @@ pub fn list(call: &Call, request: List) -> Result<Events> {
     });
     let total = events.len();
     events.drain(..total.saturating_sub(request.limit.unwrap_or(50)));
-    let more = (events.len() < total).then(|| format!("repeat the command with --limit {total}"));
+    let more = how_to_get_the_rest(events.len(), total);
     Ok(Events { events, total, more })
 }
 
@@ -328,9 +333,6 @@ pub fn week_files(layer: &Layer, department: &str) -> Result<Vec<String>> {
 
 impl Outcome for Events {
     fn text(&self) -> String {
-        if self.total == 0 {
-            return "NO_EVENTS".to_owned();
-        }
         let rows = self.events.iter().map(|Logged { event, department, .. }| {
             let keyed = [("task", &event.task_id), ("initiator", &event.initiator), ("executor", &event.executor_id)];
             let told = [
@@ -347,10 +349,6 @@ impl Outcome for Events {
                 text::field(&event.pointer)
             )
         });
-        let cut = self
-            .more
-            .iter()
-            .map(|more| format!("LIST_CUT | shown={} | total={} | {more}", self.events.len(), self.total));
-        rows.chain(cut).collect::<Vec<_>>().join("\n")
+        list_text(rows.collect(), self.total, "NO_EVENTS")
     }
 }

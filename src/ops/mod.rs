@@ -3,10 +3,14 @@
 
 mod call;
 pub mod change;
+pub mod demo;
 pub mod derived;
+pub mod doctor;
 pub mod expert;
 pub mod handover;
 pub mod log;
+pub mod mistake;
+pub mod onboard;
 pub mod roles;
 pub mod scaffold;
 pub mod session;
@@ -14,4 +18,4 @@ pub mod setup;
 pub mod status;
 pub mod task;
 
-pub use self::call::{Call, Outcome, long_text, request_digest};
+pub use self::call::{Call, Outcome, how_to_get_the_rest, list_text, long_text, request_digest};

@@ -93,3 +93,22 @@ pub fn commit(layer: &Layer, abbreviated: &str) -> Result<String> {
         )
     })
 }
+
+/// Those of these stored paths that git ignores and does not track. Without a repository, none.
+pub fn ignored<'a>(layer: &Layer, stored: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
+    let Ok(repository) = git2::Repository::discover(layer.root()) else { return Vec::new() };
+    let Some(project) = repository.workdir().and_then(|top| layer.root().strip_prefix(top).ok()) else {
+        return Vec::new();
+    };
+    let index = std::cell::LazyCell::new(|| repository.index().ok());
+    let is_tracked = |path: &Path| {
+        index
+            .as_ref()
+            .is_some_and(|index| index.get_path(path, 0).is_some() || index.find_prefix(path.join("")).is_ok())
+    };
+    stored
+        .filter(|path| {
+            repository.is_path_ignored(project.join(path)).unwrap_or(false) && !is_tracked(&project.join(path))
+        })
+        .collect()
+}

@@ -18,7 +18,7 @@ const FILES_PER_THREAD: usize = 1500;
 #[derive(Clone, Debug)]
 pub struct TaskFiles {
     pub folder: PathBuf,
-    departments: BTreeSet<String>,
+    departments: Option<BTreeSet<String>>,
 }
 
 /// What a name in `tasks/` stands for.
@@ -49,7 +49,12 @@ impl Name {
 
 impl TaskFiles {
     pub fn new(layer: &Layer, team: &Team) -> Result<Self> {
-        Ok(Self { folder: layer.path(TASKS)?, departments: team.departments.keys().cloned().collect() })
+        Ok(Self { departments: Some(team.departments.keys().cloned().collect()), ..Self::of_any_team(layer)? })
+    }
+
+    /// For when the session state cannot be read: a task's department is then not checked.
+    pub fn of_any_team(layer: &Layer) -> Result<Self> {
+        Ok(Self { folder: layer.path(TASKS)?, departments: None })
     }
 
     pub fn path(&self, id: TaskId) -> PathBuf {
@@ -60,9 +65,11 @@ impl TaskFiles {
     pub fn read(&self, id: TaskId) -> Option<Result<Task, Damage>> {
         let path = self.path(id);
         let task = disk::read_text(&path, disk::RECORD_LIMIT).transpose()?.and_then(|text| Task::parse(id, &text));
-        let task = task.and_then(|task| match self.departments.contains(&task.department) {
-            true => Ok(task),
-            false => Err(Error::invalid(format!("the team has no department {:?}", task.department))),
+        let task = task.and_then(|task| {
+            match self.departments.as_ref().is_none_or(|known| known.contains(&task.department)) {
+                true => Ok(task),
+                false => Err(Error::invalid(format!("the team has no department {:?}", task.department))),
+            }
         });
         // Whoever reports this names the file, by its path within the project.
         let cause =

@@ -55,11 +55,29 @@ impl Section {
 }
 
 pub fn render(lang: Lang, team: &Team, department: &str, tasks: &Tasks) -> String {
-    render_within(lang, team, department, tasks, ROW_BUDGET)
+    let title = lang.pick("收件箱", "Inbox");
+    let notice = lang.pick("由工具生成，请勿手改；以 ../../tasks/ 为准。", "Generated from ../../tasks/; do not edit.");
+    let link = |id: TaskId| format!("[`{id}`](../../tasks/{id}.json)");
+    let sections = sections(lang, team, department, tasks, ROW_BUDGET, link);
+    derived::seal(format!("# {} · {title}\n\n{MARKER}\n> {notice}\n{sections}", text::markdown(department)))
 }
 
-/// As [`render`], with `budget` bytes for the rows. Each section shows at least one.
-pub fn render_within(lang: Lang, team: &Team, department: &str, tasks: &Tasks, budget: usize) -> String {
+/// The inbox for an onboarding: no links and no blank lines, in about `budget` bytes.
+pub fn brief(lang: Lang, team: &Team, department: &str, tasks: &Tasks, budget: usize) -> String {
+    // Headings and fold lines take about half of a small budget.
+    let sections = sections(lang, team, department, tasks, (budget / 2).min(ROW_BUDGET), |id| id.to_string());
+    sections.lines().filter(|line| !line.is_empty()).flat_map(|line| [line, "\n"]).collect()
+}
+
+/// The rows share `budget` bytes, but each section shows at least one.
+fn sections(
+    lang: Lang,
+    team: &Team,
+    department: &str,
+    tasks: &Tasks,
+    budget: usize,
+    name: fn(TaskId) -> String,
+) -> String {
     let agenda = tasks.agenda(team, department);
     let is_lead = team.lead().0 == department;
     let in_hand = [&agenda.in_hand[..], &agenda.resumable, &agenda.paused].concat();
@@ -73,10 +91,7 @@ pub fn render_within(lang: Lang, team: &Team, department: &str, tasks: &Tasks, b
         &agenda.to_acknowledge,
     ];
     let share = budget / lists.iter().filter(|list| !list.is_empty()).count().max(1);
-
-    let title = lang.pick("收件箱", "Inbox");
-    let notice = lang.pick("由工具生成，请勿手改；以 ../../tasks/ 为准。", "Generated from ../../tasks/; do not edit.");
-    let mut out = format!("# {} · {title}\n\n{MARKER}\n> {notice}\n", text::markdown(department));
+    let mut out = String::new();
     if !tasks.damaged.is_empty() {
         let notice = lang.pick("个任务文件已损坏，未列出", "task file(s) are damaged and not listed");
         let _ = writeln!(out, "\n{FOLD}{} {notice}: `agent-team doctor`)_", tasks.damaged.len());
@@ -91,7 +106,7 @@ pub fn render_within(lang: Lang, team: &Team, department: &str, tasks: &Tasks, b
         let (start, mut shown) = (out.len(), 0);
         for task in list.iter().take(ROWS_PER_SECTION) {
             let can_resume = agenda.resumable.iter().any(|other| other.task_id == task.task_id);
-            let row = row(task, &labels(lang, section, task, tasks, can_resume));
+            let row = row(&name(task.task_id), task, &labels(lang, section, task, tasks, can_resume));
             if shown > 0 && out.len() - start + row.len() > share {
                 break;
             }
@@ -106,14 +121,14 @@ pub fn render_within(lang: Lang, team: &Team, department: &str, tasks: &Tasks, b
             let _ = writeln!(out, "{FOLD}{} {more}: `agent-team task list --open{filter}`)_", list.len() - shown);
         }
     }
-    derived::seal(out)
+    out
 }
 
 const FOLD: &str = "- _(";
 
-fn row(task: &Summary, labels: &[String]) -> String {
+fn row(name: &str, task: &Summary, labels: &[String]) -> String {
     let labels: String = labels.iter().map(|label| format!(" · {}", text::markdown(label))).collect();
-    format!("- [`{0}`](../../tasks/{0}.json){labels} · {1}\n", task.task_id, title(task))
+    format!("- {name}{labels} · {}\n", title(task))
 }
 
 fn title(task: &Summary) -> String {

@@ -4,5 +4,6 @@ pub mod derived;
 pub mod documents;
 pub mod inbox;
 pub mod next_steps;
+pub mod onboarding;
 pub mod roster;
 pub mod status;

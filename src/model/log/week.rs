@@ -135,6 +135,11 @@ impl Week {
         self.text.insert_str(markers(&self.text)[1].1.start, &format!("{line}{}", self.newline));
     }
 
+    /// Whether a merge set whole week files end to end.
+    pub fn is_doubled(text: &str) -> bool {
+        markers(text).len() > MARKERS.len()
+    }
+
     pub fn text(&self) -> &str {
         &self.text
     }

@@ -8,7 +8,7 @@ use crate::error::{Error, Faults, Result};
 use crate::model::dispatch::{Dispatch, WorkMode};
 use crate::model::lang::DISPATCH;
 use crate::model::text;
-use crate::ops::change::Change;
+use crate::ops::change::{Change, warn_of_damage};
 use crate::ops::{Call, Outcome, derived};
 use crate::store::task_files::TaskFiles;
 use crate::store::{Depth, damaged, damaged_file};
@@ -30,7 +30,9 @@ pub fn doctor(call: &Call, (): ()) -> Result<Checked> {
     let layer = call.layer()?;
     let (sound, broken) = TaskFiles::new(&layer, &layer.team()?)?.parse_all(|_| Some(()))?;
     let mut faults = Faults::default();
-    broken.iter().for_each(|damage| faults.add(damaged(&damaged_file(damage), Error::invalid(&damage.cause))));
+    let (records, strays): (Vec<_>, Vec<_>) = broken.into_iter().partition(|damage| damage.id().is_some());
+    warn_of_damage(call, &strays);
+    records.iter().for_each(|damage| faults.add(damaged(&damaged_file(damage), Error::invalid(&damage.cause))));
     let work_mode = faults.take(layer.dispatch()).mode;
     faults.finish().map_err(|error| error.hint("agent-team doctor"))?;
     Ok(Checked { count: sound.len(), work_mode })

@@ -9,7 +9,7 @@ use crate::model::Lang;
 use crate::model::task::{Damage, State, Summary};
 use crate::model::text::{self, field};
 use crate::ops::change::{Snapshot, warn_of_damage};
-use crate::ops::{Call, Outcome};
+use crate::ops::{Call, Outcome, how_to_get_the_rest, list_text};
 use crate::store::task_files::TaskFiles;
 use crate::store::{Depth, project_files};
 
@@ -101,20 +101,13 @@ pub fn list(call: &Call, request: List) -> Result<TaskList> {
     tasks.sort_by_cached_key(Summary::arrival_order);
     let total = tasks.len();
     tasks.truncate(request.limit.unwrap_or(total));
-    let more = (tasks.len() < total).then(|| format!("repeat the command with --limit {total}"));
+    let more = how_to_get_the_rest(tasks.len(), total);
     Ok(TaskList { tasks: tasks.into_iter().map(|task| Row::new(task, layer.lang)).collect(), total, more, damaged })
 }
 
 impl Outcome for TaskList {
     fn text(&self) -> String {
-        if self.total == 0 {
-            return no_tasks(&self.damaged);
-        }
-        let cut = self
-            .more
-            .iter()
-            .map(|more| format!("LIST_CUT | shown={} | total={} | {more}", self.tasks.len(), self.total));
-        self.tasks.iter().map(Row::line).chain(cut).collect::<Vec<_>>().join("\n")
+        list_text(self.tasks.iter().map(Row::line).collect(), self.total, &no_tasks(&self.damaged))
     }
 }
 

@@ -1,0 +1,90 @@
+//! The shared list of mistakes: Markdown that agents also edit by hand, newest entry first.
+
+use serde::Serialize;
+
+use super::Lang;
+use super::text::{from_markdown, markdown};
+use crate::clock;
+use crate::error::{Code, Error, Result};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Mistake {
+    pub date: String,
+    pub department: String,
+    pub title: String,
+    pub wrong: String,
+    pub right: String,
+    /// The event that it came from.
+    pub event: String,
+}
+
+fn labels(lang: Lang) -> [&'static str; 3] {
+    lang.pick(["- 错误:", "- 正确:", "- 关联:"], ["- Wrong: ", "- Right: ", "- Related: "])
+}
+
+impl Mistake {
+    fn from_heading(line: &str) -> Option<Self> {
+        let mut parts = line.strip_prefix("## ")?.splitn(3, '·').map(str::trim);
+        let date = parts.next().filter(|date| clock::starts_with_date(date))?.to_owned();
+        let (department, title) = match (parts.next()?, parts.next()) {
+            (department, Some(title)) => (department.trim_matches(['[', ']']), title),
+            (title, None) => ("", title),
+        };
+        Some(Self { date, department: department.to_owned(), title: from_markdown(title).into(), ..Self::default() })
+    }
+
+    fn read_line(&mut self, line: &str) {
+        let Some((label, value)) = line.split_once([':', '：']) else { return };
+        let is_label = |ours: &str| ours.trim_end_matches([':', ' ']).eq_ignore_ascii_case(label.trim());
+        let position = [Lang::Zh, Lang::En].into_iter().find_map(|lang| labels(lang).into_iter().position(is_label));
+        if let Some(at) = position {
+            *[&mut self.wrong, &mut self.right, &mut self.event][at] = from_markdown(value.trim()).into();
+        }
+    }
+}
+
+/// The entries, each with the offset of its heading. Headings in a code fence or a comment are examples.
+fn entries(text: &str) -> Vec<(usize, Mistake)> {
+    let (mut found, mut offset) = (Vec::<(usize, Mistake)>::new(), 0);
+    let (mut fenced, mut commented, mut in_entry) = (false, false, false);
+    for whole in text.split_inclusive('\n') {
+        let (line, at) = (whole.trim(), offset);
+        offset += whole.len();
+        if commented || (!fenced && line.starts_with("<!--")) {
+            commented = !line.contains("-->");
+        } else if line.starts_with("```") || line.starts_with("~~~") {
+            fenced = !fenced;
+        } else if !fenced && line.starts_with("## ") {
+            let entry = Mistake::from_heading(line);
+            in_entry = entry.is_some();
+            found.extend(entry.map(|entry| (at, entry)));
+        } else if let Some((_, entry)) = found.last_mut().filter(|_| in_entry && !fenced) {
+            entry.read_line(line);
+        }
+    }
+    found
+}
+
+/// Newest first, even if somebody added one at the end.
+pub fn parse(text: &str) -> Vec<Mistake> {
+    let mut mistakes: Vec<_> = entries(text).into_iter().map(|(_, mistake)| mistake).collect();
+    mistakes.sort_by(|a, b| b.date.cmp(&a.date));
+    mistakes
+}
+
+/// `text` with one more entry, before the others. Every other byte is kept.
+pub fn add(text: &str, mistake: &Mistake, lang: Lang) -> Result<String> {
+    let ([wrong, right, related], Mistake { date, department, event, .. }) = (labels(lang), mistake);
+    let [title, what, instead] = [&mistake.title, &mistake.wrong, &mistake.right].map(|text| markdown(text));
+    let entry = format!("## {date} · [{department}] · {title}\n{wrong}{what}\n{right}{instead}\n{related}{event}\n");
+    let (at, entry) = match entries(text).first() {
+        Some((at, _)) => (*at, entry + "\n"),
+        None => (text.len(), format!("{}{entry}", if text.ends_with('\n') { "\n" } else { "\n\n" })),
+    };
+    let entry = if text.contains("\r\n") { entry.replace('\n', "\r\n") } else { entry };
+    let added = [&text[..at], &entry, &text[at..]].concat();
+    if parse(&added).contains(mistake) {
+        return Ok(added);
+    }
+    Err(Error::new(Code::Damaged, "it ends inside a code fence or a comment, where a new entry would be hidden"))
+}

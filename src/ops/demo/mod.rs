@@ -1,0 +1,102 @@
+//! `agent-team demo`: a sample project, and the real commands run on it.
+
+mod story;
+
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+use clap::Args;
+use serde::Serialize;
+
+use super::{Call, Outcome};
+use crate::env;
+use crate::error::{Code, Error, Result};
+use crate::model::{Lang, text};
+use crate::store::disk;
+
+#[derive(Clone, Debug, Args)]
+pub struct Request {
+    /// A new or empty folder for the sample project [default: a temporary one]
+    pub dir: Option<PathBuf>,
+    /// The sample's language
+    #[arg(long, default_value = "en")]
+    pub language: Lang,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Demo {
+    pub project: String,
+    pub steps: Vec<Step>,
+    #[serde(skip)]
+    root: PathBuf,
+    #[serde(skip)]
+    lang: Lang,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(untagged)]
+pub enum Step {
+    Said { comment: String },
+    Ran { command: String, output: String },
+}
+
+pub fn demo(_: &Call, request: Request) -> Result<Demo> {
+    let root = match request.dir.map(env::expand_home) {
+        Some(dir) => disk::make_folders(&dir, "")?,
+        None => {
+            let made = tempfile::Builder::new().prefix("agent-team-demo-").tempdir();
+            made.map_err(|error| Error::io("make a folder in", &std::env::temp_dir(), error))?.keep()
+        }
+    };
+    if !disk::list(&root)?.is_empty() {
+        return Err(Error::invalid(format!("{} is not empty", root.display()))
+            .hint("name a new folder, or none: agent-team demo"));
+    }
+    let root = dunce::canonicalize(&root).map_err(|error| Error::io("enter", &root, error))?;
+    let mut demo = Demo { project: root.display().to_string(), steps: Vec::new(), root, lang: request.language };
+    story::tell(&mut demo)?;
+    Ok(demo)
+}
+
+impl Demo {
+    fn say(&mut self, zh: &str, en: &str) {
+        self.steps.push(Step::Said { comment: self.lang.pick(zh, en).to_owned() });
+    }
+
+    /// Writes a file of the sample project, as an agent would.
+    fn write(&self, relative: &str, content: &str) -> Result<()> {
+        let (folder, name) = relative.rsplit_once('/').unwrap_or(("", relative));
+        disk::replace_unsynced(&disk::make_folders(&self.root, folder)?.join(name), content)
+    }
+
+    /// Runs this same executable with `arguments`, quoted as for a shell, and returns the fields of its receipt.
+    fn run(&mut self, arguments: &str) -> Result<Vec<String>> {
+        let line = format!("agent-team {arguments}");
+        let failed = |cause: String| Error::new(Code::External, format!("the demo stopped at `{line}`: {cause}"));
+        let mut command = Command::new(std::env::current_exe().map_err(|error| failed(error.to_string()))?);
+        command.args(shlex::split(arguments).unwrap_or_default()).current_dir(&self.root).stdin(Stdio::null());
+        // Whoever runs the demo is not a member of its team.
+        for name in env::HOST_SESSION_VARIABLES.into_iter().chain([env::ACTOR_VARIABLE]) {
+            command.env_remove(name);
+        }
+        let ran = command.output().map_err(|error| failed(error.to_string()))?;
+        let output = String::from_utf8_lossy(&[ran.stdout, ran.stderr].concat()).trim_end().to_owned();
+        if !ran.status.success() {
+            return Err(failed(output));
+        }
+        let fields = output.lines().next().unwrap_or_default().split(" | ").map(str::to_owned).collect();
+        self.steps.push(Step::Ran { command: line, output });
+        Ok(fields)
+    }
+}
+
+impl Outcome for Demo {
+    fn text(&self) -> String {
+        let steps = self.steps.iter().map(|step| match step {
+            Step::Said { comment } => format!("\n# {comment}\n"),
+            Step::Ran { command, output } => format!("$ {command}\n{output}\n"),
+        });
+        let board = format!("agent-team -C {} board --open", text::shell_word(&self.project));
+        format!("{}\nDEMO_OK | {} | look around with: {board}", steps.collect::<String>().trim_start(), self.project)
+    }
+}

@@ -1,0 +1,120 @@
+//! Findings in the layer's other files, and the repairs that can lose nothing.
+
+use super::records::restore;
+use super::{FIX, Finding, Kind};
+use crate::error::Result;
+use crate::model::handover::Flaw;
+use crate::model::lang::{LOCKS, TASKS};
+use crate::model::log::Week;
+use crate::model::task::{State, Tasks};
+use crate::model::team::Team;
+use crate::ops::{derived, handover, log};
+use crate::store::{Layer, disk};
+
+const REGENERATE: &str = "agent-team scaffold . --upgrade-collaboration";
+
+/// Every file of the layer but for the locks and the backups, by its path within it.
+fn walk(layer: &Layer) -> impl Iterator<Item = String> {
+    let skipped = [LOCKS, layer.names().backups];
+    let entries = walkdir::WalkDir::new(layer.folder()).min_depth(1).into_iter();
+    let entries =
+        entries.filter_entry(move |entry| entry.depth() > 1 || !skipped.iter().any(|name| entry.file_name() == *name));
+    entries.flatten().filter(|entry| !entry.file_type().is_dir()).filter_map(|entry| {
+        Some(entry.path().strip_prefix(layer.folder()).ok()?.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"))
+    })
+}
+
+fn is_leftover(file: &str) -> bool {
+    file.rsplit('/').next().is_some_and(disk::is_leftover)
+}
+
+pub(super) fn leftovers_and_strays(layer: &Layer, findings: &mut Vec<Finding>) {
+    for file in walk(layer) {
+        let in_tasks = file.strip_prefix(TASKS).and_then(|rest| rest.strip_prefix('/'));
+        let is_record = |name: &str| name.starts_with("TASK-") && name.ends_with(".json");
+        if is_leftover(&file) {
+            findings.push(Finding::new(Kind::Leftover, &file, "a write began here and never finished", FIX));
+        } else if in_tasks.is_some_and(|name| !is_record(name) && name != ".gitkeep") {
+            findings.push(Finding::new(
+                Kind::StrayFile,
+                &file,
+                "it is no task record, and is not read",
+                "move it out of tasks/",
+            ));
+        } else if file.starts_with('.') && file.ends_with("-transaction.json") {
+            findings.push(Finding::new(Kind::Unfinished, &file, "a scaffold operation was interrupted", REGENERATE));
+        }
+    }
+}
+
+pub(super) fn derived(layer: &Layer, team: &Team, tasks: &Tasks, findings: &mut Vec<Finding>) {
+    for expected in derived::expected(layer, team, tasks) {
+        let is_link = layer.path(&expected.file).is_err();
+        let (message, remedy) = match layer.read(&expected.file) {
+            Ok(Some(found)) if expected.matches(&found) => continue,
+            Ok(Some(_)) => ("it does not say what the records do".to_owned(), FIX),
+            Ok(None) => ("it is missing".to_owned(), FIX),
+            Err(error) => {
+                (error.message, if is_link { "remove the link, then: agent-team task rebuild-index" } else { FIX })
+            }
+        };
+        findings.push(Finding::new(Kind::WrongDerived, &expected.file, message, remedy));
+    }
+}
+
+pub(super) fn documents(layer: &Layer, team: &Team, tasks: &Tasks, findings: &mut Vec<Finding>) {
+    let names = layer.names();
+    let own = team
+        .active()
+        .flat_map(|(name, _)| [names.onboarding, names.role, names.handover].map(|file| names.of(name, file)));
+    let shared = ["README.md", names.routing, names.launch, names.task_flow, names.mistakes].map(str::to_owned);
+    for file in own.chain(shared).filter(|file| !layer.folder().join(file).exists()) {
+        findings.push(Finding::new(Kind::MissingDocument, &file, "it is missing", REGENERATE));
+    }
+    for (name, _) in team.active() {
+        let file = names.of(name, names.handover);
+        // Until a department has begun a task, it has nothing to hand over.
+        let at_work = tasks
+            .open()
+            .any(|task| task.department == name && !task.is(State::Queued) && !task.execution_state.is_finished());
+        let flaws = handover::read(layer, name).judge(name, tasks).flaws.into_iter();
+        for flaw in flaws.filter(|flaw| (at_work || *flaw != Flaw::Unfilled) && layer.folder().join(&file).exists()) {
+            let remedy = format!("have the session of {name} update it");
+            findings.push(Finding::new(Kind::StaleHandover, &file, flaw.describe(crate::model::Lang::En), remedy));
+        }
+    }
+}
+
+/// A week file folded into one, if a merge left it doubled.
+fn folded(layer: &Layer, file: &str) -> Result<Option<Week>> {
+    let Some(text) = log::read_week(layer, file)? else { return Ok(None) };
+    let doubled = Week::is_doubled(&text);
+    Ok(Some(Week::parse(text, layer.lang)?).filter(|_| doubled))
+}
+
+pub(super) fn logs(layer: &Layer, team: &Team, findings: &mut Vec<Finding>) {
+    for (name, _) in team.ordered() {
+        let files = log::week_files(layer, name).unwrap_or_else(|error| {
+            let folder = layer.names().of(name, layer.names().logs);
+            findings.push(Finding::new(Kind::DamagedRecord, &folder, error.message, "put a real folder in its place"));
+            Vec::new()
+        });
+        findings.extend(files.iter().filter_map(|file| match folded(layer, file) {
+            Ok(week) => {
+                week.map(|_| Finding::new(Kind::MergedLog, file, "a merge left two week files end to end", FIX))
+            }
+            Err(error) => Some(Finding::new(Kind::DamagedRecord, file, error.message, restore(file))),
+        }));
+    }
+}
+
+/// The caller holds the layer's lock. With every log's lock too, no write is under way anywhere.
+pub(super) fn repair(layer: &Layer, team: &Team) -> Result<()> {
+    let _locks = team.departments.keys().map(|name| log::lock(layer, name)).collect::<Result<Vec<_>>>()?;
+    for file in team.departments.keys().flat_map(|name| log::week_files(layer, name).unwrap_or_default()) {
+        if let Ok(Some(week)) = folded(layer, &file) {
+            disk::replace(&layer.path(&file)?, week.text())?;
+        }
+    }
+    walk(layer).filter(|file| is_leftover(file)).try_for_each(|file| disk::remove(&layer.folder().join(file)))
+}

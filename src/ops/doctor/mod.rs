@@ -1,0 +1,157 @@
+//! `agent-team doctor`: every finding at once, from the files alone. It trusts no cache.
+
+mod files;
+mod records;
+
+use std::collections::BTreeMap;
+
+use clap::Args;
+use serde::Serialize;
+
+use super::change::Change;
+use super::{Call, Outcome, derived};
+use crate::error::Result;
+use crate::model::lang::in_project;
+use crate::model::text::{self, receipt};
+use crate::model::words;
+use crate::store::{Depth, Layer};
+
+/// How many findings of one kind the text lists without `--all`.
+const LISTED: usize = 20;
+
+#[derive(Clone, Debug, Default, Args)]
+pub struct Request {
+    /// Repair what is derived or provably safe: inboxes, the roster, merged week files, leftovers of a crash
+    #[arg(long)]
+    pub fix: bool,
+    /// List every finding, not only the first 20 of each kind
+    #[arg(long)]
+    pub all: bool,
+}
+
+words! {
+    Kind {
+        DamagedRecord = "damaged_record",
+        DoubleClaim = "double_claim",
+        Cycle = "cycle",
+        DeadDependency = "dead_dependency",
+        Unfinished = "unfinished_operation",
+        StrayFile = "stray_file",
+        WrongDerived = "wrong_derived_file",
+        MergedLog = "merged_log",
+        Leftover = "leftover",
+        MissingDocument = "missing_document",
+        StaleHandover = "stale_handover",
+        ChangedReport = "changed_report",
+        MissingArtifact = "missing_artifact",
+        IgnoredArtifact = "ignored_artifact",
+    }
+}
+
+impl Kind {
+    /// Damage breaks a rule of the records. Everything else can be lived with.
+    fn is_damage(self) -> bool {
+        matches!(self, Self::DamagedRecord | Self::DoubleClaim | Self::Cycle)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Finding {
+    pub kind: Kind,
+    /// Within the project.
+    pub file: String,
+    pub message: String,
+    pub remedy: String,
+    /// `damage` or `warning`.
+    pub severity: &'static str,
+}
+
+impl Finding {
+    /// `file` is within the layer.
+    fn new(kind: Kind, file: &str, message: impl Into<String>, remedy: impl Into<String>) -> Self {
+        let severity = if kind.is_damage() { "damage" } else { "warning" };
+        Self { kind, file: in_project(file), message: message.into(), remedy: remedy.into(), severity }
+    }
+}
+
+const FIX: &str = "agent-team doctor --fix";
+
+#[derive(Debug, Serialize)]
+pub struct Examined {
+    /// Whether nothing is damaged.
+    pub healthy: bool,
+    pub task_count: usize,
+    pub findings: Vec<Finding>,
+    pub fixed: Vec<Finding>,
+    #[serde(skip)]
+    all: bool,
+}
+
+pub fn doctor(call: &Call, request: Request) -> Result<Examined> {
+    let layer = call.layer()?;
+    let (mut task_count, mut findings) = examine(&layer)?;
+    let mut fixed = Vec::new();
+    if request.fix && findings.iter().any(|finding| finding.remedy == FIX) {
+        repair(call, &layer)?;
+        fixed = findings;
+        (task_count, findings) = examine(&layer)?;
+        fixed.retain(|finding| finding.remedy == FIX && !findings.contains(finding));
+    }
+    let healthy = !findings.iter().any(|finding| finding.kind.is_damage());
+    Ok(Examined { healthy, task_count, findings, fixed, all: request.all })
+}
+
+fn examine(layer: &Layer) -> Result<(usize, Vec<Finding>)> {
+    let mut findings = Vec::new();
+    let mut unreadable = |file: &str, error: crate::error::Error| {
+        let remedy = error.hint.unwrap_or_else(|| records::restore(file));
+        findings.push(Finding::new(Kind::DamagedRecord, file, error.message, remedy));
+    };
+    let team = layer.team().map_err(|error| unreadable(layer.names().sessions, error)).ok();
+    let _ = layer.dispatch().map_err(|error| unreadable(crate::model::lang::DISPATCH, error));
+    let tasks = records::examine(layer, team.as_ref(), &mut findings)?;
+    files::leftovers_and_strays(layer, &mut findings);
+    if let Some(team) = &team {
+        files::derived(layer, team, &tasks, &mut findings);
+        files::documents(layer, team, &tasks, &mut findings);
+        files::logs(layer, team, &mut findings);
+    }
+    findings.sort();
+    Ok((tasks.known.len(), findings))
+}
+
+fn repair(call: &Call, layer: &Layer) -> Result<()> {
+    let change = Change::begin_at(call, layer.clone(), Depth::All)?;
+    files::repair(layer, &change.team)?;
+    derived::rebuild(change)
+}
+
+impl Outcome for Examined {
+    fn text(&self) -> String {
+        let damaged = self.findings.iter().filter(|finding| finding.kind.is_damage()).count();
+        let token = if self.healthy { "DOCTOR_OK" } else { "DOCTOR_DAMAGE" };
+        let (tasks, warnings, fixed) = (self.task_count, self.findings.len() - damaged, self.fixed.len());
+        let mut lines =
+            vec![format!("{token} | tasks={tasks} | damage={damaged} | warnings={warnings} | fixed={fixed}")];
+        lines.extend(self.fixed.iter().map(|finding| receipt!("fixed", finding.kind, finding.file)));
+        let mut by_kind = BTreeMap::<_, Vec<_>>::new();
+        self.findings.iter().for_each(|finding| by_kind.entry(finding.kind).or_default().push(finding));
+        for (kind, findings) in by_kind {
+            let listed = if self.all { findings.len() } else { findings.len().min(LISTED) };
+            lines.extend(findings[..listed].iter().map(|Finding { severity, file, message, remedy, .. }| {
+                format!("{} | remedy: {}", receipt!(severity, kind, file, message), text::one_line(remedy))
+            }));
+            if listed < findings.len() {
+                lines.push(format!(
+                    "LIST_CUT | {kind} | shown={listed} | total={} | agent-team doctor --all",
+                    findings.len()
+                ));
+            }
+        }
+        lines.join("\n")
+    }
+
+    fn exit_code(&self) -> u8 {
+        u8::from(!self.healthy)
+    }
+}

@@ -1,0 +1,139 @@
+//! Findings in the task records, and between them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::{Finding, Kind};
+use crate::error::Result;
+use crate::model::lang::in_project;
+use crate::model::task::{Summary, Tasks};
+use crate::model::team::Team;
+use crate::model::{Lang, TaskId, text};
+use crate::ops::task::report_changed;
+use crate::store::task_files::TaskFiles;
+use crate::store::{Layer, damaged_file, project_files};
+
+pub(super) fn restore(file: &str) -> String {
+    format!(
+        "have the user restore a sound version; git log -p -- {} shows the earlier ones",
+        text::shell_word(&in_project(file))
+    )
+}
+
+/// Returns every readable task, closed ones too.
+pub(super) fn examine(layer: &Layer, team: Option<&Team>, findings: &mut Vec<Finding>) -> Result<Tasks> {
+    let files = team.map_or_else(|| TaskFiles::of_any_team(layer), |team| TaskFiles::new(layer, team))?;
+    let (read, damaged) = files.parse_all(|task| {
+        let (mut summary, changed) = (task.summary(), report_changed(layer, &task));
+        project_files::fill_old_verdict(layer, &mut summary);
+        // An outsourced task's artifact is its workspace, which is ignored and goes by design.
+        Some((Box::new(summary), changed, if task.temporary_executor.is_some() { Vec::new() } else { task.artifacts }))
+    })?;
+    for damage in &damaged {
+        let file = damaged_file(damage);
+        findings.push(match damage.id() {
+            Some(_) => Finding::new(Kind::DamagedRecord, &file, &damage.cause, restore(&file)),
+            None => Finding::new(
+                Kind::StrayFile,
+                &file,
+                "it is not read, because its name is no task id",
+                "move it out of tasks/",
+            ),
+        });
+    }
+    let (mut tasks, mut delivered) = (Tasks { known: BTreeMap::new(), damaged }, BTreeMap::new());
+    for (task, report_changed, artifacts) in read {
+        let id = task.task_id;
+        if report_changed {
+            let message = format!("{} changed after the audit; the recorded verdict stands", task.report);
+            findings.push(Finding::new(
+                Kind::ChangedReport,
+                &id.file(),
+                message,
+                "restore the report, or have it audited again",
+            ));
+        }
+        for artifact in artifacts {
+            let latest = delivered.entry(artifact).or_insert(id);
+            *latest = id.max(*latest);
+        }
+        tasks.known.insert(id, *task);
+    }
+    double_claims(&tasks, findings);
+    dependencies(&tasks, findings);
+    artifacts(layer, delivered, findings);
+    Ok(tasks)
+}
+
+fn double_claims(tasks: &Tasks, findings: &mut Vec<Finding>) {
+    for department in tasks.open().map(|task| &task.department).collect::<BTreeSet<_>>() {
+        let claimed: Vec<_> = tasks.claimed(department).map(|task| task.task_id).collect();
+        if let [_, .., last] = claimed.as_slice() {
+            let message = format!("{department} has claimed {} at once", text::list(&claimed));
+            let remedy = format!("keep one and give back the rest: agent-team task release {last} --reason TEXT");
+            findings.push(Finding::new(Kind::DoubleClaim, &last.file(), message, remedy));
+        }
+    }
+}
+
+fn dependencies(tasks: &Tasks, findings: &mut Vec<Finding>) {
+    let mut in_cycle = BTreeSet::new();
+    for task in tasks.open().filter(|task| !task.execution_state.is_finished()) {
+        let id = task.task_id;
+        let remedy = |task: &Summary| match task.reviews {
+            Some(_) if task.dependencies().next().is_none() => {
+                format!("agent-team task resolve {id} --state abandoned --reason TEXT --evidence TEXT")
+            }
+            _ => format!(
+                "the lead changes what it waits for (agent-team task amend {id} --no-after --reason TEXT) or closes it"
+            ),
+        };
+        for dead in tasks.unmet(task).iter().filter(|dependency| dependency.progress.is_dead()) {
+            findings.push(Finding::new(
+                Kind::DeadDependency,
+                &id.file(),
+                format!("it waits for {}", dead.describe(Lang::En)),
+                remedy(task),
+            ));
+        }
+        if let Some(cycle) = (!in_cycle.contains(&id)).then(|| tasks.cycle_through(id)).flatten() {
+            findings.push(Finding::new(
+                Kind::Cycle,
+                &id.file(),
+                format!("each waits for the next: {}", text::list(&cycle)),
+                remedy(task),
+            ));
+            in_cycle.extend(cycle);
+        }
+    }
+    for (task, gone) in tasks.known.values().filter_map(|task| Some((task, task.replacement()?))) {
+        if tasks.get(gone).is_none() && !tasks.damaged.iter().any(|damage| damage.id() == Some(gone)) {
+            let message = format!("its replacement {gone} does not exist");
+            findings.push(Finding::new(Kind::DeadDependency, &task.task_id.file(), message, restore(&gone.file())));
+        }
+    }
+}
+
+/// `delivered` gives each path once, with the latest task that named it.
+fn artifacts(layer: &Layer, delivered: BTreeMap<String, TaskId>, findings: &mut Vec<Finding>) {
+    let paths: Vec<_> = delivered.keys().cloned().collect();
+    let missing: BTreeSet<_> = project_files::missing(layer, &paths).into_iter().collect();
+    let present = paths.iter().map(String::as_str).filter(|path| !missing.contains(path));
+    for path in project_files::ignored(layer, present) {
+        let message = format!("git ignores its artifact {path}, so a clone will not have it");
+        findings.push(Finding::new(
+            Kind::IgnoredArtifact,
+            &delivered[path].file(),
+            message,
+            "keep a copy where git tracks it, if it matters",
+        ));
+    }
+    for path in missing {
+        let message = format!("its artifact {path} is gone");
+        findings.push(Finding::new(
+            Kind::MissingArtifact,
+            &delivered[path].file(),
+            message,
+            "restore it, if it still matters",
+        ));
+    }
+}
