@@ -133,6 +133,13 @@ pub fn list<T: std::fmt::Display>(items: impl IntoIterator<Item = T>) -> String 
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
 }
 
+/// The first 20 items, and how many more there are.
+pub fn some_of<T: std::fmt::Display>(items: &[T], separator: &str) -> String {
+    const NAMED: usize = 20;
+    let more = (items.len() > NAMED).then(|| format!("and {} more", items.len() - NAMED));
+    items.iter().take(NAMED).map(T::to_string).chain(more).collect::<Vec<_>>().join(separator)
+}
+
 /// A receipt line: its fields, each made safe by [`field`], joined by ` | `.
 macro_rules! receipt {
     ($($field:expr),+ $(,)?) => {

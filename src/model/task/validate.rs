@@ -9,9 +9,12 @@ use crate::model::{TaskId, json, paths};
 impl Task {
     /// Reads the text of `tasks/<id>.json`.
     pub fn parse(id: TaskId, text: &str) -> Result<Self> {
-        let task: Self = json::parse(text)?;
+        let mut task: Self = json::parse(text)?;
         if task.task_id != id {
             return Err(Error::new(Code::Damaged, format!("its task_id is {}", task.task_id)));
+        }
+        if let Some(executor) = &mut task.temporary_executor {
+            executor.repair(&task.updated_at);
         }
         task.validate()?;
         Ok(task)

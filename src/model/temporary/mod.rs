@@ -1,108 +1,122 @@
 //! One task, done by an outside session in a git worktree of its own.
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+mod admission;
+mod closing;
+mod delivery;
+mod journal;
+mod record;
+mod stage;
+mod validate;
+mod working;
 
-use super::json::Extra;
-use super::task::{Impact, Task};
-use super::words;
-use crate::error::{Faults, Result};
+pub use self::admission::{Checkout, Judgement, is_ours, require_in_bounds};
+pub use self::journal::*;
+pub use self::record::*;
+pub use self::stage::{Outsourcing, Stage};
+pub use self::working::Assignment;
+use super::paths::PRIVATE;
+use super::task::{State, Task};
+use super::{Lang, TaskId};
+use crate::error::{Code, Error, Result};
 
-words! {
-    PromotionState {
-        NotSubmitted = "not_submitted",
-        Submitted = "submitted",
-        Reviewing = "reviewing",
-        WaitingBase = "waiting_base",
-        Ready = "ready",
-        Integrated = "integrated",
-        Archived = "archived",
-        Cancelled = "cancelled",
-        Abandoned = "abandoned",
+/// A task's workspace, within the project.
+pub fn workspace_path(id: TaskId) -> String {
+    format!("{PRIVATE}/workspaces/{id}")
+}
+
+/// The temporary session's only entry document, within the project.
+pub fn rule_path(id: TaskId, lang: Lang) -> String {
+    format!("{}/{PRIVATE}/{}", workspace_path(id), lang.names().temporary_rules)
+}
+
+/// How the name of a task's branch ends.
+pub fn branch_ending(id: TaskId) -> String {
+    format!("temp-{}", id.as_str().to_lowercase())
+}
+
+/// A printed `temporary` command: `rest` is the subcommand and its flags.
+pub fn command(id: TaskId, rest: &str) -> String {
+    let (name, flags) = rest.split_once(' ').unwrap_or((rest, ""));
+    format!("agent-team temporary {name} {id} {flags}").trim_end().to_owned()
+}
+
+/// A task with its executor taken out, so that a rule can change both.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Outsourced {
+    pub task: Task,
+    pub temp: TemporaryExecutor,
+}
+
+impl TryFrom<Task> for Outsourced {
+    type Error = Error;
+
+    fn try_from(mut task: Task) -> Result<Self> {
+        let id = task.task_id;
+        let Some(temp) = task.temporary_executor.take() else {
+            let refusal = Error::new(Code::WrongState, format!("{id} is not outsourced"));
+            return Err(refusal.hint(format!("agent-team task show {id}")));
+        };
+        Ok(Self { task, temp: *temp })
     }
 }
 
-words! {
-    SessionState {
-        Provisioning = "provisioning",
-        AwaitingRuleConfirmation = "awaiting_rule_confirmation",
-        Active = "active",
-        Standby = "standby",
-        Failed = "failed",
-        Archived = "archived",
-        Cancelled = "cancelled",
+impl From<Outsourced> for Task {
+    fn from(Outsourced { task, temp }: Outsourced) -> Self {
+        Self { impact_declaration: Some(temp.impact.clone()), temporary_executor: Some(Box::new(temp)), ..task }
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct TemporaryExecutor {
-    pub executor_type: String,
-    pub executor_id: String,
-    pub parent_department: String,
-    pub attempt: u32,
-    pub impact: Impact,
-    pub promotion_state: PromotionState,
-    pub temporary_session: TemporarySession,
-    #[serde(flatten)]
-    pub extra: Extra,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct TemporarySession {
-    pub state: SessionState,
-    pub thread_id: String,
-    pub evidence: String,
-    #[serde(flatten)]
-    pub extra: Extra,
-}
-
-impl TemporaryExecutor {
-    pub fn validate(&self, task: &Task) -> Result<()> {
-        let mut faults = Faults::default();
-        faults.require(self.executor_type == "temporary", "executor_type must be temporary");
-        faults.require(self.parent_department == task.department, "parent_department is not the task's department");
-        faults
-            .require(task.impact_declaration.as_ref() == Some(&self.impact), "impact differs from impact_declaration");
-        faults.finish()
+impl Outsourced {
+    pub fn id(&self) -> TaskId {
+        self.task.task_id
     }
 
-    pub fn summary(&self) -> Outsourcing {
-        let promoted = self.extra.get("integration").is_some_and(|test| test.get("promoted_at").is_some());
-        Outsourcing {
-            executor_id: self.executor_id.clone(),
-            promotion_state: self.promotion_state,
-            session_state: self.temporary_session.state,
-            thread_id: self.temporary_session.thread_id.clone(),
-            promoted: promoted || self.promotion_state == PromotionState::Integrated,
+    /// A refusal about this task. `next` is the subcommand that gets on.
+    pub fn refusal(&self, fault: impl std::fmt::Display, next: &str) -> Error {
+        Error::new(Code::WrongState, format!("{} {fault}", self.id())).hint(command(self.id(), next))
+    }
+
+    /// Refuses unless the state `allows` the step. `step` completes "cannot be …".
+    fn require(&self, allows: bool, step: &str) -> Result<()> {
+        let (execution, promotion) = (self.task.execution_state, self.temp.promotion_state);
+        match allows {
+            true => Ok(()),
+            false => Err(self.refusal(format_args!("is {execution} and {promotion}, and cannot be {step}"), "show")),
         }
     }
-}
 
-/// What a task's summary says of its temporary executor.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Outsourcing {
-    pub executor_id: String,
-    pub promotion_state: PromotionState,
-    pub session_state: SessionState,
-    pub thread_id: String,
-    /// Whether its work is in the main branch.
-    pub promoted: bool,
-}
-
-impl Outsourcing {
-    /// A live executor holds its write paths.
-    pub fn is_live(&self) -> bool {
-        !matches!(
-            self.promotion_state,
-            PromotionState::Archived | PromotionState::Abandoned | PromotionState::Cancelled
-        )
+    pub fn require_provisioned(&self) -> Result<()> {
+        match self.temp.workspace.state {
+            WorkspaceState::Ready if self.temp.operation.journal.is_verified() => Ok(()),
+            WorkspaceState::Removed => Err(self.refusal("has been cleaned up", "show")),
+            _ => Err(self.refusal("has a provision that never finished", "reconcile")),
+        }
     }
 
-    pub fn is_cleaned(&self) -> bool {
-        self.promotion_state == PromotionState::Archived
+    /// Provisioned, and with no promotion whose outcome is unknown.
+    pub fn require_settled(&self) -> Result<()> {
+        self.require_provisioned()?;
+        match self.temp.promotion_is_open() {
+            true => Err(self.refusal("has a promotion that never finished", "reconcile")),
+            false => Ok(()),
+        }
     }
 
-    pub fn awaits_archive(&self) -> bool {
-        self.is_cleaned() && self.session_state == SessionState::Standby
+    pub fn require_unsubmitted(&self, step: &str) -> Result<()> {
+        self.require_provisioned()?;
+        self.require(self.temp.promotion_state == PromotionState::NotSubmitted, step)
+    }
+
+    pub fn require_working(&self, step: &str) -> Result<()> {
+        self.require_unsubmitted(step)?;
+        self.require(self.task.execution_state == State::Claimed, step)
+    }
+
+    /// The session is at work under the rule as it was last issued.
+    pub fn require_confirmed(&self) -> Result<()> {
+        match self.temp.temporary_session.state {
+            SessionState::Active if !self.temp.rule.confirmed_at.is_empty() => Ok(()),
+            state => Err(self.refusal(format_args!("has no session that confirmed its rule (it is {state})"), "show")),
+        }
     }
 }

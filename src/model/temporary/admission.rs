@@ -1,0 +1,116 @@
+//! Whether work can run beside all other work, and whether it stayed where it said it would.
+
+use super::{ManualDecision, TemporaryExecutor};
+use crate::clock::Timestamp;
+use crate::error::{Code, Error, Result};
+use crate::model::json::Extra;
+use crate::model::lang::{LAYER, TASKS, in_project};
+use crate::model::task::{Admission, Footprint, State, Summary, Tasks};
+use crate::model::{TaskId, paths, text};
+
+/// What git says of the main checkout, as paths within the project.
+#[derive(Clone, Debug, Default)]
+pub struct Checkout {
+    /// Modified, staged or untracked. A rename is here under both names.
+    pub dirty: Vec<String>,
+    pub ignored: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Judgement {
+    pub verdict: Admission,
+    pub reasons: Vec<String>,
+}
+
+impl Summary {
+    /// Whether it holds its write paths. An outsourced task does so until it is abandoned or cleaned up.
+    pub fn is_in_hand(&self) -> bool {
+        match &self.temporary {
+            Some(outsourced) => outsourced.is_live(),
+            None => [State::Claimed, State::Blocked, State::WaitingInput].into_iter().any(|state| self.is(state)),
+        }
+    }
+}
+
+impl Judgement {
+    pub fn of(id: TaskId, footprint: &Footprint, tasks: &Tasks, checkout: &Checkout) -> Self {
+        let others: Vec<_> = tasks.open().filter(|other| other.task_id != id && other.is_in_hand()).collect();
+        let clashes = others.iter().filter_map(|other| {
+            Some(format!("{} is in hand, and {}", other.task_id, footprint.clash(other.impact.as_ref()?)?))
+        });
+        let inside = |files: &[String], what: &str| -> Vec<String> {
+            let touched = |file: &&String| footprint.write_paths.iter().any(|path| paths::overlap(file, path));
+            let files = files.iter().filter(|file| !is_ours(file)).filter(touched);
+            files.map(|file| format!("{file} is {what} in the main checkout")).collect()
+        };
+        // An audit that declares nothing writes only its report.
+        let undeclared = others.iter().filter(|other| other.impact.is_none() && !other.is_audit());
+        let undeclared = undeclared.map(|other| format!("{} is in hand and has declared no impact", other.task_id));
+        let unreadable = tasks.damaged.iter().map(|it| format!("{}/{} cannot be read", in_project(TASKS), it.file));
+        let rows = [
+            (Admission::Unsafe, clashes.collect()),
+            (Admission::WaitingBase, inside(&checkout.dirty, "uncommitted")),
+            (Admission::Manual, undeclared.chain(unreadable).chain(inside(&checkout.ignored, "ignored")).collect()),
+        ];
+        let deciding = rows.into_iter().find(|(_, reasons): &(_, Vec<String>)| !reasons.is_empty());
+        let (verdict, reasons) = deciding.unwrap_or((Admission::Safe, Vec::new()));
+        Self { verdict, reasons }
+    }
+
+    pub fn describe(&self) -> String {
+        match self.reasons.is_empty() {
+            true => "nothing in hand or uncommitted touches its write paths".to_owned(),
+            false => text::some_of(&self.reasons, "; "),
+        }
+    }
+
+    /// What would change the verdict.
+    pub fn remedy(&self) -> &'static str {
+        match self.verdict {
+            Admission::Safe => "nothing is in the way",
+            Admission::Unsafe => "wait until that task is finished, or choose other write paths",
+            Admission::WaitingBase => "have the owner of those files commit them, then run this again",
+            Admission::Manual => {
+                "have each task in hand run agent-team task declare-impact TASK --write-path PATH; \
+                 or, if the user judges it safe, add --manual-decision \"what they said\""
+            }
+        }
+    }
+
+    pub fn refusal(&self) -> Error {
+        Error::new(Code::Conflict, format!("admission is {}: {}", self.verdict, self.describe())).hint(self.remedy())
+    }
+}
+
+impl TemporaryExecutor {
+    /// Stores the verdict and says whether the work may run. A person can settle `manual`, and nothing else;
+    /// their word lasts until a new doubt comes up.
+    pub fn admit(&mut self, judgement: &Judgement, decision: Option<&str>, at: Timestamp) -> bool {
+        self.impact.admission = judgement.verdict;
+        if judgement.verdict != Admission::Manual {
+            return judgement.verdict == Admission::Safe;
+        }
+        if let Some(evidence) = decision {
+            let (evidence, reasons) = (evidence.to_owned(), judgement.reasons.clone());
+            self.manual_decisions.push(ManualDecision { at, evidence, reasons, extra: Extra::default() });
+        }
+        let settled = |reason| self.manual_decisions.iter().any(|decision| decision.reasons.contains(reason));
+        judgement.reasons.iter().all(settled)
+    }
+}
+
+/// Whether a path is in the layer or the private folder, which a write path such as `docs` does not include.
+pub fn is_ours(path: &str) -> bool {
+    paths::within(path, LAYER) || paths::within(path, paths::PRIVATE)
+}
+
+/// Refuses changes outside the write paths. `changed` names both sides of a rename.
+pub fn require_in_bounds(what: &str, changed: &[String], write_paths: &[String]) -> Result<()> {
+    let allowed = |file: &str| !is_ours(file) && write_paths.iter().any(|path| paths::within_exactly(file, path));
+    let outside: Vec<_> = changed.iter().filter(|file| !allowed(file)).collect();
+    if outside.is_empty() {
+        return Ok(());
+    }
+    let (files, allowed) = (text::some_of(&outside, ", "), text::list(write_paths));
+    Err(Error::new(Code::Conflict, format!("{what} changes files outside its write paths ({allowed}): {files}")))
+}

@@ -1,0 +1,215 @@
+//! From the candidate to the main branch: acceptance, review, submission, rework, the test and promotion.
+
+use std::mem::take;
+
+use serde_json::{Map, Value, json};
+
+use super::{
+    Absorption, Acceptance, AcceptanceState, Candidate, CandidateReview, FailedReview, Integration, Outsourced,
+    PromotionState, SessionState, Submission, TemporaryExecutor, Via,
+};
+use crate::clock::Timestamp;
+use crate::error::{Code, Error, Result};
+use crate::model::Lang;
+use crate::model::json::Extra;
+use crate::model::task::{Decision, Delivery, State};
+
+impl TemporaryExecutor {
+    pub fn review_failed(&self) -> bool {
+        self.review.as_ref().is_some_and(|review| review.decision == Decision::Fail)
+    }
+
+    /// Called before the candidate goes, so that its failure outlives it.
+    pub(super) fn remember_failed_review(&mut self) {
+        let Some((candidate, review)) = self.candidate.as_ref().zip(self.review.clone()) else { return };
+        self.failed_reviews.retain(|failed| failed.tree != candidate.digest);
+        if review.decision == Decision::Fail {
+            self.failed_reviews.push(FailedReview { tree: candidate.digest.clone(), review, extra: Extra::default() });
+        }
+    }
+
+    pub(super) fn await_acceptance(&mut self, candidate_digest: String) {
+        let (candidate_revision, extra) = (self.candidate_revision, take(&mut self.user_acceptance.extra));
+        self.user_acceptance = Acceptance { candidate_revision, candidate_digest, extra, ..Acceptance::default() };
+    }
+
+    /// The same commit again is the same candidate, with its acceptance and its review.
+    pub fn set_candidate(&mut self, commit: &str, tree: &str, base: &str, created_at: Timestamp) {
+        (self.workspace.base_revision, self.impact.base_revision) = (base.to_owned(), base.to_owned());
+        if self.candidate.as_ref().is_some_and(|candidate| candidate.locator == commit) {
+            return;
+        }
+        self.remember_failed_review();
+        self.candidate_revision += 1;
+        let revision = self.candidate_revision;
+        self.candidate = Some(Candidate {
+            revision,
+            kind: "git_commit".to_owned(),
+            locator: commit.to_owned(),
+            digest: tree.to_owned(),
+            brief_revision: self.brief_revision,
+            created_at,
+            extra: Extra::default(),
+        });
+        let failed = self.failed_reviews.iter().find(|failed| failed.tree == tree);
+        self.review = failed.map(|failed| CandidateReview { candidate_revision: revision, ..failed.review.clone() });
+        self.delivery = None;
+        self.await_acceptance(tree.to_owned());
+    }
+}
+
+impl Outsourced {
+    /// The candidate of a task at work. `expected` is the value of `--candidate-revision`.
+    pub fn candidate(&self, step: &str, expected: Option<u32>) -> Result<&Candidate> {
+        self.require_working(step)?;
+        let candidate = self.temp.candidate.as_ref().ok_or_else(|| self.refusal("has no candidate", "candidate"))?;
+        match expected.filter(|expected| *expected != candidate.revision) {
+            None => Ok(candidate),
+            Some(other) => {
+                let fault = format!("is at candidate revision {}, not {other}", candidate.revision);
+                Err(Error { code: Code::Conflict, ..self.refusal(fault, "show") })
+            }
+        }
+    }
+
+    pub fn accept(&mut self, state: AcceptanceState, evidence: &str, expected: Option<u32>) -> Result<()> {
+        let tree = self.candidate("accepted", expected)?.digest.clone();
+        self.temp.await_acceptance(tree);
+        (self.temp.user_acceptance.state, self.temp.user_acceptance.evidence) = (state, evidence.to_owned());
+        Ok(())
+    }
+
+    pub fn review(&mut self, decision: Decision, evidence: &str, expected: Option<u32>, at: Timestamp) -> Result<()> {
+        let candidate_revision = self.candidate("reviewed", expected)?.revision;
+        self.require_confirmed()?;
+        let (evidence, extra) = (evidence.to_owned(), Extra::default());
+        self.temp.review = Some(CandidateReview { candidate_revision, decision, evidence, reviewed_at: at, extra });
+        Ok(())
+    }
+
+    /// What would be delivered, if the record allows it.
+    pub fn submission(&self, evidence: &str, expected: Option<u32>, at: Timestamp) -> Result<Submission> {
+        let candidate = self.candidate("submitted", expected)?;
+        self.require_confirmed()?;
+        let acceptance = self.temp.user_acceptance.state;
+        if !acceptance.allows_submit() {
+            let fault = format!("has a candidate whose acceptance by the user is {acceptance}");
+            return Err(Error { code: Code::NeedsUser, ..self.refusal(fault, "show") });
+        }
+        if self.temp.review_failed() {
+            let refusal = self.refusal("has a candidate that failed its review", "candidate");
+            let hint = format!("commit a fix, then: {}", refusal.hint.as_deref().unwrap_or_default());
+            return Err(refusal.hint(hint));
+        }
+        Ok(Submission {
+            candidate_revision: candidate.revision,
+            locator: candidate.locator.clone(),
+            digest: candidate.digest.clone(),
+            protected_ref: format!("refs/agent-team/deliveries/{}-C{}", self.id(), candidate.revision),
+            evidence: evidence.to_owned(),
+            submitted_at: at,
+            extra: Extra::default(),
+        })
+    }
+
+    pub fn submit(&mut self, submission: Submission, lang: Lang) {
+        let commit = &submission.locator;
+        let verified = lang.pick(
+            format!("提交 {commit} 只改动允许写入的路径，工作区干净，已有保护 ref"),
+            format!("commit {commit} changes only its write paths, left a clean workspace and has a protected ref"),
+        );
+        let unverified =
+            lang.pick("尚未做集成测试，也未并入主分支", "not yet tested with, or merged into, the main branch");
+        self.hand_in(self.temp.workspace.path.clone(), verified, unverified, lang);
+        (self.temp.delivery, self.temp.promotion_state) = (Some(submission), PromotionState::Submitted);
+        self.set_session(SessionState::Standby, None);
+    }
+
+    /// Completes the task with the tool's own account of it.
+    pub(super) fn hand_in(&mut self, artifact: String, verified: String, unverified: &str, lang: Lang) {
+        self.set_state(State::Completed, "");
+        self.task.swap_delivery(Delivery {
+            artifacts: vec![artifact],
+            verified: vec![verified],
+            unverified: vec![unverified.to_owned()],
+            mistake_check: lang.pick("临时外包，工具未对照错题集", "outsourced; the tool compared nothing").to_owned(),
+            report: lang.pick("不适用", "not applicable").to_owned(),
+            ..Delivery::default()
+        });
+    }
+
+    pub fn acknowledge(&mut self, by: &str) -> Result<()> {
+        let waiting = matches!(self.temp.promotion_state, PromotionState::Submitted | PromotionState::Archived);
+        self.require(waiting && self.task.execution_state == State::Completed, "acknowledged")?;
+        if !self.temp.is_cleaned() {
+            self.temp.promotion_state = PromotionState::Reviewing;
+        }
+        self.task.acknowledge(by)
+    }
+
+    pub fn require_reworkable(&self) -> Result<()> {
+        self.require_settled()?;
+        let open = self.temp.summary().is_live() && !self.temp.is_promoted();
+        self.require(open && self.task.execution_state != State::Claimed, "sent back")
+    }
+
+    /// Returns what it voided.
+    pub fn rework(&mut self, invalidated_at: Timestamp) -> Map<String, Value> {
+        let Absorption { preflight, parent_department, project_global, last, receipts, mut history, extra } =
+            take(&mut self.temp.absorption);
+        let snapshot = json!({
+            "preflight": preflight, "parent_department": parent_department, "project_global": project_global, "final": last,
+        });
+        let past = [
+            ("attempt", json!(self.temp.attempt)),
+            ("snapshot", snapshot),
+            ("receipts", json!(receipts)),
+            ("invalidated_at", json!(invalidated_at)),
+        ];
+        history.push(Extra(past.into_iter().map(|(key, value)| (key.to_owned(), value)).collect()));
+        self.temp.absorption = Absorption { history, extra, ..Absorption::default() };
+        self.set_state(State::Claimed, "");
+        self.task.acknowledged_by.clear();
+        self.task.swap_delivery(Delivery::default());
+        self.new_attempt()
+    }
+
+    /// The delivery of a task that the lead has taken over and that is not yet promoted.
+    pub fn delivery_to_test(&self) -> Result<&Submission> {
+        use PromotionState::{Ready, Reviewing, WaitingBase};
+        self.require_settled()?;
+        let taken_over = self.task.execution_state == State::Acknowledged;
+        self.require(taken_over && matches!(self.temp.promotion_state, Reviewing | WaitingBase | Ready), "tested")?;
+        self.temp.delivery.as_ref().ok_or_else(|| self.refusal("has no delivery", "show"))
+    }
+
+    /// Returns the test that it replaced. The same test again changes nothing.
+    pub fn record_test(&mut self, test: Integration) -> Option<Integration> {
+        let passed = test.result == Decision::Pass;
+        self.temp.promotion_state = if passed { PromotionState::Ready } else { PromotionState::Reviewing };
+        let same = |old: &Integration| *old == Integration { tested_at: old.tested_at.clone(), ..test.clone() };
+        if self.temp.integration.as_ref().is_some_and(same) { None } else { self.temp.integration.replace(test) }
+    }
+
+    pub fn passed_test(&self) -> Result<&Integration> {
+        self.require_settled()?;
+        self.require(self.temp.promotion_state == PromotionState::Ready, "promoted")?;
+        let passed = self.temp.integration.as_ref().filter(|test| test.result == Decision::Pass);
+        passed.ok_or_else(|| self.refusal("has no passed test", "show"))
+    }
+
+    /// The journalled commit has been found in the main branch.
+    pub fn finish_promotion(&mut self, via: Via, lang: Lang, at: Timestamp) {
+        let temp = &mut self.temp;
+        let Some((promotion, test)) = temp.promotion_operation.as_mut().zip(temp.integration.as_mut()) else { return };
+        promotion.journal.verify(via, at.clone());
+        (test.promoted_at, test.main_branch) = (Some(at), promotion.main_branch.clone());
+        temp.promotion_state = PromotionState::Integrated;
+        let (audit, commit, branch) = (&test.test_task_id, &test.tested_commit, &test.main_branch);
+        self.task.verified.push(lang.pick(
+            format!("{audit} 测试通过的提交 {commit} 已并入 {branch}"),
+            format!("commit {commit} passed {audit} and is in {branch}"),
+        ));
+        self.task.unverified = vec![test.unverified.clone()];
+    }
+}

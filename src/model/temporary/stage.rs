@@ -1,0 +1,141 @@
+//! Where an outsourced task stands, for lists, the status screen and the board.
+
+use serde::{Deserialize, Serialize};
+
+use super::{AcceptanceState, PromotionState, SessionState, TemporaryExecutor};
+use crate::model::{Lang, words};
+
+words! {
+    /// What an outsourced task waits for next, in the order of its life.
+    Stage {
+        Provisioning = "provisioning",
+        Confirming = "confirming_rule",
+        Working = "working",
+        Accepting = "awaiting_acceptance",
+        Submitting = "accepted",
+        Submitted = "submitted",
+        Testing = "testing",
+        Promoting = "ready",
+        Absorbing = "absorbing",
+        Cleaning = "awaiting_cleanup",
+        Archiving = "awaiting_archive",
+        Done = "done",
+    }
+}
+
+impl Stage {
+    pub const ALL: [Self; 12] = {
+        use Stage::*;
+        [
+            Provisioning,
+            Confirming,
+            Working,
+            Accepting,
+            Submitting,
+            Submitted,
+            Testing,
+            Promoting,
+            Absorbing,
+            Cleaning,
+            Archiving,
+            Done,
+        ]
+    };
+
+    pub fn label(self, lang: Lang) -> &'static str {
+        match self {
+            Self::Provisioning => lang.pick("创建工作区", "making the workspace"),
+            Self::Confirming => lang.pick("会话确认规则", "session confirms its rules"),
+            Self::Working => lang.pick("执行中", "at work"),
+            Self::Accepting => lang.pick("待用户验收", "awaiting the user's acceptance"),
+            Self::Submitting => lang.pick("待提交", "to be submitted"),
+            Self::Submitted => lang.pick("待统筹接收", "awaiting the lead"),
+            Self::Testing => lang.pick("集成测试", "integration test"),
+            Self::Promoting => lang.pick("待并入主分支", "to enter the main branch"),
+            Self::Absorbing => lang.pick("吸收知识", "absorbing its knowledge"),
+            Self::Cleaning => lang.pick("待清理", "to be cleaned up"),
+            Self::Archiving => lang.pick("待归档会话", "session to be archived"),
+            Self::Done => lang.pick("已结束", "finished"),
+        }
+    }
+}
+
+impl TemporaryExecutor {
+    pub fn stage(&self) -> Stage {
+        let (session, acceptance) = (self.temporary_session.state, self.user_acceptance.state);
+        match self.promotion_state {
+            PromotionState::Archived if session == SessionState::Standby => Stage::Archiving,
+            PromotionState::Archived | PromotionState::Cancelled => Stage::Done,
+            _ if !self.operation.journal.is_verified() => Stage::Provisioning,
+            PromotionState::NotSubmitted if self.rule.confirmed_at.is_empty() => Stage::Confirming,
+            PromotionState::NotSubmitted if self.candidate.is_none() || self.review_failed() => Stage::Working,
+            PromotionState::NotSubmitted if acceptance == AcceptanceState::Pending => Stage::Accepting,
+            PromotionState::NotSubmitted if acceptance.allows_submit() => Stage::Submitting,
+            PromotionState::NotSubmitted => Stage::Working,
+            PromotionState::Submitted => Stage::Submitted,
+            PromotionState::Reviewing | PromotionState::WaitingBase => Stage::Testing,
+            PromotionState::Ready => Stage::Promoting,
+            PromotionState::Integrated if !self.absorption.pending().is_empty() => Stage::Absorbing,
+            PromotionState::Integrated | PromotionState::Abandoned => Stage::Cleaning,
+        }
+    }
+
+    pub fn is_cleaned(&self) -> bool {
+        self.promotion_state == PromotionState::Archived
+    }
+
+    pub fn is_promoted(&self) -> bool {
+        self.promotion_state == PromotionState::Integrated
+            || self.integration.as_ref().is_some_and(|test| test.promoted_at.is_some())
+    }
+
+    pub fn promotion_is_open(&self) -> bool {
+        self.promotion_operation.as_ref().is_some_and(|promotion| promotion.journal.is_open())
+    }
+
+    pub fn summary(&self) -> Outsourcing {
+        Outsourcing {
+            executor_id: self.executor_id.clone(),
+            promotion_state: self.promotion_state,
+            session_state: self.temporary_session.state,
+            thread_id: self.temporary_session.thread_id.clone(),
+            promoted: self.is_promoted(),
+            stage: self.stage(),
+        }
+    }
+}
+
+/// What a task's summary says of its temporary executor.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Outsourcing {
+    pub executor_id: String,
+    pub promotion_state: PromotionState,
+    pub session_state: SessionState,
+    pub thread_id: String,
+    /// Whether its work is in the main branch.
+    pub promoted: bool,
+    pub stage: Stage,
+}
+
+impl Outsourcing {
+    /// A live executor holds its write paths.
+    pub fn is_live(&self) -> bool {
+        !matches!(
+            self.promotion_state,
+            PromotionState::Archived | PromotionState::Abandoned | PromotionState::Cancelled
+        )
+    }
+
+    /// An abandoned task goes straight to [`Stage::Cleaning`].
+    pub fn is_abandoned(&self) -> bool {
+        !self.is_live() && !self.promoted
+    }
+
+    pub fn is_cleaned(&self) -> bool {
+        self.promotion_state == PromotionState::Archived
+    }
+
+    pub fn awaits_archive(&self) -> bool {
+        self.is_cleaned() && self.session_state == SessionState::Standby
+    }
+}
