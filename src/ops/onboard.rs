@@ -9,8 +9,8 @@ use super::task::{Shown, own_department};
 use super::{Call, Outcome, handover, mistake};
 use crate::error::Result;
 use crate::model::handover::Flaw;
-use crate::model::task::{Agenda, Task};
-use crate::model::team::Standing;
+use crate::model::task::{Agenda, State, Summary, Task};
+use crate::model::team::{Standing, Step};
 use crate::model::text::{self, receipt};
 use crate::store::Depth;
 use crate::views::next_steps;
@@ -138,10 +138,19 @@ fn commands(
     let entry = &snapshot.team.departments[department];
     let role = text::shell_word(&entry.role_id);
     let mut commands = Vec::new();
-    if entry.active && entry.step != crate::model::team::Step::Registered {
+    if entry.active && entry.step != Step::Registered {
         commands.push(format!("agent-team session register --department {role}"));
     }
     commands.extend(shown.iter().flat_map(|shown| shown.next.clone()));
+    // Onboarding is read once, so a task that is about to be taken up comes with the steps that follow.
+    if let Some(next) =
+        agenda.resumable.iter().chain(&agenda.ready).next().filter(|_| agenda.in_hand.is_empty() && !frozen)
+    {
+        commands.extend(next_steps::for_task(
+            &Summary { execution_state: State::Claimed, ..(*next).clone() },
+            snapshot.tasks(),
+        ));
+    }
     for task in
         [&agenda.questions, &agenda.to_acknowledge, &agenda.proposals].into_iter().filter_map(|list| list.first())
     {

@@ -1,8 +1,15 @@
 //! Tests that run the real executable. They are one program, so that it is linked once.
 #![allow(clippy::disallowed_methods, reason = "tests play the user, who edits files directly")]
 
+mod doctor;
 mod expert;
+mod field_faults;
+mod log;
 mod manual;
+mod onboard;
 mod scaffold;
+mod session;
 mod setup;
 mod support;
+mod task_corrections;
+mod task_life;
