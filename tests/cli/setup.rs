@@ -95,6 +95,25 @@ fn the_users_files_come_back_byte_for_byte_however_they_were_saved() {
 }
 
 #[test]
+fn what_the_user_wrote_on_one_line_stays_on_one_line() {
+    let mine = r#"{"hooks": [{"type": "command", "command": "say 好"}]}"#;
+    for settings in [
+        r#"{"model":"opus"}"#.to_owned(),
+        format!("{{\n  \"hooks\": {{ \"PreToolUse\": [{mine}], }}\n}}\n"),
+        format!("{{\"hooks\":{{\"Stop\":[{mine}]}},\"model\":\"opus\"}}\n"),
+    ] {
+        let project = Project::new();
+        project.write(".claude/settings.json", &settings);
+        project.ok("setup --host claude");
+        let installed = project.read(".claude/settings.json");
+        assert_eq!(installed.matches("agent-team hook").count(), 3);
+        assert_eq!(installed.lines().count(), settings.lines().count(), "{installed}");
+        project.ok("setup --host claude --remove");
+        assert_eq!(project.read(".claude/settings.json"), settings);
+    }
+}
+
+#[test]
 fn a_clone_with_crlf_line_endings_is_up_to_date() {
     let project = Project::new();
     for host in HOSTS {

@@ -1,11 +1,12 @@
 //! JSON settings, edited as a syntax tree so that comments, order and indentation survive.
 
 use jsonc_parser::ParseOptions;
-use jsonc_parser::cst::{CstArray, CstNode, CstObject, CstObjectProp, CstRootNode};
+use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstObjectProp, CstRootNode};
 use jsonc_parser::json;
 
 use super::{PROGRAM, is_program, name_taken, unusable};
 use crate::error::Result;
+use crate::model::text::list;
 
 const HOOKS: &str = "hooks";
 const SERVERS: &str = "mcpServers";
@@ -25,15 +26,26 @@ const DIALECT: ParseOptions = ParseOptions {
 };
 
 pub fn add_hooks(text: &str, events: &[&str]) -> Result<String> {
+    events.iter().try_fold(text.to_owned(), |text, event| add_hook(&text, event))
+}
+
+fn add_hook(text: &str, event: &str) -> Result<String> {
+    let command = format!("{PROGRAM} hook");
+    let group = json!({"hooks": [{"type": "command", "command": command, "timeout": 10}]});
     let (root, top) = parse(text)?;
-    let hooks = object(&top, HOOKS)?;
-    for event in events {
-        property(&hooks, event)?;
-        let groups = hooks.array_value_or_create(event).ok_or_else(|| unusable(format!("{event} is not a list")))?;
-        if our_handlers(&groups).is_empty() {
-            let command = format!("{PROGRAM} hook");
-            groups.append(json!({"hooks": [{"type": "command", "command": command, "timeout": 10}]}));
+    let Some(hooks) = object(&top, HOOKS)? else {
+        let hooks = CstInputValue::Object(vec![(event.to_owned(), vec![group].into())]);
+        return Ok(add_property(&root, &top, HOOKS, hooks));
+    };
+    let Some(groups) = property(&hooks, event)? else {
+        return Ok(add_property(&root, &hooks, event, vec![group].into()));
+    };
+    let groups = groups.array_value().ok_or_else(|| unusable(format!("{event} is not a list")))?;
+    if our_handlers(&groups).is_empty() {
+        if let Some(text) = add_in_line(&root, &groups.clone().into(), &in_line(&group)) {
+            return Ok(text);
         }
+        groups.append(group);
     }
     Ok(root.to_string())
 }
@@ -60,14 +72,16 @@ pub fn remove_hooks(text: &str) -> Result<String> {
 }
 
 pub fn add_server(text: &str) -> Result<String> {
+    let server = json!({"type": "stdio", "command": PROGRAM, "args": ["mcp"]});
     let (root, top) = parse(text)?;
-    let servers = object(&top, SERVERS)?;
+    let Some(servers) = object(&top, SERVERS)? else {
+        return Ok(add_property(&root, &top, SERVERS, CstInputValue::Object(vec![(PROGRAM.to_owned(), server)])));
+    };
     match property(&servers, PROGRAM)? {
-        Some(server) if !is_our_server(&server) => return Err(name_taken()),
-        Some(_) => {}
-        None => drop(servers.append(PROGRAM, json!({"type": "stdio", "command": PROGRAM, "args": ["mcp"]}))),
+        Some(server) if is_our_server(&server) => Ok(text.to_owned()),
+        Some(_) => Err(name_taken()),
+        None => Ok(add_property(&root, &servers, PROGRAM, server)),
     }
-    Ok(root.to_string())
 }
 
 pub fn remove_server(text: &str) -> Result<String> {
@@ -105,9 +119,45 @@ fn property(object: &CstObject, name: &str) -> Result<Option<CstObjectProp>> {
     }
 }
 
-fn object(parent: &CstObject, name: &str) -> Result<CstObject> {
-    property(parent, name)?;
-    parent.object_value_or_create(name).ok_or_else(|| unusable(format!("{name} is not an object")))
+fn object(parent: &CstObject, name: &str) -> Result<Option<CstObject>> {
+    let as_object =
+        |found: CstObjectProp| found.object_value().ok_or_else(|| unusable(format!("{name} is not an object")));
+    property(parent, name)?.map(as_object).transpose()
+}
+
+fn add_property(root: &CstRootNode, object: &CstObject, name: &str, value: CstInputValue) -> String {
+    add_in_line(root, &object.clone().into(), &format!("{name:?}: {}", in_line(&value))).unwrap_or_else(|| {
+        object.append(name, value);
+        root.to_string()
+    })
+}
+
+/// The text with `item` last in a container that the user wrote on one line, which the tree's editor would spread out.
+fn add_in_line(root: &CstRootNode, container: &CstNode, item: &str) -> Option<String> {
+    let last =
+        container.children_exclude_trivia_and_tokens().pop().filter(|_| !container.to_string().contains('\n'))?;
+    let before = last
+        .ancestors()
+        .flat_map(|ancestor| ancestor.previous_siblings().collect::<Vec<_>>())
+        .chain(last.previous_siblings());
+    let end = before.chain([last.clone()]).map(|node| node.to_string().len()).sum();
+    let mut text = root.to_string();
+    text.insert_str(end, &format!(", {item}"));
+    Some(text)
+}
+
+/// One of our own values, whose strings need no escapes, on one line.
+fn in_line(value: &CstInputValue) -> String {
+    match value {
+        CstInputValue::Null => "null".to_owned(),
+        CstInputValue::Bool(value) => value.to_string(),
+        CstInputValue::Number(number) => number.clone(),
+        CstInputValue::String(text) => format!("{text:?}"),
+        CstInputValue::Array(items) => format!("[{}]", list(items.iter().map(in_line))),
+        CstInputValue::Object(entries) => {
+            format!("{{{}}}", list(entries.iter().map(|(name, value)| format!("{name:?}: {}", in_line(value)))))
+        }
+    }
 }
 
 /// Whether a container holds nothing, not even a comment.
