@@ -73,6 +73,13 @@ impl Error {
         Self { exit_code, ..self }
     }
 
+    /// The refusal in words: the command's token and the cause, any warnings, and last the hint.
+    pub fn refusal(&self, token: &str, warnings: &[String], default_hint: &str) -> String {
+        let token = if self.code == Code::NoLayer { "CONTROL_ROOT_ERROR" } else { token };
+        let warnings: String = warnings.iter().map(|warning| format!("{warning}\n")).collect();
+        format!("{token} | {}\n{warnings}hint: {}", self.message, self.hint.as_deref().unwrap_or(default_hint))
+    }
+
     /// Names the file or flag that the fault is in.
     #[must_use]
     pub fn at(self, place: impl fmt::Display) -> Self {

@@ -16,9 +16,9 @@ use std::path::PathBuf;
 use clap::{FromArgMatches, Parser, Subcommand};
 
 use self::reply::Runner;
-use crate::env;
 use crate::error::{Code, Error, Result};
 use crate::ops::{self, Call};
+use crate::{env, hook, mcp};
 
 /// Run a project with several long-lived AI agent sessions as departments, through plain files
 #[derive(Debug, Parser)]
@@ -67,6 +67,10 @@ enum Command {
     Session(session::SessionCommand),
     /// Install the skill, instructions, MCP server and hook in this project, for one agent host
     Setup(ops::setup::Request),
+    /// Answer an agent host's event, given on standard input; `setup` installs this
+    Hook,
+    /// Serve the commands of daily work as MCP tools; `setup` installs this
+    Mcp,
     /// Print a shell's completion script
     Completions(manual::Completions),
     /// Print the man page
@@ -90,6 +94,11 @@ impl Command {
             Self::Log(command) => command.run(runner),
             Self::Session(command) => command.run(runner),
             Self::Setup(request) => runner.run(ops::setup::setup, request),
+            Self::Hook => {
+                let reply = hook::reply(&runner.call.start, std::io::stdin())?;
+                reply::print(&reply.map(|reply| reply.to_string()).unwrap_or_default()).map(|()| 0)
+            }
+            Self::Mcp => mcp::serve(&runner.call.start).map(|()| 0),
             Self::Completions(request) => manual::completions(&request, runner.json),
             Self::Man => manual::man(runner.json),
         }
@@ -127,5 +136,6 @@ fn refuse(error: &Error, arguments: &[OsString], warnings: &[String], json: bool
         Some(command) => format!("{}_ERROR", command.to_uppercase()),
     };
     let help = ["agent-team".to_owned()].into_iter().chain(path).collect::<Vec<_>>().join(" ") + " --help";
-    reply::refuse(&token, error, &help, warnings, json)
+    let exit_code = reply::refuse(&token, error, &help, warnings, json);
+    if token == "HOOK_ERROR" { hook::FAILED } else { exit_code }
 }

@@ -46,7 +46,6 @@ impl Runner {
 
 /// Prints a refusal: the token and the cause, any warnings, and last the hint.
 pub fn refuse(token: &str, error: &Error, default_hint: &str, warnings: &[String], as_json: bool) -> u8 {
-    let token = if error.code == Code::NoLayer { "CONTROL_ROOT_ERROR" } else { token };
     let hint = error.hint.as_deref().unwrap_or(default_hint);
     if as_json {
         let mut reply = json!({"ok": false, "error": {"code": error.code, "message": error.message, "hint": hint}});
@@ -56,8 +55,7 @@ pub fn refuse(token: &str, error: &Error, default_hint: &str, warnings: &[String
         // Standard error still tells the story if this fails.
         let _ = print(&reply.to_string());
     }
-    let warnings: String = warnings.iter().map(|warning| format!("{warning}\n")).collect();
-    print_error(&format!("{token} | {}\n{warnings}hint: {hint}", error.message));
+    print_error(&error.refusal(token, warnings, default_hint));
     error.exit_code
 }
 

@@ -11,6 +11,14 @@ pub enum SessionCommand {
     Show,
     /// Record a department's session in one step
     Register(session::Register),
+    /// Create a department's session in an agent host, onboard it and register it
+    Launch(session::Launch),
+    /// Wake a department's session with a task's id and status
+    Notify(session::Notify),
+    /// Change shift: check the handover, launch a fresh session, archive the old one
+    Shift(session::Shift),
+    /// Archive a session that has stopped working, where its host can
+    Archive(session::Archive),
     /// Record one step of a session's start, or its failure
     Mark(session::Mark),
     /// Start a shift change; the old session works until the new one is registered
@@ -38,6 +46,10 @@ impl SessionCommand {
         match self {
             Self::Show => runner.run(session::show, ()),
             Self::Register(request) => runner.run(session::register, request),
+            Self::Launch(request) => runner.run(session::launch, request),
+            Self::Notify(request) => runner.run(session::notify, request),
+            Self::Shift(request) => runner.run(session::shift, request),
+            Self::Archive(request) => runner.run(session::archive, request),
             Self::Mark(request) => runner.run(session::mark, request),
             Self::BeginSwitch(request) => runner.run(session::begin_switch, request),
             Self::FinishSwitch(request) => runner.run(session::finish_switch, request),

@@ -14,6 +14,7 @@ words! {
 }
 
 impl Host {
+    /// In the order of `env::HOST_SESSION_VARIABLES`.
     pub const ALL: [Self; 3] = [Self::Claude, Self::Codex, Self::CodeBuddy];
 
     pub fn title(self) -> &'static str {

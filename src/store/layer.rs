@@ -90,6 +90,11 @@ impl Layer {
         Lock::take(&self.path_for_writing(&format!("{LOCKS}/{name}"))?, PATIENCE)
     }
 
+    /// Takes one of the locks in `.locks/`, unless that needs waiting.
+    pub fn lock_if_free(&self, name: &str) -> Result<Option<Lock>> {
+        Lock::try_take(&self.path_for_writing(&format!("{LOCKS}/{name}"))?)
+    }
+
     pub fn team(&self) -> Result<Team> {
         let name = self.names().sessions;
         let team: Team =

@@ -45,6 +45,12 @@ impl Lock {
         }
         Ok(Self(file))
     }
+
+    /// Gives the lock away: it is held until this process and every child that inherits the file have ended.
+    pub fn into_file(self) -> Result<File> {
+        let lock = std::mem::ManuallyDrop::new(self);
+        lock.0.try_clone().map_err(|error| Error::new(Code::Io, format!("cannot pass a lock on: {error}")))
+    }
 }
 
 impl Drop for Lock {

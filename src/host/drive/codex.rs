@@ -48,18 +48,21 @@ pub fn launch(driver: Driver, session: &NewSession, earlier: Option<&str>, repor
     Ok(Launched { thread, reply })
 }
 
-pub fn wake(driver: Driver, thread: &str, message: &str, input: File) -> Result<Delivery> {
+pub fn wake(driver: Driver, thread: &str, message: &str, input: Option<File>) -> Result<Delivery> {
     // Codex takes anything but a UUID for a name, and silently starts a new thread if none has it.
     if uuid::Uuid::try_parse(thread).is_err() {
         return Err(driver.failure(format_args!("{thread} is not the id of a Codex thread")));
     }
-    let process = Process::start_apart(driver, &["exec", "resume", "--json", thread, "-"], input)?;
-    driver.watch(process, thread, event)?.or_else(|_| {
-        // A thread that is open in a window cannot be resumed, but it takes from its queue.
-        let message = format!("--message={message}");
-        Process::start(driver, &["queue", "--thread", thread, &message], Stdio::null())?.expect_success()?;
-        Ok(Delivery::Queued)
-    })
+    if let Some(input) = input {
+        let process = Process::start_apart(driver, &["exec", "resume", "--json", thread, "-"], input)?;
+        if let Ok(delivery) = driver.watch(process, thread, event)? {
+            return Ok(delivery);
+        }
+    }
+    // A thread that is at work or open in a window cannot be resumed, but it takes from its queue.
+    let message = format!("--message={message}");
+    Process::start(driver, &["queue", "--thread", thread, &message], Stdio::null())?.expect_success()?;
+    Ok(Delivery::Queued)
 }
 
 pub fn archive(driver: Driver, thread: &str) -> Result<()> {

@@ -6,6 +6,7 @@ mod print_mode;
 mod process;
 
 use std::fs::File;
+use std::io::{Seek, Write};
 use std::path::Path;
 use std::time::Duration;
 
@@ -91,11 +92,15 @@ impl Driver<'_> {
         }
     }
 
-    /// Wakes a session with `message`. The host reads it from `input`, and keeps that open while it works.
-    pub fn wake(self, thread: &str, message: &str, input: File) -> Result<Delivery> {
-        match self.host {
-            Host::Codex => codex::wake(self, thread, message, input),
-            Host::Claude | Host::CodeBuddy => print_mode::wake(self, thread, input),
+    /// Wakes a session with `message`. `turn` is a lock that the host holds while it works on the message;
+    /// without it, an earlier turn is still running, and a second would be two agents in one session.
+    pub fn wake(self, thread: &str, message: &str, turn: Option<File>) -> Result<Delivery> {
+        // On Windows a locked file is unreadable to a child, and its lock would not be inherited.
+        let input = turn.map(|lock| self.input(message, cfg!(unix).then_some(lock))).transpose()?;
+        match (self.host, input) {
+            (Host::Codex, input) => codex::wake(self, thread, message, input),
+            (_, Some(input)) => print_mode::wake(self, thread, input),
+            (_, None) => Err(self.failure("the session is still at work on an earlier message")),
         }
     }
 
@@ -106,6 +111,16 @@ impl Driver<'_> {
         }
         codex::archive(self, thread)?;
         Ok(Some(format!("host={} thread_id={thread} archived=true", self.host)))
+    }
+
+    /// `text` as a host's standard input, which no other user sees and no length limits.
+    fn input(self, text: &str, file: Option<File>) -> Result<File> {
+        let filled = file.map_or_else(tempfile::tempfile, Ok).and_then(|mut file| {
+            file.set_len(0)?;
+            file.write_all(text.as_bytes())?;
+            file.rewind().map(|()| file)
+        });
+        filled.map_err(|error| self.failure(format_args!("cannot prepare its input: {error}")))
     }
 
     fn failure(self, cause: impl std::fmt::Display) -> Error {

@@ -1,7 +1,6 @@
 //! Claude Code and CodeBuddy, which share one non-interactive mode: `-p`, with a line of JSON for each event.
 
 use std::fs::File;
-use std::io::{self, Seek, Write};
 
 use serde_json::Value;
 
@@ -34,8 +33,7 @@ fn first_turn(driver: Driver, session: &NewSession, how: &str, thread: &str, rep
         session.max_turns.map(|turns| format!("--max-turns={turns}")),
     ];
     let arguments: Vec<_> = PRINT.into_iter().chain(options.iter().flatten().map(String::as_str)).collect();
-    let input = as_input(&session.onboarding).map_err(|error| driver.failure(format_args!("no input: {error}")))?;
-    let mut process = Process::start(driver, &arguments, input)?;
+    let mut process = Process::start(driver, &arguments, driver.input(&session.onboarding, None)?)?;
     let mut opened = false;
     let end = loop {
         let line = match process.next_line()? {
@@ -62,14 +60,6 @@ pub fn wake(driver: Driver, thread: &str, input: File) -> Result<Delivery> {
     let resume = format!("--resume={thread}");
     let process = Process::start_apart(driver, &[&PRINT[..], &[&resume]].concat(), input)?;
     driver.watch(process, thread, event)?
-}
-
-/// The text goes to standard input, where no other user sees it and no length limit applies.
-fn as_input(text: &str) -> io::Result<File> {
-    let mut file = tempfile::tempfile()?;
-    file.write_all(text.as_bytes())?;
-    file.rewind()?;
-    Ok(file)
 }
 
 /// CodeBuddy exits 0 after a failure, so only these lines tell how a turn went.

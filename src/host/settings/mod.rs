@@ -20,7 +20,7 @@ pub enum Entry {
 
 impl Entry {
     /// `text` with this entry. One that is there stays as the user has adjusted it.
-    pub fn add(self, text: &str) -> Result<String> {
+    pub fn add_to(self, text: &str) -> Result<String> {
         match self {
             Self::Hooks(events) => json::add_hooks(text, events),
             Self::JsonServer => json::add_server(text),
@@ -29,7 +29,7 @@ impl Entry {
     }
 
     /// `text` without this entry. It is empty if nothing else was in it.
-    pub fn remove(self, text: &str) -> Result<String> {
+    pub fn remove_from(self, text: &str) -> Result<String> {
         match self {
             Self::Hooks(_) => json::remove_hooks(text),
             Self::JsonServer => json::remove_server(text),

@@ -100,6 +100,8 @@ words! {
         Retired = "retired",
         Deactivated = "deactivated",
         Reactivated = "reactivated",
+        /// `session shift` began; `evidence` holds the user's words, and any waiver of the handover.
+        ShiftAsked = "shift_asked",
         /// A switch finished; `thread_id` is the outgoing session.
         Switched = "switched",
         /// A switch was given up; `thread_id` is the incoming session, if it had one.
@@ -173,6 +175,15 @@ impl Department {
     /// The one or two sessions on record now.
     pub fn threads(&self) -> impl Iterator<Item = &str> {
         [self.thread_id.as_str(), self.previous_thread_id.as_str()].into_iter().filter(|thread| !thread.is_empty())
+    }
+
+    /// Drops what is known of sessions that are no longer on record.
+    pub fn forget_past_hosts(&mut self) {
+        if !self.thread_id.is_empty() {
+            self.planned_thread_id.clear();
+        }
+        let current = [&self.thread_id, &self.previous_thread_id, &self.planned_thread_id];
+        self.hosts.retain(|thread, _| current.contains(&thread) || self.pending_archives.contains(thread));
     }
 
     pub fn record(&mut self, event: Lifecycle, at: &str, actor: &str, evidence: &str, thread_id: &str) {

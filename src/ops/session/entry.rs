@@ -2,10 +2,13 @@
 
 use serde::Serialize;
 
+use crate::env;
 use crate::error::{Code, Error, Result};
+use crate::model::host::Host;
 use crate::model::task::Key;
 use crate::model::team::Department;
 use crate::ops::change::Change;
+use crate::ops::news::News;
 use crate::ops::{Outcome, request_digest};
 
 /// The limit of evidence, reasons and notes, in characters.
@@ -43,6 +46,8 @@ pub(super) fn update(
     let mut entry = before.clone();
     if before.last_request != digest {
         decide(&mut change, &mut entry).map_err(|error| error.at(&name))?;
+        note_own_host(&mut entry);
+        entry.forget_past_hosts();
     }
     let idempotent = entry == before;
     if !idempotent {
@@ -51,8 +56,21 @@ pub(super) fn update(
         change.team.departments.insert(name.clone(), entry.clone());
         change.put_team()?;
     }
+    if entry.acting_thread().is_some_and(|thread| before.acting_thread() != Some(thread)) {
+        // Only a cache: the worst that follows is one notice too many.
+        let _ =
+            News { layer: &change.layer, team: &change.team, tasks: change.tasks(), department: &name }.mark_shown();
+    }
     change.commit()?;
     Ok(SessionChanged { receipt: receipt(&name, &entry), department: name, session: entry, idempotent })
+}
+
+/// A session that runs this command shows its host by the variable that holds its id.
+fn note_own_host(entry: &mut Department) {
+    let holds_id = |(_, variable): &(Host, &str)| env::text(variable).is_some_and(|id| id == entry.thread_id);
+    if let Some((host, _)) = Host::ALL.into_iter().zip(env::HOST_SESSION_VARIABLES).find(holds_id) {
+        entry.hosts.entry(entry.thread_id.clone()).or_insert(host);
+    }
 }
 
 /// Refuses a thread id that a department or a temporary executor holds or once held.

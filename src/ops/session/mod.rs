@@ -1,11 +1,19 @@
 //! `agent-team session …`
 
+mod archive;
 mod entry;
+mod launch;
+mod notify;
 mod register;
+mod shift;
 mod show;
 mod switch;
 
+pub use self::archive::{Archive, Archived, Archiving, archive};
 pub use self::entry::{SessionChanged, require_unused_thread};
+pub use self::launch::{HostArgs, Launch, Launched, launch};
+pub use self::notify::*;
 pub use self::register::*;
+pub use self::shift::*;
 pub use self::show::*;
 pub use self::switch::*;

@@ -129,7 +129,7 @@ fn needed_by_other_hosts(root: &Path, leaving: Host) -> Vec<PathBuf> {
         let (path, entry) = Layout::of(*host).hooks;
         let text = Files::peek(root, path);
         // Hosts that share their hooks can only be set up and removed together.
-        hooks_file(*host) != hooks_file(leaving) && entry.remove(&text).is_ok_and(|rest| rest != text)
+        hooks_file(*host) != hooks_file(leaving) && entry.remove_from(&text).is_ok_and(|rest| rest != text)
     };
     let pieces = Host::ALL.into_iter().filter(is_set_up).flat_map(|host| Piece::all(root, Layout::of(host)));
     pieces.map(|piece| files::resolved(root, &piece.path)).collect()

@@ -67,7 +67,9 @@ impl Piece {
                 Ok(Edited { text: INSTRUCTIONS.put(old, &body)?, loses_words: block.is_some_and(|b| b.is_edited()) })
             }
             Kind::FormerInstructions => Ok(Edited::unchanged(old)),
-            Kind::Settings(entry) => Ok(Edited { text: around_mark(old, |old| entry.add(old))?, loses_words: false }),
+            Kind::Settings(entry) => {
+                Ok(Edited { text: around_mark(old, |old| entry.add_to(old))?, loses_words: false })
+            }
         })
     }
 
@@ -84,9 +86,10 @@ impl Piece {
                 Ok(Edited { text: INSTRUCTIONS.remove(old)?, loses_words })
             }
             Kind::Settings(entry) => {
-                let text = around_mark(old, |old| entry.remove(old))?;
+                let text = around_mark(old, |old| entry.remove_from(old))?;
                 // What setting up again would not bring back is the user's: a comment, a path, a further key.
-                let loses_words = text != old && letters(&around_mark(&text, |text| entry.add(text))?) != letters(old);
+                let loses_words =
+                    text != old && letters(&around_mark(&text, |text| entry.add_to(text))?) != letters(old);
                 Ok(Edited { text, loses_words })
             }
         })

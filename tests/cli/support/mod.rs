@@ -1,5 +1,6 @@
 //! A scratch project, and running the executable in it with an environment of its own.
 
+mod hosts;
 mod team;
 
 use std::collections::BTreeMap;
@@ -10,6 +11,7 @@ use std::process::{Command, Output, Stdio};
 
 use serde_json::Value;
 
+pub use self::hosts::feed;
 pub use self::team::*;
 
 pub const LAYER: &str = "docs/collaboration";

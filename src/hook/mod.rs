@@ -1,0 +1,66 @@
+//! `agent-team hook`: a host's event on standard input, and what its session should hear on standard output.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::error::{Code, Error, Result};
+use crate::model::team::{self, Caller};
+use crate::model::text;
+use crate::ops::{Call, hook};
+use crate::store::disk;
+
+/// A `Stop` event carries the session's whole last message.
+const PAYLOAD_LIMIT: u64 = 8 << 20;
+/// The exit code of any failure. Hosts take 2, the usual one, for an order to block.
+pub const FAILED: u8 = 1;
+
+#[derive(Debug, Deserialize)]
+struct Payload {
+    hook_event_name: String,
+    session_id: String,
+    /// CodeBuddy leaves it out at the start of a session.
+    cwd: Option<PathBuf>,
+    stop_hook_active: Option<bool>,
+    reason: Option<Value>,
+}
+
+/// The reply to the event in `input`, if it calls for one. `start` is the hook's own working directory.
+pub fn reply(start: &Path, input: impl Read) -> Result<Option<Value>> {
+    let payload = read(input).map_err(|error| error.at("the event on standard input"))?;
+    let thread = team::thread_id("session_id", &payload.session_id)?;
+    let start = payload.cwd.filter(|cwd| cwd.is_dir()).unwrap_or_else(|| start.to_owned());
+    let call = Call::new(start, Caller { actor: None, session_ids: vec![thread.clone()] });
+    let reply = match payload.hook_event_name.as_str() {
+        "SessionStart" => context(&call, &thread).map(|context| {
+            Some(json!({"hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": context}}))
+        }),
+        "Stop" if payload.stop_hook_active != Some(true) => {
+            hook::stop(&call, &thread).map(|reason| Some(json!({"decision": "block", "reason": reason?})))
+        }
+        "SessionEnd" if payload.reason.is_some_and(|reason| reason == "clear" || reason == "resume") => {
+            hook::session_left(&call, &thread).map(|()| None)
+        }
+        _ => Ok(None),
+    };
+    reply.or_else(|error| if error.code == Code::NoLayer { Ok(None) } else { Err(error) })
+}
+
+fn read(input: impl Read) -> Result<Payload> {
+    let bytes = disk::read_limited(input, 0, PAYLOAD_LIMIT).map_err(|error| Error::invalid(error.to_string()))?;
+    serde_json::from_str(&disk::decode(bytes)?).map_err(|error| Error::invalid(error.to_string()))
+}
+
+/// A session that cannot have its onboarding is told why: only a reply reaches the model.
+fn context(call: &Call, thread: &str) -> Result<String> {
+    hook::session_start(call, thread).or_else(|error| {
+        if error.code == Code::NoLayer {
+            return Err(error);
+        }
+        let (cause, hint) = (text::cut(&error.message, 1000), error.hint.as_deref().unwrap_or("agent-team doctor"));
+        Ok(text::one_line(&format!("agent-team: no onboarding, since {cause}. Tell the user. hint: {hint}"))
+            .into_owned())
+    })
+}

@@ -1,0 +1,96 @@
+//! `agent-team mcp`: the commands of daily work as tools. A host runs this outside its sandbox, so no tool
+//! runs another program or reads a file that the caller names.
+
+mod schema;
+mod stdio;
+mod tools;
+
+use std::path::{Path, PathBuf};
+
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, ErrorData, Implementation, ListToolsResult,
+    PaginatedRequestParams, ServerCapabilities, ServerConfig,
+};
+use rmcp::service::{RequestContext, ServerInitializeError};
+use rmcp::{RoleServer, ServerHandler, ServiceExt};
+
+use self::tools::Tool;
+use crate::env;
+use crate::error::{Code, Error, Result};
+use crate::host::settings::PROGRAM;
+use crate::model::team::Caller;
+use crate::ops::{Call, hook};
+use crate::store::Layer;
+
+const INSTRUCTIONS: &str = "Tools for a project that runs as departments (docs/collaboration). Each does what the \
+    agent-team command of its name does. A task_id may be any unique ending of the id. The caller is known from the \
+    host where it tells; otherwise give DEPARTMENT/SESSION_ID as actor, claimed_by or acknowledged_by, and never \
+    another session's. A refusal ends with a hint: follow it.";
+
+/// Serves until standard input ends. The runtime exists only in this command.
+pub fn serve(start: &Path) -> Result<()> {
+    let failed = |error: &dyn std::error::Error| Error::new(Code::Io, format!("the MCP server stopped: {error}"));
+    let runtime =
+        tokio::runtime::Builder::new_current_thread().enable_time().build().map_err(|error| failed(&error))?;
+    let server = Server { start: start.to_owned(), tools: tools::all() };
+    runtime.block_on(async {
+        match server.serve(stdio::Stdio::start()).await {
+            Ok(running) => running.waiting().await.map(drop).map_err(|error| failed(&error)),
+            Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+            Err(error) => Err(failed(&error)),
+        }
+    })
+}
+
+struct Server {
+    start: PathBuf,
+    tools: Vec<Tool>,
+}
+
+impl Server {
+    /// Codex names the thread in each call. Claude Code gives its session's id once, in our environment.
+    fn session(&self, context: &RequestContext<RoleServer>) -> Option<String> {
+        if let Some(thread) = context.meta.get("threadId").and_then(|thread| thread.as_str()) {
+            return Some(thread.to_owned());
+        }
+        // Another host may have inherited the variable from Claude Code's shell. CodeBuddy goes by the server's name.
+        let client = context.client_info().map(|client| client.name.to_lowercase()).unwrap_or_default();
+        let is_other_host = client == PROGRAM || client.contains("codex") || client.contains("codebuddy");
+        let thread = env::text(env::HOST_SESSION_VARIABLES[0]).filter(|_| !is_other_host)?;
+        Layer::open(&self.start).is_ok_and(|layer| !hook::was_left(&layer, &thread)).then_some(thread)
+    }
+}
+
+impl ServerHandler for Server {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new(PROGRAM, env!("CARGO_PKG_VERSION")))
+            .with_instructions(INSTRUCTIONS)
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        Ok(ListToolsResult::with_all_items(self.tools.iter().map(Tool::describe).collect()))
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let tool = self.tools.iter().find(|tool| tool.name == request.name);
+        let tool =
+            tool.ok_or_else(|| ErrorData::invalid_params(format!("there is no tool {:?}", request.name), None))?;
+        let caller =
+            Caller { actor: env::text(env::ACTOR_VARIABLE), session_ids: self.session(&context).into_iter().collect() };
+        let call = Call::new(self.start.clone(), caller);
+        Ok(match tool.call(&call, request.arguments.unwrap_or_default()) {
+            Ok(receipt) => CallToolResult::success(vec![ContentBlock::text(receipt)]),
+            Err(refusal) => CallToolResult::error(vec![ContentBlock::text(refusal)]),
+        }
+        .into())
+    }
+}

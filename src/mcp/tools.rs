@@ -1,0 +1,156 @@
+//! The tools: each is a command's own operation and request type.
+
+use std::sync::OnceLock;
+
+use rmcp::model::{JsonObject, ToolAnnotations};
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::schema;
+use crate::error::{Code, Error, Faults, Result};
+use crate::model::text;
+use crate::ops::{Call, Outcome, log, mistake, onboard, status, task};
+
+/// Hosts drop or cut a result of more than about 20,000 tokens.
+const RESULT_LIMIT: usize = 40_000;
+
+pub fn all() -> Vec<Tool> {
+    vec![
+        Tool::new("onboard", "A department's role, handover, inbox and task in hand", onboard::onboard).read_only(),
+        Tool::new("status", "Where the project stands, and what waits on the user", status::status).read_only(),
+        Tool::new("task_list", "List or search tasks", task::list).read_only(),
+        Tool::new("task_show", "A task with its history and next steps", task::show).read_only(),
+        Tool::new("task_enqueue", "Give a department a task (lead)", task::enqueue),
+        Tool::new("task_propose", "Draft a task for the lead; arguments as in task_enqueue", task::propose).terse(),
+        Tool::new("task_accept", "Queue a proposal (lead)", task::accept),
+        Tool::new("task_decline", "Close a proposal (lead)", task::decline),
+        Tool::new("task_amend", "Change an unfinished task, keeping its old text (lead)", task::amend).terse(),
+        Tool::new("task_authorize", "Record the user's word on a task (lead)", task::authorize),
+        Tool::new("task_next", "Find the first task that can be claimed", task::next),
+        Tool::new("task_claim", "Take a queued task", task::claim),
+        Tool::new("task_note", "Record progress", task::note),
+        Tool::new("task_block", "Pause a task that cannot go on", task::block),
+        Tool::new("task_wait", "Pause a task to ask a question", task::wait),
+        Tool::new("task_answer", "Answer a task's question", task::answer),
+        Tool::new("task_resume", "Go on with a paused task", task::resume),
+        Tool::new("task_release", "Give a claim back", task::release),
+        Tool::new("task_complete", "Hand in the result", task::complete),
+        Tool::new("task_ack", "Acknowledge results as received (lead)", task::ack),
+        Tool::new("task_rework", "Send a result back (lead)", task::rework),
+        Tool::new("log_append", "Log an event that changes the project's course", log::append),
+        Tool::new("log_list", "Find logged events", log::list).read_only().terse(),
+        Tool::new("mistake_add", "List a mistake that could recur, citing its logged event", mistake::add).terse(),
+        Tool::new("mistake_list", "The mistakes to check before completing a task", mistake::list).read_only().terse(),
+    ]
+}
+
+type Operation = Box<dyn Fn(&Call, Value) -> Result<String> + Send + Sync>;
+
+pub struct Tool {
+    pub name: &'static str,
+    description: &'static str,
+    read_only: bool,
+    terse: bool,
+    make_schema: fn() -> JsonObject,
+    schema: OnceLock<JsonObject>,
+    operation: Operation,
+}
+
+impl Tool {
+    fn new<R, O>(name: &'static str, description: &'static str, operation: fn(&Call, R) -> Result<O>) -> Self
+    where
+        R: DeserializeOwned + JsonSchema + 'static,
+        O: Outcome + 'static,
+    {
+        let operation = Box::new(move |call: &Call, arguments| {
+            let request =
+                serde_json::from_value(arguments).map_err(|error| Error::new(Code::Usage, error.to_string()))?;
+            operation(call, request).map(|outcome| outcome.text())
+        });
+        let (make_schema, schema) = (schema::of::<R>, OnceLock::new());
+        Self { name, description, read_only: false, terse: false, make_schema, schema, operation }
+    }
+
+    fn read_only(self) -> Self {
+        Self { read_only: true, ..self }
+    }
+
+    /// Lists the arguments without their help.
+    fn terse(self) -> Self {
+        Self { terse: true, ..self }
+    }
+
+    fn schema(&self) -> &JsonObject {
+        self.schema.get_or_init(self.make_schema)
+    }
+
+    pub fn describe(&self) -> rmcp::model::Tool {
+        let mut schema = self.schema().clone();
+        let properties =
+            schema["properties"].as_object_mut().into_iter().flat_map(|properties| properties.values_mut());
+        for property in properties.filter_map(Value::as_object_mut).filter(|_| self.terse) {
+            property.remove("description");
+        }
+        let tool = rmcp::model::Tool::new(self.name, self.description, schema);
+        if self.read_only { tool.with_annotations(ToolAnnotations::new().read_only(true)) } else { tool }
+    }
+
+    /// The receipt or the refusal, in the command line's words.
+    pub fn call(&self, call: &Call, mut arguments: JsonObject) -> Result<String, String> {
+        // Some models send null for each argument that they do not use.
+        arguments.retain(|_, value| !value.is_null());
+        let outcome = self.check(&arguments).and_then(|()| (self.operation)(call, arguments.into()));
+        let warnings = call.take_warnings();
+        match outcome {
+            Ok(text) => {
+                let text = bounded(anstream::adapter::strip_str(&text).to_string());
+                Ok([text].into_iter().chain(warnings).collect::<Vec<_>>().join("\n"))
+            }
+            Err(error) => {
+                let token = format!("{}_ERROR", self.name.split('_').next().unwrap_or_default().to_uppercase());
+                let error = Error { message: text::cut(&error.message, RESULT_LIMIT).into_owned(), ..error };
+                Err(error.refusal(&token, &warnings, &format!("agent-team {} --help", self.name.replace('_', " "))))
+            }
+        }
+    }
+
+    /// Names every unknown, missing or mistyped argument. A misspelt one would otherwise be dropped without a word.
+    fn check(&self, arguments: &JsonObject) -> Result<()> {
+        let (schema, mut faults) = (self.schema(), Faults::default());
+        let known = &schema["properties"];
+        for name in arguments.keys().filter(|name| known.get(name).is_none()).take(10) {
+            faults.add(Error::new(Code::Usage, format!("there is no argument {:?}", text::cut(name, 80))));
+        }
+        let required = schema.get("required").and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_str);
+        for name in required.filter(|name| !arguments.contains_key(*name)) {
+            faults.add(Error::new(Code::Usage, format!("{name} is missing")));
+        }
+        for (name, value) in arguments {
+            if let Some(wanted) = known.get(name).and_then(|property| schema::mismatch(property, value)) {
+                faults.add(Error::new(Code::Usage, format!("{name}: it must be {wanted}")));
+            }
+        }
+        faults.finish().map_err(|error| {
+            error.hint(format!(
+                "{} takes {}",
+                self.name,
+                text::list(known.as_object().into_iter().flat_map(|known| known.keys()))
+            ))
+        })
+    }
+}
+
+/// Cuts a long result at the end of a line, and says so.
+fn bounded(mut text: String) -> String {
+    if text.len() > RESULT_LIMIT {
+        let limit = text.floor_char_boundary(RESULT_LIMIT);
+        let end = text[..limit].rfind('\n').unwrap_or(limit);
+        let (left_out, total) = (text[end..].trim_start().lines().count(), text.lines().count());
+        text.truncate(end);
+        text.push_str(&format!(
+            "\n… {left_out} of {total} lines left out; narrow the request, or run the command in a shell"
+        ));
+    }
+    text
+}

@@ -1,0 +1,136 @@
+//! What a session is told when it starts, and when it is about to stop.
+
+use std::path::PathBuf;
+
+use super::change::Snapshot;
+use super::news::News;
+use super::task::Calling;
+use super::{Call, onboard};
+use crate::error::{Code, Error, Result};
+use crate::model::lang::LOCKS;
+use crate::model::task::Key;
+use crate::model::team::Standing;
+use crate::model::{Lang, ids, temporary, text};
+use crate::store::{Depth, Layer, disk, project_files};
+
+/// The most that is injected, in bytes. Hosts cut at about 10,000.
+const CONTEXT_LIMIT: usize = 9000;
+/// How many tasks one notice names.
+const NAMED: usize = 5;
+
+/// The context for a session that starts, resumes or was compacted.
+pub fn session_start(call: &Call, thread: &str) -> Result<String> {
+    let layer = call.layer()?;
+    let team = layer.team()?;
+    // Neither this nor the note of what was shown may cost a session its onboarding, as on a read-only disk.
+    let _ = ended_mark(&layer, thread).and_then(|mark| disk::remove(&mark));
+    let (lang, id) = (layer.lang, text::shell_word(thread));
+    let planned = || team.ordered().find(|(_, entry)| entry.planned_thread_id == thread);
+    let session = team.session(thread).map(|session| (session.department, session.standing));
+    Ok(match session.or_else(|| planned().map(|(name, _)| (name.to_owned(), Standing::Incoming))) {
+        Some((department, Standing::Acting)) => {
+            let mut snapshot = Snapshot::take(call, Depth::All)?;
+            let onboarded = onboard::of_department(call, &mut snapshot, department)?;
+            let _ = news(&snapshot, &onboarded.department).mark_shown();
+            onboarded.text
+        }
+        Some((department, Standing::Incoming)) => lang.pick(
+            format!("agent-team: 本会话({id})正在接任{department}，尚未登记完成。"),
+            format!("agent-team: this session ({id}) is taking over {department}, and is not registered yet."),
+        ),
+        Some((department, Standing::Replaced)) => lang.pick(
+            format!("agent-team: 本会话({id})已被替换，不再担任{department}。不要再做它的工作，并告诉用户。"),
+            format!("agent-team: this session ({id}) no longer holds {department}. Do none of its work, and tell the user."),
+        ),
+        None => match temporary_rules(call, thread)? {
+            Some(rules) => rules,
+            None => lang.pick(
+                format!("agent-team: 本项目分部门协作，本会话({id})不担任任何部门。用户指定部门后，运行 agent-team onboard --department DEPT。"),
+                format!(
+                    "agent-team: this project runs as departments, and this session ({id}) holds none. \
+                     If the user gives you one, run agent-team onboard --department DEPT."
+                ),
+            ),
+        },
+    })
+}
+
+/// The rule file, if this is the session of a temporary task.
+fn temporary_rules(call: &Call, thread: &str) -> Result<Option<String>> {
+    let Snapshot { layer, mut index, .. } = Snapshot::take(call, Depth::Open)?;
+    let Some(id) = index.with_key(Key::Thread(thread))?.pop() else { return Ok(None) };
+    let (lang, path) = (layer.lang, temporary::rule_path(id, layer.lang));
+    if !index.tasks().get(id).and_then(|task| task.temporary.as_ref()).is_some_and(|it| it.is_live()) {
+        return Ok(Some(lang.pick(
+            format!("agent-team: 本会话的临时任务 {id} 已结束，不要再继续。"),
+            format!("agent-team: this session's temporary task {id} has ended. Do no more on it."),
+        )));
+    }
+    let rules = project_files::read(&layer, &path)?.ok_or_else(|| {
+        Error::new(Code::NotFound, format!("the rule file {path} is missing"))
+            .hint(format!("agent-team temporary show {id}"))
+    })?;
+    let path = layer.root().join(path);
+    let heading = lang.pick(
+        format!("agent-team: 本会话是 {id} 的临时执行者。规则如下；若以 … 结尾，去读全文：{}", path.display()),
+        format!("agent-team: this session is the temporary executor of {id}. If its rules below end in …, read them whole in {}", path.display()),
+    );
+    Ok(Some(text::cut(&format!("{heading}\n\n{}", rules.trim_end()), CONTEXT_LIMIT).into_owned()))
+}
+
+/// Why a session that is about to stop should go on, if it should.
+pub fn stop(call: &Call, thread: &str) -> Result<Option<String>> {
+    let session = call.layer()?.team()?.session(thread).filter(|session| session.standing == Standing::Acting);
+    let Some(session) = session else { return Ok(None) };
+    let snapshot = Snapshot::take(call, Depth::Open)?;
+    let new = news(&snapshot, &session.department).take()?;
+    let lang = snapshot.layer.lang;
+    let mut lines: Vec<_> =
+        new.iter().take(NAMED).map(|(calling, task)| format!("{} {}", task.task_id, status(*calling, lang))).collect();
+    let Some((_, first)) = new.first() else { return Ok(None) };
+    if new.len() > NAMED {
+        let more = new.len() - NAMED;
+        lines.push(lang.pick(format!("另有 {more} 项，见收件箱"), format!("and {more} more in your inbox")));
+    }
+    let (department, id, list) = (&session.department, first.task_id, lines.join("\n"));
+    Ok(Some(lang.pick(
+        format!("agent-team: {department}有新工作。\n{list}\n从 agent-team task show {id} 开始；用户让你停下的话，只告诉用户即可。"),
+        format!(
+            "agent-team: work has arrived for {department}.\n{list}\n\
+             Start with agent-team task show {id}. If the user told you to stop, only let them know."
+        ),
+    )))
+}
+
+fn status(calling: Calling, lang: Lang) -> &'static str {
+    match calling {
+        Calling::Question => lang.pick("有问题待答复", "has a question"),
+        Calling::Acknowledge => lang.pick("已完成，待核收", "is done"),
+        Calling::Proposal => lang.pick("是新提案", "is proposed"),
+        Calling::Resume => lang.pick("可以继续", "can go on"),
+        Calling::Claim => lang.pick("可以领取", "can be claimed"),
+    }
+}
+
+fn news<'a>(snapshot: &'a Snapshot, department: &'a str) -> News<'a> {
+    News { layer: &snapshot.layer, team: &snapshot.team, tasks: snapshot.tasks(), department }
+}
+
+/// Notes that a window has left this session for another, while its MCP server goes on with this id.
+pub fn session_left(call: &Call, thread: &str) -> Result<()> {
+    let layer = call.layer()?;
+    if layer.team()?.session(thread).is_none() {
+        return Ok(());
+    }
+    disk::make_folders(layer.folder(), LOCKS)?;
+    disk::replace_unsynced(&ended_mark(&layer, thread)?, "")
+}
+
+/// Whether the window that had this session has moved on, and no other has opened it since.
+pub fn was_left(layer: &Layer, thread: &str) -> bool {
+    ended_mark(layer, thread).is_ok_and(|mark| mark.exists())
+}
+
+fn ended_mark(layer: &Layer, thread: &str) -> Result<PathBuf> {
+    layer.path(&format!("{LOCKS}/left-{}", ids::short_digest(thread)))
+}

@@ -1,0 +1,144 @@
+//! Archiving a session that has stopped working: by its host where that can, and otherwise by the user.
+
+use clap::{ArgGroup, Args};
+use serde::Serialize;
+
+use super::PendingArchive;
+use super::entry::{TEXT, caller};
+use super::launch::{HostArgs, Seat};
+use crate::error::{Code, Error, Result};
+use crate::host::drive::Driver;
+use crate::model::Lang;
+use crate::model::task::Tasks;
+use crate::model::text::{self, receipt};
+use crate::ops::{Call, Outcome};
+
+#[derive(Clone, Debug, Args)]
+#[command(group = ArgGroup::new("whose").required(true).args(["department"]))]
+pub struct Archive {
+    /// A department, for the sessions that a shift or a takeover replaced
+    #[arg(long)]
+    pub department: Option<String>,
+    #[command(flatten)]
+    pub host: HostArgs,
+}
+
+/// What became of one session.
+#[derive(Debug, Serialize)]
+pub struct Archiving {
+    pub thread_id: String,
+    pub archived: bool,
+    /// The receipt, or else what to ask of the user and how to record their answer.
+    pub lines: Vec<String>,
+    /// Why a host that has an archive did not use it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failure: Option<String>,
+}
+
+impl Archiving {
+    fn done(thread: &str, receipt: String) -> Self {
+        Self { thread_id: thread.to_owned(), archived: true, lines: vec![receipt], failure: None }
+    }
+
+    fn left_to_user(pending: &PendingArchive, driver: Driver, failure: Option<Error>, lang: Lang) -> Self {
+        let PendingArchive { thread_id: thread, department, task_id, command } = pending;
+        let owner = task_id.map_or(department.clone(), |id| id.to_string());
+        let (host, failure) = (driver.host.title(), failure.map(|error| text::one_line(&error.message).into_owned()));
+        let why = failure.as_ref().map_or(format!("{host} cannot archive"), |cause| format!("failed: {cause}"));
+        let request = lang.pick(
+            format!("请在 {host} 里关闭并归档 {owner} 的旧会话({thread})，好了告诉我。"),
+            format!("Please close and archive the old session of {owner} ({thread}) in {host}, then tell me."),
+        );
+        let lines = vec![
+            receipt!(format!("ARCHIVE_THREAD_REQUIRED:{thread}"), owner, why),
+            format!("ask the user: {request}"),
+            format!("once they confirm: {command}"),
+        ];
+        Self { thread_id: thread.clone(), archived: false, lines, failure }
+    }
+
+    pub fn text(&self) -> String {
+        self.lines.join("\n")
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub struct Archived {
+    pub sessions: Vec<Archiving>,
+}
+
+impl Outcome for Archived {
+    fn text(&self) -> String {
+        if self.sessions.is_empty() {
+            return "NO_PENDING_THREAD_ARCHIVES".to_owned();
+        }
+        self.sessions.iter().map(Archiving::text).collect::<Vec<_>>().join("\n")
+    }
+
+    fn exit_code(&self) -> u8 {
+        if self.sessions.iter().any(|session| session.failure.is_some()) { 4 } else { 0 }
+    }
+}
+
+pub fn archive(call: &Call, request: Archive) -> Result<Archived> {
+    Ok(Archived { sessions: archive_department(call, &request.department.unwrap_or_default(), &request.host)? })
+}
+
+fn archive_department(call: &Call, department: &str, args: &HostArgs) -> Result<Vec<Archiving>> {
+    let mut seat = Seat::take(call, department)?;
+    let layer = seat.layer.clone();
+    let mut work = Vec::new();
+    for PendingArchive { thread_id, .. } in replaced_sessions(&seat)? {
+        work.push((args.driver(&layer, seat.host_of(&thread_id).or(args.host))?, thread_id));
+    }
+    work.iter()
+        .map(|(driver, thread)| archive_replaced(call, &mut seat, thread, *driver, ("archive", thread)))
+        .collect()
+}
+
+fn replaced_sessions(seat: &Seat) -> Result<Vec<PendingArchive>> {
+    let mut pending = PendingArchive::all(&seat.layer.team()?, &Tasks::default());
+    pending.retain(|session| session.department == seat.name);
+    Ok(pending)
+}
+
+/// Archives a department's earlier session. Without a true receipt, its id stays on record.
+pub(super) fn archive_replaced(
+    call: &Call,
+    seat: &mut Seat,
+    thread: &str,
+    driver: Driver,
+    request: (&str, &impl Serialize),
+) -> Result<Archiving> {
+    let pending =
+        replaced_sessions(seat)?.into_iter().find(|session| session.thread_id == thread).ok_or_else(|| {
+            Error::new(Code::Conflict, format!("{thread} no longer awaits archiving")).hint("agent-team session show")
+        })?;
+    let receipt = match driver.archive(thread) {
+        Ok(Some(receipt)) => receipt,
+        Ok(None) => return Ok(Archiving::left_to_user(&pending, driver, None, seat.layer.lang)),
+        Err(error) => {
+            // The step stays `registered`: it is the new session's, and that one is at work.
+            let note = text::cut(&text::one_line(&format!("archiving {thread} failed: {error}")), TEXT).into_owned();
+            seat.update(call, ("archive-failed", &note), |_, entry| {
+                entry.note.clone_from(&note);
+                Ok(())
+            })?;
+            return Ok(Archiving::left_to_user(&pending, driver, Some(error), seat.layer.lang));
+        }
+    };
+    let ends_switch = seat.entry.previous_thread_id == thread;
+    seat.update(call, request, |change, entry| {
+        let (by, at) = (caller(change)?, change.now.stamp());
+        if ends_switch {
+            return entry.finish_switch(None, &receipt, &by, &at);
+        }
+        entry.record_archive(thread, &receipt, &by, &at);
+        Ok(())
+    })?;
+    let line = match ends_switch {
+        true => receipt!("SESSION_SWITCH_DONE", seat.name, seat.entry.thread_id, receipt),
+        false => receipt!("SESSION_ARCHIVED", seat.name, thread, receipt),
+    };
+    Ok(Archiving::done(thread, line))
+}

@@ -1,0 +1,239 @@
+//! Giving a department a real session in an agent host.
+
+use std::time::Duration;
+
+use clap::Args;
+use serde::Serialize;
+
+use super::entry::{TEXT, require_unused_thread, update};
+use crate::error::{Code, Error, Result};
+use crate::host::drive::{Driver, NewSession, Progress};
+use crate::model::host::Host;
+use crate::model::team::{self, Caller, Department, Step};
+use crate::model::text::{self, receipt};
+use crate::ops::change::Change;
+use crate::ops::{Call, Outcome, expert, onboard};
+use crate::store::Layer;
+use crate::store::lock::Lock;
+
+/// How much of a session's first answer is passed on, in bytes.
+const REPLY: usize = 1000;
+
+// What every command that runs a host takes.
+#[derive(Clone, Debug, Args)]
+pub struct HostArgs {
+    /// The program that the session runs in [default: the one on record]
+    #[arg(long)]
+    pub host: Option<Host>,
+    /// How long the host may take
+    #[arg(long, value_name = "SECONDS", default_value_t = 600, value_parser = clap::value_parser!(u32).range(1..))]
+    pub timeout: u32,
+}
+
+impl HostArgs {
+    pub(super) fn driver<'a>(&self, layer: &'a Layer, host: Option<Host>) -> Result<Driver<'a>> {
+        let host =
+            host.ok_or_else(|| Error::invalid("--host is needed, because no host is on record for this session"))?;
+        Ok(Driver { host, folder: layer.root(), timeout: Duration::from_secs(self.timeout.into()) })
+    }
+}
+
+#[derive(Clone, Debug, Args)]
+pub struct Launch {
+    /// A department's name or role id
+    #[arg(long)]
+    pub department: String,
+    #[command(flatten)]
+    pub host: HostArgs,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Launched {
+    pub department: String,
+    pub host: Host,
+    pub thread_id: String,
+    /// What the session answered to its onboarding.
+    pub reply: String,
+    pub idempotent: bool,
+}
+
+impl Launched {
+    /// A department that has its session already.
+    pub(super) fn already(seat: &Seat, host: Host) -> Self {
+        let (department, thread_id) = (seat.name.clone(), seat.entry.thread_id.clone());
+        Self { department, host, thread_id, reply: String::new(), idempotent: true }
+    }
+}
+
+impl Outcome for Launched {
+    fn text(&self) -> String {
+        let receipt = receipt!("SESSION_LAUNCHED", self.department, self.host, self.thread_id, Step::Registered);
+        let retry = if self.idempotent { " | idempotent" } else { "" };
+        let reply = if self.reply.is_empty() { String::new() } else { format!("\nit said: {}", self.reply) };
+        format!("{receipt}{retry}{reply}\nto open it: {}", self.host.open_command(&self.thread_id))
+    }
+}
+
+pub fn launch(call: &Call, request: Launch) -> Result<Launched> {
+    let mut seat = Seat::take(call, &request.department)?;
+    let host = seat.next_host(request.host.host)?;
+    if seat.entry.step == Step::Registered {
+        let recorded = seat.host_of(&seat.entry.thread_id).filter(|recorded| Some(*recorded) == host);
+        return recorded.map(|host| Launched::already(&seat, host)).ok_or_else(|| {
+            let shift = format!("agent-team session shift --department {}", seat.entry.role_id);
+            Error::new(Code::WrongState, format!("{} has the session {}", seat.name, seat.entry.thread_id))
+                .hint(format!("replacing it needs the user's word: {shift} --evidence \"what the user said\""))
+        });
+    }
+    let layer = seat.layer.clone();
+    seat.launch(call, request.host.driver(&layer, host)?)
+}
+
+/// A department whose sessions only this process is creating or archiving. The layer's lock is not held.
+pub(super) struct Seat {
+    pub layer: Layer,
+    pub name: String,
+    /// As it was last read or written.
+    pub entry: Department,
+    _lock: Lock,
+}
+
+impl Seat {
+    pub fn take(call: &Call, department: &str) -> Result<Self> {
+        let layer = call.layer()?;
+        let role = layer.team()?.find_active(department).map_err(|error| error.at("--department"))?.1.role_id.clone();
+        let lock = layer.lock_if_free(&format!("launch-{role}.lock"))?.ok_or_else(|| {
+            Error::new(Code::Locked, format!("another command is launching or archiving a session of {role}"))
+                .hint("let it finish; then agent-team session show")
+        })?;
+        let team = layer.team()?;
+        let (name, entry) = team.find_active(&role)?;
+        Ok(Self { name: name.to_owned(), entry: entry.clone(), layer, _lock: lock })
+    }
+
+    /// Changes the entry as it is now, which the user may have changed while the host ran.
+    pub fn update(
+        &mut self,
+        call: &Call,
+        request: (&str, &impl Serialize),
+        decide: impl FnOnce(&mut Change, &mut Department) -> Result<()>,
+    ) -> Result<()> {
+        self.entry = update(Change::begin(call)?, &self.name, request, decide, |_, _| String::new())?.session;
+        Ok(())
+    }
+
+    pub fn host_of(&self, thread: &str) -> Option<Host> {
+        self.entry.hosts.get(thread).copied()
+    }
+
+    /// The session of an attempt that did not finish, which a retry must use.
+    fn unfinished(&self) -> Option<&str> {
+        [&self.entry.thread_id, &self.entry.planned_thread_id].into_iter().map(String::as_str).find(|id| !id.is_empty())
+    }
+
+    /// The host for the department's next session: the one given, or else the one that it has used so far.
+    pub fn next_host(&self, given: Option<Host>) -> Result<Option<Host>> {
+        let Department { thread_id, previous_thread_id, role_id, step, .. } = &self.entry;
+        if let Some((recorded, given)) = self.host_of(thread_id).zip(given)
+            && recorded != given
+            && *step != Step::Registered
+        {
+            let message =
+                format!("{} has the unfinished session {thread_id} in {recorded}, and gets no second", self.name);
+            return Err(Error::new(Code::Conflict, message).hint(format!(
+                "go on with --host {recorded}; or, with the user's word, from a session in {given}: \
+                 agent-team session takeover --department {role_id} --evidence \"what the user said\""
+            )));
+        }
+        Ok(given.or_else(|| self.host_of(self.unfinished()?)).or_else(|| self.host_of(previous_thread_id)))
+    }
+
+    /// Creates the session, or finishes an earlier attempt, and records each step as it happens.
+    pub fn launch(&mut self, call: &Call, driver: Driver) -> Result<Launched> {
+        let host = driver.host;
+        let launched = self.drive(call, driver).map_err(|error| self.fail(call, host, error))?;
+        let reply = text::cut(&text::one_line(&launched.reply), REPLY).into_owned();
+        Ok(Launched { department: self.name.clone(), host, thread_id: launched.thread, reply, idempotent: false })
+    }
+
+    fn drive(&mut self, call: &Call, driver: Driver) -> Result<crate::host::drive::Launched> {
+        let (host, session) = (driver.host, self.new_session(call)?);
+        let is_here = |thread: &&str| self.host_of(thread).is_none_or(|recorded| recorded == host);
+        let earlier = self.unfinished().filter(is_here).map(str::to_owned);
+        let mut report = |progress, thread: &str| {
+            let step = match progress {
+                Progress::Planned => Step::Pending,
+                Progress::Created => Step::Created,
+                Progress::Onboarded => Step::Onboarded,
+            };
+            self.advance(call, host, thread, step)
+        };
+        let launched = driver.launch(&session, earlier.as_deref(), &mut report)?;
+        self.advance(call, host, &launched.thread, Step::Registered).map(|()| launched)
+    }
+
+    fn new_session(&self, call: &Call) -> Result<NewSession> {
+        let order = self.layer.lang.pick(
+            "先接班，不要开始任务。你的上岗材料如下，不必再运行 onboard，登记也已代办。读完用两三句话汇报，然后停下。",
+            "Take over, but start no task yet. Your onboarding follows, so you need not run onboard, and you are being \
+             registered. Report in two or three sentences, then stop.",
+        );
+        let project = self.layer.root().file_name().unwrap_or_default().to_string_lossy();
+        // The text is for the new session, so it must not speak of whoever runs this command.
+        let nobody = Call::new(self.layer.root().to_owned(), Caller::default());
+        let onboarded = onboard::onboard(&nobody, onboard::Request { department: Some(self.name.clone()) })?;
+        let persona = expert::pinned::persona(call, &self.layer, &self.layer.team()?, &self.name)?;
+        Ok(NewSession {
+            name: text::one_line(&format!("{} · {project}", self.name)).into_owned(),
+            onboarding: format!("{order}\n\n{}", onboarded.text),
+            max_turns: persona.as_ref().map(|persona| persona.max_turns),
+            persona: persona.map(|persona| persona.prompt),
+        })
+    }
+
+    /// Records that `thread` has come as far as `step`. At `pending`, only its id is known.
+    fn advance(&mut self, call: &Call, host: Host, thread: &str, step: Step) -> Result<()> {
+        let thread = team::thread_id("the host's session id", thread)?;
+        self.update(call, ("launch", &(host, &thread, step)), |change, entry| {
+            if entry.thread_id.is_empty() {
+                require_unused_thread(change, &thread)?;
+                entry.planned_thread_id.clone_from(&thread);
+            } else if entry.thread_id != thread {
+                let message = format!("its session is {}, which {host} did not open", entry.thread_id);
+                return Err(Error::new(Code::Conflict, message));
+            }
+            entry.hosts.insert(thread.clone(), host);
+            let reached = entry.reached().unwrap_or(Step::Pending);
+            for next in [Step::Created, Step::Onboarded, Step::Registered] {
+                if reached < next && next <= step {
+                    entry.mark(next, Some(&thread), &format!("host={host} thread_id={thread} {next}=true"), "")?;
+                }
+            }
+            Ok(())
+        })
+    }
+
+    /// Puts a failure on record, and gives it the manual way as its hint.
+    fn fail(&mut self, call: &Call, host: Host, error: Error) -> Error {
+        let cause = text::cut(&text::one_line(&error.message), TEXT).into_owned();
+        let ours = self.entry.thread_id.clone();
+        let mark = |_: &mut Change, entry: &mut Department| entry.mark(Step::Failed, Some(&ours), &cause, "");
+        if let Err(second) = self.update(call, ("launch", &(host, &cause)), mark) {
+            call.warn("SESSION_FAILURE_NOT_RECORDED", second);
+        }
+        let Department { role_id, thread_id, previous_thread_id, .. } = &self.entry;
+        let (open, id) = match thread_id.as_str() {
+            "" => (format!("open a fresh {} session", host.title()), "ID".into()),
+            thread => (format!("run {}", host.open_command(thread)), text::shell_word(thread)),
+        };
+        let old = match previous_thread_id.as_str() {
+            "" => String::new(),
+            old => format!("; the old session {old} keeps the department"),
+        };
+        Error { message: format!("{cause}{old}"), ..error }.hint(format!(
+            "run the same command again, which makes no second session. By hand: {open}, have it run \
+             agent-team onboard --department {role_id}, then \
+             agent-team session register --department {role_id} --thread-id {id}"
+        ))
+    }
+}

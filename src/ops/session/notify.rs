@@ -1,0 +1,66 @@
+//! Waking a department's session with a task's id and status. The task's own text is never sent.
+
+use clap::Args;
+use serde::Serialize;
+
+use super::launch::HostArgs;
+use crate::error::{Code, Error, Result};
+use crate::host::drive::Delivery;
+use crate::model::TaskId;
+use crate::model::team::Mode;
+use crate::model::text::receipt;
+use crate::ops::change::Snapshot;
+use crate::ops::task::TaskArg;
+use crate::ops::{Call, Outcome};
+use crate::store::Depth;
+use crate::store::lock::Lock;
+
+#[derive(Clone, Debug, Args)]
+pub struct Notify {
+    /// Whom to wake: a department's name or role id
+    #[arg(long)]
+    pub department: String,
+    #[command(flatten)]
+    pub task: TaskArg,
+    #[command(flatten)]
+    pub host: HostArgs,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Notified {
+    pub department: String,
+    pub task_id: TaskId,
+    pub thread_id: String,
+    pub message: String,
+    pub delivery: Delivery,
+}
+
+impl Outcome for Notified {
+    fn text(&self) -> String {
+        receipt!("SESSION_NOTIFIED", self.department, self.task_id, self.thread_id, self.delivery)
+    }
+}
+
+pub fn notify(call: &Call, request: Notify) -> Result<Notified> {
+    let Snapshot { layer, team, mut index } = Snapshot::take(call, Depth::Open)?;
+    let (name, entry) = team.find_active(&request.department).map_err(|error| error.at("--department"))?;
+    let id = index.resolve(request.task.given())?;
+    let message = format!("{id} {}: agent-team task show {id}", index.read(id)?.summary().label(layer.lang));
+    let thread = entry.acting_thread().ok_or_else(|| {
+        let launch = format!("agent-team session launch --department {} --host HOST", entry.role_id);
+        Error::new(Code::WrongState, format!("{name} has no registered session"))
+            .hint(format!("if the user wants one: {launch}"))
+    })?;
+    let by_hand = format!("ask the user to paste this to {name} (session {thread}): {message}");
+    if entry.notification_mode == Mode::Manual {
+        let cause = format!("{name} is in manual notification mode, so the user carries its messages");
+        return Err(Error::new(Code::NeedsUser, cause).hint(by_hand));
+    }
+    if call.caller.session_ids.iter().any(|own| own == thread) {
+        return Err(Error::invalid(format!("{name} is this session")).hint(format!("agent-team task show {id}")));
+    }
+    let driver = request.host.driver(&layer, request.host.host.or(entry.hosts.get(thread).copied()))?;
+    let turn = layer.lock_if_free(&format!("turn-{}.lock", entry.role_id))?.map(Lock::into_file).transpose()?;
+    let delivery = driver.wake(thread, &message, turn).map_err(|error| error.hint(by_hand))?;
+    Ok(Notified { department: name.to_owned(), task_id: id, thread_id: thread.to_owned(), message, delivery })
+}

@@ -1,0 +1,113 @@
+//! A whole shift change: the handover, a fresh session, and last the old one's archiving.
+
+use clap::Args;
+use serde::Serialize;
+
+use super::archive::{Archiving, archive_replaced};
+use super::entry::{TEXT, caller};
+use super::launch::{HostArgs, Launched, Seat};
+use crate::error::{Code, Error, Faults, Result};
+use crate::model::Lang;
+use crate::model::handover::Flaw;
+use crate::model::team::{Lifecycle, Step};
+use crate::model::text;
+use crate::ops::change::Change;
+use crate::ops::{Call, Outcome, handover, request_digest};
+use crate::store::Transaction;
+
+#[derive(Clone, Debug, Args)]
+pub struct Shift {
+    /// A department's name or role id
+    #[arg(long)]
+    pub department: String,
+    /// What the user said in asking for the change
+    #[arg(long)]
+    pub evidence: String,
+    /// What the user said in agreeing to go on with an outdated handover
+    #[arg(long, value_name = "EVIDENCE")]
+    pub waive_handover: Option<String>,
+    #[command(flatten)]
+    pub host: HostArgs,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Shifted {
+    #[serde(flatten)]
+    pub new: Launched,
+    /// `None` if an earlier run finished the shift.
+    pub old: Option<Archiving>,
+}
+
+impl Outcome for Shifted {
+    fn text(&self) -> String {
+        let done = "This shift is finished. For another, give the user's new words as --evidence.";
+        format!("{}\n{}", self.new.text(), self.old.as_ref().map_or(done.to_owned(), Archiving::text))
+    }
+}
+
+pub fn shift(call: &Call, request: Shift) -> Result<Shifted> {
+    let mut faults = Faults::default();
+    let evidence = faults.take(text::line("--evidence", &request.evidence, TEXT));
+    let waiver = request.waive_handover.as_ref().map(|words| faults.take(text::line("--waive-handover", words, TEXT)));
+    faults.finish()?;
+    let mut seat = Seat::take(call, &request.department)?;
+    let layer = seat.layer.clone();
+    if !seat.entry.is_switching() {
+        // Tried on a copy, so that a department without a session hears that before anything else.
+        seat.entry.clone().begin_switch(None, &evidence).map_err(|error| error.at(&seat.name))?;
+    }
+    let driver = request.host.driver(&layer, seat.next_host(request.host.host)?)?;
+
+    // The successor cannot be retrying the command that made it, though the user may well use the same words.
+    let is_retry = seat.entry.last_request == request_digest("shift", &evidence)
+        && !call.caller.session_ids.contains(&seat.entry.thread_id);
+    let new = if seat.entry.step == Step::Registered && (seat.entry.is_switching() || is_retry) {
+        Launched::already(&seat, seat.host_of(&seat.entry.thread_id).unwrap_or(driver.host))
+    } else {
+        open_switch(call, &mut seat, &evidence, waiver.as_deref())?;
+        seat.launch(call, driver)?
+    };
+    if !seat.entry.is_switching() {
+        return Ok(Shifted { new, old: None });
+    }
+    let old = seat.entry.previous_thread_id.clone();
+    let driver = request.host.driver(&layer, seat.host_of(&old).or(Some(new.host)))?;
+    Ok(Shifted { new, old: Some(archive_replaced(call, &mut seat, &old, driver, ("shift", &evidence))?) })
+}
+
+/// Checks the handover, and opens the switch unless an earlier attempt or `begin-switch` has.
+fn open_switch(call: &Call, seat: &mut Seat, evidence: &str, waiver: Option<&str>) -> Result<()> {
+    let name = seat.name.clone();
+    seat.update(call, ("open-shift", &(evidence, waiver)), |change, entry| {
+        let waived = check_handover(change, &name, waiver)?;
+        let is_new = !entry.is_switching();
+        if is_new {
+            entry.begin_switch(None, evidence)?;
+        }
+        let words = waived.map_or(evidence.to_owned(), |waiver| format!("{evidence}; handover waived: {waiver}"));
+        if is_new || entry.lifecycle_history.last().is_none_or(|event| event.evidence != words) {
+            entry.record(Lifecycle::ShiftAsked, change.now.stamp().as_str(), &caller(change)?, &words, "");
+        }
+        Ok(())
+    })
+}
+
+/// Returns the waiver if it was needed.
+fn check_handover<'a>(change: &mut Change, department: &str, waiver: Option<&'a str>) -> Result<Option<&'a str>> {
+    let call = change.call;
+    let Transaction { layer, index, .. } = &mut **change;
+    let handover = handover::inspect(layer, index, department);
+    let flaws = handover.flaws.iter().map(|flaw| flaw.describe(Lang::En)).collect::<Vec<_>>().join("; ");
+    // A long handover is cut for the successor, but it is not out of date.
+    let is_outdated = handover.flaws.iter().any(|flaw| !matches!(flaw, Flaw::Oversized { .. }));
+    if is_outdated && waiver.is_none() {
+        return Err(Error::new(Code::NeedsUser, format!("the handover {} is outdated: {flaws}", handover.path)).hint(
+            "have the old session update it, then run the same command again. \
+             Only the user can waive that: --waive-handover \"what the user said\"",
+        ));
+    }
+    if !flaws.is_empty() {
+        call.warn("HANDOVER_OUTDATED", format_args!("{} | {flaws}", handover.path));
+    }
+    Ok(waiver.filter(|_| is_outdated))
+}
