@@ -4,6 +4,7 @@
 //! another executable to time, such as an installed one. `docs/performance.md` gives the method.
 #![allow(clippy::disallowed_methods, reason = "the benchmark plays the user, who writes files directly")]
 
+mod hosts;
 mod meter;
 mod sample;
 mod tasks;
@@ -17,6 +18,7 @@ const GROUPS: &[(&str, fn())] = &[
     ("huge", tasks::huge),
     ("watch", tasks::watch),
     ("layer", tasks::layer),
+    ("hosts", hosts::hook_and_mcp),
 ];
 
 fn main() {
