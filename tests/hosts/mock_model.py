@@ -4,7 +4,7 @@ import json
 import threading
 import uuid
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
@@ -74,6 +74,8 @@ class MockModel(ThreadingHTTPServer):
         # The tool calls to make, one for each request. When it is empty, the answer is plain text.
         self.script: deque[ToolCall] = deque()
         self.refusing = False
+        # Runs once, while the next request waits for its answer.
+        self.meanwhile: Callable[[], None] | None = None
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def last_request(self) -> str:
@@ -99,6 +101,9 @@ class Handler(BaseHTTPRequestHandler):
         else:
             body = json.loads(content)
             self.server.requests.append(body)
+            if self.server.meanwhile:
+                meanwhile, self.server.meanwhile = self.server.meanwhile, None
+                meanwhile()
             call = self.server.script.popleft() if self.server.script and body.get("tools") else None
             stream = "".join(map(server_sent, dialect(call)))
             self.answer(200, "text/event-stream", stream + ("data: [DONE]\n\n" if dialect is chat_events else ""))

@@ -1,0 +1,286 @@
+"""What the real Claude Code, Codex and CodeBuddy do with what `setup` installs, and with the automatic mode."""
+
+import json
+import shutil
+import uuid
+from pathlib import Path
+
+from harness import HostTest
+from mock_model import Json, ToolCall
+
+BRIEF = "--details 'Export a month' --acceptance-exit 'The file opens' --failure-path 'An empty month'"
+ONBOARDING = "agent-team onboard --department dev"
+EXPERT = Path(__file__).resolve().parents[1] / "fixtures/experts/changelog-editor"
+IN_HANDOVER = "Amounts are kept in cents"
+
+
+class Skill(HostTest):
+    def test_the_official_validator_accepts_it_in_both_languages(self) -> None:
+        for language in ("zh", "en"):
+            self.ok(f"agent-team setup --host claude --language {language}")
+            self.ok("agentskills validate .claude/skills/agent-team")
+            self.ok("claude plugin validate --strict .claude/skills")
+
+
+class Shared:
+    """A namespace, so that unittest runs these tests only as a part of each host's."""
+
+    class Tests(HostTest):
+        host: str
+        skill_listing = "Use it to form or change a team"
+
+        def setUp(self) -> None:
+            super().setUp()
+            team = "--roles lead,dev,test --session-mode auto --language en"
+            self.ok(f"agent-team scaffold . {team} --foundation-file docs/spec.md")
+            (self.root / "AGENTS.md").write_text("The user's own instructions.\n")
+            self.ok(f"agent-team setup --host {self.host}")
+            self.ok("agent-team session register --department lead --thread-id lead-1")
+            self.layer = self.root / "docs/collaboration"
+
+        def resume(self, thread: str, text: str = "Go on.") -> None:
+            self.ok(f"{self.host} -p --resume {thread}", text)
+
+        def department(self) -> Json:
+            return dict(json.loads((self.layer / "sessions.json").read_text())["departments"]["dev"])
+
+        def task(self, task_id: str) -> Json:
+            return dict(json.loads((self.layer / f"tasks/{task_id}.json").read_text()))
+
+        def launch(self) -> str:
+            self.ok(f"agent-team session launch --department dev --host {self.host}")
+            return str(self.department()["thread_id"])
+
+        def enqueue(self) -> str:
+            receipt = self.ok(f"agent-team task enqueue --actor lead/lead-1 --department dev --title Export {BRIEF}")
+            return receipt.split(" | ")[1]
+
+        def hand_over(self, decision: str) -> None:
+            handover = self.layer / "departments/dev/handover.md"
+            heading = "## Settled decisions\n"
+            handover.write_text(handover.read_text().replace(heading, f"{heading}\n- {decision}\n"))
+
+        def shift(self) -> str:
+            return self.ok("agent-team session shift --department dev --evidence 'The user: change shift'")
+
+        def assert_model_saw(self, text: str) -> None:
+            self.assertTrue(text in self.model.last_request(), f"{text!r} did not reach the model")
+
+        def test_launch_makes_a_session_that_has_the_skill_and_all_instructions(self) -> None:
+            self.launch()
+            self.assertEqual(self.department()["step"], "registered")
+            for text in (ONBOARDING, "Take none unasked", "The user's own instructions", self.skill_listing):
+                self.assert_model_saw(text)
+
+        def test_the_hook_restores_the_role_on_resume_and_after_compaction(self) -> None:
+            thread = self.launch()
+            self.hand_over(IN_HANDOVER)
+            self.resume(thread)
+            self.assert_model_saw(IN_HANDOVER)
+
+            # Only a hook that runs after the compaction can see this, and none is left for the last turn.
+            self.model.meanwhile = lambda: self.hand_over("Written during the compaction")
+            self.resume(thread, "/compact")
+            self.ok(f"agent-team setup --host {self.host} --remove")
+            self.resume(thread)
+            self.assert_model_saw("Written during the compaction")
+
+        def test_a_launched_session_has_its_departments_expert(self) -> None:
+            self.ok(f"agent-team expert use {EXPERT} --department dev --evidence yes --actor lead/lead-1")
+            self.launch()
+            self.assert_model_saw("<expert_specialization")
+
+        def test_a_failed_launch_is_recorded_and_its_retry_uses_the_same_session(self) -> None:
+            self.model.refusing = True
+            failed = self.execute(f"agent-team session launch --department dev --host {self.host}")
+            self.assertIn("the quota is used up", failed.stderr)
+            first = self.department()
+            self.assertEqual((failed.returncode, first["step"]), (2, "failed"))
+            self.model.refusing = False
+            self.assertEqual(self.launch(), first["thread_id"])
+
+        def test_notify_sends_the_id_and_a_status(self) -> None:
+            self.launch()
+            task_id = self.enqueue()
+            receipt = self.ok(f"agent-team session notify --department dev --task-id {task_id}")
+            self.assertIn("answered", receipt)
+            self.assert_model_saw(f"{task_id} queued: agent-team task show")
+
+        def test_notify_does_not_report_a_session_that_the_host_does_not_have(self) -> None:
+            self.ok(f"agent-team session register --department dev --thread-id {uuid.uuid4()}")
+            notify = f"agent-team session notify --department dev --host {self.host} --task-id {self.enqueue()}"
+            self.assertEqual(self.execute(notify).returncode, 2)
+            self.assertEqual(self.model.requests, [])
+
+        def test_work_that_arrives_during_a_turn_is_announced_once_at_its_end(self) -> None:
+            thread = self.launch()
+            arrived: list[str] = []
+            self.model.meanwhile = lambda: arrived.append(self.enqueue())
+            self.model.requests.clear()
+            self.resume(thread)
+            self.assert_model_saw(arrived[0])
+            self.assertEqual(len([body for body in self.model.requests if body.get("tools")]), 2)
+
+
+class WithoutArchive:
+    class Tests(Shared.Tests):
+        def test_the_hook_gives_a_registered_session_its_role_at_start(self) -> None:
+            thread = uuid.uuid4()
+            self.ok(f"agent-team session register --department dev --thread-id {thread}")
+            self.hand_over(IN_HANDOVER)
+            self.ok(f"{self.host} -p --session-id {thread}", "Hello.")
+            self.assert_model_saw(IN_HANDOVER)
+
+        def test_shift_starts_afresh_and_asks_the_user_to_archive(self) -> None:
+            old = self.launch()
+            self.resume(old, "Words of the old conversation")
+            self.hand_over(IN_HANDOVER)
+            self.assertIn(f"ARCHIVE_THREAD_REQUIRED:{old}", self.shift())
+            self.assert_model_saw(IN_HANDOVER)
+            self.assertNotIn("Words of the old conversation", self.model.last_request())
+            department = self.department()
+            self.assertEqual((department["step"], department["previous_thread_id"]), ("registered", old))
+
+
+class ClaudeCode(WithoutArchive.Tests):
+    host = "claude"
+
+    def converse(self, thread: str, *messages: str) -> None:
+        lines = [json.dumps({"type": "user", "message": {"role": "user", "content": text}}) for text in messages]
+        streams = "--input-format stream-json --output-format stream-json --verbose"
+        self.ok(f"claude -p --resume {thread} {streams} --allowedTools mcp__agent-team", "\n".join(lines) + "\n")
+
+    def test_an_mcp_call_claims_a_task_as_the_session(self) -> None:
+        thread, task_id = self.launch(), self.enqueue()
+        self.model.script.append(ToolCall("mcp__agent-team__task_claim", {"task_id": task_id}))
+        self.converse(thread, "Go on.")
+        self.assertEqual(self.task(task_id)["claimed_by"], f"dev/{thread}")
+        self.assert_model_saw("TASK_CLAIMED")
+
+    def test_after_clear_the_server_no_longer_speaks_for_the_old_session(self) -> None:
+        thread, task_id = self.launch(), self.enqueue()
+        self.model.script.append(ToolCall("mcp__agent-team__task_claim", {"task_id": task_id}))
+        self.converse(thread, "/clear", "Go on.")
+        self.assertEqual(self.task(task_id)["execution_state"], "claimed")
+        self.assertNotIn(thread, self.task(task_id)["claimed_by"])
+
+
+class CodeBuddy(WithoutArchive.Tests):
+    host = "codebuddy"
+
+    def test_an_mcp_call_claims_a_task_under_the_name_it_gives(self) -> None:
+        thread, task_id = self.launch(), self.enqueue()
+        arguments = {"task_id": task_id, "claimed_by": f"dev/{thread}"}
+        self.model.script.append(ToolCall("mcp__agent-team__task_claim", arguments))
+        approved = json.dumps({"enabledMcpjsonServers": ["agent-team"]})
+        allowed = "--allowedTools mcp__agent-team DeferExecuteTool"
+        self.ok(f"codebuddy -p --resume {thread} --settings '{approved}' {allowed}", "Go on.")
+        self.assertEqual(self.task(task_id)["claimed_by"], f"dev/{thread}")
+
+
+class Codex(Shared.Tests):
+    host = "codex"
+    skill_listing = "agent-team/SKILL.md"
+
+    def setUp(self) -> None:
+        super().setUp()
+        self.trust_in_codex()
+
+    def resume(self, thread: str, text: str = "Go on.") -> None:
+        self.ok(f"codex exec resume --json {thread} -", text)
+
+    def archived(self) -> list[str]:
+        with self.app_server() as server:
+            return [thread["id"] for thread in server.ask("thread/list", {"archived": True})["data"]]
+
+    def test_the_hook_restores_the_role_on_resume_and_after_compaction(self) -> None:
+        thread = self.launch()
+        self.hand_over(IN_HANDOVER)
+        with self.app_server() as server:
+            server.ask("thread/resume", {"threadId": thread})
+            turn = {"threadId": thread, "input": [{"type": "text", "text": "Go on."}]}
+            server.ask("turn/start", turn)
+            server.wait_for("method", "turn/completed")
+            self.assert_model_saw(IN_HANDOVER)
+
+            self.hand_over("Written just before the compaction")
+            server.ask("thread/compact/start", {"threadId": thread})
+            server.wait_for("method", "turn/completed")
+            server.ask("turn/start", turn)
+            server.wait_for("method", "turn/completed")
+        self.assert_model_saw("Written just before the compaction")
+
+    def test_the_hook_gives_a_registered_session_its_role_at_start(self) -> None:
+        self.hand_over(IN_HANDOVER)
+        with self.app_server() as server:
+            thread = server.ask("thread/start", {})["thread"]["id"]
+            self.ok(f"agent-team session register --department dev --thread-id {thread}")
+            server.ask("turn/start", {"threadId": thread, "input": [{"type": "text", "text": "Hello."}]})
+            server.wait_for("method", "turn/completed")
+        self.assert_model_saw(IN_HANDOVER)
+
+    def test_an_mcp_call_claims_a_task_as_the_session(self) -> None:
+        config = self.root / ".codex/config.toml"
+        config.write_text(config.read_text() + 'default_tools_approval_mode = "approve"\n')
+        thread, task_id = self.launch(), self.enqueue()
+        self.model.script.append(ToolCall("task_claim", {"task_id": task_id}, "mcp__agent_team"))
+        self.resume(thread)
+        self.assertEqual(self.task(task_id)["claimed_by"], f"dev/{thread}")
+        self.assert_model_saw("TASK_CLAIMED")
+
+    def test_shift_really_archives_the_old_thread(self) -> None:
+        old = self.launch()
+        self.hand_over(IN_HANDOVER)
+        self.assertIn("SESSION_SWITCH_DONE", self.shift())
+        self.assert_model_saw(IN_HANDOVER)
+        self.assertEqual(self.archived(), [old])
+        self.assertEqual(self.department()["evidence"], f"host=codex thread_id={old} archived=true")
+        self.assertNotEqual(self.execute(f"codex exec resume --json {old} Hello").returncode, 0)
+
+    def test_an_open_thread_gets_its_message_queued_and_is_archived_later(self) -> None:
+        old, task_id = self.launch(), self.enqueue()
+        self.hand_over(IN_HANDOVER)
+        with self.app_server() as window:
+            window.ask("thread/resume", {"threadId": old})
+            self.assertIn("queued", self.ok(f"agent-team session notify --department dev --task-id {task_id}"))
+            self.assertIn(f"ARCHIVE_THREAD_REQUIRED:{old}", self.shift())
+        self.assertEqual((self.archived(), self.department()["previous_thread_id"]), ([], old))
+
+        # The user gets there first, so our own archiving is a repeat.
+        self.ok(f"codex archive {old}")
+        self.assertIn("SESSION_SWITCH_DONE", self.ok("agent-team session archive --department dev"))
+        self.assertEqual((self.archived(), self.department()["previous_thread_id"]), ([old], ""))
+
+    def test_launch_grants_no_trust_and_needs_no_repository(self) -> None:
+        untrusting = self.codex_config.read_text().split("[projects.")[0]
+        self.codex_config.write_text(untrusting)
+        shutil.rmtree(self.root / ".git")
+        self.launch()
+        self.assertEqual(self.codex_config.read_text(), untrusting)
+
+    def test_a_launched_session_is_granted_no_approval(self) -> None:
+        outside = self.home / "written"
+        escalate = {"sandbox_permissions": "require_escalated", "justification": "It lies outside the project."}
+        self.model.script.append(ToolCall("exec_command", {"cmd": f"touch {outside}"} | escalate))
+        self.launch()
+        self.assertFalse(self.model.script or outside.exists())
+
+    def test_a_task_goes_through_its_life_inside_the_sandbox(self) -> None:
+        def sandboxed(line: str) -> str:
+            return self.ok(f"codex sandbox -P :workspace -- agent-team {line}")
+
+        self.assertNotEqual(self.execute("codex sandbox -P :workspace -- touch .git/probe").returncode, 0)
+        task_id = sandboxed(f"task enqueue --actor lead/lead-1 --department dev --title Export {BRIEF}").split(" | ")[1]
+        sandboxed("onboard --department dev")
+        sandboxed(f"task claim {task_id}")
+        sandboxed(f"task complete {task_id} --artifact docs/spec.md --verified a --unverified b --mistake-check c")
+        event = "--type MILESTONE --initiator agent --fact Exported --result Done --pointer docs/spec.md"
+        sandboxed(f"log append --department dev {event}")
+        sandboxed(f"task ack {task_id} --acknowledged-by lead/lead-1")
+        self.assertEqual(self.task(task_id)["execution_state"], "acknowledged")
+
+    def test_the_shell_tool_tells_who_is_calling(self) -> None:
+        thread, task_id = self.launch(), self.enqueue()
+        self.model.script.append(ToolCall("exec_command", {"cmd": f"agent-team task claim {task_id}", "login": False}))
+        self.resume(thread)
+        self.assertEqual(self.task(task_id)["claimed_by"], f"dev/{thread}")
