@@ -93,10 +93,12 @@ impl Week {
     /// Adds each line of `rest` that is not `known`: events to their sections, and anything else to the formal one.
     fn fold_in(&mut self, rest: &str, known: &HashSet<&str>) {
         let mut added = HashSet::new();
-        let is_group_head =
-            |line: &str| ["### TASK-", GROUP, "> executor_type:"].iter().any(|start| line.starts_with(start));
+        let is_structure = |line: &str| {
+            MARKERS.contains(&line.trim())
+                || ["### TASK-", GROUP, "> executor_type:"].iter().any(|start| line.starts_with(start))
+        };
         for (_, line) in
-            lines(rest).filter(|(_, line)| !known.contains(line) && !is_group_head(line) && added.insert(*line))
+            lines(rest).filter(|(_, line)| !known.contains(line) && !is_structure(line) && added.insert(*line))
         {
             match Event::parse(line, "") {
                 Some(event) => self.insert_line(&event, line),

@@ -1,6 +1,6 @@
 //! How a department gets, changes and gives up its session.
 
-use super::{Department, Lifecycle, Standing, Step, Team, require_archive_receipt};
+use super::{Department, Lifecycle, Standing, Step, Team, archived_thread, require_archive_receipt};
 use crate::clock::Timestamp;
 use crate::error::{Code, Error, Result};
 use crate::model::ids;
@@ -67,6 +67,12 @@ impl Department {
         self.require_settled()?;
         require_same("--old-thread-id", old_thread, &self.thread_id)?;
         self.previous_thread_id = std::mem::take(&mut self.thread_id);
+        // Before protocol 2, the last switch's receipt was kept only here, where the next mark would replace it.
+        if let Ok(earlier) = archived_thread(&self.evidence).map(str::to_owned)
+            && !self.lifecycle_history.iter().any(|event| event.thread_id == earlier)
+        {
+            self.record(Lifecycle::Switched, &self.updated_at.clone(), "-", &self.evidence.clone(), &earlier);
+        }
         (self.step, self.operation_id, self.note) = (Step::Pending, operation("SWITCH"), reason.to_owned());
         Ok(())
     }
