@@ -1,16 +1,25 @@
 //! Tests that run the real executable. They are one program, so that it is linked once.
 #![allow(clippy::disallowed_methods, reason = "tests play the user, who edits files directly")]
 
+mod any_sequence;
+mod architecture;
 #[cfg(unix)]
 mod automatic;
+mod crashes;
+mod doctor;
 mod doctor;
 mod expert;
+mod expert;
 mod field_faults;
+mod field_faults;
+mod generated;
 mod hook;
+mod lived_in;
 mod log;
 mod manual;
 mod mcp;
 mod onboard;
+mod parsers;
 mod scaffold;
 mod session;
 mod setup;

@@ -1,5 +1,7 @@
 //! A scratch project, and running the executable in it with an environment of its own.
 
+#[cfg(debug_assertions)]
+pub mod faults;
 mod hosts;
 mod team;
 

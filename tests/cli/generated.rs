@@ -1,0 +1,83 @@
+//! The schemas and the command reference follow from the code. `AGENT_TEAM_BLESS=1 cargo test generated` rewrites them.
+
+use std::fs;
+use std::path::Path;
+
+use agent_team::model::dispatch::Dispatch;
+use agent_team::model::protocol::Protocol;
+use agent_team::model::task::Task;
+use agent_team::model::team::Team;
+use clap::{Command, CommandFactory};
+use schemars::{Schema, schema_for};
+use serde_json::Value;
+
+use crate::support::{LAYER, Project};
+
+/// Each JSON record: the name of its schema, and how to tell one of its files by its path.
+fn records() -> Vec<(&'static str, fn(&str) -> bool, Schema)> {
+    vec![
+        ("task", |path| path.starts_with(&format!("{LAYER}/tasks/TASK-")), schema_for!(Task)),
+        ("sessions", |path| in_layer(path, ["sessions.json", "会话启动状态.json"]), schema_for!(Team)),
+        ("protocol", |path| in_layer(path, ["protocol.json", "协议版本.json"]), schema_for!(Protocol)),
+        ("dispatch-control", |path| in_layer(path, ["dispatch-control.json"]), schema_for!(Dispatch)),
+    ]
+}
+
+fn in_layer<const N: usize>(path: &str, names: [&str; N]) -> bool {
+    names.iter().any(|name| path == format!("{LAYER}/{name}"))
+}
+
+#[track_caller]
+fn assert_current(relative: &str, expected: &str) {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(relative);
+    if std::env::var_os("AGENT_TEAM_BLESS").is_some() {
+        fs::write(&path, expected).unwrap();
+    }
+    let found = fs::read_to_string(path).unwrap_or_default().replace("\r\n", "\n");
+    assert!(found == expected, "{relative} is stale: run AGENT_TEAM_BLESS=1 cargo test generated");
+}
+
+#[test]
+fn the_schemas_are_current() {
+    for (name, _, schema) in records() {
+        assert_current(&format!("schemas/{name}.schema.json"), &agent_team::model::json::render(&schema));
+    }
+}
+
+#[test]
+fn new_and_upgraded_records_obey_their_schemas() {
+    let demo = Project::new();
+    fs::remove_dir_all(&demo.root).and_then(|()| fs::create_dir(&demo.root)).unwrap();
+    demo.ok("demo .");
+    let upgraded = ["layer-1.4.10-lived-in", "layer-1.5.1-small"].map(Project::from_fixture);
+    upgraded.iter().for_each(|project| drop(project.ok("scaffold . --upgrade-collaboration")));
+    let files: Vec<_> = upgraded.iter().chain([&demo]).flat_map(Project::files).collect();
+    let mut checked = 0;
+    for (_, is_one, schema) in records() {
+        let validator = jsonschema::validator_for(schema.as_value()).unwrap();
+        for (path, bytes) in files.iter().filter(|(path, _)| is_one(&path.to_string_lossy().replace('\\', "/"))) {
+            let record: Value = serde_json::from_slice(bytes).unwrap();
+            validator.validate(&record).unwrap_or_else(|error| panic!("{}: {error}", path.display()));
+            checked += 1;
+        }
+    }
+    assert!(checked > 30, "{checked}");
+}
+
+#[test]
+fn the_command_reference_is_current() {
+    fn without_repeats(command: Command) -> Command {
+        let own = command.mut_args(|arg| if arg.is_global_set() { arg.hide(true) } else { arg });
+        own.mut_subcommands(without_repeats)
+    }
+    let mut command = agent_team::cli::Cli::command().disable_help_subcommand(true);
+    command.build();
+    let options = clap_markdown::MarkdownOptions::new().title("Command reference".to_owned());
+    let options = options.show_footer(false).show_table_of_contents(false);
+    let reference = clap_markdown::help_markdown_command_custom(&command.mut_subcommands(without_repeats), &options);
+    let lines = reference.lines().filter(|line| !line.is_empty() && !line.starts_with("* `-h`"));
+    let spaced = lines.map(|line| {
+        if line.starts_with("* ") || line.starts_with("  ") { format!("{line}\n") } else { format!("\n{line}\n") }
+    });
+    assert_current("docs/commands.md", spaced.collect::<String>().trim_start());
+}
