@@ -1,4 +1,5 @@
-//! Packages as `.zip` and `.tar.gz`. An archive is read into memory, within the limits; no entry reaches the disk from here.
+//! Packages as `.zip` and `.tar.gz`. An archive is read into memory, within the limits:
+//! no entry reaches the disk from here.
 
 use std::collections::BTreeSet;
 use std::fs;

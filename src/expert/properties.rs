@@ -12,8 +12,8 @@ use crate::model::Lang;
 
 /// Text made of the pieces that the readers look for.
 fn text() -> impl Strategy<Value = String> {
-    let pieces = "---\n|\n|\r\n| |: |<|/|>|expert_specialization|system_reminder|\u{200b}|\x1b|账本|İ|## |### Phase |name|tools\
-                  |[|{|\"|https://|@|token=|must |1";
+    let pieces = "---\n|\n|\r\n| |: |<|/|>|expert_specialization|system_reminder|\u{200b}|\x1b|账本|İ\
+                  |## |### Phase |name|tools|[|{|\"|https://|@|token=|must |1";
     prop::collection::vec(prop::sample::select(pieces.split('|').collect::<Vec<_>>()), 0..40)
         .prop_map(|all| all.concat())
 }
@@ -38,13 +38,18 @@ proptest! {
     #[test]
     fn any_text_is_read_without_a_panic_and_stays_within_our_tags(agent in text(), rule in text(), label in text()) {
         let mut files = Tree::default();
-        let manifest = serde_json::json!({"name": "a", "expertType": "team", "agentName": "a", "displayName": label, "members": [{"id": "b", "name": label}]});
+        let manifest = serde_json::json!({
+            "name": "a", "expertType": "team", "agentName": "a",
+            "displayName": label, "members": [{"id": "b", "name": label}],
+        });
         files.put(PLACES[0], manifest.to_string());
-        for (file, text) in [("agents/a.md", &agent), ("agents/b.md", &rule), ("rules/r.md", &rule), ("skills/s/SKILL.md", &agent)] {
+        let names = ["agents/a.md", "agents/b.md", "rules/r.md", "skills/s/SKILL.md"];
+        for (file, text) in names.into_iter().zip([&agent, &rule, &rule, &agent]) {
             files.put(file, text.clone());
         }
         let package = Package::from_tree("a".into(), files).unwrap();
-        let prompt = prompt::assemble(Lang::En, Some(&label), &[Part { package: &package, agent: "a", seats: None }]).unwrap();
+        let part = Part { package: &package, agent: "a", seats: None };
+        let prompt = prompt::assemble(Lang::En, Some(&label), &[part]).unwrap();
         prop_assert_eq!(prompt.matches("</expert_specialization").count(), 1);
         prop_assert!(!prompt.contains("<system_reminder"));
         let notes = audit::audit(&package, "path").unwrap().into_iter().map(|note| note.message);

@@ -30,6 +30,9 @@ const NAME: &str = concat!(
     "|密钥|秘钥|密码|令牌",
 );
 
+/// What stands before a credential in a command or a header.
+const FLAG: &str = r"--[\w-]*(?:key|token|secret|pass\w*)\s|\b(?:bearer|basic)\s|\s(?:-u|--user)\s";
+
 /// Whether a file of this name exists to hold secrets.
 pub fn is_key_file(path: &str) -> bool {
     let name = tree::file_name(path).to_lowercase();
@@ -97,11 +100,12 @@ impl Secrets {
                 r#"(?i)({NAME})["'`]?\s*[:=：]\s*["'`]?(?:bearer |basic |token )?([^\s"'`,;&，。]+)"#
             )),
             variable: compile(r"\b[A-Z][A-Z0-9_]*_(?:KEY|TOKEN|SECRET|PASSWORD)\b"),
-            request: compile(
-                r"(?i)(api|access|secret|private|auth|bearer)[ _-]?(key|token)|your (\w+ )?(key|token)|password|credential|密钥|秘钥|密码|令牌",
-            ),
+            request: compile(concat!(
+                r"(?i)(api|access|secret|private|auth|bearer)[ _-]?(key|token)|your (\w+ )?(key|token)",
+                "|password|credential|密钥|秘钥|密码|令牌"
+            )),
             lead_in: compile(&format!(
-                r#"(?i)(?:{NAME}|\bkey|\bpass)[*"'`]*\s*(?:[:=：(（]|\bis\b|是|为|\s["'`])|--[\w-]*(?:key|token|secret|pass\w*)\s|\b(?:bearer|basic)\s|\s(?:-u|--user)\s"#
+                r#"(?i)(?:{NAME}|\bkey|\bpass)[*"'`]*\s*(?:[:=：(（]|\bis\b|是|为|\s["'`])|{FLAG}"#
             )),
             address: compile(r#"\w+://[^\s"'`<>]+"#),
             opaque: compile(r"[\w+=!#$%^&*-]{6,}"),

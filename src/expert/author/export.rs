@@ -163,7 +163,8 @@ fn member_body(lang: Lang, department: &Department) -> String {
     let work = match department.tier() {
         Tier::Audit => lang.pick(
             "亲自验证到用户最终所见，覆盖验收标准和每条失败路径；不修复，不放行。",
-            "Verify for yourself, up to what the user sees, covering each criterion and failure path. Neither fix nor release.",
+            "Verify for yourself, up to what the user sees, covering each criterion and failure path. \
+             Neither fix nor release.",
         ),
         _ => lang.pick("在职责之内完成工作，并做自检。", "Do the work, within your duty, and check it yourself."),
     };
@@ -205,11 +206,11 @@ fn lead_body(team: &str, lang: Lang, sources: &[Source]) -> String {
     let phases = [
         lang.pick(
             ("执行", format!("按职责把任务连同验收标准交给 {doers}。有先后依赖的依次进行，其余同时开始。")),
-            ("Do the work", format!("Give {doers} their tasks, with acceptance criteria: in turn where one needs another's output, otherwise together.")),
+            ("Do the work", format!("Give {doers} tasks with acceptance criteria, in parallel where possible.")),
         ),
         lang.pick(
             ("独立审核", format!("把上一阶段的完整产出交给 {checkers}。未通过的退回返工，再审。")),
-            ("Independent review", format!("Give the whole output to {checkers}. What fails goes back, and is then reviewed again.")),
+            ("Independent review", format!("Give the whole output to {checkers}. What fails is redone.")),
         ),
     ];
     LeadBody {

@@ -27,12 +27,15 @@ pub fn pin<'a>(call: &Call, package: &'a Package) -> Result<Pin<'a>> {
 pub fn open(call: &Call, layer: &Layer, department: &Department, expert: &PinnedExpert) -> Result<Package> {
     let folder = expert.folder();
     let package = layer.path(&folder).and_then(|path| Package::open(&path)).map_err(|error| {
-        Error::new(Code::Damaged, format!("the pinned copy of {} cannot be used: {error}", expert.package)).hint(format!(
-            "restore {} from git, or have the lead run agent-team expert use {} --department {} --evidence \"what the user said\"",
-            in_project(&folder),
-            text::shell_word(&expert.label()),
-            department.role_id,
-        ))
+        Error::new(Code::Damaged, format!("the pinned copy of {} cannot be used: {error}", expert.package)).hint(
+            format!(
+                "restore {} from git, or have the lead run \
+             agent-team expert use {} --department {} --evidence \"what the user said\"",
+                in_project(&folder),
+                text::shell_word(&expert.label()),
+                department.role_id,
+            ),
+        )
     })?;
     if package.files.digest()? != expert.digest {
         call.warn("EXPERT_PIN_CHANGED", format_args!("{} differs from what was pinned", in_project(&folder)));

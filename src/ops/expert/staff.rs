@@ -76,7 +76,7 @@ fn seats(call: &Call, request: &scaffold::Request, pin: &Pin, lang: Lang) -> Res
     if package.kind == Kind::Team {
         seats[0].role_text = TEAM_RULES.put("", &lead_rules(package, &seats, lang))?;
         for seat in seats[1..].iter_mut().filter(|seat| !seat.experts.is_empty()) {
-            seat.role_text = TEAM_RULES.put("", member_rules(lang))?;
+            seat.role_text = TEAM_RULES.put("", &member_rules(lang))?;
         }
     }
     Ok(seats)
@@ -125,20 +125,7 @@ fn member_seat(package: &Package, person: &Person, audits: bool, lang: Lang, tak
 }
 
 fn lead_rules(package: &Package, seats: &[Seat], lang: Lang) -> String {
-    let mut rules = lang
-        .pick(
-            "## 专家团规则\n\
-             - 一切经你：由你派单、核收和转交。成员之间不直接联系；成员的结论只由该成员写，你不代写。\n\
-             - 按 SOP 分阶段，每位成员一个任务。同一阶段同时派出；后一阶段的 `agent-team task enqueue` 对前一阶段的每个任务各加一个 `--after 任务ID`。\n\
-             - `agent-team task show` 会列出前置任务的产出，成员读原文，你不转述。\n\
-             - 每个阶段结束，用用户的语言简短通报。需要裁决的必须给出决定；成果仍由审核层独立检查。\n",
-            "## The expert team's rules\n\
-             - Everything goes through you: you dispatch, acknowledge and pass on. Members never contact each other, and only a member writes that member's findings.\n\
-             - Follow the SOP's phases, with one task for each member. Dispatch a phase together; give the next phase's `agent-team task enqueue` one `--after TASK` for each task of the phase before.\n\
-             - `agent-team task show` lists a task's predecessors' artifacts, so members read them whole and you retell nothing.\n\
-             - After each phase, update the user briefly in their language. Whoever arbitrates must decide, and the audit layer still checks the result.\n",
-        )
-        .to_owned();
+    let mut rules = lang.pick(include_str!("zh/lead-rules.md"), include_str!("en/lead-rules.md")).replace("\r\n", "\n");
     // A long SOP is in the prompt; `onboard` has room for its outline only.
     for (title, body) in package.agents[&package.entry].phases().into_iter().take(10) {
         let words: Vec<_> = [title, &body]
@@ -154,10 +141,6 @@ fn lead_rules(package: &Package, seats: &[Seat], lang: Lang) -> String {
     rules
 }
 
-fn member_rules(lang: Lang) -> &'static str {
-    lang.pick(
-        "## 专家团规则\n一切经统筹，不直接联系其他成员。动手前用 `agent-team task show` 找到前置任务的产出并读原文；结果完整写成文件，作为产出交回。\n",
-        "## The expert team's rules\nEverything goes through the lead; contact no other member. Before you start, read the predecessors' \
-         artifacts that `agent-team task show` lists. Hand in your whole result as an artifact.\n",
-    )
+fn member_rules(lang: Lang) -> String {
+    lang.pick(include_str!("zh/member-rules.md"), include_str!("en/member-rules.md")).replace("\r\n", "\n")
 }
