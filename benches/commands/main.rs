@@ -5,6 +5,7 @@
 #![allow(clippy::disallowed_methods, reason = "the benchmark plays the user, who writes files directly")]
 
 mod hosts;
+mod experts;
 mod meter;
 mod sample;
 mod tasks;
@@ -19,6 +20,7 @@ const GROUPS: &[(&str, fn())] = &[
     ("watch", tasks::watch),
     ("layer", tasks::layer),
     ("hosts", hosts::hook_and_mcp),
+    ("experts", experts::experts),
 ];
 
 fn main() {

@@ -18,6 +18,8 @@ pub struct Markers {
 
 /// The block of the layer's generated documents.
 pub const DOCUMENT: Markers = Markers::html("agent-team");
+/// The block of a role document that holds an expert team's rules.
+pub const TEAM_RULES: Markers = Markers::html("expert-team");
 
 /// A text, split at its block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

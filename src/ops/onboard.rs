@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::change::Snapshot;
+use super::expert::pinned;
 use super::task::{Shown, own_department};
 use super::{Call, Outcome, handover, mistake};
 use crate::error::Result;
@@ -125,7 +126,8 @@ fn notices(call: &Call, Snapshot { layer, team, .. }: &Snapshot, department: &st
             lang.pick("换班尚未完成(agent-team session show)。", "A shift change is unfinished (agent-team session show)."),
         ),
     ];
-    Ok(notices.into_iter().filter(|(holds, _)| *holds).map(|(_, notice)| notice.to_owned()).collect())
+    let notices = notices.into_iter().filter(|(holds, _)| *holds).map(|(_, notice)| notice.to_owned());
+    Ok(notices.chain(pinned::notice(lang, entry)).collect())
 }
 
 fn commands(
@@ -141,6 +143,7 @@ fn commands(
     if entry.active && entry.step != Step::Registered {
         commands.push(format!("agent-team session register --department {role}"));
     }
+    commands.extend((!entry.experts.is_empty()).then(|| pinned::command(entry)));
     commands.extend(shown.iter().flat_map(|shown| shown.next.clone()));
     // Onboarding is read once, so a task that is about to be taken up comes with the steps that follow.
     if let Some(next) =

@@ -1,5 +1,7 @@
 //! Findings in the layer's other files, and the repairs that can lose nothing.
 
+use std::collections::BTreeSet;
+
 use super::records::restore;
 use super::{FIX, Finding, Kind};
 use crate::error::Result;
@@ -7,7 +9,7 @@ use crate::model::handover::Flaw;
 use crate::model::lang::{LOCKS, TASKS};
 use crate::model::log::Week;
 use crate::model::task::{State, Tasks};
-use crate::model::team::Team;
+use crate::model::team::{PinnedExpert, Team};
 use crate::ops::{derived, handover, log};
 use crate::store::{Layer, disk};
 
@@ -70,6 +72,11 @@ pub(super) fn documents(layer: &Layer, team: &Team, tasks: &Tasks, findings: &mu
     let shared = ["README.md", names.routing, names.launch, names.task_flow, names.mistakes].map(str::to_owned);
     for file in own.chain(shared).filter(|file| !layer.folder().join(file).exists()) {
         findings.push(Finding::new(Kind::MissingDocument, &file, "it is missing", REGENERATE));
+    }
+    let pinned = team.active().flat_map(|(_, department)| &department.experts).map(PinnedExpert::folder);
+    for folder in pinned.collect::<BTreeSet<_>>().iter().filter(|folder| !layer.folder().join(folder).is_dir()) {
+        let remedy = "restore it from git, or have the lead run agent-team expert use again";
+        findings.push(Finding::new(Kind::MissingDocument, folder, "a pinned expert is missing", remedy));
     }
     for (name, _) in team.active() {
         let file = names.of(name, names.handover);

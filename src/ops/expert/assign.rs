@@ -39,7 +39,9 @@ pub struct Request {
 #[derive(Debug, Serialize)]
 pub struct Assigned {
     pub department: String,
-    pub role_id: String,
+    /// The command that prints the department's prompt.
+    #[serde(skip)]
+    load: String,
     pub experts: Vec<PinnedExpert>,
     /// Pinned copies that somebody had edited, moved aside.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -61,7 +63,7 @@ pub fn assign(call: &Call, request: Request) -> Result<Assigned> {
     let mut change = Change::begin(call)?;
     let actor = change.lead("--actor", request.actor.as_deref())?;
     let (name, department) = change.team.find_active(&request.department)?;
-    let (name, role_id, before) = (name.to_owned(), department.role_id.clone(), department.experts.clone());
+    let (name, load, before) = (name.to_owned(), pinned::command(department), department.experts.clone());
     let (now, at) = (change.now, change.now.stamp());
     let consent = Consent { actor: &actor, evidence: &evidence, at: at.as_str() };
     let mut experts: Vec<PinnedExpert> = Vec::new();
@@ -103,7 +105,7 @@ pub fn assign(call: &Call, request: Request) -> Result<Assigned> {
         call.warn("EXPERT_TEAM", format_args!("{} {note}", package.name));
     }
     let (experts, idempotent) = (if is_retry { before } else { experts }, is_retry && !copies.written);
-    Ok(Assigned { department: name, role_id, experts, backups: copies.backups, idempotent })
+    Ok(Assigned { department: name, load, experts, backups: copies.backups, idempotent })
 }
 
 /// In a clone without the library, a package that the layer has pinned can still be given to another department.
@@ -194,7 +196,7 @@ impl Outcome for Assigned {
         lines.push(match self.experts.is_empty() {
             true => "a session that has loaded an expert keeps it until it is told, or is replaced".to_owned(),
             false => {
-                format!("a running session takes it up with: agent-team expert prompt --department {}", self.role_id)
+                format!("a running session takes it up with: {}", self.load)
             }
         });
         lines.join("\n")

@@ -5,12 +5,11 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::author::{require_slug, require_valid};
-use super::staff::TEAM_RULES;
 use super::{command, given_path, pinned, shown};
 use crate::error::{Code, Error, Result};
 use crate::expert::author::export::{self, Source};
 use crate::expert::{Package, author};
-use crate::model::managed::DOCUMENT;
+use crate::model::managed::{DOCUMENT, TEAM_RULES};
 use crate::model::team::{Department, Team};
 use crate::model::text::{self, receipt};
 use crate::ops::{Call, Outcome};

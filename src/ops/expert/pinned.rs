@@ -7,9 +7,9 @@ use crate::expert::pin::Pin;
 use crate::expert::prompt::{self, Part};
 use crate::expert::{Package, visible};
 use crate::model::lang::in_project;
-use crate::model::managed::DOCUMENT;
+use crate::model::managed::{DOCUMENT, TEAM_RULES};
 use crate::model::team::{Department, PinnedExpert, Team};
-use crate::model::text;
+use crate::model::{Lang, text};
 use crate::ops::Call;
 use crate::store::Layer;
 
@@ -43,6 +43,23 @@ pub fn open(call: &Call, layer: &Layer, department: &Department, expert: &Pinned
     Ok(package)
 }
 
+/// The command that prints a department's prompt.
+pub fn command(department: &Department) -> String {
+    format!("agent-team expert prompt --department {}", text::shell_word(&department.role_id))
+}
+
+/// Names a department's experts and tells its session to load them. A persona is too long to be in an onboarding.
+pub fn notice(lang: Lang, department: &Department) -> Option<String> {
+    let names = text::list(department.experts.iter().map(|expert| format!("{} [{}]", expert.title, expert.package)));
+    let (names, command) = (text::cut(&names, 200), command(department));
+    (!department.experts.is_empty()).then(|| {
+        lang.pick(
+            format!("专家：{names}。上下文里若没有完整的专家设定，先运行 {command}"),
+            format!("Expert: {names}. Unless its whole prompt is in your context, first run {command}"),
+        )
+    })
+}
+
 /// What a host is given to make a session work as its department's experts.
 #[derive(Clone, Debug)]
 pub struct Persona {
@@ -70,7 +87,7 @@ pub fn persona(call: &Call, layer: &Layer, team: &Team, name: &str) -> Result<Op
         .hint("agent-team scaffold . --upgrade-collaboration")
     })?;
     let role = DOCUMENT.strip(&role.replace("\r\n", "\n"));
-    let role = super::staff::TEAM_RULES.strip(&role);
+    let role = TEAM_RULES.strip(&role);
     Ok(Some(Persona { prompt: prompt::assemble(layer.lang, Some(&role), &parts.collect::<Vec<_>>())?, max_turns }))
 }
 

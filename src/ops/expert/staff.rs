@@ -11,15 +11,12 @@ use crate::expert::package::Person;
 use crate::expert::pin::{Consent, Pin};
 use crate::expert::tree::Tree;
 use crate::expert::{Package, author, library, visible};
-use crate::model::managed::Markers;
+use crate::model::managed::TEAM_RULES;
 use crate::model::role::{LEAD, Role, Tier};
 use crate::model::staffing::{self, Seat};
 use crate::model::{Lang, paths, text};
 use crate::ops::Call;
 use crate::ops::scaffold::{self, Scaffolded};
-
-/// The block of a role document that holds an expert team's rules.
-pub const TEAM_RULES: Markers = Markers::html("expert-team");
 
 pub fn scaffold(call: &Call, request: &scaffold::Request, given: &str) -> Result<Scaffolded> {
     let package = Package::open(&library::locate(&call.start, given)?.path)?;

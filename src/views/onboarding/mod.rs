@@ -5,7 +5,7 @@ mod task;
 
 use super::inbox;
 use crate::model::lang::in_project;
-use crate::model::managed::DOCUMENT;
+use crate::model::managed::{DOCUMENT, TEAM_RULES};
 use crate::model::mistakes::Mistake;
 use crate::model::task::{Task, Tasks};
 use crate::model::team::Team;
@@ -117,7 +117,7 @@ impl Onboarding<'_> {
 
 /// A document without our marker lines and blank lines, which cost bytes and tell a model nothing.
 fn readable(document: &str) -> String {
-    let stripped = DOCUMENT.strip(document);
+    let stripped = TEAM_RULES.strip(&DOCUMENT.strip(document));
     let lines = stripped.lines().map(str::trim_end).filter(|line| !line.is_empty());
     lines.map(|line| text::printable(line) + "\n").collect()
 }

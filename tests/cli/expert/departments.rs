@@ -96,15 +96,21 @@ fn an_edited_pin_is_noticed_and_kept_and_a_lost_one_is_named() {
     assert!(project.read(&format!("{}/agents/changelog-editor.md", backup.as_str().unwrap())).ends_with("Mine."));
     delete(&project, &pins(&project)[0]);
     project.refused(PROMPT, "from git");
+    assert!(project.run("doctor").stdout.contains("a pinned expert is missing"));
     project.ok(&command);
     assert!(project.run(PROMPT).stderr.is_empty());
 }
 
 #[test]
-fn the_expert_outlasts_a_change_of_session() {
+fn the_expert_outlasts_a_change_of_session_and_onboarding_names_it() {
     let project = staffed_shop();
     project.ok("session register --department do --thread-id do-1");
     project.ok(&format!("{USE} packages/changelog-editor"));
     project.ok("session takeover --department do --thread-id do-2 --evidence 'the window was lost'");
     assert!(project.ok(PROMPT).contains("温知新"));
+    assert_in_order(
+        &project.ok("onboard --department do"),
+        &["Changelog Editor (Wen)", &format!("agent-team {PROMPT}")],
+    );
+    assert!(!project.ok("onboard --department review").contains("expert prompt"));
 }

@@ -111,6 +111,7 @@ fn a_department_has_its_old_expert_or_its_new_one_whatever_strikes() {
     };
     let check = |ran: &Ran, _| {
         let prompt = persona();
+        assert_eq!(project.json("doctor")["healthy"], true);
         assert!(prompt.contains("Persona 2") || (ran.code != Some(0) && prompt.contains("Persona 1")), "{ran:?}");
     };
     strike_everywhere(&project, command, check, || {

@@ -105,3 +105,16 @@ fn second_phase_sees_the_first(project: &Project) {
     let artifact = project.task(&first)["artifacts"][0].take();
     assert!(project.ok(&format!("task show {second}")).contains(artifact.as_str().unwrap()));
 }
+
+#[test]
+fn a_team_of_22_gives_a_sound_layer_whose_lead_is_onboarded_with_the_teams_rules() {
+    let project = shop();
+    let members: String = (1..22).map(|number| format!(" --member member-{number}")).collect();
+    project.ok(&format!("expert new large --type team{members}"));
+    project.ok(&format!("{SCAFFOLD} --language en --from-expert ./large"));
+    assert_eq!(names(&project, "sessions.json").len(), 23);
+    assert_eq!(project.json("doctor")["findings"], serde_json::json!([]));
+    let onboarding = project.ok("onboard --department lead");
+    assert_in_order(&onboarding, &["expert prompt --department lead", "Everything goes through you", "--after"]);
+    assert!(!onboarding.contains("<!--"), "{onboarding}");
+}
