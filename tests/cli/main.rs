@@ -6,11 +6,9 @@ mod architecture;
 #[cfg(unix)]
 mod automatic;
 mod crashes;
-mod doctor;
+mod docs;
 mod doctor;
 mod expert;
-mod expert;
-mod field_faults;
 mod field_faults;
 mod generated;
 mod hook;

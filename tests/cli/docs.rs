@@ -1,0 +1,98 @@
+//! The manual is true: its walk-throughs run as printed, its other commands exist, and its links lead somewhere.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use clap::{Command, CommandFactory};
+
+use crate::support::{Project, Ran};
+
+fn repository() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+}
+
+fn pages() -> Vec<(PathBuf, String)> {
+    let entries = [repository(), &repository().join("docs")].map(|folder| folder.read_dir().unwrap());
+    let paths = entries.into_iter().flatten().map(|entry| entry.unwrap().path());
+    let pages =
+        paths.filter(|path| path.extension().is_some_and(|ending| ending == "md") && !path.ends_with("commands.md"));
+    pages.map(|path| (path.clone(), fs::read_to_string(path).unwrap().replace("\r\n", "\n"))).collect()
+}
+
+/// Runs a script in an empty folder, stopping at the first command that fails.
+fn run_as_printed(script: &str) -> Project {
+    let project = Project::new();
+    fs::remove_dir_all(&project.root).and_then(|()| fs::create_dir(&project.root)).unwrap();
+    let folder = Path::new(project.command("").get_program()).parent().unwrap().to_owned();
+    let script = format!("set -euo pipefail\nPATH={}:$PATH\n{script}", crate::support::quote(folder));
+    let ran = Ran::from(project.program("bash").args(["-c", &script]).output().unwrap());
+    assert_eq!(ran.code, Some(0), "{}{}", ran.stdout, ran.stderr);
+    project
+}
+
+#[cfg(unix)]
+#[test]
+fn the_guide_runs_as_printed() {
+    let guide = fs::read_to_string(repository().join("docs/guide.md")).unwrap();
+    let script: String =
+        guide.split("```sh\n").skip(1).map(|block| block.split("\n```").next().unwrap().to_owned() + "\n").collect();
+    let project = run_as_printed(&script);
+    let tasks = project.json("task list");
+    assert_eq!([&tasks["tasks"][0]["round"], &tasks["total"]], [2, 2]);
+}
+
+/// Every `agent-team …` in a code span or block, up to where the command ends.
+fn commands(page: &str) -> Vec<String> {
+    let page = page.replace("\\\n", " ");
+    let in_code = page.split("```").enumerate().flat_map(|(at, part)| match at % 2 {
+        0 => part.split('`').skip(1).step_by(2).collect::<Vec<_>>(),
+        _ => part.lines().filter(|line| line.trim_start_matches("$ ").starts_with("agent-team ")).collect(),
+    });
+    in_code
+        .filter_map(|code| {
+            Some(
+                code.trim_start_matches("$ ")
+                    .strip_prefix("agent-team ")?
+                    .split(['|', '#', ';', '>'])
+                    .next()?
+                    .to_owned(),
+            )
+        })
+        .collect()
+}
+
+#[test]
+fn every_command_and_flag_that_a_page_names_exists() {
+    let mut root = agent_team::cli::Cli::command();
+    root.build();
+    let mut checked = 0;
+    for (path, page) in pages() {
+        for line in commands(&page) {
+            let mut command: &Command = &root;
+            for word in shlex::split(&line).unwrap_or_else(|| line.split_whitespace().map(str::to_owned).collect()) {
+                let word = word.trim_matches(['[', ']']);
+                if let Some(flag) = word.strip_prefix("--").and_then(|flag| flag.split('=').next()) {
+                    let is_known = |arg: &clap::Arg| {
+                        arg.get_long() == Some(flag) || arg.get_all_aliases().unwrap_or_default().contains(&flag)
+                    };
+                    assert!(command.get_arguments().any(is_known), "{}: --{flag} in {line}", path.display());
+                } else if command.has_subcommands() && word.starts_with(|c: char| c.is_ascii_lowercase()) {
+                    command =
+                        command.find_subcommand(word).unwrap_or_else(|| panic!("{}: {word} in {line}", path.display()));
+                }
+            }
+            checked += 1;
+        }
+    }
+    assert!(checked > 60, "{checked}");
+}
+
+#[test]
+fn every_link_between_pages_leads_somewhere() {
+    for (path, page) in pages() {
+        let targets = page.split("](").skip(1).filter_map(|rest| rest.split([')', '#']).next());
+        for target in targets.filter(|target| !target.contains("://")) {
+            assert!(path.parent().unwrap().join(target).exists(), "{}: {target}", path.display());
+        }
+    }
+}
