@@ -36,9 +36,8 @@ pub(super) fn keep_hand_edits(plan: &mut Plan, survey: &Survey, replaced: Vec<Ke
         let recorded = survey.protocol.get("managed_files").and_then(|files| files[within_layer]["sha256"].as_str());
         let overrides = survey.protocol.get("role_policy_overrides").and_then(Value::as_array);
         let overridden = overrides.is_some_and(|list| !list.is_empty()) && path.ends_with(survey.lang.names().role);
-        let digest = ids::text_digest(String::from_utf8_lossy(&old).trim_start_matches('\u{feff}'));
         match recorded {
-            Some(recorded) if !overridden && recorded == digest => {}
+            Some(recorded) if !overridden && is_untouched(&old, recorded) => {}
             None if !overridden => plan.unchecked.push(path),
             _ => {
                 let beside = format!("{}{BEFORE_UPGRADE}md", path.trim_end_matches(".md"));
@@ -57,6 +56,14 @@ pub(super) fn keep_hand_edits(plan: &mut Plan, survey: &Survey, replaced: Vec<Ke
         }
     }
     Ok(())
+}
+
+/// Whether a file has the recorded digest, but for what an editor or a checkout does to line ends.
+fn is_untouched(bytes: &[u8], recorded: &str) -> bool {
+    let text = String::from_utf8_lossy(bytes);
+    let text = text.trim_start_matches('\u{feff}');
+    let trimmed: String = text.trim_end().lines().flat_map(|line| [line.trim_end(), "\n"]).collect();
+    ids::text_digest(text) == recorded || ids::sha256(trimmed) == recorded
 }
 
 /// Writes each role's overlay below the block of its role document, where it is the user's own text.

@@ -27,7 +27,7 @@ pub(super) fn carry_over(draft: &mut Draft, survey: &Survey, now: Moment) -> Res
     }
     state.insert("protocol_version".into(), protocol::VERSION.into());
     let changed = stored.as_ref() != Some(&state);
-    let team = json::parse::<Team>(&Value::Object(state).to_string())
+    let team = json::parse::<Team>(&json::render(&state))
         .and_then(|team| team.validate(survey.lang).map(|()| team))
         .map_err(|error| damaged(names.sessions, error))?;
     if changed {

@@ -54,6 +54,7 @@ fn strike(project: &Project, line: &str, point: usize, kind: &str) -> Option<Ran
 fn undisturbed_result(start: &Project, line: &str) -> Snapshot {
     let project = copy(start);
     project.ok(line);
+    assert!(project.ok("doctor").starts_with("DOCTOR_OK"));
     result(&project)
 }
 
@@ -70,7 +71,7 @@ fn survives_every_crash(start: &Project, line: &str) {
         let project = copy(start);
         let Some(ran) = strike(&project, line, point, "abort") else { return assert!(point > 10) };
         assert_eq!(ran.code, None);
-        let next = project.run("session show");
+        let next = project.run("doctor");
         let interrupted = ["there is no docs/collaboration", "--upgrade-collaboration"];
         assert!(
             next.code == Some(0) || interrupted.iter().any(|words| next.stderr.contains(words)),

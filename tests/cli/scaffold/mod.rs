@@ -1,6 +1,7 @@
 //! `scaffold` and `roles`: creating a layer, changing its team, upgrading it, and surviving faults in each.
 
 mod create;
+mod documents;
 mod faults;
 mod old_layers;
 mod team;

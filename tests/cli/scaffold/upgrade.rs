@@ -67,6 +67,8 @@ fn line_endings_are_no_hand_edit() {
     for path in [SESSIONS, PROTOCOL, &layer("README.md")] {
         project.write(path, format!("\u{feff}{}", project.read(path)));
     }
+    let role = layer("部门/开发部/岗位说明.md");
+    project.write(&role, project.read(&role).replace('\r', " ").trim_end());
     project.write(&layer("tasks/.gitkeep"), "");
     assert!(!upgrade_with_backup(&project).0.contains("HAND_EDIT_KEPT"));
 }
