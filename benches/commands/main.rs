@@ -4,8 +4,8 @@
 //! another executable to time, such as an installed one. `docs/performance.md` gives the method.
 #![allow(clippy::disallowed_methods, reason = "the benchmark plays the user, who writes files directly")]
 
-mod hosts;
 mod experts;
+mod hosts;
 mod meter;
 mod sample;
 mod tasks;

@@ -91,6 +91,20 @@ pub fn persona(call: &Call, layer: &Layer, team: &Team, name: &str) -> Result<Op
     Ok(Some(Persona { prompt: prompt::assemble(layer.lang, Some(&role), &parts.collect::<Vec<_>>())?, max_turns }))
 }
 
+/// A host takes the persona as one argument, and the system limits the length of that. In bytes.
+const ARGUMENT_LIMIT: usize = if cfg!(windows) { 24_000 } else { 120_000 };
+
+/// As [`persona`], but a prompt that is too long to hand over gives way to the order to load it.
+pub fn for_launch(call: &Call, layer: &Layer, team: &Team, name: &str) -> Result<Option<Persona>> {
+    let mut persona = persona(call, layer, team, name)?;
+    if let Some(persona) = persona.as_mut().filter(|persona| persona.prompt.len() > ARGUMENT_LIMIT) {
+        let size = persona.prompt.len();
+        call.warn("EXPERT_PROMPT_LONG", format_args!("it has {size} bytes, so the session is told to load it itself"));
+        persona.prompt = notice(layer.lang, &team.departments[name]).unwrap_or_default();
+    }
+    Ok(persona)
+}
+
 /// The department, by role id, that works as each agent of a package.
 fn seats(team: &Team, package: &str) -> BTreeMap<String, String> {
     let mut seats = BTreeMap::new();

@@ -182,7 +182,7 @@ impl Seat {
         // The text is for the new session, so it must not speak of whoever runs this command.
         let nobody = Call::new(self.layer.root().to_owned(), Caller::default());
         let onboarded = onboard::onboard(&nobody, onboard::Request { department: Some(self.name.clone()) })?;
-        let persona = expert::pinned::persona(call, &self.layer, &self.layer.team()?, &self.name)?;
+        let persona = expert::pinned::for_launch(call, &self.layer, &self.layer.team()?, &self.name)?;
         Ok(NewSession {
             name: text::one_line(&format!("{} · {project}", self.name)).into_owned(),
             onboarding: format!("{order}\n\n{}", onboarded.text),

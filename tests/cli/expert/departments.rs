@@ -114,3 +114,32 @@ fn the_expert_outlasts_a_change_of_session_and_onboarding_names_it() {
     );
     assert!(!project.ok("onboard --department review").contains("expert prompt"));
 }
+
+#[test]
+fn the_hook_names_the_expert_after_a_compaction() {
+    let project = staffed_shop();
+    project.ok("session register --department do --thread-id do-1");
+    project.ok(&format!("{USE} packages/changelog-editor"));
+    let event = serde_json::json!({
+        "hook_event_name": "SessionStart", "source": "compact", "session_id": "do-1", "cwd": project.root,
+    });
+    let mut hook = project.command("hook");
+    hook.env_remove("AGENT_TEAM_ACTOR");
+    assert_in_order(&crate::support::feed(hook, event.to_string()).stdout, &["Changelog Editor (Wen)", PROMPT]);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_launched_session_gets_the_persona_and_its_turns_or_the_order_to_load_a_long_one() {
+    let project = staffed_shop().with_fake_hosts();
+    project.ok(&format!("{USE} packages/bird-survey-team"));
+    project.ok("session launch --department do --host claude");
+    let parts = ["--append-system-prompt=<department_limits>", "{{ site }}", "--max-turns=200"];
+    assert_in_order(&project.read("../host/calls"), &parts);
+
+    append(&project, "packages/changelog-editor/agents/changelog-editor.md", &"很长的设定。\n".repeat(10_000));
+    project.ok(&format!("{USE} packages/changelog-editor --department review"));
+    project.ok("session launch --department review --host codebuddy");
+    let parts = ["codebuddy", "--append-system-prompt=Expert", "expert prompt --department review", "--max-turns=50"];
+    assert_in_order(&project.read("../host/calls"), &parts);
+}

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use super::*;
+use crate::support::faults::Fault;
 use crate::support::{LAYER, Ran};
 
 /// Runs `command` once for each fault point and kind of fault, each time on the files that `project` has now.
@@ -11,18 +12,13 @@ use crate::support::{LAYER, Ran};
 fn strike_everywhere(project: &Project, command: &str, check: impl Fn(&Ran, bool), finished: impl Fn()) {
     let start = project.outside().join("start");
     copy_tree(&project.root, &start);
-    for kind in ["abort", "full", "denied"] {
+    for fault in [Fault::Abort, Fault::Full, Fault::Denied] {
         for point in 1.. {
+            // In the same place, since the library records where a package came from.
             fs::remove_dir_all(&project.root).unwrap();
             copy_tree(&start, &project.root);
-            let mut faulty = project.command(command);
-            let ran = Ran::from(faulty.env("AGENT_TEAM_TEST_FAULT", format!("{point}:{kind}")).output().unwrap());
-            if !ran.stderr.contains("TEST_FAULT") {
-                assert!(point > 4 && ran.code == Some(0), "{ran:?}");
-                break;
-            }
-            assert!(kind == "abort" || ran.code == Some(0) || ran.stderr.contains("EXPERT_ERROR"), "{ran:?}");
-            check(&ran, kind == "abort");
+            let Some(ran) = project.strike(command, point, fault) else { break };
+            check(&ran, fault == Fault::Abort);
             project.ok(command);
             finished();
         }
