@@ -59,8 +59,8 @@ impl Markers {
             match self.word(line) {
                 Some("start") => starts.push(span),
                 Some("end") => ends.push(span),
-                Some(word) => seal = word.strip_prefix("seal ").map(|rest| (span, rest)).or(seal),
-                None => {}
+                Some(word) if ends.is_empty() => seal = word.strip_prefix("seal ").map(|rest| (span, rest)).or(seal),
+                _ => {}
             }
         }
         match (starts.as_slice(), ends.as_slice()) {

@@ -39,4 +39,5 @@ fn texts_that_the_searches_found() {
     let markers = ["formal-log:start", "formal-log:end", "temporary-log:start", "temporary-log:end"];
     let week = markers.map(|marker| format!("<!-- agent-team:{marker} -->\n")).concat();
     laws::week_file(&format!("{week} {week}"));
+    laws::managed_block("<!-- agent-team:start -->\n<!-- agent-team:end -->\n<!-- agent-team:seal 0 -->\n");
 }
