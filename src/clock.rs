@@ -131,6 +131,12 @@ impl Moment {
         self.0.format("%G-W%V").to_string()
     }
 
+    /// When this week began, in seconds since the epoch.
+    pub fn week_start(self) -> i64 {
+        let today = (self.seconds() + i64::from(self.0.offset().local_minus_utc())).rem_euclid(DAY);
+        self.seconds() - today - DAY * i64::from(self.0.weekday().num_days_from_monday())
+    }
+
     /// The dates of this week's Monday and Sunday.
     pub fn week_span(self) -> (String, String) {
         let monday = self.0.date_naive() - Days::new(self.0.weekday().num_days_from_monday().into());

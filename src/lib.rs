@@ -1,6 +1,7 @@
 //! Several long-lived AI agent sessions run a project as departments, through plain files in
 //! `docs/collaboration`. `docs/architecture.md` says how these modules fit together.
 
+pub mod board;
 pub mod cli;
 pub mod clock;
 pub mod env;

@@ -4,6 +4,7 @@
 //! another executable to time, such as an installed one. `docs/performance.md` gives the method.
 #![allow(clippy::disallowed_methods, reason = "the benchmark plays the user, who writes files directly")]
 
+mod board;
 mod experts;
 mod hosts;
 mod meter;
@@ -21,6 +22,7 @@ const GROUPS: &[(&str, fn())] = &[
     ("layer", tasks::layer),
     ("hosts", hosts::hook_and_mcp),
     ("experts", experts::experts),
+    ("board", board::board),
 ];
 
 fn main() {

@@ -1,5 +1,6 @@
 //! The command line: it turns arguments into a request, calls one operation and prints its outcome.
 
+mod board;
 mod expert;
 mod log;
 mod manual;
@@ -46,6 +47,8 @@ enum Command {
     Roles(ops::roles::Request),
     /// Show what waits on the user, who is doing what, and what is stuck
     Status(ops::status::Request),
+    /// Serve a live page of the same for the project's owner, or export it as one file
+    Board(board::Request),
     /// Write, check, install and use expert packages
     #[command(subcommand)]
     Expert(expert::Command),
@@ -85,6 +88,7 @@ impl Command {
             Self::Status(request) => {
                 runner.run(ops::status::status, ops::status::Request { columns: terminal::columns(), ..request })
             }
+            Self::Board(request) => request.run(runner),
             Self::Expert(command) => command.run(runner),
             Self::Task(command) => command.run(runner),
             Self::Demo(request) => runner.run(ops::demo::demo, request),

@@ -1,6 +1,7 @@
 //! One function for each command: a typed request in, a typed outcome out. It locks, decides through
 //! `model`, and hands records and rendered views to the store. Nothing here prints.
 
+pub mod board;
 mod call;
 pub mod change;
 pub mod demo;

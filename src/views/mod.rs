@@ -1,5 +1,6 @@
 //! Generated documents and their templates. Nothing here touches a file.
 
+pub mod board;
 pub mod derived;
 pub mod documents;
 pub mod inbox;

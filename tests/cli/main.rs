@@ -5,6 +5,7 @@ mod any_sequence;
 mod architecture;
 #[cfg(unix)]
 mod automatic;
+mod board;
 mod crashes;
 mod docs;
 mod doctor;
@@ -21,6 +22,7 @@ mod parsers;
 mod scaffold;
 mod session;
 mod setup;
+mod status;
 mod support;
 mod task_corrections;
 mod task_life;

@@ -12,6 +12,11 @@ use crate::model::{Lang, TaskId, json, text};
 /// The keys whose text the user confirms and a department works to.
 const WORDING: [&str; 7] = ["title", "node", "details", "acceptance_exit", "failure_paths", "confirmation", "pointers"];
 
+/// The `confirmation` of a task that was given none.
+pub fn no_confirmation(lang: Lang) -> &'static str {
+    lang.pick("无需额外确认", "no further confirmation needed")
+}
+
 /// Checked values for a new task.
 #[derive(Clone, Debug, Default)]
 pub struct Brief {
@@ -63,7 +68,7 @@ impl Task {
             details: brief.details,
             acceptance_exit: brief.acceptance_exit,
             failure_paths: brief.failure_paths,
-            confirmation: or(brief.confirmation, lang.pick("无需额外确认", "no further confirmation needed")),
+            confirmation: or(brief.confirmation, no_confirmation(lang)),
             pointers: brief.pointers,
             domain_stage: or(brief.domain_stage, lang.pick("通用执行", "general")),
             completion_class: class(tier),

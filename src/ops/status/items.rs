@@ -4,8 +4,8 @@ use super::survey::{Entry, Survey};
 use crate::clock::Timestamp;
 use crate::model::handover::Flaw;
 use crate::model::task::{
-    Agenda, Authorization, DEFAULT_PRIORITY, Decision, Progress, Review, ReviewState, State, Summary, Task, TrialState,
-    USER,
+    Agenda, Authorization, DEFAULT_PRIORITY, Decision, Dependency, Progress, Review, ReviewState, State, Summary, Task,
+    TrialState, USER, no_confirmation,
 };
 use crate::model::team::{Department, Step};
 use crate::model::text;
@@ -35,9 +35,12 @@ impl Survey<'_> {
         match kind {
             Kind::Authorization => {
                 flag(Tone::Warning, "请你确认", "approve or refuse");
-                let asked = record().and_then(|mut record| record.authorization_history.pop());
-                since = asked.as_ref().map_or(task.created_at.seconds(), |asked| asked.at.seconds());
-                detail = asked.map(|asked| asked.evidence);
+                if let Some(record) = record() {
+                    since = record.authorization_history.last().map_or(&record.created_at, |asked| &asked.at).seconds();
+                    detail = [record.authorization_evidence, record.confirmation]
+                        .into_iter()
+                        .find(|why| !why.is_empty() && why != no_confirmation(lang));
+                }
             }
             Kind::Question => {
                 match task.asks.as_deref().filter(|to| *to != USER) {
@@ -67,7 +70,13 @@ impl Survey<'_> {
                 item.flags.push(Tone::Plain.flag(task.label(lang)));
             }
             Kind::Blocked => self.add_obstacles(&mut item, task),
-            Kind::Outsourced => item.flags.push(Tone::Plain.flag(task.label(lang))),
+            Kind::Outsourced => {
+                item.flags.extend(task.temporary.iter().flat_map(|outsourced| {
+                    let abandoned = outsourced.is_abandoned().then(|| Tone::Bad.flag(Progress::Abandoned.label(lang)));
+                    abandoned.into_iter().chain([Tone::Plain.flag(outsourced.stage.label(lang))])
+                }));
+                item.flags.extend(task.execution_state.is_paused().then(|| Tone::Warning.flag(task.label(lang))));
+            }
             _ => {}
         }
         if task.execution_state.is_finished() {
@@ -112,11 +121,17 @@ impl Survey<'_> {
             None => (Tone::Warning, task.label(lang), task.label(lang)),
         };
         item.flags.push(tone.flag(lang.pick(zh, en)));
-        let mut waits: Vec<_> = item.waits_for.iter().take(NAMED).map(|other| other.describe(lang)).collect();
-        waits.extend((item.waits_for.len() > NAMED).then(|| format!("+{}", item.waits_for.len() - NAMED)));
+        item.detail = self.obstacles(task, &item.waits_for, |other| other.task_id.to_string());
+    }
+
+    /// The tasks that hold one up, each as `name` calls it, and the reason that was given.
+    pub fn obstacles(&self, task: &Summary, unmet: &[Dependency], name: impl Fn(&Dependency) -> String) -> String {
+        let describe = |other: &Dependency| format!("{} ({})", name(other), other.progress.label(self.lang));
+        let mut waits: Vec<_> = unmet.iter().take(NAMED).map(describe).collect();
+        waits.extend((unmet.len() > NAMED).then(|| format!("+{}", unmet.len() - NAMED)));
         let reason = if task.execution_state.is_paused() { task.block_reason.clone() } else { String::new() };
         let parts = [text::list(waits), reason].into_iter().filter(|part| !part.is_empty());
-        item.detail = parts.collect::<Vec<_>>().join(" · ");
+        parts.collect::<Vec<_>>().join(" · ")
     }
 
     fn add_verdicts(&self, item: &mut Item, task: &Summary) {

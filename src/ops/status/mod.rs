@@ -7,7 +7,7 @@ use clap::{Args, ValueEnum};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, Serializer};
 
-pub use self::survey::{Entry, Survey};
+pub use self::survey::{Entry, Survey, project_name};
 use super::change::Snapshot;
 use super::{Call, Outcome};
 use crate::clock::Timestamp;

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use crate::clock::{DAY, Moment};
 use crate::error::Result;
@@ -10,7 +11,8 @@ use crate::model::handover::Flaw;
 use crate::model::lang::{DISPATCH, in_project};
 use crate::model::task::{Agenda, Authorization, State, Summary, Tasks, TrialState, USER};
 use crate::model::team::{Department, Step};
-use crate::model::{Lang, text};
+use crate::model::temporary::Stage;
+use crate::model::{Lang, TaskId, text};
 use crate::ops::change::Snapshot;
 use crate::ops::handover;
 use crate::ops::session::PendingArchive;
@@ -42,6 +44,27 @@ impl From<Item> for Entry<'_> {
     }
 }
 
+impl Entry<'_> {
+    pub fn department(&self) -> &str {
+        match self {
+            Self::Task(_, task) => &task.department,
+            Self::Other(item) => &item.department,
+        }
+    }
+
+    pub fn task_id(&self) -> Option<TaskId> {
+        match self {
+            Self::Task(_, task) => Some(task.task_id),
+            Self::Other(item) => item.task_id,
+        }
+    }
+}
+
+/// A project goes by the name of its folder.
+pub fn project_name(root: &Path) -> String {
+    root.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
 impl<'a> Survey<'a> {
     pub fn of(snapshot: &'a mut Snapshot) -> Result<Self> {
         let Snapshot { layer, team, index } = snapshot;
@@ -57,9 +80,8 @@ impl<'a> Survey<'a> {
         Ok(Self { snapshot, tasks, lang: layer.lang, now: layer.now()?, desks, dispatch: layer.dispatch(), handovers })
     }
 
-    /// The name of the project's folder.
     pub fn project(&self) -> String {
-        self.snapshot.layer.root().file_name().unwrap_or_default().to_string_lossy().into_owned()
+        project_name(self.snapshot.layer.root())
     }
 
     pub fn freeze(&self) -> Option<Freeze> {
@@ -106,7 +128,10 @@ impl<'a> Survey<'a> {
         let mut entries = self.oldest_first(|task| (task.asks.as_deref() == Some(USER)).then_some(Kind::Question));
         entries.extend(self.oldest_first(|task| needs_authorization(task).then_some(Kind::Authorization)));
         // A result may be acknowledged, and so closed, before the user has tried it.
-        let to_try = |task: &&Summary| task.trial == Some(TrialState::Requested) && task.resolution.is_none();
+        let to_try = |task: &&Summary| {
+            let is_offered = task.temporary.as_ref().is_some_and(|outsourced| outsourced.stage == Stage::Accepting);
+            (is_offered || task.trial == Some(TrialState::Requested)) && task.resolution.is_none()
+        };
         entries.extend(self.tasks.known.values().filter(to_try).map(|task| Entry::Task(Kind::Trial, task)));
         entries.extend(PendingArchive::all(&self.snapshot.team, self.tasks).into_iter().map(|session| {
             let flags = vec![Tone::Warning.flag(self.lang.pick("请归档会话", "archive this session"))];
@@ -151,16 +176,14 @@ impl<'a> Survey<'a> {
         found.into_iter().map(|(kind, task)| Entry::Task(kind, task)).collect()
     }
 
+    /// Results and what waits on the user never count: their own sections give the wait.
     pub fn is_stale(&self, task: &Summary) -> bool {
-        task.is_open() && self.now.seconds() - task.updated_at.seconds() >= STALE_DAYS * DAY
+        let elsewhere = task.is(State::Completed) || needs_authorization(task) || task.asks.as_deref() == Some(USER);
+        task.is_open() && !elsewhere && self.now.seconds() - task.updated_at.seconds() >= STALE_DAYS * DAY
     }
 
-    /// Results and what waits on the user are left out: their own sections give the wait.
     fn stale(&self) -> Vec<Entry<'a>> {
-        let elsewhere = |task: &Summary| {
-            task.is(State::Completed) || needs_authorization(task) || task.asks.as_deref() == Some(USER)
-        };
-        let mut found: Vec<_> = self.tasks.open().filter(|task| self.is_stale(task) && !elsewhere(task)).collect();
+        let mut found: Vec<_> = self.tasks.open().filter(|task| self.is_stale(task)).collect();
         found.sort_by_key(|task| (!task.is(State::Claimed), task.updated_at.seconds()));
         found.into_iter().map(|task| Entry::Task(Kind::Stale, task)).collect()
     }

@@ -86,12 +86,17 @@ impl Index {
             self.check_all()?;
             self.include_references();
         }
+        let mut all: Vec<_> = self.each().collect();
+        all.iter_mut().for_each(|task| project_files::fill_old_verdict(&self.layer, task));
+        Ok(all)
+    }
+
+    /// As [`Self::all`] after a load at [`Depth::All`], but one at a time and without reading older audits' reports.
+    pub fn each(&self) -> impl Iterator<Item = Summary> {
         let rows = self.filed.iter().chain([&self.unfiled]).flat_map(Closed::rows);
         let rest =
             rows.filter(|row| row.id().is_some_and(|id| !self.seen.contains_key(&id))).filter_map(|row| row.summary());
-        let mut all: Vec<_> = self.tasks.known.values().cloned().chain(rest).collect();
-        all.iter_mut().for_each(|task| project_files::fill_old_verdict(&self.layer, task));
-        Ok(all)
+        self.tasks.known.values().cloned().chain(rest)
     }
 
     /// The task that an id, or any unique ending of one, names.

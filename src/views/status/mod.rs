@@ -6,7 +6,7 @@ use serde::Serialize;
 
 pub use self::screen::{Screen, quotas};
 use crate::clock::{DAY, Timestamp};
-use crate::model::task::{Dependency, ReviewState};
+use crate::model::task::{Dependency, Progress, ReviewState, State, Summary};
 use crate::model::{Lang, TaskId, words};
 
 /// An open task that has not changed for this long is stale.
@@ -29,7 +29,7 @@ words! {
 }
 
 impl Topic {
-    pub fn heading(self, lang: Lang) -> String {
+    pub fn heading(self, lang: Lang) -> &'static str {
         let (zh, en) = match self {
             Self::User => ("等你处理", "Waiting on you"),
             Self::Problems => ("记录有问题", "Records that need repair"),
@@ -39,12 +39,10 @@ impl Topic {
             Self::Proposals => ("待审提案", "Proposals"),
             Self::Results => ("待统筹核收", "Awaiting acknowledgement"),
             Self::Blocked => ("受阻", "Blocked"),
-            Self::Stale => {
-                return lang.pick(format!("{STALE_DAYS} 天没有动静"), format!("Stale for {STALE_DAYS} days"));
-            }
+            Self::Stale => ("久未更新", "Gone stale"),
             Self::Switches => ("未完成的换班", "Unfinished switches"),
         };
-        lang.pick(zh, en).to_owned()
+        lang.pick(zh, en)
     }
 }
 
@@ -89,8 +87,29 @@ pub struct Flag {
 }
 
 impl Tone {
+    /// The tone of a task's label. An acknowledgement is plain, because it does not say that the work is good.
+    pub fn of(task: &Summary) -> Self {
+        match task.execution_state {
+            _ if !task.is_open() => Self::Plain,
+            State::Claimed => Self::Good,
+            state if state.is_paused() || !task.authorization_state.allows_work() => Self::Warning,
+            _ => Self::Plain,
+        }
+    }
+
     pub fn flag(self, text: impl Into<String>) -> Flag {
         Flag { text: text.into(), tone: self }
+    }
+}
+
+impl From<Progress> for Tone {
+    fn from(progress: Progress) -> Self {
+        match progress {
+            Progress::Met => Self::Good,
+            Progress::Pending => Self::Plain,
+            Progress::SentBack => Self::Warning,
+            Progress::Abandoned | Progress::AuditFailed | Progress::Unknown => Self::Bad,
+        }
     }
 }
 

@@ -108,7 +108,7 @@ impl Screen<'_> {
             Topic::Problems => Tone::Bad,
             _ => Tone::Plain,
         };
-        let heading = self.line().put(style(tone).bold(), &section.topic.heading(self.lang));
+        let heading = self.line().put(style(tone).bold(), section.topic.heading(self.lang));
         heading.put(DIM, &format!(" ({})", section.total)).text
     }
 

@@ -1,0 +1,138 @@
+//! The board as one file, to send to somebody who has neither the project nor this program.
+
+use std::collections::BTreeMap;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use clap::ValueEnum;
+use serde::Serialize;
+use serde_json::json;
+
+use super::groups::{Group, labelled};
+use super::lists::{Listing, Query, listing_order};
+use super::{Part, frame, home, task};
+use crate::env;
+use crate::error::{Code, Error, Result};
+use crate::model::TaskId;
+use crate::model::text::receipt;
+use crate::ops::change::Snapshot;
+use crate::ops::log::Logged;
+use crate::ops::status::Survey;
+use crate::ops::task::Shown;
+use crate::ops::{Call, Outcome};
+use crate::store::{Depth, disk};
+use crate::views::board::{EXPORT_MARK, Frame, Medium, Pages};
+use crate::views::status::Item;
+
+const TASKS: usize = 1000;
+/// What the tasks' pages may weigh together, which leaves the file small enough to mail.
+const TASK_BYTES: usize = 6 << 20;
+const EVENTS: usize = 300;
+/// How many records are in memory at once.
+const BATCH: usize = 100;
+
+#[derive(Debug, Serialize)]
+pub struct Exported {
+    pub path: PathBuf,
+    pub tasks: usize,
+    pub tasks_left_out: usize,
+    pub events: usize,
+    pub events_left_out: usize,
+}
+
+impl Outcome for Exported {
+    fn text(&self) -> String {
+        let share = |name: &str, kept: usize, left_out: usize| format!("{name}={kept}/{}", kept + left_out);
+        let tasks = share("tasks", self.tasks, self.tasks_left_out);
+        receipt!("BOARD_EXPORTED", self.path.display(), tasks, share("events", self.events, self.events_left_out))
+    }
+}
+
+/// A task in the file's list, with the filters that it passes.
+#[derive(Debug, Serialize)]
+struct Row {
+    #[serde(flatten)]
+    item: Item,
+    groups: Vec<&'static str>,
+}
+
+pub fn export(call: &Call, file: PathBuf) -> Result<Exported> {
+    let path = env::expand_home(file);
+    let mut snapshot = Snapshot::take(call, Depth::All)?;
+    require_free(&path)?;
+    let pages = Pages::new(snapshot.layer.lang, Medium::File)?;
+    let events = task::events(call, None);
+    let mut ids: Vec<_> = snapshot.index.each().map(|task| (listing_order(&task), task.task_id)).collect();
+    ids.sort_unstable();
+    let total = ids.len();
+    let ids: Vec<_> = ids.into_iter().map(|(_, id)| id).collect();
+    let (task_pages, rows) = task_pages(&pages, &mut snapshot, ids, &events)?;
+
+    let survey = Survey::of(&mut snapshot)?;
+    let latest: Vec<_> = events.iter().rev().take(EVENTS).collect();
+    let exported = Exported {
+        path,
+        tasks: rows.len(),
+        tasks_left_out: total - rows.len(),
+        events: latest.len(),
+        events_left_out: events.len() - latest.len(),
+    };
+    let body = [
+        pages.part("home", home::home(call, &survey, Medium::File))?,
+        pages.part("tasks", Listing::new(&survey, Query::default(), Part { total: rows.len(), items: rows }))?,
+        pages.part("log", Listing::new(&survey, Query::default(), Part { total: latest.len(), items: latest }))?,
+        task_pages,
+        pages.part("refusal", json!({"code": "left_out", "message": "", "hint": null}))?,
+    ];
+    let left_out = (exported.tasks_left_out, exported.events_left_out);
+    disk::replace(&exported.path, pages.document(&Frame { body: &body.concat(), left_out, ..frame(call, &survey) })?)?;
+    Ok(exported)
+}
+
+/// Only an earlier export may be replaced.
+fn require_free(path: &Path) -> Result<()> {
+    let mut start = Vec::new();
+    let opened = disk::open(path, std::fs::File::options().read(true));
+    match opened.and_then(|(file, _)| file.take(1024).read_to_end(&mut start)) {
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(()),
+        Err(error) => Err(Error::io("write", path, error)),
+        Ok(length) if length == 0 || memchr::memmem::find(&start, EXPORT_MARK.as_bytes()).is_some() => Ok(()),
+        Ok(_) => Err(Error::new(Code::Conflict, format!("{} exists and is not an exported board", path.display()))
+            .hint("give --export the name of a new file")),
+    }
+}
+
+/// The pages and list rows of as many of these tasks as fit. Those that wait on the user or are in hand come first.
+fn task_pages(
+    pages: &Pages,
+    snapshot: &mut Snapshot,
+    mut ids: Vec<TaskId>,
+    events: &[Logged],
+) -> Result<(String, Vec<Row>)> {
+    let mut groups: BTreeMap<TaskId, Vec<Group>> = BTreeMap::new();
+    let survey = Survey::of(snapshot)?;
+    for group in Group::value_variants() {
+        for id in group.entries(&survey).iter().filter_map(|entry| entry.task_id()) {
+            groups.entry(id).or_default().push(*group);
+        }
+    }
+    let is_backlog = |group: &Group| matches!(group, Group::Ready | Group::Blocked | Group::Stale);
+    ids.sort_by_key(|id| groups.get(id).is_none_or(|groups| groups.iter().all(is_backlog)));
+    ids.truncate(TASKS);
+
+    let (mut html, mut rows) = (String::new(), Vec::new());
+    for batch in ids.chunks(BATCH) {
+        // A record that has become unreadable meanwhile counts as left out.
+        let batch: Vec<_> = batch.iter().filter_map(|id| Shown::of(snapshot, *id).ok()).collect();
+        let survey = Survey::of(snapshot)?;
+        for shown in &batch {
+            let (id, page) = (shown.task.task_id, pages.part("task", task::page(&survey, shown, events))?);
+            let Some(task) = survey.tasks.get(id).filter(|_| html.len() + page.len() <= TASK_BYTES) else { continue };
+            html.push_str(&page);
+            let own = groups.get(&id).into_iter().flatten().map(|group| group.as_str());
+            let state = if task.is_open() { "open" } else { "closed" };
+            rows.push(Row { item: labelled(&survey, task), groups: own.chain([state]).collect() });
+        }
+    }
+    Ok((html, rows))
+}

@@ -1,0 +1,85 @@
+//! The ways in which the board sorts open work. Most are sections of `status`.
+
+use crate::model::task::{Agenda, Dependency, State, Summary};
+use crate::model::{Lang, text, words};
+use crate::ops::status::{Entry, Survey};
+use crate::views::status::{Item, Kind, Tone, Topic};
+
+/// How much of a title a card keeps, in bytes.
+const TITLE: usize = 240;
+
+words! {
+    Group {
+        User = "user",
+        Working = "working",
+        Outsourced = "outsourced",
+        Questions = "questions",
+        Ready = "ready",
+        Blocked = "blocked",
+        Results = "results",
+        Proposals = "proposals",
+        Stale = "stale",
+        Problems = "problems",
+    }
+}
+
+impl Group {
+    fn topic(self) -> Option<Topic> {
+        match self {
+            Self::Working | Self::Ready => None,
+            Self::User => Some(Topic::User),
+            Self::Outsourced => Some(Topic::Outsourced),
+            Self::Questions => Some(Topic::Questions),
+            Self::Blocked => Some(Topic::Blocked),
+            Self::Results => Some(Topic::Results),
+            Self::Proposals => Some(Topic::Proposals),
+            Self::Stale => Some(Topic::Stale),
+            Self::Problems => Some(Topic::Problems),
+        }
+    }
+
+    pub fn heading(self, lang: Lang) -> &'static str {
+        match self.topic() {
+            Some(topic) => topic.heading(lang),
+            None if self == Self::Working => lang.pick("进行中", "In hand"),
+            None => lang.pick("待领取", "Ready"),
+        }
+    }
+
+    pub fn entries<'a>(self, survey: &Survey<'a>) -> Vec<Entry<'a>> {
+        if let Some(topic) = self.topic() {
+            return survey.entries(topic);
+        }
+        let list =
+            |agenda: &Agenda<'a>| if self == Self::Working { agenda.in_hand.clone() } else { agenda.ready.clone() };
+        let kind = if self == Self::Working { Kind::Working } else { Kind::Plain };
+        let tasks = survey.desks.iter().flat_map(|(.., agenda)| list(agenda));
+        tasks.filter(|task| task.temporary.is_none()).map(|task| Entry::Task(kind, task)).collect()
+    }
+}
+
+/// An entry as a card. It says if its task has gone stale, and calls the tasks that it waits for by their titles.
+pub fn card(survey: &Survey<'_>, entry: Entry<'_>) -> Item {
+    let Entry::Task(kind, task) = entry else { return survey.item(entry) };
+    let mut item = Item { title: text::cut(&task.title, TITLE).into_owned(), ..survey.task(kind, task) };
+    if kind == Kind::Blocked {
+        let title = |other: &Dependency| match survey.tasks.get(other.task_id) {
+            Some(other) => format!("“{}”", text::cut(&other.title, TITLE / 3)),
+            None => other.task_id.to_string(),
+        };
+        item.detail = survey.obstacles(task, &item.waits_for, title);
+        // Its heading says this already.
+        item.flags.retain(|flag| !(task.is(State::Blocked) && flag.text == task.label(survey.lang)));
+    }
+    if kind != Kind::Stale && survey.is_stale(task) {
+        item.flags.push(Tone::Warning.flag(survey.lang.pick("久未更新", "stale")));
+    }
+    item
+}
+
+/// A task outside any group, where the card itself has to say what state it is in.
+pub fn labelled(survey: &Survey<'_>, task: &Summary) -> Item {
+    let mut item = card(survey, Entry::Task(Kind::Plain, task));
+    item.flags.insert(0, Tone::of(task).flag(task.label(survey.lang)));
+    item
+}

@@ -1,0 +1,149 @@
+//! The first page: what waits on the user, a lane for each department, and how things have gone.
+
+use std::collections::BTreeMap;
+
+use clap::ValueEnum;
+use serde::Serialize;
+
+use super::groups::{Group, card};
+use super::lists::latest_events;
+use super::{Part, events_or_warning};
+use crate::clock::DAY;
+use crate::model::lang::in_project;
+use crate::ops::Call;
+use crate::ops::log::Logged;
+use crate::ops::status::{Entry, Survey};
+use crate::views::board::Medium;
+use crate::views::status::{Flag, Freeze, Item, Topic};
+
+/// The lanes share this many cards, which keeps the page small however many tasks are open.
+const CARDS: usize = 150;
+const CARDS_PER_PILE: usize = 10;
+const ASKS: usize = 12;
+const PROBLEMS: usize = 5;
+/// How many asks and problems a file holds, since it has no further page of them.
+const IN_A_FILE: usize = 200;
+const EVENTS: usize = 5;
+const WEEKS: i64 = 12;
+const WEEK: i64 = 7 * DAY;
+
+#[derive(Debug, Serialize)]
+pub struct Home {
+    frozen: Option<Freeze>,
+    problems: Part<Item>,
+    asks: Part<Item>,
+    lead: String,
+    counts: Vec<Count>,
+    lanes: Vec<Lane>,
+    /// Empty if there is no task at all.
+    weeks: Vec<Week>,
+    events: Vec<Logged>,
+    /// The document that says how to start the sessions.
+    launch: String,
+}
+
+#[derive(Debug, Serialize)]
+struct Count {
+    group: Group,
+    heading: &'static str,
+    total: usize,
+}
+
+#[derive(Debug, Serialize)]
+struct Lane {
+    name: String,
+    tier: &'static str,
+    session: Option<String>,
+    trouble: Option<Flag>,
+    switch: Option<Item>,
+    experts: Vec<String>,
+    piles: Vec<Pile>,
+}
+
+#[derive(Debug, Serialize)]
+struct Pile {
+    #[serde(flatten)]
+    count: Count,
+    items: Vec<Item>,
+}
+
+#[derive(Debug, Serialize)]
+struct Week {
+    monday: String,
+    opened: usize,
+    closed: usize,
+}
+
+pub fn home(call: &Call, survey: &Survey<'_>, medium: Medium) -> Home {
+    let groups: Vec<_> = Group::value_variants().iter().map(|group| (*group, group.entries(survey))).collect();
+    let first = |group: Group, limit: usize| {
+        let (entries, limit) = (group.entries(survey), if medium == Medium::File { IN_A_FILE } else { limit });
+        Part { total: entries.len(), items: entries.into_iter().take(limit).map(|entry| survey.item(entry)).collect() }
+    };
+    let counted = [Group::Working, Group::Ready, Group::Blocked, Group::Results, Group::Stale];
+    let counts = groups.iter().filter(|(group, _)| counted.contains(group));
+    Home {
+        frozen: survey.freeze(),
+        problems: first(Group::Problems, PROBLEMS),
+        asks: first(Group::User, ASKS),
+        lead: survey.snapshot.team.lead().0.to_owned(),
+        counts: counts.map(|(group, entries)| Count::new(survey, *group, entries.len())).collect(),
+        lanes: lanes(survey, groups),
+        weeks: weeks(survey),
+        events: events_or_warning(call, latest_events(call, survey, EVENTS)),
+        launch: in_project(survey.lang.names().launch),
+    }
+}
+
+impl Count {
+    fn new(survey: &Survey<'_>, group: Group, total: usize) -> Self {
+        Self { group, heading: group.heading(survey.lang), total }
+    }
+}
+
+fn lanes(survey: &Survey<'_>, groups: Vec<(Group, Vec<Entry<'_>>)>) -> Vec<Lane> {
+    let mut sorted: BTreeMap<String, BTreeMap<Group, Vec<Entry<'_>>>> = BTreeMap::new();
+    for (group, entries) in groups.into_iter().filter(|(group, _)| !matches!(group, Group::Stale | Group::Problems)) {
+        for entry in entries {
+            sorted.entry(entry.department().to_owned()).or_default().entry(group).or_default().push(entry);
+        }
+    }
+    let limit = (CARDS / sorted.values().map(BTreeMap::len).sum::<usize>().max(1)).clamp(1, CARDS_PER_PILE);
+    let pile = |(group, entries): (Group, Vec<Entry<'_>>)| {
+        // What waits on the user is at the top of the page; a lane only counts it.
+        let limit = if group == Group::User { 0 } else { limit };
+        let count = Count::new(survey, group, entries.len());
+        Pile { count, items: entries.into_iter().take(limit).map(|entry| card(survey, entry)).collect() }
+    };
+    let switches: Vec<_> = survey.entries(Topic::Switches).into_iter().map(|entry| survey.item(entry)).collect();
+    let lanes = survey.desks.iter().map(|(name, department, _)| Lane {
+        name: (*name).to_owned(),
+        tier: department.tier().label(survey.lang),
+        session: department.acting_thread().map(str::to_owned),
+        trouble: survey.session_flag(department),
+        switch: switches.iter().find(|switch| switch.department == *name).cloned(),
+        experts: department.experts.iter().map(|expert| expert.title.clone()).collect(),
+        piles: sorted.remove(*name).unwrap_or_default().into_iter().map(pile).collect(),
+    });
+    lanes.collect()
+}
+
+/// The weeks up to this one or, if nothing happened in any of them, up to the last in which something did.
+fn weeks(survey: &Survey<'_>) -> Vec<Week> {
+    let start = survey.now.week_start();
+    let number = |seconds: i64| (seconds - start).div_euclid(WEEK).min(0);
+    let mut counts: BTreeMap<i64, (usize, usize)> = BTreeMap::new();
+    for task in survey.snapshot.index.each() {
+        counts.entry(number(task.created_at.seconds())).or_default().0 += 1;
+        if !task.is_open() {
+            counts.entry(number(task.since)).or_default().1 += 1;
+        }
+    }
+    let Some(latest) = counts.keys().next_back() else { return Vec::new() };
+    let last = if *latest > -WEEKS { 0 } else { *latest };
+    let week = |number: i64| {
+        let (opened, closed) = counts.get(&number).copied().unwrap_or_default();
+        Week { monday: survey.now.at(start + number * WEEK).date(), opened, closed }
+    };
+    (last + 1 - WEEKS..=last).map(week).collect()
+}

@@ -1,0 +1,152 @@
+//! The pages that list: tasks with their filters and search, and the timeline.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
+use clap::ValueEnum;
+use serde::Serialize;
+
+use super::Part;
+use super::groups::{Group, card, labelled};
+use crate::error::Result;
+use crate::model::log::EventType;
+use crate::model::task::Summary;
+use crate::ops::log::{self, Logged};
+use crate::ops::status::{Entry, Survey};
+use crate::ops::{Call, task};
+use crate::store::project_files;
+use crate::views::status::Item;
+
+const PAGE: usize = 50;
+/// How many matching events a search shows below the tasks.
+const FOUND_EVENTS: usize = 5;
+
+/// A page's filters, as its address gives them. An empty one is not set.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Query {
+    pub q: String,
+    /// For tasks a group, `open` or `closed`; for the timeline a type of event.
+    pub show: String,
+    pub department: String,
+    /// Counts from 1.
+    pub page: usize,
+}
+
+impl Query {
+    pub fn parse(query: &str) -> Self {
+        let value = |name: &str| {
+            let found = form_urlencoded::parse(query.as_bytes()).find(|(key, _)| key == name);
+            found.map(|(_, value)| value.trim().to_owned()).unwrap_or_default()
+        };
+        let page = value("page").parse::<u16>().unwrap_or(1).max(1).into();
+        Self { q: value("q"), show: value("show"), department: value("department"), page }
+    }
+
+    fn skipped(&self) -> usize {
+        self.page.saturating_sub(1) * PAGE
+    }
+
+    fn cut<T>(&self, all: Vec<T>, word: impl FnMut(T) -> Item) -> Part<Item> {
+        Part { total: all.len(), items: all.into_iter().skip(self.skipped()).take(PAGE).map(word).collect() }
+    }
+}
+
+fn given(value: &str) -> Option<String> {
+    (!value.is_empty()).then(|| value.to_owned())
+}
+
+#[derive(Debug, Serialize)]
+pub struct Listing<T> {
+    query: Query,
+    #[serde(flatten)]
+    found: Part<T>,
+    page_size: usize,
+    departments: Vec<String>,
+    groups: Vec<(Group, &'static str)>,
+    lead: String,
+    /// The events that a search of the tasks found too.
+    events: Option<Part<Logged>>,
+}
+
+impl<T> Listing<T> {
+    pub(super) fn new(survey: &Survey<'_>, query: Query, found: Part<T>) -> Self {
+        Self {
+            query,
+            found,
+            page_size: PAGE,
+            departments: survey.snapshot.team.ordered().map(|(name, _)| name.to_owned()).collect(),
+            groups: Group::value_variants().iter().map(|group| (*group, group.heading(survey.lang))).collect(),
+            lead: survey.snapshot.team.lead().0.to_owned(),
+            events: None,
+        }
+    }
+}
+
+pub fn tasks(call: &Call, survey: &Survey<'_>, query: &Query) -> Result<Listing<Item>> {
+    let department = given(&query.department).map(|name| survey.snapshot.team.find(&name)).transpose()?;
+    let is_theirs = |name: &str| department.is_none_or(|(only, _)| only == name);
+    let search = |needle| task::list(call, task::List { search: Some(needle), ..task::List::default() });
+    let matches = given(&query.q).map(search).transpose()?.map(|list| list.tasks.into_iter().map(|row| row.task));
+
+    let found = if let Ok(group) = Group::from_str(&query.show, false) {
+        let ids: Option<BTreeSet<_>> = matches.map(|tasks| tasks.map(|task| task.task_id).collect());
+        let is_match =
+            |entry: &Entry<'_>| ids.as_ref().is_none_or(|ids| entry.task_id().is_some_and(|id| ids.contains(&id)));
+        let mut entries = group.entries(survey);
+        entries.retain(|entry| is_theirs(entry.department()) && is_match(entry));
+        query.cut(entries, |entry| card(survey, entry))
+    } else {
+        let wanted = |task: &Summary| {
+            is_theirs(&task.department) && query.show != if task.is_open() { "closed" } else { "open" }
+        };
+        let mut tasks: Vec<_> = match matches {
+            Some(matches) => matches.filter(wanted).collect(),
+            None => survey.snapshot.index.each().filter(wanted).collect(),
+        };
+        tasks.sort_by_cached_key(listing_order);
+        query.cut(tasks, |mut task| {
+            project_files::fill_old_verdict(&survey.snapshot.layer, &mut task);
+            labelled(survey, &task)
+        })
+    };
+    let in_log = Query { show: String::new(), ..query.clone() };
+    let events = (!query.q.is_empty() && query.page == 1).then(|| events(call, &in_log, FOUND_EVENTS)).transpose()?;
+    Ok(Listing { events, ..Listing::new(survey, query.clone(), found) })
+}
+
+/// Open tasks first, and the latest change first among each kind.
+pub fn listing_order(task: &Summary) -> impl Ord + use<> {
+    Reverse((task.is_current(), task.updated_at.seconds(), task.arrival_order()))
+}
+
+pub fn log(call: &Call, survey: &Survey<'_>, query: &Query) -> Result<Listing<Logged>> {
+    Ok(Listing::new(survey, query.clone(), events(call, query, PAGE)?))
+}
+
+/// One page of events, the newest first.
+fn events(call: &Call, query: &Query, count: usize) -> Result<Part<Logged>> {
+    let request = log::List {
+        kind: EventType::from_str(&query.show, true).ok(),
+        department: given(&query.department),
+        search: given(&query.q),
+        limit: Some(query.skipped() + count),
+        ..log::List::default()
+    };
+    let found = log::list(call, request)?;
+    Ok(Part { total: found.total, items: found.events.into_iter().rev().skip(query.skipped()).collect() })
+}
+
+/// The newest events, newest first, from no more weeks than it takes to find them.
+pub fn latest_events(call: &Call, survey: &Survey<'_>, count: usize) -> Result<Vec<Logged>> {
+    let mut weeks = BTreeSet::new();
+    for (name, _) in survey.snapshot.team.ordered() {
+        let files = log::week_files(&survey.snapshot.layer, name)?;
+        weeks.extend(files.iter().filter_map(|file| Some(file.rsplit('/').next()?.strip_suffix(".md")?.to_owned())));
+    }
+    let mut events = Vec::new();
+    while let Some(week) = weeks.pop_last().filter(|_| events.len() < count) {
+        let request = log::List { week: Some(week), limit: Some(count - events.len()), ..log::List::default() };
+        events.extend(log::list(call, request)?.events.into_iter().rev());
+    }
+    Ok(events)
+}

@@ -1,0 +1,98 @@
+//! The board's pages, read through the same survey as `status`. Nothing here changes a record.
+
+mod export;
+mod groups;
+mod home;
+mod lists;
+mod pulse;
+mod task;
+
+use std::path::Path;
+
+use serde::Serialize;
+use serde_json::json;
+
+pub use self::export::{Exported, export};
+pub use self::lists::Query;
+pub use self::pulse::Pulse;
+use super::Call;
+use super::change::Snapshot;
+use super::log::Logged;
+use super::status::{Survey, project_name};
+use super::task::Shown;
+use crate::error::{Code, Error, Result};
+use crate::model::Lang;
+use crate::store::Depth;
+use crate::views::board::{Frame, Medium, Pages};
+
+#[derive(Clone, Debug)]
+pub enum Route {
+    Home,
+    Tasks(Query),
+    Log(Query),
+    /// An id, or a unique ending of one.
+    Task(String),
+    Unknown,
+}
+
+/// One live page. `revision` is what the page compares with [`Pulse::check`] to know that it is out of date.
+pub fn page(call: &Call, route: &Route, revision: &str) -> Result<String> {
+    let depth = if matches!(route, Route::Home | Route::Tasks(_)) { Depth::All } else { Depth::Open };
+    let mut snapshot = Snapshot::take(call, depth)?;
+    let pages = Pages::new(snapshot.layer.lang, Medium::Live)?;
+    let shown = match route {
+        Route::Task(given) => Some(snapshot.index.resolve(given).and_then(|id| Shown::of(&mut snapshot, id))?),
+        _ => None,
+    };
+    let survey = Survey::of(&mut snapshot)?;
+    let (name, body) = match (route, &shown) {
+        (Route::Home, _) => ("home", pages.part("home", home::home(call, &survey, Medium::Live))?),
+        (Route::Tasks(query), _) => ("tasks", pages.part("tasks", lists::tasks(call, &survey, query)?)?),
+        (Route::Log(query), _) => ("log", pages.part("log", lists::log(call, &survey, query)?)?),
+        (_, Some(shown)) => {
+            let events = task::events(call, Some(shown.task.task_id));
+            ("task", pages.part("task", task::page(&survey, shown, &events))?)
+        }
+        (_, None) => return Err(Error::new(Code::NotFound, "the board has no such page")),
+    };
+    let search = if let Route::Tasks(query) | Route::Log(query) = route { query.q.as_str() } else { "" };
+    let title = shown.as_ref().map_or("", |shown| &shown.task.title);
+    pages.document(&Frame { name, title, search, revision, body: &body, ..frame(call, &survey) })
+}
+
+/// The page that says why another cannot be shown. It keeps watching, so it gives way once that is mended.
+pub fn refusal(root: &Path, lang: Lang, error: &Error, revision: &str) -> Result<String> {
+    let pages = Pages::new(lang, Medium::Live)?;
+    let body = pages.part("refusal", json!({"code": error.code, "message": error.message, "hint": error.hint}))?;
+    pages.document(&Frame { project: project_name(root), revision, body: &body, ..Frame::default() })
+}
+
+/// What surrounds every page. Ask for it last, once the logs have been read.
+fn frame(call: &Call, survey: &Survey<'_>) -> Frame<'static> {
+    let warnings = call.take_warnings();
+    let damaged_logs = warnings.iter().filter_map(|warning| warning.strip_prefix("LOG_DAMAGED | "));
+    let root = format!("{}{}", survey.snapshot.layer.root().display(), std::path::MAIN_SEPARATOR);
+    let damaged_logs = damaged_logs.take(10).map(|cause| cause.replace(&root, "")).collect();
+    for (token, message) in warnings.iter().filter_map(|warning| warning.split_once(" | ")) {
+        call.warn(token, message);
+    }
+    Frame {
+        project: survey.project(),
+        now: survey.now.stamp().to_string(),
+        waiting: groups::Group::User.entries(survey).len(),
+        damaged_logs,
+        ..Frame::default()
+    }
+}
+
+/// Logs that cannot be listed cost a page only its events.
+fn events_or_warning(call: &Call, events: Result<Vec<Logged>>) -> Vec<Logged> {
+    events.inspect_err(|error| call.warn("LOG_DAMAGED", error)).unwrap_or_default()
+}
+
+/// The part of a list that a page shows.
+#[derive(Debug, Serialize)]
+struct Part<T> {
+    total: usize,
+    items: Vec<T>,
+}

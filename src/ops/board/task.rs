@@ -1,0 +1,135 @@
+//! A task's page.
+
+use serde::Serialize;
+
+use super::groups::labelled;
+use super::{Part, events_or_warning};
+use crate::model::lang::in_project;
+use crate::model::task::{Review, Summary};
+use crate::model::{TaskId, front_matter, paths, text};
+use crate::ops::Call;
+use crate::ops::log::{self, Logged};
+use crate::ops::status::Survey;
+use crate::ops::task::Shown;
+use crate::store::project_files;
+use crate::views::board::{Step, lifecycle};
+use crate::views::status::{Flag, Item, Tone, Topic};
+
+/// How much of a report is shown, in bytes.
+const REPORT: usize = 64 << 10;
+/// How many reports, and how many related tasks or events of each kind, are shown.
+const REPORTS: usize = 3;
+const RELATED: usize = 50;
+
+#[derive(Debug, Serialize)]
+pub struct TaskPage<'a> {
+    #[serde(flatten)]
+    shown: &'a Shown,
+    head: Item,
+    asks: Vec<Item>,
+    lead: String,
+    lifecycle: Vec<Step>,
+    relations: Vec<Relation>,
+    reports: Vec<Report>,
+    events: Part<&'a Logged>,
+}
+
+#[derive(Debug, Serialize)]
+struct Relation {
+    heading: &'static str,
+    #[serde(flatten)]
+    tasks: Part<Link>,
+}
+
+#[derive(Debug, Serialize)]
+struct Link {
+    task_id: TaskId,
+    title: String,
+    flag: Option<Flag>,
+}
+
+#[derive(Debug, Serialize)]
+struct Report {
+    path: String,
+    /// The front matter, as it is written.
+    header: String,
+    /// `None` if the file cannot be read.
+    body: Option<String>,
+    bytes_left_out: usize,
+}
+
+/// The events about one task, or about all, oldest first.
+pub fn events(call: &Call, task: Option<TaskId>) -> Vec<Logged> {
+    let request = log::List { task_id: task.map(|id| id.to_string()), limit: Some(usize::MAX), ..log::List::default() };
+    events_or_warning(call, log::list(call, request).map(|found| found.events))
+}
+
+pub fn page<'a>(survey: &Survey<'_>, shown: &'a Shown, events: &'a [Logged]) -> TaskPage<'a> {
+    let id = shown.task.task_id;
+    let summary = survey.tasks.get(id).cloned().unwrap_or_else(|| shown.task.summary());
+    let asks = if summary.is_current() { survey.entries(Topic::User) } else { Vec::new() };
+    let events: Vec<_> = events.iter().rev().filter(|logged| logged.event.task_id == id.as_str()).collect();
+    TaskPage {
+        head: labelled(survey, &summary),
+        asks: asks.into_iter().filter(|entry| entry.task_id() == Some(id)).map(|entry| survey.item(entry)).collect(),
+        lead: survey.snapshot.team.lead().0.to_owned(),
+        lifecycle: summary.temporary.as_ref().map(|outsourced| lifecycle(survey.lang, outsourced)).unwrap_or_default(),
+        relations: relations(survey, shown, &summary),
+        reports: reports(survey, shown),
+        events: Part { total: events.len(), items: events.into_iter().take(RELATED).collect() },
+        shown,
+    }
+}
+
+fn relations(survey: &Survey<'_>, shown: &Shown, summary: &Summary) -> Vec<Relation> {
+    let lang = survey.lang;
+    let link = |(task_id, flag): (TaskId, Option<Flag>)| {
+        let read = || Some(survey.snapshot.index.files().read(task_id)?.ok()?.summary());
+        let other = survey.tasks.get(task_id).cloned().or_else(read);
+        let flag = flag.or_else(|| other.as_ref().map(|other| Tone::of(other).flag(other.label(lang))));
+        Link { task_id, title: other.map_or_else(|| task_id.to_string(), |other| other.title), flag }
+    };
+    let relation = |zh, en, tasks: Vec<(TaskId, Option<Flag>)>| Relation {
+        heading: lang.pick(zh, en),
+        tasks: Part { total: tasks.len(), items: tasks.into_iter().take(RELATED).map(link).collect() },
+    };
+    let plain = |ids: &[TaskId]| ids.iter().map(|id| (*id, None)).collect();
+    let verdict = |review: &Review| Some(Tone::from(review.state).flag(review.state.label(lang)));
+    let subject = summary.reviews.map(|(id, _)| id);
+    let waits = shown.waits_for.iter().map(|other| other.dependency).filter(|other| Some(other.task_id) != subject);
+    let waits = waits.map(|other| (other.task_id, Some(Tone::from(other.progress).flag(other.progress.label(lang)))));
+    let mut relations = vec![
+        relation("前置任务", "Waits for", waits.collect()),
+        relation("后续任务", "Unblocks", plain(&shown.unblocks)),
+        relation("审核对象", "Reviews", subject.into_iter().zip(shown.review.as_ref().map(verdict)).collect()),
+        relation(
+            "审核任务",
+            "Reviewed by",
+            shown.reviews.iter().map(|audit| (audit.task_id, verdict(audit))).collect(),
+        ),
+        relation("取代了", "Replaces", plain(summary.replaces.as_slice())),
+        relation("被取代为", "Replaced by", plain(summary.replacement().as_slice())),
+    ];
+    relations.retain(|relation| relation.tasks.total > 0);
+    relations
+}
+
+/// The task's report, and those of its artifacts that are reports. No other file is ever opened for a page.
+fn reports(survey: &Survey<'_>, shown: &Shown) -> Vec<Report> {
+    let (layer, names) = (&survey.snapshot.layer, survey.lang.names());
+    let folders = survey.snapshot.team.ordered().map(|(name, _)| names.of(name, names.reports));
+    let folders: Vec<_> = folders.chain([names.conclusions.to_owned()]).map(|name| in_project(&name) + "/").collect();
+    let task = &shown.task;
+    let documents = task.artifacts.iter().filter(|path| **path != task.report && path.ends_with(".md"));
+    let paths = [&task.report].into_iter().chain(documents).filter_map(|path| paths::relative(path).ok());
+    let read = |path: String| {
+        let Ok(Some(text)) = project_files::read(layer, &path) else {
+            return Report { path, header: String::new(), body: None, bytes_left_out: 0 };
+        };
+        let kept = text::cut(&text, REPORT);
+        let (header, body) = front_matter::split(&kept).unwrap_or(("", &kept));
+        let bytes_left_out = text.len().saturating_sub(REPORT);
+        Report { path, header: header.trim().to_owned(), body: Some(body.to_owned()), bytes_left_out }
+    };
+    paths.filter(|path| folders.iter().any(|folder| path.starts_with(folder))).take(REPORTS).map(read).collect()
+}

@@ -1,0 +1,77 @@
+const search = /** @type {HTMLInputElement} */ (document.getElementById("search"));
+
+/**
+ * @param {ParentNode} parent
+ * @param {string} selector
+ */
+function all(parent, selector) {
+  return /** @type {HTMLElement[]} */ ([...parent.querySelectorAll(selector)]);
+}
+
+/**
+ * What a search reads: an event's row, or the record's own text on a task's page, without our labels.
+ * @param {HTMLElement} row
+ */
+function wordsOf(row) {
+  const page = document.getElementById(row.dataset.page ?? "");
+  const parts = page ? all(page, "h1, header code, .text, .items, .notice, aside dd") : all(row, ".fact, dd");
+  return parts.map((part) => part.textContent).join("\n");
+}
+
+/**
+ * Does for a list what the server does for a live one.
+ * @param {HTMLElement} page
+ * @param {URLSearchParams} query
+ */
+function filter(page, query) {
+  const [show, department, sought] = ["show", "department", "q"].map((key) => query.get(key)?.trim() ?? "");
+  let total = 0;
+  for (const row of all(page, "[data-show]")) {
+    const passes =
+      (!show || row.dataset.show?.split(" ").includes(show)) &&
+      (!department || row.dataset.department === department) &&
+      (!sought || wordsOf(row).toLowerCase().includes(sought.toLowerCase()));
+    row.hidden = !passes;
+    if (passes) total += 1;
+  }
+  for (const count of all(page, ".total")) count.textContent = String(total);
+  for (const words of all(page, ".sought")) words.textContent = sought;
+  for (const notice of all(page, ".nothing")) notice.hidden = total > 0;
+  for (const link of all(page, ".filters a")) {
+    const [key, value] = [link.parentElement?.dataset.key ?? "", link.dataset.value ?? ""];
+    const changed = new URLSearchParams(query);
+    changed.set(key, value);
+    link.setAttribute("href", `#${page.id}?${changed}`);
+    link.ariaCurrent = value === (query.get(key) ?? "") ? "true" : null;
+  }
+  if (search.value.trim() !== sought) search.value = sought;
+}
+
+function route() {
+  const [name, query] = location.hash.slice(1).split("?");
+  const named = all(document, ".page").find((page) => page.id === name);
+  const page = named ?? document.getElementById(name.startsWith("task/") ? "left-out" : "home");
+  for (const other of all(document, ".page")) other.classList.toggle("shown", other === page);
+  for (const link of all(document, ".bar nav a")) link.ariaCurrent = link.dataset.page === page?.id ? "page" : null;
+  if (page?.querySelector(".filters")) filter(page, new URLSearchParams(query));
+}
+
+/** @param {Event} event */
+function find(event) {
+  event.preventDefault();
+  const list = location.hash.startsWith("#log") ? "#log" : "#tasks";
+  const address = `${list}?${new URLSearchParams({ q: search.value })}`;
+  // One entry in the history for a search, not one for each letter.
+  if (location.hash.startsWith(list)) history.replaceState(null, "", address);
+  else history.pushState(null, "", address);
+  route();
+}
+
+search.addEventListener("input", find);
+search.form?.addEventListener("submit", find);
+addEventListener("hashchange", route);
+document.addEventListener("click", ({ target }) => {
+  if (target instanceof Element && target.closest("a:not(.skip)")) requestAnimationFrame(() => scrollTo(0, 0));
+});
+document.body.classList.add("routed");
+route();

@@ -1,0 +1,89 @@
+//! The board's HTML. The templates escape whatever they are given; only [`markdown`] makes markup from users' text.
+
+mod lifecycle;
+mod markdown;
+
+use minijinja::value::Serde;
+use minijinja::{Environment, Value};
+use serde::Serialize;
+
+pub use self::lifecycle::{Step, lifecycle};
+use crate::error::{Code, Error, Result};
+use crate::model::{Lang, ids};
+
+pub const STYLE: &str =
+    concat!(include_str!("assets/base.css"), include_str!("assets/home.css"), include_str!("assets/pages.css"));
+pub const LIVE_SCRIPT: &str = concat!(include_str!("assets/common.js"), include_str!("assets/live.js"));
+const FILE_SCRIPT: &str = concat!(include_str!("assets/common.js"), include_str!("assets/file.js"));
+
+/// Near the start of every exported file.
+pub const EXPORT_MARK: &str = r#"<meta name="generator" content="agent-team board">"#;
+
+macro_rules! templates {
+    ($($name:literal),+) => { [$((concat!($name, ".html"), include_str!(concat!("templates/", $name, ".html")))),+] };
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Medium {
+    /// Each page has an address of its own, and follows changes.
+    Live,
+    /// All pages lie in one document, and the address's fragment picks one.
+    File,
+}
+
+/// What surrounds a page.
+#[derive(Debug, Default, Serialize)]
+pub struct Frame<'a> {
+    pub project: String,
+    /// Which page this is, for the navigation.
+    pub name: &'a str,
+    pub title: &'a str,
+    pub search: &'a str,
+    pub now: String,
+    pub revision: &'a str,
+    /// How many things wait on the user.
+    pub waiting: usize,
+    pub damaged_logs: Vec<String>,
+    /// The tasks and events that a file does not hold.
+    pub left_out: (usize, usize),
+    /// What [`Pages::part`] gave.
+    pub body: &'a str,
+}
+
+pub struct Pages(Environment<'static>);
+
+impl Pages {
+    pub fn new(lang: Lang, medium: Medium) -> Result<Self> {
+        let mut engine = super::documents::engine();
+        for (name, source) in templates!("frame", "parts", "asks", "home", "tasks", "log", "task", "refusal") {
+            engine.add_template(name, source).map_err(failure)?;
+        }
+        let base = if medium == Medium::Live { "/" } else { "#" };
+        engine.add_global("live", medium == Medium::Live);
+        engine.add_global("base", Value::from_safe_string(base.to_owned()));
+        engine.add_function("t", move |zh: Value, en: Value| lang.pick(zh, en));
+        engine.add_filter("markdown", |text: &str| Value::from_safe_string(markdown::html(text)));
+        engine.add_filter("encode", |text: &str| form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>());
+        if medium == Medium::File {
+            // Drawn afresh for each file, so no text within it can have known it.
+            engine.add_global("nonce", ids::random_hex(12) + &ids::random_hex(12));
+            for (name, source) in [("mark", EXPORT_MARK), ("style", STYLE), ("script", FILE_SCRIPT)] {
+                engine.add_global(name, Value::from_safe_string(source.to_owned()));
+            }
+        }
+        Ok(Self(engine))
+    }
+
+    pub fn part(&self, name: &str, values: impl Serialize) -> Result<String> {
+        let template = self.0.get_template(&format!("{name}.html")).map_err(failure)?;
+        template.render(Serde(&values)).map_err(failure)
+    }
+
+    pub fn document(&self, frame: &Frame<'_>) -> Result<String> {
+        self.part("frame", frame)
+    }
+}
+
+fn failure(error: minijinja::Error) -> Error {
+    Error::new(Code::Io, format!("cannot draw the page: {error}"))
+}

@@ -1,0 +1,298 @@
+//! `board`, over plain HTTP and as a file. `.ci/board` tests the same pages in a browser.
+
+use std::fs;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::{TcpListener, TcpStream};
+use std::process::{Child, Stdio};
+
+use serde_json::{Value, json};
+
+use crate::support::{AS_LEAD, CHECKED, LAYER, Project, fixture, task_path};
+
+const LOG: &str = "log append --department dev --type MILESTONE --initiator agent --result done --pointer src/app.txt";
+
+/// A running board, which ends with the test.
+struct Board {
+    server: Child,
+    host: String,
+}
+
+struct Answer {
+    status: u16,
+    headers: String,
+    body: String,
+}
+
+impl Board {
+    fn of(project: &Project) -> Self {
+        Self::start(project, "board --port 0")
+    }
+
+    fn start(project: &Project, line: &str) -> Self {
+        let mut server = project.command(line).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        let mut receipt = String::new();
+        BufReader::new(server.stdout.take().unwrap()).read_line(&mut receipt).unwrap();
+        let mut board = Self { server, host: String::new() };
+        let port = receipt.strip_prefix("BOARD_OK | http://127.0.0.1:").and_then(|rest| rest.strip_suffix("/\n"));
+        board.host = format!("127.0.0.1:{}", port.unwrap_or_else(|| panic!("{receipt:?}")));
+        board
+    }
+
+    fn ask(&self, method: &str, path: &str, headers: &str) -> Answer {
+        let mut stream = TcpStream::connect(&self.host).unwrap();
+        write!(stream, "{method} {path} HTTP/1.1\r\n{headers}Connection: close\r\n\r\n").unwrap();
+        let mut answer = String::new();
+        stream.read_to_string(&mut answer).unwrap();
+        let (headers, body) = answer.split_once("\r\n\r\n").unwrap();
+        Answer { status: headers[9..12].parse().unwrap(), headers: headers.to_owned(), body: body.to_owned() }
+    }
+
+    fn get(&self, path: &str) -> Answer {
+        self.ask("GET", path, &format!("Host: {}\r\n", self.host))
+    }
+
+    /// A page that must be there and hold each of `parts`.
+    #[track_caller]
+    fn page(&self, path: &str, parts: &[&str]) -> String {
+        let Answer { status, body, .. } = self.get(path);
+        assert_eq!(status, 200, "{path}\n{body}");
+        parts.iter().for_each(|part| assert!(body.contains(part), "no {part:?} in {path}\n{body}"));
+        body
+    }
+}
+
+impl Drop for Board {
+    fn drop(&mut self) {
+        let _ = self.server.kill();
+        let _ = self.server.wait();
+    }
+}
+
+/// A Chinese layer with a temporary task that has been submitted, and that task's id.
+pub fn with_outsourced_task() -> (Project, String) {
+    let project = Project::from_fixture("layer-1.4.10-empty");
+    let record = fs::read_to_string(fixture("temporary-tasks-1.4/submitted.json")).unwrap();
+    let id = serde_json::from_str::<Value>(&record).unwrap()["task_id"].as_str().unwrap().to_owned();
+    project.write(&task_path(&id), record);
+    project.ok("scaffold . --upgrade-collaboration");
+    (project, id)
+}
+
+#[test]
+fn it_answers_only_get_and_head_and_only_under_a_loopback_name() {
+    let project = Project::team();
+    project.enqueue("dev", "--title Payroll");
+    let (board, before) = (Board::of(&project), project.files());
+    for method in ["POST", "PUT", "DELETE", "PATCH", "OPTIONS"] {
+        assert_eq!(board.ask(method, "/", "Host: localhost\r\n").status, 405, "{method}");
+    }
+    let head = board.ask("HEAD", "/", "Host: localhost:1\r\n");
+    assert_eq!((head.status, head.body.as_str()), (200, ""));
+    for host in ["", "Host: board.example\r\n", "Host: localhost\r\nHost: board.example\r\n"] {
+        let refused = board.ask("GET", "/", host);
+        assert!(refused.status == 403 && !refused.body.contains("Payroll"), "{host}");
+    }
+    for path in ["/", "/tasks", "/log", "/board.js", "/board.css", "/revision", "/nowhere"] {
+        let headers = board.get(path).headers;
+        assert!(headers.contains("Content-Security-Policy: default-src 'none'; script-src 'self';"), "{headers}");
+        assert!(headers.contains("nosniff") && !headers.contains("unsafe-"), "{headers}");
+    }
+    assert!(project.files() == before);
+}
+
+#[test]
+fn no_address_and_no_record_leads_to_a_file_that_is_not_a_report() {
+    let project = Project::team();
+    project.write("notes.md", "PRIVATE WORDS");
+    let reports = format!("{LAYER}/departments/dev/reports");
+    project.write(&format!("{reports}/real.md"), "The **report** itself");
+    let mut paths = vec!["notes.md".to_owned(), format!("{reports}/../../../../../notes.md")];
+    paths.push(project.path("notes.md").display().to_string());
+    #[cfg(unix)]
+    {
+        std::os::unix::fs::symlink(project.path("notes.md"), project.path(&format!("{reports}/link.md"))).unwrap();
+        paths.push(format!("{reports}/link.md"));
+    }
+    let (id, board) = (project.completed("dev", ""), Board::of(&project));
+    let page_with_report = |path: &str| {
+        let mut task = project.task(&id);
+        task["report"] = json!(path);
+        project.write(&task_path(&id), task.to_string());
+        board.page(&format!("/task/{id}"), &[])
+    };
+    paths.iter().for_each(|path| assert!(!page_with_report(path).contains("PRIVATE"), "{path}"));
+    assert!(page_with_report(&format!("{reports}/real.md")).contains("The <strong>report</strong> itself"));
+    for path in ["/notes.md", "/../notes.md", "/task/../../../notes.md", "/task/%2e%2e%2fsessions", "/sessions.json"] {
+        assert_eq!(board.get(path).status, 404, "{path}");
+    }
+}
+
+#[test]
+fn what_waits_on_the_user_says_whom_to_answer_and_what_to_paste() {
+    let project = Project::team();
+    let gated = project.enqueue("design", "--authorization-state user_required --confirmation 'It costs 40 euros'");
+    let asked = project.claimed("dev", "");
+    project.ok(&format!("task wait {asked} --for user --reason 'Commas or tabs?'"));
+    let tried = project.completed("design", "");
+    project.ok(&format!("task trial {tried} --evidence 'Open the export' {AS_LEAD}"));
+    project.ok("session takeover --department test --thread-id test-2 --evidence 'the user said so'");
+    let replies = [format!("I approve {gated}."), format!("My answer to {asked}"), format!("I tried {tried}")];
+    let board = Board::of(&project);
+    for path in ["/", "/tasks?show=user"] {
+        board.page(path, &replies.each_ref().map(String::as_str));
+        board.page(path, &["I have archived session test-1.", "window of <b>dev</b>", "window of <b>lead</b>"]);
+        board.page(path, &["<title>(4) ", "It costs 40 euros", "Commas or tabs?", "Open the export"]);
+    }
+}
+
+#[test]
+fn a_tasks_page_tells_its_whole_story() {
+    let project = Project::team();
+    let id = project.completed("dev", "");
+    project.enqueue("design", &format!("--title Poster --after {id}"));
+    project.ok(&format!("task rework {id} --reason 'Totals are wrong' {AS_LEAD}"));
+    project.ok(&format!("task amend {id} --details 'Export the year' --reason 'Wider scope' {AS_LEAD}"));
+    project.ok(&format!("task claim {id}"));
+    project.write("out.csv", "1");
+    project.ok(&format!("task complete {id} --artifact out.csv {CHECKED} --unverified 'Leap years'"));
+    project.ok(&format!("{LOG} --task-id {id} --fact 'The export shipped'"));
+    let audit = project.enqueue("test", &format!("--title 'Try it' --reviews {id}"));
+    project.audit(&audit, "fail");
+    fs::remove_file(project.path("out.csv")).unwrap();
+
+    let (board, path) = (Board::of(&project), format!("/task/{}", &id[14..]));
+    board.page(&path, &["Export the year", "A spreadsheet opens it", "No entries", "Export the month as CSV"]);
+    board.page(&path, &["Round 1 was sent back:", "Totals are wrong", "Leap years", "out.csv", ">missing<"]);
+    board.page(&path, &["Unblocks", "Poster", "Reviewed by", "Try it", "The export shipped"]);
+    board.page(&format!("/task/{audit}"), &["verdict: fail", "I ran it.", "tried the export"]);
+}
+
+#[test]
+fn a_temporary_task_shows_where_it_is() {
+    let (project, id) = with_outsourced_task();
+    let steps = [r#""done">执行中<"#, r#"aria-current="step">待统筹接收<"#, r#""ahead">集成测试<"#];
+    let board = Board::of(&project);
+    board.page(&format!("/task/{id}"), &steps);
+    board.page("/", &["临时外包", "待统筹接收"]);
+}
+
+#[test]
+fn every_page_of_a_lived_in_layer_can_be_drawn() {
+    let project = Project::from_fixture("layer-1.4.10-lived-in");
+    project.ok("scaffold . --upgrade-collaboration");
+    let board = Board::of(&project);
+    board.page("/", &[r#"lang="zh-Hans""#, "等你处理", "结论：不通过", "每周任务"]);
+    for task in project.json("task list")["tasks"].as_array().unwrap() {
+        board.page(&format!("/task/{}", task["task_id"].as_str().unwrap()), &["验收出口"]);
+    }
+    let events = project.json("log list --department lead")["total"].as_u64().unwrap() as usize;
+    let timeline = board.page("/log?department=%E7%BB%9F%E7%AD%B9%E9%83%A8", &[]);
+    assert!(events > 0 && timeline.matches(r#"<li class="event"#).count() == events, "{timeline}");
+}
+
+#[test]
+fn the_chart_counts_by_the_layers_own_weeks() {
+    let mut project = Project::team_with("--language en --timezone Asia/Shanghai", &["lead", "dev", "test"]);
+    project.set_env("AGENT_TEAM_TEST_NOW", "2027-03-07T23:59+08:00");
+    let (first, _) = (project.completed("dev", ""), project.enqueue("dev", ""));
+    project.set_env("AGENT_TEAM_TEST_NOW", "2027-03-08T00:00+08:00");
+    project.ok(&format!("task ack {first} {AS_LEAD}"));
+    let weeks = ["Week of 2027-03-01: 2 opened, 0 closed", "Week of 2027-03-08: 0 opened, 1 closed"];
+    Board::of(&project).page("/", &weeks);
+}
+
+#[test]
+fn damage_is_shown_as_such_and_the_board_outlives_it() {
+    let project = Project::team();
+    let (id, board) = (project.enqueue("dev", ""), Board::of(&project));
+    project.write(&task_path(&id), "{");
+    project.write(&format!("{LAYER}/departments/dev/logs/2027-W01.md"), b"\xff\xfe");
+    let home = board.page("/", &["Records that need repair", &format!("{id}.json"), "A log is damaged"]);
+    assert!(!home.contains("No tasks yet"));
+    assert!(board.get(&format!("/task/{id}")).body.contains("This record is damaged"));
+
+    let (sessions, sound) = (format!("{LAYER}/sessions.json"), project.read(&format!("{LAYER}/sessions.json")));
+    project.write(&sessions, "<<<<<<<");
+    assert!(board.get("/").body.contains("sessions.json is damaged"));
+    project.write(&sessions, sound);
+    board.page("/", &["Departments"]);
+}
+
+#[test]
+fn the_revision_moves_with_a_task_a_session_or_a_log() {
+    let project = Project::team();
+    let board = Board::of(&project);
+    let digest = || board.page("/revision", &[])[..16].to_owned();
+    let changes = [
+        crate::support::enqueue_line("dev", ""),
+        format!("{LOG} --fact One"),
+        "scaffold . --add-roles data".to_owned(),
+        format!("{LOG} --fact Two --department data"),
+    ];
+    for change in changes {
+        let before = digest();
+        board.page("/", &[&before]);
+        assert_eq!(digest(), before);
+        project.ok(&change);
+        assert_ne!(digest(), before, "{change}");
+    }
+}
+
+#[test]
+fn a_large_layer_gives_a_small_page_and_a_bounded_file_that_say_what_they_leave_out() {
+    let project = Project::team();
+    let waiting = project.enqueue("design", "--authorization-state user_required");
+    project.multiply(&project.acknowledged("dev", ""), 999);
+    project.multiply(&project.enqueue("dev", &format!("--title {}", "账".repeat(190))), 499);
+    let board = Board::of(&project);
+    assert!(board.page("/", &["497 more", "See all 500"]).len() < 300_000);
+    let last = board.page("/tasks?show=ready&department=dev&page=10", &["10 / 10"]);
+    assert_eq!(last.matches(r#"<li class="card""#).count(), 50);
+
+    assert_eq!(project.ok("board --export b.html"), "BOARD_EXPORTED | b.html | tasks=1000/1501 | events=0/0\n");
+    let file = project.read("b.html");
+    assert!(file.len() < 8 << 20 && file.contains("leave out 501 of the tasks"));
+    assert!(file.contains(&format!(r#"id="task/{waiting}""#)));
+}
+
+#[test]
+fn an_export_stands_alone_and_replaces_nothing_but_an_earlier_one() {
+    let project = Project::team();
+    project.ok("board --export board.html");
+    assert!(project.read("board.html").contains("No tasks yet"));
+    let broken = project.enqueue("dev", "");
+    project.enqueue("dev", "--title Payroll");
+    project.write(&task_path(&broken), b"\xff");
+    project.write(&format!("{LAYER}/departments/dev/logs/2027-W01.md"), b"\xff");
+    project.ok("board --export board.html");
+    let file = project.read("board.html");
+    assert!(file.contains("Payroll") && !file.contains(r#"href="/"#) && !file.contains("src="));
+    assert!(!file.replace("&#x2f;", "/").contains(project.root.to_str().unwrap()));
+    project.refused("board --export docs/spec.md", "is not an exported board");
+    project.refused("board --export docs", "cannot write docs");
+    project.refused("board --export nowhere/board.html", "cannot write nowhere/board.html");
+}
+
+#[test]
+fn a_port_that_is_taken_or_a_missing_layer_is_refused() {
+    let taken = TcpListener::bind("127.0.0.1:0").unwrap();
+    Project::team().refused(&format!("board --port {}", taken.local_addr().unwrap().port()), "cannot listen");
+    Project::new().refused("board --port 0", "CONTROL_ROOT_ERROR");
+}
+
+#[cfg(unix)]
+#[test]
+fn open_hands_the_address_to_the_browser() {
+    use std::os::unix::fs::PermissionsExt;
+    let mut project = Project::team();
+    let (browser, opened) = (project.outside().join("browser"), project.outside().join("opened"));
+    fs::write(&browser, format!("#!/bin/sh\necho \"$1\" >{}\n", crate::support::quote(&opened))).unwrap();
+    fs::set_permissions(&browser, fs::Permissions::from_mode(0o755)).unwrap();
+    project.set_env("BROWSER", browser.to_str().unwrap());
+    let board = Board::start(&project, "board --port 0 --open");
+    let address = (0..600).find_map(|_| {
+        std::thread::sleep(std::time::Duration::from_millis(50));
+        fs::read_to_string(&opened).ok().filter(|line| line.ends_with('\n'))
+    });
+    assert_eq!(address, Some(format!("http://{}/\n", board.host)));
+}
