@@ -40,6 +40,7 @@ class Team {
     /** @type {string[]} What the pages threw, and what their policy blocked. */
     this.faults = [];
     this.root = fs.mkdtempSync(path.join(os.tmpdir(), "board-"));
+    /** @type {{ cwd: string, env: Record<string, string> }} */
     this.surroundings = { cwd: this.root, env: { HOME: this.root, TZ: "UTC" } };
     test.after(async () => {
       for (const end of this.endings.reverse()) await end();
@@ -75,7 +76,17 @@ class Team {
    */
   enqueue(department, title, ...flags) {
     const brief = ["--details", "Do it", "--acceptance-exit", "It opens", "--failure-path", "No entries"];
-    const receipt = this.run("task", "enqueue", ...AS_LEAD, "--department", department, "--title", title, ...brief, ...flags);
+    const receipt = this.run(
+      "task",
+      "enqueue",
+      ...AS_LEAD,
+      "--department",
+      department,
+      "--title",
+      title,
+      ...brief,
+      ...flags,
+    );
     return receipt.split(" | ")[1];
   }
 
