@@ -190,6 +190,7 @@ fn every_page_of_a_lived_in_layer_can_be_drawn() {
     assert!(events > 0 && timeline.matches(r#"<li class="event"#).count() == events, "{timeline}");
 }
 
+#[cfg(debug_assertions)]
 #[test]
 fn the_chart_counts_by_the_layers_own_weeks() {
     let mut project = Project::team_with("--language en --timezone Asia/Shanghai", &["lead", "dev", "test"]);

@@ -30,10 +30,12 @@ fn assert_holds(text: &str, parts: &[&str]) {
     parts.iter().for_each(|part| assert!(text.contains(part), "no {part:?} in\n{text}"));
 }
 
+#[cfg(debug_assertions)]
 fn at(project: &mut Project, time: &str) {
     project.set_env("AGENT_TEAM_TEST_NOW", &format!("2027-{time}Z"));
 }
 
+#[cfg(debug_assertions)]
 #[test]
 fn it_says_who_does_what_since_when_and_changes_nothing() {
     let mut project = Project::team();
@@ -102,6 +104,7 @@ fn questions_between_departments_proposals_and_a_freeze_show() {
     assert_holds(&project.ok("status"), &["New work is frozen", "Data loss in the field", "Nothing waits on you."]);
 }
 
+#[cfg(debug_assertions)]
 #[test]
 fn a_result_shows_its_wait_its_review_and_when_that_is_out_of_date() {
     let mut project = Project::team();
@@ -137,6 +140,7 @@ fn a_blocked_task_says_what_became_of_its_dependency() {
     assert!(waiting[..3].iter().all(|dead| listed.as_array().unwrap()[..3].contains(&json!(dead))), "{listed}");
 }
 
+#[cfg(debug_assertions)]
 #[test]
 fn a_task_goes_stale_after_a_week_without_news() {
     let mut project = Project::team();
@@ -176,6 +180,7 @@ fn an_outsourced_task_shows_its_stage() {
     assert_holds(&row(&project, "outsourced", &id), &["待统筹接收"]);
 }
 
+#[cfg(debug_assertions)]
 #[test]
 fn a_clogged_team_fits_sixty_lines_and_each_cut_leads_to_the_rest() {
     let roles = "lead do research planning product design dev data auto content growth review test security finance";
@@ -241,6 +246,7 @@ fn only_a_terminal_gets_colour_and_a_record_cannot_add_its_own() {
     assert!(coloured.contains("\x1b[32mNothing waits on you.") && !coloured.contains("\x1b[2J"), "{coloured:?}");
 }
 
+#[cfg(debug_assertions)]
 #[test]
 fn a_lived_in_layer_shows_its_forgotten_task_and_its_unread_verdict() {
     let mut project = Project::from_fixture("layer-1.4.10-lived-in");
