@@ -99,7 +99,8 @@ impl Command {
             Self::Session(command) => command.run(runner),
             Self::Setup(request) => runner.run(ops::setup::setup, request),
             Self::Hook => {
-                let reply = hook::reply(&runner.call.start, std::io::stdin())?;
+                let given = Some(runner.call.start.as_path()).filter(|start| *start != ".");
+                let reply = hook::reply(given, std::io::stdin())?;
                 reply::print(&reply.map(|reply| reply.to_string()).unwrap_or_default()).map(|()| 0)
             }
             Self::Mcp => mcp::serve(&runner.call.start).map(|()| 0),

@@ -6,11 +6,12 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::env;
 use crate::error::{Code, Error, Result};
 use crate::model::team::{self, Caller};
 use crate::model::text;
 use crate::ops::{Call, hook};
-use crate::store::disk;
+use crate::store::{disk, locate};
 
 /// A `Stop` event carries the session's whole last message.
 const PAYLOAD_LIMIT: u64 = 8 << 20;
@@ -27,11 +28,11 @@ struct Payload {
     reason: Option<Value>,
 }
 
-/// The reply to the event in `input`, if it calls for one. `start` is the hook's own working directory.
-pub fn reply(start: &Path, input: impl Read) -> Result<Option<Value>> {
+/// The reply to the event in `input`, if it calls for one. `given` is the folder that `--project` names.
+pub fn reply(given: Option<&Path>, input: impl Read) -> Result<Option<Value>> {
     let payload = read(input).map_err(|error| error.at("the event on standard input"))?;
     let thread = team::thread_id("session_id", &payload.session_id)?;
-    let start = payload.cwd.filter(|cwd| cwd.is_dir()).unwrap_or_else(|| start.to_owned());
+    let start = given.map_or_else(|| project_folder(payload.cwd), Path::to_owned);
     let call = Call::new(start, Caller { actor: None, session_ids: vec![thread.clone()] });
     let reply = match payload.hook_event_name.as_str() {
         "SessionStart" => context(&call, &thread).map(|context| {
@@ -46,6 +47,13 @@ pub fn reply(start: &Path, input: impl Read) -> Result<Option<Value>> {
         _ => Ok(None),
     };
     reply.or_else(|error| if error.code == Code::NoLayer { Ok(None) } else { Err(error) })
+}
+
+/// Where the session is. If its shell has wandered out of the project, the host may still say where that lies.
+fn project_folder(cwd: Option<PathBuf>) -> PathBuf {
+    let here = cwd.filter(|cwd| cwd.is_dir()).unwrap_or_else(|| ".".into());
+    let named = ["CODEBUDDY_PROJECT_DIR", "CLAUDE_PROJECT_DIR"].into_iter().find_map(env::path);
+    named.filter(|named| *named != here && locate::project(&here).is_err()).unwrap_or(here)
 }
 
 fn read(input: impl Read) -> Result<Payload> {

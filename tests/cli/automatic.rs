@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
-use crate::support::{AS_LEAD, LAYER, Project, Ran, copy_tree, field};
+use crate::support::{AS_LEAD, LAYER, Project, Ran, copy_tree, field, fixture};
 
 const HOSTS: [&str; 3] = ["claude", "codex", "codebuddy"];
 const HANDOVER: &str = "docs/collaboration/departments/dev/handover.md";
@@ -76,6 +76,17 @@ fn launch_onboards_a_fresh_session_with_no_borrowed_identity_or_permission() {
     }
     team().refused("session launch --department lead --host codex", "lead has the session lead-1");
     team().refused("session launch --department dev", "--host is needed");
+}
+
+#[test]
+fn a_persona_too_long_for_an_argument_goes_into_the_first_message() {
+    let project = team();
+    copy_tree(&fixture("experts/changelog-editor"), &project.path("expert"));
+    let agent = "expert/agents/changelog-editor.md";
+    project.write(agent, project.read(agent) + &"Write in plain words.\n".repeat(7000));
+    project.ok(&format!("expert use ./expert --department dev --evidence yes {AS_LEAD}"));
+    let thread = field(&project.ok(&launch("claude")), 3);
+    assert_eq!(heard(&project, &thread).matches("Write in plain words.").count(), 7000);
 }
 
 #[test]
@@ -246,7 +257,7 @@ fn without_an_archive_the_old_id_stays_until_the_user_confirms() {
     assert!(receipt.contains(&format!("ARCHIVE_THREAD_REQUIRED:{old}")) && receipt.contains("ask the user: Please"));
     assert_eq!([&dev(&project)["step"], &dev(&project)["previous_thread_id"]], ["registered", &old]);
     assert!(!project.read(&format!("{LAYER}/sessions.json")).contains("archived=true"));
-    assert!(project.ok("session shift --department dev --evidence again").contains("idempotent"));
+    assert!(project.ok("session shift --department dev --evidence again").contains("still awaits its archiving"));
     assert_eq!(project.host_sessions("sessions").len(), 2);
 
     let confirm = receipt.split("once they confirm: agent-team ").nth(1).unwrap();

@@ -56,6 +56,16 @@ fn the_project_is_found_from_the_events_folder() {
 }
 
 #[test]
+fn a_session_whose_shell_left_the_project_still_recovers() {
+    let mut project = Project::team();
+    let payload = json!({"hook_event_name": "SessionStart", "session_id": "dev-1", "cwd": project.outside()});
+    assert!(event(&project, &payload).is_null());
+    assert!(feed(project.command("-C src hook"), payload.to_string()).stdout.contains("ONBOARD_OK | dev"));
+    project.set_env("CLAUDE_PROJECT_DIR", project.root.clone().to_str().unwrap());
+    assert!(event(&project, &payload).to_string().contains("ONBOARD_OK | dev"));
+}
+
+#[test]
 fn other_sessions_get_one_line_and_a_project_without_a_layer_nothing() {
     let project = Project::team();
     project.ok("session takeover --department dev --thread-id dev-2 --evidence lost");

@@ -1,6 +1,6 @@
 //! Shell completions and the man page.
 
-use crate::support::{Project, Ran};
+use crate::support::Project;
 
 #[test]
 fn completions_reach_the_flags_of_every_subcommand() {
@@ -22,7 +22,7 @@ fn bash_completes_a_nested_flag_and_its_values() {
             "source complete.bash; COMP_WORDS=({words}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1)); \
              _agent__team agent-team \"${{COMP_WORDS[-1]}}\" \"${{COMP_WORDS[-2]}}\"; echo \"${{COMPREPLY[@]}}\""
         );
-        Ran::from(project.program("bash").args(["-c", &script]).output().unwrap()).stdout
+        crate::support::Ran::from(project.program("bash").args(["-c", &script]).output().unwrap()).stdout
     };
     assert_eq!(complete("agent-team setup --ho"), "--host\n");
     assert_eq!(complete("agent-team setup --host code"), "codex codebuddy\n");

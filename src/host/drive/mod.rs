@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use crate::error::{Code, Error, Result};
 use crate::model::host::Host;
-use crate::model::words;
+use crate::model::{text, words};
 
 /// Which host to run, where, and for how long at most.
 #[derive(Clone, Copy, Debug)]
@@ -124,7 +124,7 @@ impl Driver<'_> {
     }
 
     fn failure(self, cause: impl std::fmt::Display) -> Error {
-        Error::new(Code::External, format!("{}: {cause}", self.host))
+        Error::new(Code::External, format!("{}: {}", self.host, text::cut(&text::one_line(&cause.to_string()), 500)))
     }
 
     /// Follows a woken turn until it ends or is well under way. `Ok(Err(_))` says that the session never opened.
@@ -155,7 +155,9 @@ impl Driver<'_> {
                     process.wait_at_most(WATCH);
                 }
                 Some(Event::Finished { .. }) => {
+                    // If it lingers, it is for work that the session left running in the background.
                     process.finish();
+                    process.leave_running();
                     return Ok(Ok(Delivery::Answered));
                 }
                 Some(Event::Failed { cause }) => break self.failure(cause),

@@ -40,8 +40,15 @@ pub struct Shifted {
 
 impl Outcome for Shifted {
     fn text(&self) -> String {
-        let done = "This shift is finished. For another, give the user's new words as --evidence.";
-        format!("{}\n{}", self.new.text(), self.old.as_ref().map_or(done.to_owned(), Archiving::text))
+        let why_none = match &self.old {
+            _ if !self.new.idempotent => None,
+            Some(old) if !old.archived => Some("No session was made: the last shift still awaits its archiving."),
+            _ => Some(
+                "No session was made: this shift is finished. For another, give the user's new words as --evidence.",
+            ),
+        };
+        let lines = [Some(self.new.text()), self.old.as_ref().map(Archiving::text), why_none.map(str::to_owned)];
+        lines.into_iter().flatten().collect::<Vec<_>>().join("\n")
     }
 }
 
