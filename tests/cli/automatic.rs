@@ -152,22 +152,21 @@ fn a_host_that_hangs_is_ended_and_its_session_found_again() {
     assert_eq!(project.host_sessions("sessions"), [thread]);
 }
 
+#[cfg(debug_assertions)]
 #[test]
-fn after_a_crash_at_any_point_of_a_shift_one_retry_leaves_one_new_session() {
+fn after_a_crash_at_any_step_of_a_shift_one_retry_leaves_one_new_session() {
     for host in ["claude", "codex"] {
         let (project, old) = launched(host);
         let state =
             [(LAYER, "../saved/layer"), ("../host", "../saved/host")].map(|(a, b)| (project.path(a), project.path(b)));
         state.iter().for_each(|(live, saved)| copy_tree(live, saved));
-        for point in 1.. {
+        // A record stays as it is through three fault points, so this meets each state.
+        for point in (1..).step_by(3) {
             for (live, saved) in &state {
                 std::fs::remove_dir_all(live).unwrap();
                 copy_tree(saved, live);
             }
-            let crashed =
-                project.command(SHIFT).env("AGENT_TEAM_TEST_FAULT", format!("{point}:abort")).output().unwrap();
-            if crashed.status.success() {
-                assert!(point > 20);
+            if project.strike(SHIFT, point, crate::support::faults::Fault::Abort).is_none() {
                 break;
             }
             let entry = dev(&project);

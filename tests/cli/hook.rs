@@ -177,6 +177,7 @@ fn a_bad_payload_gets_an_error_that_does_not_block_the_host() {
     assert_eq!(project.run("hook --unknown").code, Some(1));
 }
 
+#[cfg(debug_assertions)]
 #[test]
 fn a_layer_that_cannot_be_read_or_written_never_blocks_the_host() {
     let project = automatic_team();

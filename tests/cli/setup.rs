@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Project, Ran};
+use crate::support::Project;
 
 const HOSTS: [&str; 3] = ["claude", "codex", "codebuddy"];
 const SKILL: &str = ".claude/skills/agent-team/SKILL.md";
@@ -259,39 +259,29 @@ fn the_home_folder_is_refused_and_a_missing_program_is_pointed_out() {
     project.refused("setup --host codex", "home folder");
 }
 
+#[cfg(debug_assertions)]
 #[test]
 fn a_fault_at_any_point_leaves_whole_files_and_a_retry_finishes() {
-    for command in ["setup --host codex", "setup --host codex --remove"] {
-        let start = || {
-            let project = lived_in(str::to_owned);
-            if command.ends_with("--remove") {
-                project.ok("setup --host codex");
-                project.write("AGENTS.md", project.read("AGENTS.md").replace("## agent-team", "## Edited"));
-            }
-            project
-        };
-        let clean = start();
-        let before = clean.files();
+    use crate::support::faults::{Fault, sweep};
+
+    let (fresh, installed) = (lived_in(str::to_owned), lived_in(str::to_owned));
+    installed.ok("setup --host codex");
+    installed.write("AGENTS.md", installed.read("AGENTS.md").replace("## agent-team", "## Edited"));
+    for (start, command) in [(fresh, "setup --host codex"), (installed, "setup --host codex --remove")] {
+        let clean = start.duplicate();
         clean.ok(command);
-        let after = clean.files();
-        for kind in ["abort", "full", "denied"] {
-            for point in 1.. {
-                let (project, fault) = (start(), format!("{point}:{kind}"));
-                let ran = Ran::from(project.command(command).env("AGENT_TEAM_TEST_FAULT", &fault).output().unwrap());
-                if !ran.stderr.contains("TEST_FAULT") {
-                    assert!(point > 10);
-                    break;
-                }
-                assert_ne!(ran.code, Some(0), "{fault}");
-                let now = project.files();
-                for path in before.keys().chain(after.keys()) {
-                    assert!([before.get(path), after.get(path)].contains(&now.get(path)), "{fault}: {path:?}");
-                }
-                assert!(kind == "abort" || now == before || now == after, "{fault}: {}", ran.stderr);
-                project.ok(command);
-                assert!(project.files() == after, "{command} after {fault}: {:?}", project.files().keys());
+        let (before, after) = (start.files(), clean.files());
+        let check = |project: &Project, ran: &crate::support::Ran, fault| {
+            assert_ne!(ran.code, Some(0), "{ran:?}");
+            let now = project.files();
+            for path in before.keys().chain(after.keys()) {
+                assert!([before.get(path), after.get(path)].contains(&now.get(path)), "{path:?}: {ran:?}");
             }
-        }
+            assert!(fault == Fault::Abort || now == before || now == after, "{ran:?}");
+            project.ok(command);
+            assert!(project.files() == after, "{:?} after {ran:?}", project.files().keys());
+        };
+        sweep(|| start.duplicate(), command, check);
     }
 }
 

@@ -141,6 +141,16 @@ class WithoutArchive:
             department = self.department()
             self.assertEqual((department["step"], department["previous_thread_id"]), ("registered", old))
 
+        def test_a_session_changes_its_own_shift_from_its_shell(self) -> None:
+            old = self.launch()
+            self.hand_over(IN_HANDOVER)
+            shift = "agent-team session shift --department dev --evidence asked"
+            self.model.script.append(ToolCall("Bash", {"command": shift, "description": "Change shift"}))
+            self.ok(f"{self.host} -p --resume {old} --allowedTools 'Bash(agent-team:*)'", "Change shift.")
+            self.assert_model_saw(f"ARCHIVE_THREAD_REQUIRED:{old}")
+            self.resume(self.department()["thread_id"])
+            self.assert_model_saw("Take over, but start no task yet")
+
 
 class ClaudeCode(WithoutArchive.Tests):
     host = "claude"
