@@ -7,8 +7,9 @@ import shutil
 import socket
 import subprocess
 import tempfile
+import threading
 import unittest
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -16,6 +17,8 @@ from mock_model import Json, MockModel
 
 CLIENTS = Path(os.environ["AGENT_TEAM_CLIENTS"])
 TIMEOUT = 300
+# Says one thing to a session that stays open, and waits for the end of its turn.
+Conversation = Callable[[str], None]
 
 CODEX_CONFIG = """\
 check_for_update_on_startup = false
@@ -32,23 +35,40 @@ wire_api = "responses"
 """
 
 
-class AppServer:
-    """Codex's own account of its hooks and threads."""
+class JsonLines:
+    """A client that takes and gives one JSON message a line."""
 
     def __init__(self, process: "subprocess.Popen[str]") -> None:
         assert process.stdin and process.stdout
         self.input, self.output = process.stdin, process.stdout
-        self.ask("initialize", {"clientInfo": {"name": "test", "version": "0"}})
-        print(json.dumps({"method": "initialized"}), file=self.input, flush=True)
 
-    def ask(self, method: str, params: Json) -> Json:
-        print(json.dumps({"id": method, "method": method, "params": params}), file=self.input, flush=True)
-        reply = self.wait_for("id", method)
-        assert "result" in reply, reply
-        return dict(reply["result"])
+    def send(self, message: Json) -> None:
+        print(json.dumps(message), file=self.input, flush=True)
 
     def wait_for(self, key: str, value: str) -> Json:
         return dict(next(message for message in map(json.loads, self.output) if message.get(key) == value))
+
+
+class AppServer:
+    """Codex, as its own windows drive it."""
+
+    def __init__(self, lines: JsonLines) -> None:
+        self.lines = lines
+        self.ask("initialize", {"clientInfo": {"name": "test", "version": "0"}})
+        lines.send({"method": "initialized"})
+
+    def ask(self, method: str, params: Json) -> Json:
+        self.lines.send({"id": method, "method": method, "params": params})
+        reply = self.lines.wait_for("id", method)
+        assert "result" in reply, reply
+        return dict(reply["result"])
+
+    def say(self, thread: str, text: str) -> None:
+        if text == "/compact":
+            self.ask("thread/compact/start", {"threadId": thread})
+        else:
+            self.ask("turn/start", {"threadId": thread, "input": [{"type": "text", "text": text}]})
+        self.lines.wait_for("method", "turn/completed")
 
 
 class HostTest(unittest.TestCase):
@@ -79,6 +99,8 @@ class HostTest(unittest.TestCase):
             "DISABLE_ERROR_REPORTING": "1",
             "DISABLE_AUTOUPDATER": "1",
         }
+        # A host's shell tool may be a login shell, whose system profile sets a PATH of its own.
+        (self.home / ".profile").write_text(f"PATH={self.env['PATH']}\n")
         self.codex_config = self.home / ".codex/config.toml"
         self.codex_config.write_text(CODEX_CONFIG.format(url=self.model.url))
         model = {"id": "mock", "name": "mock", "vendor": "OpenAI", "apiKey": "placeholder", "supportsToolCall": True}
@@ -107,12 +129,32 @@ class HostTest(unittest.TestCase):
         return ran.stdout
 
     @contextmanager
-    def app_server(self) -> Iterator[AppServer]:
+    def keep_open(self, line: str) -> Iterator[JsonLines]:
         pipe, quiet = subprocess.PIPE, subprocess.DEVNULL
         with subprocess.Popen(
-            ["codex", "app-server"], cwd=self.root, env=self.env, stdin=pipe, stdout=pipe, stderr=quiet, text=True
+            shlex.split(line), cwd=self.root, env=self.env, stdin=pipe, stdout=pipe, stderr=quiet, text=True
         ) as process:
-            yield AppServer(process)
+            # A client that hangs fails its test, not the whole run.
+            watchdog = threading.Timer(TIMEOUT, process.terminate)
+            watchdog.start()
+            self.addCleanup(watchdog.cancel)
+            yield JsonLines(process)
+            process.communicate()
+
+    @contextmanager
+    def app_server(self) -> Iterator[AppServer]:
+        with self.keep_open("codex app-server") as lines:
+            yield AppServer(lines)
+
+    @contextmanager
+    def print_conversation(self, line: str) -> Iterator[Conversation]:
+        with self.keep_open(f"{line} --input-format stream-json --output-format stream-json --verbose") as lines:
+
+            def say(text: str) -> None:
+                lines.send({"type": "user", "message": {"role": "user", "content": text}})
+                lines.wait_for("type", "result")
+
+            yield say
 
     def add_to_codex_config(self, text: str) -> None:
         self.codex_config.write_text(f"{self.codex_config.read_text()}\n{text}\n")

@@ -3,9 +3,11 @@
 import json
 import shutil
 import uuid
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
-from harness import HostTest
+from harness import Conversation, HostTest
 from mock_model import Json, ToolCall
 
 BRIEF = "--details 'Export a month' --acceptance-exit 'The file opens' --failure-path 'An empty month'"
@@ -72,18 +74,20 @@ class Shared:
             for text in (ONBOARDING, "Take none unasked", "The user's own instructions", self.skill_listing):
                 self.assert_model_saw(text)
 
+        def conversation(self, thread: str) -> AbstractContextManager[Conversation]:
+            return self.print_conversation(f"{self.host} -p --resume {thread}")
+
         def test_the_hook_restores_the_role_on_resume_and_after_compaction(self) -> None:
             thread = self.launch()
             self.hand_over(IN_HANDOVER)
-            self.resume(thread)
-            self.assert_model_saw(IN_HANDOVER)
-
-            # Only a hook that runs after the compaction can see this, and none is left for the last turn.
-            self.model.meanwhile = lambda: self.hand_over("Written during the compaction")
-            self.resume(thread, "/compact")
-            self.ok(f"agent-team setup --host {self.host} --remove")
-            self.resume(thread)
-            self.assert_model_saw("Written during the compaction")
+            with self.conversation(thread) as say:
+                say("Go on.")
+                self.assert_model_saw(IN_HANDOVER)
+                # The session stays open, so only the hook that follows the compaction can bring this.
+                self.hand_over("Written just before the compaction")
+                say("/compact")
+                say("Go on.")
+            self.assert_model_saw("Written just before the compaction")
 
         def test_a_launched_session_has_its_departments_expert(self) -> None:
             self.ok(f"agent-team expert use {EXPERT} --department dev --evidence yes --actor lead/lead-1")
@@ -156,9 +160,9 @@ class ClaudeCode(WithoutArchive.Tests):
     host = "claude"
 
     def converse(self, thread: str, *messages: str) -> None:
-        lines = [json.dumps({"type": "user", "message": {"role": "user", "content": text}}) for text in messages]
-        streams = "--input-format stream-json --output-format stream-json --verbose"
-        self.ok(f"claude -p --resume {thread} {streams} --allowedTools mcp__agent-team", "\n".join(lines) + "\n")
+        with self.print_conversation(f"claude -p --resume {thread} --allowedTools mcp__agent-team") as say:
+            for message in messages:
+                say(message)
 
     def test_an_mcp_call_claims_a_task_as_the_session(self) -> None:
         thread, task_id = self.launch(), self.enqueue()
@@ -203,30 +207,18 @@ class Codex(Shared.Tests):
         with self.app_server() as server:
             return [thread["id"] for thread in server.ask("thread/list", {"archived": True})["data"]]
 
-    def test_the_hook_restores_the_role_on_resume_and_after_compaction(self) -> None:
-        thread = self.launch()
-        self.hand_over(IN_HANDOVER)
+    @contextmanager
+    def conversation(self, thread: str) -> Iterator[Conversation]:
         with self.app_server() as server:
             server.ask("thread/resume", {"threadId": thread})
-            turn = {"threadId": thread, "input": [{"type": "text", "text": "Go on."}]}
-            server.ask("turn/start", turn)
-            server.wait_for("method", "turn/completed")
-            self.assert_model_saw(IN_HANDOVER)
-
-            self.hand_over("Written just before the compaction")
-            server.ask("thread/compact/start", {"threadId": thread})
-            server.wait_for("method", "turn/completed")
-            server.ask("turn/start", turn)
-            server.wait_for("method", "turn/completed")
-        self.assert_model_saw("Written just before the compaction")
+            yield lambda text: server.say(thread, text)
 
     def test_the_hook_gives_a_registered_session_its_role_at_start(self) -> None:
         self.hand_over(IN_HANDOVER)
         with self.app_server() as server:
             thread = server.ask("thread/start", {})["thread"]["id"]
             self.ok(f"agent-team session register --department dev --thread-id {thread}")
-            server.ask("turn/start", {"threadId": thread, "input": [{"type": "text", "text": "Hello."}]})
-            server.wait_for("method", "turn/completed")
+            server.say(thread, "Hello.")
         self.assert_model_saw(IN_HANDOVER)
 
     def test_an_mcp_call_claims_a_task_as_the_session(self) -> None:
