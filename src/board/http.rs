@@ -1,8 +1,9 @@
 //! What every request must show, and what every reply carries.
 
+use std::io::{self, Write};
 use std::net::IpAddr;
 
-use tiny_http::{Header, Request, Response};
+use tiny_http::{Header, Method, Request, Response};
 
 pub const HTML: &str = "text/html; charset=utf-8";
 pub const TEXT: &str = "text/plain; charset=utf-8";
@@ -33,13 +34,23 @@ impl Reply {
         Self { status, content_type, body: body.into() }
     }
 
+    /// Sends it from a thread of its own, so that a client that stalls holds up nobody else.
     pub fn send(self, request: Request) {
+        // A browser that has gone elsewhere is no fault.
+        drop(std::thread::Builder::new().spawn(move || self.write(request)));
+    }
+
+    fn write(self, request: Request) -> io::Result<()> {
         let mut response = Response::from_data(self.body).with_status_code(self.status);
         for (name, value) in HEADERS.into_iter().chain([("Content-Type", self.content_type)]) {
             response.add_header(Header::from_bytes(name, value).expect("our headers are ASCII"));
         }
-        // A browser that has gone elsewhere is no fault.
-        let _ = request.respond(response.with_chunked_threshold(usize::MAX));
+        // In one piece: a body written after its headers waits 40 ms for TCP to acknowledge them.
+        let (mut bytes, version, is_head) =
+            (Vec::new(), request.http_version().clone(), *request.method() == Method::Head);
+        response.with_chunked_threshold(usize::MAX).raw_print(&mut bytes, version, &[], is_head, None)?;
+        let mut client = request.into_writer();
+        client.write_all(&bytes).and_then(|()| client.flush())
     }
 }
 

@@ -40,6 +40,7 @@ impl Board {
 
     fn ask(&self, method: &str, path: &str, headers: &str) -> Answer {
         let mut stream = TcpStream::connect(&self.host).unwrap();
+        stream.set_read_timeout(Some(std::time::Duration::from_secs(60))).unwrap();
         write!(stream, "{method} {path} HTTP/1.1\r\n{headers}Connection: close\r\n\r\n").unwrap();
         let mut answer = String::new();
         stream.read_to_string(&mut answer).unwrap();
@@ -98,6 +99,34 @@ fn it_answers_only_get_and_head_and_only_under_a_loopback_name() {
         assert!(headers.contains("nosniff") && !headers.contains("unsafe-"), "{headers}");
     }
     assert!(project.files() == before);
+}
+
+#[test]
+fn clients_that_stall_hold_up_nobody_else() {
+    let project = Project::team();
+    let board = Board::of(&project);
+    let mut stalled = [(); 4].map(|()| TcpStream::connect(&board.host).unwrap());
+    for client in &mut stalled {
+        client.write_all(b"POST / HTTP/1.1\r\nHost: localhost\r\nContent-Length: 5000\r\n\r\nhalf").unwrap();
+        board.page("/", &["No tasks yet"]);
+    }
+}
+
+#[test]
+fn a_search_finds_open_and_closed_tasks_and_the_filters_narrow_it() {
+    let project = Project::team();
+    let closed = project.acknowledged("dev", "--details 'With Subtotals'");
+    let open = project.enqueue("design", "--title 'Style the subtotals'");
+    let other = project.enqueue("dev", "");
+    let board = Board::of(&project);
+    let found = |query: &str| {
+        let page = board.page(&format!("/tasks?{query}"), &[]);
+        [&closed, &open, &other].map(|id| page.contains(id))
+    };
+    assert_eq!(found("q=SUBTOTALS"), [true, true, false]);
+    assert_eq!(found("q=subtotals&show=closed"), [true, false, false]);
+    assert_eq!(found("q=the+subtotals&show=ready"), [false, true, false]);
+    assert_eq!(found("show=open&department=dev"), [false, false, true]);
 }
 
 #[test]

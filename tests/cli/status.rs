@@ -194,7 +194,7 @@ fn a_clogged_team_fits_sixty_lines_and_each_cut_leads_to_the_rest() {
         (project.acknowledged("dev", ""), 9_999),
         (blocked, 499),
         (project.enqueue("do", ""), 49),
-        (project.enqueue("do", "--authorization-state user_required"), 39),
+        (project.enqueue("do", "--authorization-state user_required --confirmation Costly"), 39),
         (project.completed("design", ""), 39),
         (field(&project.ok(PROPOSAL), 1), 39),
         (asking, 39),
@@ -214,9 +214,11 @@ fn a_clogged_team_fits_sixty_lines_and_each_cut_leads_to_the_rest() {
     assert_holds(&screen, &["Blocked (500)", &format!("{} more: {more}\n", 500 - shown)]);
     assert_eq!(project.ok(more.strip_prefix("agent-team ").unwrap()).matches("No access").count(), 500);
 
-    project.set_env("COLUMNS", "44");
-    let narrow = project.ok("status");
-    assert!(narrow.lines().count() <= 60 && narrow.lines().all(|line| line.width() <= 44), "{narrow}");
+    for columns in [44, 80] {
+        project.set_env("COLUMNS", &columns.to_string());
+        let narrow = project.ok("status");
+        assert!(narrow.lines().count() <= 60 && narrow.lines().all(|line| line.width() <= columns), "{narrow}");
+    }
 }
 
 #[test]

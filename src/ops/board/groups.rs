@@ -1,8 +1,9 @@
 //! The ways in which the board sorts open work. Most are sections of `status`.
 
 use crate::model::task::{Agenda, Dependency, State, Summary};
-use crate::model::{Lang, text, words};
+use crate::model::{Lang, TaskId, text, words};
 use crate::ops::status::{Entry, Survey};
+use crate::store::project_files;
 use crate::views::status::{Item, Kind, Tone, Topic};
 
 /// How much of a title a card keeps, in bytes.
@@ -82,4 +83,13 @@ pub fn labelled(survey: &Survey<'_>, task: &Summary) -> Item {
     let mut item = card(survey, Entry::Task(Kind::Plain, task));
     item.flags.insert(0, Tone::of(task).flag(task.label(survey.lang)));
     item
+}
+
+/// Any task, from the survey if that knows it and else from its file.
+pub fn summary(survey: &Survey<'_>, id: TaskId) -> Option<Summary> {
+    survey.tasks.get(id).cloned().or_else(|| {
+        let mut task = survey.snapshot.index.files().read(id)?.ok()?.summary();
+        project_files::fill_old_verdict(&survey.snapshot.layer, &mut task);
+        Some(task)
+    })
 }

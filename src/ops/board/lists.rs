@@ -7,14 +7,14 @@ use clap::ValueEnum;
 use serde::Serialize;
 
 use super::Part;
-use super::groups::{Group, card, labelled};
+use super::groups::{Group, card, labelled, summary};
 use crate::error::Result;
 use crate::model::log::EventType;
 use crate::model::task::Summary;
+use crate::model::text;
+use crate::ops::Call;
 use crate::ops::log::{self, Logged};
 use crate::ops::status::{Entry, Survey};
-use crate::ops::{Call, task};
-use crate::store::project_files;
 use crate::views::status::Item;
 
 const PAGE: usize = 50;
@@ -46,8 +46,8 @@ impl Query {
         self.page.saturating_sub(1) * PAGE
     }
 
-    fn cut<T>(&self, all: Vec<T>, word: impl FnMut(T) -> Item) -> Part<Item> {
-        Part { total: all.len(), items: all.into_iter().skip(self.skipped()).take(PAGE).map(word).collect() }
+    fn cut<T>(&self, all: Vec<T>, word: impl FnMut(T) -> Option<Item>) -> Part<Item> {
+        Part { total: all.len(), items: all.into_iter().skip(self.skipped()).take(PAGE).filter_map(word).collect() }
     }
 }
 
@@ -85,29 +85,30 @@ impl<T> Listing<T> {
 pub fn tasks(call: &Call, survey: &Survey<'_>, query: &Query) -> Result<Listing<Item>> {
     let department = given(&query.department).map(|name| survey.snapshot.team.find(&name)).transpose()?;
     let is_theirs = |name: &str| department.is_none_or(|(only, _)| only == name);
-    let search = |needle| task::list(call, task::List { search: Some(needle), ..task::List::default() });
-    let matches = given(&query.q).map(search).transpose()?.map(|list| list.tasks.into_iter().map(|row| row.task));
+    let index = &survey.snapshot.index;
+    let group = Group::from_str(&query.show, false).ok();
+    // Only a task's place in the order is kept, so that a long history is never in memory at once.
+    let place = |task: Summary| {
+        let is_hidden = query.show == if task.is_open() { "closed" } else { "open" };
+        (is_theirs(&task.department) && !is_hidden).then(|| (listing_order(&task), task.task_id))
+    };
+    let search = |needle: String| {
+        let needle = text::line("the search", &needle, 500)?.to_lowercase();
+        index.files().parse_all(|task| task.mentions(&needle).then(|| task.summary()).and_then(place))
+    };
+    let matches = given(&query.q).map(search).transpose()?.map(|(matches, _)| matches);
 
-    let found = if let Ok(group) = Group::from_str(&query.show, false) {
-        let ids: Option<BTreeSet<_>> = matches.map(|tasks| tasks.map(|task| task.task_id).collect());
+    let found = if let Some(group) = group {
+        let ids: Option<BTreeSet<_>> = matches.map(|matches| matches.into_iter().map(|(_, id)| id).collect());
         let is_match =
             |entry: &Entry<'_>| ids.as_ref().is_none_or(|ids| entry.task_id().is_some_and(|id| ids.contains(&id)));
         let mut entries = group.entries(survey);
         entries.retain(|entry| is_theirs(entry.department()) && is_match(entry));
-        query.cut(entries, |entry| card(survey, entry))
+        query.cut(entries, |entry| Some(card(survey, entry)))
     } else {
-        let wanted = |task: &Summary| {
-            is_theirs(&task.department) && query.show != if task.is_open() { "closed" } else { "open" }
-        };
-        let mut tasks: Vec<_> = match matches {
-            Some(matches) => matches.filter(wanted).collect(),
-            None => survey.snapshot.index.each().filter(wanted).collect(),
-        };
-        tasks.sort_by_cached_key(listing_order);
-        query.cut(tasks, |mut task| {
-            project_files::fill_old_verdict(&survey.snapshot.layer, &mut task);
-            labelled(survey, &task)
-        })
+        let mut places = matches.unwrap_or_else(|| index.each().filter_map(place).collect());
+        places.sort_unstable();
+        query.cut(places, |(_, id)| Some(labelled(survey, &summary(survey, id)?)))
     };
     let in_log = Query { show: String::new(), ..query.clone() };
     let events = (!query.q.is_empty() && query.page == 1).then(|| events(call, &in_log, FOUND_EVENTS)).transpose()?;

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::groups::labelled;
+use super::groups::{self, labelled};
 use super::{Part, events_or_warning};
 use crate::model::lang::in_project;
 use crate::model::task::{Review, Summary};
@@ -84,8 +84,7 @@ pub fn page<'a>(survey: &Survey<'_>, shown: &'a Shown, events: &'a [Logged]) -> 
 fn relations(survey: &Survey<'_>, shown: &Shown, summary: &Summary) -> Vec<Relation> {
     let lang = survey.lang;
     let link = |(task_id, flag): (TaskId, Option<Flag>)| {
-        let read = || Some(survey.snapshot.index.files().read(task_id)?.ok()?.summary());
-        let other = survey.tasks.get(task_id).cloned().or_else(read);
+        let other = groups::summary(survey, task_id);
         let flag = flag.or_else(|| other.as_ref().map(|other| Tone::of(other).flag(other.label(lang))));
         Link { task_id, title: other.map_or_else(|| task_id.to_string(), |other| other.title), flag }
     };

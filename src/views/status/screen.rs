@@ -16,25 +16,33 @@ const PIPE_COLUMNS: usize = 180;
 const NARROW: usize = 76;
 /// Below this width an id is shown by its ending, which commands accept too.
 const FULL_IDS: usize = 120;
-/// How far the department and the flags may push the next column.
+/// How far a department's name may push the next column.
 const DEPARTMENT_COLUMNS: usize = 16;
-const FLAG_COLUMNS: usize = 28;
 
 const PLAIN: Style = Style::new();
 const BOLD: Style = Style::new().bold();
 const DIM: Style = Style::new().dimmed();
 
+fn is_narrow(columns: Option<usize>) -> bool {
+    columns.is_some_and(|columns| columns < NARROW)
+}
+
+/// What the user is asked gets a line of its own sooner than the rest, so that it can be read whole.
+fn takes_two_lines(topic: Topic, columns: Option<usize>) -> bool {
+    is_narrow(columns) || (topic == Topic::User && columns.is_some_and(|columns| columns < PIPE_COLUMNS))
+}
+
 /// How many items of each section fit on the screen. Every section that has any gets at least one.
 pub fn quotas(totals: &[(Topic, usize)], columns: Option<usize>) -> Vec<usize> {
-    let lines_each = if columns.is_some_and(|columns| columns < NARROW) { 2 } else { 1 };
     let lines = |quotas: &[usize]| -> usize {
-        // A heading and, if it is cut, the command; a wide screen adds a blank line, a narrow one a count.
-        let section = |total: usize, shown: usize| match (lines_each, shown < total) {
-            (1, cut) => 2 + shown + usize::from(cut),
-            (_, cut) => 1 + 2 * shown + 2 * usize::from(cut),
+        let section = |(topic, total): (Topic, usize), shown: usize| {
+            let (rows, is_cut) =
+                (shown * if takes_two_lines(topic, columns) { 2 } else { 1 }, usize::from(shown < total));
+            // A heading and, if it is cut, the command; a wide screen adds a blank line, a narrow one a count.
+            1 + rows + is_cut + if is_narrow(columns) { is_cut } else { 1 }
         };
         let filled = totals.iter().zip(quotas).filter(|((_, total), _)| *total > 0);
-        HEAD_LINES + filled.map(|((_, total), shown)| section(*total, *shown)).sum::<usize>()
+        HEAD_LINES + filled.map(|(counted, shown)| section(*counted, *shown)).sum::<usize>()
     };
     let mut quotas: Vec<_> = totals.iter().map(|(_, total)| 1.min(*total)).collect();
     for _round in 1..8 {
@@ -78,7 +86,7 @@ impl Screen<'_> {
             if section.total == 0 && section.topic != Topic::User && self.sections.len() > 1 {
                 continue;
             }
-            lines.extend((!self.is_narrow()).then(String::new));
+            lines.extend((!is_narrow(self.columns)).then(String::new));
             lines.push(self.heading(section));
             self.rows(section, &mut lines);
             self.rest(section, &mut lines);
@@ -88,10 +96,6 @@ impl Screen<'_> {
 
     fn width(&self) -> usize {
         self.columns.unwrap_or(PIPE_COLUMNS)
-    }
-
-    fn is_narrow(&self) -> bool {
-        self.width() < NARROW
     }
 
     fn line(&self) -> Line {
@@ -122,18 +126,24 @@ impl Screen<'_> {
         let departments = widest(&|item| item.department.width()).min(DEPARTMENT_COLUMNS);
         let (ids, ages) = (widest(&|item| id(item).len()), widest(&|item| item.age.width()));
         let flags_width = |item: &Item| item.flags.iter().map(|flag| flag.text.width() + 2).sum::<usize>();
-        let flags = widest(&flags_width).min(FLAG_COLUMNS);
+        let flags = widest(&flags_width).min(self.width() / 2);
         for item in &section.items {
             let mut line = self.line().put(PLAIN, "  ").cell(BOLD, &item.department, departments);
             line = line.cell(DIM, &id(item), ids).cell(PLAIN, &item.age, ages);
             for (at, flag) in item.flags.iter().enumerate() {
                 line = line.put(DIM, if at == 0 { "" } else { ", " }).put(style(flag.tone), &flag.text);
             }
-            if self.is_narrow() {
+            if is_narrow(self.columns) {
                 lines.push(std::mem::replace(&mut line, self.line().put(PLAIN, "    ")).finish());
             } else {
                 let gap = if item.flags.is_empty() { 0 } else { 2 };
                 line = line.put(PLAIN, &" ".repeat(gap + flags.saturating_sub(flags_width(item))));
+            }
+            if !is_narrow(self.columns) && takes_two_lines(section.topic, self.columns) {
+                lines.push(line.put(PLAIN, &item.title).finish());
+                let detail = self.line().put(PLAIN, "    ").put(DIM, &item.detail).finish();
+                lines.extend(Some(detail).filter(|line| !line.is_empty()));
+                continue;
             }
             // A long title leaves room for the reason, which is often what matters.
             let shared = (line.room / 2).max(line.room.saturating_sub(item.detail.width() + 3));
@@ -149,7 +159,7 @@ impl Screen<'_> {
         let Some(command) = &section.more else { return };
         let count = section.total - section.items.len();
         let count = self.lang.pick(format!("  另有 {count} 项："), format!("  {count} more: "));
-        match self.is_narrow() {
+        match is_narrow(self.columns) {
             true => lines.extend([self.line().put(DIM, count.trim_end()).text, format!("  {command}")]),
             false => lines.push(format!("{DIM}{count}{DIM:#}{command}")),
         }
