@@ -7,6 +7,7 @@ pub mod clock;
 pub mod env;
 pub mod error;
 pub mod expert;
+pub mod git;
 pub mod hook;
 pub mod host;
 pub mod mcp;

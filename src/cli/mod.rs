@@ -9,6 +9,7 @@ mod parse;
 mod reply;
 mod session;
 mod task;
+mod temporary;
 mod terminal;
 
 use std::ffi::OsString;
@@ -68,6 +69,9 @@ enum Command {
     /// Record which session holds each department, and change it
     #[command(subcommand)]
     Session(session::SessionCommand),
+    /// Have one task done by an outside session, in a git worktree of its own
+    #[command(subcommand)]
+    Temporary(temporary::TemporaryCommand),
     /// Install the skill, instructions, MCP server and hook in this project, for one agent host
     Setup(ops::setup::Request),
     /// Answer an agent host's event, given on standard input; `setup` installs this
@@ -97,6 +101,7 @@ impl Command {
             Self::Doctor(request) => runner.run(ops::doctor::doctor, request),
             Self::Log(command) => command.run(runner),
             Self::Session(command) => command.run(runner),
+            Self::Temporary(command) => command.run(runner),
             Self::Setup(request) => runner.run(ops::setup::setup, request),
             Self::Hook => {
                 let given = Some(runner.call.start.as_path()).filter(|start| *start != ".");

@@ -20,5 +20,6 @@ pub mod session;
 pub mod setup;
 pub mod status;
 pub mod task;
+pub mod temporary;
 
 pub use self::call::{Call, Outcome, how_to_get_the_rest, list_text, long_text, request_digest};

@@ -6,5 +6,6 @@ pub mod documents;
 pub mod inbox;
 pub mod next_steps;
 pub mod onboarding;
+pub mod outsourcing;
 pub mod roster;
 pub mod status;

@@ -90,7 +90,12 @@ impl TemporaryExecutor {
         if judgement.verdict != Admission::Manual {
             return judgement.verdict == Admission::Safe;
         }
-        if let Some(evidence) = decision {
+        let is_new = |evidence: &&str| {
+            self.manual_decisions
+                .last()
+                .is_none_or(|last| last.evidence != *evidence || last.reasons != judgement.reasons)
+        };
+        if let Some(evidence) = decision.filter(is_new) {
             let (evidence, reasons) = (evidence.to_owned(), judgement.reasons.clone());
             self.manual_decisions.push(ManualDecision { at, evidence, reasons, extra: Extra::default() });
         }

@@ -93,6 +93,15 @@ impl TemporaryExecutor {
         self.promotion_operation.as_ref().is_some_and(|promotion| promotion.journal.is_open())
     }
 
+    pub fn cleanup_is_open(&self) -> bool {
+        self.cleanup_operation.as_ref().is_some_and(|cleanup| cleanup.journal.is_open())
+    }
+
+    /// Whether a git operation was started and nobody knows how it ended.
+    pub fn needs_reconcile(&self) -> bool {
+        self.stage() == Stage::Provisioning || self.promotion_is_open() || self.cleanup_is_open()
+    }
+
     pub fn summary(&self) -> Outsourcing {
         Outsourcing {
             executor_id: self.executor_id.clone(),

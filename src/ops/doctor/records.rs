@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::model::lang::in_project;
 use crate::model::task::{Summary, Tasks};
 use crate::model::team::Team;
-use crate::model::{Lang, TaskId, text};
+use crate::model::{Lang, TaskId, temporary, text};
 use crate::ops::task::report_changed;
 use crate::store::task_files::TaskFiles;
 use crate::store::{Layer, damaged_file, project_files};
@@ -25,8 +25,14 @@ pub(super) fn examine(layer: &Layer, team: Option<&Team>, findings: &mut Vec<Fin
     let (read, damaged) = files.parse_all(|task| {
         let (mut summary, changed) = (task.summary(), report_changed(layer, &task));
         project_files::fill_old_verdict(layer, &mut summary);
+        let unfinished = task.temporary_executor.as_ref().is_some_and(|executor| executor.needs_reconcile());
         // An outsourced task's artifact is its workspace, which is ignored and goes by design.
-        Some((Box::new(summary), changed, if task.temporary_executor.is_some() { Vec::new() } else { task.artifacts }))
+        Some((
+            Box::new(summary),
+            changed,
+            unfinished,
+            if task.temporary_executor.is_some() { Vec::new() } else { task.artifacts },
+        ))
     })?;
     for damage in &damaged {
         let file = damaged_file(damage);
@@ -41,8 +47,12 @@ pub(super) fn examine(layer: &Layer, team: Option<&Team>, findings: &mut Vec<Fin
         });
     }
     let (mut tasks, mut delivered) = (Tasks { known: BTreeMap::new(), damaged }, BTreeMap::new());
-    for (task, report_changed, artifacts) in read {
+    for (task, report_changed, unfinished, artifacts) in read {
         let id = task.task_id;
+        if unfinished {
+            let message = "a git step of its outsourcing was begun and never finished";
+            findings.push(Finding::new(Kind::Unfinished, &id.file(), message, temporary::command(id, "reconcile")));
+        }
         if report_changed {
             let message = format!("{} changed after the audit; the recorded verdict stands", task.report);
             findings.push(Finding::new(

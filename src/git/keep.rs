@@ -1,0 +1,59 @@
+//! Where files go that git does not hold and that would otherwise be deleted or overwritten.
+
+use std::path::{Path, PathBuf};
+
+use super::checkout::is_absent;
+use crate::error::Result;
+use crate::model::TaskId;
+use crate::model::paths::PRIVATE;
+use crate::store::disk;
+
+/// One task's folder in `.agent-team/kept/`. Nothing in it is ever replaced.
+#[derive(Clone, Debug)]
+pub struct Keeper {
+    project: PathBuf,
+    /// Within the project.
+    pub folder: String,
+}
+
+impl Keeper {
+    pub fn new(project: &Path, id: TaskId) -> Self {
+        Self { project: project.to_owned(), folder: format!("{PRIVATE}/kept/{id}") }
+    }
+
+    pub fn holds_anything(&self) -> Result<bool> {
+        Ok(!disk::list(&disk::real_path(&self.project, &self.folder)?)?.is_empty())
+    }
+
+    /// Moves a file or folder to `name` in the folder. Returns where it now lies, within the project.
+    pub fn take(&self, from: &Path, name: &Path) -> Result<String> {
+        let (to, shown) = self.free_place(name)?;
+        disk::rename(from, &to).map(|()| shown)
+    }
+
+    pub fn copy(&self, bytes: &[u8], name: &Path) -> Result<String> {
+        let (to, shown) = self.free_place(name)?;
+        disk::create(&to, bytes).map(|()| shown)
+    }
+
+    /// `name`, or else `name.1` and so on. A kept link or file among its parents is passed over in the same way.
+    fn free_place(&self, name: &Path) -> Result<(PathBuf, String)> {
+        let mut place = disk::real_path(&self.project, &self.folder)?;
+        let mut parts = name.iter().peekable();
+        while let Some(part) = parts.next() {
+            disk::make_folders(&place, "")?;
+            let is_parent = parts.peek().is_some();
+            let usable = |path: &Path| is_absent(path) || (is_parent && path.is_dir() && !path.is_symlink());
+            let mut next = place.join(part);
+            for number in 1..=u16::MAX {
+                if usable(&next) {
+                    break;
+                }
+                next = place.join(part).with_added_extension(number.to_string());
+            }
+            place = next;
+        }
+        let shown = place.strip_prefix(&self.project).unwrap_or(&place).to_string_lossy().replace('\\', "/");
+        Ok((place, shown))
+    }
+}

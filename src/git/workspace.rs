@@ -1,0 +1,298 @@
+//! A task's linked worktree: telling whether it is ours, making it, mending it and removing it.
+//!
+//! `git worktree repair` and `prune` act on every worktree of the repository, and in a copied project even on the
+//! original's. So the two link files and the registration of this one worktree are changed directly.
+
+use std::cmp::Reverse;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use git2::Repository;
+use serde_json::{Value, json};
+
+use super::checkout::{Entry, is_absent, status};
+use super::run::{self, command, native, step};
+use super::{Keeper, Repo, branch_of, resolve_in};
+use crate::error::{Code, Error, Result};
+use crate::model::paths::PRIVATE;
+use crate::model::temporary::{Outsourced, branch_ending, workspace_path};
+use crate::model::{TaskId, json, text};
+use crate::store::disk;
+
+const MARKER: &str = "ownership.json";
+const IGNORE_FILE: &str = ".gitignore";
+/// A folder that ignores itself needs no tracked file, and no rule of the project's can overrule it.
+const IGNORE_ALL: &str = "/*\n";
+
+/// What lies at a workspace's path.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Presence {
+    /// Our worktree, and git knows it.
+    Linked,
+    /// Ours, but the project was moved or copied, so git's links lead elsewhere.
+    Moved,
+    /// Ours, but git never finished it or has forgotten it.
+    Broken,
+    Missing,
+    /// Something that is not provably ours. It is never touched.
+    Foreign,
+}
+
+#[derive(Debug)]
+pub struct Workspace {
+    id: TaskId,
+    project: PathBuf,
+    /// Within the project.
+    pub relative: String,
+    pub path: PathBuf,
+    pub branch: String,
+    pub keeper: Keeper,
+    marker: Value,
+}
+
+impl Workspace {
+    /// A record that names any other folder or branch is refused: these get deleted.
+    pub fn of(project: &Path, outsourced: &Outsourced) -> Result<Self> {
+        let (id, temp) = (outsourced.id(), &outsourced.temp);
+        let (relative, branch) = (temp.workspace.path.clone(), temp.workspace.branch.clone());
+        if relative != workspace_path(id) || !branch.ends_with(&branch_ending(id)) || branch.starts_with('-') {
+            return Err(crate::store::damaged(&id.file(), Error::invalid("its workspace or branch is not its own")));
+        }
+        let marker = json!({
+            "operation_id": temp.operation.journal.id,
+            "task_id": id,
+            "executor_id": temp.executor_id,
+            "workspace": relative,
+            "branch": branch,
+            "base_revision": temp.workspace.base_revision,
+        });
+        let path = disk::real_path(project, &format!("{PRIVATE}/workspaces"))?.join(id.as_str());
+        Ok(Self { id, project: project.to_owned(), relative, path, branch, keeper: Keeper::new(project, id), marker })
+    }
+
+    /// Whether the folder holds this very provision's marker. The base is left out, because a rebase moves it.
+    pub fn is_marked(&self) -> bool {
+        let found = self.private_file(MARKER).and_then(|path| disk::read_text(&path, disk::RECORD_LIMIT));
+        let found = found.ok().flatten().and_then(|text| json::parse::<Value>(&text).ok()).unwrap_or_default();
+        ["operation_id", "task_id", "executor_id", "workspace", "branch"]
+            .iter()
+            .all(|key| found[key] == self.marker[key])
+    }
+
+    /// A file in the workspace's own `.agent-team/`.
+    pub fn private_file(&self, name: &str) -> Result<PathBuf> {
+        disk::real_path(&self.project, &format!("{}/{PRIVATE}/{name}", self.relative))
+    }
+
+    pub fn write_marker(&self) -> Result<()> {
+        hide(&self.project, &format!("{}/{PRIVATE}", self.relative))?;
+        disk::replace(&self.private_file(MARKER)?, json::render(&self.marker))
+    }
+
+    /// Whether the folder and git's registration lead to each other. It reads two small files and opens no repository.
+    pub fn looks_linked(&self) -> bool {
+        let back = self.linked_to().and_then(|admin| follow(&admin.join("gitdir"), ""));
+        back.is_some_and(|back| back == self.path.join(".git"))
+    }
+
+    fn linked_to(&self) -> Option<PathBuf> {
+        follow(&self.path.join(".git"), "gitdir:")
+    }
+
+    /// Git's folder for this worktree, known by the path that it names, wherever the project was then.
+    fn registration(&self, repo: &Repo) -> Result<Option<PathBuf>> {
+        let (all, ending) = (repo.common.join("worktrees"), format!("/{}/.git", self.relative));
+        let named = disk::list(&all)?.into_iter().filter(|name| name.starts_with(self.id.as_str()));
+        let mut ours = named.map(|name| all.join(name)).filter(|admin| {
+            fs::read(admin.join("gitdir")).is_ok_and(|link| link.trim_ascii_end().ends_with(ending.as_bytes()))
+        });
+        Ok(ours.next())
+    }
+
+    pub fn presence(&self, repo: &Repo) -> Result<Presence> {
+        let is_folder = self.path.is_dir() && !self.path.is_symlink();
+        if is_absent(&self.path) || (is_folder && disk::list(&self.path)?.is_empty()) {
+            return Ok(Presence::Missing);
+        }
+        if !is_folder || self.path.join(".git").is_dir() {
+            return Ok(Presence::Foreign);
+        }
+        let (admin, marked) = (self.registration(repo)?, self.is_marked());
+        Ok(match &admin {
+            // Git keeps a new worktree locked until its checkout is complete.
+            Some(folder) if self.linked_to() == admin && !marked && folder.join("locked").exists() => Presence::Broken,
+            Some(_) if self.linked_to() == admin && self.looks_linked() => {
+                // Without the marker, only its branch tells ours from another worktree that was put at this path.
+                if marked || self.head_on_branch().is_ok() { Presence::Linked } else { Presence::Foreign }
+            }
+            Some(_) if self.linked_to() == admin || marked => Presence::Moved,
+            None if marked => Presence::Broken,
+            _ => Presence::Foreign,
+        })
+    }
+
+    pub fn foreign(&self) -> Error {
+        Error::new(Code::Conflict, format!("{} is not the workspace that was made there", self.relative))
+            .hint(format!("have its owner move it elsewhere, then: agent-team temporary reconcile {}", self.id))
+    }
+
+    /// Refuses unless the workspace is ours, whole and on its branch. Returns its head.
+    pub fn require_owned(&self, repo: &Repo) -> Result<String> {
+        let fault = match self.presence(repo)? {
+            Presence::Foreign => return Err(self.foreign()),
+            Presence::Linked if self.is_marked() => return self.head_on_branch(),
+            Presence::Linked => "has lost its ownership marker",
+            Presence::Moved => "was moved with the project",
+            Presence::Broken => "is no longer known to git",
+            Presence::Missing => "is gone",
+        };
+        Err(Error::new(Code::WrongState, format!("the workspace {} {fault}", self.relative))
+            .hint(format!("agent-team temporary reconcile {}", self.id)))
+    }
+
+    fn head_on_branch(&self) -> Result<String> {
+        let objects = Repository::open(&self.path)?;
+        if branch_of(&objects).as_ref() == Some(&self.branch) {
+            return resolve_in(&objects, "the workspace's", "HEAD");
+        }
+        Err(Error::new(Code::WrongState, format!("{} is not on its branch {}", self.relative, self.branch))
+            .hint(format!("finish any rebase there, and bring the work back to {}", self.branch)))
+    }
+
+    /// The commit that `revision` names in the workspace.
+    pub fn resolve(&self, flag: &str, revision: &str) -> Result<String> {
+        resolve_in(&Repository::open(&self.path)?, flag, revision)
+    }
+
+    /// The commit that the worktree is or was at, which is not its branch's if it was detached.
+    pub fn last_head(&self, repo: &Repo) -> Result<Option<String>> {
+        if self.presence(repo)? == Presence::Linked {
+            return Ok(self.resolve("the workspace's", "HEAD").ok());
+        }
+        let Some(admin) = self.registration(repo)? else { return Ok(None) };
+        let head = format!("worktrees/{}/HEAD^{{commit}}", admin.file_name().unwrap_or_default().display());
+        let ran = run::attempt(&mut command(&repo.top, &["rev-parse", "--verify", "--quiet", &head]))?;
+        Ok(ran.status.success().then(|| String::from_utf8_lossy(&ran.stdout).trim().to_owned()))
+    }
+
+    pub fn require_clean(&self) -> Result<()> {
+        self.require_committed(&status(&self.path, &[])?)
+    }
+
+    fn require_committed(&self, entries: &[Entry]) -> Result<()> {
+        let dirty = entries.iter().filter(|entry| !entry.is_ignored() && !is_private(entry));
+        let files: Vec<_> = dirty.map(|entry| String::from_utf8_lossy(&entry.path)).collect();
+        if files.is_empty() {
+            return Ok(());
+        }
+        let message = format!("{} holds uncommitted files: {}", self.relative, text::some_of(&files, ", "));
+        Err(Error::new(Code::Conflict, message).hint("commit them there or move them out, then run this again"))
+    }
+
+    /// Makes the worktree on its branch, which starts at `base` unless it exists.
+    pub fn create(&self, repo: &Repo, base: &str) -> Result<()> {
+        hide(&self.project, PRIVATE)?;
+        self.unregister(repo)?;
+        let mut add = command(&repo.top, &["worktree", "add", "--quiet"]);
+        match repo.branch_tip(&self.branch)? {
+            Some(_) => add.arg(&self.path).arg(&self.branch),
+            None => add.args(["--no-track", "-b", &self.branch]).arg(&self.path).arg(repo.id(base)?.to_string()),
+        };
+        step("worktree-add", &self.path, || run::output(&mut add).map(drop))
+    }
+
+    /// Makes the folder and its registration in this repository lead to each other.
+    pub fn relink(&self, repo: &Repo) -> Result<()> {
+        let Some(admin) = self.registration(repo)? else { return Ok(()) };
+        let dot_git = self.path.join(".git");
+        let line = |key: &str, path: &Path| {
+            let path = path.as_os_str().as_encoded_bytes().iter();
+            let path = path.map(|&byte| if cfg!(windows) && byte == b'\\' { b'/' } else { byte });
+            key.bytes().chain(path).chain([b'\n']).collect::<Vec<_>>()
+        };
+        disk::replace(&dot_git, line("gitdir: ", &admin))?;
+        disk::replace(&admin.join("gitdir"), line("", &dot_git))
+    }
+
+    /// Moves a broken workspace to the kept files as it is, and says where.
+    pub fn set_aside(&self) -> Result<String> {
+        self.keeper.take(&self.path, Path::new("workspace"))
+    }
+
+    /// Makes git forget the worktree. Its submodules' repositories lie there, and may hold the only copy of a commit.
+    pub fn unregister(&self, repo: &Repo) -> Result<()> {
+        let unused = |admin: &PathBuf| self.linked_to().as_ref() != Some(admin);
+        let Some(admin) = self.registration(repo)?.filter(unused) else { return Ok(()) };
+        if admin.join("modules").is_dir() {
+            self.keeper.take(&admin.join("modules"), Path::new(".git-modules"))?;
+        }
+        step("unregister", &admin, || disk::remove(&admin))?;
+        disk::remove_if_empty(&repo.common.join("worktrees"))
+    }
+
+    /// Refuses while anything is uncommitted. Returns what git does not hold, in the order in which to move it.
+    /// `rule` is our own rule file's name, if it is as we wrote it.
+    pub fn unsaved(&self, repo: &Repo, rule: Option<&str>, discard: bool, resuming: bool) -> Result<Vec<PathBuf>> {
+        if self.registration(repo)?.is_some_and(|admin| admin.join("locked").exists()) {
+            return Err(Error::new(Code::Locked, format!("somebody has locked the worktree {}", self.relative))
+                .hint(format!("if they agree: git worktree unlock {}", self.relative)));
+        }
+        let mut entries = status(&self.path, &["--ignored=matching"])?;
+        // An interrupted cleanup has taken files away already.
+        entries.retain(|entry| !(resuming && entry.code == *b" D"));
+        self.require_committed(&entries)?;
+        let mut unsaved = Vec::new();
+        if !discard {
+            unsaved.extend(entries.iter().filter(|entry| !is_private(entry)).map(|entry| native(&entry.path)));
+            let ours = |name: &String| [Some(MARKER), Some(IGNORE_FILE), rule].contains(&Some(name));
+            let notes = disk::list(&self.private_file("")?)?.into_iter().filter(|name| !ours(name));
+            unsaved.extend(notes.filter(|name| !disk::is_leftover(name)).map(|name| Path::new(PRIVATE).join(name)));
+        }
+        unsaved.extend(self.hidden_from_status()?);
+        // An ignored `.gitignore` goes last, or a crash would turn what it covers into untracked files.
+        unsaved.sort_by_key(|path| path.ends_with(IGNORE_FILE).then(|| Reverse(path.iter().count())));
+        Ok(unsaved)
+    }
+
+    /// Submodules that hold anything, and files that git was told not to look at.
+    fn hidden_from_status(&self) -> Result<Vec<PathBuf>> {
+        let index = run::output(&mut command(&self.path, &["ls-files", "-z", "-v", "--stage"]))?;
+        let unusual = run::items(&index).filter(|item| !item.starts_with(b"H 1") || item.starts_with(b"H 160000"));
+        let paths = unusual.filter_map(|item| Some(native(&item[memchr::memchr(b'\t', item)? + 1..])));
+        let holds_anything = |path: &Path| fs::read_dir(path).map_or(!is_absent(path), |mut it| it.next().is_some());
+        Ok(paths.filter(|path| holds_anything(&self.path.join(path))).collect())
+    }
+
+    /// Keeps `unsaved`, then takes the folder away in one rename, so that no crash leaves half a workspace.
+    pub fn discard(&self, unsaved: &[PathBuf]) -> Result<()> {
+        for path in unsaved {
+            self.keeper.take(&self.path.join(path), path)?;
+        }
+        self.empty_bin()?;
+        step("worktree-remove", &self.path, || disk::rename(&self.path, &self.bin()))
+    }
+
+    pub fn empty_bin(&self) -> Result<()> {
+        disk::remove(&self.bin())
+    }
+
+    fn bin(&self) -> PathBuf {
+        self.path.with_file_name(format!(".removing-{}", self.id))
+    }
+}
+
+fn is_private(entry: &Entry) -> bool {
+    matches!(&entry.code, b"??" | b"!!") && native(&entry.path).starts_with(PRIVATE)
+}
+
+/// Makes a folder that git ignores, unless it has rules of its own.
+fn hide(project: &Path, folder: &str) -> Result<()> {
+    let rules = disk::make_folders(project, folder)?.join(IGNORE_FILE);
+    if is_absent(&rules) { disk::create(&rules, IGNORE_ALL) } else { Ok(()) }
+}
+
+/// Where one of git's link files leads, if that exists.
+fn follow(file: &Path, key: &str) -> Option<PathBuf> {
+    let link = disk::read(file, 1 << 16).ok()??;
+    dunce::canonicalize(file.parent()?.join(native(link.strip_prefix(key.as_bytes())?.trim_ascii()))).ok()
+}

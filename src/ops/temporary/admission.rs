@@ -1,0 +1,160 @@
+//! Saying what a task will touch, and asking whether it could be outsourced now.
+
+use clap::Args;
+use serde::Serialize;
+
+use super::job::{Job, NOT_NOW, TemporaryChanged};
+use crate::error::{Error, Faults, Result};
+use crate::git::Repo;
+use crate::model::task::{Admission, Footprint, Impact, Task};
+use crate::model::team::Team;
+use crate::model::temporary::{Checkout, Judgement};
+use crate::model::text::receipt;
+use crate::model::{TaskId, text};
+use crate::ops::change::Snapshot;
+use crate::ops::task::{ImpactArgs, TaskArg};
+use crate::ops::{Call, Outcome};
+use crate::store::Depth;
+
+#[derive(Clone, Debug, Default, Args, Serialize)]
+pub struct ImpactAt {
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub impact: ImpactArgs,
+    /// The commit that the work starts from [default: HEAD]
+    #[arg(long, value_name = "REVISION")]
+    pub base_revision: Option<String>,
+}
+
+impl ImpactAt {
+    /// The footprint, and the base as it was given.
+    pub(super) fn checked(&self) -> Result<(Footprint, String)> {
+        let mut faults = Faults::default();
+        let footprint = faults.take(self.impact.footprint().and_then(without_effects));
+        let base = faults.take(text::line_or("--base-revision", self.base_revision.as_deref(), 300, "HEAD"));
+        faults.finish().map(|()| (footprint, base))
+    }
+}
+
+pub(super) fn without_effects(footprint: Footprint) -> Result<Footprint> {
+    if !footprint.has_external_effects() {
+        return Ok(footprint);
+    }
+    Err(Error::invalid(
+        "--external-effect must be none: work beside an outsourcing acts on nothing outside the project",
+    )
+    .hint("leave such a task to its department, at a time when nothing is outsourced"))
+}
+
+#[derive(Clone, Debug, Default, Args, Serialize)]
+pub struct ManualArg {
+    /// The user's word that the work may run although admission says `manual`; it is recorded
+    #[arg(long, value_name = "EVIDENCE")]
+    pub manual_decision: Option<String>,
+}
+
+impl ManualArg {
+    pub(super) fn checked(&self) -> Result<Option<String>> {
+        self.manual_decision.as_deref().map(|given| text::line("--manual-decision", given, 1000)).transpose()
+    }
+}
+
+pub(super) fn require_parent(team: &Team, task: &Task, given: Option<&str>) -> Result<()> {
+    let named = given.map(|given| team.find(given).map_err(|error| error.at("--parent-department"))).transpose()?;
+    match named.filter(|(name, _)| *name != task.department) {
+        None => Ok(()),
+        Some((name, _)) => {
+            Err(Error::invalid(format!("--parent-department is {name}, but the task belongs to {}", task.department)))
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, Args, Serialize)]
+pub struct DeclareImpact {
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub task: TaskArg,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub impact: ImpactAt,
+    /// Refuse unless the task is at this revision
+    #[arg(long, value_name = "N")]
+    pub expected_revision: Option<u64>,
+}
+
+pub fn declare_impact(call: &Call, request: DeclareImpact) -> Result<TemporaryChanged> {
+    let (footprint, base) = request.impact.checked()?;
+    Job::run(call, ("declare-impact", &request), &request.task, |job| {
+        if !job.is_retry {
+            let base = job.repo()?.resolve("--base-revision", &base)?;
+            job.depth = Depth::All;
+            job.save(|mut task, edit| {
+                task.require_not_outsourced()?;
+                task.require_unresolved("given an impact")?;
+                task.require_revision("--expected-revision", request.expected_revision)?;
+                let (id, tasks) = (task.task_id, edit.change.tasks());
+                tasks.require_clear_of_executors(id, Some(&footprint))?;
+                // A department works in the main checkout, so the uncommitted files there are no obstacle to it.
+                let judgement = Judgement::of(id, &footprint, tasks, &Checkout::default());
+                // Work that has begun may say so even if it overlaps another department's.
+                if judgement.verdict == Admission::Unsafe && !task.summary().is_in_hand() {
+                    return Err(judgement.refusal());
+                }
+                (edit.event.action, edit.event.text) =
+                    ("declare-impact".to_owned(), text::list(&footprint.write_paths));
+                task.impact_declaration = Some(Impact::new(id, footprint, base, judgement.verdict));
+                Ok(task)
+            })?;
+        }
+        let verdict = job.task.impact_declaration.as_ref().map_or(Admission::Manual, |impact| impact.admission);
+        let revision = format!("revision:{}", job.task.revision);
+        Ok(receipt!("TEMP_IMPACT_OK", job.id(), revision, format!("admission:{verdict}")))
+    })
+}
+
+#[derive(Clone, Debug, Default, Args, Serialize)]
+pub struct Preflight {
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub task: TaskArg,
+    /// Refuse unless the task belongs to this department
+    #[arg(long, value_name = "DEPARTMENT")]
+    pub parent_department: Option<String>,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub impact: ImpactAt,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Judged {
+    pub task_id: TaskId,
+    pub admission: Admission,
+    pub reasons: Vec<String>,
+    #[serde(skip)]
+    description: String,
+}
+
+pub fn preflight(call: &Call, request: Preflight) -> Result<Judged> {
+    let (footprint, base) = request.impact.checked()?;
+    let mut snapshot = Snapshot::take(call, Depth::All)?;
+    snapshot.layer.dispatch()?.require_unfrozen()?;
+    let task_id = snapshot.index.resolve(request.task.given())?;
+    require_parent(&snapshot.team, &snapshot.index.read(task_id)?, request.parent_department.as_deref())?;
+    let repo = Repo::open(snapshot.layer.root())?;
+    repo.resolve("--base-revision", &base)?;
+    let judgement = Judgement::of(task_id, &footprint, snapshot.tasks(), &repo.checkout(&footprint.write_paths)?);
+    if judgement.verdict != Admission::Safe {
+        call.warn("NEXT", judgement.remedy());
+    }
+    Ok(Judged { task_id, admission: judgement.verdict, description: judgement.describe(), reasons: judgement.reasons })
+}
+
+impl Outcome for Judged {
+    fn text(&self) -> String {
+        receipt!(format!("TEMP_ADMISSION_{}", self.admission.as_str().to_uppercase()), self.task_id, self.description)
+    }
+
+    fn exit_code(&self) -> u8 {
+        if self.admission == Admission::Safe { 0 } else { NOT_NOW }
+    }
+}

@@ -1,0 +1,189 @@
+//! Fixing a candidate, the answers to it, and handing it to the lead.
+
+use clap::{Args, ValueEnum};
+use serde::Serialize;
+
+use super::job::{Job, TemporaryChanged, evidence};
+use super::promote::main_branch;
+use super::rule;
+use crate::error::{Code, Error, Result};
+use crate::git::Repo;
+use crate::model::task::Decision;
+use crate::model::temporary::{AcceptanceState, Outsourced, command, require_in_bounds};
+use crate::model::text::{self, receipt};
+use crate::ops::Call;
+use crate::ops::task::TaskArg;
+
+/// The head of a workspace that is ours, clean, and worked in under the issued rule.
+fn clean_head(job: &Job, repo: &Repo, outsourced: &Outsourced) -> Result<String> {
+    let workspace = job.workspace()?;
+    let head = workspace.require_owned(repo)?;
+    rule::require_unedited(job, outsourced)?;
+    workspace.require_clean().map(|()| head)
+}
+
+#[derive(Clone, Debug, Default, Args, Serialize)]
+pub struct FixCandidate {
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub task: TaskArg,
+    /// Refuse unless this is the workspace's head
+    #[arg(long, value_name = "REVISION")]
+    pub commit: Option<String>,
+}
+
+pub fn candidate(call: &Call, request: FixCandidate) -> Result<TemporaryChanged> {
+    let named = request.commit.as_deref().map(|commit| text::line("--commit", commit, 300)).transpose()?;
+    Job::run(call, ("candidate", &request), &request.task, |job| {
+        let before = job.outsourced()?;
+        before.require_working("given a candidate")?;
+        before.require_confirmed()?;
+        let repo = job.repo()?;
+        let head = clean_head(job, &repo, &before)?;
+        if let Some(named) = named
+            && job.workspace()?.resolve("--commit", &named)? != head
+        {
+            return Err(Error::new(Code::Conflict, format!("--commit {named} is not the workspace's head, {head}")));
+        }
+        let (base, tree) = (base_of(&repo, &before, &head)?, repo.tree_of(&head)?);
+        require_in_bounds("the commit", &repo.changed(&base, &head)?, &before.temp.impact.write_paths).map_err(
+            |error| {
+                error.hint(format!("undo those changes, or ask the lead for: {}", command(job.id(), "amend --help")))
+            },
+        )?;
+        let after = job.update(|outsourced, edit| {
+            edit.event.text.clone_from(&head);
+            outsourced.temp.set_candidate(&head, &tree, &base, edit.at());
+            Ok(())
+        })?;
+        if base != before.temp.workspace.base_revision {
+            job.workspace()?.write_marker()?;
+        }
+        let revision = format!("revision:{}", after.temp.candidate_revision);
+        Ok(receipt!("TEMP_CANDIDATE_OK", job.id(), revision, format!("commit:{head}"), format!("tree:{tree}")))
+    })
+}
+
+/// Where the work leaves the main branch: after a rebase or a merge, that is no longer where it started.
+fn base_of(repo: &Repo, outsourced: &Outsourced, head: &str) -> Result<String> {
+    let recorded = &outsourced.temp.workspace.base_revision;
+    let Ok((_, main)) = main_branch(repo, outsourced, None) else { return Ok(recorded.clone()) };
+    Ok(match repo.merge_base(&main, head)? {
+        Some(fork) if repo.contains(&fork, recorded)? || !repo.contains(head, recorded)? => fork,
+        _ => recorded.clone(),
+    })
+}
+
+#[derive(Clone, Debug, Default, Args, Serialize)]
+pub struct OnCandidate {
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub task: TaskArg,
+    /// Refuse unless the candidate is at this revision
+    #[arg(long, value_name = "N")]
+    pub candidate_revision: Option<u32>,
+    /// What was said or checked
+    #[arg(long, value_name = "TEXT")]
+    pub evidence: String,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, ValueEnum)]
+#[value(rename_all = "snake_case")]
+pub enum Answer {
+    /// The user has seen this candidate and is content
+    Confirmed,
+    /// The user is not
+    Rejected,
+    /// The user leaves the judgement to the team
+    Delegated,
+    /// There is nothing for the user to see
+    NotApplicable,
+}
+
+#[derive(Clone, Debug, Args, Serialize)]
+pub struct Accept {
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub on: OnCandidate,
+    /// The user's answer
+    #[arg(long)]
+    pub state: Answer,
+}
+
+pub fn accept(call: &Call, request: Accept) -> Result<TemporaryChanged> {
+    let evidence = evidence(&request.on.evidence)?;
+    let state = match request.state {
+        Answer::Confirmed => AcceptanceState::Confirmed,
+        Answer::Rejected => AcceptanceState::Rejected,
+        Answer::Delegated => AcceptanceState::Delegated,
+        Answer::NotApplicable => AcceptanceState::NotApplicable,
+    };
+    Job::run(call, ("accept", &request), &request.on.task, |job| {
+        job.step(&format!("{state}: {evidence}"), |it, _| it.accept(state, &evidence, request.on.candidate_revision))?;
+        Ok(receipt!("TEMP_ACCEPTANCE_OK", job.id(), state))
+    })
+}
+
+#[derive(Clone, Debug, Args, Serialize)]
+pub struct Review {
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub on: OnCandidate,
+    /// The reviewer's verdict
+    #[arg(long)]
+    pub decision: Decision,
+}
+
+pub fn review(call: &Call, request: Review) -> Result<TemporaryChanged> {
+    let (evidence, decision) = (evidence(&request.on.evidence)?, request.decision);
+    Job::run(call, ("review", &request), &request.on.task, |job| {
+        let after = job.step(&format!("{decision}: {evidence}"), |outsourced, edit| {
+            outsourced.review(decision, &evidence, request.on.candidate_revision, edit.at())
+        })?;
+        Ok(receipt!("TEMP_REVIEW_OK", job.id(), decision, format!("revision:{}", after.temp.candidate_revision)))
+    })
+}
+
+pub fn submit(call: &Call, request: OnCandidate) -> Result<TemporaryChanged> {
+    let evidence = evidence(&request.evidence)?;
+    Job::run(call, ("submit", &request), &request.task, |job| {
+        let before = job.outsourced()?;
+        let submission = match before.temp.delivery.clone().filter(|_| job.is_retry) {
+            Some(submission) => submission,
+            None => {
+                let submission = before.submission(&evidence, request.candidate_revision, job.layer.now()?.stamp())?;
+                let repo = job.writable_repo()?;
+                if clean_head(job, &repo, &before)? != submission.locator {
+                    return Err(before.refusal("has commits that came after its candidate", "candidate"));
+                }
+                repo.protect(&submission.protected_ref, &submission.locator)?;
+                job.step(&evidence, |outsourced, edit| {
+                    outsourced.submit(submission.clone(), edit.lang());
+                    Ok(())
+                })?;
+                submission
+            }
+        };
+        let (delivery, protected) = (submission.locator, submission.protected_ref);
+        Ok(receipt!("TEMP_SUBMIT_OK", job.id(), format!("delivery:{delivery}"), format!("protected:{protected}")))
+    })
+}
+
+#[derive(Clone, Debug, Default, Args, Serialize)]
+pub struct Acknowledge {
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub task: TaskArg,
+    /// The lead, as DEPARTMENT/THREAD [default: AGENT_TEAM_ACTOR, then the host's session]
+    #[arg(long, alias = "actor", value_name = "ACTOR")]
+    pub acknowledged_by: Option<String>,
+}
+
+pub fn acknowledge(call: &Call, request: Acknowledge) -> Result<TemporaryChanged> {
+    Job::run(call, ("acknowledge", &request), &request.task, |job| {
+        let lead = job.by_lead("--acknowledged-by", request.acknowledged_by.as_deref())?;
+        let after = job.step("", |outsourced, _| outsourced.acknowledge(&lead))?;
+        let token = if after.temp.is_cleaned() { "TEMP_ACK_ABANDONED_OK" } else { "TEMP_ACK_OK" };
+        Ok(receipt!(token, job.id(), after.task.acknowledged_by))
+    })
+}

@@ -1,0 +1,145 @@
+//! Moving the main branch. Outside the layer, the tree that enters it is always exactly the tested one.
+
+use clap::Args;
+use serde::Serialize;
+
+use super::integrate::close_stale_audits;
+use super::job::{Job, TemporaryChanged};
+use super::verdict::standing_audit;
+use crate::error::{Code, Error, Result};
+use crate::git::Repo;
+use crate::model::json::Extra;
+use crate::model::temporary::{Integration, Journal, Outsourced, Promotion, Via, command, require_in_bounds};
+use crate::model::text::{self, receipt};
+use crate::ops::Call;
+use crate::ops::task::TaskArg;
+
+pub(super) const NOT_ADVANCED: &str = "main-not-advanced";
+
+#[derive(Clone, Debug, Default, Args, Serialize)]
+pub struct Promote {
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub task: TaskArg,
+    /// The branch to move; the main checkout must be on it [default: the one it was on at provision]
+    #[arg(long, value_name = "BRANCH")]
+    pub main_branch: Option<String>,
+}
+
+/// The main branch's name and tip. What is on record outranks what happens to be checked out now.
+pub(super) fn main_branch(repo: &Repo, outsourced: &Outsourced, given: Option<&str>) -> Result<(String, String)> {
+    let temp = &outsourced.temp;
+    let recorded = temp.test_plan.as_ref().map_or(&temp.workspace.main_branch, |plan| &plan.main_branch);
+    let default = Some(recorded.clone()).filter(|name| !name.is_empty()).or_else(|| repo.current_branch());
+    let name = text::line_or("--main-branch", given, 200, &default.unwrap_or_default())?;
+    match repo.branch_tip(&name)? {
+        Some(tip) => Ok((name, tip)),
+        None => Err(Error::new(Code::NotFound, format!("there is no branch {name:?} for the work to enter"))
+            .hint("name the project's main branch with --main-branch")),
+    }
+}
+
+pub fn promote(call: &Call, request: Promote) -> Result<TemporaryChanged> {
+    Job::run(call, ("promote", &request), &request.task, |job| {
+        if job.outsourced()?.temp.promotion_is_open() {
+            let repo = job.repo()?;
+            settle(job, &repo, Via::Reconcile, NOT_ADVANCED)?;
+        }
+        if !job.outsourced()?.temp.is_promoted() {
+            advance(job, request.main_branch.as_deref())?;
+        }
+        let outsourced = job.outsourced()?;
+        let done = outsourced.temp.promotion_operation.as_ref();
+        let done = done.ok_or_else(|| outsourced.refusal("is promoted already", "show"))?;
+        let (tree, commit) = (format!("tree:{}", done.tree_oid), format!("commit:{}", done.candidate_commit));
+        Ok(receipt!("TEMP_PROMOTE_OK", job.id(), done.main_branch, tree, commit))
+    })
+}
+
+fn advance(job: &mut Job, given: Option<&str>) -> Result<()> {
+    let outsourced = job.outsourced()?;
+    let (test, write_paths) = (outsourced.passed_test()?, &outsourced.temp.impact.write_paths);
+    // A test that the Python scripts recorded has no digest, and its audit no verdict to compare with.
+    if !test.report_sha256.is_empty() {
+        let (audit, verdict) = job.look(|change| standing_audit(change, &outsourced, &test.test_task_id))?;
+        if verdict.report_sha256 != test.report_sha256 {
+            let fault = format!("has been tested again by {} since its test was recorded", audit.task_id);
+            return Err(outsourced.refusal(fault, "record-integration-test"));
+        }
+    }
+    let repo = job.writable_repo()?;
+    let (branch, old) = main_branch(&repo, &outsourced, given)?;
+    if repo.current_branch().as_ref() != Some(&branch) {
+        return Err(Error::new(Code::Conflict, format!("the main checkout is not on {branch}"))
+            .hint(format!("run this again once whoever works there has switched back to {branch}")));
+    }
+    let target = target(&repo, &outsourced, test, (&branch, &old))?;
+    require_in_bounds("the promotion", &repo.changed(&old, &target)?, write_paths)
+        .map_err(|error| error.hint(command(job.id(), "integrate")))?;
+    let leftovers = repo.require_free(&old, &target, write_paths, outsourced.temp.promotion_operation.is_some())?;
+    let tree_oid = repo.tree_of(&target)?;
+    job.update(|outsourced, edit| {
+        edit.unfinished("started");
+        outsourced.temp.promotion_operation = Some(Promotion {
+            journal: Journal::start("PROMOTE", edit.change.now),
+            main_branch: branch.clone(),
+            expected_old: old,
+            candidate_commit: target.clone(),
+            tree_oid,
+            extra: Extra::default(),
+        });
+        Ok(())
+    })?;
+    // The branch itself says how it ended: git can fail after it has moved.
+    let failure = repo.fast_forward(&target, &leftovers).err();
+    let failure = failure.unwrap_or_else(|| Error::new(Code::Conflict, format!("{branch} did not move to {target}")));
+    match settle(job, &repo, Via::Itself, &failure.message)? {
+        true => Ok(()),
+        false => Err(failure.hint(format!("once that is mended: {}", command(job.id(), "promote")))),
+    }
+}
+
+/// Where the branch goes: the tested commit, or its merge with the records that were committed since.
+fn target(repo: &Repo, outsourced: &Outsourced, test: &Integration, (branch, old): (&str, &str)) -> Result<String> {
+    let (id, tested) = (outsourced.id(), &test.tested_commit);
+    if repo.tree_of(tested)? != test.tree_oid {
+        return Err(outsourced.refusal("has a tested commit whose tree is not the one on record", "integrate"));
+    }
+    if repo.adds_only_records(tested, old)? {
+        return Ok(old.to_owned());
+    }
+    if !repo.adds_only_records(&test.tested_base, old)? {
+        let fault = format!("was tested on an earlier {branch}, which has since changed outside the layer");
+        return Err(Error { code: Code::Conflict, ..outsourced.refusal(fault, "integrate") });
+    }
+    let tree = repo.tree_with_records(tested, old)?;
+    if tree == test.tree_oid && repo.contains(tested, old)? {
+        return Ok(tested.clone());
+    }
+    repo.commit_tree(&tree, [old, tested], &format!("Merge {id} into {branch}"))
+}
+
+/// Closes the journal by what the branch holds now, however far it has moved since. Says whether it was promoted.
+pub(super) fn settle(job: &mut Job, repo: &Repo, via: Via, reason: &str) -> Result<bool> {
+    let outsourced = job.outsourced()?;
+    let promotion = outsourced.temp.promotion_operation.as_ref();
+    let promotion = promotion.ok_or_else(|| outsourced.refusal("has no promotion to reconcile", "show"))?;
+    if outsourced.temp.is_promoted() {
+        return Ok(true);
+    }
+    let tip = repo.branch_tip(&promotion.main_branch)?;
+    let arrived = tip.map_or(Ok(false), |tip| repo.contains(&tip, &promotion.candidate_commit))?;
+    job.update(|outsourced, edit| {
+        if arrived {
+            edit.event.text.clone_from(&promotion.candidate_commit);
+            outsourced.finish_promotion(via, edit.lang(), edit.at());
+            return close_stale_audits(edit, outsourced.id(), None);
+        }
+        edit.unfinished("failed");
+        if let Some(promotion) = &mut outsourced.temp.promotion_operation {
+            edit.event.text = promotion.journal.fail(reason, Via::Reconcile, edit.at());
+        }
+        Ok(())
+    })?;
+    Ok(arrived)
+}

@@ -1,0 +1,265 @@
+//! Giving a task its executor, branch, worktree and rule file.
+
+use clap::Args;
+use serde::Serialize;
+
+use super::admission::{ImpactAt, ManualArg, require_parent};
+use super::job::{Job, TemporaryChanged, WithEvidence, evidence};
+use super::rule;
+use crate::error::{Code, Error, Faults, Result};
+use crate::git::{Presence, Repo, Workspace};
+use crate::model::role::Tier;
+use crate::model::task::{Authorization, State, Task, Tasks};
+use crate::model::team::Team;
+use crate::model::temporary::{
+    Assignment, Judgement, Outsourced, Via, WorkspaceRecord, branch_ending, command, rule_path, workspace_path,
+};
+use crate::model::text::receipt;
+use crate::model::{Lang, text};
+use crate::ops::Call;
+use crate::ops::task::TaskArg;
+use crate::store::{Depth, disk};
+
+#[derive(Clone, Debug, Default, Args, Serialize)]
+pub struct Provision {
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub task: TaskArg,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub impact: ImpactAt,
+    /// Your statement that watchers, builders and sync tools skip .agent-team/
+    #[arg(long, value_name = "TEXT")]
+    pub scan_boundary_evidence: String,
+    /// Refuse unless the task belongs to this department
+    #[arg(long, value_name = "DEPARTMENT")]
+    pub parent_department: Option<String>,
+    /// The executor's id in the task and the log [default: temp- and the end of the task's id]
+    #[arg(long, value_name = "ID")]
+    pub executor_id: Option<String>,
+    /// The session's name [default: from the task's title]
+    #[arg(long, value_name = "NAME")]
+    pub display_name: Option<String>,
+    /// What to do; may hold line breaks [default: the task's details]
+    #[arg(long, value_name = "TEXT")]
+    pub current_brief: Option<String>,
+    /// Any text by which a retry is known [default: the task's id]
+    #[arg(long, value_name = "KEY")]
+    pub client_key: Option<String>,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub manual: ManualArg,
+}
+
+impl Provision {
+    fn assignment(&self, task: &Task, lang: Lang) -> Result<Assignment> {
+        let (id, mut faults) = (task.task_id.as_str(), Faults::default());
+        let executor = format!("temp-{}", id[id.len() - 6..].to_lowercase());
+        let name: String =
+            lang.pick("临时外包：", "Outsourced: ").chars().chain(task.title.chars()).take(100).collect();
+        let (footprint, base_revision) = faults.take(self.impact.checked());
+        let scan = text::line("--scan-boundary-evidence", &self.scan_boundary_evidence, 1000);
+        let brief = self.current_brief.as_deref().map(|brief| text::long("--current-brief", brief));
+        let assignment = Assignment {
+            executor_id: faults.take(text::line_or("--executor-id", self.executor_id.as_deref(), 200, &executor)),
+            display_name: faults.take(text::line_or("--display-name", self.display_name.as_deref(), 100, &name)),
+            brief: brief.map_or_else(|| task.details.clone(), |brief| faults.take(brief)),
+            client_key: faults.take(text::line_or("--client-key", self.client_key.as_deref(), 200, id)),
+            scan_boundary_evidence: faults.take(scan),
+            footprint,
+            base_revision,
+        };
+        faults.finish().map(|()| assignment)
+    }
+}
+
+pub fn provision(call: &Call, request: Provision) -> Result<TemporaryChanged> {
+    let decision = request.manual.checked()?;
+    Job::run(call, ("provision", &request), &request.task, |job| {
+        require_parent(&job.team, &job.task, request.parent_department.as_deref())?;
+        let given = request.assignment(&job.task, job.layer.lang)?;
+        let receipt = |token: &str, outsourced: &Outsourced| {
+            receipt!(token, outsourced.id(), outsourced.temp.workspace.path, rule::field(outsourced))
+        };
+        if let Ok(earlier) = job.outsourced() {
+            require_same_request(&earlier, &given)?;
+            if earlier.temp.operation.journal.is_verified() {
+                earlier.require_provisioned()?;
+                return Ok(receipt("TEMP_PROVISION_IDEMPOTENT", &earlier));
+            }
+            let repo = job.writable_repo()?;
+            return Ok(receipt("TEMP_PROVISION_OK", &build(job, &repo, Via::Reconcile)?));
+        }
+        let task = job.task.clone();
+        job.look(|change| require_fit(&task, &change.team, change.tasks()))?;
+        let repo = job.writable_repo()?;
+        let workspace = plan(job, &repo, &given)?;
+        let checkout = repo.checkout(&given.footprint.write_paths)?;
+        job.depth = Depth::All;
+        job.save(|task, edit| {
+            require_fit(&task, &edit.change.team, edit.change.tasks())?;
+            let judgement = Judgement::of(task.task_id, &given.footprint, edit.change.tasks(), &checkout);
+            let mut new = Outsourced::new(task, &given, workspace, edit.lang(), edit.change.now);
+            if !new.temp.admit(&judgement, decision.as_deref(), edit.at()) {
+                return Err(judgement.refusal());
+            }
+            edit.unfinished("started");
+            Ok(new.into())
+        })?;
+        Ok(receipt("TEMP_PROVISION_OK", &build(job, &repo, Via::Itself)?))
+    })
+}
+
+fn require_same_request(earlier: &Outsourced, given: &Assignment) -> Result<()> {
+    let (operation, base) = (&earlier.temp.operation, &earlier.temp.workspace.base_revision);
+    let is = |base: &str| given.digest(&earlier.task, base) == operation.request_digest;
+    // The Python scripts digested the base's full id.
+    let same = is(&given.base_revision) || (given.base_revision == "HEAD" && is(base));
+    let message = match operation.client_key == given.client_key {
+        true if same => return Ok(()),
+        true => format!("IDEMPOTENCY_CONFLICT | {} was provisioned with other arguments", earlier.id()),
+        false => format!("{} already has the executor {}", earlier.id(), earlier.temp.executor_id),
+    };
+    Err(Error::new(Code::Conflict, message))
+}
+
+fn require_fit(task: &Task, team: &Team, tasks: &Tasks) -> Result<()> {
+    let (id, mut faults) = (task.task_id, Faults::default());
+    if faults.keep(team.find_active(&task.department)).is_some_and(|(_, parent)| parent.tier() != Tier::Execution) {
+        let message = format!("only an execution department's task can be outsourced, and {} is none", task.department);
+        faults.add(Error::new(Code::WrongState, message));
+    }
+    if task.authorization_state != Authorization::UserConfirmed {
+        faults.add(
+            Error::new(Code::NeedsUser, format!("only the user starts outsourcing, and has not for {id}")).hint(
+                format!(
+                    "once they have asked for it: agent-team task authorize {id} --state user_confirmed --evidence TEXT"
+                ),
+            ),
+        );
+    }
+    faults.keep(task.require_state("outsourced", &[State::Queued]));
+    faults.require(!task.proposed, format_args!("{id} is a proposal that the lead has not accepted"));
+    for unmet in tasks.unmet(&task.summary()) {
+        faults.add(Error::new(Code::Conflict, format!("{id} waits for {}", unmet.describe(Lang::En))));
+    }
+    faults.finish().map_err(|error| match error.hint {
+        Some(_) => error,
+        None => error.hint(format!("agent-team task show {id}")),
+    })
+}
+
+/// The folder and the branch must be free now. That is what later proves them ours.
+fn plan(job: &Job, repo: &Repo, given: &Assignment) -> Result<WorkspaceRecord> {
+    let base = repo.resolve("--base-revision", &given.base_revision)?;
+    // Git cannot have both a branch `codex` and one below it.
+    let separator = if repo.branch_tip("codex")?.is_some() { '-' } else { '/' };
+    let (branch, folder) = (format!("codex{separator}{}", branch_ending(job.id())), workspace_path(job.id()));
+    let taken = match repo.branch_tip(&branch)? {
+        Some(_) => format!("the branch {branch}"),
+        None if !disk::list(&disk::real_path(job.layer.root(), &folder)?)?.is_empty() => folder,
+        None => {
+            return Ok(WorkspaceRecord::planned(&job.task, branch, base, repo.current_branch().unwrap_or_default()));
+        }
+    };
+    Err(Error::new(Code::Conflict, format!("{taken} exists already, and is not this provision's"))
+        .hint("have its owner rename it, then run this again"))
+}
+
+/// Takes a journalled provision to its end, from wherever it stopped.
+pub(super) fn build(job: &mut Job, repo: &Repo, via: Via) -> Result<Outsourced> {
+    let (outsourced, workspace) = (job.outsourced()?, job.workspace()?);
+    let made = mend(job, repo, &outsourced, &workspace).and_then(|()| rule::write(job, &outsourced, ""));
+    match made {
+        Ok(digest) => job.update(|outsourced, edit| {
+            outsourced.finish_provision(rule_path(outsourced.id(), edit.lang()), digest, via, edit.at());
+            Ok(())
+        }),
+        Err(error) => {
+            // If this fails too, the journal still says `started`, which leads to the same remedy.
+            let _ = fail(job, &error.message);
+            let hint = format!("once that is mended: {}", command(job.id(), "reconcile"));
+            Err(Error { hint: error.hint.or(Some(hint)), ..error })
+        }
+    }
+}
+
+pub(super) fn fail(job: &mut Job, reason: &str) -> Result<Outsourced> {
+    job.update(|outsourced, edit| {
+        edit.unfinished("failed");
+        outsourced.fail_provision(reason, edit.at());
+        Ok(())
+    })
+}
+
+/// Makes the workspace whole, whatever is left of it, and deletes nothing on the way.
+pub(super) fn mend(job: &mut Job, repo: &Repo, outsourced: &Outsourced, workspace: &Workspace) -> Result<()> {
+    let presence = relinked(job, repo, workspace)?;
+    if presence == Presence::Foreign {
+        return Err(workspace.foreign());
+    }
+    if presence != Presence::Linked {
+        let (temp, id) = (&outsourced.temp, outsourced.id());
+        let base = &temp.workspace.base_revision;
+        if !temp.operation.journal.is_verified() && repo.branch_tip(&workspace.branch)?.is_some_and(|tip| tip != *base)
+        {
+            let message = format!("the branch {} holds commits that are not this provision's", workspace.branch);
+            return Err(Error::new(Code::Conflict, message)
+                .hint(format!("have its owner rename it, then: {}", command(id, "reconcile"))));
+        }
+        repo.require_writable()?;
+        if let Some(head) = workspace.last_head(repo)?.filter(|head| head != base) {
+            repo.protect(&super::cleanup::tip_ref(id, &head), &head)?;
+        }
+        if presence == Presence::Broken {
+            let kept = workspace.set_aside()?;
+            job.call.warn("TEMP_KEPT", format_args!("the unusable workspace, with all its files, is now {kept}"));
+        }
+        // If the branch went too, the candidate is the latest work on record.
+        let candidate = temp.candidate.as_ref().map(|candidate| &candidate.locator);
+        workspace.create(repo, candidate.filter(|commit| repo.has(commit)).unwrap_or(base))?;
+    }
+    if !workspace.is_marked() {
+        workspace.write_marker()?;
+        job.changed = true;
+    }
+    Ok(())
+}
+
+/// What lies at the workspace's path, once the links of a moved project are put right.
+pub(super) fn relinked(job: &mut Job, repo: &Repo, workspace: &Workspace) -> Result<Presence> {
+    match workspace.presence(repo)? {
+        Presence::Moved => {
+            repo.require_writable()?;
+            workspace.relink(repo)?;
+            job.changed = true;
+            workspace.presence(repo)
+        }
+        presence => Ok(presence),
+    }
+}
+
+pub fn reset_failed_provision(call: &Call, request: WithEvidence) -> Result<TemporaryChanged> {
+    let evidence = evidence(&request.evidence)?;
+    Job::run(call, ("reset-failed-provision", &request), &request.task, |job| {
+        if !job.is_retry {
+            let (outsourced, workspace) = (job.outsourced()?, job.workspace()?);
+            outsourced.require_resettable()?;
+            let repo = job.writable_repo()?;
+            if !matches!(workspace.presence(&repo)?, Presence::Missing | Presence::Foreign) {
+                return Err(outsourced.refusal("has a workspace, so its provision can be finished", "reconcile"));
+            }
+            workspace.unregister(&repo)?;
+            // Git leaves the new branch behind when the checkout fails. At its base it holds nothing.
+            let base = &outsourced.temp.workspace.base_revision;
+            if repo.branch_tip(&workspace.branch)?.as_ref() == Some(base) {
+                repo.delete_branch(&workspace.branch, base)?;
+            }
+            job.save(|task, edit| {
+                edit.event.text.clone_from(&evidence);
+                Ok(Outsourced::try_from(task)?.reset(&evidence, edit.at()))
+            })?;
+        }
+        Ok(receipt!("TEMP_PROVISION_RESET_OK", job.id()))
+    })
+}

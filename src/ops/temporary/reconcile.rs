@@ -1,0 +1,170 @@
+//! Getting on after a crash, a deleted workspace or a moved project, by comparing the record with git and the disk.
+
+use serde::Serialize;
+
+use super::job::{Job, NOT_NOW, Target, TemporaryChanged};
+use super::promote::{NOT_ADVANCED, settle};
+use super::session::AnyTask;
+use super::{cleanup, provision, rule};
+use crate::error::{Faults, Result};
+use crate::git::{Presence, Repo};
+use crate::model::temporary::{PromotionState, Via, command};
+use crate::model::text::receipt;
+use crate::ops::change::Snapshot;
+use crate::ops::task::TaskArg;
+use crate::ops::{Call, Outcome};
+use crate::store::Depth;
+
+#[derive(Debug, Serialize)]
+#[serde(untagged)]
+pub enum Reconciled {
+    One(Box<TemporaryChanged>),
+    All { reconciled: Vec<TemporaryChanged> },
+}
+
+impl Reconciled {
+    fn each(&self) -> &[TemporaryChanged] {
+        match self {
+            Self::One(one) => std::slice::from_ref(one),
+            Self::All { reconciled } => reconciled,
+        }
+    }
+}
+
+impl Outcome for Reconciled {
+    fn text(&self) -> String {
+        let receipts: Vec<_> = self.each().iter().map(Outcome::text).collect();
+        if receipts.is_empty() { "NO_OUTSOURCED_TASKS".to_owned() } else { receipts.join("\n") }
+    }
+
+    fn exit_code(&self) -> u8 {
+        if self.each().iter().any(|one| one.blocked) { NOT_NOW } else { 0 }
+    }
+}
+
+/// Finishes whatever was begun, except that it never moves the main branch: that stays a step of its own.
+pub fn reconcile(call: &Call, request: AnyTask) -> Result<Reconciled> {
+    let one = |task: TaskArg| Job::run(call, ("reconcile", &()), &task, whatever_is_open);
+    if let Some(given) = request.given() {
+        return one(TaskArg { task: Some(given.to_owned()), task_id: None }).map(|one| Reconciled::One(Box::new(one)));
+    }
+    let snapshot = Snapshot::take(call, Depth::All)?;
+    let open = snapshot.tasks().open().filter(|task| task.temporary.as_ref().is_some_and(|it| !it.is_cleaned()));
+    let mut faults = Faults::default();
+    let reconciled = faults.each(open, |task| one(task.task_id.into()));
+    faults.finish().map(|()| Reconciled::All { reconciled })
+}
+
+fn whatever_is_open(job: &mut Job) -> Result<String> {
+    let temp = job.outsourced()?.temp;
+    if temp.is_cleaned() {
+        return finish_cleanup(job);
+    }
+    let repo = job.repo()?;
+    if let Some(delivery) = temp.delivery.as_ref().filter(|delivery| repo.has(&delivery.locator))
+        && repo.ref_target(&delivery.protected_ref)?.is_none()
+    {
+        repo.require_writable()?;
+        repo.protect(&delivery.protected_ref, &delivery.locator)?;
+        job.changed = true;
+    }
+    if temp.cleanup_operation.is_some() {
+        return finish_cleanup(job);
+    }
+    if !temp.promotion_is_open() {
+        return restore_workspace(job, &repo);
+    }
+    let settled = settle_promotion(job, &repo)?;
+    restore_workspace(job, &repo).map(|_| settled)
+}
+
+pub fn reconcile_provision(call: &Call, request: Target) -> Result<TemporaryChanged> {
+    Job::run(call, ("reconcile-provision", &request), &request.task, |job| {
+        let (outsourced, workspace, repo) = (job.outsourced()?, job.workspace()?, job.repo()?);
+        if outsourced.temp.cleanup_operation.is_some() || outsourced.temp.is_cleaned() {
+            return Err(outsourced.refusal("is past its provision", "reconcile"));
+        }
+        let absent = matches!(workspace.presence(&repo)?, Presence::Missing | Presence::Foreign);
+        if absent && !outsourced.temp.operation.journal.is_verified() && repo.branch_tip(&workspace.branch)?.is_none() {
+            const REASON: &str = "no-owned-resource";
+            provision::fail(job, REASON)?;
+            let [finish, reset] =
+                ["reconcile", "reset-failed-provision --evidence TEXT"].map(|it| command(job.id(), it));
+            job.blocked = Some(format!("{finish} makes the workspace; {reset} returns the task to the queue"));
+            return Ok(receipt!("TEMP_RECONCILE_BLOCKED", job.id(), REASON));
+        }
+        restore_workspace(job, &repo)
+    })
+}
+
+fn restore_workspace(job: &mut Job, repo: &Repo) -> Result<String> {
+    let (outsourced, workspace) = (job.outsourced()?, job.workspace()?);
+    let temp = &outsourced.temp;
+    if !temp.operation.journal.is_verified() {
+        repo.require_writable()?;
+        provision::build(job, repo, Via::Reconcile)?;
+    } else if temp.is_promoted() || !temp.summary().is_live() {
+        // Only its cleanup is left, which takes the workspace as it finds it.
+        provision::relinked(job, repo, &workspace)?;
+    } else {
+        provision::mend(job, repo, &outsourced, &workspace)?;
+        let found = rule::on_disk(&workspace, job.layer.lang);
+        if found.as_ref() != Some(&temp.rule.digest) {
+            let digest = rule::write(job, &outsourced, "")?;
+            // A session that may have read another text has to confirm again.
+            if temp.promotion_state == PromotionState::NotSubmitted && (found.is_some() || digest != temp.rule.digest) {
+                job.update(|outsourced, edit| rule::reissue(outsourced, edit, None))?;
+            }
+        }
+    }
+    let receipt = receipt!("TEMP_RECONCILE_OK", job.id(), "verified");
+    Ok(if job.changed { format!("{receipt} | {}", rule::field(&job.outsourced()?)) } else { receipt })
+}
+
+pub fn reconcile_promotion(call: &Call, request: Target) -> Result<TemporaryChanged> {
+    Job::run(call, ("reconcile-promotion", &request), &request.task, |job| {
+        let outsourced = job.outsourced()?;
+        if !matches!(outsourced.temp.promotion_state, PromotionState::Ready | PromotionState::Integrated) {
+            return Err(outsourced.refusal("has no promotion to reconcile", "show"));
+        }
+        let repo = job.repo()?;
+        settle_promotion(job, &repo)
+    })
+}
+
+fn settle_promotion(job: &mut Job, repo: &Repo) -> Result<String> {
+    if settle(job, repo, Via::Reconcile, NOT_ADVANCED)? {
+        return Ok(receipt!("TEMP_PROMOTION_RECONCILE_OK", job.id(), "integrated"));
+    }
+    job.blocked = Some(command(job.id(), "promote"));
+    Ok(receipt!("TEMP_PROMOTION_RECONCILE_BLOCKED", job.id(), NOT_ADVANCED))
+}
+
+pub fn reconcile_cleanup(call: &Call, request: Target) -> Result<TemporaryChanged> {
+    Job::run(call, ("reconcile-cleanup", &request), &request.task, |job| {
+        let (temp, workspace) = (job.outsourced()?.temp, job.workspace()?);
+        if temp.cleanup_operation.is_some() && !temp.is_cleaned() {
+            let repo = job.repo()?;
+            if workspace.presence(&repo)? == Presence::Linked && repo.branch_tip(&workspace.branch)?.is_some() {
+                const REASON: &str = "resources-still-present";
+                cleanup::fail(job, REASON, Via::Reconcile)?;
+                job.blocked = Some(command(job.id(), "cleanup --evidence TEXT"));
+                return Ok(receipt!("TEMP_CLEANUP_RECONCILE_BLOCKED", job.id(), REASON));
+            }
+        }
+        finish_cleanup(job)
+    })
+}
+
+fn finish_cleanup(job: &mut Job) -> Result<String> {
+    let outsourced = job.outsourced()?;
+    let receipt = receipt!("TEMP_CLEANUP_RECONCILE_OK", job.id(), "resources-archived");
+    match &outsourced.temp.cleanup_operation {
+        _ if outsourced.temp.is_cleaned() => Ok(receipt),
+        None => Err(outsourced.refusal("has no cleanup to reconcile", "show")),
+        Some(begun) => {
+            cleanup::clean(job, &begun.evidence, begun.discard_ignored, Via::Reconcile)?;
+            Ok(receipt + &cleanup::aftermath(&job.outsourced()?))
+        }
+    }
+}

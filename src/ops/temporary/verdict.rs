@@ -1,0 +1,204 @@
+//! Taking an acknowledged audit's verdict as the test of one exact commit.
+
+use clap::Args;
+use serde::Serialize;
+
+use super::integrate::integration_ref;
+use super::job::{Job, TemporaryChanged};
+use super::promote::main_branch;
+use crate::error::{Code, Error, Faults, Result};
+use crate::git::Repo;
+use crate::model::json::{Extra, to_value};
+use crate::model::task::{AuditReport, Decision, State, Summary, Task, Verdict};
+use crate::model::temporary::{Integration, Outsourced, command, require_in_bounds};
+use crate::model::text::receipt;
+use crate::model::{TaskId, ids, text};
+use crate::ops::Call;
+use crate::ops::change::Change;
+use crate::ops::task::TaskArg;
+use crate::store::{Layer, project_files};
+
+#[derive(Clone, Debug, Default, Args, Serialize)]
+pub struct RecordTest {
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub task: TaskArg,
+    /// The acknowledged audit [default: the one that `integrate` queued]
+    #[arg(long, value_name = "TASK")]
+    pub test_task_id: Option<String>,
+    /// Refuse unless this is the audit's report
+    #[arg(long, value_name = "PATH")]
+    pub report: Option<String>,
+    /// Refuse unless this is the audit's verdict
+    #[arg(long)]
+    pub result: Option<Decision>,
+    /// Refuse unless the report names this commit
+    #[arg(long, value_name = "REVISION")]
+    pub commit: Option<String>,
+    /// The commit of the main branch that it builds on [default: found from the commit]
+    #[arg(long, value_name = "REVISION")]
+    pub tested_base: Option<String>,
+    /// What was tested [default: what the audit verified]
+    #[arg(long, value_name = "TEXT")]
+    pub test_definition: Option<String>,
+    /// Where it was tested [default: see the report]
+    #[arg(long, value_name = "TEXT")]
+    pub environment: Option<String>,
+    /// What was found [default: the report's summary]
+    #[arg(long, value_name = "TEXT")]
+    pub evidence: Option<String>,
+    /// What was not tested [default: what the audit left unverified]
+    #[arg(long, value_name = "TEXT")]
+    pub unverified: Option<String>,
+}
+
+pub fn record_integration_test(call: &Call, request: RecordTest) -> Result<TemporaryChanged> {
+    Job::run(call, ("record-integration-test", &request), &request.task, |job| {
+        let (outsourced, id) = (job.outsourced()?, job.id());
+        outsourced.delivery_to_test()?;
+        let planned = outsourced.temp.test_plan.as_ref().and_then(|plan| plan.test_task_id).map(|id| id.to_string());
+        let named = request.test_task_id.clone().or(planned);
+        let named = named.ok_or_else(|| outsourced.refusal("has no audit yet", "integrate"))?;
+        let (audit, verdict) = job.look(|change| standing_audit(change, &outsourced, &named))?;
+        let report = acknowledged_report(&job.layer, &audit, &verdict)?;
+        let repo = job.writable_repo()?;
+        let (commit, tree) = tested(&job.layer, &repo, id, (&audit, &verdict, &report), &request)?;
+        let tested_base = base(&repo, &outsourced, &commit, verdict.decision, request.tested_base.as_deref())?;
+
+        let mut faults = Faults::default();
+        let mut or = |flag, given: &Option<String>, limit, default: &str| {
+            faults.take(text::line_or(flag, given.as_deref(), limit, &text::one_line(default)))
+        };
+        let see_report = job.layer.lang.pick("见报告", "see the report");
+        let test = Integration {
+            candidate_commit: commit.clone(),
+            tested_commit: commit.clone(),
+            tested_base,
+            tree_oid: tree.clone(),
+            test_definition: or("--test-definition", &request.test_definition, 2000, &audit.verified.join("; ")),
+            environment: or("--environment", &request.environment, 2000, see_report),
+            evidence: or("--evidence", &request.evidence, 1000, report.summary.as_deref().unwrap_or(see_report)),
+            unverified: or("--unverified", &request.unverified, 2000, &audit.unverified.join("; ")),
+            test_task_id: audit.task_id.to_string(),
+            report: audit.report.clone(),
+            report_sha256: verdict.report_sha256,
+            result: verdict.decision,
+            tested_at: job.layer.now()?.stamp(),
+            promoted_at: None,
+            main_branch: String::new(),
+            extra: Extra::default(),
+        };
+        faults.finish()?;
+        repo.protect(&integration_ref(id, &commit), &commit)?;
+        job.update(|outsourced, edit| {
+            edit.event.text = format!("{}: {commit} ({})", test.result, audit.task_id);
+            if let Some(plan) = outsourced.temp.test_plan.as_mut().filter(|plan| plan.commit == commit) {
+                (plan.test_task_id, plan.department) = (Some(audit.task_id), audit.department.clone());
+            }
+            let replaced = outsourced.record_test(test);
+            edit.event.previous.extend(replaced.map(|old| ("integration".to_owned(), to_value(&old))));
+            Ok(())
+        })?;
+        Ok(receipt!("TEMP_INTEGRATION_OK", id, verdict.decision, format!("tree:{tree}")))
+    })
+}
+
+/// An acknowledged audit of this task, with its verdict. A pass stands only while no later audit has failed.
+pub(super) fn standing_audit(change: &mut Change, outsourced: &Outsourced, named: &str) -> Result<(Task, Verdict)> {
+    let audit = change.task(named).map_err(|error| error.at("--test-task-id"))?;
+    let (id, audit_id) = (outsourced.id(), audit.task_id);
+    let about_it = audit.pointers.contains(&id.path()) || audit.reviews.as_ref().is_some_and(|it| it.task_id == id);
+    let mut faults = Faults::default();
+    faults.require(audit.is_audit(), format_args!("{audit_id} is not an audit"));
+    faults.require(about_it, format_args!("{audit_id} neither reviews {id} nor has the pointer {}", id.path()));
+    faults.keep(audit.require_state("taken as the test", &[State::Acknowledged]));
+    faults.finish().map_err(|error| error.hint(format!("agent-team task show {audit_id}")))?;
+    let verdict = audit.verdict.clone().ok_or_else(|| redo(&audit, "was completed before reports had a digest"))?;
+
+    let recorded = outsourced.temp.integration.as_ref().and_then(|test| TaskId::parse(&test.test_task_id).ok());
+    recorded.into_iter().for_each(|recorded| change.index.include(recorded));
+    let (tasks, arrived) = (change.tasks(), audit.summary().arrival_order());
+    let mut others = tasks.reviews_of(id).into_iter().chain(recorded.and_then(|recorded| tasks.get(recorded)));
+    let overrules = |other: &&Summary| other.verdict == Some(Decision::Fail) && other.arrival_order() > arrived;
+    match others.find(overrules).filter(|_| verdict.decision == Decision::Pass) {
+        None => Ok((audit, verdict)),
+        Some(later) => {
+            let fault = format!("passed {audit_id}, but failed the later {}", later.task_id);
+            Err(outsourced.refusal(fault, "rework --evidence TEXT"))
+        }
+    }
+}
+
+fn redo(audit: &Task, fault: &str) -> Error {
+    Error::new(Code::Conflict, format!("{} {fault}", audit.task_id))
+        .hint(format!("have it handed in again: agent-team task rework {} --reason TEXT", audit.task_id))
+}
+
+/// The report, if it is still to the letter the one that the verdict came from.
+fn acknowledged_report(layer: &Layer, audit: &Task, verdict: &Verdict) -> Result<AuditReport> {
+    let text = project_files::read(layer, &audit.report)?;
+    match text.filter(|text| ids::text_digest(text) == verdict.report_sha256) {
+        Some(text) => AuditReport::parse(&text).map_err(|error| error.at(&audit.report)),
+        None => Err(redo(audit, &format!("handed in {}, which has changed since", audit.report))),
+    }
+}
+
+/// The commit and tree that the report names, checked against git and against whatever the caller expects.
+fn tested(
+    layer: &Layer,
+    repo: &Repo,
+    id: TaskId,
+    (audit, verdict, report): (&Task, &Verdict, &AuditReport),
+    expected: &RecordTest,
+) -> Result<(String, String)> {
+    let said = |value: &Option<String>| value.as_deref().unwrap_or_default().trim().to_owned();
+    let (commit, decision) = (said(&report.tested_commit), verdict.decision);
+    let tree = repo.resolve("tested_commit", &commit).ok().filter(|full| *full == commit);
+    let tree = tree.map(|commit| repo.tree_of(&commit)).transpose()?;
+    let mut faults = Faults::default();
+    faults.require(report.targets().contains(&id.to_string()), format_args!("target must be {id}"));
+    faults.require(tree.is_some(), "tested_commit must be the full id of a commit");
+    if let Some(tree) = &tree {
+        faults.require(said(&report.tested_tree) == *tree, format_args!("tested_tree must be that commit's, {tree}"));
+    }
+    let agrees = report.result.is_none() || said(&report.result) == decision.as_str();
+    faults.require(agrees, format_args!("result must be {decision}, as decision is"));
+    faults.finish().map_err(|error| redo(audit, &format!("handed in {}, in which {error}", audit.report)))?;
+
+    let mut faults = Faults::default();
+    if let Some(given) = &expected.report {
+        let same = project_files::existing(layer, "--report", given)? == audit.report;
+        faults.require(same, format_args!("--report is not the audit's, {}", audit.report));
+    }
+    if let Some(given) = &expected.commit {
+        let same = repo.resolve("--commit", &text::line("--commit", given, 300)?)? == commit;
+        faults.require(same, format_args!("--commit is not the one that was tested, {commit}"));
+    }
+    let same = expected.result.is_none_or(|result| result == decision);
+    faults.require(same, format_args!("--result is not the audit's verdict, {decision}"));
+    faults.finish().map(|()| (commit, tree.unwrap_or_default()))
+}
+
+/// The commit of the main branch that `commit` builds on. A pass must add nothing to it but the write paths.
+fn base(repo: &Repo, outsourced: &Outsourced, commit: &str, result: Decision, given: Option<&str>) -> Result<String> {
+    let refuse = |error: Error| error.hint(command(outsourced.id(), "integrate"));
+    let lacks = |what: &str| refuse(Error::new(Code::Conflict, format!("the tested commit does not contain {what}")));
+    if !repo.contains(commit, &outsourced.delivery_to_test()?.locator)? {
+        return Err(lacks("the delivery"));
+    }
+    let named = match (given, &outsourced.temp.test_plan) {
+        (Some(given), _) => repo.resolve("--tested-base", &text::line("--tested-base", given, 300)?)?,
+        (None, Some(plan)) if plan.commit == commit => plan.base.clone(),
+        (None, _) => main_branch(repo, outsourced, None)?.1,
+    };
+    if result == Decision::Fail {
+        return Ok(named);
+    }
+    match repo.merge_base(&named, commit)? {
+        Some(base) if repo.adds_only_records(&base, &named)? => {
+            let (changed, allowed) = (repo.changed(&base, commit)?, &outsourced.temp.impact.write_paths);
+            require_in_bounds("the tested commit", &changed, allowed).map(|()| base).map_err(refuse)
+        }
+        _ => Err(lacks(&format!("its base, {named}"))),
+    }
+}

@@ -1,0 +1,78 @@
+//! What an outsourcing writes for others to read: the rule file, the audit's brief and its report's template.
+
+mod next;
+
+use minijinja::value::Serde;
+use serde_json::{Value, json};
+
+pub use self::next::{Surroundings, next_steps};
+use super::documents::{engine, prose};
+use crate::model::lang::{LAYER, in_project};
+use crate::model::team::Department;
+use crate::model::temporary::{Outsourced, TestPlan};
+use crate::model::{Lang, TaskId, protocol, text};
+
+macro_rules! render {
+    ($lang:expr, $name:literal, $values:expr) => {
+        render(
+            $lang.pick(include_str!(concat!("zh/", $name, ".md")), include_str!(concat!("en/", $name, ".md"))),
+            $values,
+        )
+    };
+}
+
+fn render(template: &str, values: Value) -> String {
+    // A source checkout with CRLF must generate the same bytes.
+    engine().render_str(&template.replace("\r\n", "\n"), Serde(&values)).expect("the compiled-in templates are valid")
+}
+
+/// The temporary session's only entry document. It holds no time or counter, so the same inputs give the same digest.
+pub fn rule_file(lang: Lang, Outsourced { task, temp }: &Outsourced, parent: &Department) -> String {
+    let each = |items: &[String]| items.iter().map(|item| text::markdown(item).into_owned()).collect::<Vec<_>>();
+    let values = json!({
+        "version": protocol::VERSION,
+        "layer": LAYER,
+        "id": task.task_id,
+        "executor": text::markdown(&temp.executor_id),
+        "executor_word": text::shell_word(&temp.executor_id),
+        "name": text::markdown(&temp.display_name),
+        "department": task.department,
+        "role_id": parent.role_id,
+        "role": prose(lang, parent),
+        "writes_code": matches!(parent.role_id.as_str(), "dev" | "data" | "auto"),
+        "title": text::markdown(&task.title),
+        "brief": text::markdown_lines(&temp.current_brief),
+        "acceptance_exit": text::markdown(&task.acceptance_exit),
+        "failure_paths": each(&task.failure_paths),
+        "pointers": each(&task.pointers),
+        "write_paths": each(&temp.impact.write_paths),
+        "contracts": each(&temp.impact.shared_contracts),
+        "workspace": temp.workspace.path,
+        "branch": temp.workspace.branch,
+    });
+    render!(lang, "rules", values)
+}
+
+/// Where the report of the audit `audit` is started, within the layer.
+pub fn report_file(lang: Lang, department: &str, audit: TaskId) -> String {
+    let names = lang.names();
+    format!("{}/{audit}.md", names.of(department, names.reports))
+}
+
+/// The details of the audit task that tests `plan`.
+pub fn audit_brief(lang: Lang, outsourced: &Outsourced, plan: &TestPlan) -> String {
+    let names = lang.names();
+    let values = json!({
+        "id": outsourced.id(),
+        "plan": plan,
+        "reports": in_project(&names.of(&plan.department, names.reports)),
+        "checkout": format!("{}/test-{}", crate::model::paths::PRIVATE, &plan.commit[..12]),
+        "write_paths": text::list(&outsourced.temp.impact.write_paths),
+    });
+    render!(lang, "audit", values)
+}
+
+/// A report that lacks only the verdict and its evidence. `task complete` refuses it as it is.
+pub fn report_template(lang: Lang, id: TaskId, plan: &TestPlan, audit: TaskId, date: &str) -> String {
+    render!(lang, "report", json!({"id": id, "plan": plan, "audit": audit, "date": date}))
+}
