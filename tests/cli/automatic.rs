@@ -3,8 +3,9 @@
 use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
+use crate::hook::{context, event};
 use crate::support::{AS_LEAD, LAYER, Project, Ran, copy_tree, field, fixture};
 
 const HOSTS: [&str; 3] = ["claude", "codex", "codebuddy"];
@@ -286,6 +287,45 @@ fn a_session_that_was_taken_over_can_be_archived() {
     project.ok("session takeover --department dev --thread-id fresh --evidence lost");
     assert!(project.ok("session archive --department dev").starts_with(&format!("SESSION_ARCHIVED | dev | {old}")));
     assert_eq!(project.ok("session pending-archives"), "NO_PENDING_THREAD_ARCHIVES\n");
+}
+
+#[test]
+fn a_temporary_session_gets_its_rules_and_is_archived_only_after_cleanup() {
+    const THREAD: &str = "00000000-0000-7000-8000-000000000001";
+    let project = team();
+    project.commit("start");
+    project.write(&format!("../host/sessions/{THREAD}"), "");
+    let id = project.enqueue("dev", "--authorization-state user_confirmed --authorization-evidence asked");
+    let made = project.ok(&format!("temporary provision {id} --write-path src --scan-boundary-evidence checked"));
+    let read = format!("--thread-id {THREAD} --rule-digest {} --evidence read", field(&made, 3));
+    project.ok(&format!("temporary session-mark {id} --state active {read}"));
+
+    let workspace = field(&made, 2);
+    let rules = format!("{workspace}/.agent-team/rules.md");
+    let text = project.read(&rules);
+    let start = json!({"hook_event_name": "SessionStart", "session_id": THREAD, "cwd": project.path(&workspace)});
+    let injected = event(&project, &start)["hookSpecificOutput"]["additionalContext"].take();
+    assert!(injected.as_str().unwrap().ends_with(text.trim_end()), "{injected}");
+    project.write(&rules, "规则".repeat(5000));
+    let cut = context(&project, THREAD, "compact");
+    assert!(cut.len() <= 9000 && cut.ends_with('…') && cut.contains(&rules));
+    project.write(&rules, text);
+
+    let archive = |host: &str| format!("session archive --task-id {id} --host {host}");
+    project.refused(&archive("codex"), "not a temporary task that was cleaned up");
+    project.ok(&format!("temporary abandon {id} --evidence asked"));
+    project.ok(&format!("temporary cleanup {id} --evidence done"));
+    assert!(context(&project, THREAD, "resume").ends_with("has ended. Do no more on it."));
+    let state = || project.task(&id)["temporary_executor"]["temporary_session"].take();
+    assert!(project.ok(&archive("claude")).starts_with(&format!("ARCHIVE_THREAD_REQUIRED:{THREAD} | {id} | ")));
+    project.host_mode("open", true);
+    assert_eq!((project.run(&archive("codex")).code, &state()["state"]), (Some(4), &json!("standby")));
+
+    project.host_mode("open", false);
+    project.ok(&archive("codex"));
+    assert_eq!(state()["evidence"], format!("host=codex thread_id={THREAD} archived=true"));
+    assert_eq!(project.host_sessions("archived_sessions"), [THREAD]);
+    assert_eq!(project.ok(&archive("codex")), format!("TEMP_SESSION_OK | {id} | archived | idempotent\n"));
 }
 
 #[test]

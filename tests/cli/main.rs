@@ -22,6 +22,8 @@ mod parsers;
 mod scaffold;
 mod session;
 mod setup;
+#[cfg(unix)]
+mod skill;
 mod status;
 mod support;
 mod task_corrections;

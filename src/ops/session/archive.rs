@@ -10,12 +10,21 @@ use crate::error::{Code, Error, Result};
 use crate::host::drive::Driver;
 use crate::model::Lang;
 use crate::model::task::Tasks;
+use crate::model::temporary::SessionState;
 use crate::model::text::{self, receipt};
-use crate::ops::{Call, Outcome};
+use crate::ops::change::Snapshot;
+use crate::ops::{Call, Outcome, temporary};
+use crate::store::Depth;
 
 #[derive(Clone, Debug, Args)]
-#[command(group = ArgGroup::new("whose").required(true).args(["department"]))]
+#[command(group = ArgGroup::new("whose").required(true).args(["task", "task_id", "department"]))]
 pub struct Archive {
+    /// A temporary task that was cleaned up
+    #[arg(value_name = "TASK")]
+    pub task: Option<String>,
+    /// A temporary task that was cleaned up
+    #[arg(long, value_name = "TASK")]
+    pub task_id: Option<String>,
     /// A department, for the sessions that a shift or a takeover replaced
     #[arg(long)]
     pub department: Option<String>,
@@ -81,7 +90,31 @@ impl Outcome for Archived {
 }
 
 pub fn archive(call: &Call, request: Archive) -> Result<Archived> {
-    Ok(Archived { sessions: archive_department(call, &request.department.unwrap_or_default(), &request.host)? })
+    let sessions = match request.department {
+        Some(department) => archive_department(call, &department, &request.host)?,
+        None => vec![archive_temporary(call, &request.task.or(request.task_id).unwrap_or_default(), &request.host)?],
+    };
+    Ok(Archived { sessions })
+}
+
+fn archive_temporary(call: &Call, task: &str, args: &HostArgs) -> Result<Archiving> {
+    let Snapshot { layer, team, mut index } = Snapshot::take(call, Depth::Open)?;
+    let id = index.resolve(task)?;
+    let done = |thread: &str, last: &str| Archiving::done(thread, receipt!("TEMP_SESSION_OK", id, "archived", last));
+    let session = index.read(id)?.temporary_executor.map(|executor| executor.temporary_session);
+    if let Some(session) = session.filter(|session| session.state == SessionState::Archived) {
+        return Ok(done(&session.thread_id, "idempotent"));
+    }
+    let pending = PendingArchive::all(&team, index.tasks()).into_iter().find(|session| session.task_id == Some(id));
+    let pending = pending.ok_or_else(|| {
+        Error::new(Code::WrongState, format!("{id} is not a temporary task that was cleaned up and has a session"))
+            .hint("agent-team session pending-archives")
+    })?;
+    let driver = args.driver(&layer, args.host)?;
+    match driver.archive(&pending.thread_id) {
+        Ok(Some(receipt)) => temporary::record_archive(call, &receipt).map(|_| done(&pending.thread_id, &receipt)),
+        unarchived => Ok(Archiving::left_to_user(&pending, driver, unarchived.err(), layer.lang)),
+    }
 }
 
 fn archive_department(call: &Call, department: &str, args: &HostArgs) -> Result<Vec<Archiving>> {
