@@ -184,15 +184,12 @@ pub fn probe_memory(command: &[String]) {
 
 /// The share of one core, in percent, that a running process uses over `span`. Linux only.
 pub fn idle_percent(process: u32, span: Duration) -> Option<f64> {
-    let nanoseconds = || -> Option<u64> {
-        let threads = std::fs::read_dir(format!("/proc/{process}/task")).ok()?.flatten();
-        threads
-            .map(|thread| {
-                std::fs::read_to_string(thread.path().join("schedstat")).ok()?.split(' ').next()?.parse::<u64>().ok()
-            })
-            .sum()
+    // User and system time in hundredths of a second. Unlike a sum over threads, it keeps those that have ended.
+    let ticks = || -> Option<u64> {
+        let stat = std::fs::read_to_string(format!("/proc/{process}/stat")).ok()?;
+        stat.rsplit_once(") ")?.1.split(' ').skip(11).take(2).map(|ticks| ticks.parse::<u64>().ok()).sum()
     };
-    let before = nanoseconds()?;
+    let before = ticks()?;
     std::thread::sleep(span);
-    Some(nanoseconds()?.saturating_sub(before) as f64 / span.as_nanos() as f64 * 100.0)
+    Some((ticks()? - before) as f64 / span.as_secs_f64())
 }
