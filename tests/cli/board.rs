@@ -206,6 +206,27 @@ fn a_temporary_task_shows_where_it_is() {
 }
 
 #[test]
+fn an_outsourced_result_waits_on_the_user_and_an_abandoned_one_claims_no_stage_that_it_skipped() {
+    let project = Project::team();
+    project.commit("Start");
+    let id = project.enqueue("dev", "--authorization-state user_confirmed --authorization-evidence asked");
+    let step = |rest: &str| project.ok(&format!("temporary {rest} --task-id {id}"));
+    step("provision --write-path src --scan-boundary-evidence checked");
+    let digest = project.task(&id)["temporary_executor"]["rule"]["digest"].as_str().unwrap().to_owned();
+    step(&format!("session-mark --state active --thread-id temp-1 --rule-digest {digest} --evidence read"));
+    project.write(&format!(".agent-team/workspaces/{id}/src/app.txt"), "v2\n");
+    project.git(&format!("-C .agent-team/workspaces/{id} commit -qam Work"));
+    step("candidate");
+
+    let (board, path) = (Board::of(&project), format!("/task/{id}"));
+    board.page("/", &["dev has something for you to try", "A spreadsheet opens it"]);
+    board.page(&path, &["Offered a result", r#""done">at work<"#]);
+    step("abandon --evidence 'the user said so'");
+    assert!(!board.page(&path, &[r#""stopped">abandoned<"#]).contains("integration test"));
+    board.page("/", &["Nothing waits on you"]);
+}
+
+#[test]
 fn every_page_of_a_lived_in_layer_can_be_drawn() {
     let project = Project::from_fixture("layer-1.4.10-lived-in");
     project.ok("scaffold . --upgrade-collaboration");

@@ -51,9 +51,12 @@ impl Survey<'_> {
             }
             Kind::Trial => {
                 flag(Tone::Warning, "请你体验", "try it");
-                let trial = record().and_then(|record| record.trial);
-                since = trial.as_ref().map_or(since, |trial| trial.at.seconds());
-                detail = trial.map(|trial| trial.evidence);
+                if let Some(record) = record() {
+                    // An outsourced result is offered without a trial, and is tried against its acceptance exit.
+                    let trial = record.trial.filter(|trial| trial.state == TrialState::Requested);
+                    since = trial.as_ref().map_or(since, |trial| trial.at.seconds());
+                    detail = Some(trial.map_or(record.acceptance_exit, |trial| trial.evidence));
+                }
             }
             Kind::Answer => {
                 flag(Tone::Good, "已答复", "answered");
