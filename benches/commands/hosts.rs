@@ -17,6 +17,7 @@ struct Server {
 impl Server {
     fn start(sample: &Sample) -> Self {
         let mut process = sample.command("mcp").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        sample.ok(&format!("session set-notification --department dev --mode auto --evidence 计时 {AS_LEAD}"));
         let mut server = Self { output: BufReader::new(process.stdout.take().unwrap()), process };
         let client = json!({"name": "bench", "version": "0"});
         server.ask("initialize", &json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}));
