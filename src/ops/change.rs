@@ -90,6 +90,11 @@ impl Snapshot {
     pub fn take(call: &Call, depth: Depth) -> Result<Self> {
         let layer = call.layer()?;
         let team = layer.team()?;
+        Self::of(call, layer, team, depth)
+    }
+
+    /// As [`Self::take`], for a caller who has read the team already.
+    pub fn of(call: &Call, layer: Layer, team: Team, depth: Depth) -> Result<Self> {
         let mut index = Index::load(&layer, &team, depth)?;
         index.save_if_free();
         warn_of_damage(call, &index.tasks().damaged);

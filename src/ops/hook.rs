@@ -29,7 +29,7 @@ pub fn session_start(call: &Call, thread: &str) -> Result<String> {
     let session = team.session(thread).map(|session| (session.department, session.standing));
     Ok(match session.or_else(|| planned().map(|(name, _)| (name.to_owned(), Standing::Incoming))) {
         Some((department, Standing::Acting)) => {
-            let mut snapshot = Snapshot::take(call, Depth::All)?;
+            let mut snapshot = Snapshot::of(call, layer, team, Depth::All)?;
             let onboarded = onboard::of_department(call, &mut snapshot, department)?;
             let _ = news(&snapshot, &onboarded.department).mark_shown();
             onboarded.text
@@ -42,7 +42,7 @@ pub fn session_start(call: &Call, thread: &str) -> Result<String> {
             format!("agent-team: 本会话({id})已被替换，不再担任{department}。不要再做它的工作，并告诉用户。"),
             format!("agent-team: this session ({id}) no longer holds {department}. Do none of its work, and tell the user."),
         ),
-        None => match temporary_rules(call, thread)? {
+        None => match temporary_rules(Snapshot::of(call, layer, team, Depth::Open)?, thread)? {
             Some(rules) => rules,
             None => lang.pick(
                 format!("agent-team: 本项目分部门协作，本会话({id})不担任任何部门。用户指定部门后，运行 agent-team onboard --department DEPT。"),
@@ -56,8 +56,7 @@ pub fn session_start(call: &Call, thread: &str) -> Result<String> {
 }
 
 /// The rule file, if this is the session of a temporary task.
-fn temporary_rules(call: &Call, thread: &str) -> Result<Option<String>> {
-    let Snapshot { layer, mut index, .. } = Snapshot::take(call, Depth::Open)?;
+fn temporary_rules(Snapshot { layer, mut index, .. }: Snapshot, thread: &str) -> Result<Option<String>> {
     let Some(id) = index.with_key(Key::Thread(thread))?.pop() else { return Ok(None) };
     let (lang, path) = (layer.lang, temporary::rule_path(id, layer.lang));
     if !index.tasks().get(id).and_then(|task| task.temporary.as_ref()).is_some_and(|it| it.is_live()) {
@@ -80,9 +79,11 @@ fn temporary_rules(call: &Call, thread: &str) -> Result<Option<String>> {
 
 /// Why a session that is about to stop should go on, if it should.
 pub fn stop(call: &Call, thread: &str) -> Result<Option<String>> {
-    let session = call.layer()?.team()?.session(thread).filter(|session| session.standing == Standing::Acting);
+    let layer = call.layer()?;
+    let team = layer.team()?;
+    let session = team.session(thread).filter(|session| session.standing == Standing::Acting);
     let Some(session) = session else { return Ok(None) };
-    let snapshot = Snapshot::take(call, Depth::Open)?;
+    let snapshot = Snapshot::of(call, layer, team, Depth::Open)?;
     let new = news(&snapshot, &session.department).take()?;
     let lang = snapshot.layer.lang;
     let mut lines: Vec<_> =

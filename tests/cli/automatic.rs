@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 
 use crate::hook::{context, event};
-use crate::support::{AS_LEAD, LAYER, Project, Ran, copy_tree, field, fixture};
+use crate::support::{AS_LEAD, LAYER, Project, Ran, copy_tree, field};
 
 const HOSTS: [&str; 3] = ["claude", "codex", "codebuddy"];
 const HANDOVER: &str = "docs/collaboration/departments/dev/handover.md";
@@ -77,17 +77,6 @@ fn launch_onboards_a_fresh_session_with_no_borrowed_identity_or_permission() {
     }
     team().refused("session launch --department lead --host codex", "lead has the session lead-1");
     team().refused("session launch --department dev", "--host is needed");
-}
-
-#[test]
-fn a_persona_too_long_for_an_argument_goes_into_the_first_message() {
-    let project = team();
-    copy_tree(&fixture("experts/changelog-editor"), &project.path("expert"));
-    let agent = "expert/agents/changelog-editor.md";
-    project.write(agent, project.read(agent) + &"Write in plain words.\n".repeat(7000));
-    project.ok(&format!("expert use ./expert --department dev --evidence yes {AS_LEAD}"));
-    let thread = field(&project.ok(&launch("claude")), 3);
-    assert_eq!(heard(&project, &thread).matches("Write in plain words.").count(), 7000);
 }
 
 #[test]

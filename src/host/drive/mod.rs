@@ -27,7 +27,7 @@ pub struct NewSession {
     pub name: String,
     /// The first message.
     pub onboarding: String,
-    /// Added to the host's own instructions.
+    /// Added to the host's own instructions. It must fit in one argument of a command line.
     pub persona: Option<String>,
     /// Codex takes no such limit.
     pub max_turns: Option<u32>,

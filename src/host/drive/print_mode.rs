@@ -10,8 +10,6 @@ use crate::error::Result;
 use crate::model::host::Host;
 
 const PRINT: [&str; 4] = ["-p", "--output-format", "stream-json", "--verbose"];
-/// The system refuses a much longer argument, so such a persona goes into the first message.
-const ARGUMENT_LIMIT: usize = if cfg!(windows) { 30_000 } else { 120_000 };
 
 pub fn launch(driver: Driver, session: &NewSession, earlier: Option<&str>, report: Report) -> Result<Launched> {
     // We choose the id, and every attempt uses the same one: there can never be two sessions.
@@ -28,18 +26,14 @@ pub fn launch(driver: Driver, session: &NewSession, earlier: Option<&str>, repor
 
 /// The session's reply. `Ok(Err(_))` says that the session never opened.
 fn first_turn(driver: Driver, session: &NewSession, how: &str, thread: &str, report: Report) -> Result<Result<String>> {
-    let (persona, message) = match &session.persona {
-        Some(long) if long.len() > ARGUMENT_LIMIT => (None, format!("{long}\n\n{}", session.onboarding)),
-        persona => (persona.as_ref(), session.onboarding.clone()),
-    };
     let options = [
         Some(format!("{how}={thread}")),
         (driver.host == Host::Claude).then(|| format!("--name={}", session.name)),
-        persona.map(|persona| format!("--append-system-prompt={persona}")),
+        session.persona.as_ref().map(|persona| format!("--append-system-prompt={persona}")),
         session.max_turns.map(|turns| format!("--max-turns={turns}")),
     ];
     let arguments: Vec<_> = PRINT.into_iter().chain(options.iter().flatten().map(String::as_str)).collect();
-    let mut process = Process::start(driver, &arguments, driver.input(&message, None)?)?;
+    let mut process = Process::start(driver, &arguments, driver.input(&session.onboarding, None)?)?;
     let mut opened = false;
     let end = loop {
         let line = match process.next_line()? {
