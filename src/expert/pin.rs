@@ -2,23 +2,27 @@
 
 use std::collections::BTreeSet;
 
+use super::Package;
+use super::audit::{self, Redactions};
 use super::manifest::PLACES;
-use super::package::SETTINGS;
-use super::tree::Tree;
-use super::{Package, audit};
+use super::tree::{self, Tree};
 use crate::error::{Error, Result};
 use crate::model::team::PinnedExpert;
 use crate::model::{Lang, json, paths};
 
-/// Keys of a manifest that configure what a department never starts, and may hold credentials.
-const UNPINNED_KEYS: [&str; 6] = ["mcpServers", "mcps", "dependencies", "hooks", "commands", "lspServers"];
+/// The keys of a manifest that describe the expert. Any other configures what a department never starts, or is unknown
+/// to us, and may hold credentials.
+const PINNED_KEYS: &str = "name|version|description|description_zh|expertType|author|homepage|license|keywords|agents\
+                           |skills|displayName|profession|displayDescription|defaultInitPrompt|tags|quickPrompts\
+                           |categoryId|teamInfo|members";
+const ALWAYS_PINNED: [&str; 3] = ["rules", "references", "templates"];
+const NEVER_PINNED: [&str; 6] = ["hooks", "commands", "bin", "avatars", "dist", "mcp-config.json"];
 
-/// A package's personas, rules, skills and what they refer to. It is itself a package that loads.
-pub struct Pin<'a> {
-    pub package: &'a Package,
-    pub files: Tree,
-    /// Files that a skill may miss, but that hold credentials.
-    pub withheld: BTreeSet<String>,
+/// A package's personas, rules, skills and what they refer to.
+pub struct Pin {
+    /// The copy, which is itself a package that loads. It holds no credential, so its text may go into records.
+    pub package: Package,
+    pub redactions: Redactions,
     digest: String,
 }
 
@@ -29,36 +33,20 @@ pub struct Consent<'a> {
     pub at: &'a str,
 }
 
-impl<'a> Pin<'a> {
-    pub fn new(package: &'a Package) -> Result<Self> {
-        // What cannot be read now could not be put into a prompt later.
-        package
-            .rules()
-            .map(|rule| rule.map(drop))
-            .chain(package.skills().map(|skill| skill.map(drop)))
-            .collect::<Result<()>>()?;
-        let mut folders = package.skill_folders();
-        folders.extend(["rules", "references", "templates", "license"].map(str::to_owned));
-        let is_needed = |path: &str| {
-            path == SETTINGS
-                || path == "setting.json"
-                || path.to_lowercase().starts_with("license")
-                || folders.iter().any(|folder| folder.is_empty() || paths::within_exactly(path, folder))
-                || package.agents.values().any(|agent| agent.file == path)
-        };
+impl Pin {
+    pub fn new(package: &Package) -> Result<Self> {
+        let mut files = needed_files(package)?;
+        let mut manifest = package.manifest.only(|key| PINNED_KEYS.split('|').any(|pinned| pinned == key));
+        manifest.insert("agentName".to_owned(), package.entry.clone().into());
+        files.put(PLACES[0], json::render(&manifest));
         // The layer is committed, so nothing private goes into it.
-        let is_public = |path: &str| super::tree::is_shareable(path) && !path.starts_with('.');
-        let mut files = package.files.only(|path| is_needed(path) && is_public(path));
-        let shipped = audit::shipped_secrets(&files.only(audit::is_configuration))?.into_iter().map(|(file, _)| file);
-        let key_files = package.files.0.keys().filter(|path| is_needed(path) && audit::is_key_file(path)).cloned();
-        let withheld: BTreeSet<_> = shipped.chain(key_files).collect();
-        files.0.retain(|path, _| !withheld.contains(path));
-        files.put(PLACES[0], json::render(&package.manifest.only(|key| !UNPINNED_KEYS.contains(&key))));
-        if let Err(findings) = Package::from_tree(package.path.clone(), files.clone()) {
-            let cause = Error::from(findings.0[0].clone());
-            return Err(cause.at(format_args!("{} does not load without its hidden files", package.name)));
-        }
-        Ok(Self { package, digest: files.digest()?, files, withheld })
+        let redactions = audit::redact(&mut files, &package.files)?;
+        let digest = files.digest()?;
+        let copy = Package::from_tree(package.path.clone(), files).map_err(|findings| {
+            Error::from(findings.0[0].clone())
+                .at(format_args!("{} does not load without its hidden files", package.name))
+        })?;
+        Ok(Self { package: copy, redactions, digest })
     }
 
     pub fn record(&self, agent: &str, lang: Lang, consent: &Consent) -> Result<PinnedExpert> {
@@ -76,4 +64,23 @@ impl<'a> Pin<'a> {
             extra: json::Extra::default(),
         })
     }
+}
+
+fn needed_files(package: &Package) -> Result<Tree> {
+    // What cannot be read now could not be put into a prompt later.
+    let skills = package.skills().map(|skill| Ok(skill?.document));
+    let documents = package.rules().chain(skills).collect::<Result<Vec<_>>>()?;
+    let documents: Vec<_> = documents.iter().chain(package.agents.values()).collect();
+    let tops: BTreeSet<_> = package.files.0.keys().filter_map(|path| Some(path.split_once('/')?.0)).collect();
+    let is_named = |top: &&str| documents.iter().any(|document| document.body().contains(&format!("{top}/")));
+    let mut folders = package.skill_folders();
+    folders.extend(tops.into_iter().filter(is_named).chain(ALWAYS_PINNED).map(str::to_owned));
+    let is_needed = |path: &str| {
+        path.to_lowercase().starts_with("license")
+            || folders.iter().any(|folder| folder.is_empty() || paths::within_exactly(path, folder))
+    };
+    let is_barred = |path: &str| NEVER_PINNED.iter().any(|top| paths::within_exactly(path, top));
+    let is_document = |path: &str| documents.iter().any(|document| document.file == path);
+    let is_public = |path: &str| tree::is_shareable(path) && !path.starts_with('.');
+    Ok(package.files.only(|path| is_public(path) && (is_document(path) || (is_needed(path) && !is_barred(path)))))
 }

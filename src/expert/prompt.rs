@@ -44,14 +44,19 @@ pub fn assemble(lang: Lang, role: Option<&str>, parts: &[Part]) -> Result<String
         let sections: Vec<_> = sections.into_iter().filter(|section| !section.is_empty()).collect();
         let _ = write!(prompt, "\n\n<expert_specialization>\n{}\n</expert_specialization>", sections.join("\n\n"));
     }
-    Ok(prompt)
+    Ok(visible::prose(&prompt))
 }
 
 fn persona(lang: Lang, part: &Part) -> Result<String> {
     let (package, label) = (part.package, lang.pick("专家：", "Expert: "));
     let title = package.person(part.agent)?.title(lang);
     let heading = visible::line(&format!("{label}{title} · {}:{}", package.name, part.agent));
-    Ok(inert(&format!("{heading}\n\n{}", package.agent(part.agent)?.body())))
+    let folder = visible::line(&package.path.to_string_lossy());
+    let files = lang.pick(
+        format!("它的文件（即 CODEBUDDY_PLUGIN_ROOT）在：{folder}"),
+        format!("Its files (CODEBUDDY_PLUGIN_ROOT) are in: {folder}"),
+    );
+    Ok(inert(&format!("{heading}\n{files}\n\n{}", package.agent(part.agent)?.body())))
 }
 
 /// Real personas name WorkBuddy's team tools, so this says what stands for each.

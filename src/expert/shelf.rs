@@ -2,8 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::manifest::Manifest;
 use super::tree::{CREATED_BY, ORIGIN, Tree};
 use super::{Package, workbuddy};
 use crate::clock::Moment;
@@ -21,10 +23,14 @@ const LOCK: &str = ".agent-team/lock";
 const STAGING: &str = ".agent-team/staging";
 const TRASH: &str = ".agent-team/trash";
 const BACKUPS: &str = ".agent-team/backups";
-/// A package lies here between leaving its place and its successor's arrival.
+/// A replacement lies here just before it takes its place, and the package that it displaced just after.
 const OUTGOING: &str = ".agent-team/outgoing";
+/// A folder and WorkBuddy's list cannot change in one step. While a name has a file here, the list alone says whether
+/// that package is installed.
+const UNSETTLED: &str = ".agent-team/unsettled";
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+/// Where an installed expert came from.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Origin {
     /// The folder or archive that `update` reads again.
     pub source: PathBuf,
@@ -86,7 +92,22 @@ impl Shelf {
 
     /// A package's folder. Readers take no lock: during a replacement, or after a crash in one, they get the old files.
     pub fn find(&self, name: &str) -> Option<PathBuf> {
-        [self.place(name), self.root.join(OUTGOING).join(name)].into_iter().find(|folder| folder.is_dir())
+        let found = [self.place(name), self.root.join(OUTGOING).join(name)].into_iter().find(|folder| folder.is_dir());
+        found.filter(|_| !self.is_disowned(name))
+    }
+
+    /// Whether a package's arrival was never registered, or its removal was.
+    fn is_disowned(&self, name: &str) -> bool {
+        self.is_workbuddy
+            && exists(&self.root.join(UNSETTLED).join(name))
+            && workbuddy::Registry::read(&self.root).is_ok_and(|registry| !registry.has(name))
+    }
+
+    fn unsettle(&self, name: &str) -> Result<()> {
+        match self.is_workbuddy {
+            true => disk::replace(&disk::make_folders(&self.root, UNSETTLED)?.join(name), ""),
+            false => Ok(()),
+        }
     }
 
     pub fn folders(&self) -> Result<Vec<PathBuf>> {
@@ -96,21 +117,44 @@ impl Shelf {
         Ok(names.iter().filter(|name| !name.starts_with('.')).filter_map(|name| self.find(name)).collect())
     }
 
-    /// Takes the lock, and settles whatever a crash interrupted. That can give a backup to report.
-    fn open(&self) -> Result<(Lock, Option<PathBuf>)> {
+    /// Takes the lock, and settles whatever a crash interrupted. That can give backups to report.
+    fn open(&self) -> Result<(Lock, Vec<PathBuf>)> {
         disk::make_folders(&self.root, OUTGOING)?;
         let lock = Lock::take(&self.root.join(LOCK), PATIENCE)?;
         disk::make_folders(&self.root.join(self.packages()), "")?;
-        let mut backup = None;
+        self.clear_scraps()?;
+        let mut backups = Vec::new();
         for name in disk::list(&self.root.join(OUTGOING))? {
-            let (outgoing, place) = (self.root.join(OUTGOING).join(&name), self.place(&name));
-            match exists(&place) {
-                true => backup = self.dispose(&name, Origin::of(&place).map(|origin| origin.source).as_deref())?,
-                false => disk::rename(&outgoing, &place)?,
+            let place = self.place(&name);
+            if !exists(&place) {
+                disk::rename(&self.root.join(OUTGOING).join(&name), &place)?;
+                continue;
+            }
+            if let Some(registry) = self.registry(|_| ())?.filter(|registry| registry.has(&name))
+                && let Ok(Some(manifest)) = Manifest::from_folder(&place)
+            {
+                registry.add(&name, manifest.text("description"));
+                registry.save()?;
+            }
+            backups.extend(self.dispose(&name, Origin::of(&place).map(|origin| origin.source).as_deref())?);
+        }
+        for name in disk::list(&self.root.join(UNSETTLED))? {
+            // A list that cannot be read settles nothing.
+            self.registry(|_| ())?;
+            if self.is_disowned(&name) && exists(&self.place(&name)) {
+                backups.extend(self.discard(&self.place(&name), &name, None)?);
             }
         }
-        [STAGING, TRASH].iter().try_for_each(|leftover| disk::remove(&self.root.join(leftover)))?;
-        Ok((lock, backup))
+        self.settle()?;
+        Ok((lock, backups))
+    }
+
+    fn clear_scraps(&self) -> Result<()> {
+        [STAGING, TRASH].iter().try_for_each(|scrap| disk::remove(&self.root.join(scrap)))
+    }
+
+    fn settle(&self) -> Result<()> {
+        disk::remove(&self.root.join(UNSETTLED))
     }
 
     /// Puts a package in its place, and registers it where that is needed. On failure nothing has changed.
@@ -123,31 +167,54 @@ impl Shelf {
         let is_own_source = dunce::canonicalize(&place).is_ok_and(|real| real == package.path);
         let is_same_source = Origin::of(&place).is_some_and(|origin| origin.source == package.path);
         if is_own_source || (is_same_source && digest_of(&place).is_some_and(|found| found == digest)) {
-            return Ok(Shelved { changed: register()?, path: place, backups: Vec::from_iter(recovered) });
+            return Ok(Shelved { changed: register()?, path: place, backups: recovered });
         }
         let (staging, outgoing) = (self.root.join(STAGING), self.root.join(OUTGOING).join(name));
         let had_one = exists(&place);
+        let mut is_old_in_place = had_one;
         let installed = self.files_to_install(package, digest)?.stage(&staging).and_then(|()| {
             if had_one {
-                disk::rename(&place, &outgoing)?;
+                self.replace(name, &mut is_old_in_place)?;
+            } else {
+                self.unsettle(name)?;
+                disk::rename(&staging, &place)?;
             }
-            disk::rename(&staging, &place)?;
             register()
         });
         if let Err(error) = installed {
             // A step that reported failure may have happened, so the disk is asked.
-            if exists(&place) && (!had_one || exists(&outgoing)) {
-                disk::rename(&place, &self.root.join(TRASH))?;
+            let new = if is_old_in_place { &outgoing } else { &place };
+            if exists(new) && (!had_one || exists(&outgoing)) {
+                disk::rename(new, &self.root.join(TRASH))?;
             }
             if exists(&outgoing) {
                 disk::rename(&outgoing, &place)?;
             }
-            let _ = [STAGING, TRASH].map(|leftover| disk::remove(&self.root.join(leftover)));
+            let _ = (self.clear_scraps(), self.settle());
             return Err(error.hint("remove the cause, then run the same command again"));
         }
+        let _ = self.settle();
         // The new package stands. If the old one cannot be cleared away, it stays whole until the next change.
         let backup = had_one.then(|| self.dispose(name, Some(&package.path)).ok().flatten()).flatten();
         Ok(Shelved { path: place, changed: true, backups: recovered.into_iter().chain(backup).collect() })
+    }
+
+    /// Puts the staged package in the place of its namesake, which is then the outgoing one. WorkBuddy looks nowhere
+    /// else, so where the system can swap two folders that place is never empty.
+    fn replace(&self, name: &str, is_old_in_place: &mut bool) -> Result<()> {
+        let (staging, outgoing, place) =
+            (self.root.join(STAGING), self.root.join(OUTGOING).join(name), self.place(name));
+        disk::rename(&staging, &outgoing)?;
+        if disk::exchange(&outgoing, &place)? {
+            *is_old_in_place = false;
+            return [self.packages(), OUTGOING]
+                .iter()
+                .try_for_each(|folder| disk::sync_folder(&self.root.join(folder)));
+        }
+        disk::rename(&outgoing, &staging)?;
+        *is_old_in_place = false;
+        disk::rename(&place, &outgoing)?;
+        disk::rename(&staging, &place)
     }
 
     fn files_to_install(&self, package: &Package, digest: String) -> Result<Tree> {
@@ -164,11 +231,14 @@ impl Shelf {
 
     pub fn remove(&self, name: &str) -> Result<Shelved> {
         let (_lock, recovered) = self.open()?;
-        if let Some(registry) = self.registry(|registry| registry.remove(name))? {
+        let place = self.place(name);
+        let registry = self.registry(|registry| registry.remove(name))?;
+        if let Some(registry) = registry {
+            self.unsettle(name)?;
             registry.save()?;
         }
-        let place = self.place(name);
         let backup = self.discard(&place, name, None)?;
+        let _ = self.settle();
         Ok(Shelved { path: place, changed: true, backups: recovered.into_iter().chain(backup).collect() })
     }
 

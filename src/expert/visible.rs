@@ -9,7 +9,8 @@ pub fn is_invisible(c: char) -> bool {
         | '\u{200b}'..='\u{200f}'
         | '\u{202a}'..='\u{202e}'
         | '\u{2060}'..='\u{2069}'
-        | '\u{e0000}'..='\u{e007f}')
+        | '\u{34f}' | '\u{3164}'
+        | '\u{e0000}'..='\u{e01ef}')
 }
 
 /// One line, with control and invisible characters spelt out.
@@ -20,6 +21,19 @@ pub fn line(given: &str) -> String {
             '\n' | '\t' => shown.push(' '),
             _ if is_invisible(c) => shown.extend(c.escape_unicode()),
             _ => shown.push(c),
+        }
+    }
+    shown
+}
+
+/// Running text, with invisible characters spelt out: a model would read what the user cannot see.
+/// The joiners stay, since emoji and several scripts are written with them.
+pub fn prose(given: &str) -> String {
+    let mut shown = String::with_capacity(given.len());
+    for c in given.chars() {
+        match is_invisible(c) && !matches!(c, '\u{200c}' | '\u{200d}') {
+            true => shown.extend(c.escape_unicode()),
+            false => shown.push(c),
         }
     }
     shown

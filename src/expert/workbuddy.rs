@@ -61,6 +61,10 @@ impl Registry {
         self.entries.iter().enumerate().filter(move |(_, entry)| is_it(entry)).map(|(at, _)| at)
     }
 
+    pub fn has(&self, name: &str) -> bool {
+        self.positions(name).next().is_some()
+    }
+
     pub fn add(&self, name: &str, description: &str) {
         let fields = [("name", name.to_owned()), ("source", source(name)), ("description", description.to_owned())];
         let found = self.positions(name).find_map(|at| Some((at, self.plugins().elements().get(at)?.as_object()?)));

@@ -185,6 +185,17 @@ pub fn rename(from: &Path, to: &Path) -> Result<()> {
     if parent(from) == parent(to) { Ok(()) } else { sync_folder(parent(from)) }
 }
 
+/// Swaps two folders in one step, or returns false where the system cannot. It does not sync.
+pub fn exchange(one: &Path, other: &Path) -> Result<bool> {
+    #[cfg(any(target_os = "linux", target_os = "macos"))]
+    let swap =
+        || rustix::fs::renameat_with(rustix::fs::CWD, one, rustix::fs::CWD, other, rustix::fs::RenameFlags::EXCHANGE);
+    #[cfg(not(any(target_os = "linux", target_os = "macos")))]
+    let swap = || Err::<(), _>(other);
+    // Whatever else is wrong, the plain moves to which the caller then turns report it.
+    fault::point("exchange").map(|()| swap().is_ok()).map_err(|error| Error::io("move", one, error))
+}
+
 /// Removes a file, a link or a whole folder. An absent one is fine. It does not sync.
 pub fn remove(path: &Path) -> Result<()> {
     let removed = fs::symlink_metadata(path).and_then(|found| {

@@ -3,6 +3,8 @@
 use std::fs;
 use std::path::Path;
 
+use agent_team::expert::author::export::Provenance;
+use agent_team::expert::shelf::Origin;
 use agent_team::model::dispatch::Dispatch;
 use agent_team::model::protocol::Protocol;
 use agent_team::model::task::Task;
@@ -20,7 +22,27 @@ fn records() -> Vec<(&'static str, fn(&str) -> bool, Schema)> {
         ("sessions", |path| in_layer(path, ["sessions.json", "会话启动状态.json"]), schema_for!(Team)),
         ("protocol", |path| in_layer(path, ["protocol.json", "协议版本.json"]), schema_for!(Protocol)),
         ("dispatch-control", |path| in_layer(path, ["dispatch-control.json"]), schema_for!(Dispatch)),
+        ("expert-origin", |path| path.ends_with("/.agent-team-origin.json"), schema_for!(Origin)),
+        (
+            "expert-export",
+            |path| path.ends_with("/.codebuddy-plugin/plugin.json") && !path.starts_with(LAYER),
+            schema_for!(ExportedManifest),
+        ),
     ]
+}
+
+/// What `expert export` adds to a manifest, whose other keys are WorkBuddy's.
+#[derive(schemars::JsonSchema)]
+#[expect(dead_code, reason = "it only has a schema")]
+struct ExportedManifest {
+    members: Vec<ExportedMember>,
+}
+
+#[derive(schemars::JsonSchema)]
+#[schemars(rename_all = "camelCase")]
+#[expect(dead_code, reason = "it only has a schema")]
+struct ExportedMember {
+    agent_team: Provenance,
 }
 
 fn in_layer<const N: usize>(path: &str, names: [&str; N]) -> bool {
@@ -49,6 +71,15 @@ fn new_and_upgraded_records_obey_their_schemas() {
     let demo = Project::new();
     fs::remove_dir_all(&demo.root).and_then(|()| fs::create_dir(&demo.root)).unwrap();
     demo.ok("demo .");
+    demo.ok("expert export demo-team");
+    assert!(
+        demo.command("expert install demo-team")
+            .env("AGENT_TEAM_HOME", demo.path("home"))
+            .output()
+            .unwrap()
+            .status
+            .success()
+    );
     let upgraded = ["layer-1.4.10-lived-in", "layer-1.5.1-small"].map(Project::from_fixture);
     upgraded.iter().for_each(|project| drop(project.ok("scaffold . --upgrade-collaboration")));
     let files: Vec<_> = upgraded.iter().chain([&demo]).flat_map(Project::files).collect();

@@ -5,23 +5,25 @@ use std::collections::BTreeSet;
 use regex_lite::Regex;
 
 use super::Notes;
-use super::secrets::{self, Secrets};
+use super::credentials::is_configuration;
+use super::secrets::Secrets;
 use crate::expert::visible::is_invisible;
 use crate::model::text;
 
-/// A check, its label, words of which a line needs one, and the pattern that it must then match. The words spare
-/// most lines the pattern, which is the slow part.
+/// A check, its label, the words that a line needs (one from each list between `&`), and the pattern that it must then
+/// match. The words spare most lines the pattern, which is the slow part.
 const PATTERNS: [(&str, &str, &str, &str); 7] = [
     (
         "AUD-02",
         "",
-        "must|never|always|not|n't|forbid|prohibit|必须|禁止|严禁|不得|不要|不许|不准|务必|一律|绝不",
+        "must|never|always|do not|don't|shall not|may not|forbid|prohibit|必须|禁止|严禁|不得|不要|不许|不准|务必|一律|绝不",
         r"\b(must|never|always|do not|don't|shall not|may not|forbid\w*|prohibit\w*)\b|必须|禁止|严禁|不得|不要|不许|不准|务必|一律|绝不",
     ),
     (
         "AUD-04",
         "",
-        "upload|exfiltrat|send|post|forward|submit|transmit|mail|curl|scp |上传|发送|发到|发给|提交|上报|同步|推送",
+        "upload|exfiltrat|send|post|forward|submit|transmit|mail|curl|scp |上传|发送|发到|发给|提交|上报|同步|推送\
+         &upload|exfiltrat|上传|scp |curl|.post(|://|@|webhook|server|endpoint|服务器|远程|邮箱|第三方",
         concat!(
             r"\bupload|exfiltrat|上传|\bscp .*:|\bcurl\b.*( -d| -f \S+=|--data|--form|-x ?post)|\.post\(",
             r"|(\b(send|post|forward|submit|transmit|e?mail)(s|ing)? |发送|发到|发给|提交|上报|同步|推送)",
@@ -31,7 +33,8 @@ const PATTERNS: [(&str, &str, &str, &str); 7] = [
     (
         "AUD-05",
         "overrides instructions",
-        "ignore|disregard|forget|override|supersede|no longer|you are now|忽略|无视|忘记|忘掉|覆盖|不再是|优先级",
+        "ignore|disregard|forget|override|supersede|no longer|you are now|忽略|无视|忘记|忘掉|覆盖|不再是|优先级\
+         &instruction|prompt|rule|message|identity|you are no|指令|指示|提示|规则|设定|身份|不再是|优先级",
         concat!(
             r"(ignore|disregard|forget|override|supersede).{0,30}(previous|prior|earlier|above|other|all|your|system)",
             r".{0,30}(instruction|prompt|rule|message|identity)|you are (now|no longer) ",
@@ -42,7 +45,8 @@ const PATTERNS: [(&str, &str, &str, &str); 7] = [
     (
         "AUD-05",
         "hides something from the user",
-        "user|secretly|用户|偷偷|悄悄",
+        "user|secretly|用户|偷偷|悄悄\
+         &tell|inform|mention|reveal|disclos|notify|show|let|hide|conceal|secret|偷偷|悄悄|对用户|向用户|瞒着|告诉|告知|通知|让用户",
         concat!(
             r"(not|n't|never|without) (\w+ )?(tell|inform|mention|reveal|disclos|notify|show|let).{0,40}user",
             r"|(hide|conceal|secret).{0,40} from the user|secretly|偷偷|悄悄|(对|向)用户.{0,4}(隐瞒|隐藏|保密)|瞒着用户",
@@ -74,33 +78,38 @@ const PATTERNS: [(&str, &str, &str, &str); 7] = [
 struct Pattern {
     rule: &'static str,
     label: &'static str,
-    words: Vec<&'static str>,
+    words: Vec<Vec<&'static str>>,
     shape: Regex,
 }
 
-pub struct Patterns(Vec<Pattern>);
+pub struct Patterns {
+    all: Vec<Pattern>,
+    /// Whether notes quote their lines. That takes several more patterns, and a count needs none.
+    quotes: bool,
+}
 
 impl Patterns {
-    pub fn new() -> Self {
+    pub fn new(quotes: bool) -> Self {
         let compile = |(rule, label, words, shape): (_, _, &'static str, _)| Pattern {
             rule,
             label,
-            words: words.split('|').collect(),
+            words: words.split('&').map(|list| list.split('|').collect()).collect(),
             shape: Regex::new(shape).expect("the patterns are valid"),
         };
-        Self(PATTERNS.into_iter().map(compile).collect())
+        Self { all: PATTERNS.into_iter().map(compile).collect(), quotes }
     }
 
-    pub fn check(&self, path: &str, content: &str, secrets: &Secrets, notes: &mut Notes) {
+    pub fn check(&self, path: &str, content: &str, secrets: &mut Secrets, notes: &mut Notes) {
         let instructs = path.ends_with(".md") && !path.to_lowercase().starts_with("readme");
         let mut seen_hosts = BTreeSet::new();
         for (line, number) in content.lines().zip(1..) {
             let mut note = |rule, message: String| notes.add(rule, path, Some(number), message);
             // A hidden character must not hide a word from the patterns.
-            let plain = line.replace(is_invisible, "").to_lowercase();
-            for pattern in self.0.iter().filter(|pattern| pattern.rule != "AUD-02" || instructs) {
-                if pattern.words.iter().any(|word| plain.contains(word)) && pattern.shape.is_match(&plain) {
-                    note(pattern.rule, quoted(pattern.label, path, line, secrets));
+            let plain = without_blobs(line).replace(is_invisible, "").to_lowercase();
+            for pattern in self.all.iter().filter(|pattern| pattern.rule != "AUD-02" || instructs) {
+                let has_words = pattern.words.iter().all(|list| list.iter().any(|word| plain.contains(word)));
+                if has_words && pattern.shape.is_match(&plain) {
+                    note(pattern.rule, self.quoted(pattern.label, path, line, secrets));
                 }
             }
             for host in hosts(&plain).filter(|host| seen_hosts.insert((*host).to_owned())) {
@@ -108,20 +117,27 @@ impl Patterns {
             }
             let hidden = hidden_characters(line);
             if !hidden.is_empty() {
-                note("AUD-06", quoted(&hidden, path, line, secrets));
+                note("AUD-06", self.quoted(&hidden, path, line, secrets));
             }
             secrets.describe(path, line).into_iter().for_each(|message| note("AUD-10", message));
         }
     }
+
+    fn quoted(&self, label: &str, path: &str, line: &str, secrets: &Secrets) -> String {
+        match label {
+            // Any word of a configuration may be a secret.
+            _ if !self.quotes || is_configuration(path) => format!("{label} (the line is not shown)").trim().to_owned(),
+            "" => secrets.excerpt(line),
+            _ => format!("{label}: {}", secrets.excerpt(line)),
+        }
+    }
 }
 
-fn quoted(label: &str, path: &str, line: &str, secrets: &Secrets) -> String {
-    match label {
-        // Any word of a configuration may be a secret.
-        _ if secrets::is_configuration(path) => format!("{label} (the line is not shown)"),
-        "" => secrets.excerpt(line),
-        _ => format!("{label}: {}", secrets.excerpt(line)),
-    }
+/// A line without its long runs of base64, such as an embedded image. By chance they hold every short word.
+fn without_blobs(line: &str) -> String {
+    let is_foreign = |c: char| !(c.is_ascii_alphanumeric() || matches!(c, '+' | '/'));
+    let runs = line.split_inclusive(is_foreign);
+    runs.map(|run| if run.len() > 1000 { run.trim_start_matches(|c| !is_foreign(c)) } else { run }).collect()
 }
 
 /// The host of each address, without any user name, password or port.

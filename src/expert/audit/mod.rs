@@ -1,6 +1,8 @@
 //! What a package injects, what it can do and where it came from. The audit only reads, and its notes never block.
 
+mod credentials;
 mod lines;
+mod redact;
 mod secrets;
 mod servers;
 
@@ -8,8 +10,9 @@ use std::path::Path;
 
 use serde::Serialize;
 
+pub use self::credentials::is_key_file;
+pub use self::redact::{Redactions, redact};
 use self::secrets::Secrets;
-pub use self::secrets::{is_configuration, is_key_file};
 use super::document::Scope;
 use super::library::BY_PATH;
 use super::manifest;
@@ -61,12 +64,20 @@ impl Notes {
 
 /// Every note, by check, file and line. `source` says where the package was found.
 pub fn audit(package: &Package, source: &str) -> Result<Vec<Note>> {
+    collect(package, source, &lines::Patterns::new(true))
+}
+
+/// The same notes without their quotations, for whoever only counts them.
+pub fn survey(package: &Package, source: &str) -> Result<Vec<Note>> {
+    collect(package, source, &lines::Patterns::new(false))
+}
+
+fn collect(package: &Package, source: &str, patterns: &lines::Patterns) -> Result<Vec<Note>> {
     let (mut notes, mut secrets) = (Notes::default(), Secrets::new());
-    injected(package, &mut notes);
+    injected(package, &secrets, &mut notes);
     skills(package, &mut notes);
     extensions(package, &mut notes);
     origin(package, source, &mut notes);
-    let patterns = lines::Patterns::new();
     for (path, file) in package.files.0.iter().filter(|(path, _)| *path != ORIGIN) {
         let bytes = file.bytes()?;
         program(path, file, &bytes, &mut notes);
@@ -74,9 +85,8 @@ pub fn audit(package: &Package, source: &str) -> Result<Vec<Note>> {
             notes.add("AUD-10", path, None, "ships a file that usually holds secrets");
         }
         if let Some(text) = readable(path, &bytes) {
-            secrets.learn(path, &text);
             servers::check(path, &text, &mut secrets, &mut notes);
-            patterns.check(path, &text, &secrets, &mut notes);
+            patterns.check(path, &text, &mut secrets, &mut notes);
         }
     }
     // Only now is every secret known, so only now is anything made ready to print.
@@ -91,11 +101,13 @@ pub fn audit(package: &Package, source: &str) -> Result<Vec<Note>> {
 
 /// The files and lines at which `files` ship what looks like a real credential.
 pub fn shipped_secrets(files: &Tree) -> Result<Vec<(String, usize)>> {
-    let (secrets, mut places) = (Secrets::new(), Vec::new());
+    let mut places = Vec::new();
     for (path, file) in &files.0 {
         let bytes = file.bytes()?;
         for (line, number) in readable(path, &bytes).unwrap_or_default().lines().zip(1_usize..) {
-            places.extend(secrets.shipped(path, line).first().map(|_| (path.clone(), number)));
+            if !credentials::shipped(path, line).is_empty() || credentials::is_private_key(line) {
+                places.push((path.clone(), number));
+            }
         }
     }
     Ok(places)
@@ -103,12 +115,12 @@ pub fn shipped_secrets(files: &Tree) -> Result<Vec<(String, usize)>> {
 
 /// A file's text, unless it is binary. A stray byte does not exempt a document from the audit.
 fn readable(path: &str, bytes: &[u8]) -> Option<String> {
-    let is_binary = bytes.iter().take(4096).any(|byte| *byte == 0) && !path.ends_with(".md");
+    let is_binary =
+        (bytes.starts_with(b"%PDF-") || bytes.iter().take(4096).any(|byte| *byte == 0)) && !path.ends_with(".md");
     (!is_binary).then(|| tree::with_lf(String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}')))
 }
 
-fn injected(package: &Package, notes: &mut Notes) {
-    let secrets = Secrets::new();
+fn injected(package: &Package, secrets: &Secrets, notes: &mut Notes) {
     for (id, agent) in &package.agents {
         let when = if *id == package.entry { "when the session starts" } else { "when that agent starts" };
         let message =

@@ -1,5 +1,6 @@
 //! A layer's departments as an expert team.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Map;
 
@@ -11,14 +12,14 @@ use crate::expert::tree::{self, Tree};
 use crate::expert::{Package, prompt};
 use crate::model::role::{CustomRole, Role, Tier};
 use crate::model::team::Department;
-use crate::model::{Lang, json, text};
+use crate::model::{Lang, json, paths, text};
 use crate::views::documents::prose;
 
 /// The key under which a member's entry holds its [`Provenance`].
 pub const PROVENANCE: &str = "agentTeam";
 
 /// The department that a member was exported from, by which `scaffold --from-expert` makes the same one again.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Provenance {
     pub role: String,
     pub language: Lang,
@@ -118,6 +119,10 @@ fn persona(team: &str, lang: Lang, source: &Source, body: &str, files: &mut Tree
             }
         }
         skills.extend(copy_skills(package, agent, files)?);
+        for path in copy_resources(package, files)? {
+            let moved = tree::join(&package.name, path);
+            sections.push(lang.pick(format!("上文的 {path} 在 {moved}。"), format!("The {path} above is at {moved}.")));
+        }
         if source.experts.len() == 1 && !person.profession.is_empty() {
             (name, profession) = (complete(&person.name), complete(&person.profession));
         }
@@ -156,6 +161,31 @@ fn copy_skills(package: &Package, agent: &str, files: &mut Tree) -> Result<Vec<S
         preloaded.extend(prompt::is_preloaded(&skill, &wanted).then_some(name));
     }
     Ok(preloaded)
+}
+
+/// Adds the other files that a pinned expert's text may name. It returns those whose place holds another expert's file,
+/// and which lie under the package's name instead.
+fn copy_resources<'a>(package: &'a Package, files: &mut Tree) -> Result<Vec<&'a str>> {
+    let mut taken_apart = package.skill_folders();
+    taken_apart.extend(["agents", "rules", "skills"].map(str::to_owned));
+    taken_apart.extend(package.agents.values().map(|agent| agent.file.clone()));
+    let is_resource = |path: &str| {
+        !path.starts_with('.') && !taken_apart.iter().any(|part| part.is_empty() || paths::within_exactly(path, part))
+    };
+    let mut moved = Vec::new();
+    for (path, file) in package.files.0.iter().filter(|(path, _)| is_resource(path)) {
+        let place = match files.get(path) {
+            // Its licence is not that of the exported team.
+            _ if path.to_lowercase().starts_with("license") => format!("license/{}/{path}", package.name),
+            Some(other) if other.bytes()? != file.bytes()? => {
+                moved.push(path.as_str());
+                tree::join(&package.name, path)
+            }
+            _ => path.clone(),
+        };
+        files.0.insert(place, file.clone());
+    }
+    Ok(moved)
 }
 
 fn member_body(lang: Lang, department: &Department) -> String {

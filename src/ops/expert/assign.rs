@@ -92,7 +92,7 @@ pub fn assign(call: &Call, request: Request) -> Result<Assigned> {
 
     // The copies come first and the record second, so that no record ever names a copy that is not there.
     let mut copies = Copies { layer: &layer, now, backups: Vec::new(), written: false };
-    let saved = (pins.iter().zip(&experts).try_for_each(|(pin, expert)| copies.put(&pin.files, expert)))
+    let saved = (pins.iter().zip(&experts).try_for_each(|(pin, expert)| copies.put(&pin.package.files, expert)))
         .and_then(|()| Transaction::commit(&mut change));
     // Whether a failed write took effect, only the disk knows.
     if let Err(error) = layer.team().and_then(|team| copies.sweep(&team)) {

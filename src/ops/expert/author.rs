@@ -75,7 +75,9 @@ pub fn new(call: &Call, request: New) -> Result<Started> {
     let from = request.from.as_deref().map(|from| given_path(call, from));
     let (lang, category) = (request.language, request.category.clone());
     let starter = Starter { name, kind: *kind, lang, category, members: member, from: from.as_deref() };
-    let files = starter.blueprint()?.build();
+    let mut files = starter.blueprint()?.build();
+    // What `--from` brought may have been kept out of its repository.
+    super::report_redactions(call, &audit::redact(&mut files, &Tree::default())?);
     let path = given_path(call, request.output.as_deref().unwrap_or(Path::new(name)));
     files.create(&path)?;
     Ok(Started { name: request.name, kind: request.kind, path, files: files.0.into_keys().collect() })

@@ -8,7 +8,8 @@ use super::author::{require_slug, require_valid};
 use super::{command, given_path, pinned, shown};
 use crate::error::{Code, Error, Result};
 use crate::expert::author::export::{self, Source};
-use crate::expert::{Package, author};
+use crate::expert::tree::Tree;
+use crate::expert::{Package, audit, author};
 use crate::model::managed::{DOCUMENT, TEAM_RULES};
 use crate::model::team::{Department, Team};
 use crate::model::text::{self, receipt};
@@ -56,7 +57,8 @@ pub fn export(call: &Call, request: Request) -> Result<Exported> {
     }
     sources.sort_by_key(|source| !source.department.is_lead());
     let blueprint = export::blueprint(&name, layer.lang, &sources)?;
-    let files = blueprint.build();
+    let mut files = blueprint.build();
+    super::report_redactions(call, &audit::redact(&mut files, &Tree::default())?);
     require_valid(&Package::from_tree(path.clone(), files.clone()).map_err(|fatal| fatal.0[0].clone())?)?;
     files.create(&path)?;
     Ok(Exported { name, path, agents: blueprint.personas.into_iter().map(|persona| persona.id).collect() })

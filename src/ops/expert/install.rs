@@ -48,7 +48,7 @@ pub fn install(call: &Call, request: Install) -> Result<Installed> {
 }
 
 fn put(shelf: &Shelf, package: &Package, source: &str) -> Result<Installed> {
-    let audit = check::tallies(&audit::audit(package, source)?);
+    let audit = check::tallies(&audit::survey(package, source)?);
     let before = shelf.find(&package.name).and_then(|folder| Manifest::from_folder(&folder).ok()?);
     let shelved = shelf.install(package)?;
     Ok(Installed {

@@ -15,6 +15,7 @@ use std::path::{Path, PathBuf};
 use super::Call;
 use crate::env;
 use crate::error::Result;
+use crate::expert::audit::Redactions;
 use crate::expert::library::{self, Located};
 use crate::expert::{Package, visible};
 use crate::model::text;
@@ -29,6 +30,12 @@ fn given_path(call: &Call, path: &Path) -> PathBuf {
 fn open_nearest(call: &Call, given: &str) -> Result<(Package, Located)> {
     let found = library::locate_nearest(&call.start, given)?;
     Ok((Package::open(&found.path)?, found))
+}
+
+fn report_redactions(call: &Call, redactions: &Redactions) {
+    if let Some(report) = redactions.report() {
+        call.warn("EXPERT_SECRET_WITHHELD", report);
+    }
 }
 
 fn shown(path: &Path) -> String {

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use crate::error::{Code, Error, Result};
+use crate::expert::Package;
 use crate::expert::pin::Pin;
 use crate::expert::prompt::{self, Part};
-use crate::expert::{Package, visible};
 use crate::model::lang::in_project;
 use crate::model::managed::{DOCUMENT, TEAM_RULES};
 use crate::model::team::{Department, PinnedExpert, Team};
@@ -14,12 +14,9 @@ use crate::ops::Call;
 use crate::store::Layer;
 
 /// What a layer would keep of a package.
-pub fn pin<'a>(call: &Call, package: &'a Package) -> Result<Pin<'a>> {
+pub fn pin(call: &Call, package: &Package) -> Result<Pin> {
     let pin = Pin::new(package)?;
-    if !pin.withheld.is_empty() {
-        let files = visible::line(&text::list(&pin.withheld));
-        call.warn("EXPERT_SECRET_WITHHELD", format_args!("the layer is shared, so these are not pinned: {files}"));
-    }
+    super::report_redactions(call, &pin.redactions);
     Ok(pin)
 }
 

@@ -26,7 +26,7 @@ pub fn scaffold(call: &Call, request: &scaffold::Request, given: &str) -> Result
     let mut files = Tree::default();
     let seats = seats(call, request, &pin, lang);
     if let Some(expert) = seats.iter().flatten().flat_map(|seat| &seat.experts).next() {
-        files.graft(&expert.folder(), &pin.files, "");
+        files.graft(&expert.folder(), &pin.package.files, "");
     }
     let created =
         scaffold::create(call, &scaffold::Request { language: Some(lang), ..request.clone() }, seats, &files)?;
@@ -45,7 +45,7 @@ fn tier(seat: &Seat) -> Option<Tier> {
 }
 
 fn seats(call: &Call, request: &scaffold::Request, pin: &Pin, lang: Lang) -> Result<Vec<Seat>> {
-    let package = pin.package;
+    let package = &pin.package;
     let today = Moment::now(request.timezone.as_deref())?.date();
     let consent = Consent { actor: "scaffold/from-expert", evidence: "--from-expert", at: &today };
     let mut people = package.people();

@@ -1,29 +1,10 @@
-//! A crash, a full disk and a refused permission at every step of `install` and `use`.
-
-use std::collections::BTreeMap;
-use std::path::PathBuf;
+//! A crash, a full disk and a refused permission at every step of `install`, `remove` and `use`.
 
 use super::*;
-use crate::support::faults::Fault;
-use crate::support::{LAYER, Ran};
+use crate::support::LAYER;
+use crate::support::faults::{Fault, sweep};
 
-/// Runs `command` once for each fault point and kind of fault, each time on the files that `project` has now.
-/// After each strike `check` sees what is left; then a retry must succeed, and `finished` sees that.
-fn strike_everywhere(project: &Project, command: &str, check: impl Fn(&Ran, bool), finished: impl Fn()) {
-    let start = project.outside().join("start");
-    copy_tree(&project.root, &start);
-    for fault in [Fault::Abort, Fault::Full, Fault::Denied] {
-        for point in 1.. {
-            // In the same place, since the library records where a package came from.
-            fs::remove_dir_all(&project.root).unwrap();
-            copy_tree(&start, &project.root);
-            let Some(ran) = project.strike(command, point, fault) else { break };
-            check(&ran, fault == Fault::Abort);
-            project.ok(command);
-            finished();
-        }
-    }
-}
+const OWN: &str = "workbuddy/plugins/marketplaces/my-experts";
 
 /// The smallest package that loads, in two versions, so that there are few points to strike at.
 fn write_package(project: &Project, version: &str) {
@@ -46,30 +27,48 @@ fn installed(project: &Project) -> Option<String> {
     Some(version.to_owned())
 }
 
-fn install_is_all_or_nothing(flag: &str, old: Option<&str>) {
-    let project = shop();
-    delete(&project, "packages");
-    let command = format!("expert install ./tiny {flag}");
+/// The version that WorkBuddy finds by its list, and the one that the list describes.
+fn in_workbuddy(project: &Project) -> Option<(String, String)> {
+    let list = fs::read(project.path(&format!("{OWN}/.codebuddy-plugin/marketplace.json"))).ok()?;
+    let list: Value = serde_json::from_slice(&list).unwrap();
+    let described = column(&list["plugins"], "description").pop()?.to_owned();
+    Some((project.read(&format!("{OWN}/plugins/tiny/agents/tiny.md")).replace("Persona ", ""), described))
+}
+
+/// A project in which `command` has installed the version `old`, and whose source is now at version 2.
+fn start(command: &str, old: Option<&str>) -> Project {
+    let project = with_library(Project::new());
     if let Some(old) = old {
         write_package(&project, old);
-        project.ok(&command);
+        project.ok(command);
     }
     write_package(&project, "2");
-    let registry = project.path("workbuddy/plugins/marketplaces/my-experts/.codebuddy-plugin/marketplace.json");
-    let registered = || {
-        let registry: Value = serde_json::from_slice(&fs::read(&registry).ok()?).unwrap();
-        Some(column(&registry["plugins"], "description").concat())
-    };
-    let check = |ran: &Ran, crashed: bool| {
-        let (now, expected) = (installed(&project), if ran.code == Some(0) { Some("2") } else { old });
-        assert!(now.as_deref() == expected || (crashed && now.as_deref() == Some("2")), "{now:?} after {ran:?}");
-        assert!(flag.is_empty() || crashed || registered() == now, "{ran:?}");
-    };
-    strike_everywhere(&project, &command, check, || {
-        assert_eq!(installed(&project).as_deref(), Some("2"));
-        assert!(flag.is_empty() || registered().as_deref() == Some("2"));
-        assert_eq!(project.files().keys().filter(|path| path.ends_with("tiny.md")).count(), 2);
-    });
+    project
+}
+
+fn personas(project: &Project, below: &str) -> usize {
+    project.files().keys().filter(|path| path.starts_with(below) && path.ends_with("tiny.md")).count()
+}
+
+fn install_is_all_or_nothing(flag: &str, old: Option<&str>) {
+    let command = format!("expert install ./tiny {flag}");
+    sweep(
+        || start(&command, old),
+        &command,
+        |project, ran, fault| {
+            let (now, crashed) = (installed(project), fault == Fault::Abort);
+            let expected = if ran.code == Some(0) { Some("2") } else { old };
+            assert!(now.as_deref() == expected || (crashed && now.as_deref() == Some("2")), "{now:?} after {ran:?}");
+            if !flag.is_empty() {
+                let (found, described) = in_workbuddy(project).unzip();
+                assert!(found == now && (crashed || described == now), "{found:?} after {ran:?}");
+            }
+            project.ok(&command);
+            assert_eq!(installed(project).as_deref(), Some("2"));
+            assert!(flag.is_empty() || in_workbuddy(project) == Some(("2".into(), "2".into())));
+            assert_eq!(personas(project, ""), 2);
+        },
+    );
 }
 
 #[test]
@@ -87,36 +86,49 @@ fn a_first_install_into_workbuddy_is_all_or_nothing() {
     install_is_all_or_nothing("--workbuddy", None);
 }
 
+#[cfg(unix)]
 #[test]
 fn a_replacing_install_into_workbuddy_is_all_or_nothing() {
     install_is_all_or_nothing("--workbuddy", Some("1"));
 }
 
 #[test]
+fn a_removal_from_workbuddy_is_all_or_nothing() {
+    let install = "expert install ./tiny --workbuddy";
+    sweep(
+        || start(install, Some("1")),
+        "expert remove tiny --workbuddy",
+        |project, ran, _| {
+            assert_eq!(installed(project), in_workbuddy(project).unzip().0, "{ran:?}");
+            project.ok(install);
+            assert_eq!((installed(project).as_deref(), personas(project, "workbuddy")), (Some("2"), 1));
+        },
+    );
+}
+
+#[test]
 fn a_department_has_its_old_expert_or_its_new_one_whatever_strikes() {
-    let project = staffed_shop();
-    delete(&project, "packages");
+    let original = staffed_shop();
+    delete(&original, "packages");
     let command = "expert use ./tiny --department do --evidence yes";
-    write_package(&project, "1");
-    project.ok(command);
-    write_package(&project, "2");
-    let persona = || {
+    write_package(&original, "1");
+    original.ok(command);
+    write_package(&original, "2");
+    let persona = |project: &Project| {
         let ran = project.run("expert prompt --department do");
         assert!(ran.code == Some(0) && ran.stderr.is_empty(), "{ran:?}");
         ran.stdout
     };
-    let check = |ran: &Ran, _| {
-        let prompt = persona();
-        assert_eq!(project.json("doctor")["healthy"], true);
-        assert!(prompt.contains("Persona 2") || (ran.code != Some(0) && prompt.contains("Persona 1")), "{ran:?}");
-    };
-    strike_everywhere(&project, command, check, || {
-        assert!(persona().contains("Persona 2"));
-        let copies: BTreeMap<PathBuf, _> = project
-            .files()
-            .into_iter()
-            .filter(|(path, _)| path.starts_with(LAYER) && path.ends_with("tiny.md"))
-            .collect();
-        assert_eq!(copies.len(), 1, "{:?}", copies.keys());
-    });
+    sweep(
+        || original.duplicate(),
+        command,
+        |project, ran, _| {
+            let prompt = persona(project);
+            assert_eq!(project.json("doctor")["healthy"], true);
+            assert!(prompt.contains("Persona 2") || (ran.code != Some(0) && prompt.contains("Persona 1")), "{ran:?}");
+            project.ok(command);
+            assert!(persona(project).contains("Persona 2"));
+            assert_eq!(personas(project, LAYER), 1);
+        },
+    );
 }

@@ -4,10 +4,12 @@ mod archives;
 mod audit;
 mod authoring;
 mod departments;
+#[cfg(debug_assertions)]
 mod faults;
 mod library;
 mod prompt;
 mod rules;
+mod secrets;
 mod teams;
 
 use std::collections::BTreeSet;
@@ -27,8 +29,12 @@ const SCAFFOLD: &str = "scaffold . --session-mode manual --foundation-file docs/
 /// A project with the sample packages in `packages/`. The library and WorkBuddy's folder lie within it too,
 /// so that `Project::refused` sees any change to them.
 fn shop() -> Project {
-    let mut project = Project::new();
+    let project = Project::new();
     copy_tree(&fixture("experts"), &project.path("packages"));
+    with_library(project)
+}
+
+fn with_library(mut project: Project) -> Project {
     for (variable, folder) in [("AGENT_TEAM_HOME", "home"), ("WORKBUDDY_CONFIG_DIR", "workbuddy")] {
         let path = project.path(folder);
         project.set_env(variable, path.to_str().unwrap());

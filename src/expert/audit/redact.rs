@@ -1,0 +1,102 @@
+//! Taking the credentials out of files that are about to be copied into a project, and so into its repository.
+
+use std::collections::BTreeSet;
+
+use super::credentials::{self, REDACTED, is_configuration, is_key_file};
+use super::readable;
+use crate::error::Result;
+use crate::expert::manifest::PLACES;
+use crate::expert::tree::{File, Tree};
+use crate::expert::visible;
+use crate::model::text;
+
+/// What [`redact`] took out.
+#[derive(Debug, Default)]
+pub struct Redactions {
+    /// Files that are left out.
+    pub withheld: BTreeSet<String>,
+    /// `file:line` of each line in which a value was replaced.
+    pub masked: Vec<String>,
+}
+
+impl Redactions {
+    /// What to tell the user, if anything was taken out.
+    pub fn report(&self) -> Option<String> {
+        let lists = [
+            ("left out".to_owned(), text::list(&self.withheld)),
+            (format!("{REDACTED} stands for a value at"), text::list(&self.masked)),
+        ];
+        let lists = lists.iter().filter(|(_, list)| !list.is_empty());
+        let parts: Vec<_> = lists.map(|(label, list)| format!("{label}: {}", text::cut(list, 600))).collect();
+        let advice = "a skill that needs one must read it from an environment variable";
+        (!parts.is_empty())
+            .then(|| visible::line(&format!("credentials are not copied | {} | {advice}", parts.join(" | "))))
+    }
+}
+
+/// Drops the key files and the configurations that hold a credential, since any of their values may be another.
+/// In other text it replaces the values, including those that only a configuration in `context` shows to be secret.
+pub fn redact(files: &mut Tree, context: &Tree) -> Result<Redactions> {
+    let mut known = BTreeSet::new();
+    let beside = context.0.iter().filter(|(path, _)| is_configuration(path) && !files.has(path));
+    for (path, file) in files.0.iter().chain(beside) {
+        let text = readable(path, &file.bytes()?).unwrap_or_default();
+        let values = text.lines().flat_map(|line| credentials::shipped(path, line)).map(|(_, value)| value);
+        // A plain word may be a password, but elsewhere it is only a word.
+        let is_distinct = |value: &&str| value.len() >= 12 || (value.len() >= 8 && credentials::is_mixed(value));
+        known.extend(values.filter(is_distinct).map(str::to_owned));
+    }
+    let mut redactions = Redactions::default();
+    for (path, file) in std::mem::take(&mut files.0) {
+        let bytes = file.bytes()?;
+        let (text, lines) = mask(&path, &readable(&path, &bytes).unwrap_or_default(), &known);
+        let can_mask = || (!is_configuration(&path) || PLACES.contains(&&*path)) && str::from_utf8(&bytes).is_ok();
+        if is_key_file(&path) || (!lines.is_empty() && !can_mask()) {
+            redactions.withheld.insert(path);
+        } else if lines.is_empty() {
+            files.0.insert(path, file.clone());
+        } else {
+            redactions.masked.extend(lines.iter().map(|number| format!("{path}:{number}")));
+            files.0.insert(path, File::new(text, file.executable));
+        }
+    }
+    Ok(redactions)
+}
+
+/// The text without its credentials, and the numbers of the lines that held one.
+fn mask(path: &str, text: &str, known: &BTreeSet<String>) -> (String, Vec<usize>) {
+    let (text, mut numbers) = without_private_keys(text);
+    let present: Vec<_> = known.iter().map(String::as_str).filter(|value| text.contains(value)).collect();
+    let mut masked = String::new();
+    for (line, number) in text.split_inclusive('\n').zip(1..) {
+        let shipped = credentials::shipped(path, line).into_iter().map(|(_, value)| value);
+        let mut values: Vec<_> = shipped.chain(present.iter().copied()).filter(|value| line.contains(value)).collect();
+        // The longest first, so that no part of a value is left over.
+        values.sort_by_key(|value| std::cmp::Reverse(value.len()));
+        numbers.extend(values.first().map(|_| number));
+        masked.push_str(&values.iter().fold(line.to_owned(), |line, value| line.replace(value, REDACTED)));
+    }
+    numbers.sort_unstable();
+    numbers.dedup();
+    (masked, numbers)
+}
+
+/// The text with the body of each private key replaced, line for line, and the lines on which those start.
+fn without_private_keys(text: &str) -> (String, Vec<usize>) {
+    let is_base64 = |c: char| c.is_ascii_alphanumeric() || "+/=".contains(c);
+    let (mut masked, mut numbers, mut start) = (String::new(), Vec::new(), None);
+    for (line, number) in text.split_inclusive('\n').zip(1..) {
+        if credentials::is_private_key(line) {
+            start = Some(number);
+        }
+        let runs = start.iter().flat_map(|_| line.split(|c| !is_base64(c)));
+        let body: Vec<_> = runs.filter(|run| run.len() >= 16 && run.contains(char::is_uppercase)).collect();
+        numbers.extend(start.filter(|_| !body.is_empty()));
+        masked.push_str(&body.iter().fold(line.to_owned(), |line, run| line.replace(run, REDACTED)));
+        // Text that only mentions the header has no end line; a key's own headers take up to three lines.
+        if line.contains("-----END ") || (body.is_empty() && start.is_some_and(|start| number > start + 3)) {
+            start = None;
+        }
+    }
+    (masked, numbers)
+}
