@@ -61,6 +61,8 @@ impl Sample {
         let sample = Self { scratch: tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap() };
         sample.write("docs/spec.md", "# 目标\n");
         sample.write("src/app.txt", "v1\n");
+        // A repository of its own, so that the checkout around it plays no part.
+        let _ = clean("git").args(["init", "-q", "-b", "main"]).current_dir(sample.root()).status();
         sample
     }
 

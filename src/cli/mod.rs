@@ -19,6 +19,7 @@ use clap::{FromArgMatches, Parser, Subcommand};
 
 use self::reply::Runner;
 use crate::error::{Code, Error, Result};
+use crate::model::text;
 use crate::ops::{self, Call};
 use crate::{env, hook, mcp};
 
@@ -117,13 +118,25 @@ impl Command {
 
 /// Runs one command line and returns its exit code.
 pub fn run(arguments: &[OsString]) -> u8 {
-    let cli = match parse::matches(arguments).and_then(|mut matches| Cli::from_arg_matches_mut(&mut matches)) {
-        Ok(cli) => cli,
+    let parsed = parse::matches(arguments).and_then(|mut matches| {
+        let path = parse::path_of(&matches);
+        Cli::from_arg_matches_mut(&mut matches).map(|cli| (cli, path))
+    });
+    let (cli, path) = match parsed {
+        Ok(parsed) => parsed,
         Err(error) => return explain_usage(&error, arguments),
     };
-    let start = cli.project.map_or_else(|| ".".into(), env::expand_home);
-    let runner = Runner { call: Call::from_environment(start), json: cli.json };
-    cli.command.run(&runner).unwrap_or_else(|error| refuse(&error, arguments, &runner.call.take_warnings(), cli.json))
+    let project = cli.project.map(env::expand_home);
+    let runner = Runner { call: Call::from_environment(project.clone().unwrap_or_else(|| ".".into())), json: cli.json };
+    cli.command.run(&runner).unwrap_or_else(|mut error| {
+        // A hint has to run from where this command did.
+        if let Some((hint, project)) =
+            error.hint.as_mut().zip(project).filter(|(hint, _)| hint.starts_with("agent-team "))
+        {
+            hint.insert_str("agent-team".len(), &format!(" -C {}", text::shell_word(&project.to_string_lossy())));
+        }
+        refuse(&error, path, &runner.call.take_warnings(), cli.json)
+    })
 }
 
 fn explain_usage(error: &clap::Error, arguments: &[OsString]) -> u8 {
@@ -135,11 +148,10 @@ fn explain_usage(error: &clap::Error, arguments: &[OsString]) -> u8 {
     }
     let rendered = error.render().to_string();
     let message = rendered.trim_start_matches("error: ").split("\n\nFor more information").next().unwrap_or_default();
-    refuse(&Error::new(Code::Usage, message.trim_end()), arguments, &[], json)
+    refuse(&Error::new(Code::Usage, message.trim_end()), parse::command_path(arguments), &[], json)
 }
 
-fn refuse(error: &Error, arguments: &[OsString], warnings: &[String], json: bool) -> u8 {
-    let path = parse::command_path(arguments);
+fn refuse(error: &Error, path: Vec<String>, warnings: &[String], json: bool) -> u8 {
     let token = match path.first().map(String::as_str) {
         None => "USAGE_ERROR".to_owned(),
         Some("temporary") => "TEMP_ERROR".to_owned(),

@@ -24,17 +24,18 @@ fn labels(lang: Lang) -> [&'static str; 3] {
 
 impl Mistake {
     fn from_heading(line: &str) -> Option<Self> {
-        let mut parts = line.strip_prefix("## ")?.splitn(3, '·').map(str::trim);
-        let date = parts.next().filter(|date| clock::starts_with_date(date))?.to_owned();
-        let (department, title) = match (parts.next()?, parts.next()) {
-            (department, Some(title)) => (department.trim_matches(['[', ']']), title),
-            (title, None) => ("", title),
-        };
+        let is_gap = |c: char| c == '·' || c.is_whitespace();
+        let heading = line.strip_prefix("##")?.trim_start_matches('#').trim();
+        let (date, rest) = heading.split_once(is_gap).filter(|(date, _)| clock::starts_with_date(date))?;
+        let (date, rest) = (date.to_owned(), rest.trim_start_matches(is_gap));
+        let (department, title) = rest.split_once('·').unwrap_or(("", rest));
+        let (department, title) = (department.trim().trim_matches(['[', ']']), title.trim());
         Some(Self { date, department: department.to_owned(), title: from_markdown(title).into(), ..Self::default() })
     }
 
     fn read_line(&mut self, line: &str) {
         let Some((label, value)) = line.split_once([':', '：']) else { return };
+        let label = label.replace('*', "");
         let is_label = |ours: &str| ours.trim_end_matches([':', ' ']).eq_ignore_ascii_case(label.trim());
         let position = [Lang::Zh, Lang::En].into_iter().find_map(|lang| labels(lang).into_iter().position(is_label));
         if let Some(at) = position {
@@ -54,7 +55,7 @@ fn entries(text: &str) -> Vec<(usize, Mistake)> {
             commented = !line.contains("-->");
         } else if line.starts_with("```") || line.starts_with("~~~") {
             fenced = !fenced;
-        } else if !fenced && line.starts_with("## ") {
+        } else if !fenced && (line.starts_with("## ") || Mistake::from_heading(line).is_some()) {
             let entry = Mistake::from_heading(line);
             in_entry = entry.is_some();
             found.extend(entry.map(|entry| (at, entry)));

@@ -10,7 +10,7 @@ use super::task::{Shown, own_department};
 use super::{Call, Outcome, handover, mistake};
 use crate::error::Result;
 use crate::model::handover::Flaw;
-use crate::model::task::{Agenda, State, Summary, Task};
+use crate::model::task::{Agenda, Authorization, State, Summary, Task};
 use crate::model::team::{Standing, Step};
 use crate::model::text::{self, receipt};
 use crate::store::Depth;
@@ -104,11 +104,25 @@ pub fn of_department(call: &Call, snapshot: &mut Snapshot, department: String) -
 }
 
 /// What stands between this session and its work.
-fn notices(call: &Call, Snapshot { layer, team, .. }: &Snapshot, department: &str) -> Result<Vec<String>> {
+fn notices(call: &Call, Snapshot { layer, team, index }: &Snapshot, department: &str) -> Result<Vec<String>> {
     let (lang, entry) = (layer.lang, &team.departments[department]);
     let caller = team.identify("AGENT_TEAM_ACTOR", None, &call.caller)?.session;
     let is_stranger = caller.is_none() && !call.caller.session_ids.is_empty() && !entry.thread_id.is_empty();
+    let needs_user =
+        index.tasks().open().any(|task| task.authorization_state == Authorization::UserRequired && !task.proposed);
+    let is_nameless = caller.is_none() && call.caller.session_ids.is_empty();
     let notices = [
+        (
+            entry.is_lead() && needs_user,
+            lang.pick(
+                "有任务等用户确认(agent-team status)；用户表态后用 task authorize 记录。",
+                "Tasks await the user's confirmation (agent-team status); record their word with task authorize.",
+            ),
+        ),
+        (
+            entry.is_lead() && is_nameless,
+            lang.pick("统筹的命令须加 --actor lead/你的会话ID。", "The lead's commands need --actor lead/YOUR_SESSION_ID."),
+        ),
         (!entry.active, lang.pick("本部门已停用。", "This department is deactivated.")),
         (
             caller.is_some_and(|session| session.standing == Standing::Replaced),

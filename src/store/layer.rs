@@ -13,7 +13,7 @@ use crate::model::dispatch::Dispatch;
 use crate::model::lang::{DISPATCH, LAYER, LOCKS, Names, in_project};
 use crate::model::protocol::{Protocol, UPGRADE_HINT};
 use crate::model::team::Team;
-use crate::model::{Lang, ids, json};
+use crate::model::{Lang, ids, json, text};
 
 /// The lock over tasks, sessions and the freeze switch.
 pub const LAYER_LOCK: &str = "tasks.lock";
@@ -31,7 +31,13 @@ impl Layer {
     /// Finds the layer from any folder of the project, and refuses one of another version.
     pub fn open(start: &Path) -> Result<Self> {
         let layer = Self::open_any_version(locate::project(start)?)?;
-        layer.protocol.require_current()?;
+        layer.protocol.require_current().map_err(|error| {
+            // The hint names the project as `.`, which holds only in its root.
+            let is_here = std::env::current_dir().is_ok_and(|here| here == layer.root());
+            let root = if is_here { ".".into() } else { layer.root().to_string_lossy() };
+            let hint = error.hint.as_ref().map(|hint| hint.replace(" . ", &format!(" {} ", text::shell_word(&root))));
+            Error { hint, ..error }
+        })?;
         Ok(layer)
     }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fs::{self, DirEntry};
 use std::io;
 use std::path::PathBuf;
+use std::sync::Mutex;
 
 use super::{Layer, disk};
 use crate::error::{Error, Result};
@@ -12,8 +13,9 @@ use crate::model::lang::TASKS;
 use crate::model::task::{Damage, Task};
 use crate::model::team::Team;
 
-/// Below this many files, starting a thread costs more than it saves.
-const FILES_PER_THREAD: usize = 1500;
+/// How many entries a thread takes at once. For fewer than this, starting one costs more than it saves.
+const BATCH: usize = 200;
+const MOST_THREADS: usize = 4;
 
 #[derive(Clone, Debug)]
 pub struct TaskFiles {
@@ -79,30 +81,38 @@ impl TaskFiles {
 
     /// Folds every entry of the folder into one of a few accumulators, a thread each.
     pub fn fold<A: Default + Send>(&self, visit: impl Fn(&mut A, &DirEntry) + Sync) -> Result<Vec<A>> {
-        let entries = match fs::read_dir(&self.folder).and_then(Iterator::collect::<io::Result<Vec<_>>>) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
-            entries => entries.map_err(|error| Error::io("list", &self.folder, error))?,
+        let cannot_list = |error| Error::io("list", &self.folder, error);
+        let entries = match fs::read_dir(&self.folder) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+            entries => Mutex::new(entries.map_err(cannot_list)?),
         };
-        let run = |entries: &[DirEntry]| {
-            let mut found = A::default();
-            entries.iter().for_each(|entry| visit(&mut found, entry));
-            found
+        // The threads take turns at listing, so one lists while the others read.
+        let run = |found: &mut A, batches: usize| -> Result<bool> {
+            for _ in 0..batches {
+                let mut listing = entries.lock().expect("a reader does not panic");
+                let batch = listing.by_ref().take(BATCH).collect::<io::Result<Vec<_>>>().map_err(cannot_list)?;
+                drop(listing);
+                batch.iter().for_each(|entry| visit(found, entry));
+                if batch.len() < BATCH {
+                    return Ok(true);
+                }
+            }
+            Ok(false)
         };
-        if entries.len() < 2 * FILES_PER_THREAD {
-            return Ok(vec![run(&entries)]);
+        let mut first = A::default();
+        if run(&mut first, 1)? {
+            return Ok(vec![first]);
         }
-        let threads =
-            std::thread::available_parallelism().map_or(1, usize::from).min(entries.len() / FILES_PER_THREAD).min(8);
-        let mut chunks = entries.chunks(entries.len().div_ceil(threads));
-        let own = chunks.next().unwrap_or_default();
-        Ok(std::thread::scope(|scope| {
-            let workers: Vec<_> = chunks.map(|chunk| scope.spawn(|| run(chunk))).collect();
-            let own = run(own);
+        let finish = |mut found: A| run(&mut found, usize::MAX).map(|_| found);
+        std::thread::scope(|scope| {
+            let helpers = 1..std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
+            let helpers: Vec<_> = helpers.map(|_| scope.spawn(|| finish(A::default()))).collect();
+            let own = finish(first);
             [own]
                 .into_iter()
-                .chain(workers.into_iter().map(|worker| worker.join().expect("a reader does not panic")))
+                .chain(helpers.into_iter().map(|helper| helper.join().expect("a reader does not panic")))
                 .collect()
-        }))
+        })
     }
 
     /// Parses every record, trusting no cache, and keeps what `pick` returns. The order is arbitrary.

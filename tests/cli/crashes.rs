@@ -115,8 +115,7 @@ fn commands_that_make_or_close_several_tasks() {
     };
     let (old, unwanted) = (team.enqueue("dev", "--title Old"), field(&team.ok(&propose("Unwanted")), 1));
     survive(&team, &[enqueue_line("dev", &format!("--title New --replaces {old}")), propose("Wanted")]);
-    let wanted =
-        field(&team.ok("task list --open --search Export --department dev").lines().last().unwrap().to_owned(), 0);
+    let wanted = field(team.ok("task list --open").lines().last().unwrap(), 0);
     let lines = [
         format!("accept {wanted}"),
         format!("decline {unwanted} --reason no"),

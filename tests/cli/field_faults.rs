@@ -140,12 +140,14 @@ fn two_clones_merge_without_a_conflict_or_a_loss() {
         for place in [".", "../clone"] {
             ids.push(field(&team.ok(&format!("-C {place} {}", enqueue_line("dev", ""))), 1));
             team.ok(&format!("-C {place} task claim {}", ids.last().unwrap()));
-            team.ok(&format!("-C {place} {EVENT} --fact 'from {place}'"));
+            let event = field(&team.ok(&format!("-C {place} {EVENT} --fact 'from {place}'")), 3);
+            team.ok(&format!("-C {place} mistake add --title 'In {place}' --wrong same --right same --event {event}"));
             team.git(&format!("-C {place} add -A"));
             team.git(&format!("-C {place} commit -q -m Work"));
         }
         team.git(&format!("-c merge.conflictStyle={style} pull -q --no-rebase --no-edit ../clone"));
 
+        assert_eq!(team.json("mistake list")["total"], 2);
         let examined = team.run("doctor");
         assert!(examined.code == Some(1) && examined.stdout.contains("double_claim"), "{examined:?}");
         let week = team.read(&field(&team.ok(&format!("{EVENT} --fact merged")), 4));

@@ -15,8 +15,10 @@ use serde_json::Value;
 
 use crate::support::{LAYER, Project};
 
+type IsOne = fn(&str) -> bool;
+
 /// Each JSON record: the name of its schema, and how to tell one of its files by its path.
-fn records() -> Vec<(&'static str, fn(&str) -> bool, Schema)> {
+fn records() -> Vec<(&'static str, IsOne, Schema)> {
     vec![
         ("task", |path| path.starts_with(&format!("{LAYER}/tasks/TASK-")), schema_for!(Task)),
         ("sessions", |path| in_layer(path, ["sessions.json", "会话启动状态.json"]), schema_for!(Team)),

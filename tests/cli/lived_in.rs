@@ -97,6 +97,8 @@ fn work_goes_on_and_a_rewrite_changes_only_what_the_step_does() {
     );
     // 24
     assert!(project.ok("task ack B2C749 17D3A8").contains("verdict:fail"));
+    project.ok("task rework B2C749 --reason 再查");
+    assert_eq!(project.task("TASK-20260520-B2C749")["earlier_rounds"][0]["verdict"]["decision"], "fail");
     // 2
     let logged = project.ok("log append --department 自动化部 --type MILESTONE --initiator agent --fact 备份在跑 --result 正常 --pointer docs");
     assert!(project.read(&field(&logged, 4)).contains("fact:备份在跑"));

@@ -116,5 +116,8 @@ fn a_mistake_cites_a_real_event_and_goes_first() {
         json!([2, "Second · part", "a | b", "<br>"])
     );
     assert!(team.read(&file).starts_with(&before));
+    team.write(&file, team.read(&file) + "\n### 2020-02-02 By hand\n- **Wrong**： guessed\n");
+    let oldest = &team.json("mistake list")["mistakes"][2];
+    assert_eq!([&oldest["title"], &oldest["wrong"]], ["By hand", "guessed"]);
     assert!(team.ok("onboard --department design").contains("- Second · part: a | b → <br>\n- First"));
 }

@@ -27,4 +27,5 @@ mod skill;
 mod status;
 mod support;
 mod task_corrections;
+mod task_guards;
 mod task_life;

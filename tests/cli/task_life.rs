@@ -37,7 +37,7 @@ fn a_task_needs_only_what_the_tool_cannot_know() {
 fn nobody_is_taken_for_the_lead_by_default() {
     let team = Project::team();
     let refusal = team.refused(&enqueue_line("dev", "").replace(AS_LEAD, ""), "--actor is missing");
-    assert!(refusal.contains("needs the user's word"), "{refusal}");
+    assert!(refusal.contains("only if you are that session") && refusal.contains("needs the user's word"), "{refusal}");
 }
 
 #[test]
@@ -158,6 +158,7 @@ fn an_audit_records_its_verdict_and_makers_cannot_give_one() {
     assert_eq!(team.task(&id)["verdict"], json!({"decision": "fail", "report_sha256": digest}));
 
     team.audit_report(&id, "pass", "");
+    team.refused(&complete, "its report has changed since");
     let shown = team.json(&format!("task show {id}"));
     assert_eq!(json!([shown["verdict"], shown["report_changed"]]), json!(["fail", true]));
     assert!(team.ok(&format!("task ack {id} {AS_LEAD}")).ends_with(" | verdict:fail\n"));

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::model::text::{from_markdown, markdown};
+use crate::model::text::{from_markdown, holds, markdown};
 use crate::model::words;
 
 /// In place of a task id, for an event about the project as a whole.
@@ -128,8 +128,6 @@ impl Event {
 
     /// `needle` is in lower case.
     pub fn mentions(&self, needle: &str) -> bool {
-        [&self.fact, &self.trigger, &self.impact, &self.result, &self.pointer]
-            .iter()
-            .any(|text| text.to_lowercase().contains(needle))
+        [&self.fact, &self.trigger, &self.impact, &self.result, &self.pointer].iter().any(|text| holds(text, needle))
     }
 }

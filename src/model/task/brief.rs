@@ -163,8 +163,8 @@ impl Task {
     }
 
     /// The user agreed to other words, so their consent does not carry over.
-    fn ask_again(&mut self, reason: &str, lang: Lang, at: Timestamp) {
-        let why = format!("{}{reason}", lang.pick("用户确认后任务有改动:", "changed after the user confirmed it: "));
+    pub fn ask_again(&mut self, reason: &str, lang: Lang, at: Timestamp) {
+        let why = format!("{}{reason}", lang.pick("用户看过之后任务有改动:", "changed since the user saw it: "));
         self.set_authorization(Authorization::UserRequired, &why, at);
         if self.execution_state == State::Claimed {
             (self.execution_state, self.block_reason) = (State::WaitingInput, why);

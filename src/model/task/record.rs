@@ -8,7 +8,7 @@ use super::impact::Impact;
 use crate::clock::Timestamp;
 use crate::model::json::{Extra, is_default};
 use crate::model::temporary::TemporaryExecutor;
-use crate::model::{TaskId, words};
+use crate::model::{TaskId, text, words};
 
 words! {
     State {
@@ -200,8 +200,17 @@ pub struct Subject {
     pub task_id: TaskId,
     /// The round that was current when the audit was claimed.
     pub round: u32,
+    /// A fingerprint of that task's artifacts at the same moment, by which a later change shows.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub artifacts_sha256: String,
     #[serde(flatten)]
     pub extra: Extra,
+}
+
+impl Subject {
+    pub fn new(task_id: TaskId, round: u32) -> Self {
+        Self { task_id, round, artifacts_sha256: String::new(), extra: Extra::default() }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -209,9 +218,6 @@ pub struct Verdict {
     pub decision: Decision,
     /// Of the report's text, with LF line endings and no byte-order mark.
     pub report_sha256: String,
-    /// A fingerprint of the reviewed task's artifacts, by which a later change shows.
-    #[serde(default, skip_serializing_if = "String::is_empty")]
-    pub judged_sha256: String,
     #[serde(flatten)]
     pub extra: Extra,
 }
@@ -338,8 +344,7 @@ impl Task {
 
     /// Whether any text of the task holds `needle`, which is in lower case.
     pub fn mentions(&self, needle: &str) -> bool {
-        let cased = needle.to_uppercase() != needle;
-        let holds = |text: &str| if cased { text.to_lowercase().contains(needle) } else { text.contains(needle) };
+        let holds = |text: &str| text::holds(text, needle);
         let single = [&self.title, &self.node, &self.details, &self.acceptance_exit, &self.confirmation];
         let state = [&self.domain_stage, &self.block_reason, &self.claimed_by, &self.report];
         let lists = [&self.failure_paths, &self.pointers, &self.artifacts, &self.external_artifacts];

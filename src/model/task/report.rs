@@ -3,11 +3,11 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::Decision;
+use super::{Decision, Verdict};
 use crate::clock;
 use crate::error::{Error, Faults, Result};
 use crate::model::front_matter::{self, Present};
-use crate::model::{TaskId, json, text};
+use crate::model::{TaskId, ids, json, text};
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
@@ -78,6 +78,13 @@ impl AuditReport {
         faults.require(self.has_body, "there is no evidence below the front matter");
         faults.finish()?;
         Ok(self.verdict(id).expect("status, task and decision were checked"))
+    }
+}
+
+impl Verdict {
+    /// `report` is the report's whole text.
+    pub fn new(decision: Decision, report: &str) -> Self {
+        Self { decision, report_sha256: ids::text_digest(report), extra: json::Extra::default() }
     }
 }
 

@@ -46,14 +46,15 @@ impl Review {
     pub fn of(audit: &Summary, subject: Option<&Summary>, files_changed: bool) -> Self {
         let round = audit.reviews.map_or(audit.round, |(_, round)| round);
         let outdated = files_changed || subject.is_some_and(|subject| subject.round != round);
-        let state = match audit.verdict {
-            _ if !audit.execution_state.is_finished() => ReviewState::Pending,
+        let decision = if audit.resolution.is_some() { Some(Decision::Fail) } else { audit.verdict };
+        let state = match decision {
+            _ if audit.resolution.is_none() && !audit.execution_state.is_finished() => ReviewState::Pending,
             None => ReviewState::Unknown,
             Some(_) if outdated => ReviewState::OutOfDate,
             Some(Decision::Pass) => ReviewState::Passed,
             Some(Decision::Fail) => ReviewState::Failed,
         };
-        Self { task_id: audit.task_id, department: audit.department.clone(), round, decision: audit.verdict, state }
+        Self { task_id: audit.task_id, department: audit.department.clone(), round, decision, state }
     }
 
     /// The one that matters most, given oldest first: the worst of each department's latest.

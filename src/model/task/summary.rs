@@ -43,6 +43,8 @@ pub struct Summary {
     pub replaces: Option<TaskId>,
     /// `None` on a finished audit means unknown.
     pub verdict: Option<Decision>,
+    /// Whether it is an audit that was sent back after failing its subject.
+    pub failed_before: bool,
     /// Whether it is an older audit, whose verdict only its report holds.
     pub verdict_in_report: bool,
     /// A finished audit's report.
@@ -119,6 +121,8 @@ impl Task {
             reviews: self.reviews.as_ref().map(|subject| (subject.task_id, subject.round)),
             replaces: self.replaces,
             verdict: self.verdict.as_ref().map(|verdict| verdict.decision),
+            failed_before: (self.earlier_rounds.last().and_then(|round| round.verdict.as_ref()))
+                .is_some_and(|verdict| verdict.decision == Decision::Fail),
             verdict_in_report: self.is_audit() && self.execution_state.is_finished() && self.verdict.is_none(),
             report: if self.is_audit() { self.report.clone() } else { String::new() },
             asks: self
@@ -143,9 +147,9 @@ impl Summary {
         self.resolution.is_none() && (self.execution_state != State::Acknowledged || outsourced)
     }
 
-    /// Whether anybody still has to act: it is open, or the user has yet to try its result.
+    /// Whether anybody still has to act: it is open, or the user has yet to try its result, or did not like it.
     pub fn is_current(&self) -> bool {
-        self.is_open() || self.trial == Some(TrialState::Requested)
+        self.is_open() || self.trial.is_some_and(|trial| trial != TrialState::Accepted)
     }
 
     /// Whether it is in `state` and not resolved. A resolved task keeps its last state only as history.
@@ -168,8 +172,8 @@ impl Summary {
 
     /// The tasks whose state decides this one's.
     pub fn references(&self) -> impl Iterator<Item = TaskId> + '_ {
-        let waits = self.dependencies().chain(self.reviews.map(|(id, _)| id));
-        waits.filter(|_| self.is_open()).chain(self.replacement())
+        let waits = self.dependencies().filter(|_| self.is_open());
+        waits.chain(self.reviews.map(|(id, _)| id).filter(|_| self.resolution.is_none())).chain(self.replacement())
     }
 
     pub fn keys(&self) -> impl Iterator<Item = Key<'_>> {

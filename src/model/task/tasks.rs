@@ -37,6 +37,8 @@ words! {
         SentBack = "sent_back",
         Abandoned = "abandoned",
         AuditFailed = "audit_failed",
+        /// It is an audit that passed a round which has since been sent back.
+        AuditOutOfDate = "audit_out_of_date",
         /// It is missing or damaged, or is an audit whose verdict cannot be read.
         Unknown = "unknown",
     }
@@ -45,7 +47,7 @@ words! {
 impl Progress {
     /// Whether waiting longer will not help: the lead has to act.
     pub fn is_dead(self) -> bool {
-        matches!(self, Self::Abandoned | Self::AuditFailed | Self::Unknown)
+        matches!(self, Self::Abandoned | Self::AuditFailed | Self::AuditOutOfDate | Self::Unknown)
     }
 
     pub fn label(self, lang: Lang) -> &'static str {
@@ -55,6 +57,7 @@ impl Progress {
             Self::SentBack => lang.pick("已退回返工", "sent back"),
             Self::Abandoned => lang.pick("已放弃", "abandoned"),
             Self::AuditFailed => lang.pick("审核不通过", "its audit failed"),
+            Self::AuditOutOfDate => lang.pick("审核结论已过期", "its verdict is out of date"),
             Self::Unknown => lang.pick("无法读取", "missing or unreadable"),
         }
     }
@@ -123,11 +126,18 @@ impl Tasks {
             None if task.is_audit() && task.execution_state.is_finished() && task.verdict != Some(Decision::Pass) => {
                 task.verdict.map_or(Progress::Unknown, |_| Progress::AuditFailed)
             }
+            None if task.execution_state.is_finished() && self.judged_an_earlier_round(task) => {
+                Progress::AuditOutOfDate
+            }
             None if task.is(State::Acknowledged) => Progress::Met,
             _ if task.round > 1 && !task.execution_state.is_finished() => Progress::SentBack,
             _ => Progress::Pending,
         });
         Dependency { task_id, progress }
+    }
+
+    fn judged_an_earlier_round(&self, audit: &Summary) -> bool {
+        audit.reviews.is_some_and(|(id, round)| self.get(id).is_some_and(|subject| subject.round != round))
     }
 
     /// The open tasks that wait for `id`.
@@ -136,6 +146,7 @@ impl Tasks {
     }
 
     /// The audits of `id`, oldest first, but for those that were closed unfinished.
+    /// One that had failed it still counts: closing an audit does not take back what it found.
     pub fn reviews_of(&self, id: TaskId) -> Vec<&Summary> {
         let judges = |audit: &Summary, subject: TaskId| match audit.execution_state.is_finished() {
             true => subject == id,
@@ -143,7 +154,8 @@ impl Tasks {
         };
         let mut audits: Vec<_> = (self.known.values())
             .filter(|audit| {
-                audit.resolution.is_none() && audit.reviews.is_some_and(|(subject, _)| judges(audit, subject))
+                (audit.resolution.is_none() || audit.failed_before)
+                    && audit.reviews.is_some_and(|(subject, _)| judges(audit, subject))
             })
             .collect();
         audits.sort_by_key(|audit| audit.arrival_order());

@@ -8,6 +8,9 @@ const THREAD_LIMIT: usize = 300;
 /// A session's id as its host gives it: one token that can stand in a receipt.
 pub fn thread_id(flag: &str, value: &str) -> Result<String> {
     let thread = text::line(flag, value, THREAD_LIMIT)?;
+    if thread == "ID" {
+        return Err(Error::invalid(format!("{flag} is a hint's placeholder; give the session's real id")));
+    }
     if is_thread_id(&thread) {
         return Ok(thread);
     }

@@ -127,11 +127,15 @@ impl Team {
         if named.is_some_and(|session| session.actor() == actor) {
             return Ok(actor);
         }
-        let caller = label.map_or_else(|| format!("{flag} is missing"), |label| format!("{flag} is {label}"));
+        let takeover = "Replacing that session needs the user's word (agent-team session takeover --help)";
+        let (caller, hint) = match label {
+            Some(label) => (format!("{flag} is {label}"), "leave this step to the lead's session".to_owned()),
+            None => (
+                format!("{flag} is missing"),
+                format!("only if you are that session, give {flag} or set AGENT_TEAM_ACTOR"),
+            ),
+        };
         Err(Error::new(Code::WrongActor, format!("only the lead may do this: {actor} is registered, and {caller}"))
-            .hint(
-                "leave this step to the lead's session. Replacing that session needs the user's word: \
-             agent-team session takeover --department lead --thread-id YOUR_ID --evidence \"what the user said\"",
-            ))
+            .hint(format!("{hint}. {takeover}")))
     }
 }

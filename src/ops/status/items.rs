@@ -73,6 +73,9 @@ impl Survey<'_> {
                 item.flags.push(Tone::Plain.flag(task.label(lang)));
             }
             Kind::Blocked => self.add_obstacles(&mut item, task),
+            Kind::Working | Kind::Result if !self.tasks.unmet(task).is_empty() && task.reviews.is_none() => {
+                self.add_obstacles(&mut item, task)
+            }
             Kind::Outsourced => {
                 item.flags.extend(task.temporary.iter().flat_map(|outsourced| {
                     let abandoned = outsourced.is_abandoned().then(|| Tone::Bad.flag(Progress::Abandoned.label(lang)));
@@ -118,6 +121,7 @@ impl Survey<'_> {
             }
             Some(Progress::Abandoned) => (Tone::Bad, "前置已放弃", "dependency abandoned"),
             Some(Progress::AuditFailed) => (Tone::Bad, "前置审核不通过", "dependency failed its audit"),
+            Some(Progress::AuditOutOfDate) => (Tone::Bad, "前置审核已过期", "dependency's verdict out of date"),
             Some(Progress::Unknown) => (Tone::Bad, "前置状态未知", "dependency unknown"),
             Some(Progress::SentBack) => (Tone::Warning, "前置已退回", "dependency sent back"),
             Some(Progress::Pending | Progress::Met) => (Tone::Plain, "等前置任务", "after another task"),

@@ -111,7 +111,7 @@ impl<'a> Survey<'a> {
                 None => task.answered.then_some(Kind::Answer),
             }),
             Topic::Proposals => self.oldest_first(|task| task.proposed.then_some(Kind::Proposal)),
-            Topic::Results => self.oldest_first(|task| task.is(State::Completed).then_some(Kind::Result)),
+            Topic::Results => self.results(),
             Topic::Blocked => self.blocked(),
             Topic::Stale => self.stale(),
             Topic::Switches => self.switches(),
@@ -138,6 +138,14 @@ impl<'a> Survey<'a> {
             let item = Item::new(Kind::Archive, &session.department, &session.thread_id);
             Item { task_id: session.task_id, flags, ..item }.into()
         }));
+        entries
+    }
+
+    /// An acknowledged result that the user then rejected stays in view until it is reworked or they accept it.
+    fn results(&self) -> Vec<Entry<'a>> {
+        let mut entries = self.oldest_first(|task| task.is(State::Completed).then_some(Kind::Result));
+        let rejected = |task: &&Summary| task.is(State::Acknowledged) && task.trial == Some(TrialState::Rejected);
+        entries.extend(self.tasks.known.values().filter(rejected).map(|task| Entry::Task(Kind::Result, task)));
         entries
     }
 

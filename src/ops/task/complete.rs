@@ -1,19 +1,19 @@
-//! Handing in a result, and what the lead does with it.
+//! Handing in a result.
 
 use clap::Args;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::arguments::{ActorArg, TaskArg, TaskArgs, existing_tasks};
-use super::review::reviews_of;
-use super::step::{Step, TaskChanged, plain, revision};
+use super::arguments::{ActorArg, TaskArg};
+use super::review::report_changed;
+use super::step::{Step, TaskChanged, revision};
 use super::work::require_fit;
 use crate::error::{Code, Error, Faults, Result};
-use crate::model::json::Extra;
+
 use crate::model::lang::{LOCKS, TASKS, in_project};
-use crate::model::task::{AuditReport, Delivery, Event, Review, ReviewState, State, Task, TrialState, Verdict};
+use crate::model::task::{AuditReport, Delivery, Event, State, Task, Verdict};
 use crate::model::text::receipt;
-use crate::model::{Lang, ids, paths, text};
+use crate::model::{Lang, paths, text};
 use crate::ops::Call;
 use crate::ops::change::Change;
 use crate::store::{Layer, project_files};
@@ -60,9 +60,12 @@ pub fn complete(call: &Call, request: Complete) -> Result<TaskChanged> {
         task.require_state("completed", &[State::Claimed])?;
         require_fit(step, task)?;
         let mut faults = Faults::default();
-        let delivery = faults.take(delivery(&mut step.change, task, &request));
+        let delivery = faults.take(delivery(&step.change, task, &request));
         faults.keep(task.require_brief_seen(request.expected_revision));
         faults.finish()?;
+        for unmet in step.change.tasks().unmet(&task.summary()) {
+            call.warn("TASK_DEPENDENCY_UNMET", format_args!("{} rests on {}", task.task_id, unmet.describe(Lang::En)));
+        }
         task.complete(delivery)
     };
     let receipt = |task: &Task, digest: &str| {
@@ -81,10 +84,24 @@ pub fn complete(call: &Call, request: Complete) -> Result<TaskChanged> {
             revision(task)
         )
     };
-    Step::anyone(call, "complete", &request.actor, &request)?.run(&request.task, decide, receipt)
+    let mut step = Step::anyone(call, "complete", &request.actor, &request)?;
+    let task = step.change.task(request.task.given())?;
+    // The arguments are the same, but with another report this is not the command that succeeded.
+    if task.was_left_by(&step.event.request) && report_changed(&step.change.layer, &task) {
+        return Err(Error::new(
+            Code::WrongState,
+            format!("{} is completed, and its report has changed since", task.task_id),
+        )
+        .hint(format!(
+            "for a new verdict the lead sends the audit back: agent-team task rework {} --reason TEXT",
+            task.task_id
+        )));
+    }
+    let completed = step.apply(task, decide, receipt)?;
+    step.finish(vec![completed])
 }
 
-fn delivery(change: &mut Change, task: &Task, given: &Complete) -> Result<Delivery> {
+fn delivery(change: &Change, task: &Task, given: &Complete) -> Result<Delivery> {
     let mut faults = Faults::default();
     faults.require(
         given.artifacts.len() + given.external_artifacts.len() > 0,
@@ -137,7 +154,7 @@ fn work_report(layer: &Layer, given: Option<&str>) -> Result<String> {
 
 /// `artifacts` is `None` if they had a fault of their own.
 fn audit_report(
-    change: &mut Change,
+    change: &Change,
     task: &Task,
     given: Option<&str>,
     artifacts: Option<&[String]>,
@@ -170,126 +187,5 @@ fn audit_report(
     });
     faults.finish().map_err(refuse)?;
 
-    let judged = task.reviews.as_ref().map(|subject| change.index.read(subject.task_id)).transpose()?;
-    let judged_sha256 = judged.map(|judged| super::review::fingerprint(&change.layer, &judged)).unwrap_or_default();
-    let verdict = decision.zip(text).map(|(decision, text)| Verdict {
-        decision,
-        report_sha256: ids::text_digest(&text),
-        judged_sha256,
-        extra: Extra::default(),
-    });
-    Ok((path, verdict))
-}
-
-#[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
-pub struct Ack {
-    #[command(flatten)]
-    #[serde(flatten)]
-    pub tasks: TaskArgs,
-    /// Why it is taken although its review failed, is pending or is out of date
-    #[arg(long)]
-    pub reason: Option<String>,
-    /// The lead, as DEPARTMENT/THREAD [default: AGENT_TEAM_ACTOR, then the host's session]
-    #[arg(long, alias = "actor", value_name = "ACTOR")]
-    pub acknowledged_by: Option<String>,
-}
-
-pub fn ack(call: &Call, request: Ack) -> Result<TaskChanged> {
-    let mut step = Step::by_lead(call, "ack", "--acknowledged-by", request.acknowledged_by.as_deref(), &request)?;
-    step.event.text = text::line_or("--reason", request.reason.as_deref(), 2000, "")?;
-    let ids = existing_tasks(&mut step.change, "TASK", &request.tasks.given())?;
-    let mut faults = Faults::default();
-    faults.require(!ids.is_empty(), "name at least one task");
-    let stepped = faults.each(ids, |id| {
-        let task = step.change.index.read(id)?;
-        let verdict = step.change.tasks().get(id).and_then(|task| task.verdict_word());
-        step.apply(task, receive, |task, _| {
-            let receipt = receipt!("TASK_ACK", task.updated_at, id, id.path(), revision(task));
-            receipt + &verdict.map(|word| format!(" | verdict:{word}")).unwrap_or_default()
-        })
-    });
-    faults.finish()?;
-    step.finish(stepped)
-}
-
-fn receive(step: &mut Step, task: &mut Task, event: &mut Event) -> Result<()> {
-    task.acknowledge(&event.by)?;
-    let (id, change) = (task.task_id, &step.change);
-    let reviews = reviews_of(&change.layer, &change.index, id);
-    if let Some(review) =
-        Review::deciding(&reviews).filter(|review| review.state != ReviewState::Passed && event.text.is_empty())
-    {
-        let message = format!("{id} needs --reason: {} ({})", review.state.label(Lang::En), review.task_id);
-        return Err(Error::new(Code::Conflict, message).hint(format!(
-            "read it with agent-team task show {}; to send the work back: agent-team task rework {id} --reason TEXT",
-            review.task_id
-        )));
-    }
-    for gone in project_files::missing(&change.layer, &task.artifacts) {
-        change.call.warn("TASK_ARTIFACT_MISSING", format_args!("{id} | {gone}"));
-    }
-    if super::review::report_changed(&change.layer, task) {
-        change.call.warn(
-            "TASK_REPORT_CHANGED",
-            format_args!("{id} | {} changed after the audit; the recorded verdict stands", task.report),
-        );
-    }
-    if let Some(trial) = task.trial.as_ref().filter(|trial| trial.state != TrialState::Accepted) {
-        change.call.warn("TASK_TRIAL", format_args!("{id} | the user's trial is {}", trial.state));
-    }
-    Ok(())
-}
-
-#[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
-pub struct Rework {
-    #[command(flatten)]
-    #[serde(flatten)]
-    pub task: TaskArg,
-    /// What has to change
-    #[arg(long)]
-    pub reason: String,
-    #[command(flatten)]
-    #[serde(flatten)]
-    pub actor: ActorArg,
-}
-
-pub fn rework(call: &Call, request: Rework) -> Result<TaskChanged> {
-    let decide = |step: &mut Step, task: &mut Task, event: &mut Event| {
-        event.text = text::long("--reason", &request.reason)?;
-        task.rework(&event.text, event.at.clone())?;
-        step.change.require_unfrozen()?;
-        step.change.team.find_active(&task.department)?;
-        // Its closed audits matter again.
-        step.change.index.with_key(crate::model::task::Key::Reviews(task.task_id)).map(drop)
-    };
-    let receipt =
-        |task: &Task, digest: &str| format!("{} | round:{}", plain("TASK_REWORK")(task, digest), task.round());
-    Step::lead(call, "rework", &request.actor, &request)?.run(&request.task, decide, receipt)
-}
-
-#[derive(Clone, Debug, Args, Serialize, Deserialize, JsonSchema)]
-pub struct RecordTrial {
-    #[command(flatten)]
-    #[serde(flatten)]
-    pub task: TaskArg,
-    /// [default: requested]
-    #[arg(long)]
-    pub state: Option<TrialState>,
-    /// What the user was asked to try, or what they said
-    #[arg(long, alias = "text")]
-    pub evidence: String,
-    #[command(flatten)]
-    #[serde(flatten)]
-    pub actor: ActorArg,
-}
-
-pub fn trial(call: &Call, request: RecordTrial) -> Result<TaskChanged> {
-    let state = request.state.unwrap_or(TrialState::Requested);
-    let decide = |_: &mut Step, task: &mut Task, event: &mut Event| {
-        let evidence = text::long("--evidence", &request.evidence)?;
-        event.text = format!("{state}: {evidence}");
-        task.record_trial(state, &evidence, event.at.clone())
-    };
-    let receipt = |task: &Task, digest: &str| format!("{} | state:{state}", plain("TASK_TRIAL_OK")(task, digest));
-    Step::lead(call, "trial", &request.actor, &request)?.run(&request.task, decide, receipt)
+    Ok((path, decision.zip(text).map(|(decision, text)| Verdict::new(decision, &text))))
 }

@@ -10,9 +10,9 @@ use super::arguments::{ActorArg, TaskArg, existing_tasks};
 use super::close::resolution_receipt;
 use super::step::{Step, Stepped, TaskChanged, plain};
 use crate::error::{Code, Error, Faults, Result};
-use crate::model::json::Extra;
-use crate::model::task::{Authorization, Brief, Closing, Key, ResolutionState, Subject, Task};
-use crate::model::{TaskId, text};
+
+use crate::model::task::{Authorization, Brief, Closing, Key, ResolutionState, Subject, Summary, Task};
+use crate::model::{Lang, TaskId, text};
 use crate::ops::{Call, long_text};
 
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
@@ -79,7 +79,7 @@ pub struct Enqueue {
     /// Where the user said so
     #[arg(long)]
     pub authorization_evidence: Option<String>,
-    /// Close this idle task as superseded by the new one
+    /// Close this idle task as superseded by the new one, which keeps its dependencies, review and need for the user
     #[arg(long, value_name = "TASK")]
     pub replaces: Option<String>,
     #[command(flatten)]
@@ -106,7 +106,10 @@ pub fn enqueue(call: &Call, mut request: Enqueue) -> Result<TaskChanged> {
             faults.finish()?;
             let mut task = task.expect("there was no fault");
             task.start_authorization(request.authorization_state.unwrap_or_default(), &evidence)?;
-            task.replaces = old.as_ref().map(|old| old.task_id);
+            if let Some(old) = &old {
+                inherit(&step, &mut task, old, &request);
+            }
+            warn_if_stranded(&step, &task);
             step.apply(task, |_, _, _| Ok(()), plain("TASK_ENQUEUED"))?
         }
     };
@@ -118,6 +121,34 @@ pub fn enqueue(call: &Call, mut request: Enqueue) -> Result<TaskChanged> {
         outcome.idempotent = false;
     }
     Ok(outcome)
+}
+
+/// A replacement is no way around the user's word, a dependency or a review: what the command left unsaid carries over.
+fn inherit(step: &Step, task: &mut Task, old: &Task, request: &Enqueue) {
+    let (tasks, mut kept) = (step.change.tasks(), Vec::new());
+    task.replaces = Some(old.task_id);
+    if request.authorization_state.is_none() && old.authorization_state != Authorization::None {
+        task.ask_again(&old.task_id.to_string(), step.change.layer.lang, task.created_at.clone());
+        kept.push("the need for the user's confirmation".to_owned());
+    }
+    if task.after.is_empty() {
+        let old = Summary { reviews: None, ..old.summary() };
+        task.after = tasks.unmet(&old).iter().filter(|it| !it.progress.is_dead()).map(|it| it.task_id).collect();
+        kept.extend(task.after.iter().map(|id| format!("the dependency on {id}")));
+    }
+    if task.reviews.is_none() && task.is_audit() {
+        task.reviews = old.reviews.as_ref().map(|subject| Subject::new(subject.task_id, subject.round));
+        kept.extend(task.reviews.iter().map(|subject| format!("the review of {}", subject.task_id)));
+    }
+    if !kept.is_empty() {
+        step.change.call.warn("TASK_INHERITED", format_args!("from {}: {}", old.task_id, text::list(kept)));
+    }
+}
+
+fn warn_if_stranded(step: &Step, task: &Task) {
+    for dead in step.change.tasks().unmet(&task.summary()).iter().filter(|it| it.progress.is_dead()) {
+        step.change.call.warn("TASK_STRANDED", format_args!("{} waits for {}", task.task_id, dead.describe(Lang::En)));
+    }
 }
 
 fn close_replaced(step: &mut Step, old: Task, new: &Task) -> Result<Stepped> {
@@ -256,7 +287,7 @@ fn draft(step: &mut Step, given: &BriefArgs) -> Result<Task> {
         if !task.is_audit() {
             return Err(Error::invalid(format!("--reviews needs an audit department, and {name} is not one")));
         }
-        task.reviews = Some(Subject { task_id: subject.task_id, round: subject.round(), extra: Extra::default() });
+        task.reviews = Some(Subject::new(subject.task_id, subject.round()));
     }
     Ok(task)
 }

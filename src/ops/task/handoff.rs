@@ -72,6 +72,7 @@ fn news<'a>(
 ) -> Vec<(&'a str, TaskId, &'static str)> {
     let own = task.department.as_str();
     let direct = match action {
+        "decline" => Some((task.from_department.as_str(), lang.pick("提案未被采纳", "was declined"))),
         _ if task.resolution.is_some() => None,
         "enqueue" | "accept" => Some((own, lang.pick("有新任务", "is new"))),
         "rework" => Some((own, lang.pick("退回返工", "was sent back"))),
@@ -103,5 +104,7 @@ fn news<'a>(
         other.references().any(waited_for_this) && !other.proposed && tasks.unmet(other).is_empty()
     });
     let freed = freed.map(|other| (other.department.as_str(), other.task_id, lang.pick("可以开始了", "can go ahead")));
-    direct.map(|(to, status)| (to, task.task_id, status)).into_iter().chain(freed).collect()
+    // Whoever held a task that somebody else gave back must stop working on it.
+    let holder = direct.filter(|_| action == "release" && own != lead).map(|(_, status)| (own, status));
+    direct.into_iter().chain(holder).map(|(to, status)| (to, task.task_id, status)).chain(freed).collect()
 }

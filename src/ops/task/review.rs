@@ -1,8 +1,8 @@
 //! Whether a verdict still speaks for what is on disk.
 
-use crate::model::task::{Review, Summary, Task};
+use crate::model::task::{Damage, Review, ReviewState, Summary, Task};
 use crate::model::{TaskId, ids};
-use crate::store::{Index, Layer, project_files};
+use crate::store::{Index, Layer, disk, project_files};
 
 /// The audits of a task, oldest first. For a closed one, ask the index for its `Key::Reviews` beforehand.
 pub fn reviews_of(layer: &Layer, index: &Index, id: TaskId) -> Vec<Review> {
@@ -16,10 +16,20 @@ pub fn review(layer: &Layer, index: &Index, audit: &Summary) -> Review {
     let subject = judged.as_ref().map(Task::summary);
     let files_changed =
         judged.filter(|judged| audit.reviews == Some((judged.task_id, judged.round()))).is_some_and(|judged| {
-            let recorded = read(audit.task_id).and_then(|audit| audit.verdict).map(|verdict| verdict.judged_sha256);
+            let recorded = read(audit.task_id).and_then(|audit| audit.reviews).map(|subject| subject.artifacts_sha256);
             recorded.is_some_and(|recorded| !recorded.is_empty() && recorded != fingerprint(layer, &judged))
         });
     Review::of(audit, subject.as_ref(), files_changed)
+}
+
+/// A damaged record that may be an audit of this task: it is never taken for absent.
+pub(super) fn damaged_review(index: &Index, id: TaskId) -> Option<Review> {
+    let names_it = |other: &TaskId| {
+        let bytes = disk::read(&index.files().path(*other), disk::RECORD_LIMIT).ok().flatten().unwrap_or_default();
+        ["\"reviews\"", id.as_str()].iter().all(|word| memchr::memmem::find(&bytes, word.as_bytes()).is_some())
+    };
+    let task_id = index.tasks().damaged.iter().filter_map(Damage::id).find(names_it)?;
+    Some(Review { task_id, department: String::new(), round: 0, decision: None, state: ReviewState::Unknown })
 }
 
 /// An outsourced delivery is a commit, which cannot change, so it has none.

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::arguments::{ActorArg, TaskArg, existing_tasks};
 use super::complete::artifacts;
+use super::review::fingerprint;
 use super::step::{Step, TaskChanged, plain};
 use crate::error::{Code, Error, Faults, Result};
 use crate::model::role::Tier;
@@ -40,9 +41,10 @@ pub(super) fn take(step: &mut Step, task: &mut Task, event: &mut Event) -> Resul
     task.claim(&event.by)?;
     require_startable(step, task)?;
     if let Some(subject) = &mut task.reviews {
-        let tasks = step.change.tasks();
-        subject.task_id = tasks.successor(subject.task_id);
-        subject.round = tasks.get(subject.task_id).map_or(subject.round, |judged| judged.round);
+        let judged = step.change.tasks().successor(subject.task_id);
+        let judged = step.change.index.read(judged)?;
+        (subject.task_id, subject.round) = (judged.task_id, judged.round());
+        subject.artifacts_sha256 = fingerprint(&step.change.layer, &judged);
     }
     Ok(())
 }
@@ -66,6 +68,26 @@ pub(super) fn require_fit(step: &Step, task: &Task) -> Result<()> {
         return Err(
             Error::new(Code::WrongActor, message).hint(format!("leave it to the session of {}", task.department))
         );
+    }
+    if let Some(session) = &step.identity.session {
+        let tasks = step.change.tasks();
+        let subject = task.reviews.as_ref().and_then(|subject| tasks.get(tasks.successor(subject.task_id)));
+        if let Some(own) = subject.filter(|subject| subject.claimed_by == session.actor()) {
+            return Err(Error::new(
+                Code::WrongActor,
+                format!("{} made {}, so it cannot audit it", own.claimed_by, own.task_id),
+            )
+            .hint("leave it to a session that had no part in the work"));
+        }
+        if session.department != task.department {
+            let message = format_args!(
+                "{} is a task of {}, and the caller is {}",
+                task.task_id,
+                task.department,
+                session.actor()
+            );
+            step.change.call.warn("TASK_OF_ANOTHER_DEPARTMENT", message);
+        }
     }
     let is_caller = |thread: &String| {
         step.identity.label.as_ref() == Some(thread) || step.change.call.caller.session_ids.contains(thread)
@@ -139,6 +161,9 @@ pub fn wait(call: &Call, request: Wait) -> Result<TaskChanged> {
                 .take(step.change.team.find_active(given).map(|(name, _)| name).map_err(|error| error.at("--for"))),
         });
         faults.finish()?;
+        if let Some(open) = task.question.as_ref().filter(|question| question.answer.is_empty()) {
+            call.warn("TASK_QUESTION_REPLACED", format_args!("{} had not answered: {}", open.to, task.block_reason));
+        }
         task.wait(&event.text, to.map(str::to_owned))
     };
     Step::anyone(call, "wait", &request.actor, &request)?.run(&request.task, decide, plain("TASK_WAITING_INPUT"))
@@ -191,6 +216,11 @@ pub fn answer(call: &Call, mut request: Answer) -> Result<TaskChanged> {
                 format!("the question is for {to}, not for {}", other.department),
             )
             .hint(format!("add what you know instead: agent-team task note {} --text TEXT", task.task_id)));
+        }
+        if !task.authorization_state.allows_work() {
+            let remedy =
+                format!("if the user agreed, the lead records that: agent-team task authorize {} --help", task.task_id);
+            call.warn("TASK_NEEDS_USER", format_args!("an answer is not an authorization | {remedy}"));
         }
         event.text = answer;
         task.answer(&event.text)

@@ -111,7 +111,12 @@ impl<'a> Documents<'a> {
         let managed = |path: &str, template| document(path, Kind::Managed, self.render(template, json!({})));
         let in_templates = |name: &str| format!("{}/{name}", names.templates);
         let ignored = format!("/{LOCKS}/\n/{}/\n/.upgrade-transaction.json\n.agent-team-*.tmp\n", names.backups);
-        let merged = [names.of("*", &format!("{}/*.md", names.logs)), names.of("*", names.inbox), names.roster.into()];
+        let merged = [
+            names.of("*", &format!("{}/*.md", names.logs)),
+            names.of("*", names.inbox),
+            names.roster.into(),
+            names.mistakes.into(),
+        ];
         let merged = merged.map(|pattern| format!("/{pattern} merge=union\n")).concat();
         vec![
             document(".gitignore", Kind::Guest(GIT_BLOCK), ignored),

@@ -4,7 +4,8 @@ use super::fit;
 use crate::model::task::{State, Task};
 use crate::model::{Lang, text};
 
-const NOTES: usize = 3;
+/// How many of the latest notes, questions and answers are shown, newest first.
+const RECENT: usize = 5;
 
 /// The fields that a successor needs, each with its label. `inputs` are its predecessors' artifacts.
 pub fn fields(lang: Lang, task: &Task, inputs: &[String]) -> Vec<(String, String)> {
@@ -30,9 +31,14 @@ pub fn fields(lang: Lang, task: &Task, inputs: &[String]) -> Vec<(String, String
         &text::list(task.amendments_during_work().map(|event| &event.text)),
     );
     put((if task.execution_state == State::Blocked { "阻断原因" } else { "等待" }, "Paused for"), &task.block_reason);
-    put(("答复", "Answer"), task.question.as_ref().map_or("", |question| &question.answer));
-    for note in task.notes().take(NOTES) {
-        put(("进展", "Note"), &format!("{} {}", note.at, note.text));
+    let told = task.history.iter().rev().filter_map(|event| match event.action.as_str() {
+        "note" => Some((("进展", "Note"), event)),
+        "answer" => Some((("答复", "Answer"), event)),
+        "wait" if event.text != task.block_reason => Some((("问过", "Asked"), event)),
+        _ => None,
+    });
+    for (label, event) in told.take(RECENT) {
+        put(label, &format!("{} {}", event.at, event.text));
     }
     fields
 }

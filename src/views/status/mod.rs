@@ -108,7 +108,7 @@ impl From<Progress> for Tone {
             Progress::Met => Self::Good,
             Progress::Pending => Self::Plain,
             Progress::SentBack => Self::Warning,
-            Progress::Abandoned | Progress::AuditFailed | Progress::Unknown => Self::Bad,
+            Progress::Abandoned | Progress::AuditFailed | Progress::AuditOutOfDate | Progress::Unknown => Self::Bad,
         }
     }
 }
