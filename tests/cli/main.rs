@@ -29,3 +29,4 @@ mod support;
 mod task_corrections;
 mod task_guards;
 mod task_life;
+mod temporary;
