@@ -8,14 +8,13 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use git2::Repository;
-use serde_json::{Value, json};
 
 use super::checkout::{Entry, is_absent, status};
 use super::run::{self, command, native, step};
 use super::{Keeper, Repo, branch_of, resolve_in};
 use crate::error::{Code, Error, Result};
 use crate::model::paths::PRIVATE;
-use crate::model::temporary::{Outsourced, branch_ending, workspace_path};
+use crate::model::temporary::{Outsourced, Ownership, branch_ending, workspace_path};
 use crate::model::{TaskId, json, text};
 use crate::store::disk;
 
@@ -47,7 +46,7 @@ pub struct Workspace {
     pub path: PathBuf,
     pub branch: String,
     pub keeper: Keeper,
-    marker: Value,
+    marker: Ownership,
 }
 
 impl Workspace {
@@ -58,14 +57,14 @@ impl Workspace {
         if relative != workspace_path(id) || !branch.ends_with(&branch_ending(id)) || branch.starts_with('-') {
             return Err(crate::store::damaged(&id.file(), Error::invalid("its workspace or branch is not its own")));
         }
-        let marker = json!({
-            "operation_id": temp.operation.journal.id,
-            "task_id": id,
-            "executor_id": temp.executor_id,
-            "workspace": relative,
-            "branch": branch,
-            "base_revision": temp.workspace.base_revision,
-        });
+        let marker = Ownership {
+            operation_id: temp.operation.journal.id.clone(),
+            task_id: id,
+            executor_id: temp.executor_id.clone(),
+            workspace: relative.clone(),
+            branch: branch.clone(),
+            base_revision: temp.workspace.base_revision.clone(),
+        };
         let path = disk::real_path(project, &format!("{PRIVATE}/workspaces"))?.join(id.as_str());
         Ok(Self { id, project: project.to_owned(), relative, path, branch, keeper: Keeper::new(project, id), marker })
     }
@@ -73,10 +72,9 @@ impl Workspace {
     /// Whether the folder holds this very provision's marker. The base is left out, because a rebase moves it.
     pub fn is_marked(&self) -> bool {
         let found = self.private_file(MARKER).and_then(|path| disk::read_text(&path, disk::RECORD_LIMIT));
-        let found = found.ok().flatten().and_then(|text| json::parse::<Value>(&text).ok()).unwrap_or_default();
-        ["operation_id", "task_id", "executor_id", "workspace", "branch"]
-            .iter()
-            .all(|key| found[key] == self.marker[key])
+        let found = found.ok().flatten().and_then(|text| json::parse::<Ownership>(&text).ok());
+        found
+            .is_some_and(|found| Ownership { base_revision: self.marker.base_revision.clone(), ..found } == self.marker)
     }
 
     /// A file in the workspace's own `.agent-team/`.

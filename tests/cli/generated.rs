@@ -9,6 +9,7 @@ use agent_team::model::dispatch::Dispatch;
 use agent_team::model::protocol::Protocol;
 use agent_team::model::task::Task;
 use agent_team::model::team::Team;
+use agent_team::model::temporary::Ownership;
 use clap::{Command, CommandFactory};
 use schemars::{Schema, schema_for};
 use serde_json::Value;
@@ -30,6 +31,7 @@ fn records() -> Vec<(&'static str, IsOne, Schema)> {
             |path| path.ends_with("/.codebuddy-plugin/plugin.json") && !path.starts_with(LAYER),
             schema_for!(ExportedManifest),
         ),
+        ("ownership", |path| path.ends_with("/.agent-team/ownership.json"), schema_for!(Ownership)),
     ]
 }
 

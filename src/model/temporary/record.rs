@@ -308,6 +308,17 @@ pub struct AbsorptionReceipt {
     pub extra: Extra,
 }
 
+/// `.agent-team/ownership.json` in a workspace: which provision made the folder.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Ownership {
+    pub operation_id: String,
+    pub task_id: TaskId,
+    pub executor_id: String,
+    pub workspace: String,
+    pub branch: String,
+    pub base_revision: String,
+}
+
 /// A person's word that the work may run although admission could not tell.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ManualDecision {
