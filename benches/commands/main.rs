@@ -8,6 +8,7 @@ mod board;
 mod experts;
 mod hosts;
 mod meter;
+mod outsourcing;
 mod sample;
 mod tasks;
 mod taskwarrior;
@@ -20,6 +21,7 @@ const GROUPS: &[(&str, fn())] = &[
     ("huge", tasks::huge),
     ("watch", tasks::watch),
     ("layer", tasks::layer),
+    ("outsourcing", outsourcing::lifecycle),
     ("hosts", hosts::hook_and_mcp),
     ("experts", experts::experts),
     ("board", board::board),

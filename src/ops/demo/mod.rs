@@ -1,5 +1,6 @@
 //! `agent-team demo`: a sample project, and the real commands run on it.
 
+mod outsourcing;
 mod story;
 
 use std::path::PathBuf;
@@ -94,6 +95,7 @@ impl Outcome for Demo {
     fn text(&self) -> String {
         let steps = self.steps.iter().map(|step| match step {
             Step::Said { comment } => format!("\n# {comment}\n"),
+            Step::Ran { command, output } if output.is_empty() => format!("$ {command}\n"),
             Step::Ran { command, output } => format!("$ {command}\n{output}\n"),
         });
         let board = format!("agent-team -C {} board --open", text::shell_word(&self.project));

@@ -5,13 +5,14 @@ use crate::error::Result;
 use crate::model::lang::in_project;
 use crate::model::role::Role;
 
-const LEAD: &str = "--actor lead/lead-1";
+pub(super) const LEAD: &str = "--actor lead/lead-1";
 
 pub fn tell(demo: &mut Demo) -> Result<()> {
     form_the_team(demo)?;
     let task = make_and_review(demo)?;
     learn(demo, &task)?;
     change_shift(demo)?;
+    super::outsourcing::tell(demo)?;
     demo.say("负责人随时可以看全局。", "The owner can see where things stand at any time.");
     demo.run("status").map(drop)
 }
@@ -69,7 +70,7 @@ fn make_and_review(demo: &mut Demo) -> Result<String> {
     Ok(task)
 }
 
-fn checked(demo: &Demo) -> &'static str {
+pub(super) fn checked(demo: &Demo) -> &'static str {
     demo.lang.pick(
         "--verified 逐行读过 --unverified 无 --mistake-check 无命中",
         "--verified 'Read it through' --unverified none --mistake-check clear",
