@@ -21,7 +21,7 @@ pub struct Handoff {
 
 impl Handoff {
     /// On standard error, so that standard output stays the one receipt line that scripts read.
-    pub(super) fn announce(&self, call: &Call) {
+    pub fn announce(&self, call: &Call) {
         let Self { department, role_id, session, message } = self;
         match session {
             Some(session) => {
@@ -39,12 +39,7 @@ impl Handoff {
 }
 
 /// The messages that follow from `action` on these tasks, which are staged in `change`.
-pub(super) fn after(
-    change: &Change,
-    caller: &Identity,
-    action: &str,
-    ids: impl Iterator<Item = TaskId>,
-) -> Vec<Handoff> {
+pub fn after(change: &Change, caller: &Identity, action: &str, ids: impl Iterator<Item = TaskId>) -> Vec<Handoff> {
     let (tasks, lang, lead) = (change.tasks(), change.layer.lang, change.team.lead().0);
     let news = ids.filter_map(|id| tasks.get(id)).flat_map(|task| news(action, task, tasks, lead, lang));
     let handoffs = news.filter_map(|(department, id, status)| {

@@ -5,7 +5,7 @@ mod arguments;
 mod close;
 mod complete;
 mod create;
-mod handoff;
+pub(super) mod handoff;
 mod health;
 mod list;
 mod queue;

@@ -6,16 +6,16 @@ use serde::Serialize;
 use crate::clock::Timestamp;
 use crate::error::{Code, Error, Result};
 use crate::git::{Repo, Workspace};
-use crate::model::task::{Event, Task, Tasks};
-use crate::model::team::Team;
+use crate::model::task::{Event, State, Task, Tasks};
+use crate::model::team::{Identity, Team};
 use crate::model::temporary::{Outsourced, command};
 use crate::model::{Lang, TaskId, text};
 use crate::ops::change::Change;
-use crate::ops::task::TaskArg;
+use crate::ops::task::{TaskArg, handoff};
 use crate::ops::{Call, Outcome, request_digest};
 use crate::store::lock::Lock;
 use crate::store::{Depth, Layer};
-use crate::views::outsourcing::{Surroundings, next_steps};
+use crate::views::outsourcing::{Surroundings, first_step, next_steps};
 
 const LOCK: &str = "temporary.lock";
 /// These only stop work. `session-mark` minds the freeze itself.
@@ -81,6 +81,7 @@ pub(super) struct Job<'a> {
     pub blocked: Option<String>,
     /// How thoroughly the next save reads the other tasks.
     pub depth: Depth,
+    identity: Identity,
     event: Event,
     next: Vec<String>,
     /// The first reading, kept so that a step without git reads the layer only once.
@@ -149,6 +150,7 @@ impl<'a> Job<'a> {
             blocked: None,
             depth: Depth::Open,
             event: Event { request, ..Event::new(&name, &identity.label_or(""), change.now.stamp()) },
+            identity,
             next: next_of(&task, change.tasks()),
             task,
             held: Some(change),
@@ -168,8 +170,11 @@ impl<'a> Job<'a> {
             receipt.push_str(" | idempotent");
         }
         let (blocked, idempotent) = (self.blocked.is_some(), !self.changed);
+        let outsourced = self.outsourced().ok().filter(|_| !blocked);
+        let first = outsourced.and_then(|outsourced| first_step(&outsourced, self.layer.lang));
         let next = self.blocked.map_or(self.next, |remedy| vec![remedy]);
         // On standard error, so that standard output stays the one line that scripts read.
+        first.iter().for_each(|step| self.call.warn("FIRST", step));
         next.iter().for_each(|step| self.call.warn("NEXT", step));
         Ok(TemporaryChanged { receipt, task: self.task, idempotent, blocked, next })
     }
@@ -233,7 +238,10 @@ impl<'a> Job<'a> {
             change.put_task(&task)?;
         }
         self.next = next_of(&task, change.tasks());
+        let news = news(&before, &task).filter(|_| differs);
+        let handoffs = news.map(|it| handoff::after(&change, &self.identity, it, [task.task_id].into_iter()));
         change.commit()?;
+        handoffs.iter().flatten().for_each(|handoff| handoff.announce(self.call));
         (self.task, self.changed) = (task, self.changed || differs);
         Ok(())
     }
@@ -260,6 +268,18 @@ impl<'a> Job<'a> {
             why.clone_into(&mut edit.event.text);
             decide(outsourced, edit)
         })
+    }
+}
+
+/// The step of an ordinary task that means the same to the other departments.
+fn news(before: &Task, after: &Task) -> Option<&'static str> {
+    let (old, new) = before.temporary_executor.as_ref().zip(after.temporary_executor.as_ref())?;
+    match (before.execution_state, after.execution_state) {
+        _ if new.is_promoted() && !old.is_promoted() => Some("ack"),
+        (State::Claimed, State::Completed) if !new.is_cleaned() => Some("complete"),
+        (State::Claimed, State::Blocked) => Some("block"),
+        (State::Claimed, State::WaitingInput) => Some("wait"),
+        _ => None,
     }
 }
 

@@ -201,15 +201,18 @@ pub(super) fn mend(job: &mut Job, repo: &Repo, outsourced: &Outsourced, workspac
     if presence != Presence::Linked {
         let (temp, id) = (&outsourced.temp, outsourced.id());
         let base = &temp.workspace.base_revision;
-        if !temp.operation.journal.is_verified() && repo.branch_tip(&workspace.branch)?.is_some_and(|tip| tip != *base)
-        {
+        let tip = repo.branch_tip(&workspace.branch)?;
+        if !temp.operation.journal.is_verified() && tip.as_ref().is_some_and(|tip| tip != base) {
             let message = format!("the branch {} holds commits that are not this provision's", workspace.branch);
             return Err(Error::new(Code::Conflict, message)
                 .hint(format!("have its owner rename it, then: {}", command(id, "reconcile"))));
         }
         repo.require_writable()?;
-        if let Some(head) = workspace.last_head(repo)?.filter(|head| head != base) {
-            repo.protect(&super::cleanup::tip_ref(id, &head), &head)?;
+        if let Some(head) = workspace.last_head(repo)?.filter(|head| tip.as_ref() != Some(head)) {
+            let name = super::cleanup::tip_ref(id, &head);
+            repo.protect(&name, &head)?;
+            job.call
+                .warn("TEMP_KEPT", format_args!("the workspace had left its branch; its last commit is now {name}"));
         }
         if presence == Presence::Broken {
             let kept = workspace.set_aside()?;
@@ -218,6 +221,7 @@ pub(super) fn mend(job: &mut Job, repo: &Repo, outsourced: &Outsourced, workspac
         // If the branch went too, the candidate is the latest work on record.
         let candidate = temp.candidate.as_ref().map(|candidate| &candidate.locator);
         workspace.create(repo, candidate.filter(|commit| repo.has(commit)).unwrap_or(base))?;
+        job.changed = true;
     }
     if !workspace.is_marked() {
         workspace.write_marker()?;

@@ -12,7 +12,7 @@ use crate::model::text::{self, receipt};
 use crate::ops::change::Snapshot;
 use crate::ops::{Call, Outcome};
 use crate::store::Depth;
-use crate::views::outsourcing::{Surroundings, next_steps};
+use crate::views::outsourcing::{Surroundings, first_step, next_steps};
 
 #[derive(Debug, Serialize)]
 pub struct Shown {
@@ -21,6 +21,8 @@ pub struct Shown {
     /// Within the project.
     pub rule_file: String,
     pub rule_sha256: String,
+    /// What has to happen before the next command.
+    pub first: Option<String>,
     pub next: Vec<String>,
     #[serde(skip)]
     outsourced: Outsourced,
@@ -41,6 +43,7 @@ pub fn show(call: &Call, request: Target) -> Result<Shown> {
         stage: outsourced.temp.stage(),
         rule_file: rule_path(id, lang),
         rule_sha256: digest.clone(),
+        first: first_step(&outsourced, lang),
         next: next_steps(&outsourced, &Surroundings { tasks: snapshot.tasks(), workspace_is_whole }),
         outsourced,
         workspace_is_whole,
@@ -80,6 +83,7 @@ impl Shown {
             ("abandoned", filled(&temp.operation.abandon_evidence)),
             ("kept refs", cleanup.and_then(|cleanup| filled(&text::list(&cleanup.kept_refs)))),
             ("kept files", cleanup.and_then(|cleanup| filled(&cleanup.kept_files))),
+            ("first", self.first.clone()),
         ]
     }
 }

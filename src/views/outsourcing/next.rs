@@ -1,8 +1,8 @@
 //! The commands that move an outsourced task on. Words in capitals are for the caller to fill in.
 
 use crate::model::task::{Decision, State, Summary, Tasks};
-use crate::model::temporary::{Outsourced, PromotionState, SessionState, Stage, command};
-use crate::model::text;
+use crate::model::temporary::{Outsourced, PromotionState, SessionState, Stage, command, rule_path};
+use crate::model::{Lang, text};
 use crate::views::next_steps::for_task;
 
 /// What the record alone does not say.
@@ -10,6 +10,21 @@ pub struct Surroundings<'a> {
     pub tasks: &'a Tasks,
     /// Whether the workspace and its rule file are as they were left.
     pub workspace_is_whole: bool,
+}
+
+/// What a person or the session has to do before the next command, which only records it.
+pub fn first_step(outsourced: &Outsourced, lang: Lang) -> Option<String> {
+    let (temp, paused) = (&outsourced.temp, outsourced.task.execution_state.is_paused());
+    match temp.stage() {
+        Stage::Confirming if !paused => Some(format!(
+            "the temporary session, working in {}, reads {}",
+            temp.workspace.path,
+            rule_path(outsourced.id(), lang)
+        )),
+        Stage::Accepting if !paused => Some("show the user the candidate, and record only what they answer".to_owned()),
+        Stage::Archiving => Some(format!("have the session \"{}\" archived in its host", temp.display_name)),
+        _ => None,
+    }
 }
 
 /// The usual step comes first.

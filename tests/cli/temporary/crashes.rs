@@ -143,20 +143,25 @@ fn the_steps_of_the_test() {
 
 #[test]
 fn the_reconciles() {
-    let kill = |case: &Case, rest: &str, point: &str| {
-        let ran = case.command(&case.line(rest)).env("AGENT_TEAM_TEST_FAULT", format!("{point}:abort")).output();
-        assert!(!ran.unwrap().status.success());
-    };
     let case = small();
-    kill(&case, PROVISION, "before-worktree-add");
+    case.kill(PROVISION, "before-worktree-add");
     case.not_now("reconcile-provision");
     case.survives_retry("reset-failed-provision --evidence nothing");
-    kill(&case, PROVISION, "after-worktree-add");
+    case.kill(PROVISION, "after-worktree-add");
     case.survives_retry("reconcile-provision");
     let case = case.ready();
-    kill(&case, "promote", "after-fast-forward");
+    case.kill("promote", "after-fast-forward");
     case.survives_retry("reconcile-promotion");
     case.step(ABSORB);
-    kill(&case, CLEANUP, "after-worktree-remove");
+    case.kill(CLEANUP, "after-worktree-remove");
     case.survives_retry("reconcile-cleanup");
+    case.survives_retry("session-mark --state archived --evidence 'host=app thread_id=temp-1 archived=true'");
+}
+
+#[test]
+fn the_return_of_a_deleted_workspace() {
+    let case = small().active();
+    case.work("export/a", "committed");
+    std::fs::remove_dir_all(case.path(&case.inside(""))).unwrap();
+    case.survives("reconcile", false, |project| assert_eq!(project.read(&case.inside("export/a")), "committed"));
 }

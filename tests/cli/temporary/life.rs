@@ -56,6 +56,19 @@ fn following_show_leads_from_provision_to_the_end_and_each_step_can_be_repeated(
 }
 
 #[test]
+fn the_caller_is_told_whom_to_ask_and_whom_to_tell() {
+    let case = Case::new().active();
+    let later = case.enqueue("design", &format!("--after {}", case.id));
+    case.work("export/a", "a");
+    assert!(case.run(&case.line("candidate")).stderr.starts_with("FIRST | show the user the candidate"));
+    case.step("accept --state confirmed --evidence fine");
+    assert!(case.run(&case.line("submit --evidence tried")).stderr.starts_with("HANDOFF | to:lead"));
+    case.step(&format!("acknowledge {AS_LEAD}"));
+    case.pass();
+    assert!(case.run(&case.line("promote")).stderr.contains(&format!("{later} can go ahead")));
+}
+
+#[test]
 fn any_execution_department_is_a_parent_with_a_rule_for_its_role() {
     let project = Project::team_with("--language zh", &["lead", "design", "review"]);
     project.commit("Start");

@@ -12,7 +12,7 @@ impl Case {
 
     /// Aborts a command at the named fault point.
     #[cfg(debug_assertions)]
-    fn kill(&self, rest: &str, point: &str) {
+    pub(super) fn kill(&self, rest: &str, point: &str) {
         let ran = self.command(&self.line(rest)).env("AGENT_TEAM_TEST_FAULT", format!("{point}:abort")).output();
         assert!(Ran::from(ran.unwrap()).stderr.contains("TEST_FAULT"));
     }
