@@ -51,6 +51,7 @@ fn whole(sample: &Sample, round: usize, meter: &mut Meter) {
 fn run(sample: &Sample, round: usize, mut measure: impl FnMut(&str, Command) -> String) {
     let mut step = |line: &str| {
         let name = line.splitn(3, ' ').take(2).collect::<Vec<_>>().join(" ");
+        let name = if line.contains("archived") { name + " (archived)" } else { name };
         measure(&name, sample.command(line))
     };
     let value =

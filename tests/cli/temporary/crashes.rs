@@ -102,6 +102,7 @@ fn cleanup() {
 }
 
 #[test]
+#[ignore = "slow; .ci/run runs it"]
 fn the_steps_of_the_work() {
     let case = small();
     case.survives_retry("declare-impact --write-path export");
@@ -115,6 +116,7 @@ fn the_steps_of_the_work() {
 }
 
 #[test]
+#[ignore = "slow; .ci/run runs it"]
 fn the_steps_of_the_delivery() {
     let case = small().active();
     case.work("export/a", "a");
@@ -127,6 +129,7 @@ fn the_steps_of_the_delivery() {
 }
 
 #[test]
+#[ignore = "slow; .ci/run runs it"]
 fn the_steps_of_the_test() {
     let case = small().taken_over();
     case.work_on_main("src/app.txt", "v2\n");
@@ -142,6 +145,7 @@ fn the_steps_of_the_test() {
 }
 
 #[test]
+#[ignore = "slow; .ci/run runs it"]
 fn the_reconciles() {
     let case = small();
     case.kill(PROVISION, "before-worktree-add");
@@ -159,6 +163,7 @@ fn the_reconciles() {
 }
 
 #[test]
+#[ignore = "slow; .ci/run runs it"]
 fn the_return_of_a_deleted_workspace() {
     let case = small().active();
     case.work("export/a", "committed");
