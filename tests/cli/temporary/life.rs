@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::*;
-use crate::support::{LAYER, Ran, fixture, task_path};
+use crate::support::{LAYER, fixture, task_path};
 
 #[cfg(unix)]
 #[test]
@@ -17,7 +17,7 @@ fn the_manual_runs_as_printed_in_16_commands_and_45_flags() {
     let project = repository();
     let folder = std::path::Path::new(project.command("").get_program()).parent().unwrap().to_owned();
     let script = format!("set -euo pipefail\nPATH={}:$PATH\n{script}\necho $T", quote(folder));
-    let ran = Ran::from(project.program("bash").args(["-c", &script]).output().unwrap());
+    let ran = crate::support::Ran::from(project.program("bash").args(["-c", &script]).output().unwrap());
     assert_eq!(ran.code, Some(0), "{ran:?}");
     let case = Case { id: ran.stdout.lines().last().unwrap().to_owned(), project };
     case.assert_gone();

@@ -3,7 +3,7 @@
 use std::fs;
 
 use super::*;
-use crate::support::{Ran, copy_tree};
+use crate::support::copy_tree;
 
 impl Case {
     fn delete_workspace(&self) {
@@ -14,7 +14,7 @@ impl Case {
     #[cfg(debug_assertions)]
     pub(super) fn kill(&self, rest: &str, point: &str) {
         let ran = self.command(&self.line(rest)).env("AGENT_TEAM_TEST_FAULT", format!("{point}:abort")).output();
-        assert!(Ran::from(ran.unwrap()).stderr.contains("TEST_FAULT"));
+        assert!(ran.unwrap().stderr.starts_with(b"TEST_FAULT"));
     }
 }
 

@@ -166,3 +166,28 @@ fn a_read_only_git_folder_is_named_before_anything_changes() {
     );
     assert!(case.files() == before);
 }
+
+#[test]
+fn a_hook_that_stops_the_branch_after_the_files_were_written_is_no_dead_end() {
+    let project = repository();
+    project.write("export/changed", "old");
+    project.write("export/deleted", "old");
+    project.commit("More");
+    let case = Case::of(project).active();
+    case.git_inside("rm -q export/deleted");
+    case.work("export/changed", "new");
+    case.work("export/added", "new");
+    case.hand_in();
+    let tested = case.pass();
+    let hook = ".git/hooks/reference-transaction";
+    case.write(hook, "#!/bin/sh\nif grep -q refs/heads/main; then echo 'main is closed' >&2; exit 1; fi\n");
+    fs::set_permissions(case.path(hook), PermissionsExt::from_mode(0o755)).unwrap();
+    assert!(case.run(&case.line("promote")).stderr.contains("main is closed"));
+    assert_eq!(
+        [case.read("export/changed"), case.next()],
+        ["new", &format!("agent-team temporary promote {}", case.id)]
+    );
+    fs::remove_file(case.path(hook)).unwrap();
+    case.finish();
+    assert_eq!([case.git("rev-parse main"), case.git("status --porcelain -- :!docs")], [tested, String::new()]);
+}
