@@ -96,3 +96,31 @@ fn every_link_between_pages_leads_somewhere() {
         }
     }
 }
+
+#[test]
+fn the_readmes_transcripts_are_real() {
+    /// Without the project's place, and with ids, whose digits are random or a date's, all alike.
+    fn general(line: &str) -> String {
+        let word = |word: &str| match word.split('/').next().unwrap() {
+            "" if word.contains("docs/") => "LAYER".to_owned(),
+            "bakery" => "project".to_owned(),
+            _ if word.contains("TASK-") || word.contains("INIT-") => word.replace(|c: char| c.is_ascii_hexdigit(), ""),
+            _ => word.to_owned(),
+        };
+        line.split_whitespace().map(word).collect::<Vec<_>>().join(" ")
+    }
+    for readme in ["README.md", "README.zh.md"] {
+        let (project, page) =
+            (Project::new(), fs::read_to_string(repository().join(readme)).unwrap().replace("\\\n", ""));
+        let transcript = page.split("```console\n").nth(1).unwrap().split("```").next().unwrap();
+        for step in transcript.split("$ agent-team ").skip(1) {
+            let (line, printed) = step.split_once('\n').unwrap();
+            let ran = project.run(line);
+            let real: Vec<_> = ran.stdout.lines().chain(ran.stderr.lines()).map(general).collect();
+            let printed: Vec<_> = printed.lines().take_while(|line| *line != "…").map(general).collect();
+            // A minute may have turned since the claim, which `status` would then show.
+            let as_now = |lines: &[String]| lines.join("\n").replace(" 1m ", " now ").replace("1 分钟", "刚刚");
+            assert_eq!(as_now(&real[..printed.len()]), as_now(&printed), "{readme}: {line}");
+        }
+    }
+}
