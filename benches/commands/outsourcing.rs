@@ -7,8 +7,9 @@ use crate::meter::{Meter, clean, table, timed};
 use crate::sample::{AS_LEAD, CHECKED, Sample, Shape, enqueue, id_in};
 
 const FILES: usize = 2_000;
-const WHOLE: &str = "all `temporary` commands of a lifecycle";
-const WITH_TASKS: &str = "the same with its four `task` commands";
+/// How long the session takes over its work. Git trusts no file from the second in which its index was written,
+/// so with no pause at all every check for uncommitted files reads the whole workspace again.
+const AT_WORK: Duration = Duration::from_millis(1100);
 
 pub fn lifecycle() {
     let sample = Sample::new(Shape::usual(1_000));
@@ -24,31 +25,32 @@ pub fn lifecycle() {
     let mut rounds = 0..;
     let mut next = || rounds.next().unwrap();
     table(&format!("Outsourcing, step by step: {FILES} files, 1,000 closed tasks"), 7, |meter| {
-        run(&sample, next(), |name, command| meter.run(name, command));
+        run(&sample, next(), AT_WORK, |name, command| meter.run(name, command));
     });
     table("Outsourcing as a whole (at most twice the peer is 0.5 times as fast)", 7, |meter| {
-        whole(&sample, next(), meter);
+        whole(&sample, next(), AT_WORK, "the 16 commands", meter);
+        whole(&sample, next(), Duration::ZERO, "the same, in the second of the checkout", meter);
     });
 }
 
-fn whole(sample: &Sample, round: usize, meter: &mut Meter) {
-    let (mut own, mut all) = (Duration::ZERO, Duration::ZERO);
-    run(sample, round, |name, command| {
+fn whole(sample: &Sample, round: usize, pause: Duration, name: &str, meter: &mut Meter) {
+    let mut all = Duration::ZERO;
+    run(sample, round, pause, |_, command| {
         let (output, time) = timed(command, "");
         all += time;
-        own += if name.starts_with("temporary") { time } else { Duration::ZERO };
         String::from_utf8(output.stdout).unwrap()
     });
     let plain = ["worktree add -q --detach .agent-team/plain", "worktree remove .agent-team/plain"];
-    let plain = plain.into_iter().map(|line| timed(git(sample, line), "").1).sum();
-    for (name, time) in [(WHOLE, own), (WITH_TASKS, all)] {
-        meter.time(name, time);
-        meter.peer_time(name, "git worktree add + remove", plain);
-    }
+    meter.time(name, all);
+    meter.peer_time(
+        name,
+        "git worktree add + remove",
+        plain.into_iter().map(|line| timed(git(sample, line), "").1).sum(),
+    );
 }
 
 /// The sixteen commands of `docs/outsourcing.md`. The session's own editing and committing are not measured.
-fn run(sample: &Sample, round: usize, mut measure: impl FnMut(&str, Command) -> String) {
+fn run(sample: &Sample, round: usize, pause: Duration, mut measure: impl FnMut(&str, Command) -> String) {
     let mut step = |line: &str| {
         let name = line.splitn(3, ' ').take(2).collect::<Vec<_>>().join(" ");
         let name = if line.contains("archived") { name + " (archived)" } else { name };
@@ -63,6 +65,7 @@ fn run(sample: &Sample, round: usize, mut measure: impl FnMut(&str, Command) -> 
     step(&format!(
         "temporary session-mark {id} --state active --thread-id t{round} --rule-digest {digest} --evidence 已读"
     ));
+    std::thread::sleep(pause);
     sample.write(&format!("{workspace}/export/{round}.csv"), "a,b\n");
     for line in ["add export", "commit -qm Export"] {
         timed(git(sample, &format!("-C {workspace} {line}")), "");

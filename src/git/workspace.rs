@@ -187,11 +187,11 @@ impl Workspace {
         Err(Error::new(Code::Conflict, message).hint("commit them there or move them out, then run this again"))
     }
 
-    /// Makes the worktree on its branch, which starts at `base` unless it exists.
+    /// Makes the worktree on its branch, which starts at `base` unless it exists. Git checks it out on every core.
     pub fn create(&self, repo: &Repo, base: &str) -> Result<()> {
         hide(&self.project, PRIVATE)?;
         self.unregister(repo)?;
-        let mut add = command(&repo.top, &["worktree", "add", "--quiet"]);
+        let mut add = command(&repo.top, &["-c", "checkout.workers=0", "worktree", "add", "--quiet"]);
         match repo.branch_tip(&self.branch)? {
             Some(_) => add.arg(&self.path).arg(&self.branch),
             None => add.args(["--no-track", "-b", &self.branch]).arg(&self.path).arg(repo.id(base)?.to_string()),
@@ -271,7 +271,7 @@ impl Workspace {
     }
 
     pub fn empty_bin(&self) -> Result<()> {
-        disk::remove(&self.bin())
+        disk::remove_large(&self.bin())
     }
 
     fn bin(&self) -> PathBuf {

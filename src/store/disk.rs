@@ -241,6 +241,19 @@ pub fn remove_if_empty(folder: &Path) -> Result<()> {
     fault::point("remove").and_then(|()| fs::remove_dir(folder)).map_err(|error| Error::io("remove", folder, error))
 }
 
+/// As [`remove`], for a folder of thousands of files: the folders two levels down go on several threads.
+pub fn remove_large(path: &Path) -> Result<()> {
+    let below = walkdir::WalkDir::new(path).follow_root_links(false).min_depth(2).max_depth(2).into_iter().flatten();
+    let folders: Vec<_> = below.filter(|entry| entry.file_type().is_dir()).map(walkdir::DirEntry::into_path).collect();
+    std::thread::scope(|scope| {
+        for share in folders.chunks(folders.len().div_ceil(4).max(1)) {
+            // Whatever cannot go stays for the last step, which reports it.
+            scope.spawn(|| share.iter().for_each(|folder| drop(fs::remove_dir_all(folder))));
+        }
+    });
+    remove(path)
+}
+
 /// The names in a folder, sorted. An absent folder is empty, since git drops empty ones.
 pub fn list(folder: &Path) -> Result<Vec<String>> {
     let names = fs::read_dir(folder).and_then(|entries| {
