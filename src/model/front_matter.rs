@@ -30,8 +30,13 @@ pub fn yaml<T: serde::de::DeserializeOwned>(header: &str) -> Result<T> {
     if header.len() > LIMIT {
         return Err(Error::invalid(format!("the front matter has {} bytes; the limit is {LIMIT}", header.len())));
     }
+    // Aliases can multiply a short header, so what they expand to has limits of its own.
+    let options = serde_saphyr::options! {
+        budget: serde_saphyr::budget! { max_nodes: 20_000, max_total_scalar_bytes: 16 * LIMIT, },
+        alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: 10_000, },
+    };
     // The blank line stands for `---`, so that an error's line number is the file's.
-    serde_saphyr::from_str(&format!("\n{header}")).map_err(|error| {
+    serde_saphyr::from_str_with_options(&format!("\n{header}"), options).map_err(|error| {
         let cause = error.without_snippet().to_string();
         Error::invalid(format!("the front matter is not valid YAML: {}", cause.lines().next().unwrap_or_default()))
     })

@@ -410,18 +410,3 @@ fn words_typed_into_a_generated_file_are_kept_aside() {
         assert!(team.inbox("dev").contains(&format!("{id}.json) · Export\n")));
     }
 }
-
-#[test]
-fn input_past_a_limit_is_refused_for_that_reason() {
-    let team = Project::team();
-    let id = team.enqueue("dev", "");
-    let record = team.read(&task_path(&id));
-    team.write(
-        &task_path(&id),
-        record.replacen('{', &format!("{{\"deep\": {}{},", "[".repeat(100_000), "]".repeat(100_000)), 1),
-    );
-    team.refused(&format!("task show {id}"), "recursion limit");
-    File::create(team.path(&task_path(&id))).unwrap().set_len(8 << 30).unwrap();
-    let ran = team.run(&format!("task show {id}"));
-    assert!(ran.stderr.contains("larger than the limit of 4096 KiB"), "{ran:?}");
-}

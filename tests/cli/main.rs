@@ -13,6 +13,7 @@ mod expert;
 mod field_faults;
 mod generated;
 mod hook;
+mod limits;
 mod lived_in;
 mod log;
 mod manual;
