@@ -14,7 +14,7 @@ const POLL: Duration = Duration::from_millis(300);
 const IDLE: Duration = Duration::from_secs(60);
 
 pub fn board() {
-    for shape in [Shape::usual(100), Shape::usual(1000), Shape::CLOGGED] {
+    for shape in Shape::ALL {
         let sample = Sample::new(shape);
         let task = format!("/task/{}", id_in(&sample.ok(&enqueue("test"))));
         let mut server = sample.command("board --port 0").stdout(Stdio::piped()).spawn().unwrap();
@@ -24,16 +24,18 @@ pub fn board() {
 
         let (home, first) = get(host, "/");
         let kilobytes = (home.len() + get(host, "/board.css").0.len() + get(host, "/board.js").0.len()) / 1000;
-        table(&format!("The board: {}", shape.describe()), 11, |meter| {
+        table(&format!("The board: {}", shape.describe()), 7, |meter| {
             let pages = [("first page", "/"), ("a task", &task), ("all tasks", "/tasks"), ("search", "/tasks?q=csv")];
             pages.into_iter().for_each(|(name, path)| meter.time(name, get(host, path).1));
+            sample.drop_cache();
+            meter.time("first page, without the cache", get(host, "/").1);
             meter.run("board --export", sample.command("board --export board.html"));
         });
         println!(
             "\nThe very first page takes {:.0} ms, and is {kilobytes} KB with its style and script.",
             first.as_secs_f64() * 1000.0
         );
-        if shape.closed == Shape::CLOGGED.closed {
+        if shape.blocked == Shape::CLOGGED.blocked {
             let figure = |value: Option<f64>| value.map_or("?".to_owned(), |value| format!("{value:.2}"));
             let (idle, peak) = (figure(idle_with_a_page_open(server.id(), host)), figure(peak_mib(server.id())));
             println!("With a page open it idles at {idle}% of a core. After all of this its peak is {peak} MiB.");

@@ -47,6 +47,8 @@ pub fn experts() {
         assert_eq!(listed.lines().count(), INSTALLED + 1);
         meter.run("expert recommend", command("expert recommend 'check the budgets of our menus 帮我核对菜单的预算'"));
         meter.run("expert show", command("expert show team-7"));
+        meter.run(&format!("expert install, team of {TEAM}"), command(&format!("expert install ./{large}")));
+        meter.run("expert remove", command(&format!("expert remove {large}")));
         for verb in ["validate", "audit", "prompt"] {
             meter.run(&format!("expert {verb}, team of {TEAM}"), command(&format!("expert {verb} ./{large}")));
         }

@@ -45,10 +45,10 @@ impl Drop for Server {
 }
 
 pub fn hook_and_mcp() {
-    for shape in [100, 1000, 10_000].map(Shape::usual) {
+    for shape in Shape::ALL {
         let sample = Sample::new(shape);
         let mut server = Server::start(&sample);
-        table(&format!("Hook and MCP: {}", shape.describe()), 21, |meter| {
+        table(&format!("Hook and MCP: {}", shape.describe()), 11, |meter| {
             for event in ["SessionStart", "Stop"] {
                 let (name, payload) =
                     (format!("hook {event}"), json!({"hook_event_name": event, "session_id": "dev-1"}));
@@ -71,6 +71,14 @@ pub fn hook_and_mcp() {
                 meter.peer(&format!("MCP {tool}"), "its command", sample.command(&line));
             }
             sample.ok(&format!("task resolve {id} --state abandoned --reason 计时 --evidence 计时 {AS_LEAD}"));
+            sample.drop_cache();
+            meter.time(
+                "MCP status, without the cache",
+                server.ask("tools/call", &json!({"name": "status", "arguments": {}})),
+            );
+            sample.drop_cache();
+            let payload = json!({"hook_event_name": "SessionStart", "session_id": "dev-1"}).to_string();
+            meter.run_with_input("hook SessionStart, without the cache", sample.command("hook"), &payload);
         });
     }
 }

@@ -30,6 +30,12 @@ impl Shape {
     /// A queue that has fallen out of use.
     pub const CLOGGED: Self = Self { closed: 10_000, queued: 50, blocked: 500, departments: 5 };
 
+    /// Every role at work.
+    pub const WIDE: Self = Self { closed: 1000, queued: 150, blocked: 150, departments: 15 };
+
+    /// What each interface is timed on.
+    pub const ALL: [Self; 5] = [Self::usual(100), Self::usual(1000), Self::usual(10_000), Self::CLOGGED, Self::WIDE];
+
     pub fn describe(self) -> String {
         format!(
             "{} closed and {} open tasks, {} departments",

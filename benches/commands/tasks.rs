@@ -3,7 +3,7 @@
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
-use crate::meter::{self, Meter, idle_percent, table, timed};
+use crate::meter::{self, Meter, idle_percent, table};
 use crate::sample::{AS_LEAD, CHECKED, Sample, Shape, details, enqueue, id_in};
 use crate::taskwarrior::Taskwarrior;
 
@@ -67,7 +67,7 @@ pub fn reports() {
 
 /// Layers unlike the usual one: hundreds of open tasks, fifteen departments, a week of 5,000 events.
 pub fn other_shapes() {
-    for shape in [Shape::CLOGGED, Shape { closed: 1000, queued: 150, blocked: 150, departments: 15 }] {
+    for shape in [Shape::CLOGGED, Shape::WIDE] {
         let (peer, sample) = (Taskwarrior::new(shape), Sample::new(shape));
         let week = sample.root().join(sample.ok(LOG).trim_end().rsplit(" | ").next().unwrap());
         let text = std::fs::read_to_string(&week).unwrap();
@@ -148,6 +148,8 @@ pub fn layer() {
         let bare = Sample::bare();
         meter.run("scaffold", bare.command("scaffold . --session-mode manual --foundation-file docs/spec.md"));
         meter.run("scaffold --add-roles", bare.command("scaffold . --add-roles research"));
+        meter.run("scaffold --upgrade-collaboration", bare.command("scaffold . --upgrade-collaboration"));
+        meter.run("setup", bare.command("setup --host claude"));
         let receipt = format!("'host=app thread_id=dev-{shift} archived=true'");
         shift += 1;
         meter.run("session begin-switch", sample.command("session begin-switch --department dev --reason 换班"));
@@ -167,11 +169,25 @@ pub fn layer() {
         );
         let id = id_in(&sample.ok(&enqueue("dev")));
         meter.run("task show, by an ending", sample.command(&format!("task show {}", &id[14..])));
-        meter.run("task amend", sample.command(&format!("task amend {id} --priority 1 --reason 加急 {AS_LEAD}")));
-        meter.run(
-            "task resolve",
-            sample.command(&format!("task resolve {id} --state abandoned --reason 不做 --evidence 用户 {AS_LEAD}")),
-        );
-        meter.time("--version", timed(sample.command("--version"), "").1);
+        let steps = [
+            format!("amend --priority 1 --reason 加急 {AS_LEAD}"),
+            format!("authorize --state user_confirmed --evidence 同意 {AS_LEAD}"),
+            "declare-impact --write-path src".to_owned(),
+            "claim".to_owned(),
+            "block --reason 缺数据".to_owned(),
+            "wait --for user --reason 哪种格式".to_owned(),
+            "answer --text CSV".to_owned(),
+            "resume".to_owned(),
+            format!("complete --artifact src {CHECKED}"),
+            format!("trial --evidence 请试用 {AS_LEAD}"),
+            format!("rework --reason 再改 {AS_LEAD}"),
+            format!("resolve --state abandoned --reason 不做 --evidence 用户 {AS_LEAD}"),
+        ];
+        for step in steps {
+            meter.run(
+                &format!("task {}", step.split(' ').next().unwrap()),
+                sample.command(&format!("task {step} {id}")),
+            );
+        }
     });
 }
