@@ -19,26 +19,36 @@ fn pages() -> Vec<(PathBuf, String)> {
     pages.map(|path| (path.clone(), fs::read_to_string(path).unwrap().replace("\r\n", "\n"))).collect()
 }
 
-/// Runs a script in an empty folder, stopping at the first command that fails.
-fn run_as_printed(script: &str) -> Project {
-    let project = Project::new();
-    fs::remove_dir_all(&project.root).and_then(|()| fs::create_dir(&project.root)).unwrap();
+/// Runs a page's `sh` blocks in order, stopping at the first command that fails.
+#[cfg(unix)]
+fn run_as_printed(project: &Project, page: &str) {
+    let page = fs::read_to_string(repository().join("docs").join(page)).unwrap().replace("\r\n", "\n");
+    let blocks: Vec<_> = page.split("```sh\n").skip(1).map(|block| block.split("\n```").next().unwrap()).collect();
     let folder = Path::new(project.command("").get_program()).parent().unwrap().to_owned();
-    let script = format!("set -euo pipefail\nPATH={}:$PATH\n{script}", crate::support::quote(folder));
+    let script = format!("set -euo pipefail\nPATH={}:$PATH\n{}", crate::support::quote(folder), blocks.join("\n"));
     let ran = Ran::from(project.program("bash").args(["-c", &script]).output().unwrap());
-    assert_eq!(ran.code, Some(0), "{}{}", ran.stdout, ran.stderr);
-    project
+    assert!(ran.code == Some(0) && !ran.stdout.is_empty(), "{}{}", ran.stdout, ran.stderr);
 }
 
 #[cfg(unix)]
 #[test]
 fn the_guide_runs_as_printed() {
-    let guide = fs::read_to_string(repository().join("docs/guide.md")).unwrap();
-    let script: String =
-        guide.split("```sh\n").skip(1).map(|block| block.split("\n```").next().unwrap().to_owned() + "\n").collect();
-    let project = run_as_printed(&script);
+    let project = Project::new();
+    fs::remove_dir_all(&project.root).and_then(|()| fs::create_dir(&project.root)).unwrap();
+    run_as_printed(&project, "guide.md");
     let tasks = project.json("task list");
     assert_eq!([&tasks["tasks"][0]["round"], &tasks["total"]], [2, 2]);
+}
+
+#[cfg(unix)]
+#[test]
+fn so_do_the_other_pages() {
+    run_as_printed(&Project::from_fixture("layer-1.4.10-lived-in"), "migrating.md");
+    for (page, made) in [("hosts.md", ".mcp.json"), ("board.md", "board.html"), ("experts.md", "release-team")] {
+        let project = Project::team();
+        run_as_printed(&project, page);
+        assert!(project.path(made).exists(), "{page}");
+    }
 }
 
 /// Every `agent-team …` in a code span or block, up to where the command ends.
@@ -119,7 +129,7 @@ fn the_readmes_transcripts_are_real() {
             let real: Vec<_> = ran.stdout.lines().chain(ran.stderr.lines()).map(general).collect();
             let printed: Vec<_> = printed.lines().take_while(|line| *line != "…").map(general).collect();
             // A minute may have turned since the claim, which `status` would then show.
-            let as_now = |lines: &[String]| lines.join("\n").replace(" 1m ", " now ").replace("1 分钟", "刚刚");
+            let as_now = |lines: &[String]| lines.join("\n").replace(" 1m ", " now ").replace("1分钟", "刚刚");
             assert_eq!(as_now(&real[..printed.len()]), as_now(&printed), "{readme}: {line}");
         }
     }

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use super::*;
-use crate::support::{Ran, copy_tree};
+use crate::support::copy_tree;
+use crate::support::faults::Fault;
 
 /// Every file and folder but the locks, with its permissions and bytes.
 type Snapshot = BTreeMap<PathBuf, (fs::Permissions, Option<Vec<u8>>)>;
@@ -44,13 +45,6 @@ fn copy(of: &Project) -> Project {
     project
 }
 
-/// Runs the command with a fault at its `point`th point. `None` if it has fewer.
-fn strike(project: &Project, line: &str, point: usize, kind: &str) -> Option<Ran> {
-    let ran =
-        Ran::from(project.command(line).env("AGENT_TEAM_TEST_FAULT", format!("{point}:{kind}")).output().unwrap());
-    ran.stderr.contains("TEST_FAULT").then_some(ran)
-}
-
 fn undisturbed_result(start: &Project, line: &str) -> Snapshot {
     let project = copy(start);
     project.ok(line);
@@ -69,7 +63,7 @@ fn survives_every_crash(start: &Project, line: &str) {
     let expected = undisturbed_result(start, line);
     for point in 1.. {
         let project = copy(start);
-        let Some(ran) = strike(&project, line, point, "abort") else { return assert!(point > 10) };
+        let Some(ran) = project.strike(line, point, Fault::Abort) else { return assert!(point > 10) };
         assert_eq!(ran.code, None);
         let next = project.run("doctor");
         let interrupted = ["there is no docs/collaboration", "--upgrade-collaboration"];
@@ -85,11 +79,11 @@ fn survives_every_crash(start: &Project, line: &str) {
 /// A failure is reported and leaves every byte and mode as it was, unless it only struck the tidying up.
 fn survives_every_failure(start: &Project, line: &str) {
     let expected = undisturbed_result(start, line);
-    for kind in ["full", "denied"] {
+    for kind in [Fault::Full, Fault::Denied] {
         let mut project = copy(start);
         let before = snapshot(&project);
         for point in 1.. {
-            let Some(ran) = strike(&project, line, point, kind) else { break };
+            let Some(ran) = project.strike(line, point, kind) else { break };
             if ran.code == Some(0) {
                 project.ok(line);
                 assert_same(&result(&project), &expected, ran);
@@ -148,7 +142,7 @@ fn what_somebody_wrote_after_an_interrupted_upgrade_is_not_rolled_back() {
     let is_midway = |project: &Project| !project.read(&handover).contains("current-slice");
     let interrupted = (1..).step_by(8).map(|point| {
         let project = copy(&start);
-        strike(&project, UPGRADE, point, "abort").unwrap();
+        project.strike(UPGRADE, point, Fault::Abort).unwrap();
         project
     });
     let project = interrupted.into_iter().find(is_midway).unwrap();
