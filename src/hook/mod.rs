@@ -10,7 +10,7 @@ use crate::env;
 use crate::error::{Code, Error, Result};
 use crate::model::team::{self, Caller};
 use crate::model::text;
-use crate::ops::{Call, hook};
+use crate::ops::{Call, hook, hosted};
 use crate::store::{disk, locate};
 
 /// A `Stop` event carries the session's whole last message.
@@ -42,7 +42,7 @@ pub fn reply(given: Option<&Path>, input: impl Read) -> Result<Option<Value>> {
             hook::stop(&call, &thread).map(|reason| Some(json!({"decision": "block", "reason": reason?})))
         }
         "SessionEnd" if payload.reason.is_some_and(|reason| reason == "clear" || reason == "resume") => {
-            hook::session_left(&call, &thread).map(|()| None)
+            hosted::session_left(&call, &thread).map(|()| None)
         }
         _ => Ok(None),
     };

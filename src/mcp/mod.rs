@@ -19,7 +19,7 @@ use crate::env;
 use crate::error::{Code, Error, Result};
 use crate::host::settings::PROGRAM;
 use crate::model::team::Caller;
-use crate::ops::{Call, hook};
+use crate::ops::{Call, hosted};
 use crate::store::Layer;
 
 const INSTRUCTIONS: &str = "Tools for a project that runs as departments (docs/collaboration). Each does what the \
@@ -32,7 +32,8 @@ pub fn serve(start: &Path) -> Result<()> {
     let failed = |error: &dyn std::error::Error| Error::new(Code::Io, format!("the MCP server stopped: {error}"));
     let runtime =
         tokio::runtime::Builder::new_current_thread().enable_time().build().map_err(|error| failed(&error))?;
-    let server = Server { start: start.to_owned(), tools: tools::all() };
+    let departure = claude_session().and_then(|thread| hosted::last_departure(&Layer::open(start).ok()?, &thread));
+    let server = Server { start: start.to_owned(), tools: tools::all(), departure };
     runtime.block_on(async {
         match server.serve(stdio::Stdio::start()).await {
             Ok(running) => running.waiting().await.map(drop).map_err(|error| failed(&error)),
@@ -42,9 +43,15 @@ pub fn serve(start: &Path) -> Result<()> {
     })
 }
 
+fn claude_session() -> Option<String> {
+    env::text(env::HOST_SESSION_VARIABLES[0])
+}
+
 struct Server {
     start: PathBuf,
     tools: Vec<Tool>,
+    /// The last time that a window left Claude Code's session before this server started.
+    departure: Option<String>,
 }
 
 impl Server {
@@ -56,8 +63,10 @@ impl Server {
         // Another host may have inherited the variable from Claude Code's shell. CodeBuddy goes by the server's name.
         let client = context.client_info().map(|client| client.name.to_lowercase()).unwrap_or_default();
         let is_other_host = client == PROGRAM || client.contains("codex") || client.contains("codebuddy");
-        let thread = env::text(env::HOST_SESSION_VARIABLES[0]).filter(|_| !is_other_host)?;
-        Layer::open(&self.start).is_ok_and(|layer| !hook::was_left(&layer, &thread)).then_some(thread)
+        let thread = claude_session().filter(|_| !is_other_host)?;
+        Layer::open(&self.start)
+            .is_ok_and(|layer| hosted::is_current(&layer, &thread, self.departure.as_deref()))
+            .then_some(thread)
     }
 }
 
@@ -84,9 +93,11 @@ impl ServerHandler for Server {
         let tool = self.tools.iter().find(|tool| tool.name == request.name);
         let tool =
             tool.ok_or_else(|| ErrorData::invalid_params(format!("there is no tool {:?}", request.name), None))?;
-        let caller =
-            Caller { actor: env::text(env::ACTOR_VARIABLE), session_ids: self.session(&context).into_iter().collect() };
-        let call = Call::new(self.start.clone(), caller);
+        let caller = Caller { actor: None, session_ids: self.session(&context).into_iter().collect() };
+        let mut call = Call::new(self.start.clone(), caller);
+        // The variable may be inherited from another session's shell.
+        call.caller.actor = env::text(env::ACTOR_VARIABLE)
+            .filter(|label| hosted::require_own_name(&call, env::ACTOR_VARIABLE, label).is_ok());
         Ok(match tool.call(&call, request.arguments.unwrap_or_default()) {
             Ok(receipt) => CallToolResult::success(vec![ContentBlock::text(receipt)]),
             Err(refusal) => CallToolResult::error(vec![ContentBlock::text(refusal)]),

@@ -10,10 +10,12 @@ use serde_json::Value;
 use super::schema;
 use crate::error::{Code, Error, Faults, Result};
 use crate::model::text;
-use crate::ops::{Call, Outcome, log, mistake, onboard, status, task};
+use crate::ops::{Call, Outcome, hosted, log, mistake, onboard, status, task};
 
 /// Hosts drop or cut a result of more than about 20,000 tokens.
 const RESULT_LIMIT: usize = 40_000;
+/// The arguments in which a caller says who it is.
+const NAMES: [&str; 3] = ["actor", "claimed_by", "acknowledged_by"];
 
 pub fn all() -> Vec<Tool> {
     vec![
@@ -100,7 +102,7 @@ impl Tool {
     pub fn call(&self, call: &Call, mut arguments: JsonObject) -> Result<String, String> {
         // Some models send null for each argument that they do not use.
         arguments.retain(|_, value| !value.is_null());
-        let outcome = self.check(&arguments).and_then(|()| (self.operation)(call, arguments.into()));
+        let outcome = self.check(&arguments).and_then(|()| self.run(call, arguments));
         let warnings = call.take_warnings();
         match outcome {
             Ok(text) => {
@@ -113,6 +115,34 @@ impl Tool {
                 Err(error.refusal(&token, &warnings, &format!("agent-team {} --help", self.name.replace('_', " "))))
             }
         }
+    }
+
+    fn run(&self, call: &Call, arguments: JsonObject) -> Result<String> {
+        for name in NAMES.into_iter().filter(|_| !self.read_only) {
+            if let Some(label) = arguments.get(name).and_then(Value::as_str) {
+                hosted::require_own_name(call, name, label)?;
+            }
+        }
+        (self.operation)(call, arguments.into()).map_err(|error| self.explain_flags(error))
+    }
+
+    /// Refusals speak of flags, so the hint says which argument stands for each.
+    fn explain_flags(&self, error: Error) -> Error {
+        let words = format!("{} {}", error.message, error.hint.as_deref().unwrap_or_default());
+        let flags: Vec<_> = words.split(|c: char| !c.is_ascii_alphanumeric() && c != '-').collect();
+        let arguments = self.schema()["properties"].as_object().into_iter().flat_map(|known| known.keys());
+        let pairs = arguments.filter_map(|name| {
+            let own = format!("--{}", name.replace('_', "-"));
+            let flag = flags.iter().find(|flag| **flag == own || own.strip_suffix('s') == Some(**flag))?;
+            Some(format!("{flag} is the argument {name}"))
+        });
+        let pairs = pairs.collect::<Vec<_>>().join(", ");
+        if pairs.is_empty() {
+            return error;
+        }
+        let here = format!("in {}, {pairs}", self.name);
+        let hint = error.hint.as_ref().map_or(here.clone(), |hint| format!("{hint} ({here})"));
+        error.hint(hint)
     }
 
     /// Names every unknown, missing or mistyped argument. A misspelt one would otherwise be dropped without a word.

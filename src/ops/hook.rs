@@ -1,17 +1,14 @@
 //! What a session is told when it starts, and when it is about to stop.
 
-use std::path::PathBuf;
-
 use super::change::Snapshot;
 use super::news::News;
 use super::task::Calling;
-use super::{Call, onboard};
+use super::{Call, hosted, onboard};
 use crate::error::{Code, Error, Result};
-use crate::model::lang::LOCKS;
 use crate::model::task::Key;
 use crate::model::team::Standing;
-use crate::model::{Lang, ids, temporary, text};
-use crate::store::{Depth, Layer, disk, project_files};
+use crate::model::{Lang, temporary, text};
+use crate::store::{Depth, project_files};
 
 /// The most that is injected, in bytes. Hosts cut at about 10,000.
 const CONTEXT_LIMIT: usize = 9000;
@@ -23,7 +20,7 @@ pub fn session_start(call: &Call, thread: &str) -> Result<String> {
     let layer = call.layer()?;
     let team = layer.team()?;
     // Neither this nor the note of what was shown may cost a session its onboarding, as on a read-only disk.
-    let _ = ended_mark(&layer, thread).and_then(|mark| disk::remove(&mark));
+    let _ = hosted::session_resumed(&layer, thread);
     let (lang, id) = (layer.lang, text::shell_word(thread));
     let planned = || team.ordered().find(|(_, entry)| entry.planned_thread_id == thread);
     let session = team.session(thread).map(|session| (session.department, session.standing));
@@ -32,7 +29,11 @@ pub fn session_start(call: &Call, thread: &str) -> Result<String> {
             let mut snapshot = Snapshot::of(call, layer, team, Depth::All)?;
             let onboarded = onboard::of_department(call, &mut snapshot, department)?;
             let _ = news(&snapshot, &onboarded.department).mark_shown();
-            onboarded.text
+            let opening = lang.pick(
+                "agent-team: 你的上岗材料如下，不必再运行 onboard。",
+                "agent-team: your onboarding follows, so you need not run onboard.",
+            );
+            format!("{opening}\n{}", onboarded.text)
         }
         Some((department, Standing::Incoming)) => lang.pick(
             format!("agent-team: 本会话({id})正在接任{department}，尚未登记完成。"),
@@ -115,23 +116,4 @@ fn status(calling: Calling, lang: Lang) -> &'static str {
 
 fn news<'a>(snapshot: &'a Snapshot, department: &'a str) -> News<'a> {
     News { layer: &snapshot.layer, team: &snapshot.team, tasks: snapshot.tasks(), department }
-}
-
-/// Notes that a window has left this session for another, while its MCP server goes on with this id.
-pub fn session_left(call: &Call, thread: &str) -> Result<()> {
-    let layer = call.layer()?;
-    if layer.team()?.session(thread).is_none() {
-        return Ok(());
-    }
-    disk::make_folders(layer.folder(), LOCKS)?;
-    disk::replace_unsynced(&ended_mark(&layer, thread)?, "")
-}
-
-/// Whether the window that had this session has moved on, and no other has opened it since.
-pub fn was_left(layer: &Layer, thread: &str) -> bool {
-    ended_mark(layer, thread).is_ok_and(|mark| mark.exists())
-}
-
-fn ended_mark(layer: &Layer, thread: &str) -> Result<PathBuf> {
-    layer.path(&format!("{LOCKS}/left-{}", ids::short_digest(thread)))
 }

@@ -10,6 +10,7 @@ pub mod doctor;
 pub mod expert;
 pub mod handover;
 pub mod hook;
+pub mod hosted;
 pub mod log;
 pub mod mistake;
 mod news;

@@ -3,13 +3,13 @@
 use serde_json::Value;
 
 use super::Plan;
-use super::refresh::{Kept, append};
+use super::refresh::{Kept, append, name_of_copy};
 use super::survey::Survey;
 use crate::error::{Code, Error, Result};
-use crate::model::lang::{LAYER, in_project};
+use crate::model::lang::{LAYER, LOCKS, in_project};
 use crate::model::managed::Markers;
 use crate::model::team::Team;
-use crate::model::{ids, text};
+use crate::model::{ids, json, text};
 use crate::store::draft::Draft;
 
 /// In the name of an edited document's old text, which stays beside the new one.
@@ -17,6 +17,8 @@ pub(super) const BEFORE_UPGRADE: &str = ".before-upgrade.";
 const SLICE_BLOCK: Markers = Markers::html("agent-team current-slice");
 const HOT_STATE: &str = "<!-- agent-team hot-state:";
 const INBOX_MARKER: &str = "<!-- agent-team task index";
+const INBOX_HEADINGS: [&str; 5] =
+    ["## 待领取", "## 待授权 / 已拒绝", "## 当前在办 / 阻断", "## 冻结恢复任务", "## 待核收回报"];
 const OVERLAY_SECTIONS: [(&str, &str); 7] = [
     ("mission", "负责什么"),
     ("not_responsible", "不负责什么"),
@@ -92,10 +94,13 @@ pub(super) fn apply_overlays(plan: &mut Plan, survey: &Survey, team: &Team) -> R
 }
 
 /// Takes out the block that 1.5 generated in a handover, which would go on showing old state.
-pub(super) fn clear_handover(plan: &mut Plan, path: &str) -> Result<()> {
+pub(super) fn clear_handover(plan: &mut Plan, department: &str, path: &str) -> Result<()> {
     let Some(old) = plan.draft.read(path).ok().flatten().and_then(|bytes| String::from_utf8(bytes).ok()) else {
         return Ok(());
     };
+    if let Ok(Some(block)) = SLICE_BLOCK.find(&old) {
+        note_block_edit(plan, department, path, &old[block.before.len()..old.len() - block.after.len()]);
+    }
     match SLICE_BLOCK.remove(&old) {
         Ok(new) => {
             let lines = new
@@ -111,22 +116,62 @@ pub(super) fn clear_handover(plan: &mut Plan, path: &str) -> Result<()> {
     }
 }
 
-/// Refuses an inbox from the time when tasks were prose in it. Says whether a generated one was typed in.
-pub(super) fn check_inbox(draft: &Draft, path: &str) -> Result<bool> {
+/// Names a handover whose block is not what the old tool last wrote there.
+fn note_block_edit(plan: &mut Plan, department: &str, path: &str, block: &str) {
+    // The plan has dropped this file already.
+    let state = Draft::new(plan.draft.root()).read_text(&in_project(&format!("{LOCKS}/hot-state.json")));
+    let state: Value = state.ok().flatten().and_then(|text| json::parse(&text).ok()).unwrap_or_default();
+    let edited = match state["handoff_block_hashes"][department].as_str() {
+        Some(recorded) if ids::text_digest(block.trim_end()) == recorded => Edited::No,
+        Some(_) => Edited::Yes,
+        None => Edited::Unknown,
+    };
+    edited.report(plan, path);
+}
+
+/// Whether somebody typed into generated text that the upgrade replaces.
+#[derive(Clone, Copy)]
+pub(super) enum Edited {
+    No,
+    Yes,
+    Unknown,
+}
+
+impl Edited {
+    /// Has the receipt point to the file's copy in the backup.
+    pub fn report(self, plan: &mut Plan, path: &str) {
+        let (copy, path) = (format!("{}/{}", plan.backup, name_of_copy(path)), path.to_owned());
+        match self {
+            Self::No => {}
+            Self::Yes => plan.kept.push(Kept { path, copy }),
+            Self::Unknown => plan.unchecked.push(path),
+        }
+    }
+}
+
+/// Refuses an inbox from the time when tasks were prose in it. Says whether another was typed in.
+pub(super) fn check_inbox(draft: &Draft, path: &str) -> Result<Edited> {
     let bytes = draft.read(path)?.unwrap_or_default();
     let inbox = String::from_utf8_lossy(&bytes);
-    let inbox = inbox.trim_start_matches('\u{feff}');
-    let is_furniture = |line: &str| {
-        let placeholder = line.starts_with("_(没有") && line.ends_with(")_");
-        line.is_empty() || placeholder || ["# ", "## ", ">"].iter().any(|start| line.starts_with(start))
-    };
-    let content = |line: &&str| !is_furniture(line);
+    let lines = inbox.trim_start_matches('\u{feff}').lines().map(str::trim).filter(|line| !line.is_empty());
+    let lines: Vec<_> = lines.collect();
+    let is_placeholder = |line: &str| line.starts_with("_(没有") && line.ends_with(")_");
     if inbox.contains(INBOX_MARKER) {
-        let is_generated = |line: &str| line.starts_with(INBOX_MARKER) || line.starts_with("- [`TASK-");
-        return Ok(!inbox.lines().map(str::trim).filter(content).all(is_generated));
+        // The scripts wrote a title, the marker, one quoted line, and then only sections of rows.
+        let is_generated = |(place, line): (usize, &&str)| match place {
+            0 => line.starts_with("# ") && line.ends_with("收件箱"),
+            1 => line.starts_with(INBOX_MARKER) && line.ends_with("-->"),
+            2 if line.starts_with('>') => true,
+            _ => INBOX_HEADINGS.contains(line) || is_placeholder(line) || line.starts_with("- [`TASK-"),
+        };
+        return Ok(if lines.iter().enumerate().all(is_generated) { Edited::No } else { Edited::Yes });
     }
-    let heading = inbox.lines().position(|line| line.starts_with("## 待办")).unwrap_or_default();
-    let Some(first) = inbox.lines().skip(heading).map(str::trim).find(content) else { return Ok(false) };
+    let is_furniture =
+        |line: &str| is_placeholder(line) || ["# ", "## ", ">"].iter().any(|start| line.starts_with(start));
+    let heading = lines.iter().position(|line| line.starts_with("## 待办")).unwrap_or_default();
+    let Some(first) = lines[heading..].iter().find(|line| !is_furniture(line)) else {
+        return Ok(if lines.is_empty() { Edited::No } else { Edited::Unknown });
+    };
     Err(Error::new(Code::WrongState, format!("{path} holds tasks as prose, starting with {:?}", text::cut(first, 120)))
         .hint("move that text to another file, upgrade, then enqueue the tasks that are still wanted"))
 }

@@ -146,9 +146,19 @@ impl Plan {
 
     fn documents(&mut self, survey: &Survey, team: &Team) -> Result<()> {
         let (names, documents) = (survey.lang.names(), Documents::new(survey.lang, team));
+        let handovers: Vec<_> =
+            team.ordered().map(|(name, _)| (name, in_project(&names.of(name, names.handover)))).collect();
+        let all = documents.all();
+        for (name, path) in &handovers {
+            if !self.draft.path(path)?.exists() && all.iter().any(|document| document.path == *path) {
+                let lost =
+                    format!("{path} was missing and starts empty; restore it, and any reports of {name}, from git");
+                self.warnings.push(("RECORD_LOST", lost));
+            }
+        }
         documents.folders().iter().try_for_each(|folder| self.draft.make_folder(folder))?;
         let mut refresh = Refresh::with_copies_in(self.backup.clone());
-        documents.all().iter().try_for_each(|document| refresh.document(&mut self.draft, document))?;
+        all.iter().try_for_each(|document| refresh.document(&mut self.draft, document))?;
         refresh.guide(&mut self.draft, &documents, None)?;
         if !self.was_old {
             self.kept = refresh.kept;
@@ -156,22 +166,21 @@ impl Plan {
         }
         documents::keep_hand_edits(self, survey, refresh.kept)?;
         documents::apply_overlays(self, survey, team)?;
-        let mut handovers = team.ordered().map(|(name, _)| in_project(&names.of(name, names.handover)));
-        handovers.try_for_each(|path| documents::clear_handover(self, &path))
+        handovers.iter().try_for_each(|(name, path)| documents::clear_handover(self, name, path))
     }
 
     fn derived(&mut self, survey: &Survey, team: &Team, tasks: &Tasks) -> Result<()> {
         let names = survey.lang.names();
         // The scripts worded these files differently, so only an older rule can tell their lines from a person's.
-        let mut typed_in = Vec::new();
-        for (name, _) in team.ordered().filter(|_| self.was_old) {
+        let was_old = self.was_old;
+        for (name, _) in team.ordered().filter(|_| was_old) {
             let inbox = in_project(&names.of(name, names.inbox));
-            typed_in.extend(documents::check_inbox(&self.draft, &inbox)?.then_some(inbox));
+            documents::check_inbox(&self.draft, &inbox)?.report(self, &inbox);
         }
         let mut refresh = Refresh::with_copies_in(self.backup.clone());
         refresh.derived(&mut self.draft, survey.lang, team, tasks)?;
         for kept in refresh.kept {
-            if !self.was_old || typed_in.contains(&kept.path) {
+            if !was_old {
                 self.kept.push(kept);
             } else if kept.path == in_project(names.roster) {
                 self.unchecked.push(kept.path);

@@ -190,6 +190,7 @@ fn a_message_that_cannot_be_sent_is_given_to_the_user_to_paste() {
     let notify = |department: &str| format!("session notify --department {department} {id}");
     project.host_mode("no-quota", true);
     assert!(project.refused(&notify("dev"), "quota").contains(&format!("(session {thread}): {id} queued")));
+    project.refused(&format!("{} --host codex", notify("dev")), "runs in codebuddy");
     project.refused(&notify("test"), "no registered session");
     project.refused(&notify("lead"), "--host is needed");
     project.refused(&format!("{} --host claude", notify("lead")), "No conversation found");
@@ -249,8 +250,55 @@ fn without_an_archive_the_old_id_stays_until_the_user_confirms() {
     assert!(project.ok("session shift --department dev --evidence again").contains("still awaits its archiving"));
     assert_eq!(project.host_sessions("sessions").len(), 2);
 
-    let confirm = receipt.split("once they confirm: agent-team ").nth(1).unwrap();
-    assert!(project.ok(confirm).starts_with("SESSION_SWITCH_DONE"));
+    let confirm = receipt.split("for MESSAGE: agent-team ").nth(1).unwrap();
+    project.refused(confirm, "MESSAGE is a placeholder");
+    assert!(project.ok(&confirm.replace("MESSAGE", "closed")).starts_with("SESSION_SWITCH_DONE"));
+}
+
+#[test]
+fn a_shift_that_another_command_finished_is_not_made_again() {
+    for host in ["claude", "codex"] {
+        let (mut project, old) = launched(host);
+        project.write(HANDOVER, "# Handover\n");
+        let shift = format!("{SHIFT} --waive-handover fine");
+        project.host_mode("open", true);
+        let new = field(&project.ok(&shift), 3);
+        project.host_mode("open", false);
+        project.ok(&match host {
+            "codex" => "session archive --department dev".to_owned(),
+            _ => format!("session finish-switch --department dev --evidence 'host=app thread_id={old} archived=true'"),
+        });
+        let (before, calls) = (project.files(), project.read("../host/calls"));
+        assert!(project.ok(&shift).contains(&format!("{new} | registered | idempotent")));
+        project.set_env("CODEX_THREAD_ID", &old);
+        assert!(project.ok(&shift).contains("idempotent"));
+        project.refused("session shift --department dev --evidence other --waive-handover fine", "was replaced");
+        assert!(project.files() == before && project.read("../host/calls") == calls);
+    }
+}
+
+#[test]
+fn a_shift_names_no_host_that_nobody_gave_for_the_old_session() {
+    for host in ["claude", "codex"] {
+        let project = team();
+        project.ok("session register --department dev --thread-id old");
+        let receipt = project.ok(&format!("{SHIFT} --host {host} --waive-handover fine"));
+        assert!(receipt.contains("ARCHIVE_THREAD_REQUIRED:old | dev | its host is not on record"), "{receipt}");
+        assert!(receipt.contains("of dev (old), then tell me"), "{receipt}");
+    }
+}
+
+#[test]
+fn a_thread_that_codex_lost_is_named_and_can_be_taken_over() {
+    let project = team();
+    project.host_mode("no-quota", true);
+    project.run(&launch("codex"));
+    let thread = project.host_sessions("sessions").remove(0);
+    std::fs::remove_file(project.path(&format!("../host/sessions/{thread}"))).unwrap();
+    let refusal = project.run(&launch("codex")).stderr;
+    assert!(refusal.contains(&format!("the session {thread} cannot be read")), "{refusal}");
+    let takeover = refusal.rsplit("agent-team ").next().unwrap().trim_end();
+    assert!(project.ok(&format!("{takeover} --thread-id fresh")).starts_with("SESSION_TAKEOVER_OK | dev | fresh"));
 }
 
 #[test]
@@ -288,6 +336,10 @@ fn a_temporary_session_gets_its_rules_and_is_archived_only_after_cleanup() {
     let made = project.ok(&format!("temporary provision {id} --write-path src --scan-boundary-evidence checked"));
     let read = format!("--thread-id {THREAD} --rule-digest {} --evidence read", field(&made, 3));
     project.ok(&format!("temporary session-mark {id} --state active {read}"));
+
+    let as_lead = json!({"task_id": id, "title": "Mine", "reason": "why not", "actor": "lead/lead-1"});
+    let refusal = crate::mcp::call(&project, THREAD, "task_amend", as_lead).unwrap_err();
+    assert!(refusal.contains(&format!("comes from the temporary session of {id}")), "{refusal}");
 
     let workspace = field(&made, 2);
     let rules = format!("{workspace}/.agent-team/rules.md");

@@ -39,7 +39,10 @@ fn a_registered_session_gets_its_onboarding_whenever_it_starts() {
         let (onboarding, before) = (project.ok("onboard --department dev"), project.files());
         assert!(onboarding.contains(&id));
         for source in ["startup", "resume", "compact"] {
-            assert_eq!(context(&project, "dev-1", source), onboarding.trim_end());
+            let injected = context(&project, "dev-1", source);
+            let (opening, rest) = injected.split_once('\n').unwrap();
+            assert!(opening.contains("need not run onboard") || opening.contains("不必再运行 onboard"), "{opening}");
+            assert_eq!(rest, onboarding.trim_end());
         }
         assert!(project.files() == before);
     }

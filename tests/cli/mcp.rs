@@ -1,5 +1,8 @@
 //! `mcp`: the tools do what their commands do, for whoever the host says is calling.
 
+use std::io::{BufRead, BufReader, Write};
+use std::process::Stdio;
+
 use serde_json::{Value, json};
 
 use crate::hook::{context, event};
@@ -27,7 +30,7 @@ fn ask(project: &Project, client: &str, method: &str, params: &Value) -> Value {
 
 /// A tool's receipt or refusal, when called as Codex does for this thread.
 #[track_caller]
-fn call(project: &Project, thread: &str, tool: &str, arguments: Value) -> Result<String, String> {
+pub fn call(project: &Project, thread: &str, tool: &str, arguments: Value) -> Result<String, String> {
     let params = json!({"name": tool, "arguments": arguments, "_meta": {"threadId": thread}});
     let result = ask(project, "codex-mcp-client", "tools/call", &params)["result"].take();
     let text = result["content"][0]["text"].as_str().unwrap().to_owned();
@@ -157,10 +160,57 @@ fn the_caller_is_whom_its_host_names_and_never_an_inherited_or_ended_session() {
     };
     end("other");
     assert!(is_lead("claude-code", brief()));
+    let mut as_dev = brief();
+    as_dev["actor"] = "dev/dev-1".into();
+    let refusal = || {
+        ask(&project, "claude-code", "tools/call", &json!({"name": "task_enqueue", "arguments": as_dev})).to_string()
+    };
+    assert!(refusal().contains("comes from lead/lead-1"));
     end("clear");
-    assert!(!is_lead("claude-code", brief()));
+    assert!(!is_lead("claude-code", brief()) && refusal().contains("only the lead"));
     context(&project, "lead-1", "resume");
     assert!(is_lead("claude-code", brief()));
+}
+
+#[test]
+fn a_session_that_its_host_names_cannot_call_itself_another() {
+    let mut project = Project::team();
+    let (id, before) = (project.enqueue("test", ""), project.files());
+    let mut as_lead = brief();
+    as_lead["actor"] = "lead/lead-1".into();
+    for (tool, arguments) in [
+        ("task_claim", json!({"task_id": id, "claimed_by": "test-1"})),
+        ("task_ack", json!({"task_ids": [id], "acknowledged_by": "lead/lead-1"})),
+        ("task_enqueue", as_lead.clone()),
+    ] {
+        let refusal = call(&project, "dev-1", tool, arguments).unwrap_err();
+        assert!(refusal.contains("but this call comes from dev/dev-1"), "{refusal}");
+    }
+    project.set_env("AGENT_TEAM_ACTOR", "lead/lead-1");
+    assert!(call(&project, "dev-1", "task_enqueue", brief()).unwrap_err().contains("only the lead"));
+    assert!(project.files() == before);
+    for thread in ["lead-1", "not-on-record"] {
+        call(&project, thread, "task_enqueue", as_lead.clone()).unwrap();
+    }
+}
+
+#[test]
+fn a_cleared_window_stays_unknown_when_its_old_session_is_resumed_elsewhere() {
+    let mut project = Project::team();
+    project.set_env("CLAUDE_CODE_SESSION_ID", "lead-1");
+    let mut server = project.command("mcp").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let (mut input, mut output) = (server.stdin.take().unwrap(), BufReader::new(server.stdout.take().unwrap()).lines());
+    input.write_all(initialize("claude-code").as_bytes()).unwrap();
+    output.next().unwrap().unwrap();
+
+    event(&project, &json!({"hook_event_name": "SessionEnd", "session_id": "lead-1", "reason": "clear"}));
+    context(&project, "lead-1", "resume");
+    let params = json!({"name": "task_enqueue", "arguments": brief()});
+    writeln!(input, "{}", json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params})).unwrap();
+    let reply = output.next().unwrap().unwrap();
+    drop(input);
+    assert!(server.wait().unwrap().success());
+    assert!(reply.contains("only the lead") && reply.contains("--actor is the argument actor"), "{reply}");
 }
 
 #[test]

@@ -30,6 +30,15 @@ fn backup_named_in(receipt: &str) -> &str {
 }
 
 #[test]
+fn a_subfolder_of_a_repository_without_a_layer_is_named() {
+    let project = Project::new();
+    project.commit("start");
+    assert!(!project.run("setup --host claude").stderr.contains("SETUP_IN_SUBFOLDER"));
+    let warning = project.run("-C src setup --host claude").stderr;
+    assert!(warning.contains("SETUP_IN_SUBFOLDER") && warning.contains(project.path("src").to_str().unwrap()));
+}
+
+#[test]
 fn each_host_gets_its_four_parts_and_no_permission() {
     let hook = json!([{"hooks": [{"type": "command", "command": "agent-team hook", "timeout": 10}]}]);
     let server = json!({"mcpServers": {"agent-team": {"type": "stdio", "command": "agent-team", "args": ["mcp"]}}});
@@ -326,6 +335,26 @@ mod links {
         project.ok("setup --host claude --remove");
         assert_eq!(project.read("CLAUDE.md"), "Be brief.\n");
         assert!(project.path(".claude/skills").is_dir() && !project.path(SKILL).exists());
+    }
+
+    #[test]
+    fn a_link_into_a_hosts_user_level_settings_is_refused() {
+        for (link, target) in [
+            (".claude/settings.json", "../home/.claude/settings.json"),
+            (".mcp.json", "../home/.claude.json"),
+            (".mcp.json", "../moved/mcp.json"),
+            (".claude/settings.json", "../dotfiles/settings.json"),
+        ] {
+            let mut project = Project::new();
+            project.set_env("CLAUDE_CONFIG_DIR", project.outside().join("moved").to_str().unwrap());
+            for file in [target, "../dotfiles/settings.json", "../home/.codebuddy/other.json", ".claude/other.json"] {
+                project.write(file, "{}\n");
+            }
+            symlink("../../dotfiles/settings.json", project.path("../home/.codebuddy/settings.json")).unwrap();
+            symlink(project.path(target), project.path(link)).unwrap();
+            project.refused("setup --host claude", "user-level settings");
+            assert_eq!(project.read(target), "{}\n");
+        }
     }
 
     #[test]

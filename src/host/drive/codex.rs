@@ -14,8 +14,12 @@ use crate::error::Result;
 pub fn launch(driver: Driver, session: &NewSession, earlier: Option<&str>, report: Report) -> Result<Launched> {
     let mut server = AppServer::start(driver)?;
     // No `cwd` is named: the server then uses its own, and takes the request for no sign of trust.
-    let opened = match earlier {
-        Some(thread) if server.ask("thread/read", json!({"threadId": thread}))?.is_ok() => {
+    let found = earlier.map(|thread| server.ask("thread/read", json!({"threadId": thread}))).transpose()?;
+    let opened = match earlier.zip(found) {
+        Some((thread, Err(error))) if session.is_on_record => {
+            return Err(error.at(format!("the session {thread} cannot be read")));
+        }
+        Some((thread, Ok(_))) => {
             server.ask("thread/resume", json!({"threadId": thread, "developerInstructions": session.persona}))??
         }
         _ => server.ask("thread/start", json!({"developerInstructions": session.persona}))??,

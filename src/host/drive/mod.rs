@@ -24,6 +24,8 @@ pub struct Driver<'a> {
 
 #[derive(Debug)]
 pub struct NewSession {
+    /// An earlier attempt got as far as creating it, so no other may take its place.
+    pub is_on_record: bool,
     pub name: String,
     /// The first message.
     pub onboarding: String,

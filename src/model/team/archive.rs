@@ -4,6 +4,8 @@ use crate::error::{Error, Result};
 use crate::model::text;
 
 const THREAD_LIMIT: usize = 300;
+/// What our hints and documents print where a receipt says who archived the session.
+const PLACEHOLDERS: [&str; 6] = ["TOOL", "HOST", "MESSAGE", "WORDS", "WHERE", "原话"];
 
 /// A session's id as its host gives it: one token that can stand in a receipt.
 pub fn thread_id(flag: &str, value: &str) -> Result<String> {
@@ -29,6 +31,7 @@ pub fn archived_thread(evidence: &str) -> Result<&str> {
             .filter(move |(name, value)| name.eq_ignore_ascii_case(key) && !value.is_empty() && !value.starts_with('='))
             .map(|(_, value)| value)
     };
+    let witnesses = || values("host").chain(values("user_confirmation"));
     let fault = match values("thread_id").next() {
         None => "it has no thread_id=",
         Some(first) if values("thread_id").any(|other| other != first) => "it names more than one thread_id",
@@ -37,10 +40,11 @@ pub fn archived_thread(evidence: &str) -> Result<&str> {
         {
             "it does not say archived=true"
         }
-        _ if values("host").chain(values("user_confirmation")).next().is_none() => {
-            "it has neither host= nor user_confirmation="
-        }
-        Some(thread) => return Ok(thread),
+        _ if witnesses().next().is_none() => "it has neither host= nor user_confirmation=",
+        Some(thread) => match witnesses().find(|word| PLACEHOLDERS.contains(word)) {
+            Some(word) => &format!("{word} is a placeholder, for the tool that archived it or what the user said"),
+            None => return Ok(thread),
+        },
     };
     Err(Error::invalid(format!("--evidence is not an archive receipt: {fault}")).hint(how_to_archive("ID")))
 }
@@ -78,6 +82,9 @@ mod tests {
             "host= thread_id=x archived=true",
             "host=a thread_id==x archived=true",
             "host=a thread_id=x",
+            "host=TOOL thread_id=x archived=true",
+            "host=a user_confirmation=WORDS thread_id=x archived=true",
+            "user_confirmation=原话 thread_id=x archived=true",
         ] {
             assert!(archived_thread(evidence).is_err(), "{evidence}");
         }

@@ -91,7 +91,7 @@ impl Team {
     }
 
     /// The session that `department/thread`, `role/thread` or a bare thread id names.
-    fn session_named(&self, label: &str) -> Option<Session> {
+    pub fn session_named(&self, label: &str) -> Option<Session> {
         let qualified = label.split_once('/').and_then(|(department, thread)| {
             let session = self.session(thread)?;
             (self.find(department).ok()?.0 == session.department).then_some(session)

@@ -71,6 +71,10 @@ pub fn create(call: &Call, request: &Request, seats: Result<Vec<Seat>>, pinned: 
 }
 
 fn check_place(root: &Path) -> Result<()> {
+    if let Some(project) = root.ancestors().find(|folder| root.starts_with(folder.join("docs")) && has_layer(folder)) {
+        let message = format!("{} is within the docs of {}, which has a layer", root.display(), project.display());
+        return Err(Error::new(Code::Conflict, message).hint("agent-team status shows that layer"));
+    }
     for name in [SPEC, OVERVIEW, PROGRESS, GUIDE] {
         let path = disk::real_path(root, name)?;
         if path.exists() && !path.is_file() {

@@ -9,6 +9,7 @@ use super::launch::{HostArgs, Seat};
 use crate::error::{Code, Error, Result};
 use crate::host::drive::Driver;
 use crate::model::Lang;
+use crate::model::host::Host;
 use crate::model::task::Tasks;
 use crate::model::temporary::SessionState;
 use crate::model::text::{self, receipt};
@@ -49,19 +50,25 @@ impl Archiving {
         Self { thread_id: thread.to_owned(), archived: true, lines: vec![receipt], failure: None }
     }
 
-    fn left_to_user(pending: &PendingArchive, driver: Driver, failure: Option<Error>, lang: Lang) -> Self {
+    fn left_to_user(pending: &PendingArchive, host: Option<Host>, failure: Option<Error>, lang: Lang) -> Self {
         let PendingArchive { thread_id: thread, department, task_id, command } = pending;
         let owner = task_id.map_or(department.clone(), |id| id.to_string());
-        let (host, failure) = (driver.host.title(), failure.map(|error| text::one_line(&error.message).into_owned()));
-        let why = failure.as_ref().map_or(format!("{host} cannot archive"), |cause| format!("failed: {cause}"));
+        let failure = failure.map(|error| text::one_line(&error.message).into_owned());
+        let why = match (&failure, host) {
+            (Some(cause), _) => format!("failed: {cause}"),
+            (None, Some(host)) => format!("{} cannot archive", host.title()),
+            (None, None) => "its host is not on record".to_owned(),
+        };
+        let place = host.map(|host| lang.pick(format!("在 {} 里", host.title()), format!(" in {}", host.title())));
+        let place = place.unwrap_or_default();
         let request = lang.pick(
-            format!("请在 {host} 里关闭并归档 {owner} 的旧会话({thread})，好了告诉我。"),
-            format!("Please close and archive the old session of {owner} ({thread}) in {host}, then tell me."),
+            format!("请{place}关闭并归档 {owner} 的旧会话({thread})，好了告诉我。"),
+            format!("Please close and archive the old session of {owner} ({thread}){place}, then tell me."),
         );
         let lines = vec![
             receipt!(format!("ARCHIVE_THREAD_REQUIRED:{thread}"), owner, why),
             format!("ask the user: {request}"),
-            format!("once they confirm: {command}"),
+            format!("once they confirm, with their words for MESSAGE: {command}"),
         ];
         Self { thread_id: thread.clone(), archived: false, lines, failure }
     }
@@ -113,7 +120,7 @@ fn archive_temporary(call: &Call, task: &str, args: &HostArgs) -> Result<Archivi
     let driver = args.driver(&layer, args.host)?;
     match driver.archive(&pending.thread_id) {
         Ok(Some(receipt)) => temporary::record_archive(call, &receipt).map(|_| done(&pending.thread_id, &receipt)),
-        unarchived => Ok(Archiving::left_to_user(&pending, driver, unarchived.err(), layer.lang)),
+        unarchived => Ok(Archiving::left_to_user(&pending, Some(driver.host), unarchived.err(), layer.lang)),
     }
 }
 
@@ -125,7 +132,9 @@ fn archive_department(call: &Call, department: &str, args: &HostArgs) -> Result<
         work.push((args.driver(&layer, seat.host_of(&thread_id).or(args.host))?, thread_id));
     }
     work.iter()
-        .map(|(driver, thread)| archive_replaced(call, &mut seat, thread, *driver, ("archive", thread)))
+        .map(|(driver, thread)| {
+            archive_replaced(call, &mut seat, thread, *driver, Some(driver.host), ("archive", thread))
+        })
         .collect()
 }
 
@@ -136,11 +145,13 @@ fn replaced_sessions(seat: &Seat) -> Result<Vec<PendingArchive>> {
 }
 
 /// Archives a department's earlier session. Without a true receipt, its id stays on record.
+/// Unless `host` is known, the driver is only a guess, of which the user hears nothing if it fails.
 pub(super) fn archive_replaced(
     call: &Call,
     seat: &mut Seat,
     thread: &str,
     driver: Driver,
+    host: Option<Host>,
     request: (&str, &impl Serialize),
 ) -> Result<Archiving> {
     let pending =
@@ -149,16 +160,16 @@ pub(super) fn archive_replaced(
         })?;
     let receipt = match driver.archive(thread) {
         Ok(Some(receipt)) => receipt,
-        Ok(None) => return Ok(Archiving::left_to_user(&pending, driver, None, seat.layer.lang)),
-        Err(error) => {
+        Err(error) if host.is_some() => {
             // The step stays `registered`: it is the new session's, and that one is at work.
             let note = text::cut(&text::one_line(&format!("archiving {thread} failed: {error}")), TEXT).into_owned();
             seat.update(call, ("archive-failed", &note), |_, entry| {
                 entry.note.clone_from(&note);
                 Ok(())
             })?;
-            return Ok(Archiving::left_to_user(&pending, driver, Some(error), seat.layer.lang));
+            return Ok(Archiving::left_to_user(&pending, host, Some(error), seat.layer.lang));
         }
+        _ => return Ok(Archiving::left_to_user(&pending, host, None, seat.layer.lang)),
     };
     let ends_switch = seat.entry.previous_thread_id == thread;
     seat.update(call, request, |change, entry| {

@@ -186,6 +186,7 @@ impl Seat {
         Ok(NewSession {
             name: text::one_line(&format!("{} · {project}", self.name)).into_owned(),
             onboarding: format!("{order}\n\n{}", onboarded.text),
+            is_on_record: !self.entry.thread_id.is_empty(),
             max_turns: persona.as_ref().map(|persona| persona.max_turns),
             persona: persona.map(|persona| persona.prompt),
         })
@@ -230,10 +231,17 @@ impl Seat {
             "" => String::new(),
             old => format!("; the old session {old} keeps the department"),
         };
+        let if_lost = match thread_id.as_str() {
+            "" => String::new(),
+            _ => format!(
+                ". If that session is gone, a fresh one can replace it with the user's word: \
+                 agent-team session takeover --department {role_id} --evidence \"what the user said\""
+            ),
+        };
         Error { message: format!("{cause}{old}"), ..error }.hint(format!(
             "run the same command again, which makes no second session. By hand: {open}, have it run \
              agent-team onboard --department {role_id}, then \
-             agent-team session register --department {role_id} --thread-id {id}"
+             agent-team session register --department {role_id} --thread-id {id}{if_lost}"
         ))
     }
 }

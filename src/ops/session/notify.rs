@@ -59,7 +59,12 @@ pub fn notify(call: &Call, request: Notify) -> Result<Notified> {
     if call.caller.session_ids.iter().any(|own| own == thread) {
         return Err(Error::invalid(format!("{name} is this session")).hint(format!("agent-team task show {id}")));
     }
-    let driver = request.host.driver(&layer, request.host.host.or(entry.hosts.get(thread).copied()))?;
+    let recorded = entry.hosts.get(thread).copied();
+    if let Some((recorded, given)) = recorded.zip(request.host.host).filter(|(recorded, given)| recorded != given) {
+        let message = format!("--host is {given}, but the session of {name} runs in {recorded}");
+        return Err(Error::new(Code::Conflict, message).hint("run the same command without --host"));
+    }
+    let driver = request.host.driver(&layer, recorded.or(request.host.host))?;
     let turn = layer.lock_if_free(&format!("turn-{}.lock", entry.role_id))?.map(Lock::into_file).transpose()?;
     let delivery = driver.wake(thread, &message, turn).map_err(|error| error.hint(by_hand))?;
     Ok(Notified { department: name.to_owned(), task_id: id, thread_id: thread.to_owned(), message, delivery })

@@ -9,11 +9,14 @@ use super::launch::{HostArgs, Launched, Seat};
 use crate::error::{Code, Error, Faults, Result};
 use crate::model::Lang;
 use crate::model::handover::Flaw;
-use crate::model::team::{Lifecycle, Step};
+use crate::model::team::{Department, Lifecycle, Step};
 use crate::model::text;
 use crate::ops::change::Change;
 use crate::ops::{Call, Outcome, handover, request_digest};
 use crate::store::Transaction;
+
+/// Joins a waiver to the user's words in the history.
+const WAIVED: &str = "; handover waived: ";
 
 #[derive(Clone, Debug, Args)]
 pub struct Shift {
@@ -66,11 +69,11 @@ pub fn shift(call: &Call, request: Shift) -> Result<Shifted> {
     let driver = request.host.driver(&layer, seat.next_host(request.host.host)?)?;
 
     // The successor cannot be retrying the command that made it, though the user may well use the same words.
-    let is_retry = seat.entry.last_request == request_digest("shift", &evidence)
-        && !call.caller.session_ids.contains(&seat.entry.thread_id);
+    let is_retry = was_last_shift(&seat.entry, &evidence) && !call.caller.session_ids.contains(&seat.entry.thread_id);
     let new = if seat.entry.step == Step::Registered && (seat.entry.is_switching() || is_retry) {
         Launched::already(&seat, seat.host_of(&seat.entry.thread_id).unwrap_or(driver.host))
     } else {
+        layer.team()?.identify("AGENT_TEAM_ACTOR", None, &call.caller)?.require_not_replaced()?;
         open_switch(call, &mut seat, &evidence, waiver.as_deref())?;
         seat.launch(call, driver)?
     };
@@ -78,8 +81,20 @@ pub fn shift(call: &Call, request: Shift) -> Result<Shifted> {
         return Ok(Shifted { new, old: None });
     }
     let old = seat.entry.previous_thread_id.clone();
-    let driver = request.host.driver(&layer, seat.host_of(&old).or(Some(new.host)))?;
-    Ok(Shifted { new, old: Some(archive_replaced(call, &mut seat, &old, driver, ("shift", &evidence))?) })
+    let host = seat.host_of(&old);
+    let driver = request.host.driver(&layer, host.or(Some(new.host)))?;
+    Ok(Shifted { new, old: Some(archive_replaced(call, &mut seat, &old, driver, host, ("shift", &evidence))?) })
+}
+
+/// Whether the present session came from a shift with these words, whichever command finished that.
+fn was_last_shift(entry: &Department, evidence: &str) -> bool {
+    let mut events = entry.lifecycle_history.iter().rev().filter(|event| event.event != Lifecycle::Archived);
+    let is_finished = events.next().is_some_and(|event| event.event == Lifecycle::Switched);
+    let mut asked = events.take_while(|event| event.event == Lifecycle::ShiftAsked);
+    let is_same =
+        |words: &str| words.strip_prefix(evidence).is_some_and(|rest| rest.is_empty() || rest.starts_with(WAIVED));
+    (is_finished && asked.any(|event| is_same(&event.evidence)))
+        || entry.last_request == request_digest("shift", &evidence)
 }
 
 /// Checks the handover, and opens the switch unless an earlier attempt or `begin-switch` has.
@@ -91,7 +106,7 @@ fn open_switch(call: &Call, seat: &mut Seat, evidence: &str, waiver: Option<&str
         if is_new {
             entry.begin_switch(None, evidence)?;
         }
-        let words = waived.map_or(evidence.to_owned(), |waiver| format!("{evidence}; handover waived: {waiver}"));
+        let words = waived.map_or(evidence.to_owned(), |waiver| format!("{evidence}{WAIVED}{waiver}"));
         if is_new || entry.lifecycle_history.last().is_none_or(|event| event.evidence != words) {
             entry.record(Lifecycle::ShiftAsked, change.now.stamp().as_str(), &caller(change)?, &words, "");
         }

@@ -98,7 +98,11 @@ impl Outcome for PendingArchives {
         let rows = self.pending.iter().map(|session| {
             let owner = session.task_id.map_or(session.department.clone(), |id| id.to_string());
             let thread = format!("ARCHIVE_THREAD_REQUIRED:{}", session.thread_id);
-            format!("{} | once it is archived: {}", receipt!(thread, owner), session.command)
+            format!(
+                "{} | once it is archived, with the user's words for MESSAGE: {}",
+                receipt!(thread, owner),
+                session.command
+            )
         });
         rows.collect::<Vec<_>>().join("\n")
     }

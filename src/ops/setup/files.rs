@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use super::pieces::Edited;
+use crate::env;
 use crate::error::{Code, Error, Faults, Result};
 use crate::model::paths::PRIVATE;
 use crate::model::text::receipt;
@@ -165,6 +166,17 @@ pub fn resolved(root: &Path, path: &str) -> PathBuf {
     found.unwrap_or(path)
 }
 
+/// Whether a host reads this file in every project. The user's own folders and files may be links too.
+fn is_user_level(target: &Path) -> bool {
+    let usual = ["~/.claude", "~/.claude.json", "~/.codex", "~/.agents", "~/.codebuddy", "~/.codebuddy.json"];
+    let moved = ["CLAUDE_CONFIG_DIR", "CODEX_HOME", "CODEBUDDY_CONFIG_DIR"].into_iter().filter_map(env::path);
+    let places = usual.into_iter().map(PathBuf::from).chain(moved).map(env::expand_home);
+    places.filter_map(|place| dunce::canonicalize(place).ok()).any(|place| {
+        let leads_there = |name: &String| target.starts_with(resolved(&place, name));
+        target.starts_with(&place) || disk::list(&place).unwrap_or_default().iter().any(leads_there)
+    })
+}
+
 /// A link comes with a clone, so one that leaves the project is followed only to an existing file of its own kind.
 fn target(root: &Path, path: &str) -> Result<PathBuf> {
     let (named, target) = (root.join(path), resolved(root, path));
@@ -175,6 +187,8 @@ fn target(root: &Path, path: &str) -> Result<PathBuf> {
             return Ok(target);
         }
         "leads into .git"
+    } else if is_user_level(&target) {
+        "leads to a host's user-level settings, which apply to every project"
     } else if !named.is_symlink() {
         "lies in a linked folder outside the project"
     } else if target.extension() != named.extension() {

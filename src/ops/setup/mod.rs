@@ -108,7 +108,17 @@ fn project(call: &Call) -> Result<(PathBuf, Option<Lang>)> {
             let root = place.worktree.clone().unwrap_or_else(|| place.root.clone());
             (root, Layer::open_any_version(place).ok().map(|layer| layer.lang))
         }
-        Err(_) => (start, None),
+        Err(_) => {
+            if let Some(top) = start.ancestors().find(|folder| folder.join(".git").exists()).filter(|top| *top != start)
+            {
+                let (start, top) = (start.display(), top.display());
+                call.warn(
+                    "SETUP_IN_SUBFOLDER",
+                    format_args!("this is for a host started in {start}; the repository's top is {top}"),
+                );
+            }
+            (start, None)
+        }
     };
     if dunce::canonicalize(env::expand_home("~")).is_ok_and(|home| home == root) {
         return Err(Error::new(Code::UnsafePath, "this is the home folder, whose settings apply to every project")

@@ -223,3 +223,12 @@ fn of_several_creations_at_once_exactly_one_wins() {
     assert_eq!(fs::read_dir(project.path(&layer("部门"))).unwrap().count(), 3);
     assert!(project.ok(UPGRADE).starts_with("UPGRADE_NOT_NEEDED"));
 }
+
+#[test]
+fn no_second_layer_is_made_within_a_projects_docs() {
+    let project = scaffolded("");
+    project.write("docs/notes/docs/spec.md", project.read("docs/spec.md"));
+    for folder in ["docs", "docs/notes"] {
+        project.refused(&format!("-C {folder} {CREATE}"), "which has a layer");
+    }
+}

@@ -224,3 +224,36 @@ fn a_document_whose_markers_are_broken_is_kept_whole() {
     let (output, _) = upgrade_with_backup(&project);
     assert!(project.read(value_of(&output, "copy:")).contains("我的话"));
 }
+
+#[test]
+fn a_line_typed_into_an_old_inbox_or_a_handovers_block_is_kept_and_named() {
+    let (inbox, handover) = (layer("部门/执行部/收件箱.md"), layer("部门/执行部/交接班文档.md"));
+    let end = "<!-- agent-team current-slice:end";
+    for (path, before, note) in [
+        (&inbox, "## 待领取", "## 备忘"),
+        (&inbox, "## 待领取", "> 记得回电话"),
+        (&inbox, "## 待领取", "# 我的"),
+        (&handover, end, "- 记得回电话"),
+    ] {
+        let project = Project::from_fixture(SLICED);
+        replace_in(&project, path, before, &format!("{note}\n{before}"));
+        let output = project.ok(UPGRADE);
+        assert_eq!(output.matches("HAND_EDIT_KEPT").count(), 1, "{output}");
+        assert!(project.read(value_of(&output, "copy:")).contains(note));
+    }
+    let project = Project::from_fixture(SLICED);
+    delete(&project, &layer(".locks/hot-state.json"));
+    project.write(&inbox, "# 收件箱\n\n> 记得回电话\n");
+    let output = project.ok(UPGRADE);
+    let unchecked = output.lines().find(|line| line.starts_with("REPLACED_UNCHECKED")).unwrap();
+    assert!(unchecked.contains(&handover) && unchecked.contains(&inbox), "{output}");
+}
+
+#[test]
+fn a_department_folder_that_was_deleted_is_reported_as_lost() {
+    let project = Project::from_fixture(LIVED_IN);
+    delete(&project, &layer("部门/开发部"));
+    let warnings = project.run(UPGRADE).stderr;
+    assert_eq!(warnings.matches("RECORD_LOST").count(), 1, "{warnings}");
+    assert!(warnings.contains("开发部/交接班文档.md was missing"), "{warnings}");
+}
