@@ -39,7 +39,7 @@ fn following_show_leads_from_provision_to_the_end_and_each_step_can_be_repeated(
     assert!(case.step("show").contains(&digest) && case.inbox("dev").contains("outsourced"));
     case.work("export/month.csv", "a,b\n");
     let mut taken = Vec::new();
-    while let Some(line) = case.next().strip_prefix("agent-team ") {
+    while let Some(line) = case.next().replace("=MESSAGE", "=closed").strip_prefix("agent-team ") {
         taken.push(line.split(' ').nth(1).unwrap().to_owned());
         let (receipt, files) = (case.ok(line), case.files());
         assert_eq!(case.ok(line), format!("{} | idempotent\n", receipt.trim()));
