@@ -110,7 +110,7 @@ fn the_launch_list_runs_as_printed() {
     for (language, document) in [("zh", "会话启动清单.md"), ("en", "launch.md")] {
         let mut reader = Reader::new(language, document);
         reader.project.ok("session register --department lead --thread-id L");
-        reader.values.push(("TOOL", "app".to_owned()));
+        reader.values.push(("\"host=TOOL", "\"host=app".to_owned()));
         for step in [
             "session show",
             "onboard --department do",
