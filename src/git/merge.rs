@@ -1,5 +1,7 @@
 //! Commits that are built without any checkout.
 
+use std::collections::BTreeSet;
+
 use git2::{FileMode, Oid, Tree};
 
 use super::Repo;
@@ -27,6 +29,25 @@ impl Repo {
             (Some(1), Some(_)) => Ok(Merge::Conflicts(items.map(|path| self.in_project(path)).collect())),
             _ => Err(run::failure(&merge, &ran)),
         }
+    }
+
+    /// What `commit` holds that no merge of the two explains: commits of its own, or else changes to files that
+    /// `main` left alone, where there was no conflict to resolve.
+    pub fn beyond_merge(&self, commit: &str, [main, delivery]: [&str; 2]) -> Result<Vec<String>> {
+        let mut walk = self.objects.revwalk()?;
+        walk.push(self.id(commit)?)?;
+        walk.hide(self.id(main)?)?;
+        walk.hide(self.id(delivery)?)?;
+        let mut extra = Vec::new();
+        for id in walk {
+            let found = self.objects.find_commit(id?)?;
+            extra.extend((found.parent_count() < 2).then(|| found.id().to_string()));
+        }
+        if let Some(fork) = self.merge_base(main, delivery)?.filter(|_| extra.is_empty()) {
+            let on_main = BTreeSet::from_iter(self.changed(&fork, main)?);
+            extra.extend(self.changed(delivery, commit)?.into_iter().filter(|path| !on_main.contains(path)));
+        }
+        Ok(extra)
     }
 
     /// The tree of `tested`, with the layer as `main` has it.

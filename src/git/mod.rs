@@ -5,6 +5,8 @@ mod checkout;
 mod keep;
 mod merge;
 mod run;
+mod salvage;
+mod submodules;
 mod workspace;
 
 use std::path::{Path, PathBuf};
@@ -36,6 +38,7 @@ pub struct Repo {
 struct Difference {
     path: Vec<u8>,
     new: Option<Oid>,
+    is_submodule: bool,
 }
 
 impl From<git2::Error> for Error {
@@ -182,7 +185,8 @@ impl Repo {
             let path = [folder, &name].concat();
             let [old_file, new_file] = sides.map(|side| side.filter(|entry| !is_tree(entry)));
             if old_file != new_file {
-                found.push(Difference { path: path.clone(), new: new_file.map(|(id, _)| id) });
+                let is_submodule = new_file.is_some_and(|(_, mode)| mode == i32::from(git2::FileMode::Commit));
+                found.push(Difference { path: path.clone(), new: new_file.map(|(id, _)| id), is_submodule });
             }
             let [old, new] = sides.map(|side| side.filter(is_tree).map(|(id, _)| self.objects.find_tree(id)));
             self.compare_trees(&[&path[..], b"/"].concat(), old.transpose()?, new.transpose()?, found)?;

@@ -11,7 +11,7 @@ use git2::Repository;
 
 use super::checkout::{Entry, is_absent, status};
 use super::run::{self, command, native, step};
-use super::{Keeper, Repo, branch_of, resolve_in};
+use super::{Keeper, Repo, branch_of, resolve_in, submodules};
 use crate::error::{Code, Error, Result};
 use crate::model::paths::PRIVATE;
 use crate::model::temporary::{Outsourced, Ownership, branch_ending, workspace_path};
@@ -19,6 +19,7 @@ use crate::model::{TaskId, json, text};
 use crate::store::disk;
 
 const MARKER: &str = "ownership.json";
+const KEPT_MODULES: &str = ".git-modules";
 const IGNORE_FILE: &str = ".gitignore";
 /// A folder that ignores itself needs no tracked file, and no rule of the project's can overrule it.
 const IGNORE_ALL: &str = "/*\n";
@@ -124,9 +125,50 @@ impl Workspace {
                 if marked || self.head_on_branch().is_ok() { Presence::Linked } else { Presence::Foreign }
             }
             Some(_) if self.linked_to() == admin || marked => Presence::Moved,
+            Some(folder) if self.was_linked_to(folder) => Presence::Moved,
             None if marked => Presence::Broken,
             _ => Presence::Foreign,
         })
+    }
+
+    /// Whether the folder's link leads nowhere, but names this registration of our branch as it lay before a move.
+    fn was_linked_to(&self, admin: &Path) -> bool {
+        let ending = format!("/worktrees/{}", admin.file_name().unwrap_or_default().display());
+        let link = fs::read(self.path.join(".git")).unwrap_or_default();
+        self.linked_to().is_none() && link.trim_ascii_end().ends_with(ending.as_bytes()) && self.has_branch(admin)
+    }
+
+    fn has_branch(&self, admin: &Path) -> bool {
+        let head = fs::read_to_string(admin.join("HEAD")).unwrap_or_default();
+        head.trim_end().strip_prefix("ref: refs/heads/") == Some(&self.branch)
+    }
+
+    /// Refuses while a worktree elsewhere has the branch, as after `git worktree move`.
+    pub fn require_branch_free(&self, repo: &Repo, presence: &Presence) -> Result<()> {
+        let (all, ours) = (repo.common.join("worktrees"), self.registration(repo)?);
+        let mut others = disk::list(&all)?.into_iter().map(|name| all.join(name));
+        let Some(admin) = others.find(|admin| Some(admin) != ours.as_ref() && self.has_branch(admin)) else {
+            return Ok(());
+        };
+        let link = admin.join(native(fs::read(admin.join("gitdir")).unwrap_or_default().trim_ascii()));
+        let place = link.parent().unwrap_or(&link).to_string_lossy();
+        let word = text::shell_word(&place);
+        let remedy = match presence {
+            _ if is_absent(&link) => format!("git worktree remove {word}"),
+            Presence::Missing if ours.is_none() => {
+                format!("git worktree move {word} {}", text::shell_word(&self.path.to_string_lossy()))
+            }
+            _ => format!("git -C {word} switch --detach"),
+        };
+        Err(Error::new(Code::Conflict, format!("the branch {} is checked out at {place}", self.branch))
+            .hint(format!("run this again after: {remedy}")))
+    }
+
+    /// Makes `.agent-team/` ignore itself again, as after `git clean -x`. Says whether that was needed.
+    pub fn hide_again(&self) -> Result<bool> {
+        let folder = self.project.join(PRIVATE);
+        let exposed = folder.is_dir() && is_absent(&folder.join(IGNORE_FILE));
+        if exposed { hide(&self.project, PRIVATE).map(|()| true) } else { Ok(false) }
     }
 
     pub fn foreign(&self) -> Error {
@@ -171,6 +213,18 @@ impl Workspace {
         let head = format!("worktrees/{}/HEAD^{{commit}}", admin.file_name().unwrap_or_default().display());
         let ran = run::attempt(&mut command(&repo.top, &["rev-parse", "--verify", "--quiet", &head]))?;
         Ok(ran.status.success().then(|| String::from_utf8_lossy(&ran.stdout).trim().to_owned()))
+    }
+
+    /// The commits that keep `wanted` and all that only the registration points to, beyond those that are `held`.
+    pub fn strays(&self, repo: &Repo, wanted: Option<&str>, held: &[String]) -> Result<Vec<String>> {
+        let (admin, mut wanted) = (self.registration(repo)?, Vec::from_iter(wanted.map(str::to_owned)));
+        if let Some(admin) = &admin
+            && self.linked_to().as_ref() != Some(admin)
+            && let Some(head) = self.last_head(repo)?
+        {
+            wanted.extend(repo.commit_staged(admin, &head)?);
+        }
+        repo.strays(admin.as_deref(), &wanted, held)
     }
 
     pub fn require_clean(&self) -> Result<()> {
@@ -222,15 +276,25 @@ impl Workspace {
         let unused = |admin: &PathBuf| self.linked_to().as_ref() != Some(admin);
         let Some(admin) = self.registration(repo)?.filter(unused) else { return Ok(()) };
         if admin.join("modules").is_dir() {
-            self.keeper.take(&admin.join("modules"), Path::new(".git-modules"))?;
+            self.keeper.take(&admin.join("modules"), Path::new(KEPT_MODULES))?;
+        }
+        let kept = disk::real_path(&self.project, &self.keeper.folder)?;
+        for modules in disk::list(&kept)?.iter().filter(|name| name.starts_with(KEPT_MODULES)) {
+            submodules::relink(&kept, modules, &self.relative)?;
         }
         step("unregister", &admin, || disk::remove(&admin))?;
         disk::remove_if_empty(&repo.common.join("worktrees"))
     }
 
     /// Refuses while anything is uncommitted. Returns what git does not hold, in the order in which to move it.
-    /// `rule` is our own rule file's name, if it is as we wrote it.
-    pub fn unsaved(&self, repo: &Repo, rule: Option<&str>, discard: bool, resuming: bool) -> Result<Vec<PathBuf>> {
+    /// `rule` is the name of our rule file, which is kept if it was `edited`.
+    pub fn unsaved(
+        &self,
+        repo: &Repo,
+        (rule, edited): (&str, bool),
+        discard: bool,
+        resuming: bool,
+    ) -> Result<Vec<PathBuf>> {
         if self.registration(repo)?.is_some_and(|admin| admin.join("locked").exists()) {
             return Err(Error::new(Code::Locked, format!("somebody has locked the worktree {}", self.relative))
                 .hint(format!("if they agree: git worktree unlock {}", self.relative)));
@@ -242,10 +306,12 @@ impl Workspace {
         let mut unsaved = Vec::new();
         if !discard {
             unsaved.extend(entries.iter().filter(|entry| !is_private(entry)).map(|entry| native(&entry.path)));
-            let ours = |name: &String| [Some(MARKER), Some(IGNORE_FILE), rule].contains(&Some(name));
+            let ours = |name: &String| [MARKER, IGNORE_FILE, rule].contains(&name.as_str());
             let notes = disk::list(&self.private_file("")?)?.into_iter().filter(|name| !ours(name));
             unsaved.extend(notes.filter(|name| !disk::is_leftover(name)).map(|name| Path::new(PRIVATE).join(name)));
         }
+        let rule = Path::new(PRIVATE).join(rule);
+        unsaved.extend((edited && !is_absent(&self.path.join(&rule))).then_some(rule));
         unsaved.extend(self.hidden_from_status()?);
         // An ignored `.gitignore` goes last, or a crash would turn what it covers into untracked files.
         unsaved.sort_by_key(|path| path.ends_with(IGNORE_FILE).then(|| Reverse(path.iter().count())));

@@ -229,7 +229,7 @@ impl Tasks {
 
     /// The parallel rule: beside a live executor, a department works only where it has said it will.
     pub fn require_clear_of_executors(&self, id: TaskId, footprint: Option<&Footprint>) -> Result<()> {
-        for other in self.live_executors().filter(|other| other.task_id != id) {
+        for other in self.live_executors().filter(|other| other.task_id != id && !self.waits_for_paths_of(other, id)) {
             let outsourced = other.task_id;
             let Some(ours) = footprint else {
                 let message = format!("{outsourced} is being outsourced, so {id} must first say what it will change");

@@ -32,10 +32,20 @@ impl Summary {
     }
 }
 
+impl Tasks {
+    /// Whether `other` is paused for want of what `id` already holds. It has no claim against `id`, or each would
+    /// wait for the other.
+    pub fn waits_for_paths_of(&self, other: &Summary, id: TaskId) -> bool {
+        let refused = other.execution_state.is_paused() && other.temporary.as_ref().is_some_and(|it| it.is_unsafe);
+        let held = self.get(id).filter(|holder| holder.is_in_hand()).and_then(|holder| holder.impact.as_ref());
+        refused && held.zip(other.impact.as_ref()).is_some_and(|(held, wanted)| held.clash(wanted).is_some())
+    }
+}
+
 impl Judgement {
     pub fn of(id: TaskId, footprint: &Footprint, tasks: &Tasks, checkout: &Checkout) -> Self {
         let others: Vec<_> = tasks.open().filter(|other| other.task_id != id && other.is_in_hand()).collect();
-        let clashes = others.iter().filter_map(|other| {
+        let clashes = others.iter().filter(|other| !tasks.waits_for_paths_of(other, id)).filter_map(|other| {
             Some(format!("{} is in hand, and {}", other.task_id, footprint.clash(other.impact.as_ref()?)?))
         });
         let inside = |files: &[String], what: &str| -> Vec<String> {

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{AcceptanceState, PromotionState, SessionState, TemporaryExecutor};
+use crate::model::task::Admission;
 use crate::model::{Lang, words};
 
 words! {
@@ -109,6 +110,7 @@ impl TemporaryExecutor {
             session_state: self.temporary_session.state,
             thread_id: self.temporary_session.thread_id.clone(),
             promoted: self.is_promoted(),
+            is_unsafe: self.impact.admission == Admission::Unsafe,
             stage: self.stage(),
         }
     }
@@ -123,6 +125,8 @@ pub struct Outsourcing {
     pub thread_id: String,
     /// Whether its work is in the main branch.
     pub promoted: bool,
+    /// Whether admission last found its write paths in another task's hands.
+    pub is_unsafe: bool,
     pub stage: Stage,
 }
 

@@ -112,19 +112,22 @@ pub(super) fn clean(job: &mut Job, evidence: &str, discard_ignored: bool, via: V
     require_protected(&repo, &outsourced)?;
     let earlier = outsourced.temp.cleanup_operation.as_ref();
     let presence = relinked(job, &repo, &workspace)?;
-    let ours = rule::on_disk(&workspace, job.layer.lang).as_ref() == Some(&outsourced.temp.rule.digest);
+    workspace.require_branch_free(&repo, &presence)?;
+    let edited = rule::on_disk(&workspace, job.layer.lang).as_ref() != Some(&outsourced.temp.rule.digest);
     let unsaved = match presence {
         Presence::Linked => {
-            let rule = ours.then_some(job.layer.names().temporary_rules);
+            let rule = (job.layer.names().temporary_rules, edited);
             workspace.unsaved(&repo, rule, discard_ignored, earlier.is_some())?
         }
         _ => Vec::new(),
     };
     let tip = repo.branch_tip(&workspace.branch)?;
     let journalled = earlier.map(|cleanup| cleanup.workspace_head.clone());
-    let candidate = outsourced.temp.candidate.as_ref().filter(|_| tip.is_none()).map(|it| it.locator.clone());
-    let heads = [tip.clone(), workspace.last_head(&repo)?, journalled.clone(), candidate].into_iter().flatten();
-    let removal = Removal { presence, unsaved, heads: heads.filter(|commit| repo.has(commit)).collect(), tip };
+    let heads = [tip.clone(), workspace.last_head(&repo)?, journalled.clone()].into_iter().flatten();
+    let mut heads: Vec<_> = heads.filter(|commit| repo.has(commit)).collect();
+    let candidate = outsourced.temp.candidate.as_ref().map(|candidate| candidate.locator.as_str());
+    heads.extend(workspace.strays(&repo, candidate, &heads)?);
+    let removal = Removal { presence, unsaved, heads: heads.into_iter().collect(), tip };
 
     let mut kept_refs: BTreeSet<_> = removal.heads.iter().map(|commit| tip_ref(id, commit)).collect();
     kept_refs.extend(earlier.iter().flat_map(|cleanup| cleanup.kept_refs.clone()));

@@ -67,7 +67,9 @@ pub fn candidate(call: &Call, request: FixCandidate) -> Result<TemporaryChanged>
 /// Where the work leaves the main branch: after a rebase or a merge, that is no longer where it started.
 fn base_of(repo: &Repo, outsourced: &Outsourced, head: &str) -> Result<String> {
     let recorded = &outsourced.temp.workspace.base_revision;
-    let Ok((_, main)) = main_branch(repo, outsourced, None) else { return Ok(recorded.clone()) };
+    // The branch that the main checkout was on at provision may have been a passing one.
+    let current = |_| main_branch(repo, outsourced, repo.current_branch().as_deref());
+    let Ok((_, main)) = main_branch(repo, outsourced, None).or_else(current) else { return Ok(recorded.clone()) };
     Ok(match repo.merge_base(&main, head)? {
         Some(fork) if repo.contains(&fork, recorded)? || !repo.contains(head, recorded)? => fork,
         _ => recorded.clone(),

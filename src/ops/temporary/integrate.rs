@@ -83,7 +83,11 @@ pub fn integrate(call: &Call, request: Integrate) -> Result<TemporaryChanged> {
                 (ids::operation_id(PLAN, job.layer.now()?), department, None);
         }
         require_in_bounds("the merge", &repo.changed(&plan.base, &plan.commit)?, &outsourced.temp.impact.write_paths)
-            .map_err(|error| error.hint(command(id, "rework --evidence TEXT")))?;
+            .map_err(|error| {
+            let rework = command(id, "rework --evidence TEXT");
+            error
+                .hint(format!("send it back, to have only its own commits rebased onto {}: {rework}", plan.main_branch))
+        })?;
         repo.protect(&integration_ref(id, &plan.commit), &plan.commit)?;
         let audit = match plan.test_task_id {
             Some(audit) => audit,

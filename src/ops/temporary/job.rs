@@ -172,7 +172,10 @@ impl<'a> Job<'a> {
         let (blocked, idempotent) = (self.blocked.is_some(), !self.changed);
         let outsourced = self.outsourced().ok().filter(|_| !blocked);
         let first = outsourced.and_then(|outsourced| first_step(&outsourced, self.layer.lang));
-        let next = self.blocked.map_or(self.next, |remedy| vec![remedy]);
+        let mut next = self.blocked.take().map_or(std::mem::take(&mut self.next), |remedy| vec![remedy]);
+        if let Ok(outsourced) = self.outsourced() {
+            super::promote::mind_moved_main(self.layer.root(), &outsourced, &mut next);
+        }
         // On standard error, so that standard output stays the one line that scripts read.
         first.iter().for_each(|step| self.call.warn("FIRST", step));
         next.iter().for_each(|step| self.call.warn("NEXT", step));

@@ -1,11 +1,13 @@
 //! Moving the main branch. Outside the layer, the tree that enters it is always exactly the tested one.
 
+use std::path::Path;
+
 use clap::Args;
 use serde::Serialize;
 
 use super::integrate::close_stale_audits;
 use super::job::{Job, TemporaryChanged};
-use super::verdict::standing_audit;
+use super::verdict::{require_no_failure, standing_audit};
 use crate::error::{Code, Error, Result};
 use crate::git::Repo;
 use crate::model::json::Extra;
@@ -61,7 +63,13 @@ fn advance(job: &mut Job, given: Option<&str>) -> Result<()> {
     let (test, write_paths) = (outsourced.passed_test()?, &outsourced.temp.impact.write_paths);
     // A test that the Python scripts recorded has no digest, and its audit no verdict to compare with.
     if !test.report_sha256.is_empty() {
-        let (audit, verdict) = job.look(|change| standing_audit(change, &outsourced, &test.test_task_id))?;
+        let (audit, verdict) = job.look(|change| {
+            let (audit, verdict) = standing_audit(change, &outsourced, &test.test_task_id)?;
+            if verdict.report_sha256 == test.report_sha256 {
+                require_no_failure(change, &outsourced, &audit, (&test.tested_commit, &test.tree_oid))?;
+            }
+            Ok((audit, verdict))
+        })?;
         if verdict.report_sha256 != test.report_sha256 {
             let fault = format!("has been tested again by {} since its test was recorded", audit.task_id);
             return Err(outsourced.refusal(fault, "record-integration-test"));
@@ -77,7 +85,7 @@ fn advance(job: &mut Job, given: Option<&str>) -> Result<()> {
     require_in_bounds("the promotion", &repo.changed(&old, &target)?, write_paths)
         .map_err(|error| error.hint(command(job.id(), "integrate")))?;
     let leftovers = repo.require_free(&old, &target, write_paths, outsourced.temp.promotion_operation.is_some())?;
-    let tree_oid = repo.tree_of(&target)?;
+    let (tree_oid, unfetched) = (repo.tree_of(&target)?, repo.unfetched_submodules(&old, &target)?);
     job.update(|outsourced, edit| {
         edit.unfinished("started");
         outsourced.temp.promotion_operation = Some(Promotion {
@@ -93,9 +101,31 @@ fn advance(job: &mut Job, given: Option<&str>) -> Result<()> {
     // The branch itself says how it ended: git can fail after it has moved.
     let failure = repo.fast_forward(&target, &leftovers).err();
     let failure = failure.unwrap_or_else(|| Error::new(Code::Conflict, format!("{branch} did not move to {target}")));
-    match settle(job, &repo, Via::Itself, &failure.message)? {
-        true => Ok(()),
-        false => Err(failure.hint(format!("once that is mended: {}", command(job.id(), "promote")))),
+    if !settle(job, &repo, Via::Itself, &failure.message)? {
+        return Err(failure.hint(format!("once that is mended: {}", command(job.id(), "promote"))));
+    }
+    let workspace = job.workspace()?;
+    for (path, commit) in unfetched {
+        let source = text::shell_word(&workspace.path.join(&path).to_string_lossy()).into_owned();
+        let fetch = format!("git -C {} fetch {source} {commit}", text::shell_word(&path));
+        let lacks = format!("the main checkout's submodule {path} lacks {commit}, which {branch} now names");
+        job.call.warn("TEMP_SUBMODULE", format_args!("{lacks}; unless it was pushed, before the cleanup: {fetch}"));
+    }
+    Ok(())
+}
+
+/// Names `integrate` in place of a `promote` that would refuse because the main branch has changed since the test.
+pub(super) fn mind_moved_main(project: &Path, outsourced: &Outsourced, next: &mut [String]) {
+    let promote = command(outsourced.id(), "promote");
+    let (Some(step), Ok(test)) = (next.iter_mut().find(|step| **step == promote), outsourced.passed_test()) else {
+        return;
+    };
+    let is_outdated = Repo::open(project).and_then(|repo| {
+        let (_, tip) = main_branch(&repo, outsourced, None)?;
+        Ok(!repo.adds_only_records(&test.tested_base, &tip)? && !repo.adds_only_records(&test.tested_commit, &tip)?)
+    });
+    if is_outdated.unwrap_or(false) {
+        *step = command(outsourced.id(), "integrate");
     }
 }
 

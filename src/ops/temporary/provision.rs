@@ -12,7 +12,8 @@ use crate::model::role::Tier;
 use crate::model::task::{Authorization, State, Task, Tasks};
 use crate::model::team::Team;
 use crate::model::temporary::{
-    Assignment, Judgement, Outsourced, Via, WorkspaceRecord, branch_ending, command, rule_path, workspace_path,
+    Assignment, Judgement, Outsourced, Via, WorkspaceRecord, branch_ending, command, require_in_bounds, rule_path,
+    workspace_path,
 };
 use crate::model::text::receipt;
 use crate::model::{Lang, text};
@@ -94,6 +95,7 @@ pub fn provision(call: &Call, request: Provision) -> Result<TemporaryChanged> {
         job.look(|change| require_fit(&task, &change.team, change.tasks()))?;
         let repo = job.writable_repo()?;
         let workspace = plan(job, &repo, &given)?;
+        warn_of_unmerged_base(job, &repo, &workspace, &given)?;
         let checkout = repo.checkout(&given.footprint.write_paths)?;
         job.depth = Depth::All;
         job.save(|task, edit| {
@@ -166,6 +168,19 @@ fn plan(job: &Job, repo: &Repo, given: &Assignment) -> Result<WorkspaceRecord> {
         .hint("have its owner rename it, then run this again"))
 }
 
+/// What the base has and the main branch lacks would enter with the delivery. It may yet be merged first.
+fn warn_of_unmerged_base(job: &Job, repo: &Repo, workspace: &WorkspaceRecord, given: &Assignment) -> Result<()> {
+    let (base, branch) = (&workspace.base_revision, &workspace.main_branch);
+    if let Some(tip) = repo.branch_tip(branch)?
+        && let Some(fork) = repo.merge_base(&tip, base)?
+        && let Err(error) = require_in_bounds("the base", &repo.changed(&fork, base)?, &given.footprint.write_paths)
+    {
+        let remedy = format!("before `integrate`, merge the base into {branch}, or rebase the work onto {branch}");
+        job.call.warn("TEMP_BASE_AHEAD", format_args!("{}; {remedy}", error.message));
+    }
+    Ok(())
+}
+
 /// Takes a journalled provision to its end, from wherever it stopped.
 pub(super) fn build(job: &mut Job, repo: &Repo, via: Via) -> Result<Outsourced> {
     let (outsourced, workspace) = (job.outsourced()?, job.workspace()?);
@@ -207,8 +222,15 @@ pub(super) fn mend(job: &mut Job, repo: &Repo, outsourced: &Outsourced, workspac
             return Err(Error::new(Code::Conflict, message)
                 .hint(format!("have its owner rename it, then: {}", command(id, "reconcile"))));
         }
+        workspace.require_branch_free(repo, &presence)?;
         repo.require_writable()?;
-        if let Some(head) = workspace.last_head(repo)?.filter(|head| tip.as_ref() != Some(head)) {
+        let head = workspace.last_head(repo)?;
+        for stray in workspace.strays(repo, None, &Vec::from_iter(tip.iter().chain(&head).cloned()))? {
+            let name = super::cleanup::tip_ref(id, &stray);
+            repo.protect(&name, &stray)?;
+            job.call.warn("TEMP_KEPT", format_args!("work that was staged or on no branch there is now {name}"));
+        }
+        if let Some(head) = head.filter(|head| tip.as_ref() != Some(head)) {
             let name = super::cleanup::tip_ref(id, &head);
             repo.protect(&name, &head)?;
             job.call
@@ -232,6 +254,7 @@ pub(super) fn mend(job: &mut Job, repo: &Repo, outsourced: &Outsourced, workspac
 
 /// What lies at the workspace's path, once the links of a moved project are put right.
 pub(super) fn relinked(job: &mut Job, repo: &Repo, workspace: &Workspace) -> Result<Presence> {
+    job.changed |= workspace.hide_again()?;
     match workspace.presence(repo)? {
         Presence::Moved => {
             repo.require_writable()?;

@@ -1,8 +1,9 @@
-//! Where an outsourced task stands and what comes next. It waits for no lock and needs no git.
+//! Where an outsourced task stands and what comes next. It waits for no lock and starts no git.
 
 use serde::Serialize;
 
 use super::job::Target;
+use super::promote::mind_moved_main;
 use super::rule;
 use crate::error::Result;
 use crate::git::Workspace;
@@ -38,13 +39,15 @@ pub fn show(call: &Call, request: Target) -> Result<Shown> {
     let (workspace, digest) = (Workspace::of(snapshot.layer.root(), &outsourced)?, &outsourced.temp.rule.digest);
     let workspace_is_whole =
         workspace.is_marked() && workspace.looks_linked() && rule::on_disk(&workspace, lang).as_ref() == Some(digest);
+    let mut next = next_steps(&outsourced, &Surroundings { tasks: snapshot.tasks(), workspace_is_whole });
+    mind_moved_main(snapshot.layer.root(), &outsourced, &mut next);
     Ok(Shown {
         task,
         stage: outsourced.temp.stage(),
         rule_file: rule_path(id, lang),
         rule_sha256: digest.clone(),
         first: first_step(&outsourced, lang),
-        next: next_steps(&outsourced, &Surroundings { tasks: snapshot.tasks(), workspace_is_whole }),
+        next,
         outsourced,
         workspace_is_whole,
     })

@@ -63,7 +63,12 @@ pub fn record_integration_test(call: &Call, request: RecordTest) -> Result<Tempo
         let report = acknowledged_report(&job.layer, &audit, &verdict)?;
         let repo = job.writable_repo()?;
         let (commit, tree) = tested(&job.layer, &repo, id, (&audit, &verdict, &report), &request)?;
-        let tested_base = base(&repo, &outsourced, &commit, verdict.decision, request.tested_base.as_deref())?;
+        let given = request.tested_base.as_deref().map(|given| given_base(&repo, &outsourced, given)).transpose()?;
+        let tested_base = base(&repo, &outsourced, &commit, verdict.decision, given)
+            .map_err(|error| error.hint(way_to_a_test(&outsourced, &audit, &commit)))?;
+        if verdict.decision == Decision::Pass {
+            job.look(|change| require_no_failure(change, &outsourced, &audit, (&commit, &tree)))?;
+        }
 
         let mut faults = Faults::default();
         let mut or = |flag, given: &Option<String>, limit, default: &str| {
@@ -103,7 +108,7 @@ pub fn record_integration_test(call: &Call, request: RecordTest) -> Result<Tempo
     })
 }
 
-/// An acknowledged audit of this task, with its verdict. A pass stands only while no later audit has failed.
+/// An acknowledged audit of this task, with its verdict.
 pub(super) fn standing_audit(change: &mut Change, outsourced: &Outsourced, named: &str) -> Result<(Task, Verdict)> {
     let audit = change.task(named).map_err(|error| error.at("--test-task-id"))?;
     let (id, audit_id) = (outsourced.id(), audit.task_id);
@@ -114,19 +119,44 @@ pub(super) fn standing_audit(change: &mut Change, outsourced: &Outsourced, named
     faults.keep(audit.require_state("taken as the test", &[State::Acknowledged]));
     faults.finish().map_err(|error| error.hint(format!("agent-team task show {audit_id}")))?;
     let verdict = audit.verdict.clone().ok_or_else(|| redo(&audit, "was completed before reports had a digest"))?;
+    Ok((audit, verdict))
+}
 
+/// A pass falls with the failure of a later audit, or of any audit of the same tree, until that audit itself passes.
+pub(super) fn require_no_failure(
+    change: &mut Change,
+    outsourced: &Outsourced,
+    passed: &Task,
+    (commit, tree): (&str, &str),
+) -> Result<()> {
     let recorded = outsourced.temp.integration.as_ref().and_then(|test| TaskId::parse(&test.test_task_id).ok());
     recorded.into_iter().for_each(|recorded| change.index.include(recorded));
-    let (tasks, arrived) = (change.tasks(), audit.summary().arrival_order());
-    let mut others = tasks.reviews_of(id).into_iter().chain(recorded.and_then(|recorded| tasks.get(recorded)));
-    let overrules = |other: &&Summary| other.verdict == Some(Decision::Fail) && other.arrival_order() > arrived;
-    match others.find(overrules).filter(|_| verdict.decision == Decision::Pass) {
-        None => Ok((audit, verdict)),
-        Some(later) => {
-            let fault = format!("passed {audit_id}, but failed the later {}", later.task_id);
-            Err(outsourced.refusal(fault, "rework --evidence TEXT"))
-        }
+    let tasks = change.tasks();
+    let audits = tasks.reviews_of(outsourced.id()).into_iter().chain(recorded.and_then(|id| tasks.get(id)));
+    let has_failed = |audit: &&Summary| audit.verdict.map_or(audit.failed_before, |it| it == Decision::Fail);
+    for id in audits.filter(has_failed).map(|audit| audit.task_id).collect::<Vec<_>>() {
+        let failed = change.index.read(id)?;
+        let sent_back = failed.earlier_rounds.last().filter(|_| failed.verdict.is_none());
+        let report = project_files::read(&change.layer, sent_back.map_or(&failed.report, |round| &round.report));
+        let report = report.ok().flatten().and_then(|text| AuditReport::parse(&text).ok());
+        let named = report.and_then(|report| report.tested_tree).is_some_and(|named| named.trim() == tree);
+        let fault = if failed.summary().arrival_order() > passed.summary().arrival_order() {
+            format!("passed {}, but failed the later {id}", passed.task_id)
+        } else if named || failed.details.contains(commit) {
+            format!("passed {}, but the same tree failed {id}", passed.task_id)
+        } else {
+            continue;
+        };
+        let refusal = outsourced.refusal(fault, "rework --evidence TEXT");
+        let other_way = match (&failed.resolution, sent_back) {
+            (Some(_), _) => return Err(refusal),
+            (None, Some(_)) => format!("wait until {id} has passed"),
+            (None, None) => format!("if that verdict is wrong: agent-team task rework {id} --reason TEXT"),
+        };
+        let hint = format!("{}; or {other_way}", refusal.hint.as_deref().unwrap_or_default());
+        return Err(refusal.hint(hint));
     }
+    Ok(())
 }
 
 fn redo(audit: &Task, fault: &str) -> Error {
@@ -179,26 +209,53 @@ fn tested(
     faults.finish().map(|()| (commit, tree.unwrap_or_default()))
 }
 
-/// The commit of the main branch that `commit` builds on. A pass must add nothing to it but the write paths.
-fn base(repo: &Repo, outsourced: &Outsourced, commit: &str, result: Decision, given: Option<&str>) -> Result<String> {
-    let refuse = |error: Error| error.hint(command(outsourced.id(), "integrate"));
-    let lacks = |what: &str| refuse(Error::new(Code::Conflict, format!("the tested commit does not contain {what}")));
-    if !repo.contains(commit, &outsourced.delivery_to_test()?.locator)? {
+/// `integrate` queues nothing new while its audit stands, so one that tested another commit has to be done again.
+fn way_to_a_test(outsourced: &Outsourced, audit: &Task, commit: &str) -> String {
+    match &outsourced.temp.test_plan {
+        Some(plan) if plan.test_task_id == Some(audit.task_id) && plan.commit != commit => {
+            format!("have it test {}: agent-team task rework {} --reason TEXT", plan.commit, audit.task_id)
+        }
+        _ => command(outsourced.id(), "integrate"),
+    }
+}
+
+/// Whatever the base holds goes unchecked, so it must be on the main branch: the one on record, or the current one.
+fn given_base(repo: &Repo, outsourced: &Outsourced, given: &str) -> Result<String> {
+    let base = repo.resolve("--tested-base", &text::line("--tested-base", given, 300)?)?;
+    for branch in [None, repo.current_branch()] {
+        if let Ok((_, tip)) = main_branch(repo, outsourced, branch.as_deref())
+            && repo.contains(&tip, &base)?
+        {
+            return Ok(base);
+        }
+    }
+    Err(Error::invalid(format!("--tested-base {base} is not on the main branch")).hint("leave that flag out"))
+}
+
+/// The commit of the main branch that `commit` builds on. A pass must add nothing to it but the delivery.
+fn base(repo: &Repo, outsourced: &Outsourced, commit: &str, result: Decision, given: Option<String>) -> Result<String> {
+    let lacks = |what: &str| Error::new(Code::Conflict, format!("the tested commit does not contain {what}"));
+    let delivery = &outsourced.delivery_to_test()?.locator;
+    if !repo.contains(commit, delivery)? {
         return Err(lacks("the delivery"));
     }
-    let named = match (given, &outsourced.temp.test_plan) {
-        (Some(given), _) => repo.resolve("--tested-base", &text::line("--tested-base", given, 300)?)?,
-        (None, Some(plan)) if plan.commit == commit => plan.base.clone(),
-        (None, _) => main_branch(repo, outsourced, None)?.1,
+    let planned = outsourced.temp.test_plan.as_ref().filter(|plan| plan.commit == commit);
+    let named = match given.or_else(|| planned.map(|plan| plan.base.clone())) {
+        Some(named) => named,
+        None => main_branch(repo, outsourced, None)?.1,
     };
     if result == Decision::Fail {
         return Ok(named);
     }
-    match repo.merge_base(&named, commit)? {
-        Some(base) if repo.adds_only_records(&base, &named)? => {
-            let (changed, allowed) = (repo.changed(&base, commit)?, &outsourced.temp.impact.write_paths);
-            require_in_bounds("the tested commit", &changed, allowed).map(|()| base).map_err(refuse)
-        }
-        _ => Err(lacks(&format!("its base, {named}"))),
+    let base = match repo.merge_base(&named, commit)? {
+        Some(base) if repo.adds_only_records(&base, &named)? => base,
+        _ => return Err(lacks(&format!("its base, {named}"))),
+    };
+    require_in_bounds("the tested commit", &repo.changed(&base, commit)?, &outsourced.temp.impact.write_paths)?;
+    let extra = if planned.is_some() { Vec::new() } else { repo.beyond_merge(commit, [&base, delivery])? };
+    if extra.is_empty() {
+        return Ok(base);
     }
+    let extra = text::some_of(&extra, ", ");
+    Err(Error::new(Code::Conflict, format!("the tested commit holds work that was never delivered: {extra}")))
 }

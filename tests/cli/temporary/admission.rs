@@ -150,3 +150,57 @@ fn a_conflict_names_its_files_and_rework_resolves_it() {
     case.finish();
     assert_eq!(case.read("export/month.csv"), "a,b\n");
 }
+
+#[test]
+fn a_refused_amendment_has_no_claim_against_the_holder() {
+    let case = Case::new();
+    let (formal, second) = (case.claimed("dev", ""), case.enqueue("design", ASKED));
+    case.ok(&format!("task declare-impact {formal} --write-path src"));
+    let case = case.active();
+    case.ok(&format!("temporary provision {second} --write-path art --scan-boundary-evidence x"));
+    case.ok(&format!("temporary pause {second} --reason lunch"));
+    case.ok(&format!("task block {formal} --reason lunch"));
+    case.not_now("amend --write-path export --write-path art --write-path src");
+    case.ok(&format!("temporary resume {second} --evidence back"));
+    case.ok(&format!("task resume {formal}"));
+    case.not_now("resume --evidence back");
+    let third = Case::of(case.project);
+    assert_eq!(third.verdict("export"), "UNSAFE");
+}
+
+#[test]
+fn the_base_follows_a_rebase_although_the_branch_of_the_provision_is_gone() {
+    let case = Case::new();
+    case.git("switch -qc passing");
+    let case = case.active();
+    case.git("switch -q main");
+    case.git("branch -qd passing");
+    case.work("export/a", "a");
+    let main = case.work_on_main("src/app.txt", "v2\n");
+    case.git_inside("rebase -q main");
+    case.step("candidate");
+    assert_eq!(case.temp()["workspace"]["base_revision"], main);
+}
+
+#[test]
+fn a_base_that_is_ahead_of_main_is_pointed_out_at_once() {
+    let case = Case::new();
+    case.git("switch -qc feature");
+    case.work_on_main("src/app.txt", "v2\n");
+    case.git("switch -q main");
+    let said = case.run(&case.line(&format!("{PROVISION} --base-revision feature"))).stderr;
+    assert!(said.contains("TEMP_BASE_AHEAD") && said.contains("src/app.txt"), "{said}");
+    case.step(&case.confirmation());
+    case.hand_in();
+    assert!(case.no(&format!("integrate {AS_LEAD}"), "src/app.txt").contains("rebased onto main"));
+}
+
+#[test]
+fn a_test_that_main_has_outdated_leads_to_integrate() {
+    let case = Case::new().ready();
+    case.commit("Records");
+    assert!(case.next().contains("promote"));
+    case.work_on_main("src/app.txt", "v2\n");
+    assert!(case.next().contains("integrate"));
+    assert!(case.run(&case.line("reconcile")).stderr.contains("temporary integrate"));
+}

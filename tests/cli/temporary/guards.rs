@@ -97,8 +97,70 @@ fn a_hand_made_integration_commit_may_add_nothing_else() {
     let smuggled = case.work("src/app.txt", "smuggled\n");
     let audit = case.audited_by_hand(&smuggled, "pass");
     case.no(&format!("record-integration-test --test-task-id {audit}"), "outside its write paths");
-    case.step(&format!("record-integration-test --test-task-id {audit} --tested-base {smuggled}"));
-    case.no("promote", "was tested on an earlier main");
+    case.no(&format!("record-integration-test --test-task-id {audit} --tested-base {smuggled}"), "not on the main");
+}
+
+#[test]
+fn a_failure_of_the_same_tree_stands_whenever_it_was_queued_until_its_audit_passes() {
+    let case = Case::new().taken_over();
+    let first = case.step(&format!("integrate {AS_LEAD}"));
+    let later = case.audited_by_hand(&value(&first, "commit"), "pass");
+    let record = format!("record-integration-test --test-task-id {later}");
+    case.step(&record);
+    case.finish_audit(&first, "fail");
+    let (audit, report) = (value(&first, "audit"), value(&first, "report"));
+    assert!(case.no("promote", "the same tree failed").contains(&format!("task rework {audit}")));
+    case.no(&record, "the same tree failed");
+    case.ok(&format!("task rework {audit} {AS_LEAD} --reason again"));
+    case.no("promote", "the same tree failed");
+    case.write(&report, case.read(&report).replace("decision: fail", "decision: pass"));
+    case.complete_audit(&audit, &report);
+    case.step("promote");
+}
+
+#[test]
+fn sending_a_failed_audit_back_does_not_revive_an_older_pass() {
+    let case = Case::new().ready();
+    let test = case.temp()["integration"].take();
+    let failed = case.audited_by_hand(test["tested_commit"].as_str().unwrap(), "fail");
+    case.step(&format!("record-integration-test --test-task-id {failed}"));
+    case.ok(&format!("task rework {failed} {AS_LEAD} --reason again"));
+    case.no(&format!("record-integration-test --test-task-id {}", test["test_task_id"]), "failed the later");
+}
+
+#[test]
+fn a_test_from_before_a_rework_does_not_bring_back_what_was_dropped() {
+    let case = Case::new().active();
+    case.work("export/a", "a");
+    let bad = case.work("export/bad", "bad");
+    case.hand_in();
+    let audit = value(&case.audited("pass"), "audit");
+    case.step("rework --evidence 'drop it'");
+    case.git_inside("reset -q --hard HEAD~");
+    case.step(&case.confirmation());
+    case.hand_in();
+    case.no(&format!("record-integration-test --test-task-id {audit}"), &format!("never delivered: {bad}"));
+}
+
+#[test]
+fn an_audit_that_tested_a_commit_made_after_the_submit_is_done_again() {
+    let case = Case::new().taken_over();
+    let plan = case.step(&format!("integrate {AS_LEAD}"));
+    let (late, report) = (case.work("export/late", "never accepted"), value(&plan, "report"));
+    let text = case.read(&report).replace(&value(&plan, "commit"), &late);
+    case.write(&report, text.replace(&value(&plan, "tree"), &case.git_inside("rev-parse HEAD^{tree}")));
+    case.finish_audit(&plan, "pass");
+    let said = case.no("record-integration-test", "never delivered");
+    assert!(said.contains(&format!("task rework {}", value(&plan, "audit"))), "{said}");
+}
+
+#[test]
+fn a_merge_commit_hides_no_work_of_its_own() {
+    let case = Case::new().taken_over();
+    case.work_on_main("src/app.txt", "v2\n");
+    case.git_inside("merge -q --no-commit main");
+    let audit = case.audited_by_hand(&case.work("export/hidden", "never accepted"), "pass");
+    case.no(&format!("record-integration-test --test-task-id {audit}"), "never delivered: export/hidden");
 }
 
 #[test]

@@ -81,3 +81,58 @@ fn an_edited_rule_file_is_copied_before_it_is_written_again() {
     assert_eq!(case.kept("rules.md"), "my notes");
     case.no("candidate", "awaiting_rule_confirmation");
 }
+
+#[test]
+fn commits_that_the_workspace_has_left_behind_are_kept() {
+    let case = Case::new().active();
+    let candidate = case.work("export/a", "fixed");
+    case.step("candidate");
+    case.git_inside("reset -q --hard HEAD~");
+    case.git("reflog expire --expire=now --all");
+    case.git_inside("switch -q --detach");
+    case.work("export/b", "first");
+    let detached = case.work("export/b", "second");
+    case.git_inside("switch -q -");
+    case.step("abandon --evidence no");
+    let receipt = case.step(CLEANUP);
+    case.prune();
+    assert_eq!(receipt.matches("kept_ref:").count(), 3, "{receipt}");
+    for commit in [candidate, detached] {
+        assert!(receipt.contains(&case.git(&format!("describe --all --exact-match {commit}"))));
+    }
+}
+
+#[test]
+fn edits_that_a_stopped_rebase_has_stashed_are_kept() {
+    let case = Case::new().active();
+    case.work("export/a", "a");
+    case.write(&case.inside("export/a"), "precious");
+    case.git_inside("-c 'sequence.editor=echo break >' rebase -q -i --autostash HEAD~");
+    let stash = case.read(&format!(".git/worktrees/{}/rebase-merge/autostash", case.id));
+    case.step("abandon --evidence no");
+    assert!(case.step(CLEANUP).contains(&stash[..12]));
+    case.prune();
+    assert_eq!(case.git(&format!("show {}:export/a", stash.trim())), "precious");
+}
+
+#[test]
+fn what_was_staged_in_a_deleted_workspace_is_kept() {
+    let case = Case::new().active();
+    case.write(&case.inside("export/a"), "staged");
+    case.git_inside("add export");
+    std::fs::remove_dir_all(case.path(&case.inside(""))).unwrap();
+    let said = case.run(&case.line("reconcile")).stderr;
+    case.prune();
+    let kept = case.git("for-each-ref --format=%(refname) refs/agent-team/tips");
+    assert!(said.contains(&kept), "{said}");
+    assert_eq!(case.git(&format!("show {kept}:export/a")), "staged");
+}
+
+#[test]
+fn an_edited_rule_file_is_kept_although_ignored_files_are_not() {
+    let case = Case::new().active();
+    case.write(&case.inside(".agent-team/rules.md"), "my notes");
+    case.step("abandon --evidence no");
+    case.step(&format!("{CLEANUP} --discard-ignored"));
+    assert_eq!(case.kept(".agent-team/rules.md"), "my notes");
+}

@@ -158,3 +158,37 @@ fn a_checkout_that_git_never_finished_is_made_again() {
     case.step("reconcile-provision");
     assert_eq!([case.git_inside("status --porcelain"), case.read(&case.inside("src/app.txt"))], ["", "v1\n"]);
 }
+
+#[test]
+fn a_worktree_that_git_moved_is_named_with_the_way_back() {
+    let case = Case::new().active();
+    case.git(&format!("worktree move {} ../elsewhere", case.inside("")));
+    case.no("reconcile", "elsewhere");
+    case.step("abandon --evidence no");
+    let said = case.no(CLEANUP, "is checked out at");
+    case.git(said.split_once("after: git ").unwrap().1.lines().next().unwrap());
+    case.step(CLEANUP);
+    case.assert_gone();
+}
+
+#[test]
+fn the_private_folder_is_ignored_again_after_a_git_clean() {
+    let case = Case::new().active();
+    case.commit("Records");
+    case.git("clean -qfdx");
+    assert!(!case.step("reconcile").contains("idempotent"));
+    assert_eq!(case.git("status --porcelain -- :!docs"), "");
+}
+
+#[cfg(debug_assertions)]
+#[test]
+fn a_project_that_moved_before_the_marker_was_written_gets_on() {
+    let mut case = Case::new();
+    case.kill(PROVISION, "after-worktree-add");
+    let moved = case.outside().join("moved");
+    fs::rename(&case.root, &moved).unwrap();
+    case.project.root = moved;
+    case.step("reconcile");
+    case.step(&case.confirmation());
+    case.step("candidate");
+}

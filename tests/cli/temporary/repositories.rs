@@ -72,9 +72,20 @@ fn a_commit_that_exists_only_in_the_workspaces_submodule_is_kept() {
     case.git_inside("-C export/library add new.txt");
     case.git_inside("-C export/library commit -qm New");
     case.git_inside("commit -qam 'Move the submodule'");
-    deliver_beside_main(&case);
+    case.hand_in();
+    case.work_on_main("src/app.txt", "v2\n");
+    case.pass();
+    case.git("add docs");
+    case.git("commit -qm Records");
+    let said = case.run(&case.line("promote")).stderr;
+    case.git(said.split_once("before the cleanup: git ").unwrap().1.lines().next().unwrap());
+    case.git("submodule -q update --no-fetch");
+    assert_eq!(case.read("export/library/new.txt"), "only here");
+    case.finish();
     let (commit, kept) = (case.git("rev-parse main:export/library"), format!(".agent-team/kept/{}", case.id));
-    let show = format!("--git-dir {kept}/.git-modules/export/library --work-tree . show {commit}:new.txt");
+    let show = format!("--git-dir {kept}/.git-modules/export/library show {commit}:new.txt");
+    assert_eq!(case.git(&format!("-C {kept}/export/library rev-parse HEAD")), commit);
+    assert_eq!(case.git(&format!("-C {kept}/export/library status --porcelain")), "");
     assert_eq!([case.git(&show), case.kept("export/library/new.txt")], ["only here"; 2]);
 }
 

@@ -1,0 +1,53 @@
+//! Work that only a worktree's registration points to, and that would go with it.
+
+use std::fs;
+use std::path::Path;
+
+use super::Repo;
+use super::run::{self, command};
+use crate::error::Result;
+
+/// Where a stopped rebase or merge has put the uncommitted edits.
+const AUTOSTASHES: [&str; 3] = ["rebase-merge/autostash", "rebase-apply/autostash", "MERGE_AUTOSTASH"];
+
+impl Repo {
+    /// The fewest commits that keep `wanted`, the registration's autostash and all that its `HEAD` ever was,
+    /// given that `held` and the main checkout's head are kept.
+    pub(super) fn strays(&self, admin: Option<&Path>, wanted: &[String], held: &[String]) -> Result<Vec<String>> {
+        let read = |name: &str| {
+            let bytes = admin.and_then(|admin| fs::read(admin.join(name)).ok()).unwrap_or_default();
+            String::from_utf8_lossy(&bytes).into_owned()
+        };
+        let (stashes, log) = (AUTOSTASHES.map(read), read("logs/HEAD"));
+        let visited = log.lines().filter_map(|line| line.split(' ').nth(1));
+        let all = wanted.iter().chain(&stashes).map(|commit| commit.trim()).chain(visited);
+        let all: Vec<_> = all.filter_map(|commit| Some(self.commit(commit).ok()?.id())).collect();
+
+        let mut walk = self.objects.revwalk()?;
+        all.iter().try_for_each(|id| walk.push(*id))?;
+        let main = self.resolve("the main checkout's", "HEAD").ok();
+        held.iter().chain(&main).filter_map(|it| self.commit(it).ok()).try_for_each(|it| walk.hide(it.id()))?;
+        let mut heads = walk.collect::<Result<std::collections::BTreeSet<_>, _>>()?;
+        for id in heads.clone() {
+            for parent in self.objects.find_commit(id)?.parent_ids() {
+                heads.remove(&parent);
+            }
+        }
+        Ok(heads.iter().map(ToString::to_string).collect())
+    }
+
+    /// A commit of what the registration's index holds beyond `head`. The same index gives the same commit.
+    pub(super) fn commit_staged(&self, admin: &Path, head: &str) -> Result<Option<String>> {
+        if !admin.join("index").exists() {
+            return Ok(None);
+        }
+        // An index with conflicts has no tree.
+        let ran = run::attempt(command(&self.top, &["write-tree"]).env("GIT_DIR", admin))?;
+        let (tree, head) = (String::from_utf8_lossy(&ran.stdout), self.commit(head)?);
+        if !ran.status.success() || tree.trim() == head.tree_id().to_string() {
+            return Ok(None);
+        }
+        let (tree, by) = (self.objects.find_tree(self.id(tree.trim())?)?, head.committer());
+        Ok(Some(self.objects.commit(None, &by, &by, "Staged in a lost workspace\n", &tree, &[&head])?.to_string()))
+    }
+}
