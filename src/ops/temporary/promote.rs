@@ -66,7 +66,12 @@ fn advance(job: &mut Job, given: Option<&str>) -> Result<()> {
         let (audit, verdict) = job.look(|change| {
             let (audit, verdict) = standing_audit(change, &outsourced, &test.test_task_id)?;
             if verdict.report_sha256 == test.report_sha256 {
-                require_no_failure(change, &outsourced, &audit, (&test.tested_commit, &test.tree_oid))?;
+                require_no_failure(
+                    (&change.layer.clone(), &mut change.index),
+                    &outsourced,
+                    &audit,
+                    (&test.tested_commit, &test.tree_oid),
+                )?;
             }
             Ok((audit, verdict))
         })?;

@@ -16,7 +16,7 @@ use crate::model::{TaskId, ids, text};
 use crate::ops::Call;
 use crate::ops::change::Change;
 use crate::ops::task::TaskArg;
-use crate::store::{Layer, project_files};
+use crate::store::{Index, Layer, project_files};
 
 #[derive(Clone, Debug, Default, Args, Serialize)]
 pub struct RecordTest {
@@ -67,7 +67,9 @@ pub fn record_integration_test(call: &Call, request: RecordTest) -> Result<Tempo
         let tested_base = base(&repo, &outsourced, &commit, verdict.decision, given)
             .map_err(|error| error.hint(way_to_a_test(&outsourced, &audit, &commit)))?;
         if verdict.decision == Decision::Pass {
-            job.look(|change| require_no_failure(change, &outsourced, &audit, (&commit, &tree)))?;
+            job.look(|change| {
+                require_no_failure((&change.layer.clone(), &mut change.index), &outsourced, &audit, (&commit, &tree))
+            })?;
         }
 
         let mut faults = Faults::default();
@@ -124,20 +126,20 @@ pub(super) fn standing_audit(change: &mut Change, outsourced: &Outsourced, named
 
 /// A pass falls with the failure of a later audit, or of any audit of the same tree, until that audit itself passes.
 pub(super) fn require_no_failure(
-    change: &mut Change,
+    (layer, index): (&Layer, &mut Index),
     outsourced: &Outsourced,
     passed: &Task,
     (commit, tree): (&str, &str),
 ) -> Result<()> {
     let recorded = outsourced.temp.integration.as_ref().and_then(|test| TaskId::parse(&test.test_task_id).ok());
-    recorded.into_iter().for_each(|recorded| change.index.include(recorded));
-    let tasks = change.tasks();
+    recorded.into_iter().for_each(|recorded| index.include(recorded));
+    let tasks = index.tasks();
     let audits = tasks.reviews_of(outsourced.id()).into_iter().chain(recorded.and_then(|id| tasks.get(id)));
     let has_failed = |audit: &&Summary| audit.verdict.map_or(audit.failed_before, |it| it == Decision::Fail);
     for id in audits.filter(has_failed).map(|audit| audit.task_id).collect::<Vec<_>>() {
-        let failed = change.index.read(id)?;
+        let failed = index.read(id)?;
         let sent_back = failed.earlier_rounds.last().filter(|_| failed.verdict.is_none());
-        let report = project_files::read(&change.layer, sent_back.map_or(&failed.report, |round| &round.report));
+        let report = project_files::read(layer, sent_back.map_or(&failed.report, |round| &round.report));
         let report = report.ok().flatten().and_then(|text| AuditReport::parse(&text).ok());
         let named = report.and_then(|report| report.tested_tree).is_some_and(|named| named.trim() == tree);
         let fault = if failed.summary().arrival_order() > passed.summary().arrival_order() {

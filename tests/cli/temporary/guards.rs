@@ -111,6 +111,7 @@ fn a_failure_of_the_same_tree_stands_whenever_it_was_queued_until_its_audit_pass
     let (audit, report) = (value(&first, "audit"), value(&first, "report"));
     assert!(case.no("promote", "the same tree failed").contains(&format!("task rework {audit}")));
     case.no(&record, "the same tree failed");
+    assert!(case.next().contains("temporary rework"));
     case.ok(&format!("task rework {audit} {AS_LEAD} --reason again"));
     case.no("promote", "the same tree failed");
     case.write(&report, case.read(&report).replace("decision: fail", "decision: pass"));
