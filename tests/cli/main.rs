@@ -20,6 +20,7 @@ mod manual;
 mod mcp;
 mod onboard;
 mod parsers;
+mod released;
 mod scaffold;
 mod session;
 mod setup;
