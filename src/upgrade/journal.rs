@@ -1,8 +1,9 @@
 //! The backup of an upgrade, and the marker by which an interrupted one is found and rolled back.
 //! Both keep the shape that the Python generator gave them, so its interruptions are settled too.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::refresh::{Kept, Refresh, name_of_copy};
 use super::survey::read_object;
@@ -19,13 +20,25 @@ pub const MARKER: &str = ".upgrade-transaction.json";
 const TEAM_MARKERS: [&str; 2] = [".add-roles-transaction.json", ".deactivate-roles-transaction.json"];
 const MANIFEST: &str = "rollback-manifest.json";
 
-#[derive(Debug, Serialize, Deserialize)]
-struct Manifest {
+/// Present in the layer while an upgrade is unfinished.
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Marker<'a> {
+    schema_version: u32,
+    kind: &'a str,
+    phase: &'a str,
+    operation_id: &'a str,
+    backup_dir: &'a str,
+    rollback_manifest_sha256: String,
+}
+
+/// The files that an upgrade changed, and their copies in its backup.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Manifest {
     schema_version: u32,
     files: Vec<Entry>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 struct Entry {
     target: String,
     existed: bool,
@@ -61,10 +74,14 @@ pub(super) fn with_backup(changes: &Draft, operation: &str, folder: &str, marked
         });
     }
     let manifest = json::render(&Manifest { schema_version: 1, files });
-    let marker = json!({
-        "schema_version": 1, "kind": "upgrade", "phase": "applying", "operation_id": operation,
-        "backup_dir": folder, "rollback_manifest_sha256": ids::sha256(&manifest),
-    });
+    let marker = Marker {
+        schema_version: 1,
+        kind: "upgrade",
+        phase: "applying",
+        operation_id: operation,
+        backup_dir: folder,
+        rollback_manifest_sha256: ids::sha256(&manifest),
+    };
     draft.write(&format!("{folder}/{MANIFEST}"), manifest)?;
     if marked {
         draft.write(&in_project(MARKER), json::render(&marker))?;

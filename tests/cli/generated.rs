@@ -10,6 +10,7 @@ use agent_team::model::protocol::Protocol;
 use agent_team::model::task::Task;
 use agent_team::model::team::Team;
 use agent_team::model::temporary::Ownership;
+use agent_team::upgrade;
 use clap::{Command, CommandFactory};
 use schemars::{Schema, schema_for};
 use serde_json::Value;
@@ -25,6 +26,8 @@ fn records() -> Vec<(&'static str, IsOne, Schema)> {
         ("sessions", |path| in_layer(path, ["sessions.json", "会话启动状态.json"]), schema_for!(Team)),
         ("protocol", |path| in_layer(path, ["protocol.json", "协议版本.json"]), schema_for!(Protocol)),
         ("dispatch-control", |path| in_layer(path, ["dispatch-control.json"]), schema_for!(Dispatch)),
+        ("upgrade-marker", |path| in_layer(path, [upgrade::MARKER]), schema_for!(upgrade::Marker)),
+        ("rollback-manifest", |path| path.ends_with("/rollback-manifest.json"), schema_for!(upgrade::Manifest)),
         ("expert-origin", |path| path.ends_with("/.agent-team-origin.json"), schema_for!(Origin)),
         (
             "expert-export",
