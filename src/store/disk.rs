@@ -121,6 +121,11 @@ fn publish(path: &Path, bytes: &[u8], how: Publish) -> Result<()> {
             beside.as_file().sync_all()?;
         }
         fault::point("rename")?;
+        // ext4 gives disk blocks at once to a file that is renamed over another, and the next change then waits
+        // to free them. A swapped file needs none yet. The old one goes when `beside` is dropped.
+        if how == Publish::Unsynced && exchange(beside.path(), path).map_err(io::Error::other)? {
+            return Ok(());
+        }
         if how == Publish::Create { beside.persist_noclobber(path) } else { beside.persist(path) }?;
         Ok(())
     };
@@ -185,7 +190,7 @@ pub fn rename(from: &Path, to: &Path) -> Result<()> {
     if parent(from) == parent(to) { Ok(()) } else { sync_folder(parent(from)) }
 }
 
-/// Swaps two folders in one step, or returns false where the system cannot. It does not sync.
+/// Swaps two files or folders in one step, or returns false where the system cannot. It does not sync.
 pub fn exchange(one: &Path, other: &Path) -> Result<bool> {
     #[cfg(any(target_os = "linux", target_os = "macos"))]
     let swap =
