@@ -11,7 +11,7 @@ use agent_team::model::task::Task;
 use agent_team::model::team::Team;
 use agent_team::model::temporary::Ownership;
 use agent_team::upgrade;
-use clap::{Command, CommandFactory};
+use clap::{Arg, Command, CommandFactory};
 use schemars::{Schema, schema_for};
 use serde_json::Value;
 
@@ -102,20 +102,40 @@ fn new_and_upgraded_records_obey_their_schemas() {
     assert!(checked > 30, "{checked}");
 }
 
+/// One row of a command's table: how the argument is written, and its help.
+fn argument_row(arg: &Arg) -> String {
+    let takes_value = arg.get_action().takes_values();
+    let choices: Vec<_> = arg.get_possible_values().iter().map(|value| format!("`{}`", value.get_name())).collect();
+    let value = arg.get_value_names().filter(|_| takes_value).map_or("", |names| names[0].as_str());
+    let written = format!("{} {value}", arg.get_long().map(|long| format!("--{long}")).unwrap_or_default());
+    let defaults = arg.get_default_values().iter().map(|value| format!("[default: {}]", value.display()));
+    let parts = [
+        arg.is_required_set().then(|| "**Required.**".to_owned()),
+        arg.get_help().map(ToString::to_string),
+        (takes_value && !choices.is_empty()).then(|| format!("({})", choices.join(", "))),
+    ];
+    let help: Vec<_> = parts.into_iter().flatten().chain(defaults.filter(|_| takes_value)).collect();
+    format!("| `{}` | {} |\n", written.trim(), help.join(" ").replace('|', "\\|"))
+}
+
+fn describe(command: &Command, name: &str, depth: usize, page: &mut String) {
+    let about = command.get_about().map(ToString::to_string).unwrap_or_default();
+    page.push_str(&format!("\n{} `{name}`\n\n{about}.\n", "#".repeat(depth.max(1) + 1)));
+    let is_own = |arg: &&Arg| !arg.is_hide_set() && (depth == 0 || !(arg.is_global_set() || arg.get_id() == "help"));
+    let rows: String = command.get_arguments().filter(is_own).map(argument_row).collect();
+    if !rows.is_empty() {
+        page.push_str(&format!("\n| Argument | Meaning |\n|---|---|\n{rows}"));
+    }
+    for inner in command.get_subcommands().filter(|inner| !inner.is_hide_set()) {
+        describe(inner, &format!("{name} {}", inner.get_name()), depth + 1, page);
+    }
+}
+
 #[test]
 fn the_command_reference_is_current() {
-    fn without_repeats(command: Command) -> Command {
-        let own = command.mut_args(|arg| if arg.is_global_set() { arg.hide(true) } else { arg });
-        own.mut_subcommands(without_repeats)
-    }
     let mut command = agent_team::cli::Cli::command().disable_help_subcommand(true);
     command.build();
-    let options = clap_markdown::MarkdownOptions::new().title("Command reference".to_owned());
-    let options = options.show_footer(false).show_table_of_contents(false);
-    let reference = clap_markdown::help_markdown_command_custom(&command.mut_subcommands(without_repeats), &options);
-    let lines = reference.lines().filter(|line| !line.is_empty() && !line.starts_with("* `-h`"));
-    let spaced = lines.map(|line| {
-        if line.starts_with("* ") || line.starts_with("  ") { format!("{line}\n") } else { format!("\n{line}\n") }
-    });
-    assert_current("docs/commands.md", spaced.collect::<String>().trim_start());
+    let mut page = "# Command reference\n\nGenerated from the same definition as `--help`.\n".to_owned();
+    describe(&command, "agent-team", 0, &mut page);
+    assert_current("docs/commands.md", &page);
 }
