@@ -153,9 +153,14 @@ impl From<&Timestamp> for Moment {
 
 /// Whether `text` starts with a real date such as `2027-01-04`.
 pub fn starts_with_date(text: &str) -> bool {
-    ["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y年%m月%d日"]
-        .iter()
-        .any(|format| NaiveDate::parse_and_remainder(text, format).is_ok())
+    leading_date(text).is_some()
+}
+
+/// That date as a number of days, which compares however the date was spelt.
+pub fn leading_date(text: &str) -> Option<i32> {
+    let parse = |format| NaiveDate::parse_and_remainder(text, format).ok();
+    let (date, _) = ["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y年%m月%d日"].into_iter().find_map(parse)?;
+    Some(date.num_days_from_ce())
 }
 
 /// Tests pin the clock with `AGENT_TEAM_TEST_NOW`; a release build has no such switch.

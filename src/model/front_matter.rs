@@ -6,6 +6,7 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
+use super::endings;
 use crate::error::{Error, Result};
 
 /// A longer header is refused before it is parsed.
@@ -13,16 +14,10 @@ const LIMIT: usize = 64 * 1024;
 
 /// The header between the first two `---` lines, and the body after it.
 pub fn split(text: &str) -> Option<(&str, &str)> {
-    let mut lines = text.split_inclusive('\n');
-    let start = lines.next().filter(|first| first.trim_end() == "---")?.len();
-    let mut end = start;
-    for line in lines {
-        if line.trim_end() == "---" {
-            return Some((&text[start..end], &text[end + line.len()..]));
-        }
-        end += line.len();
-    }
-    None
+    let mut lines = endings::lines(text);
+    let start = lines.next().filter(|(_, first)| first.trim_end() == "---")?.1.len();
+    let (end, closing) = lines.find(|(_, line)| line.trim_end() == "---")?;
+    Some((&text[start..end], &text[end + closing.len()..]))
 }
 
 /// Parses a header as YAML. Read scalars into `String`: untyped, the commit `0012e45` is a float.

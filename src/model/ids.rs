@@ -105,7 +105,7 @@ pub fn short_digest(bytes: impl AsRef<[u8]>) -> String {
     hex(&Sha256::digest(bytes)[..8])
 }
 
-/// [`sha256`] of text with LF line endings, so that a CRLF checkout has the same digest.
+/// [`sha256`] of text with LF for CRLF, so that any checkout has the same digest. Stored digests rest on this rule.
 pub fn text_digest(text: &str) -> String {
     sha256(text.replace("\r\n", "\n"))
 }

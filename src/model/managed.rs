@@ -3,10 +3,9 @@
 //! A marker counts only on a line of its own. The block's last line is a seal, a digest of its body,
 //! so a hand edit can be told from older wording without a record in any other file.
 
+use super::endings::{self, BOM};
 use super::ids;
 use crate::error::{Code, Error, Result};
-
-const BOM: char = '\u{feff}';
 
 /// One kind of block. Its markers are the comments `<name>:start` and `<name>:end`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,10 +51,9 @@ impl Markers {
     /// The block, if there is one. Markers that are unpaired, repeated or reversed are refused.
     pub fn find(self, text: &str) -> Result<Option<Block<'_>>> {
         let (mut starts, mut ends, mut seal) = (Vec::new(), Vec::new(), None);
-        let mut offset = text.len() - text.trim_start_matches(BOM).len();
-        for line in text[offset..].split_inclusive('\n') {
-            let span = offset..offset + line.len();
-            offset = span.end;
+        let mark = text.len() - text.trim_start_matches(BOM).len();
+        for (at, line) in endings::lines(&text[mark..]) {
+            let span = mark + at..mark + at + line.len();
             match self.word(line) {
                 Some("start") => starts.push(span),
                 Some("end") => ends.push(span),
@@ -83,33 +81,36 @@ impl Markers {
     /// `text` with `body` as its block, which is added after a blank line if there was none.
     /// The text keeps its byte-order mark and line endings, and is returned as it is if the block is current.
     pub fn put(self, text: &str, body: &str) -> Result<String> {
-        let newline = newline(text);
         let seal = self.line(&format!("seal {} (generated; put your own text outside this block)", digest(body)));
-        let block = [&self.line("start"), body.trim_end(), &seal, &self.line("end")].join("\n").replace('\n', newline);
-        Ok(match self.find(text)? {
-            Some(old) if !old.is_edited() && digest(old.body) == digest(body) => text.to_owned(),
-            Some(old) => format!("{}{block}{newline}{}", old.before, old.after),
-            None if text.trim_start_matches(BOM).is_empty() => format!("{text}{block}{newline}"),
-            None if text.ends_with('\n') => format!("{text}{newline}{block}{newline}"),
+        let block = [&self.line("start"), body.trim_end(), &seal, &self.line("end")].join("\n");
+        let (before, added, after) = match self.find(text)? {
+            Some(old) if !old.is_edited() && digest(old.body) == digest(body) => return Ok(text.to_owned()),
+            Some(old) if old.after.is_empty() && endings::strip(text).is_none() => (old.before, block, ""),
+            Some(old) => (old.before, block + "\n", old.after),
+            None if text.trim_start_matches(BOM).is_empty() => (text, block + "\n", ""),
+            None if endings::strip(text).is_some() => (text, format!("\n{block}\n"), ""),
             // Ending without a newline too lets `remove` give the file back byte for byte.
-            None => format!("{text}{newline}{newline}{block}"),
-        })
+            None => (text, format!("\n\n{block}"), ""),
+        };
+        Ok([before, &endings::like(&text[..text.len() - after.len()], &added), after].concat())
     }
 
     /// `text` without its block, and without the blank line that [`Self::put`] set before it.
     pub fn remove(self, text: &str) -> Result<String> {
-        let Some(Block { mut before, after, .. }) = self.find(text)? else { return Ok(text.to_owned()) };
-        let newline = newline(text);
-        if before.ends_with(&newline.repeat(2)) && (after.is_empty() || after.starts_with(newline)) {
-            let added = if after.is_empty() && !text.ends_with('\n') { 2 } else { 1 };
-            before = &before[..before.len() - added * newline.len()];
-        }
+        let Some(Block { before, after, .. }) = self.find(text)? else { return Ok(text.to_owned()) };
+        let above_blank_line = endings::strip(before).and_then(|rest| Some((rest, endings::strip(rest)?)));
+        let before = match above_blank_line {
+            Some((_, unended)) if after.is_empty() && endings::strip(text).is_none() => unended,
+            Some((ended, _)) if after.is_empty() || after.starts_with(['\r', '\n']) => ended,
+            _ => before,
+        };
         Ok(format!("{before}{after}"))
     }
 
     /// `text` as a reader wants it: every line but the markers and the seal.
     pub fn strip(self, text: &str) -> String {
-        text.trim_start_matches(BOM).split_inclusive('\n').filter(|line| self.word(line).is_none()).collect()
+        let lines = endings::lines(text.trim_start_matches(BOM)).map(|(_, line)| line);
+        lines.filter(|line| self.word(line).is_none()).collect()
     }
 
     fn line(self, word: &str) -> String {
@@ -122,12 +123,8 @@ impl Markers {
     }
 }
 
-fn newline(text: &str) -> &'static str {
-    if text.split_once('\n').is_some_and(|(first, _)| first.ends_with('\r')) { "\r\n" } else { "\n" }
-}
-
 fn digest(body: &str) -> String {
-    ids::short_digest(body.trim().lines().map(str::trim_end).collect::<Vec<_>>().join("\n"))
+    ids::short_digest(endings::with_lf(body.trim()).lines().map(str::trim_end).collect::<Vec<_>>().join("\n"))
 }
 
 #[cfg(test)]
@@ -136,13 +133,15 @@ mod tests {
 
     #[test]
     fn a_block_comes_and_goes_without_changing_a_byte_around_it() {
-        for text in ["", "\u{feff}", "mine", "mine\n", "mine\n\n", "\u{feff}我的\r\n第二行\r\n", "a\r\nb"] {
+        let clean = ["", "\u{feff}", "mine", "mine\n", "mine\n\n", "\u{feff}我的\r\n第二行\r\n", "a\r\nb"];
+        for text in clean.into_iter().chain(["a\rb", "a\r", "a\r\nb\n", "a\nb\r\n", "a\nb\r"]) {
             let first = DOCUMENT.put(text, "one\ntwo\n").unwrap();
             let block = DOCUMENT.find(&first).unwrap().unwrap();
-            assert_eq!(block.body, if text.contains('\r') { "one\r\ntwo\r\n" } else { "one\ntwo\n" });
+            assert_eq!(block.body, endings::like(text, "one\ntwo\n"));
             assert!(!block.is_edited());
             assert_eq!(DOCUMENT.put(&first, "one\ntwo\n").unwrap(), first);
             assert_eq!(DOCUMENT.remove(&first).unwrap(), text);
+            assert_eq!(DOCUMENT.remove(&DOCUMENT.put(&first, "reworded").unwrap()).unwrap(), text);
         }
     }
 

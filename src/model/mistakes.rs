@@ -1,9 +1,11 @@
 //! The shared list of mistakes: Markdown that agents also edit by hand, newest entry first.
 
+use std::cmp::Reverse;
+
 use serde::Serialize;
 
-use super::Lang;
 use super::text::{from_markdown, markdown};
+use super::{Lang, endings};
 use crate::clock;
 use crate::error::{Code, Error, Result};
 
@@ -28,7 +30,9 @@ impl Mistake {
         let heading = line.strip_prefix("##")?.trim_start_matches('#').trim();
         let (date, rest) = heading.split_once(is_gap).filter(|(date, _)| clock::starts_with_date(date))?;
         let (date, rest) = (date.to_owned(), rest.trim_start_matches(is_gap));
-        let (department, title) = rest.split_once('·').unwrap_or(("", rest));
+        // A department's name may itself hold the dot.
+        let bracketed = rest.split_once("] ·").filter(|(name, _)| name.starts_with('[') && !name.contains(']'));
+        let (department, title) = bracketed.or_else(|| rest.split_once('·')).unwrap_or(("", rest));
         let (department, title) = (department.trim().trim_matches(['[', ']']), title.trim());
         Some(Self { date, department: department.to_owned(), title: from_markdown(title).into(), ..Self::default() })
     }
@@ -46,11 +50,9 @@ impl Mistake {
 
 /// The entries, each with the offset of its heading. Headings in a code fence or a comment are examples.
 fn entries(text: &str) -> Vec<(usize, Mistake)> {
-    let (mut found, mut offset) = (Vec::<(usize, Mistake)>::new(), 0);
+    let mut found = Vec::<(usize, Mistake)>::new();
     let (mut fenced, mut commented, mut in_entry) = (false, false, false);
-    for whole in text.split_inclusive('\n') {
-        let (line, at) = (whole.trim(), offset);
-        offset += whole.len();
+    for (at, line) in endings::lines(text).map(|(at, line)| (at, line.trim())) {
         if commented || (!fenced && line.starts_with("<!--")) {
             commented = !line.contains("-->");
         } else if line.starts_with("```") || line.starts_with("~~~") {
@@ -69,7 +71,7 @@ fn entries(text: &str) -> Vec<(usize, Mistake)> {
 /// Newest first, even if somebody added one at the end.
 pub fn parse(text: &str) -> Vec<Mistake> {
     let mut mistakes: Vec<_> = entries(text).into_iter().map(|(_, mistake)| mistake).collect();
-    mistakes.sort_by(|a, b| b.date.cmp(&a.date));
+    mistakes.sort_by_cached_key(|mistake| Reverse(clock::leading_date(&mistake.date)));
     mistakes
 }
 
@@ -80,10 +82,9 @@ pub fn add(text: &str, mistake: &Mistake, lang: Lang) -> Result<String> {
     let entry = format!("## {date} · [{department}] · {title}\n{wrong}{what}\n{right}{instead}\n{related}{event}\n");
     let (at, entry) = match entries(text).first() {
         Some((at, _)) => (*at, entry + "\n"),
-        None => (text.len(), format!("{}{entry}", if text.ends_with('\n') { "\n" } else { "\n\n" })),
+        None => (text.len(), format!("{}{entry}", if endings::strip(text).is_some() { "\n" } else { "\n\n" })),
     };
-    let entry = if text.contains("\r\n") { entry.replace('\n', "\r\n") } else { entry };
-    let added = [&text[..at], &entry, &text[at..]].concat();
+    let added = [&text[..at], &endings::like(text, &entry), &text[at..]].concat();
     if parse(&added).contains(mistake) {
         return Ok(added);
     }

@@ -2,6 +2,7 @@
 //! reads the clock or prints.
 
 pub mod dispatch;
+pub mod endings;
 pub mod front_matter;
 pub mod handover;
 pub mod host;

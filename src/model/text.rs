@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use super::endings;
 use crate::error::{Error, Faults, Result};
 
 /// The limit, in characters, of details, notes and other text that may hold line breaks.
@@ -29,7 +30,7 @@ pub fn lines(flag: &str, values: &[String], limit: usize) -> Result<Vec<String>>
 
 /// Trimmed, non-empty text of at most [`LONG`] characters, with line breaks as LF.
 pub fn long(flag: &str, value: &str) -> Result<String> {
-    checked(flag, &value.trim().replace("\r\n", "\n"), LONG, &['\t', '\n'])
+    checked(flag, &endings::with_lf(value.trim()), LONG, &['\t', '\n'])
 }
 
 fn checked(flag: &str, value: &str, limit: usize, allowed: &[char]) -> Result<String> {
@@ -149,6 +150,11 @@ pub fn some_of<T: std::fmt::Display>(items: &[T], separator: &str) -> String {
     items.iter().take(NAMED).map(T::to_string).chain(more).collect::<Vec<_>>().join(separator)
 }
 
+/// A receipt, with the field that marks a retry if it is one.
+pub fn retried(receipt: String, idempotent: bool) -> String {
+    if idempotent { receipt + " | idempotent" } else { receipt }
+}
+
 /// A receipt line: its fields, each made safe by [`field`], joined by ` | `.
 macro_rules! receipt {
     ($($field:expr),+ $(,)?) => {
@@ -167,7 +173,7 @@ mod tests {
         assert_eq!(line("--title", "账账账", 2).unwrap_err().message, "--title has 3 characters; the limit is 2");
         assert_eq!(line("--title", "a\nb", 9).unwrap_err().message, "--title must be one line");
         assert_eq!(line("--fact", "a\u{2028}b", 9).unwrap_err().message, "--fact holds the control character U+2028");
-        assert_eq!(long("--details", "a\r\nb\n").unwrap(), "a\nb");
+        assert_eq!(long("--details", "a\r\nb\rc\n").unwrap(), "a\nb\nc");
     }
 
     #[test]

@@ -2,10 +2,10 @@
 
 use std::time::UNIX_EPOCH;
 
-use crate::model::TaskId;
 use crate::model::handover::{self, Flaw, SIZE_LIMIT};
 use crate::model::lang::in_project;
 use crate::model::task::{State, Tasks};
+use crate::model::{TaskId, endings};
 use crate::store::{Index, Layer};
 
 /// How many of the tasks that a handover names are looked up.
@@ -31,7 +31,7 @@ pub fn inspect(layer: &Layer, index: &mut Index, department: &str) -> Handover {
 /// The handover, with the flaws that its file alone shows.
 pub(super) fn read(layer: &Layer, department: &str) -> Handover {
     let file = layer.names().of(department, layer.names().handover);
-    let (text, flaw) = match layer.read(&file) {
+    let (text, flaw) = match layer.read(&file).map(|text| text.map(|text| endings::with_lf(&text).into_owned())) {
         Ok(Some(text)) if handover::is_unfilled(&text) => (text, Some(Flaw::Unfilled)),
         Ok(Some(text)) => {
             let oversized = (text.len() > SIZE_LIMIT).then_some(Flaw::Oversized { bytes: text.len() });

@@ -83,8 +83,7 @@ pub struct Appended {
 impl Outcome for Appended {
     fn text(&self) -> String {
         let Logged { event, path, .. } = &self.event;
-        receipt!("LOG_OK", event.time, event.task_id, event.event_id, path)
-            + if self.idempotent { " | idempotent" } else { "" }
+        text::retried(receipt!("LOG_OK", event.time, event.task_id, event.event_id, path), self.idempotent)
     }
 }
 

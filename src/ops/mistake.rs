@@ -76,7 +76,7 @@ fn cited_event(call: &Call, given: &str) -> Result<log::Logged> {
 impl Outcome for Added {
     fn text(&self) -> String {
         let receipt = receipt!("MISTAKE_OK", self.mistake.date, self.mistake.department, self.mistake.event, self.path);
-        receipt + if self.idempotent { " | idempotent" } else { "" }
+        text::retried(receipt, self.idempotent)
     }
 }
 

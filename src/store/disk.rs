@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::fault;
 use crate::error::{Code, Error, Result};
+use crate::model::endings;
 
 /// The most that a record or document may hold, in bytes.
 pub const RECORD_LIMIT: u64 = 4 << 20;
@@ -42,8 +43,13 @@ pub fn read(path: &Path, limit: u64) -> Result<Option<Vec<u8>>> {
     }
 }
 
-/// As [`read`], as UTF-8 without its byte-order mark.
+/// As [`read`], as UTF-8 without its byte-order mark, in lines that end in LF or CRLF.
 pub fn read_text(path: &Path, limit: u64) -> Result<Option<String>> {
+    Ok(read_text_as_saved(path, limit)?.map(endings::without_lone_cr))
+}
+
+/// As [`read_text`] with the line endings as they are, for text whose digest is on record.
+pub fn read_text_as_saved(path: &Path, limit: u64) -> Result<Option<String>> {
     read(path, limit)?.map(|bytes| decode(bytes).map_err(|error| error.at(path.display()))).transpose()
 }
 
@@ -62,7 +68,7 @@ fn too_large(limit: u64) -> io::Error {
 pub fn decode(bytes: Vec<u8>) -> Result<String> {
     let mut text =
         String::from_utf8(bytes).map_err(|_| Error::new(Code::Damaged, "it is not UTF-8; save it as UTF-8"))?;
-    if text.starts_with('\u{feff}') {
+    if text.starts_with(endings::BOM) {
         text.remove(0);
     }
     Ok(text)

@@ -40,7 +40,7 @@ pub fn existing(layer: &Layer, flag: &str, given: &str) -> Result<String> {
 
 /// The text of a stored path, such as a report's. `None` if it is gone; no link is followed.
 pub fn read(layer: &Layer, stored: &str) -> Result<Option<String>> {
-    disk::read_text(&disk::real_path(layer.root(), &paths::relative(stored)?)?, disk::RECORD_LIMIT)
+    disk::read_text_as_saved(&disk::real_path(layer.root(), &paths::relative(stored)?)?, disk::RECORD_LIMIT)
 }
 
 /// Gives an audit that was completed before verdicts were recorded the one in its report, if that can be read.

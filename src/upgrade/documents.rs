@@ -5,20 +5,17 @@ use serde_json::Value;
 use super::Plan;
 use super::refresh::{Kept, append, name_of_copy};
 use super::survey::Survey;
-use crate::error::{Code, Error, Result};
+use crate::error::Result;
 use crate::model::lang::{LAYER, LOCKS, in_project};
 use crate::model::managed::Markers;
 use crate::model::team::Team;
-use crate::model::{ids, json, text};
+use crate::model::{endings, ids, json, text};
 use crate::store::draft::Draft;
 
 /// In the name of an edited document's old text, which stays beside the new one.
 pub(super) const BEFORE_UPGRADE: &str = ".before-upgrade.";
 const SLICE_BLOCK: Markers = Markers::html("agent-team current-slice");
 const HOT_STATE: &str = "<!-- agent-team hot-state:";
-const INBOX_MARKER: &str = "<!-- agent-team task index";
-const INBOX_HEADINGS: [&str; 5] =
-    ["## 待领取", "## 待授权 / 已拒绝", "## 当前在办 / 阻断", "## 冻结恢复任务", "## 待核收回报"];
 const OVERLAY_SECTIONS: [(&str, &str); 7] = [
     ("mission", "负责什么"),
     ("not_responsible", "不负责什么"),
@@ -62,10 +59,9 @@ pub(super) fn keep_hand_edits(plan: &mut Plan, survey: &Survey, replaced: Vec<Ke
 
 /// Whether a file has the recorded digest, but for what an editor or a checkout does to line ends.
 fn is_untouched(bytes: &[u8], recorded: &str) -> bool {
-    let text = String::from_utf8_lossy(bytes);
-    let text = text.trim_start_matches('\u{feff}');
+    let text = endings::plain(bytes);
     let trimmed: String = text.trim_end().lines().flat_map(|line| [line.trim_end(), "\n"]).collect();
-    ids::text_digest(text) == recorded || ids::sha256(trimmed) == recorded
+    ids::sha256(&text) == recorded || ids::sha256(trimmed) == recorded
 }
 
 /// Writes each role's overlay below the block of its role document, where it is the user's own text.
@@ -103,9 +99,8 @@ pub(super) fn clear_handover(plan: &mut Plan, department: &str, path: &str) -> R
     }
     match SLICE_BLOCK.remove(&old) {
         Ok(new) => {
-            let lines = new
-                .split_inclusive('\n')
-                .filter(|line| !line.starts_with(HOT_STATE) || !line.trim_end().ends_with("-->"));
+            let lines = endings::lines(&new).map(|(_, line)| line);
+            let lines = lines.filter(|line| !line.starts_with(HOT_STATE) || !line.trim_end().ends_with("-->"));
             plan.draft.write(path, lines.collect::<String>())
         }
         Err(_) => {
@@ -122,7 +117,7 @@ fn note_block_edit(plan: &mut Plan, department: &str, path: &str, block: &str) {
     let state = Draft::new(plan.draft.root()).read_text(&in_project(&format!("{LOCKS}/hot-state.json")));
     let state: Value = state.ok().flatten().and_then(|text| json::parse(&text).ok()).unwrap_or_default();
     let edited = match state["handoff_block_hashes"][department].as_str() {
-        Some(recorded) if ids::text_digest(block.trim_end()) == recorded => Edited::No,
+        Some(recorded) if ids::sha256(&*endings::with_lf(block.trim_end())) == recorded => Edited::No,
         Some(_) => Edited::Yes,
         None => Edited::Unknown,
     };
@@ -147,31 +142,4 @@ impl Edited {
             Self::Unknown => plan.unchecked.push(path),
         }
     }
-}
-
-/// Refuses an inbox from the time when tasks were prose in it. Says whether another was typed in.
-pub(super) fn check_inbox(draft: &Draft, path: &str) -> Result<Edited> {
-    let bytes = draft.read(path)?.unwrap_or_default();
-    let inbox = String::from_utf8_lossy(&bytes);
-    let lines = inbox.trim_start_matches('\u{feff}').lines().map(str::trim).filter(|line| !line.is_empty());
-    let lines: Vec<_> = lines.collect();
-    let is_placeholder = |line: &str| line.starts_with("_(没有") && line.ends_with(")_");
-    if inbox.contains(INBOX_MARKER) {
-        // The scripts wrote a title, the marker, one quoted line, and then only sections of rows.
-        let is_generated = |(place, line): (usize, &&str)| match place {
-            0 => line.starts_with("# ") && line.ends_with("收件箱"),
-            1 => line.starts_with(INBOX_MARKER) && line.ends_with("-->"),
-            2 if line.starts_with('>') => true,
-            _ => INBOX_HEADINGS.contains(line) || is_placeholder(line) || line.starts_with("- [`TASK-"),
-        };
-        return Ok(if lines.iter().enumerate().all(is_generated) { Edited::No } else { Edited::Yes });
-    }
-    let is_furniture =
-        |line: &str| is_placeholder(line) || ["# ", "## ", ">"].iter().any(|start| line.starts_with(start));
-    let heading = lines.iter().position(|line| line.starts_with("## 待办")).unwrap_or_default();
-    let Some(first) = lines[heading..].iter().find(|line| !is_furniture(line)) else {
-        return Ok(if lines.is_empty() { Edited::No } else { Edited::Unknown });
-    };
-    Err(Error::new(Code::WrongState, format!("{path} holds tasks as prose, starting with {:?}", text::cut(first, 120)))
-        .hint("move that text to another file, upgrade, then enqueue the tasks that are still wanted"))
 }

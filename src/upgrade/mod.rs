@@ -2,6 +2,7 @@
 //! into a [`Draft`], under locks that the caller holds, so a refusal has changed nothing.
 
 mod documents;
+mod inboxes;
 mod journal;
 mod mentions;
 mod refresh;
@@ -173,9 +174,8 @@ impl Plan {
         let names = survey.lang.names();
         // The scripts worded these files differently, so only an older rule can tell their lines from a person's.
         let was_old = self.was_old;
-        for (name, _) in team.ordered().filter(|_| was_old) {
-            let inbox = in_project(&names.of(name, names.inbox));
-            documents::check_inbox(&self.draft, &inbox)?.report(self, &inbox);
+        if was_old {
+            inboxes::check(self, survey.lang, team, tasks)?;
         }
         let mut refresh = Refresh::with_copies_in(self.backup.clone());
         refresh.derived(&mut self.draft, survey.lang, team, tasks)?;

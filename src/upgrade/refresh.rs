@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::model::lang::{LAYER, in_project};
 use crate::model::task::Tasks;
 use crate::model::team::Team;
-use crate::model::{Lang, ids};
+use crate::model::{Lang, endings, ids};
 use crate::store::draft::{Draft, ROLLED_BACK};
 use crate::views::derived::Derived;
 use crate::views::documents::{Document, Documents, GUIDE, GUIDE_BLOCK, Kind};
@@ -64,15 +64,14 @@ impl Refresh {
         draft.seed(GUIDE, documents.guide_opening(foundation))?;
         let guide = documents.guide();
         let text = String::from_utf8(draft.read(GUIDE)?.unwrap_or_default()).unwrap_or_default();
-        let old_heading = text.lines().find(|line| line.trim_start_matches('\u{feff}').trim_end() == OLD_SECTION[0]);
-        let (Some(heading), Ok(None)) = (old_heading, GUIDE_BLOCK.find(&text)) else {
+        let is_old_heading = |line: &str| line.trim_start_matches(endings::BOM).trim_end() == OLD_SECTION[0];
+        let old_heading = endings::lines(&text).find(|(_, line)| is_old_heading(line));
+        let (Some((at, heading)), Ok(None)) = (old_heading, GUIDE_BLOCK.find(&text)) else {
             return self.document(draft, &guide);
         };
-        let line_start = heading.as_ptr() as usize - text.as_ptr() as usize;
-        let (before, section) = text.split_at(line_start + heading.find('#').unwrap_or_default());
-        let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
-        let block = GUIDE_BLOCK.put("", &guide.text)?.replace('\n', newline);
-        draft.write(GUIDE, format!("{before}{block}{newline}{}", section.replacen(OLD_SECTION[0], OLD_SECTION[1], 1)))
+        let (before, section) = text.split_at(at + heading.find('#').unwrap_or_default());
+        let block = endings::like(&text, &(GUIDE_BLOCK.put("", &guide.text)? + "\n"));
+        draft.write(GUIDE, format!("{before}{block}{}", section.replacen(OLD_SECTION[0], OLD_SECTION[1], 1)))
     }
 
     /// Plans the inboxes and the roster. One that somebody typed into is copied aside first.
@@ -80,12 +79,11 @@ impl Refresh {
         for derived in Derived::all(lang, team, tasks) {
             let path = in_project(&derived.file);
             let bytes = draft.read(&path)?.unwrap_or_default();
-            let found = String::from_utf8_lossy(&bytes);
-            let found = found.trim_start_matches('\u{feff}');
-            if derived.has_foreign_lines(found, |line| inbox::is_generated(line, lang, tasks)) {
+            let found = endings::plain(&bytes);
+            if derived.has_foreign_lines(&found, |line| inbox::is_generated(line, lang, tasks)) {
                 self.keep(draft, &path, &bytes)?;
             }
-            if !derived.matches(found) {
+            if !derived.matches(&found) {
                 draft.write(&path, derived.text)?;
             }
         }
@@ -111,9 +109,12 @@ pub(super) fn name_of_copy(path: &str) -> String {
 
 /// Plans `addition` at the end of a document, where it is the user's, unless the document holds it already.
 pub fn append(draft: &mut Draft, path: &str, addition: &str) -> Result<()> {
-    let (text, addition) = (draft.read_text(path)?.unwrap_or_default(), addition.trim());
-    if text.replace("\r\n", "\n").contains(addition) {
+    let (mut bytes, addition) = (draft.read(path)?.unwrap_or_default(), addition.trim());
+    if endings::plain(&bytes).contains(addition) {
         return Ok(());
     }
-    draft.write(path, format!("{}\n\n{addition}\n", text.trim_end()))
+    let added = endings::like(&String::from_utf8_lossy(&bytes), &format!("\n\n{addition}\n"));
+    bytes.truncate(bytes.trim_ascii_end().len());
+    bytes.extend(added.bytes());
+    draft.write(path, bytes)
 }

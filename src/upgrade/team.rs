@@ -10,7 +10,7 @@ use crate::model::lang::in_project;
 use crate::model::role::{BUILT_IN, Role};
 use crate::model::staffing::RETIRED_ROLE;
 use crate::model::team::{Department, Mode, Step, Team};
-use crate::model::{Lang, ids, json, protocol};
+use crate::model::{Lang, endings, ids, json, protocol};
 use crate::store::damaged;
 use crate::store::draft::Draft;
 
@@ -21,7 +21,7 @@ pub(super) fn carry_over(draft: &mut Draft, survey: &Survey, now: Moment) -> Res
     let mut state = stored.clone().unwrap_or_default();
     if survey.is_old() {
         let roster = draft.read(&in_project(names.roster))?.unwrap_or_default();
-        complete(&mut state, &Roster(&String::from_utf8_lossy(&roster)), now)?;
+        complete(&mut state, &Roster(&endings::plain(&roster)), now)?;
     } else if stored.is_none() {
         return Err(damaged(names.sessions, Error::invalid("it is missing")));
     }

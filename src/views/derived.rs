@@ -1,9 +1,9 @@
 //! Files that are rebuilt from the records, and telling whether somebody typed into one.
 
 use super::{inbox, roster};
-use crate::model::Lang;
 use crate::model::task::Tasks;
 use crate::model::team::Team;
+use crate::model::{Lang, endings};
 
 const SEAL: &str = "<!-- agent-team:checksum:";
 
@@ -33,12 +33,12 @@ impl Derived {
 
     /// Whether `found` says the same. A checkout may have changed its line endings.
     pub fn matches(&self, found: &str) -> bool {
-        found == self.text || found.lines().eq(self.text.lines())
+        found == self.text || endings::with_lf(found).lines().eq(self.text.lines())
     }
 
     /// Whether `found` has a line that may be a person's. `is_ours` knows lines that a merge may have left.
     pub fn has_foreign_lines(&self, found: &str, is_ours: impl Fn(&str) -> bool) -> bool {
-        let found = found.replace("\r\n", "\n");
+        let found = endings::with_lf(found);
         if found.rsplit_once(&format!("\n{SEAL}")).is_some_and(|(body, _)| seal(body.to_owned()) == found) {
             return false;
         }

@@ -121,3 +121,20 @@ fn a_mistake_cites_a_real_event_and_goes_first() {
     assert_eq!([&oldest["title"], &oldest["wrong"]], ["By hand", "guessed"]);
     assert!(team.ok("onboard --department design").contains("- Second · part: a | b → <br>\n- First"));
 }
+
+#[test]
+fn mistakes_are_ordered_by_their_dates_however_those_are_spelt() {
+    let team = Project::team();
+    let entries = ["2020/9/1 b", "2020年1月5日 a", "2020-10-01 c", "2020.11.2 d"].map(|entry| format!("## {entry}\n"));
+    team.write(&format!("{LAYER}/mistakes.md"), entries.concat());
+    assert_eq!(team.ok("mistake list").lines().map(|row| field(row, 2)).collect::<String>(), "dcba");
+}
+
+#[test]
+fn a_department_whose_name_holds_a_dot_can_record_a_mistake() {
+    let team = Project::team_with("--custom-role law:法务·合规:audit:把关", &["lead", "dev"]);
+    let event = field(&team.ok(&format!("{EVENT} --fact x")), 3);
+    team.ok(&format!("mistake add --department law --title 甲·乙 --wrong a --right b --event {event}"));
+    let mistake = &team.json("mistake list --department law")["mistakes"][0];
+    assert_eq!([&mistake["department"], &mistake["title"]], ["法务·合规", "甲·乙"]);
+}

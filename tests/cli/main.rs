@@ -21,6 +21,7 @@ mod mcp;
 mod onboard;
 mod parsers;
 mod released;
+mod saved_files;
 mod scaffold;
 mod session;
 mod setup;

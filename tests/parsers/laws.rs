@@ -3,7 +3,7 @@
 use agent_team::model::log::{Event, Week};
 use agent_team::model::managed::DOCUMENT;
 use agent_team::model::task::AuditReport;
-use agent_team::model::{Lang, TaskId, front_matter, mistakes, paths, team, text};
+use agent_team::model::{Lang, TaskId, endings, front_matter, mistakes, paths, team, text};
 
 pub const ALL: [fn(&str); 7] =
     [week_file, event_line, archive_receipt, managed_block, front_matter, path, mistakes_list];
@@ -18,6 +18,7 @@ fn event(fact: &str, executor_type: &str) -> Event {
 
 /// A file that is accepted keeps every event, takes new ones, and is accepted again unchanged.
 pub fn week_file(input: &str) {
+    let input = &endings::without_lone_cr(input.to_owned());
     let Ok(mut week) = Week::parse(input.to_owned(), Lang::En) else { return };
     let added = [event("a formal probe", "formal"), event("a temporary probe", "temporary")];
     added.iter().for_each(|event| week.insert(event, Some(&event.fact)));
@@ -59,7 +60,7 @@ pub fn managed_block(input: &str) {
     assert_eq!(DOCUMENT.put(&with_block, "ours\n").as_ref(), Ok(&with_block));
     match DOCUMENT.find(input).unwrap() {
         Some(old) => assert_eq!((block.before, block.after), (old.before, old.after)),
-        None => assert_eq!(DOCUMENT.remove(&with_block).unwrap().trim_end(), input.trim_end()),
+        None => assert_eq!(DOCUMENT.remove(&with_block).unwrap(), input),
     }
 }
 

@@ -6,6 +6,7 @@ use jsonc_parser::json;
 
 use super::{PROGRAM, is_program, name_taken, unusable};
 use crate::error::Result;
+use crate::model::endings;
 use crate::model::text::list;
 
 const HOOKS: &str = "hooks";
@@ -24,6 +25,11 @@ const DIALECT: ParseOptions = ParseOptions {
     allow_non_finite_numbers: false,
     allow_extended_string_escapes: false,
 };
+
+/// The tree's editor sees no lines in a file that ends them in CR alone, so it gets LF in their place.
+pub fn by_lines(text: &str, edit: impl FnOnce(&str) -> Result<String>) -> Result<String> {
+    if text.contains('\n') { edit(text) } else { Ok(endings::like(text, &edit(&endings::with_lf(text))?)) }
+}
 
 pub fn add_hooks(text: &str, events: &[&str]) -> Result<String> {
     events.iter().try_fold(text.to_owned(), |text, event| add_hook(&text, event))

@@ -6,6 +6,7 @@ mod toml;
 use std::path::Path;
 
 use crate::error::{Code, Error, Result};
+use crate::model::endings::BOM;
 
 /// The program that the entries run, and the MCP server's name. It is found on `PATH`, so the files can be shared.
 pub const PROGRAM: &str = "agent-team";
@@ -21,21 +22,27 @@ pub enum Entry {
 impl Entry {
     /// `text` with this entry. One that is there stays as the user has adjusted it.
     pub fn add_to(self, text: &str) -> Result<String> {
-        match self {
-            Self::Hooks(events) => json::add_hooks(text, events),
-            Self::JsonServer => json::add_server(text),
+        behind_mark(text, |text| match self {
+            Self::Hooks(events) => json::by_lines(text, |text| json::add_hooks(text, events)),
+            Self::JsonServer => json::by_lines(text, json::add_server),
             Self::TomlServer => toml::add_server(text),
-        }
+        })
     }
 
     /// `text` without this entry. It is empty if nothing else was in it.
     pub fn remove_from(self, text: &str) -> Result<String> {
-        match self {
-            Self::Hooks(_) => json::remove_hooks(text),
-            Self::JsonServer => json::remove_server(text),
+        behind_mark(text, |text| match self {
+            Self::Hooks(_) => json::by_lines(text, json::remove_hooks),
+            Self::JsonServer => json::by_lines(text, json::remove_server),
             Self::TomlServer => toml::remove_server(text),
-        }
+        })
     }
+}
+
+/// Edits the text behind a byte-order mark, and keeps the mark.
+fn behind_mark(text: &str, edit: impl FnOnce(&str) -> Result<String>) -> Result<String> {
+    let rest = text.trim_start_matches(BOM);
+    Ok(format!("{}{}", &text[..text.len() - rest.len()], edit(rest)?))
 }
 
 /// Whether a command is this program, by any path.

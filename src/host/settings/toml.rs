@@ -5,6 +5,7 @@ use toml_edit::{Array, DocumentMut, InlineTable, Item, Value};
 
 use super::{PROGRAM, is_program, name_taken, unusable};
 use crate::error::Result;
+use crate::model::endings;
 
 const SERVERS: &str = "mcp_servers";
 const TABLE: &str = "[mcp_servers.agent-team]\ncommand = \"agent-team\"\nargs = [\"mcp\"]";
@@ -22,9 +23,9 @@ pub fn add_server(text: &str) -> Result<String> {
     if let Some(servers) = document.get_mut(SERVERS).and_then(Item::as_inline_table_mut) {
         let entry = [("command", Value::from(PROGRAM)), ("args", Array::from_iter(["mcp"]).into())];
         servers.insert(PROGRAM, InlineTable::from_iter(entry).into());
-        return Ok(with_line_endings_of(text, &document.to_string()));
+        return Ok(endings::like(text, &document.to_string()));
     }
-    let appended = format!("{text}{}", with_line_endings_of(text, &tail(text)));
+    let appended = format!("{text}{}", endings::like(text, &tail(text)));
     parse(&appended).map(|_| appended)
 }
 
@@ -34,7 +35,8 @@ pub fn remove_server(text: &str) -> Result<String> {
     // With a key of the user's in our table, cutting our lines would hand that key to the table above.
     if server.as_table().is_some_and(|table| table.len() == 2) {
         let forms = [format!("\n\n{TABLE}"), format!("{TABLE}\n"), TABLE.to_owned()];
-        let mut cuts = forms.iter().map(|form| text.replacen(&with_line_endings_of(text, form), "", 1));
+        let forms = forms.into_iter().flat_map(|form| [form.replace('\n', "\r\n"), form]);
+        let mut cuts = forms.map(|form| text.replacen(&form, "", 1));
         if let Some(cut) = cuts.find(|cut| parse(cut).is_ok_and(|rest| self::server(&rest).is_none())) {
             return Ok(cut);
         }
@@ -42,7 +44,7 @@ pub fn remove_server(text: &str) -> Result<String> {
     if let Some(servers) = document.get_mut(SERVERS).and_then(Item::as_table_like_mut) {
         servers.remove(PROGRAM);
     }
-    Ok(with_line_endings_of(text, &document.to_string()))
+    Ok(endings::like(text, &document.to_string()))
 }
 
 /// Our table after a blank line, ending as `text` does, so that cutting it gives the same bytes back.
@@ -68,8 +70,4 @@ fn server(document: &DocumentMut) -> Option<&Item> {
 
 fn is_ours(server: &Item) -> bool {
     server.get("command").and_then(Item::as_str).is_some_and(is_program)
-}
-
-fn with_line_endings_of(original: &str, text: &str) -> String {
-    if original.contains("\r\n") { text.replace("\r\n", "\n").replace('\n', "\r\n") } else { text.to_owned() }
 }

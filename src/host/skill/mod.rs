@@ -1,6 +1,6 @@
 //! The skill, and the block for a host's instructions file, in both languages.
 
-use crate::model::Lang;
+use crate::model::{Lang, endings};
 
 pub const REFERENCES_FOLDER: &str = "references";
 
@@ -19,10 +19,14 @@ impl Text {
 
     /// The language in which `text` begins with this one, whatever its line endings, and the rest of `text`.
     pub fn strip_from(self, text: &str) -> Option<(Lang, &str)> {
-        let text = text.trim_start_matches('\u{feff}');
+        let text = text.trim_start_matches(endings::BOM);
         [Lang::Zh, Lang::En].into_iter().find_map(|lang| {
-            let ours = self.get(lang);
-            Some((lang, text.strip_prefix(ours).or_else(|| text.strip_prefix(&ours.replace('\n', "\r\n")))?))
+            let mut rest = text;
+            for ours in self.get(lang).lines() {
+                let (_, line) = endings::lines(rest).next().filter(|(_, line)| line.trim_end() == ours)?;
+                rest = &rest[line.len()..];
+            }
+            Some((lang, rest))
         })
     }
 }

@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::{Event, ExecutorType};
 use crate::clock::Moment;
 use crate::error::{Code, Error, Result};
-use crate::model::{Lang, ids};
+use crate::model::{Lang, endings, ids};
 
 const PREFIX: &str = "<!-- agent-team:";
 const MARKERS: [&str; 4] = [
@@ -24,7 +24,7 @@ pub fn is_week_name(name: &str) -> bool {
     name.split_once("-W").is_some_and(|(year, week)| digits(year, 4) && digits(week, 2))
 }
 
-/// Text that has each of the four markers once, in order.
+/// Text that has each of the four markers once, in order. Its lines end in LF or CRLF, as the store reads them.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Week {
     text: String,
@@ -68,7 +68,7 @@ impl Week {
     /// Takes a sectioned file, a flat one of protocol 1.3, or several whole ones that a merge set end to end.
     /// Any other arrangement of markers is refused, never guessed at.
     pub fn parse(text: String, lang: Lang) -> Result<Self> {
-        let newline = if text.split('\n').next().is_some_and(|first| first.ends_with('\r')) { "\r\n" } else { "\n" };
+        let newline = endings::last(&text);
         let found = markers(&text);
         if ["<<<<<<< ", ">>>>>>> "].iter().all(|mark| line_starting(&text, mark).is_some()) {
             return Err(Error::new(Code::Damaged, "it holds merge conflict markers"));
@@ -170,7 +170,7 @@ fn key_prefix(key: &str) -> String {
 
 /// Each line, without its ending, and where it starts.
 fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    text.split_inclusive('\n').scan(0, |at, line| Some((std::mem::replace(at, *at + line.len()), line.trim_end())))
+    endings::lines(text).map(|(at, line)| (at, line.trim_end()))
 }
 
 fn line_starting(text: &str, start: &str) -> Option<usize> {

@@ -7,7 +7,7 @@ use super::{Decision, Verdict};
 use crate::clock;
 use crate::error::{Error, Faults, Result};
 use crate::model::front_matter::{self, Present};
-use crate::model::{TaskId, ids, json, text};
+use crate::model::{TaskId, endings, ids, json, text};
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
@@ -33,7 +33,8 @@ pub struct AuditReport {
 
 impl AuditReport {
     pub fn parse(text: &str) -> Result<Self> {
-        let (header, body) = front_matter::split(text)
+        let text = endings::with_lf(text);
+        let (header, body) = front_matter::split(&text)
             .ok_or_else(|| Error::invalid("it does not start with front matter between two --- lines"))?;
         let report: Self = front_matter::yaml(header).or_else(|error| {
             let fields = front_matter::lines(header).map(|fields| json::to_value(&fields));

@@ -103,7 +103,7 @@ impl FoundationFlags {
 /// The answer as Markdown that can start no section or comment of its own.
 fn check_answer(flag: &str, answer: Option<&str>) -> Result<String> {
     let answer = answer.ok_or_else(|| Error::invalid(format!("{flag} is missing")))?;
-    let answer = text::long(flag, &answer.replace("\r\n", "\n").replace('\r', "\n"))?;
+    let answer = text::long(flag, answer)?;
     let length = answer.chars().count();
     if length > ANSWER_LIMIT {
         return Err(Error::invalid(format!("{flag} has {length} characters; the limit is {ANSWER_LIMIT}")));

@@ -8,7 +8,7 @@ use super::upgrade::Upgraded;
 use crate::model::lang::in_project;
 use crate::model::role::Tier;
 use crate::model::team::{Department, Mode};
-use crate::model::text::receipt;
+use crate::model::text::{receipt, retried};
 use crate::model::{Lang, protocol};
 use crate::ops::Outcome;
 use crate::upgrade::Kept;
@@ -67,10 +67,6 @@ fn ids(members: &[Member]) -> String {
     members.iter().map(|member| member.role_id.as_str()).collect::<Vec<_>>().join(",")
 }
 
-fn retry(receipt: String, idempotent: bool) -> String {
-    if idempotent { receipt + " | idempotent" } else { receipt }
-}
-
 pub(super) fn kept_lines(kept: &[Kept]) -> impl Iterator<Item = String> {
     kept.iter().map(|kept| receipt!("HAND_EDIT_KEPT", kept.path, format!("copy:{}", kept.copy)))
 }
@@ -88,7 +84,7 @@ impl Created {
         let (lang, path) = (self.language, self.path.display());
         let (version, roles) = (format!("protocol:{}", protocol::VERSION), format!("roles={}", ids(&self.departments)));
         let mut lines = vec![
-            retry(receipt!("SCAFFOLD_OK", path, version, roles), self.idempotent),
+            retried(receipt!("SCAFFOLD_OK", path, version, roles), self.idempotent),
             format!("{}: {path}", lang.pick("已创建多会话协作层", "Created the collaboration layer")),
             format!("{}: {}", lang.pick("会话创建模式", "Session mode"), self.session_mode),
             lang.pick("角色:", "Roles:").to_owned(),
@@ -105,13 +101,13 @@ impl TeamChanged {
         if !self.deactivated.is_empty() {
             let done =
                 receipt!("DEACTIVATE_ROLES_OK", format!("roles={}", ids(&self.deactivated)), "evidence_recorded=true");
-            return [retry(done, self.idempotent)].into_iter().chain(kept_lines(&self.kept)).collect();
+            return [retried(done, self.idempotent)].into_iter().chain(kept_lines(&self.kept)).collect();
         }
         let (lang, path) = (self.language, self.path.display());
         let (added, reactivated) =
             (format!("added={}", ids(&self.added)), format!("reactivated={}", ids(&self.reactivated)));
         let mut lines = vec![
-            retry(
+            retried(
                 receipt!("SCAFFOLD_OK", path, format!("protocol:{}", protocol::VERSION), added, reactivated),
                 self.idempotent,
             ),

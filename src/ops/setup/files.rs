@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::pieces::Edited;
 use crate::env;
 use crate::error::{Code, Error, Faults, Result};
+use crate::model::endings::BOM;
 use crate::model::paths::PRIVATE;
 use crate::model::text::receipt;
 use crate::model::{ids, words};
@@ -85,7 +86,7 @@ impl Files {
             return Ok(());
         }
         let backup = loses_words.then(|| self.keep_copy(path, old_text)).transpose()?;
-        let is_empty = text.trim_start_matches('\u{feff}').is_empty();
+        let is_empty = text.trim_start_matches(BOM).is_empty();
         let action = match old {
             None => Action::Create,
             Some(_) if is_empty && !self.is_linked(path) => Action::Delete,
@@ -110,13 +111,13 @@ impl Files {
             disk::make_private_folder(&self.root, &backups())?;
         }
         self.draft.apply()?;
-        remove_leftovers(&self.root.join(backups()))?;
+        disk::remove_leftovers(&self.root.join(backups()))?;
         self.targets.iter().try_for_each(|(path, target)| self.tidy(path, target))
     }
 
     /// Removes what a crash left beside a file, and the folders that its removal left empty.
     fn tidy(&self, path: &str, target: &Path) -> Result<()> {
-        target.parent().into_iter().try_for_each(remove_leftovers)?;
+        target.parent().into_iter().try_for_each(disk::remove_leftovers)?;
         let path = self.root.join(path);
         let mut folders = path.ancestors().skip(1).take_while(|folder| *folder != self.root && !folder.is_symlink());
         folders.try_for_each(disk::remove_if_empty)
@@ -143,12 +144,6 @@ impl Files {
         let parts = parts.collect::<Option<Vec<_>>>();
         parts.map(|parts| parts.join("/")).ok_or_else(|| Error::invalid(format!("{} is not UTF-8", path.display())))
     }
-}
-
-fn remove_leftovers(folder: &Path) -> Result<()> {
-    // These folders are the user's, so other programs' temporary files lie there too.
-    let is_ours = |name: &&String| name.starts_with(".agent-team-") && disk::is_leftover(name);
-    disk::list(folder)?.iter().filter(is_ours).try_for_each(|name| disk::remove(&folder.join(name)))
 }
 
 fn backups() -> String {

@@ -17,7 +17,7 @@ use crate::host::settings::PROGRAM;
 use crate::host::skill;
 use crate::model::Lang;
 use crate::model::host::Host;
-use crate::model::text::receipt;
+use crate::model::text::{receipt, retried};
 use crate::store::{Layer, locate};
 
 #[derive(Clone, Debug, clap::Args)]
@@ -53,10 +53,8 @@ impl Outcome for SetUp {
             (false, true) => "SETUP_REMOVED",
             (false, false) => "SETUP_OK",
         };
-        let mut lines = vec![receipt!(token, self.host, format_args!("changes={}", self.changes.len()))];
-        if self.changes.is_empty() {
-            lines[0].push_str(" | idempotent");
-        }
+        let receipt = receipt!(token, self.host, format_args!("changes={}", self.changes.len()));
+        let mut lines = vec![retried(receipt, self.changes.is_empty())];
         lines.extend(self.changes.iter().map(Changed::line));
         if !self.approvals.is_empty() {
             lines.push(format!(

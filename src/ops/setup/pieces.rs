@@ -7,8 +7,8 @@ use crate::error::Result;
 use crate::host::layout::{Layout, SHARED_INSTRUCTIONS};
 use crate::host::settings::Entry;
 use crate::host::skill::{self, FRONT_MATTER, Text};
-use crate::model::Lang;
 use crate::model::managed::{DOCUMENT, Markers};
+use crate::model::{Lang, endings};
 
 const INSTRUCTIONS: Markers = Markers::html("agent-team-setup");
 const IMPORT: &str = "@AGENTS.md";
@@ -59,7 +59,7 @@ impl Piece {
             Kind::Instructions { hides_shared } => {
                 let block = INSTRUCTIONS.find(old)?;
                 let mut body = skill::INSTRUCTIONS.get(lang).to_owned();
-                let imported = block.is_some_and(|block| block.body.lines().any(|line| line == IMPORT));
+                let imported = block.is_some_and(|block| block.body.split_whitespace().any(|word| word == IMPORT));
                 // A file that exists only for our block must not cost the user their instructions.
                 if imported || (hides_shared && !has_users_text(old)) {
                     body = format!("{IMPORT}\n\n{body}");
@@ -67,9 +67,7 @@ impl Piece {
                 Ok(Edited { text: INSTRUCTIONS.put(old, &body)?, loses_words: block.is_some_and(|b| b.is_edited()) })
             }
             Kind::FormerInstructions => Ok(Edited::unchanged(old)),
-            Kind::Settings(entry) => {
-                Ok(Edited { text: around_mark(old, |old| entry.add_to(old))?, loses_words: false })
-            }
+            Kind::Settings(entry) => Ok(Edited { text: entry.add_to(old)?, loses_words: false }),
         })
     }
 
@@ -86,10 +84,9 @@ impl Piece {
                 Ok(Edited { text: INSTRUCTIONS.remove(old)?, loses_words })
             }
             Kind::Settings(entry) => {
-                let text = around_mark(old, |old| entry.remove_from(old))?;
+                let text = entry.remove_from(old)?;
                 // What setting up again would not bring back is the user's: a comment, a path, a further key.
-                let loses_words =
-                    text != old && letters(&around_mark(&text, |text| entry.add_to(text))?) != letters(old);
+                let loses_words = text != old && letters(&entry.add_to(&text)?) != letters(old);
                 Ok(Edited { text, loses_words })
             }
         })
@@ -120,16 +117,10 @@ fn install_skill(text: Text, old: &str, lang: Lang) -> Result<Edited> {
         return Ok(Edited { text: DOCUMENT.put(front_matter, text.get(lang))?, loses_words: !old.is_empty() });
     };
     let start = match FRONT_MATTER.strip_from(old) {
-        Some((installed, rest)) if installed != lang => format!("{front_matter}{rest}"),
+        Some((installed, rest)) if installed != lang => endings::like(old, front_matter) + rest,
         _ => old.to_owned(),
     };
     Ok(Edited { text: DOCUMENT.put(&start, text.get(lang))?, loses_words: block.is_edited() })
-}
-
-/// Edits the text behind a byte-order mark, and keeps the mark.
-fn around_mark(text: &str, edit: impl FnOnce(&str) -> Result<String>) -> Result<String> {
-    let rest = text.trim_start_matches('\u{feff}');
-    Ok(format!("{}{}", &text[..text.len() - rest.len()], edit(rest)?))
 }
 
 /// The letters and digits of a text, in an order that neither layout nor the order of keys changes.

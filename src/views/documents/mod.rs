@@ -13,7 +13,7 @@ pub use self::prose::{Prose, prose};
 use crate::model::lang::{LAYER, LOCKS, TASKS, in_project};
 use crate::model::managed::{DOCUMENT, Markers};
 use crate::model::team::{Department, Team};
-use crate::model::{Lang, json, protocol, text};
+use crate::model::{Lang, endings, json, protocol, text};
 
 pub const GUIDE: &str = "docs/agent-guide.md";
 pub const PROGRESS: &str = "docs/progress.md";
@@ -188,7 +188,7 @@ impl<'a> Documents<'a> {
         values["profile"] = text::markdown(&self.team.profile).into();
         values["mode"] = self.team.session_mode.as_str().into();
         // A source checkout with CRLF must generate the same bytes.
-        let source = self.lang.pick(zh, en).replace("\r\n", "\n");
+        let source = endings::with_lf(self.lang.pick(zh, en));
         self.engine.render_str(&source, Serde(&values)).expect("the compiled-in templates are valid")
     }
 }

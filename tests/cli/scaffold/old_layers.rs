@@ -97,6 +97,24 @@ fn overlays_and_edits_of_a_role_become_the_users_own_text() {
     assert!(project.ok(UPGRADE).starts_with("UPGRADE_NOT_NEEDED") && project.read(&dev) == role);
 }
 
+#[test]
+fn an_old_inbox_is_named_wherever_in_a_line_somebody_typed() {
+    let inbox = layer("部门/开发部/收件箱.md");
+    for (from, to) in [
+        ("科目小计", "科目小计 先问财务"),
+        ("json) · 导出", "json) · 先问财务 · 导出"),
+        ("不要手工编辑。", "不要手工编辑。先问财务"),
+        ("# 开发部", "# 先问财务 开发部"),
+    ] {
+        let project = Project::from_fixture("layer-1.4.10-lived-in");
+        replace_in(&project, &inbox, from, to);
+        let output = project.ok(UPGRADE);
+        let named: Vec<_> = output.lines().filter(|line| line.contains("收件箱")).collect();
+        assert!(named.len() == 1 && named[0].starts_with(&format!("HAND_EDIT_KEPT | {inbox} | ")), "{output}");
+        assert!(project.read(value_of(named[0], "copy:")).contains(to));
+    }
+}
+
 fn with_outsourced_task(state: &str, evidence: &str) -> Project {
     let project = Project::from_fixture(EMPTY);
     project.write(OUTSOURCED, fs::read(fixture("temporary-tasks-1.4/archived.json")).unwrap());
