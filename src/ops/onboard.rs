@@ -10,7 +10,7 @@ use super::task::{Shown, own_department};
 use super::{Call, Outcome, handover, mistake};
 use crate::error::Result;
 use crate::model::handover::Flaw;
-use crate::model::task::{Agenda, Authorization, State, Summary, Task};
+use crate::model::task::{Agenda, State, Summary, Task};
 use crate::model::team::{Standing, Step};
 use crate::model::text::{self, receipt};
 use crate::store::Depth;
@@ -108,8 +108,7 @@ fn notices(call: &Call, Snapshot { layer, team, index }: &Snapshot, department: 
     let (lang, entry) = (layer.lang, &team.departments[department]);
     let caller = team.identify("AGENT_TEAM_ACTOR", None, &call.caller)?.session;
     let is_stranger = caller.is_none() && !call.caller.session_ids.is_empty() && !entry.thread_id.is_empty();
-    let needs_user =
-        index.tasks().open().any(|task| task.authorization_state == Authorization::UserRequired && !task.proposed);
+    let needs_user = index.tasks().open().any(Summary::needs_authorization);
     let is_nameless = caller.is_none() && call.caller.session_ids.is_empty();
     let notices = [
         (

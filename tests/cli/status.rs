@@ -121,6 +121,54 @@ fn a_result_shows_its_wait_its_review_and_when_that_is_out_of_date() {
 }
 
 #[test]
+fn acknowledged_work_that_then_fails_its_audit_stays_until_somebody_acts() {
+    let project = Project::team();
+    let judge = |work: &str, decision: &str| {
+        let audit = project.enqueue("test", &format!("--reviews {work}"));
+        project.audit(&audit, decision);
+        (project.run(&format!("task ack {audit} {AS_LEAD}")).stderr, audit)
+    };
+    let listed = || column(&project, "results", "task_id");
+    let fail = || {
+        let work = project.acknowledged("dev", "");
+        let (warning, audit) = judge(&work, "fail");
+        assert_holds(&warning, &[&format!("TASK_FAILURE_STANDS | {work}"), &format!("task ack {audit} --reason")]);
+        assert_eq!(listed(), json!([work]));
+        (work, audit)
+    };
+
+    let (work, audit) = fail();
+    // Neither a change to its files nor the loss of the cache is an answer.
+    project.write("src/app.txt", "v2\n");
+    fs::remove_dir_all(project.path(&format!("{LAYER}/.locks"))).unwrap();
+    for _cold_then_warm in 0..2 {
+        assert_holds(&row(&project, "results", &work), &["acknowledged, review failed", &audit]);
+    }
+    project.refused(&format!("task ack {work} --reason fine {AS_LEAD}"), "acknowledged");
+    project.ok(&format!("task ack {audit} --reason 'Mended by another task' {AS_LEAD}"));
+    assert_eq!((listed(), &project.task(&audit)["verdict"]["decision"]), (json!([]), &json!("fail")));
+
+    judge(&fail().0, "pass");
+    assert_eq!(listed(), json!([]));
+
+    let (work, _) = fail();
+    project.ok(&format!("task rework {work} --reason again {AS_LEAD}"));
+    assert_eq!(listed(), json!([]));
+}
+
+#[test]
+fn a_failure_that_the_lead_weighed_on_acknowledging_does_not_stay() {
+    let project = Project::team();
+    let [weighed, unseen] = [(); 2].map(|()| project.completed("dev", ""));
+    let [early, late] = [&weighed, &unseen].map(|work| project.enqueue("test", &format!("--reviews {work}")));
+    project.audit(&early, "fail");
+    project.ok(&format!("task ack {weighed} {unseen} --reason 'It has to ship' {AS_LEAD}"));
+    project.audit(&late, "fail");
+    project.ok(&format!("task ack {early} {late} {AS_LEAD}"));
+    assert_eq!(column(&project, "results", "task_id"), json!([unseen]));
+}
+
+#[test]
 fn a_blocked_task_says_what_became_of_its_dependency() {
     let project = Project::team();
     let after = |id: &str| project.enqueue("design", &format!("--after {id}"));

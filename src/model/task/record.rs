@@ -218,6 +218,9 @@ pub struct Verdict {
     pub decision: Decision,
     /// Of the report's text, with LF line endings and no byte-order mark.
     pub report_sha256: String,
+    /// It failed work that had already been acknowledged, and the lead has given no reason to let that stand.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unanswered: bool,
     #[serde(flatten)]
     pub extra: Extra,
 }

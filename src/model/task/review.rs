@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::{Decision, Summary};
+use super::{Decision, State, Summary, Task, Tasks};
 use crate::model::{Lang, TaskId, words};
 
 words! {
@@ -62,5 +62,40 @@ impl Review {
         let latest: BTreeMap<_, _> = reviews.iter().map(|review| (&review.department, review)).collect();
         let pending = reviews.iter().filter(|review| review.state == ReviewState::Pending);
         latest.into_values().chain(pending).max_by_key(|review| review.state)
+    }
+}
+
+impl Task {
+    /// Marks a failure that comes too late for its subject's acknowledgement to have weighed it. Times have only
+    /// minutes, so which came first could not be told afterwards.
+    pub fn mark_if_late(&mut self, tasks: &Tasks) {
+        let is_late = tasks.settled_subject(&self.summary()).is_some();
+        if let Some(verdict) = &mut self.verdict {
+            verdict.unanswered = is_late && verdict.decision == Decision::Fail;
+        }
+    }
+
+    /// Lets a late failure stand, and says whether there was one.
+    pub fn answer_failure(&mut self) -> bool {
+        self.verdict.as_mut().is_some_and(|verdict| std::mem::take(&mut verdict.unanswered))
+    }
+}
+
+impl Tasks {
+    /// The task that `audit` judges, if that round of it is acknowledged or, if outsourced, promoted.
+    fn settled_subject(&self, audit: &Summary) -> Option<&Summary> {
+        let (id, round) = audit.reviews?;
+        self.get(id).filter(|subject| {
+            let is_in = subject.temporary.as_ref().is_none_or(|outsourced| outsourced.promoted);
+            subject.round == round && subject.is(State::Acknowledged) && is_in
+        })
+    }
+
+    /// The acknowledged work that `audit` failed, while nobody has sent it back, had that department audit it
+    /// again, or given a reason to let it stand.
+    pub fn left_failed_by(&self, audit: &Summary) -> Option<&Summary> {
+        let subject = self.settled_subject(audit).filter(|_| audit.unanswered)?;
+        let latest = self.reviews_of(subject.task_id).into_iter().rfind(|other| other.department == audit.department);
+        latest.is_some_and(|latest| latest.task_id == audit.task_id).then_some(subject)
     }
 }

@@ -45,6 +45,8 @@ pub struct Summary {
     pub verdict: Option<Decision>,
     /// Whether it is an audit that was sent back after failing its subject.
     pub failed_before: bool,
+    /// See [`super::Verdict::unanswered`].
+    pub unanswered: bool,
     /// Whether it is an older audit, whose verdict only its report holds.
     pub verdict_in_report: bool,
     /// A finished audit's report.
@@ -71,6 +73,8 @@ pub enum Key<'a> {
     Client(&'a str),
     Thread(&'a str),
     Reviews(TaskId),
+    /// An audit with [`Summary::unanswered`].
+    Unanswered,
 }
 
 impl Key<'_> {
@@ -82,6 +86,7 @@ impl Key<'_> {
             Self::Client(key) => format!("client:{}", ids::short_digest(key)),
             Self::Thread(thread) => format!("thread:{}", ids::short_digest(thread)),
             Self::Reviews(id) => format!("{}{id}", Self::REVIEWS),
+            Self::Unanswered => "unanswered".to_owned(),
         }
     }
 }
@@ -123,6 +128,7 @@ impl Task {
             verdict: self.verdict.as_ref().map(|verdict| verdict.decision),
             failed_before: (self.earlier_rounds.last().and_then(|round| round.verdict.as_ref()))
                 .is_some_and(|verdict| verdict.decision == Decision::Fail),
+            unanswered: self.verdict.as_ref().is_some_and(|verdict| verdict.unanswered),
             verdict_in_report: self.is_audit() && self.execution_state.is_finished() && self.verdict.is_none(),
             report: if self.is_audit() { self.report.clone() } else { String::new() },
             asks: self
@@ -157,6 +163,11 @@ impl Summary {
         self.execution_state == state && self.resolution.is_none()
     }
 
+    /// Whether the user is to be asked for it. A proposal is the lead's to judge first.
+    pub fn needs_authorization(&self) -> bool {
+        self.authorization_state == Authorization::UserRequired && !self.proposed && !self.execution_state.is_finished()
+    }
+
     pub fn is_audit(&self) -> bool {
         self.completion_class == CompletionClass::Audit
     }
@@ -179,7 +190,8 @@ impl Summary {
     pub fn keys(&self) -> impl Iterator<Item = Key<'_>> {
         let client = Some(self.client_key.as_str()).filter(|key| !key.is_empty()).map(Key::Client);
         let thread = self.temporary.iter().filter(|it| !it.thread_id.is_empty()).map(|it| Key::Thread(&it.thread_id));
-        client.into_iter().chain(thread).chain(self.reviews.map(|(id, _)| Key::Reviews(id)))
+        let reviews = self.reviews.map(|(id, _)| Key::Reviews(id));
+        client.into_iter().chain(thread).chain(reviews).chain(self.unanswered.then_some(Key::Unanswered))
     }
 
     pub fn arrival_order(&self) -> (i64, i64, TaskId) {

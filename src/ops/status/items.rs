@@ -142,7 +142,7 @@ impl Survey<'_> {
     }
 
     fn add_verdicts(&self, item: &mut Item, task: &Summary) {
-        let (lang, layer, index) = (self.lang, &self.snapshot.layer, &self.snapshot.index);
+        let lang = self.lang;
         item.verdict = task.verdict_word();
         if item.verdict.is_some() {
             item.flags.push(match task.verdict {
@@ -151,23 +151,39 @@ impl Survey<'_> {
                 None => Tone::Warning.flag(lang.pick("结论：未知", "verdict: unknown")),
             });
         }
-        // Long after a task was closed its files have moved on, which says nothing about its review.
-        if !task.is_current() {
-            return;
+        if item.kind == Kind::Result && task.is(State::Acknowledged) {
+            item.flags.push(Tone::Plain.flag(task.label(lang)));
         }
+        if let Some(audit) = self.failures.get(&task.task_id) {
+            item.review = Some(ReviewState::Failed);
+            item.flags.push(Tone::Bad.flag(ReviewState::Failed.label(lang)));
+            item.detail = lang.pick(
+                format!("核收后未通过 {audit}，尚未处理"),
+                format!("it then failed {audit}, and nobody has acted on that"),
+            );
+        } else if task.is_current() {
+            // Long after a task was closed its files have moved on, which says nothing about its review.
+            self.add_review(item, task);
+        }
+        if task.is_current() {
+            item.flags.extend(match task.trial {
+                Some(TrialState::Requested) if item.kind != Kind::Trial => {
+                    Some(Tone::Warning.flag(lang.pick("待用户体验", "user to try it")))
+                }
+                Some(TrialState::Accepted) => Some(Tone::Good.flag(lang.pick("用户体验通过", "user accepted it"))),
+                Some(TrialState::Rejected) => Some(Tone::Bad.flag(lang.pick("用户体验不通过", "user rejected it"))),
+                _ => None,
+            });
+        }
+    }
+
+    fn add_review(&self, item: &mut Item, task: &Summary) {
+        let (lang, layer, index) = (self.lang, &self.snapshot.layer, &self.snapshot.index);
         let own = task.reviews.map(|_| review(layer, index, task).state);
         let outdated = own.filter(|state| *state == ReviewState::OutOfDate);
         let judged = Review::deciding(&reviews_of(layer, index, task.task_id)).map(|review| review.state);
         item.review = judged.or(own);
         item.flags.extend(outdated.into_iter().chain(judged).map(|state| Tone::from(state).flag(state.label(lang))));
-        item.flags.extend(match task.trial {
-            Some(TrialState::Requested) if item.kind != Kind::Trial => {
-                Some(Tone::Warning.flag(lang.pick("待用户体验", "user to try it")))
-            }
-            Some(TrialState::Accepted) => Some(Tone::Good.flag(lang.pick("用户体验通过", "user accepted it"))),
-            Some(TrialState::Rejected) => Some(Tone::Bad.flag(lang.pick("用户体验不通过", "user rejected it"))),
-            _ => None,
-        });
     }
 
     /// A department: its task in hand, its session and its experts.

@@ -9,17 +9,20 @@ use crate::error::Result;
 use crate::model::dispatch::Dispatch;
 use crate::model::handover::Flaw;
 use crate::model::lang::{DISPATCH, in_project};
-use crate::model::task::{Agenda, Authorization, State, Summary, Tasks, TrialState, USER};
+use crate::model::task::{Agenda, Key, State, Summary, Tasks, TrialState, USER};
 use crate::model::team::{Department, Step};
 use crate::model::temporary::Stage;
 use crate::model::{Lang, TaskId, text};
 use crate::ops::change::Snapshot;
 use crate::ops::handover;
 use crate::ops::session::PendingArchive;
-use crate::store::damaged_file;
-use crate::views::status::{Freeze, Item, Kind, STALE_DAYS, Section, Tone, Topic, age};
+use crate::store::{Index, damaged_file};
+use crate::views::status::{Freeze, Item, Kind, Section, Tone, Topic, age};
 
-/// One look at the team. It reads no closed task but those that open ones refer to.
+/// An open task that has not changed for this long is stale.
+const STALE_DAYS: i64 = 7;
+
+/// One look at the team. It reads no closed task but those that open ones refer to, and late failures.
 pub struct Survey<'a> {
     pub snapshot: &'a Snapshot,
     pub tasks: &'a Tasks,
@@ -27,6 +30,8 @@ pub struct Survey<'a> {
     pub now: Moment,
     /// The departments that are active or still have open tasks, in display order.
     pub desks: Vec<(&'a str, &'a Department, Agenda<'a>)>,
+    /// Acknowledged work that failed an audit which nobody has acted on, each with that audit.
+    pub(super) failures: BTreeMap<TaskId, TaskId>,
     dispatch: Result<Dispatch>,
     /// What is wrong with the handover of each department that is changing its session.
     handovers: BTreeMap<String, Vec<Flaw>>,
@@ -71,13 +76,15 @@ impl<'a> Survey<'a> {
         let switching = team.ordered().filter(|(_, department)| department.is_switching());
         let handovers =
             switching.map(|(name, _)| (name.to_owned(), handover::inspect(layer, index, name).flaws)).collect();
+        let failures = late_failures(index)?;
         let snapshot = &*snapshot;
         let (layer, team, tasks) = (&snapshot.layer, &snapshot.team, snapshot.tasks());
         let desks = (team.ordered())
             .filter(|(name, department)| department.active || tasks.open().any(|task| task.department == *name))
             .map(|(name, department)| (name, department, tasks.agenda(team, name)))
             .collect();
-        Ok(Self { snapshot, tasks, lang: layer.lang, now: layer.now()?, desks, dispatch: layer.dispatch(), handovers })
+        let (lang, now, dispatch) = (layer.lang, layer.now()?, layer.dispatch());
+        Ok(Self { snapshot, tasks, lang, now, desks, failures, dispatch, handovers })
     }
 
     pub fn project(&self) -> String {
@@ -126,7 +133,7 @@ impl<'a> Survey<'a> {
 
     fn for_user(&self) -> Vec<Entry<'a>> {
         let mut entries = self.oldest_first(|task| (task.asks.as_deref() == Some(USER)).then_some(Kind::Question));
-        entries.extend(self.oldest_first(|task| needs_authorization(task).then_some(Kind::Authorization)));
+        entries.extend(self.oldest_first(|task| task.needs_authorization().then_some(Kind::Authorization)));
         // A result may be acknowledged, and so closed, before the user has tried it.
         let to_try = |task: &&Summary| {
             let is_offered = task.temporary.as_ref().is_some_and(|outsourced| outsourced.stage == Stage::Accepting);
@@ -141,11 +148,14 @@ impl<'a> Survey<'a> {
         entries
     }
 
-    /// An acknowledged result that the user then rejected stays in view until it is reworked or they accept it.
+    /// An acknowledged result that the user then rejected, or that an audit then failed, stays until that is settled.
     fn results(&self) -> Vec<Entry<'a>> {
         let mut entries = self.oldest_first(|task| task.is(State::Completed).then_some(Kind::Result));
-        let rejected = |task: &&Summary| task.is(State::Acknowledged) && task.trial == Some(TrialState::Rejected);
-        entries.extend(self.tasks.known.values().filter(rejected).map(|task| Entry::Task(Kind::Result, task)));
+        let is_contested = |task: &&Summary| {
+            let is_rejected = task.is(State::Acknowledged) && task.trial == Some(TrialState::Rejected);
+            is_rejected || self.failures.contains_key(&task.task_id)
+        };
+        entries.extend(self.tasks.known.values().filter(is_contested).map(|task| Entry::Task(Kind::Result, task)));
         entries
     }
 
@@ -176,7 +186,7 @@ impl<'a> Survey<'a> {
             let held_up = agenda.paused.iter().chain(&agenda.behind).chain(&agenda.gated);
             found.extend(held_up.map(|task| (Kind::Blocked, *task)));
         }
-        found.retain(|(_, task)| task.asks.is_none() && !task.answered && !needs_authorization(task));
+        found.retain(|(_, task)| task.asks.is_none() && !task.answered && !task.needs_authorization());
         found.sort_by_cached_key(|(kind, task)| {
             let is_dead = self.tasks.unmet(task).iter().any(|dependency| dependency.progress.is_dead());
             (!is_dead, *kind != Kind::Resumable, Reverse(task.since), task.queue_order())
@@ -186,7 +196,7 @@ impl<'a> Survey<'a> {
 
     /// Results and what waits on the user never count: their own sections give the wait.
     pub fn is_stale(&self, task: &Summary) -> bool {
-        let elsewhere = task.is(State::Completed) || needs_authorization(task) || task.asks.as_deref() == Some(USER);
+        let elsewhere = task.is(State::Completed) || task.needs_authorization() || task.asks.as_deref() == Some(USER);
         task.is_open() && !elsewhere && self.now.seconds() - task.updated_at.seconds() >= STALE_DAYS * DAY
     }
 
@@ -206,7 +216,19 @@ impl<'a> Survey<'a> {
     }
 }
 
-/// A proposal is the lead's to judge before the user is asked.
-fn needs_authorization(task: &Summary) -> bool {
-    task.authorization_state == Authorization::UserRequired && !task.proposed && !task.execution_state.is_finished()
+/// Until it is acknowledged, an audit is itself among the results.
+fn late_failures(index: &mut Index) -> Result<BTreeMap<TaskId, TaskId>> {
+    let mut failures = BTreeMap::new();
+    for audit in index.with_key(Key::Unanswered)? {
+        let failed = |tasks: &Tasks| {
+            let audit = tasks.get(audit).filter(|audit| audit.is(State::Acknowledged))?;
+            Some(tasks.left_failed_by(audit)?.task_id)
+        };
+        if let Some(work) = failed(index.tasks()) {
+            // A later audit may have overruled it.
+            index.with_key(Key::Reviews(work))?;
+            failures.extend(failed(index.tasks()).map(|work| (work, audit)));
+        }
+    }
+    Ok(failures)
 }

@@ -66,7 +66,9 @@ pub fn complete(call: &Call, request: Complete) -> Result<TaskChanged> {
         for unmet in step.change.tasks().unmet(&task.summary()) {
             call.warn("TASK_DEPENDENCY_UNMET", format_args!("{} rests on {}", task.task_id, unmet.describe(Lang::En)));
         }
-        task.complete(delivery)
+        task.complete(delivery)?;
+        task.mark_if_late(step.change.tasks());
+        Ok(())
     };
     let receipt = |task: &Task, digest: &str| {
         let local = format!("local_paths_checked={}", task.artifacts.len());

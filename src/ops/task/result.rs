@@ -19,7 +19,8 @@ pub struct Ack {
     #[command(flatten)]
     #[serde(flatten)]
     pub tasks: TaskArgs,
-    /// Why it is taken although its review failed, is pending or is out of date
+    /// Why it is taken although its review failed, is pending or is out of date; for an audit that failed
+    /// acknowledged work, why that work may stand
     #[arg(long)]
     pub reason: Option<String>,
     /// The lead, as DEPARTMENT/THREAD [default: AGENT_TEAM_ACTOR, then the host's session]
@@ -46,8 +47,16 @@ pub fn ack(call: &Call, request: Ack) -> Result<TaskChanged> {
 }
 
 fn receive(step: &mut Step, task: &mut Task, event: &mut Event) -> Result<()> {
+    // The reason may come later than the acknowledgement itself.
+    if !event.text.is_empty() && task.answer_failure() && task.execution_state == State::Acknowledged {
+        return Ok(());
+    }
     task.acknowledge(&event.by)?;
     let (id, change) = (task.task_id, &step.change);
+    if let Some(work) = change.tasks().left_failed_by(&task.summary()).map(|work| work.task_id) {
+        let ways = format!("agent-team task rework {work} --reason TEXT, or agent-team task ack {id} --reason TEXT");
+        change.call.warn("TASK_FAILURE_STANDS", format_args!("{work} | it stays in status until {ways}"));
+    }
     let mut reviews = reviews_of(&change.layer, &change.index, id);
     reviews.extend(damaged_review(&change.index, id));
     if let Some(review) =

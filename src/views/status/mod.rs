@@ -9,9 +9,6 @@ use crate::clock::{DAY, Timestamp};
 use crate::model::task::{Dependency, Progress, ReviewState, State, Summary};
 use crate::model::{Lang, TaskId, words};
 
-/// An open task that has not changed for this long is stale.
-pub const STALE_DAYS: i64 = 7;
-
 words! {
     /// A section of the overview.
     Topic {
