@@ -192,8 +192,35 @@ fn a_tasks_page_tells_its_whole_story() {
     let (board, path) = (Board::of(&project), format!("/task/{}", &id[14..]));
     board.page(&path, &["Export the year", "A spreadsheet opens it", "No entries", "Export the month as CSV"]);
     board.page(&path, &["Round 1 was sent back:", "Totals are wrong", "Leap years", "out.csv", ">missing<"]);
+    board.page(&path, &[r#"<dt>Brief</dt><dd class="text">Export the month as CSV<"#]);
     board.page(&path, &["Unblocks", "Poster", "Reviewed by", "Try it", "The export shipped"]);
     board.page(&format!("/task/{audit}"), &["verdict: fail", "I ran it.", "tried the export"]);
+}
+
+#[test]
+fn a_report_that_the_board_does_not_open_is_named_beside_those_that_it_does() {
+    let project = Project::team();
+    let (id, notes) = (project.claimed("dev", ""), format!("{LAYER}/departments/dev/reports/notes.md"));
+    project.write(&notes, "\u{feff}---\r\ntype: notes\r\n---\r\nSome **notes**\r\n");
+    project.ok(&format!("task complete {id} --artifact {notes} --report 'Said in the meeting' {CHECKED}"));
+    let (plain, board) = (project.completed("dev", ""), Board::of(&project));
+    board
+        .page(&format!("/task/{id}"), &["<p>Some <strong>notes</strong></p>", "<h3>Report</h3><p>Said in the meeting"]);
+    assert!(!board.page(&format!("/task/{plain}"), &[]).contains("<h3>Report"));
+}
+
+#[test]
+fn work_that_failed_after_its_acknowledgement_is_in_its_lane_live_and_in_a_file() {
+    let project = Project::team();
+    let work = project.acknowledged("dev", "");
+    let audit = project.enqueue("test", &format!("--reviews {work}"));
+    project.audit(&audit, "fail");
+    project.ok(&format!("task ack {audit} {AS_LEAD}"));
+    let (board, card) = (Board::of(&project), format!(r#"id="results-{work}""#));
+    board.page("/", &[&card, "review failed"]);
+    board.page(&format!("/task/{work}"), &["review failed"]);
+    project.ok("board --export b.html");
+    assert!(project.read("b.html").contains(&card));
 }
 
 #[test]
@@ -211,7 +238,7 @@ fn an_outsourced_result_waits_on_the_user_and_an_abandoned_one_claims_no_stage_t
     project.commit("Start");
     let id = project.enqueue("dev", "--authorization-state user_confirmed --authorization-evidence asked");
     let step = |rest: &str| project.ok(&format!("temporary {rest} --task-id {id}"));
-    step("provision --write-path src --scan-boundary-evidence checked");
+    step("provision --write-path src --scan-boundary-evidence checked --current-brief 'Only the totals'");
     let digest = project.task(&id)["temporary_executor"]["rule"]["digest"].as_str().unwrap().to_owned();
     step(&format!("session-mark --state active --thread-id temp-1 --rule-digest {digest} --evidence read"));
     project.write(&format!(".agent-team/workspaces/{id}/src/app.txt"), "v2\n");
@@ -220,7 +247,8 @@ fn an_outsourced_result_waits_on_the_user_and_an_abandoned_one_claims_no_stage_t
 
     let (board, path) = (Board::of(&project), format!("/task/{id}"));
     board.page("/", &["dev has something for you to try", "A spreadsheet opens it"]);
-    board.page(&path, &["Offered a result", r#""done">at work<"#]);
+    let page = board.page(&path, &["Offered a result", r#""done">at work<"#, "Only the totals"]);
+    assert!(page.matches("<b>Outsourced").count() == 1 && !page.contains("temporary-"), "{page}");
     step("abandon --evidence 'the user said so'");
     assert!(!board.page(&path, &[r#""stopped">abandoned<"#]).contains("integration test"));
     board.page("/", &["Nothing waits on you"]);

@@ -17,6 +17,11 @@ pub fn no_confirmation(lang: Lang) -> &'static str {
     lang.pick("无需额外确认", "no further confirmation needed")
 }
 
+/// What `report` holds for work that has none.
+pub fn no_report(lang: Lang) -> &'static str {
+    lang.pick("不适用", "not applicable")
+}
+
 /// Checked values for a new task.
 #[derive(Clone, Debug, Default)]
 pub struct Brief {

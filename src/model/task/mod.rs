@@ -12,7 +12,7 @@ mod transitions;
 mod validate;
 
 pub use self::agenda::Agenda;
-pub use self::brief::{Amendment, Brief, no_confirmation};
+pub use self::brief::{Amendment, Brief, no_confirmation, no_report};
 pub use self::impact::{Admission, Footprint, Impact};
 pub use self::record::*;
 pub use self::report::AuditReport;

@@ -12,7 +12,7 @@ use crate::clock::Timestamp;
 use crate::error::{Code, Error, Result};
 use crate::model::Lang;
 use crate::model::json::Extra;
-use crate::model::task::{Decision, Delivery, State};
+use crate::model::task::{Decision, Delivery, State, no_report};
 
 impl TemporaryExecutor {
     pub fn review_failed(&self) -> bool {
@@ -133,7 +133,7 @@ impl Outsourced {
             verified: vec![verified],
             unverified: vec![unverified.to_owned()],
             mistake_check: lang.pick("临时外包，工具未对照错题集", "outsourced; the tool compared nothing").to_owned(),
-            report: lang.pick("不适用", "not applicable").to_owned(),
+            report: no_report(lang).to_owned(),
             ..Delivery::default()
         });
     }

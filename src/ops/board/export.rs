@@ -1,6 +1,6 @@
 //! The board as one file, to send to somebody who has neither the project nor this program.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
@@ -28,8 +28,8 @@ const TASKS: usize = 1000;
 /// What the tasks' pages may weigh together, which leaves the file small enough to mail.
 const TASK_BYTES: usize = 6 << 20;
 const EVENTS: usize = 300;
-/// How many records are in memory at once.
-const BATCH: usize = 100;
+/// How many records are in memory at once. Each page looks through them all for its relations.
+const BATCH: usize = 50;
 
 #[derive(Debug, Serialize)]
 pub struct Exported {
@@ -62,20 +62,20 @@ pub fn export(call: &Call, file: PathBuf) -> Result<Exported> {
     require_free(&path)?;
     let pages = Pages::new(snapshot.layer.lang, Medium::File)?;
     let events = task::events(call, None);
+    let (latest, event_count) = (events.iter().rev().take(EVENTS).cloned().collect::<Vec<_>>(), events.len());
     let mut ids: Vec<_> = snapshot.index.each().map(|task| (listing_order(&task), task.task_id)).collect();
     ids.sort_unstable();
-    let total = ids.len();
+    let task_count = ids.len();
     let ids: Vec<_> = ids.into_iter().map(|(_, id)| id).collect();
-    let (task_pages, rows) = task_pages(&pages, &mut snapshot, ids, &events)?;
+    let (task_pages, rows) = task_pages(&pages, &mut snapshot, ids, events)?;
 
     let survey = Survey::of(&mut snapshot)?;
-    let latest: Vec<_> = events.iter().rev().take(EVENTS).collect();
     let exported = Exported {
         path,
         tasks: rows.len(),
-        tasks_left_out: total - rows.len(),
+        tasks_left_out: task_count - rows.len(),
         events: latest.len(),
-        events_left_out: events.len() - latest.len(),
+        events_left_out: event_count - latest.len(),
     };
     let body = [
         pages.part("home", home::home(call, &survey, Medium::File))?,
@@ -84,8 +84,8 @@ pub fn export(call: &Call, file: PathBuf) -> Result<Exported> {
         task_pages,
         pages.part("refusal", json!({"code": "left_out", "message": "", "hint": null}))?,
     ];
-    let left_out = (exported.tasks_left_out, exported.events_left_out);
-    disk::replace(&exported.path, pages.document(&Frame { body: &body.concat(), left_out, ..frame(call, &survey) })?)?;
+    let frame = Frame { left_out: (exported.tasks_left_out, exported.events_left_out), ..frame(call, &survey) };
+    disk::replace(&exported.path, pages.document(&frame, &body.each_ref().map(String::as_str))?)?;
     Ok(exported)
 }
 
@@ -107,7 +107,7 @@ fn task_pages(
     pages: &Pages,
     snapshot: &mut Snapshot,
     mut ids: Vec<TaskId>,
-    events: &[Logged],
+    events: Vec<Logged>,
 ) -> Result<(String, Vec<Row>)> {
     let mut groups: BTreeMap<TaskId, Vec<Group>> = BTreeMap::new();
     let survey = Survey::of(snapshot)?;
@@ -120,19 +120,29 @@ fn task_pages(
     ids.sort_by_key(|id| groups.get(id).is_none_or(|groups| groups.iter().all(is_backlog)));
     ids.truncate(TASKS);
 
-    let (mut html, mut rows) = (String::new(), Vec::new());
+    let in_view: BTreeSet<_> = survey.tasks.known.keys().copied().collect();
+    let mut events_of: BTreeMap<String, Vec<Logged>> = BTreeMap::new();
+    for logged in events {
+        events_of.entry(logged.event.task_id.clone()).or_default().push(logged);
+    }
+
+    let (mut html, mut rows) = (String::with_capacity(TASK_BYTES), Vec::new());
     for batch in ids.chunks(BATCH) {
         // A record that has become unreadable meanwhile counts as left out.
         let batch: Vec<_> = batch.iter().filter_map(|id| Shown::of(snapshot, *id).ok()).collect();
         let survey = Survey::of(snapshot)?;
+        let asks = Group::User.entries(&survey);
         for shown in &batch {
-            let (id, page) = (shown.task.task_id, pages.part("task", task::page(&survey, shown, events))?);
+            let id = shown.task.task_id;
+            let events = events_of.remove(id.as_str()).unwrap_or_default();
+            let page = pages.part("task", task::page(&survey, shown, &asks, &events))?;
             let Some(task) = survey.tasks.get(id).filter(|_| html.len() + page.len() <= TASK_BYTES) else { continue };
             html.push_str(&page);
             let own = groups.get(&id).into_iter().flatten().map(|group| group.as_str());
             let state = if task.is_open() { "open" } else { "closed" };
             rows.push(Row { item: labelled(&survey, task), groups: own.chain([state]).collect() });
         }
+        snapshot.index.keep_only(&in_view);
     }
     Ok((html, rows))
 }

@@ -13,6 +13,7 @@ use serde::Serialize;
 use serde_json::json;
 
 pub use self::export::{Exported, export};
+use self::groups::Group;
 pub use self::lists::Query;
 pub use self::pulse::Pulse;
 use super::Call;
@@ -50,21 +51,21 @@ pub fn page(call: &Call, route: &Route, revision: &str) -> Result<String> {
         (Route::Tasks(query), _) => ("tasks", pages.part("tasks", lists::tasks(call, &survey, query)?)?),
         (Route::Log(query), _) => ("log", pages.part("log", lists::log(call, &survey, query)?)?),
         (_, Some(shown)) => {
-            let events = task::events(call, Some(shown.task.task_id));
-            ("task", pages.part("task", task::page(&survey, shown, &events))?)
+            let (asks, events) = (Group::User.entries(&survey), task::events(call, Some(shown.task.task_id)));
+            ("task", pages.part("task", task::page(&survey, shown, &asks, &events))?)
         }
         (_, None) => return Err(Error::new(Code::NotFound, "the board has no such page")),
     };
     let search = if let Route::Tasks(query) | Route::Log(query) = route { query.q.as_str() } else { "" };
     let title = shown.as_ref().map_or("", |shown| &shown.task.title);
-    pages.document(&Frame { name, title, search, revision, body: &body, ..frame(call, &survey) })
+    pages.document(&Frame { name, title, search, revision, ..frame(call, &survey) }, &[&body])
 }
 
 /// The page that says why another cannot be shown. It keeps watching, so it gives way once that is mended.
 pub fn refusal(root: &Path, lang: Lang, error: &Error, revision: &str) -> Result<String> {
     let pages = Pages::new(lang, Medium::Live)?;
     let body = pages.part("refusal", json!({"code": error.code, "message": error.message, "hint": error.hint}))?;
-    pages.document(&Frame { project: project_name(root), revision, body: &body, ..Frame::default() })
+    pages.document(&Frame { project: project_name(root), revision, ..Frame::default() }, &[&body])
 }
 
 /// What surrounds every page. Ask for it last, once the logs have been read.
@@ -79,7 +80,7 @@ fn frame(call: &Call, survey: &Survey<'_>) -> Frame<'static> {
     Frame {
         project: survey.project(),
         now: survey.now.stamp().to_string(),
-        waiting: groups::Group::User.entries(survey).len(),
+        waiting: Group::User.entries(survey).len(),
         damaged_logs,
         ..Frame::default()
     }

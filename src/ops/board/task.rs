@@ -5,15 +5,15 @@ use serde::Serialize;
 use super::groups::{self, labelled};
 use super::{Part, events_or_warning};
 use crate::model::lang::in_project;
-use crate::model::task::{Review, Summary};
+use crate::model::task::{Review, Summary, no_report};
 use crate::model::{TaskId, front_matter, paths, text};
 use crate::ops::Call;
 use crate::ops::log::{self, Logged};
-use crate::ops::status::Survey;
+use crate::ops::status::{Entry, Survey};
 use crate::ops::task::Shown;
 use crate::store::project_files;
-use crate::views::board::{Step, lifecycle};
-use crate::views::status::{Flag, Item, Tone, Topic};
+use crate::views::board::{Happening, Step, history, lifecycle};
+use crate::views::status::{Flag, Item, Tone};
 
 /// How much of a report is shown, in bytes.
 const REPORT: usize = 64 << 10;
@@ -27,10 +27,15 @@ pub struct TaskPage<'a> {
     shown: &'a Shown,
     head: Item,
     asks: Vec<Item>,
-    lead: String,
+    lead: &'a str,
     lifecycle: Vec<Step>,
+    /// What an outsourced task's session was told, if that is not the task's own brief.
+    outsourced_brief: Option<&'a str>,
+    history: Vec<Happening<'a>>,
     relations: Vec<Relation>,
     reports: Vec<Report>,
+    /// A report that is a sentence, or a file that the board does not open.
+    unopened_report: Option<&'a str>,
     events: Part<&'a Logged>,
 }
 
@@ -64,19 +69,25 @@ pub fn events(call: &Call, task: Option<TaskId>) -> Vec<Logged> {
     events_or_warning(call, log::list(call, request).map(|found| found.events))
 }
 
-pub fn page<'a>(survey: &Survey<'_>, shown: &'a Shown, events: &'a [Logged]) -> TaskPage<'a> {
-    let id = shown.task.task_id;
-    let summary = survey.tasks.get(id).cloned().unwrap_or_else(|| shown.task.summary());
-    let asks = if summary.is_current() { survey.entries(Topic::User) } else { Vec::new() };
-    let events: Vec<_> = events.iter().rev().filter(|logged| logged.event.task_id == id.as_str()).collect();
+/// `asks` is all that waits on the user, and `events` are this task's, oldest first.
+pub fn page<'a>(survey: &Survey<'a>, shown: &'a Shown, asks: &[Entry<'_>], events: &'a [Logged]) -> TaskPage<'a> {
+    let (task, lang) = (&shown.task, survey.lang);
+    let summary = survey.tasks.get(task.task_id).cloned().unwrap_or_else(|| task.summary());
+    let asks = asks.iter().filter(|entry| entry.task_id() == Some(task.task_id));
+    let reports = reports(survey, shown);
+    let is_unopened = |report: &&str| *report != no_report(lang) && reports.iter().all(|read| read.path != *report);
+    let outsourced_brief = task.temporary_executor.as_ref().map(|executor| executor.current_brief.as_str());
     TaskPage {
         head: labelled(survey, &summary),
-        asks: asks.into_iter().filter(|entry| entry.task_id() == Some(id)).map(|entry| survey.item(entry)).collect(),
-        lead: survey.snapshot.team.lead().0.to_owned(),
-        lifecycle: summary.temporary.as_ref().map(|outsourced| lifecycle(survey.lang, outsourced)).unwrap_or_default(),
+        asks: asks.map(|entry| survey.item(entry.clone())).collect(),
+        lead: survey.snapshot.team.lead().0,
+        lifecycle: summary.temporary.as_ref().map(|outsourced| lifecycle(lang, outsourced)).unwrap_or_default(),
+        outsourced_brief: outsourced_brief.filter(|brief| *brief != task.details),
+        history: history(lang, &task.history),
         relations: relations(survey, shown, &summary),
-        reports: reports(survey, shown),
-        events: Part { total: events.len(), items: events.into_iter().take(RELATED).collect() },
+        unopened_report: Some(task.report.as_str()).filter(is_unopened),
+        reports,
+        events: Part { total: events.len(), items: events.iter().rev().take(RELATED).collect() },
         shown,
     }
 }

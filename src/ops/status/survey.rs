@@ -38,6 +38,7 @@ pub struct Survey<'a> {
 }
 
 /// Something to list. A task is put into words only if it is shown, since its review may mean reading files.
+#[derive(Clone)]
 pub enum Entry<'a> {
     Task(Kind, &'a Summary),
     Other(Box<Item>),

@@ -11,7 +11,7 @@ use super::work::require_fit;
 use crate::error::{Code, Error, Faults, Result};
 
 use crate::model::lang::{LOCKS, TASKS, in_project};
-use crate::model::task::{AuditReport, Delivery, Event, State, Task, Verdict};
+use crate::model::task::{AuditReport, Delivery, Event, State, Task, Verdict, no_report};
 use crate::model::text::receipt;
 use crate::model::{Lang, paths, text};
 use crate::ops::Call;
@@ -147,7 +147,7 @@ pub(super) fn artifacts(layer: &Layer, given: &[String]) -> Result<Vec<String>> 
 
 /// A sentence will do, but what is plainly a file's path has to exist.
 fn work_report(layer: &Layer, given: Option<&str>) -> Result<String> {
-    let report = text::line_or("--report", given, paths::LIMIT, layer.lang.pick("不适用", "not applicable"))?;
+    let report = text::line_or("--report", given, paths::LIMIT, no_report(layer.lang))?;
     let one_word = !report.contains([' ', ':', '：', '，']) || report.starts_with("docs/");
     let has_extension =
         [".md", ".txt", ".pdf", ".html", ".json", ".docx"].iter().any(|ending| report.ends_with(ending));

@@ -147,6 +147,12 @@ impl Index {
         self.include_all(vec![id]);
     }
 
+    /// Lets go of the closed tasks that were included since [`Self::tasks`] held just these.
+    pub fn keep_only(&mut self, ids: &BTreeSet<TaskId>) {
+        self.tasks.known.retain(|id, _| ids.contains(id));
+        self.seen.retain(|id, _| ids.contains(id));
+    }
+
     /// Refreshes the cache, once, if that needs no waiting. On a read-only disk it does nothing.
     pub fn save_if_free(&mut self) {
         let head = Self::head(&self.tasks, &mut self.seen, &mut self.unfiled, self.folder);

@@ -1,6 +1,6 @@
 //! A report as HTML that can do nothing: it has no tag of the author's, no link and no image.
 
-use pulldown_cmark::{Alignment, CodeBlockKind, Event, HeadingLevel, Options, Parser, Tag, TagEnd};
+use pulldown_cmark::{Alignment, CodeBlockKind, Event, HeadingLevel, LinkType, Options, Parser, Tag, TagEnd};
 
 pub fn html(source: &str) -> String {
     let mut targets = Vec::new();
@@ -9,11 +9,12 @@ pub fn html(source: &str) -> String {
             Event::Html(text) | Event::InlineHtml(text) => Event::Text(text),
             Event::Start(Tag::HtmlBlock | Tag::CodeBlock(_)) => Event::Start(Tag::CodeBlock(CodeBlockKind::Indented)),
             Event::End(TagEnd::HtmlBlock) => Event::End(TagEnd::CodeBlock),
-            Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) => {
-                targets.push(dest_url);
+            Event::Start(Tag::Link { link_type, dest_url, .. } | Tag::Image { link_type, dest_url, .. }) => {
+                let is_own_text = matches!(link_type, LinkType::Autolink | LinkType::Email);
+                targets.push((!is_own_text).then_some(dest_url));
                 return None;
             }
-            Event::End(TagEnd::Link | TagEnd::Image) => Event::Text(format!(" ({})", targets.pop()?).into()),
+            Event::End(TagEnd::Link | TagEnd::Image) => Event::Text(format!(" ({})", targets.pop()??).into()),
             // An alignment becomes a style attribute, which the page's policy forbids.
             Event::Start(Tag::Table(columns)) => Event::Start(Tag::Table(vec![Alignment::None; columns.len()])),
             Event::Start(Tag::Heading { level, .. }) => {
@@ -42,6 +43,7 @@ mod tests {
         assert_eq!(html("# A\n\n**b** <i>c</i>"), "<h3>A</h3>\n<p><strong>b</strong> &lt;i&gt;c&lt;/i&gt;</p>\n");
         assert_eq!(html("[a](javascript:b) ![c](d.png)"), "<p>a (javascript:b) c (d.png)</p>\n");
         assert_eq!(html("<script>a</script>"), "<pre><code>&lt;script&gt;a&lt;/script&gt;</code></pre>\n");
+        assert_eq!(html("<https://a.example>"), "<p>https://a.example</p>\n");
         assert!(!html("| a |\n|--:|\n| 1 |").contains("style"));
     }
 }

@@ -1,5 +1,6 @@
 //! The board's HTML. The templates escape whatever they are given; only [`markdown`] makes markup from users' text.
 
+mod history;
 mod lifecycle;
 mod markdown;
 
@@ -7,6 +8,7 @@ use minijinja::value::Serde;
 use minijinja::{Environment, Value};
 use serde::Serialize;
 
+pub use self::history::{Happening, history};
 pub use self::lifecycle::{Step, lifecycle};
 use crate::error::{Code, Error, Result};
 use crate::model::{Lang, ids};
@@ -46,8 +48,6 @@ pub struct Frame<'a> {
     pub damaged_logs: Vec<String>,
     /// The tasks and events that a file does not hold.
     pub left_out: (usize, usize),
-    /// What [`Pages::part`] gave.
-    pub body: &'a str,
 }
 
 pub struct Pages(Environment<'static>);
@@ -55,7 +55,7 @@ pub struct Pages(Environment<'static>);
 impl Pages {
     pub fn new(lang: Lang, medium: Medium) -> Result<Self> {
         let mut engine = super::documents::engine();
-        for (name, source) in templates!("frame", "parts", "asks", "home", "tasks", "log", "task", "refusal") {
+        for (name, source) in templates!("head", "foot", "parts", "asks", "home", "tasks", "log", "task", "refusal") {
             engine.add_template(name, source).map_err(failure)?;
         }
         let base = if medium == Medium::Live { "/" } else { "#" };
@@ -79,8 +79,10 @@ impl Pages {
         template.render(Serde(&values)).map_err(failure)
     }
 
-    pub fn document(&self, frame: &Frame<'_>) -> Result<String> {
-        self.part("frame", frame)
+    /// The frame around what [`Self::part`] gave. A file's parts run to megabytes, so they are copied only once.
+    pub fn document(&self, frame: &Frame<'_>, parts: &[&str]) -> Result<String> {
+        let (head, foot) = (self.part("head", frame)?, self.part("foot", frame)?);
+        Ok([&[head.as_str()], parts, &[foot.as_str()]].concat().concat())
     }
 }
 
