@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::visible;
-use crate::error::{Code, Error};
+use crate::error::{Code, Error, Faults};
 use crate::model::words;
 
 words! {
@@ -67,6 +67,14 @@ impl Findings {
 impl From<Finding> for Findings {
     fn from(finding: Finding) -> Self {
         Self(vec![finding])
+    }
+}
+
+impl From<Findings> for Error {
+    fn from(findings: Findings) -> Self {
+        let mut faults = Faults::default();
+        findings.0.into_iter().for_each(|finding| faults.add(finding.into()));
+        faults.finish().expect_err("a package that does not load has a finding")
     }
 }
 

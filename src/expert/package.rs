@@ -10,10 +10,12 @@ use super::document::{Document, Skill};
 use super::finding::{Finding, Findings};
 use super::manifest::{self, Kind, Localized, Manifest};
 use super::tree::{self, Tree};
-use crate::error::{Code, Error, Faults, Result};
+use crate::error::{Code, Error, Result};
 use crate::model::{Lang, text};
 
 pub const SETTINGS: &str = "settings.json";
+/// As an official template spells it.
+pub const MISSPELT_SETTINGS: &str = "setting.json";
 pub const SKILL_FILE: &str = "SKILL.md";
 
 #[derive(Debug)]
@@ -71,12 +73,7 @@ impl Package {
 
     /// As [`Self::read`], with the findings as a refusal.
     pub fn open(path: &Path) -> Result<Self> {
-        Self::read(path).map_err(|findings| {
-            let mut faults = Faults::default();
-            findings.0.into_iter().for_each(|finding| faults.add(finding.into()));
-            let error = faults.finish().expect_err("a package that does not load has a finding");
-            error.at(format_args!("{} does not load", path.display()))
-        })
+        Self::read(path).map_err(|findings| Error::from(findings).at(format_args!("{} does not load", path.display())))
     }
 
     pub fn from_tree(path: PathBuf, files: Tree) -> Result<Self, Findings> {
@@ -201,9 +198,8 @@ fn agent_files(files: &Tree, manifest: &Manifest) -> BTreeMap<String, String> {
     found
 }
 
-/// The `agent` of `settings.json`. An official template spells the file `setting.json`.
 fn settings_agent(files: &Tree) -> Option<String> {
-    let file = files.get(SETTINGS).or_else(|| files.get("setting.json"))?;
+    let file = files.get(SETTINGS).or_else(|| files.get(MISSPELT_SETTINGS))?;
     Some(manifest::text(&manifest::parse_object(&file.text().ok()?.text).ok()?["agent"]).to_owned())
 }
 

@@ -43,8 +43,7 @@ impl Pin {
         let redactions = audit::redact(&mut files, &package.files)?;
         let digest = files.digest()?;
         let copy = Package::from_tree(package.path.clone(), files).map_err(|findings| {
-            Error::from(findings.0[0].clone())
-                .at(format_args!("{} does not load without its hidden files", package.name))
+            Error::from(findings).at(format_args!("{} does not load without its hidden files", package.name))
         })?;
         Ok(Self { package: copy, redactions, digest })
     }

@@ -25,6 +25,8 @@ const TRASH: &str = ".agent-team/trash";
 const BACKUPS: &str = ".agent-team/backups";
 /// A replacement lies here just before it takes its place, and the package that it displaced just after.
 const OUTGOING: &str = ".agent-team/outgoing";
+/// Where two folders cannot be swapped, WorkBuddy's list points to a copy here while a package's place is empty.
+const STAND_INS: &str = ".agent-team/stand-ins";
 /// A folder and WorkBuddy's list cannot change in one step. While a name has a file here, the list alone says whether
 /// that package is installed.
 const UNSETTLED: &str = ".agent-team/unsettled";
@@ -145,7 +147,7 @@ impl Shelf {
                 backups.extend(self.discard(&self.place(&name), &name, None)?);
             }
         }
-        self.settle()?;
+        backups.extend(self.settle()?);
         Ok((lock, backups))
     }
 
@@ -153,8 +155,18 @@ impl Shelf {
         [STAGING, TRASH].iter().try_for_each(|scrap| disk::remove(&self.root.join(scrap)))
     }
 
-    fn settle(&self) -> Result<()> {
-        disk::remove(&self.root.join(UNSETTLED))
+    /// Once every package is in its place: has the list point there again, and drops the stand-ins and the marks.
+    fn settle(&self) -> Result<Vec<PathBuf>> {
+        let mut backups = Vec::new();
+        for name in disk::list(&self.root.join(STAND_INS))? {
+            self.point(&name, None)?;
+            backups.extend(self.discard(&self.root.join(STAND_INS).join(&name), &name, None)?);
+        }
+        disk::remove(&self.root.join(UNSETTLED)).map(|()| backups)
+    }
+
+    fn point(&self, name: &str, folder: Option<&str>) -> Result<()> {
+        self.registry(|registry| registry.point(name, folder))?.map_or(Ok(()), |registry| registry.save().map(drop))
     }
 
     /// Puts a package in its place, and registers it where that is needed. On failure nothing has changed.
@@ -172,9 +184,10 @@ impl Shelf {
         let (staging, outgoing) = (self.root.join(STAGING), self.root.join(OUTGOING).join(name));
         let had_one = exists(&place);
         let mut is_old_in_place = had_one;
-        let installed = self.files_to_install(package, digest)?.stage(&staging).and_then(|()| {
+        let files = self.files_to_install(package, digest)?;
+        let installed = files.stage(&staging).and_then(|()| {
             if had_one {
-                self.replace(name, &mut is_old_in_place)?;
+                self.replace(name, &files, &mut is_old_in_place)?;
             } else {
                 self.unsettle(name)?;
                 disk::rename(&staging, &place)?;
@@ -199,9 +212,9 @@ impl Shelf {
         Ok(Shelved { path: place, changed: true, backups: recovered.into_iter().chain(backup).collect() })
     }
 
-    /// Puts the staged package in the place of its namesake, which is then the outgoing one. WorkBuddy looks nowhere
-    /// else, so where the system can swap two folders that place is never empty.
-    fn replace(&self, name: &str, is_old_in_place: &mut bool) -> Result<()> {
+    /// Puts the staged package in the place of its namesake, which is then the outgoing one. WorkBuddy looks only
+    /// where its list points, so that folder is never missing.
+    fn replace(&self, name: &str, files: &Tree, is_old_in_place: &mut bool) -> Result<()> {
         let (staging, outgoing, place) =
             (self.root.join(STAGING), self.root.join(OUTGOING).join(name), self.place(name));
         disk::rename(&staging, &outgoing)?;
@@ -212,6 +225,10 @@ impl Shelf {
                 .try_for_each(|folder| disk::sync_folder(&self.root.join(folder)));
         }
         disk::rename(&outgoing, &staging)?;
+        if self.is_workbuddy {
+            files.publish(&self.root.join(TRASH), &disk::make_folders(&self.root, STAND_INS)?.join(name))?;
+            self.point(name, Some(STAND_INS))?;
+        }
         *is_old_in_place = false;
         disk::rename(&place, &outgoing)?;
         disk::rename(&staging, &place)

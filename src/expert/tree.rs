@@ -194,15 +194,17 @@ impl Tree {
             let (parent, name) = path.rsplit_once('/').unwrap_or(("", path));
             let target = disk::make_folders(folder, parent)?.join(name);
             disk::create(&target, file.bytes()?)?;
-            let private = super::audit::is_key_file(path);
-            if file.executable || private {
-                set_mode(&target, private).map_err(|error| Error::io("set the mode of", &target, error))?;
+            if super::audit::is_key_file(path) {
+                disk::set_mode(&target, Some(0o600))?;
+            } else if file.executable {
+                // Whoever may read it may run it, which follows the umask.
+                disk::set_mode(&target, disk::mode(&target).map(|mode| mode | (mode & 0o444) >> 2))?;
             }
         }
         Ok(())
     }
 
-    /// Writes the files as the new folder `target`, all or nothing.
+    /// Writes the files as the folder `target`, which is new or empty. On failure nothing is left.
     pub fn create(&self, target: &Path) -> Result<()> {
         let target = std::path::absolute(target).map_err(|error| Error::io("find", target, error))?;
         let is_empty_folder = !target.is_symlink() && fs::read_dir(&target).is_ok_and(|mut list| list.next().is_none());
@@ -210,7 +212,26 @@ impl Tree {
             return Err(Error::new(Code::Conflict, format!("{} already exists", target.display()))
                 .hint("name a folder that does not exist yet"));
         }
-        self.publish(&target.with_file_name(format!(".agent-team-{}.tmp", ids::random_hex(8))), &target)
+        let scratch = format!(".agent-team-{}.tmp", ids::random_hex(8));
+        match is_empty_folder {
+            true => self.fill(&target.join(scratch), &target),
+            false => self.publish(&target.with_file_name(scratch), &target),
+        }
+    }
+
+    /// Writes into an empty folder without replacing it, since a shell may stand in it. The manifest's folder sorts
+    /// first and so comes last: before that it is no package.
+    fn fill(&self, staging: &Path, target: &Path) -> Result<()> {
+        let mut names = Vec::new();
+        let filled = self.stage(staging).and_then(|()| {
+            names = disk::list(staging)?;
+            names.iter().rev().try_for_each(|name| disk::rename(&staging.join(name), &target.join(name)))
+        });
+        if filled.is_err() {
+            names.iter().for_each(|name| drop(disk::remove(&target.join(name))));
+        }
+        let _ = disk::remove(staging);
+        filled
     }
 }
 
@@ -308,21 +329,7 @@ fn is_executable(found: &fs::Metadata) -> bool {
     std::os::unix::fs::PermissionsExt::mode(&found.permissions()) & 0o100 != 0
 }
 
-/// Closes a file to other users, or else makes it executable.
-#[cfg(unix)]
-fn set_mode(path: &Path, private: bool) -> io::Result<()> {
-    use std::os::unix::fs::PermissionsExt;
-    let mode = fs::metadata(path)?.permissions().mode();
-    // Whoever may read it may run it, which follows the umask.
-    fs::set_permissions(path, fs::Permissions::from_mode(if private { 0o600 } else { mode | (mode & 0o444) >> 2 }))
-}
-
 #[cfg(not(unix))]
 fn is_executable(_: &fs::Metadata) -> bool {
     false
-}
-
-#[cfg(not(unix))]
-fn set_mode(_: &Path, _: bool) -> io::Result<()> {
-    Ok(())
 }

@@ -67,18 +67,30 @@ impl Registry {
 
     pub fn add(&self, name: &str, description: &str) {
         let fields = [("name", name.to_owned()), ("source", source(name)), ("description", description.to_owned())];
-        let found = self.positions(name).find_map(|at| Some((at, self.plugins().elements().get(at)?.as_object()?)));
-        let Some((at, entry)) = found else {
+        if !self.update(name, &fields) {
             let fields = fields.map(|(key, value)| (key.to_owned(), CstInputValue::String(value)));
             self.plugins().append(CstInputValue::Object(fields.into()));
-            return;
-        };
-        for (key, value) in fields.into_iter().filter(|(key, value)| self.entries[at][key] != value.as_str()) {
+        }
+    }
+
+    /// Has a listed package read from `folder` of the marketplace, or with `None` from its own place again.
+    pub fn point(&self, name: &str, folder: Option<&str>) {
+        let source = folder.map_or_else(|| source(name), |folder| format!("./{folder}/{name}"));
+        self.update(name, &[("name", name.to_owned()), ("source", source)]);
+    }
+
+    /// False if the package has no entry.
+    fn update(&self, name: &str, fields: &[(&str, String)]) -> bool {
+        let found = self.positions(name).find_map(|at| Some((at, self.plugins().elements().get(at)?.as_object()?)));
+        let Some((at, entry)) = found else { return false };
+        for (key, value) in fields.iter().filter(|(key, value)| self.entries[at][key] != value.as_str()) {
+            let value = CstInputValue::String(value.clone());
             match entry.get(key) {
-                Some(field) => field.set_value(CstInputValue::String(value)),
-                None => drop(entry.append(key, CstInputValue::String(value))),
+                Some(field) => field.set_value(value),
+                None => drop(entry.append(key, value)),
             }
         }
+        true
     }
 
     pub fn remove(&self, name: &str) {

@@ -204,7 +204,9 @@ pub fn exchange(one: &Path, other: &Path) -> Result<bool> {
     #[cfg(not(any(target_os = "linux", target_os = "macos")))]
     let swap = || Err::<(), _>(other);
     // Whatever else is wrong, the plain moves to which the caller then turns report it.
-    fault::point("exchange").map(|()| swap().is_ok()).map_err(|error| Error::io("move", one, error))
+    fault::point("exchange")
+        .map(|()| fault::may_swap() && swap().is_ok())
+        .map_err(|error| Error::io("move", one, error))
 }
 
 /// Removes a file, a link or a whole folder. An absent one is fine. It does not sync.

@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::expert::Package;
 use crate::expert::finding::Findings;
 use crate::expert::manifest::{self, Localized, text};
-use crate::expert::package::SETTINGS;
+use crate::expert::package::{MISSPELT_SETTINGS, SETTINGS};
 use crate::model::text::list;
 
 const STOCK_NAMES: [&str; 8] = ["张三", "李四", "王五", "赵六", "小明", "某某", "john doe", "jane doe"];
@@ -37,8 +37,8 @@ pub fn check(package: &Package, findings: &mut Findings) {
 fn settings(package: &Package, findings: &mut Findings) {
     let (manifest, lead) = (&package.manifest, package.entry.as_str());
     match package.files.get(SETTINGS).map(|file| manifest::parse_object(&file.text()?.text)) {
-        None if package.files.has("setting.json") => {
-            findings.add("TEAM-04", SETTINGS, "it is misspelt as setting.json")
+        None if package.files.has(MISSPELT_SETTINGS) => {
+            findings.add("TEAM-04", SETTINGS, format!("it is misspelt as {MISSPELT_SETTINGS}"))
         }
         None => findings.add("TEAM-04", SETTINGS, "the file is missing"),
         Some(Err(error)) => findings.add("TEAM-04", SETTINGS, error.message),

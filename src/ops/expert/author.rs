@@ -231,7 +231,7 @@ pub fn pack(call: &Call, request: Pack) -> Result<Packed> {
 
 /// What is handed on must be valid by itself, and give away no credential.
 fn check_packed(package: &Package, files: &Tree, allow_secrets: bool) -> Result<()> {
-    let packed = Package::from_tree(package.path.clone(), files.clone()).map_err(|fatal| fatal.0[0].clone().into());
+    let packed = Package::from_tree(package.path.clone(), files.clone()).map_err(Error::from);
     packed.and_then(|packed| require_valid(&packed)).map_err(|error| error.at("without its hidden files and dist/"))?;
     let secrets = audit::shipped_secrets(files)?;
     if allow_secrets || secrets.is_empty() {

@@ -59,7 +59,7 @@ pub fn export(call: &Call, request: Request) -> Result<Exported> {
     let blueprint = export::blueprint(&name, layer.lang, &sources)?;
     let mut files = blueprint.build();
     super::report_redactions(call, &audit::redact(&mut files, &Tree::default())?);
-    require_valid(&Package::from_tree(path.clone(), files.clone()).map_err(|fatal| fatal.0[0].clone())?)?;
+    require_valid(&Package::from_tree(path.clone(), files.clone())?)?;
     files.create(&path)?;
     Ok(Exported { name, path, agents: blueprint.personas.into_iter().map(|persona| persona.id).collect() })
 }

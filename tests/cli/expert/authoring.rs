@@ -153,3 +153,22 @@ fn pack_refuses_an_invalid_package_a_secret_and_somebody_elses_file() {
     assert!(!project.refused("expert pack packages/changelog-editor", ".mcp.json:9").contains("not-a-real-key"));
     project.ok("expert pack packages/changelog-editor --allow-secrets");
 }
+
+#[cfg(unix)]
+#[test]
+fn a_package_made_in_an_empty_folder_is_there_for_a_shell_that_stands_in_it() {
+    use std::os::unix::fs::MetadataExt;
+    let project = with_library(Project::new());
+    fs::create_dir(project.path("here")).unwrap();
+    let folder = || fs::metadata(project.path("here")).unwrap().ino();
+    let before = folder();
+    project.ok("-C here expert new poet --type agent --output .");
+    assert_eq!(folder(), before);
+    project.ok("expert new poet --type agent");
+    let names = |folder: &str| {
+        let entries = project.path(folder).read_dir().unwrap();
+        entries.map(|entry| entry.unwrap().file_name()).collect::<std::collections::BTreeSet<_>>()
+    };
+    assert_eq!(names("here"), names("poet"));
+    assert_eq!(project.read(&format!("here/{MANIFEST}")), project.read(&format!("poet/{MANIFEST}")));
+}

@@ -31,8 +31,9 @@ fn installed(project: &Project) -> Option<String> {
 fn in_workbuddy(project: &Project) -> Option<(String, String)> {
     let list = fs::read(project.path(&format!("{OWN}/.codebuddy-plugin/marketplace.json"))).ok()?;
     let list: Value = serde_json::from_slice(&list).unwrap();
-    let described = column(&list["plugins"], "description").pop()?.to_owned();
-    Some((project.read(&format!("{OWN}/plugins/tiny/agents/tiny.md")).replace("Persona ", ""), described))
+    let entry = list["plugins"].get(0)?;
+    let [source, described] = ["source", "description"].map(|key| entry[key].as_str().unwrap());
+    Some((project.read(&format!("{OWN}/{source}/agents/tiny.md")).replace("Persona ", ""), described.to_owned()))
 }
 
 /// A project in which `command` has installed the version `old`, and whose source is now at version 2.
@@ -90,6 +91,25 @@ fn a_first_install_into_workbuddy_is_all_or_nothing() {
 #[test]
 fn a_replacing_install_into_workbuddy_is_all_or_nothing() {
     install_is_all_or_nothing("--workbuddy", Some("1"));
+}
+
+#[test]
+fn without_a_swap_workbuddy_still_never_misses_a_package_that_is_being_replaced() {
+    let command = "expert install ./tiny --workbuddy";
+    let start = || {
+        let mut project = start(command, Some("1"));
+        project.set_env("AGENT_TEAM_TEST_NO_SWAP", "1");
+        project
+    };
+    sweep(start, command, |project, ran, fault| {
+        let (ours, theirs) = (installed(project).unwrap(), in_workbuddy(project).unwrap().0);
+        let expected = if ran.code == Some(0) { "2" } else { "1" };
+        assert!(fault == Fault::Abort || (ours == expected && theirs == expected), "{ours} {theirs} after {ran:?}");
+        project.ok(command);
+        assert_eq!(in_workbuddy(project), Some(("2".into(), "2".into())));
+        assert!(project.read(&format!("{OWN}/.codebuddy-plugin/marketplace.json")).contains("\"./plugins/tiny\""));
+        assert_eq!(personas(project, ""), 2, "{ran:?}");
+    });
 }
 
 #[test]
