@@ -224,6 +224,19 @@ fn work_that_failed_after_its_acknowledgement_is_in_its_lane_live_and_in_a_file(
 }
 
 #[test]
+fn a_verdict_goes_out_of_date_with_its_files_only_until_the_work_is_closed() {
+    let project = Project::team();
+    let work = project.completed("dev", "");
+    let audit = project.enqueue("test", &format!("--reviews {work}"));
+    project.audit(&audit, "pass");
+    project.write("src/app.txt", "v2\n");
+    let (board, paths) = (Board::of(&project), [&work, &audit].map(|id| format!("/task/{id}")));
+    paths.iter().for_each(|path| assert!(!board.page(path, &["review out of date"]).contains("review passed")));
+    project.ok(&format!("task ack {work} {audit} --reason 'Only a typo' {AS_LEAD}"));
+    paths.iter().for_each(|path| assert!(!board.page(path, &["review passed"]).contains("out of date")));
+}
+
+#[test]
 fn a_temporary_task_shows_where_it_is() {
     let (project, id) = with_outsourced_task();
     let steps = [r#""done">执行中<"#, r#"aria-current="step">待统筹接收<"#, r#""ahead">集成测试<"#];

@@ -18,7 +18,6 @@ use crate::model::text::receipt;
 use crate::ops::change::Snapshot;
 use crate::ops::log::Logged;
 use crate::ops::status::Survey;
-use crate::ops::task::Shown;
 use crate::ops::{Call, Outcome};
 use crate::store::{Depth, disk};
 use crate::views::board::{EXPORT_MARK, Frame, Medium, Pages};
@@ -129,7 +128,7 @@ fn task_pages(
     let (mut html, mut rows) = (String::with_capacity(TASK_BYTES), Vec::new());
     for batch in ids.chunks(BATCH) {
         // A record that has become unreadable meanwhile counts as left out.
-        let batch: Vec<_> = batch.iter().filter_map(|id| Shown::of(snapshot, *id).ok()).collect();
+        let batch: Vec<_> = batch.iter().filter_map(|id| task::read(snapshot, *id).ok()).collect();
         let survey = Survey::of(snapshot)?;
         let asks = Group::User.entries(&survey);
         for shown in &batch {

@@ -20,7 +20,6 @@ use super::Call;
 use super::change::Snapshot;
 use super::log::Logged;
 use super::status::{Survey, project_name};
-use super::task::Shown;
 use crate::error::{Code, Error, Result};
 use crate::model::Lang;
 use crate::store::Depth;
@@ -42,7 +41,7 @@ pub fn page(call: &Call, route: &Route, revision: &str) -> Result<String> {
     let mut snapshot = Snapshot::take(call, depth)?;
     let pages = Pages::new(snapshot.layer.lang, Medium::Live)?;
     let shown = match route {
-        Route::Task(given) => Some(snapshot.index.resolve(given).and_then(|id| Shown::of(&mut snapshot, id))?),
+        Route::Task(given) => Some(snapshot.index.resolve(given).and_then(|id| task::read(&mut snapshot, id))?),
         _ => None,
     };
     let survey = Survey::of(&mut snapshot)?;

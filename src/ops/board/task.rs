@@ -4,14 +4,16 @@ use serde::Serialize;
 
 use super::groups::{self, labelled};
 use super::{Part, events_or_warning};
+use crate::error::Result;
 use crate::model::lang::in_project;
 use crate::model::task::{Review, Summary, no_report};
 use crate::model::{TaskId, front_matter, paths, text};
 use crate::ops::Call;
+use crate::ops::change::Snapshot;
 use crate::ops::log::{self, Logged};
 use crate::ops::status::{Entry, Survey};
-use crate::ops::task::Shown;
-use crate::store::project_files;
+use crate::ops::task::{Shown, review};
+use crate::store::{Index, Layer, project_files};
 use crate::views::board::{Happening, Step, history, lifecycle};
 use crate::views::status::{Flag, Item, Tone};
 
@@ -61,6 +63,19 @@ struct Report {
     /// `None` if the file cannot be read.
     body: Option<String>,
     bytes_left_out: usize,
+}
+
+pub fn read(snapshot: &mut Snapshot, id: TaskId) -> Result<Shown> {
+    Shown::judged_by(review_while_current, snapshot, id)
+}
+
+/// As in `status`: once a task and its audit are both closed, later changes to its files outdate no verdict.
+fn review_while_current(layer: &Layer, index: &Index, audit: &Summary) -> Review {
+    let subject = audit.reviews.and_then(|(id, _)| index.tasks().get(id));
+    match audit.is_current() || subject.is_some_and(Summary::is_current) {
+        true => review(layer, index, audit),
+        false => Review::of(audit, subject, false),
+    }
 }
 
 /// The events about one task, or about all, oldest first.

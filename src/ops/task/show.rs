@@ -8,13 +8,13 @@ use serde::{Deserialize, Serialize};
 
 use super::arguments::TaskArg;
 use super::list::Row;
-use super::review::{report_changed, review, reviews_of};
+use super::review::{report_changed, review};
 use crate::error::Result;
-use crate::model::task::{Dependency, Key, Progress, Review, Task};
+use crate::model::task::{Dependency, Key, Progress, Review, Summary, Task};
 use crate::model::{Lang, TaskId, text};
 use crate::ops::change::Snapshot;
 use crate::ops::{Call, Outcome};
-use crate::store::{Depth, project_files};
+use crate::store::{Depth, Index, Layer, project_files};
 use crate::views::next_steps;
 
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
@@ -63,7 +63,16 @@ pub fn show(call: &Call, request: Show) -> Result<Shown> {
 }
 
 impl Shown {
-    pub fn of(Snapshot { layer, index, .. }: &mut Snapshot, id: TaskId) -> Result<Self> {
+    pub fn of(snapshot: &mut Snapshot, id: TaskId) -> Result<Self> {
+        Self::judged_by(review, snapshot, id)
+    }
+
+    /// `review` says where an audit stands.
+    pub fn judged_by(
+        review: fn(&Layer, &Index, &Summary) -> Review,
+        Snapshot { layer, index, .. }: &mut Snapshot,
+        id: TaskId,
+    ) -> Result<Self> {
         let task = index.read(id)?;
         let row = Row::new(index.tasks().get(id).cloned().unwrap_or_else(|| task.summary()), layer.lang);
         if !row.task.is_open() {
@@ -87,7 +96,7 @@ impl Shown {
             round: row.task.round,
             verdict: row.task.verdict_word(),
             review: row.task.reviews.map(|_| review(layer, index, &row.task)),
-            reviews: reviews_of(layer, index, id),
+            reviews: tasks.reviews_of(id).into_iter().map(|audit| review(layer, index, audit)).collect(),
             waits_for: waits_for.collect(),
             unblocks: tasks.dependents(id).map(|other| other.task_id).filter(|other| *other != id).collect(),
             missing_artifacts: project_files::missing(layer, &task.artifacts).into_iter().map(str::to_owned).collect(),
