@@ -11,7 +11,7 @@ use sha2::{Digest, Sha256};
 
 use super::finding::Finding;
 use crate::error::{Code, Error, Result};
-use crate::model::ids;
+use crate::model::{endings, ids};
 use crate::store::disk;
 
 /// The most that a package may hold, unpacked, in bytes.
@@ -72,7 +72,7 @@ impl File {
         }
         let bytes = self.bytes()?.into_owned();
         let had_bom = bytes.starts_with("\u{feff}".as_bytes());
-        Ok(Text { text: with_lf(&disk::decode(bytes)?), had_bom })
+        Ok(Text { text: endings::with_lf(&disk::decode(bytes)?).into_owned(), had_bom })
     }
 }
 
@@ -81,10 +81,6 @@ impl File {
 pub struct Text {
     pub text: String,
     pub had_bom: bool,
-}
-
-pub fn with_lf(text: &str) -> String {
-    text.replace("\r\n", "\n").replace('\r', "\n")
 }
 
 /// Counts what has been read against the limits.

@@ -20,7 +20,7 @@ use super::shelf::Origin;
 use super::tree::{self, DOWNLOADED_AT, File, ORIGIN, Tree};
 use super::{Package, prompt, visible};
 use crate::error::Result;
-use crate::model::text;
+use crate::model::{endings, text};
 
 /// Each check's id, side and subject.
 pub const CHECKS: [(&str, &str, &str); 13] = [
@@ -117,7 +117,7 @@ pub fn shipped_secrets(files: &Tree) -> Result<Vec<(String, usize)>> {
 fn readable(path: &str, bytes: &[u8]) -> Option<String> {
     let is_binary =
         (bytes.starts_with(b"%PDF-") || bytes.iter().take(4096).any(|byte| *byte == 0)) && !path.ends_with(".md");
-    (!is_binary).then(|| tree::with_lf(String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}')))
+    (!is_binary).then(|| endings::plain(bytes))
 }
 
 fn injected(package: &Package, secrets: &Secrets, notes: &mut Notes) {

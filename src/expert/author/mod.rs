@@ -11,7 +11,7 @@ use serde_json::{Map, Value, json};
 use super::manifest::{Kind, Localized, PLACES};
 use super::package::{SETTINGS, skills_at};
 use super::tree::Tree;
-use crate::model::{Lang, json};
+use crate::model::{Lang, endings, json};
 
 /// The turns that a lead needs to see a whole workflow through.
 const LEAD_TURNS: u32 = 150;
@@ -210,7 +210,7 @@ impl LeadBody<'_> {
 }
 
 fn render(template: &str, values: &impl Serialize) -> String {
-    let rendered = crate::views::documents::engine().render_str(&template.replace("\r\n", "\n"), Serde(values));
+    let rendered = crate::views::documents::engine().render_str(&endings::with_lf(template), Serde(values));
     rendered.expect("the compiled-in templates are valid")
 }
 

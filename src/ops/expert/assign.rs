@@ -187,7 +187,7 @@ impl Outcome for Assigned {
     fn text(&self) -> String {
         let labels = visible::line(&text::list(self.experts.iter().map(PinnedExpert::label)));
         let first = receipt!("EXPERT_OK", self.department, if labels.is_empty() { "none" } else { &labels });
-        let mut lines = vec![if self.idempotent { format!("{first} | idempotent") } else { first }];
+        let mut lines = vec![text::retried(first, self.idempotent)];
         for expert in &self.experts {
             let folder = in_project(&expert.folder());
             lines.push(visible::line(&format!("{} {} is pinned in {folder}", expert.title, expert.version)));

@@ -10,6 +10,7 @@ use crate::error::{Code, Error, Result};
 use crate::expert::author::export::{self, Source};
 use crate::expert::tree::Tree;
 use crate::expert::{Package, audit, author};
+use crate::model::endings;
 use crate::model::managed::{DOCUMENT, TEAM_RULES};
 use crate::model::team::{Department, Team};
 use crate::model::text::{self, receipt};
@@ -66,7 +67,8 @@ pub fn export(call: &Call, request: Request) -> Result<Exported> {
 
 /// All of a role document that we did not generate, within the managed blocks or around them.
 fn additions(layer: &Layer, team: &Team, name: &str, department: &Department) -> Result<String> {
-    let role = layer.read(&layer.names().of(name, layer.names().role))?.unwrap_or_default().replace("\r\n", "\n");
+    let role = layer.read(&layer.names().of(name, layer.names().role))?.unwrap_or_default();
+    let role = endings::with_lf(&role);
     let role = match TEAM_RULES.find(&role)? {
         Some(block) if !block.is_edited() => TEAM_RULES.remove(&role)?,
         _ => TEAM_RULES.strip(&role),

@@ -71,12 +71,10 @@ impl Installed {
         let path = &self.shelved.path;
         let mut first =
             receipt!(token, visible::line(&self.name), visible::line(&self.version), self.kind, shown(path));
-        match &self.replaced {
-            _ if !self.shelved.changed => first.push_str(" | idempotent"),
-            Some(version) => first = format!("{first} | {}", receipt!(format!("replaced {}", visible::line(version)))),
-            None => {}
+        if let Some(version) = &self.replaced {
+            first = format!("{first} | replaced {}", text::field(&visible::line(version)));
         }
-        let mut lines = vec![first];
+        let mut lines = vec![text::retried(first, !self.shelved.changed)];
         lines.extend(backup_lines(&self.shelved));
         lines.push(format!("audit: {}", check::summary(&self.audit)));
         lines.push(format!("before using it, read: {}", command("audit", path)));

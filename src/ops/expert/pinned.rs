@@ -9,7 +9,7 @@ use crate::expert::prompt::{self, Part};
 use crate::model::lang::in_project;
 use crate::model::managed::{DOCUMENT, TEAM_RULES};
 use crate::model::team::{Department, PinnedExpert, Team};
-use crate::model::{Lang, text};
+use crate::model::{Lang, endings, text};
 use crate::ops::Call;
 use crate::store::Layer;
 
@@ -83,7 +83,7 @@ pub fn persona(call: &Call, layer: &Layer, team: &Team, name: &str) -> Result<Op
         )
         .hint("agent-team scaffold . --upgrade-collaboration")
     })?;
-    let role = DOCUMENT.strip(&role.replace("\r\n", "\n"));
+    let role = DOCUMENT.strip(&endings::with_lf(&role));
     let role = TEAM_RULES.strip(&role);
     Ok(Some(Persona { prompt: prompt::assemble(layer.lang, Some(&role), &parts.collect::<Vec<_>>())?, max_turns }))
 }

@@ -14,7 +14,7 @@ use crate::expert::{Package, author, library, visible};
 use crate::model::managed::TEAM_RULES;
 use crate::model::role::{LEAD, Role, Tier};
 use crate::model::staffing::{self, Seat};
-use crate::model::{Lang, paths, text};
+use crate::model::{Lang, endings, paths, text};
 use crate::ops::Call;
 use crate::ops::scaffold::{self, Scaffolded};
 
@@ -122,7 +122,8 @@ fn member_seat(package: &Package, person: &Person, audits: bool, lang: Lang, tak
 }
 
 fn lead_rules(package: &Package, seats: &[Seat], lang: Lang) -> String {
-    let mut rules = lang.pick(include_str!("zh/lead-rules.md"), include_str!("en/lead-rules.md")).replace("\r\n", "\n");
+    let mut rules =
+        endings::with_lf(lang.pick(include_str!("zh/lead-rules.md"), include_str!("en/lead-rules.md"))).into_owned();
     // A long SOP is in the prompt; `onboard` has room for its outline only.
     for (title, body) in package.agents[&package.entry].phases().into_iter().take(10) {
         let words: Vec<_> = [title, &body]
@@ -139,5 +140,5 @@ fn lead_rules(package: &Package, seats: &[Seat], lang: Lang) -> String {
 }
 
 fn member_rules(lang: Lang) -> String {
-    lang.pick(include_str!("zh/member-rules.md"), include_str!("en/member-rules.md")).replace("\r\n", "\n")
+    endings::with_lf(lang.pick(include_str!("zh/member-rules.md"), include_str!("en/member-rules.md"))).into_owned()
 }
