@@ -19,7 +19,7 @@ use clap::{FromArgMatches, Parser, Subcommand};
 
 use self::reply::Runner;
 use crate::error::{Code, Error, Result};
-use crate::model::text;
+
 use crate::ops::{self, Call};
 use crate::{env, hook, mcp};
 
@@ -130,10 +130,8 @@ pub fn run(arguments: &[OsString]) -> u8 {
     let runner = Runner { call: Call::from_environment(project.clone().unwrap_or_else(|| ".".into())), json: cli.json };
     cli.command.run(&runner).unwrap_or_else(|mut error| {
         // A hint has to run from where this command did.
-        if let Some((hint, project)) =
-            error.hint.as_mut().zip(project).filter(|(hint, _)| hint.starts_with("agent-team "))
-        {
-            hint.insert_str("agent-team".len(), &format!(" -C {}", text::shell_word(&project.to_string_lossy())));
+        if let Some((hint, project)) = error.hint.as_mut().zip(project) {
+            *hint = parse::with_project(hint, &project);
         }
         refuse(&error, path, &runner.call.take_warnings(), cli.json)
     })
@@ -152,12 +150,13 @@ fn explain_usage(error: &clap::Error, arguments: &[OsString]) -> u8 {
 }
 
 fn refuse(error: &Error, path: Vec<String>, warnings: &[String], json: bool) -> u8 {
-    let token = match path.first().map(String::as_str) {
-        None => "USAGE_ERROR".to_owned(),
-        Some("temporary") => "TEMP_ERROR".to_owned(),
-        Some(command) => format!("{}_ERROR", command.to_uppercase()),
+    let (token, exit_code) = match path.first().map(String::as_str) {
+        None => ("USAGE".to_owned(), error.exit_code),
+        Some("temporary") => ("TEMP".to_owned(), error.exit_code),
+        Some("hook") => ("HOOK".to_owned(), hook::FAILED),
+        Some(command) => (command.to_uppercase(), error.exit_code),
     };
     let help = ["agent-team".to_owned()].into_iter().chain(path).collect::<Vec<_>>().join(" ") + " --help";
-    let exit_code = reply::refuse(&token, error, &help, warnings, json);
-    if token == "HOOK_ERROR" { hook::FAILED } else { exit_code }
+    reply::refuse(&format!("{token}_ERROR"), error, &help, warnings, json);
+    exit_code
 }

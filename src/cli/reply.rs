@@ -45,7 +45,7 @@ impl Runner {
 }
 
 /// Prints a refusal: the token and the cause, any warnings, and last the hint.
-pub fn refuse(token: &str, error: &Error, default_hint: &str, warnings: &[String], as_json: bool) -> u8 {
+pub fn refuse(token: &str, error: &Error, default_hint: &str, warnings: &[String], as_json: bool) {
     let hint = error.hint.as_deref().unwrap_or(default_hint);
     if as_json {
         let mut reply = json!({"ok": false, "error": {"code": error.code, "message": error.message, "hint": hint}});
@@ -56,7 +56,6 @@ pub fn refuse(token: &str, error: &Error, default_hint: &str, warnings: &[String
         let _ = print(&reply.to_string());
     }
     print_error(&error.refusal(token, warnings, default_hint));
-    error.exit_code
 }
 
 /// Writes `text` and a newline to standard output. A reader that has left is no fault: `| head` does that.

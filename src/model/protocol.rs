@@ -29,20 +29,20 @@ impl Protocol {
         Self { protocol_version, generator, generated_on, timezone, extra: Extra::default() }
     }
 
-    /// Refuses a layer of any other version, with the way to bring the two together.
-    pub fn require_current(&self) -> Result<()> {
+    /// Refuses a layer of any other version. `upgrade` gives the hint for an older one.
+    pub fn require_current(&self, upgrade: impl FnOnce() -> String) -> Result<()> {
         let found = &self.protocol_version;
         let (relation, hint) = match version(found)?.cmp(&version(VERSION)?) {
             std::cmp::Ordering::Equal => return Ok(()),
-            std::cmp::Ordering::Less => ("older", UPGRADE_HINT),
-            std::cmp::Ordering::Greater => ("newer", "update the agent-team program, then run this command again"),
+            std::cmp::Ordering::Less => ("older", upgrade()),
+            std::cmp::Ordering::Greater => {
+                ("newer", "update the agent-team program, then run this command again".to_owned())
+            }
         };
         let message = format!("the layer has protocol {found}, {relation} than this program's {VERSION}");
         Err(Error::new(Code::Protocol, message).hint(hint))
     }
 }
-
-pub const UPGRADE_HINT: &str = "agent-team scaffold . --upgrade-collaboration --dry-run";
 
 /// The numbers of a version, in an order that compares.
 pub fn version(text: &str) -> Result<[u32; 3]> {

@@ -10,15 +10,10 @@ use crate::store::{Layer, disk};
 use crate::views::derived::Derived;
 use crate::views::inbox;
 
-/// Every derived file as the records say it should be.
-pub fn expected(layer: &Layer, team: &Team, tasks: &Tasks) -> Vec<Derived> {
-    Derived::all(layer.lang, team, tasks)
-}
-
 /// Rewrites those that differ, and returns each that it could not, with the cause. The caller holds the layer's lock.
 pub fn refresh(call: &Call, layer: &Layer, team: &Team, tasks: &Tasks) -> Vec<(String, Error)> {
     let failure = |derived: Derived| write(call, layer, tasks, &derived).err().map(|error| (derived.file, error));
-    expected(layer, team, tasks).into_iter().filter_map(failure).collect()
+    Derived::all(layer.lang, team, tasks).into_iter().filter_map(failure).collect()
 }
 
 fn write(call: &Call, layer: &Layer, tasks: &Tasks, derived: &Derived) -> Result<()> {

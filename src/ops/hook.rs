@@ -2,10 +2,10 @@
 
 use super::change::Snapshot;
 use super::news::News;
-use super::task::Calling;
+
 use super::{Call, hosted, onboard};
 use crate::error::{Code, Error, Result};
-use crate::model::task::Key;
+use crate::model::task::{Calling, Key};
 use crate::model::team::Standing;
 use crate::model::{Lang, temporary, text};
 use crate::store::{Depth, project_files};

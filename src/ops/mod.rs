@@ -15,6 +15,8 @@ pub mod log;
 pub mod mistake;
 mod news;
 pub mod onboard;
+mod outcome;
+mod request;
 pub mod roles;
 pub mod scaffold;
 pub mod session;
@@ -23,4 +25,6 @@ pub mod status;
 pub mod task;
 pub mod temporary;
 
-pub use self::call::{Call, Outcome, how_to_get_the_rest, list_text, long_text, request_digest};
+pub use self::call::Call;
+pub use self::outcome::{Outcome, how_to_get_the_rest, list_text};
+pub use self::request::{long_text, request_digest};

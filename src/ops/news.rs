@@ -5,11 +5,10 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::task::{Calling, callings};
 use crate::error::Result;
 use crate::model::json;
 use crate::model::lang::LOCKS;
-use crate::model::task::{Summary, Tasks};
+use crate::model::task::{Calling, Summary, Tasks};
 use crate::model::team::{Department, Mode, Team};
 use crate::store::{Layer, disk};
 
@@ -41,7 +40,7 @@ impl<'a> News<'a> {
             return Ok(Vec::new());
         }
         let shown = self.load();
-        let mut new = callings(self.tasks, self.team, self.department, false);
+        let mut new = self.tasks.callings(self.team, self.department, false);
         new.retain(|(_, task)| !shown.work.contains(&key(task)));
         let still_there = self.tasks.open().map(key).filter(|key| shown.work.contains(key));
         self.save(&shown, still_there.chain(new.iter().map(|(_, task)| key(task))).collect())?;

@@ -165,26 +165,23 @@ fn commands(
         commands.extend(next_steps::for_task(
             &Summary { execution_state: State::Claimed, ..(*next).clone() },
             snapshot.tasks(),
+            frozen,
         ));
     }
     for task in
         [&agenda.questions, &agenda.to_acknowledge, &agenda.proposals].into_iter().filter_map(|list| list.first())
     {
         commands.push(format!("agent-team task show {}", task.task_id));
-        commands.extend(next_steps::for_task(task, snapshot.tasks()));
+        commands.extend(next_steps::for_task(task, snapshot.tasks(), frozen));
     }
     if entry.is_lead() {
         commands.push("agent-team status".to_owned());
-        commands.push(
-            "agent-team task enqueue --department ROLE --title TEXT --details TEXT --acceptance-exit TEXT --failure-path TEXT".to_owned(),
-        );
+        let enqueue = "agent-team task enqueue --department ROLE --title TEXT --details TEXT --acceptance-exit TEXT --failure-path TEXT";
+        commands.extend((!frozen).then(|| enqueue.to_owned()));
     } else if shown.is_none() {
         commands.push(format!("agent-team task watch --department {role} --timeout 600"));
     }
-    let starts_work = |command: &String| {
-        ["claim", "resume", "enqueue", "accept", "rework"].contains(&command.split(' ').nth(2).unwrap_or(""))
-    };
     let mut offered = std::collections::HashSet::new();
-    commands.retain(|command| !(frozen && starts_work(command)) && offered.insert(command.clone()));
+    commands.retain(|command| offered.insert(command.clone()));
     commands
 }

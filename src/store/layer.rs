@@ -11,7 +11,7 @@ use crate::clock::Moment;
 use crate::error::{Code, Error, Result};
 use crate::model::dispatch::Dispatch;
 use crate::model::lang::{DISPATCH, LAYER, LOCKS, Names, in_project};
-use crate::model::protocol::{Protocol, UPGRADE_HINT};
+use crate::model::protocol::Protocol;
 use crate::model::team::Team;
 use crate::model::{Lang, ids, json, text};
 
@@ -31,13 +31,7 @@ impl Layer {
     /// Finds the layer from any folder of the project, and refuses one of another version.
     pub fn open(start: &Path) -> Result<Self> {
         let layer = Self::open_any_version(locate::project(start)?)?;
-        layer.protocol.require_current().map_err(|error| {
-            // The hint names the project as `.`, which holds only in its root.
-            let is_here = std::env::current_dir().is_ok_and(|here| here == layer.root());
-            let root = if is_here { ".".into() } else { layer.root().to_string_lossy() };
-            let hint = error.hint.as_ref().map(|hint| hint.replace(" . ", &format!(" {} ", text::shell_word(&root))));
-            Error { hint, ..error }
-        })?;
+        layer.protocol.require_current(|| layer.place.upgrade_preview())?;
         Ok(layer)
     }
 
@@ -50,7 +44,8 @@ impl Layer {
             }
         }
         let [zh, en] = [Lang::Zh, Lang::En].map(|lang| lang.names().protocol);
-        Err(Error::new(Code::Protocol, format!("{} has neither {zh} nor {en}", folder.display())).hint(UPGRADE_HINT))
+        Err(Error::new(Code::Protocol, format!("{} has neither {zh} nor {en}", folder.display()))
+            .hint(place.upgrade_preview()))
     }
 
     /// The layer that `root` is about to have, whatever its version file says now.
@@ -125,6 +120,11 @@ impl Layer {
         })
     }
 
+    /// For what only offers steps: whether the switch can be read, and says that work may start.
+    pub fn takes_new_work(&self) -> bool {
+        self.dispatch().is_ok_and(|dispatch| !dispatch.is_frozen())
+    }
+
     /// Keeps a copy of text that is about to be replaced, and returns its path within the project.
     pub fn copy_aside(&self, relative: &str, bytes: &[u8]) -> Result<String> {
         let copy = format!("{}/{}/{relative}", self.names().backups, ids::operation_id("EDIT", self.now()?));
@@ -140,7 +140,11 @@ fn read_record<T: DeserializeOwned>(folder: &Path, name: &str) -> Result<Option<
 
 /// The refusal for a record that cannot be used. `relative` is its path within the layer.
 pub fn damaged(relative: &str, cause: Error) -> Error {
+    Error::new(Code::Damaged, format!("{} is damaged: {cause}", in_project(relative))).hint(how_to_restore(relative))
+}
+
+/// The way out for a file of the layer that only its history can mend.
+pub fn how_to_restore(relative: &str) -> String {
     let path = in_project(relative);
-    Error::new(Code::Damaged, format!("{path} is damaged: {cause}"))
-        .hint(format!("have the user restore a sound version; git log -p -- {path} shows the earlier ones"))
+    format!("have the user restore a sound version; git log -p -- {} shows the earlier ones", text::shell_word(&path))
 }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::error::{Code, Error, Result};
 use crate::model::lang::LAYER;
 use crate::model::paths::PRIVATE;
+use crate::model::text;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Place {
@@ -13,6 +14,20 @@ pub struct Place {
     pub root: PathBuf,
     /// The same folder in the linked worktree that the caller is in.
     pub worktree: Option<PathBuf>,
+}
+
+impl Place {
+    /// The command that upgrades or repairs this project's layer, as it runs from the working directory.
+    pub fn upgrade_command(&self) -> String {
+        let is_here = std::env::current_dir().is_ok_and(|here| here == self.root);
+        let root = if is_here { ".".into() } else { self.root.to_string_lossy() };
+        format!("agent-team scaffold {} --upgrade-collaboration", text::shell_word(&root))
+    }
+
+    /// An older layer is upgraded only on the user's word, so a hint offers the dry run.
+    pub(super) fn upgrade_preview(&self) -> String {
+        self.upgrade_command() + " --dry-run"
+    }
 }
 
 /// The nearest project with a layer, at or above `start`. A linked worktree leads to the main checkout.

@@ -38,7 +38,7 @@ impl Name {
         match name.as_encoded_bytes().strip_suffix(b".json").and_then(TaskId::from_bytes) {
             Some(id) => Self::Record(id),
             None => match name.to_string_lossy().into_owned() {
-                file if file.starts_with("TASK-") && file.ends_with(".json") => Self::Stray(Damage {
+                file if looks_like_record(&file) => Self::Stray(Damage {
                     file,
                     cause: "its name is not a task id; if it is a copy, move it out of tasks/".into(),
                 }),
@@ -47,6 +47,10 @@ impl Name {
             },
         }
     }
+}
+
+pub fn looks_like_record(name: &str) -> bool {
+    name.starts_with("TASK-") && name.ends_with(".json")
 }
 
 impl TaskFiles {

@@ -2,28 +2,36 @@
 
 use crate::model::task::{State, Summary, Tasks};
 
-/// What `task show` and onboarding offer. Steps that need the user are never among them.
-pub fn for_task(task: &Summary, tasks: &Tasks) -> Vec<String> {
+/// What `task show` and onboarding offer. Steps that need the user are never among them, nor those that a freeze
+/// or other work would refuse.
+pub fn for_task(task: &Summary, tasks: &Tasks, frozen: bool) -> Vec<String> {
     let id = task.task_id;
-    let command = |rest: &str| {
+    let step = |rest: &str| {
         let (name, flags) = rest.split_once(' ').unwrap_or((rest, ""));
-        format!("agent-team task {name} {id} {flags}").trim_end().to_owned()
+        Some(format!("agent-team task {name} {id} {flags}").trim_end().to_owned())
+    };
+    let new_work = |rest: &str| step(rest).filter(|_| !frozen);
+    // If other work is in the way, the refusal knows what comes first.
+    let start = |name: &str| {
+        new_work(name).and_then(|own| tasks.require_startable(task).map_or_else(|error| error.hint, |()| Some(own)))
     };
     let complete = match task.is_audit() {
         true => "complete --report REPORT --artifact REPORT --verified TEXT --unverified TEXT --mistake-check TEXT",
         false => "complete --artifact PATH --verified TEXT --unverified TEXT --mistake-check TEXT",
     };
     let free = task.authorization_state.allows_work() && tasks.unmet(task).is_empty();
-    let steps: &[&str] = match task.execution_state {
-        _ if !task.is_open() => &[],
-        _ if task.temporary.is_some() => return vec![format!("agent-team temporary show {id}")],
-        State::Queued if task.proposed => &["accept", "decline --reason TEXT"],
-        State::Queued if free => &["claim"],
-        State::Claimed => &["note --text TEXT", complete, "block --reason TEXT", "wait --for user --reason TEXT"],
-        State::WaitingInput if task.asks.is_some() => &["answer --text TEXT"],
-        State::Blocked | State::WaitingInput if free => &["resume", "release"],
-        State::Completed => &["ack", "rework --reason TEXT"],
-        _ => &[],
+    let steps = match task.execution_state {
+        _ if !task.is_open() => vec![],
+        _ if task.temporary.is_some() => vec![Some(format!("agent-team temporary show {id}"))],
+        State::Queued if task.proposed => vec![new_work("accept"), step("decline --reason TEXT")],
+        State::Queued if free => vec![start("claim")],
+        State::Claimed => {
+            ["note --text TEXT", complete, "block --reason TEXT", "wait --for user --reason TEXT"].map(step).into()
+        }
+        State::WaitingInput if task.asks.is_some() => vec![step("answer --text TEXT")],
+        State::Blocked | State::WaitingInput if free => vec![start("resume"), step("release")],
+        State::Completed => vec![step("ack"), new_work("rework --reason TEXT")],
+        _ => vec![],
     };
-    steps.iter().map(|step| command(step)).collect()
+    steps.into_iter().flatten().collect()
 }

@@ -12,6 +12,7 @@ mod doctor;
 mod expert;
 mod field_faults;
 mod generated;
+mod hints;
 mod hook;
 mod limits;
 mod lived_in;

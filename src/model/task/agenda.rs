@@ -2,6 +2,7 @@
 
 use super::{State, Summary, Tasks, USER};
 use crate::model::team::Team;
+use crate::model::words;
 
 /// Each list is in priority, then arrival order.
 #[derive(Clone, Debug, Default)]
@@ -22,6 +23,17 @@ pub struct Agenda<'a> {
     /// The lead's only, as is `to_acknowledge`.
     pub proposals: Vec<&'a Summary>,
     pub to_acknowledge: Vec<&'a Summary>,
+}
+
+words! {
+    /// Why a department should look up.
+    Calling {
+        Question = "TASK_QUESTION",
+        Acknowledge = "TASK_TO_ACKNOWLEDGE",
+        Proposal = "TASK_PROPOSAL",
+        Resume = "TASK_RESUMABLE",
+        Claim = "TASK_READY",
+    }
 }
 
 impl Tasks {
@@ -57,6 +69,22 @@ impl Tasks {
     fn can_resume(&self, task: &Summary) -> bool {
         let came = task.answered || (task.is(State::Blocked) && !task.blocked_on.is_empty());
         came && task.temporary.is_none() && task.authorization_state.allows_work() && self.unmet(task).is_empty()
+    }
+
+    /// Everything that a department could act on now, the most pressing kind first.
+    pub fn callings<'a>(&'a self, team: &Team, department: &str, frozen: bool) -> Vec<(Calling, &'a Summary)> {
+        let agenda = self.agenda(team, department);
+        let startable = |list: Vec<&'a Summary>| {
+            list.into_iter().filter(|task| !frozen && self.require_startable(task).is_ok()).collect()
+        };
+        let kinds = [
+            (Calling::Question, agenda.questions),
+            (Calling::Acknowledge, agenda.to_acknowledge),
+            (Calling::Proposal, agenda.proposals),
+            (Calling::Resume, startable(agenda.resumable)),
+            (Calling::Claim, startable(agenda.ready)),
+        ];
+        kinds.into_iter().flat_map(|(calling, list)| list.into_iter().map(move |task| (calling, task))).collect()
     }
 
     /// The first task that the department could claim this instant, freeze aside.

@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::{Authorization, CompletionClass, DEFAULT_PRIORITY, Event, State, Task};
+use super::{Action, Authorization, CompletionClass, DEFAULT_PRIORITY, Event, State, Task};
 use crate::clock::{Moment, Timestamp};
 use crate::error::{Code, Error, Result};
 use crate::model::role::Tier;
@@ -178,10 +178,10 @@ impl Task {
 
     /// The changes of wording since the task was claimed, oldest first.
     pub fn amendments_during_work(&self) -> impl Iterator<Item = &Event> {
-        let claimed = self.history.iter().rposition(|event| event.action == "claim").unwrap_or(0);
+        let claimed = self.history.iter().rposition(|event| event.is(Action::Claim)).unwrap_or(0);
         let working = self.execution_state != State::Queued;
         let reworded =
-            |event: &&Event| event.action == "amend" && WORDING.iter().any(|key| event.previous.contains_key(*key));
+            |event: &&Event| event.is(Action::Amend) && WORDING.iter().any(|key| event.previous.contains_key(*key));
         self.history[claimed..].iter().filter(move |_| working).filter(reworded)
     }
 

@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::Action;
 use super::impact::Impact;
 use crate::clock::Timestamp;
 use crate::model::json::{Extra, is_default};
@@ -342,7 +343,7 @@ impl Task {
 
     /// The notes, newest first.
     pub fn notes(&self) -> impl Iterator<Item = &Event> {
-        self.history.iter().rev().filter(|event| event.action == "note")
+        self.history.iter().rev().filter(|event| event.is(Action::Note))
     }
 
     /// Whether any text of the task holds `needle`, which is in lower case.

@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Authorization, CompletionClass, DEFAULT_PRIORITY, Decision, Footprint, ResolutionState, State, Task, TrialState,
+    Action, Authorization, CompletionClass, DEFAULT_PRIORITY, Decision, Event, Footprint, ResolutionState, State, Task,
+    TrialState,
 };
 use crate::clock::Timestamp;
 use crate::model::temporary::Outsourcing;
@@ -94,12 +95,10 @@ impl Key<'_> {
 impl Task {
     pub fn summary(&self) -> Summary {
         let excerpt = |text: &str| text::cut(text, EXCERPT).into_owned();
-        let moves =
-            |action: &str| !matches!(action, "note" | "amend" | "authorize" | "answer" | "declare-impact" | "trial");
-        let moved = self.history.iter().rposition(|event| moves(&event.action));
+        let moved = self.history.iter().rposition(Event::is_move);
         let since_then = &self.history[moved.map_or(0, |at| at + 1)..];
         let confirmed = self.authorization_state == Authorization::UserConfirmed
-            && since_then.iter().any(|event| event.action == "authorize");
+            && since_then.iter().any(|event| event.is(Action::Authorize));
         Summary {
             task_id: self.task_id,
             department: self.department.clone(),

@@ -2,18 +2,18 @@
 
 use std::collections::BTreeSet;
 
-use super::records::restore;
 use super::{FIX, Finding, Kind};
 use crate::error::Result;
+use crate::model::Lang;
 use crate::model::handover::Flaw;
 use crate::model::lang::{LOCKS, TASKS};
 use crate::model::log::Week;
 use crate::model::task::{State, Tasks};
 use crate::model::team::{PinnedExpert, Team};
-use crate::ops::{derived, handover, log};
-use crate::store::{Layer, disk};
-
-const REGENERATE: &str = "agent-team scaffold . --upgrade-collaboration";
+use crate::ops::{handover, log};
+use crate::store::task_files::looks_like_record;
+use crate::store::{Layer, disk, how_to_restore};
+use crate::views::derived::Derived;
 
 /// Every file of the layer but for the locks and the backups, by its path within it.
 fn walk(layer: &Layer) -> impl Iterator<Item = String> {
@@ -33,10 +33,9 @@ fn is_leftover(file: &str) -> bool {
 pub(super) fn leftovers_and_strays(layer: &Layer, findings: &mut Vec<Finding>) {
     for file in walk(layer) {
         let in_tasks = file.strip_prefix(TASKS).and_then(|rest| rest.strip_prefix('/'));
-        let is_record = |name: &str| name.starts_with("TASK-") && name.ends_with(".json");
         if is_leftover(&file) {
             findings.push(Finding::new(Kind::Leftover, &file, "a write began here and never finished", FIX));
-        } else if in_tasks.is_some_and(|name| !is_record(name) && name != ".gitkeep") {
+        } else if in_tasks.is_some_and(|name| !looks_like_record(name) && name != ".gitkeep") {
             findings.push(Finding::new(
                 Kind::StrayFile,
                 &file,
@@ -44,13 +43,18 @@ pub(super) fn leftovers_and_strays(layer: &Layer, findings: &mut Vec<Finding>) {
                 "move it out of tasks/",
             ));
         } else if file.starts_with('.') && file.ends_with("-transaction.json") {
-            findings.push(Finding::new(Kind::Unfinished, &file, "a scaffold operation was interrupted", REGENERATE));
+            findings.push(Finding::new(
+                Kind::Unfinished,
+                &file,
+                "a scaffold operation was interrupted",
+                layer.place.upgrade_command(),
+            ));
         }
     }
 }
 
 pub(super) fn derived(layer: &Layer, team: &Team, tasks: &Tasks, findings: &mut Vec<Finding>) {
-    for expected in derived::expected(layer, team, tasks) {
+    for expected in Derived::all(layer.lang, team, tasks) {
         let is_link = layer.path(&expected.file).is_err();
         let (message, remedy) = match layer.read(&expected.file) {
             Ok(Some(found)) if expected.matches(&found) => continue,
@@ -71,7 +75,7 @@ pub(super) fn documents(layer: &Layer, team: &Team, tasks: &Tasks, findings: &mu
         .flat_map(|(name, _)| [names.onboarding, names.role, names.handover].map(|file| names.of(name, file)));
     let shared = ["README.md", names.routing, names.launch, names.task_flow, names.mistakes].map(str::to_owned);
     for file in own.chain(shared).filter(|file| !layer.folder().join(file).exists()) {
-        findings.push(Finding::new(Kind::MissingDocument, &file, "it is missing", REGENERATE));
+        findings.push(Finding::new(Kind::MissingDocument, &file, "it is missing", layer.place.upgrade_command()));
     }
     let pinned = team.active().flat_map(|(_, department)| &department.experts).map(PinnedExpert::folder);
     for folder in pinned.collect::<BTreeSet<_>>().iter().filter(|folder| !layer.folder().join(folder).is_dir()) {
@@ -87,7 +91,7 @@ pub(super) fn documents(layer: &Layer, team: &Team, tasks: &Tasks, findings: &mu
         let flaws = handover::read(layer, name).judge(name, tasks).flaws.into_iter();
         for flaw in flaws.filter(|flaw| (at_work || *flaw != Flaw::Unfilled) && layer.folder().join(&file).exists()) {
             let remedy = format!("have the session of {name} update it");
-            findings.push(Finding::new(Kind::StaleHandover, &file, flaw.describe(crate::model::Lang::En), remedy));
+            findings.push(Finding::new(Kind::StaleHandover, &file, flaw.describe(Lang::En), remedy));
         }
     }
 }
@@ -110,7 +114,7 @@ pub(super) fn logs(layer: &Layer, team: &Team, findings: &mut Vec<Finding>) {
             Ok(week) => {
                 week.map(|_| Finding::new(Kind::MergedLog, file, "a merge left two week files end to end", FIX))
             }
-            Err(error) => Some(Finding::new(Kind::DamagedRecord, file, error.message, restore(file))),
+            Err(error) => Some(Finding::new(Kind::DamagedRecord, file, error.message, how_to_restore(file))),
         }));
     }
 }

@@ -10,11 +10,11 @@ use serde::Serialize;
 
 use super::change::Change;
 use super::{Call, Outcome, derived};
-use crate::error::Result;
-use crate::model::lang::in_project;
+use crate::error::{Error, Result};
+use crate::model::lang::{DISPATCH, in_project};
 use crate::model::text::{self, receipt};
 use crate::model::words;
-use crate::store::{Depth, Layer};
+use crate::store::{Depth, Layer, how_to_restore};
 
 /// How many findings of one kind the text lists without `--all`.
 const LISTED: usize = 20;
@@ -103,12 +103,12 @@ pub fn doctor(call: &Call, request: Request) -> Result<Examined> {
 
 fn examine(layer: &Layer) -> Result<(usize, Vec<Finding>)> {
     let mut findings = Vec::new();
-    let mut unreadable = |file: &str, error: crate::error::Error| {
-        let remedy = error.hint.unwrap_or_else(|| records::restore(file));
+    let mut unreadable = |file: &str, error: Error| {
+        let remedy = error.hint.unwrap_or_else(|| how_to_restore(file));
         findings.push(Finding::new(Kind::DamagedRecord, file, error.message, remedy));
     };
     let team = layer.team().map_err(|error| unreadable(layer.names().sessions, error)).ok();
-    let _ = layer.dispatch().map_err(|error| unreadable(crate::model::lang::DISPATCH, error));
+    let _ = layer.dispatch().map_err(|error| unreadable(DISPATCH, error));
     let tasks = records::examine(layer, team.as_ref(), &mut findings)?;
     files::leftovers_and_strays(layer, &mut findings);
     if let Some(team) = &team {

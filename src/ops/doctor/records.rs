@@ -4,20 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Finding, Kind};
 use crate::error::Result;
-use crate::model::lang::in_project;
+
 use crate::model::task::{Summary, Tasks};
 use crate::model::team::Team;
 use crate::model::{Lang, TaskId, temporary, text};
 use crate::ops::task::report_changed;
 use crate::store::task_files::TaskFiles;
-use crate::store::{Layer, damaged_file, project_files};
-
-pub(super) fn restore(file: &str) -> String {
-    format!(
-        "have the user restore a sound version; git log -p -- {} shows the earlier ones",
-        text::shell_word(&in_project(file))
-    )
-}
+use crate::store::{Layer, damaged_file, how_to_restore, project_files};
 
 /// Returns every readable task, closed ones too.
 pub(super) fn examine(layer: &Layer, team: Option<&Team>, findings: &mut Vec<Finding>) -> Result<Tasks> {
@@ -37,7 +30,7 @@ pub(super) fn examine(layer: &Layer, team: Option<&Team>, findings: &mut Vec<Fin
     for damage in &damaged {
         let file = damaged_file(damage);
         findings.push(match damage.id() {
-            Some(_) => Finding::new(Kind::DamagedRecord, &file, &damage.cause, restore(&file)),
+            Some(_) => Finding::new(Kind::DamagedRecord, &file, &damage.cause, how_to_restore(&file)),
             None => Finding::new(
                 Kind::StrayFile,
                 &file,
@@ -118,7 +111,12 @@ fn dependencies(tasks: &Tasks, findings: &mut Vec<Finding>) {
     for (task, gone) in tasks.known.values().filter_map(|task| Some((task, task.replacement()?))) {
         if tasks.get(gone).is_none() && !tasks.damaged.iter().any(|damage| damage.id() == Some(gone)) {
             let message = format!("its replacement {gone} does not exist");
-            findings.push(Finding::new(Kind::DeadDependency, &task.task_id.file(), message, restore(&gone.file())));
+            findings.push(Finding::new(
+                Kind::DeadDependency,
+                &task.task_id.file(),
+                message,
+                how_to_restore(&gone.file()),
+            ));
         }
     }
 }

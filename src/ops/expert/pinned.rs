@@ -81,7 +81,7 @@ pub fn persona(call: &Call, layer: &Layer, team: &Team, name: &str) -> Result<Op
             Code::Damaged,
             format!("{} is missing, and an expert never works without its limits", in_project(&path)),
         )
-        .hint("agent-team scaffold . --upgrade-collaboration")
+        .hint(layer.place.upgrade_command())
     })?;
     let role = DOCUMENT.strip(&endings::with_lf(&role));
     let role = TEAM_RULES.strip(&role);

@@ -1,4 +1,4 @@
-//! Changing what a task asks for, what the user said about it, and what it will touch.
+//! Changing what a task asks for, and recording what the user said about it.
 
 use std::path::PathBuf;
 
@@ -8,10 +8,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::arguments::{ActorArg, TaskArg, existing_tasks};
-use super::create::{failure_paths, priority};
+use super::limits;
 use super::step::{Step, TaskChanged, plain, revision};
 use crate::error::{Error, Faults, Result};
-use crate::model::task::{Admission, Amendment, Authorization, Event, Footprint, Impact, Task};
+use crate::model::task::{Action, Amendment, Authorization, Event, Task};
 use crate::model::text::{self, receipt};
 use crate::ops::{Call, long_text};
 
@@ -94,25 +94,25 @@ pub fn amend(call: &Call, mut request: Amend) -> Result<TaskChanged> {
             task.authorization_state
         )
     };
-    Step::lead(call, "amend", &request.actor, &request)?.run(&request.task, decide, receipt)
+    Step::lead(call, Action::Amend, &request.actor, &request)?.run(&request.task, decide, receipt)
 }
 
 fn amendment(step: &mut Step, given: &Amend, faults: &mut Faults) -> Amendment {
-    let mut line = |flag, value: &Option<String>, limit| faults.keep(text::line(flag, value.as_ref()?, limit));
+    let mut line = |flag: limits::Line, value: &Option<String>| faults.keep(flag.check(value.as_ref()?));
     let wording = Amendment {
-        title: line("--title", &given.title, 200),
-        node: line("--node", &given.node, 200),
-        acceptance_exit: line("--acceptance-exit", &given.acceptance_exit, 2000),
-        confirmation: line("--confirmation", &given.confirmation, 2000),
-        evidence: line("--authorization-evidence", &given.authorization_evidence, 1000),
+        title: line(limits::TITLE, &given.title),
+        node: line(limits::NODE, &given.node),
+        acceptance_exit: line(limits::ACCEPTANCE_EXIT, &given.acceptance_exit),
+        confirmation: line(limits::CONFIRMATION, &given.confirmation),
+        evidence: line(limits::AUTHORIZATION_EVIDENCE, &given.authorization_evidence),
         details: given.details.clone(),
         ..Amendment::default()
     };
     let after = given.after.as_deref().or(given.no_after.then_some(&[]));
     Amendment {
-        failure_paths: given.failure_paths.as_ref().and_then(|paths| faults.keep(failure_paths(paths))),
-        pointers: given.pointers.as_ref().and_then(|pointers| faults.keep(text::lines("--pointer", pointers, 500))),
-        priority: faults.take(priority(given.priority)),
+        failure_paths: given.failure_paths.as_ref().and_then(|paths| faults.keep(limits::failure_paths(paths))),
+        pointers: given.pointers.as_ref().and_then(|pointers| faults.keep(limits::pointers(pointers))),
+        priority: faults.take(limits::priority(given.priority)),
         after: after.and_then(|after| faults.keep(existing_tasks(&mut step.change, "--after", after))),
         department: given.department.as_ref().and_then(|name| {
             let (name, entry) =
@@ -156,66 +156,5 @@ pub fn authorize(call: &Call, request: Authorize) -> Result<TaskChanged> {
     let receipt = |task: &Task, _: &str| {
         receipt!("TASK_AUTH_RECORDED", task.task_id, task.authorization_state, task.task_id.path(), revision(task))
     };
-    Step::lead(call, "authorize", &request.actor, &request)?.run(&request.task, decide, receipt)
-}
-
-#[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
-pub struct ImpactArgs {
-    /// A file or folder that the task may change (repeatable)
-    #[arg(long = "write-path", value_name = "PATH", required = true)]
-    pub write_paths: Vec<String>,
-    /// The name of an interface or format that it changes (repeatable)
-    #[arg(long = "shared-contract", value_name = "NAME")]
-    #[serde(default)]
-    pub shared_contracts: Vec<String>,
-    /// What it does outside the project (repeatable) [default: none]
-    #[arg(long = "external-effect", value_name = "TEXT")]
-    #[serde(default)]
-    pub external_effects: Vec<String>,
-}
-
-impl ImpactArgs {
-    pub fn footprint(&self) -> Result<Footprint> {
-        Footprint::from_flags(&self.write_paths, &self.shared_contracts, &self.external_effects)
-    }
-}
-
-#[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
-pub struct DeclareImpact {
-    #[command(flatten)]
-    #[serde(flatten)]
-    pub task: TaskArg,
-    #[command(flatten)]
-    #[serde(flatten)]
-    pub impact: ImpactArgs,
-    /// The revision that the work starts from [default: HEAD]
-    #[arg(long)]
-    pub base_revision: Option<String>,
-    /// Refuse unless the task is at this revision
-    #[arg(long, value_name = "N")]
-    pub expected_revision: Option<u64>,
-    #[command(flatten)]
-    #[serde(flatten)]
-    pub actor: ActorArg,
-}
-
-pub fn declare_impact(call: &Call, request: DeclareImpact) -> Result<TaskChanged> {
-    let decide = |step: &mut Step, task: &mut Task, event: &mut Event| {
-        step.change.require_unfrozen()?;
-        let mut faults = Faults::default();
-        faults.keep(task.require_open("given an impact"));
-        faults.keep(task.require_revision("--expected-revision", request.expected_revision));
-        let footprint = faults.take(request.impact.footprint());
-        let base = faults.take(text::line_or("--base-revision", request.base_revision.as_deref(), 300, "HEAD"));
-        faults.finish()?;
-        let tasks = step.change.tasks();
-        tasks.require_clear_of_executors(task.task_id, Some(&footprint))?;
-        // With no executor to compare it with, nothing has been found safe yet.
-        let admission = if tasks.live_executors().next().is_some() { Admission::Safe } else { Admission::Manual };
-        event.text = text::list(&footprint.write_paths);
-        task.impact_declaration = Some(Impact::new(task.task_id, footprint, base, admission));
-        Ok(())
-    };
-    let receipt = |task: &Task, _: &str| receipt!("TASK_IMPACT_OK", task.task_id, revision(task), task.task_id.path());
-    Step::anyone(call, "declare-impact", &request.actor, &request)?.run(&request.task, decide, receipt)
+    Step::lead(call, Action::Authorize, &request.actor, &request)?.run(&request.task, decide, receipt)
 }

@@ -1,13 +1,17 @@
 //! Arguments that several task commands share.
 
+use std::path::PathBuf;
+
 use clap::Args;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Faults, Result};
+use crate::error::{Error, Faults, Result};
 use crate::model::TaskId;
 use crate::model::task::extend_unique;
+use crate::model::team::Team;
 use crate::ops::change::Change;
+use crate::ops::{Call, long_text};
 
 // One task, named by position or by flag. (A doc comment here would replace each command's help.)
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
@@ -61,6 +65,26 @@ pub struct ActorArg {
     pub actor: Option<String>,
 }
 
+#[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
+pub struct TextArg {
+    /// May hold line breaks
+    #[arg(long, required_unless_present = "text_file")]
+    #[schemars(with = "String")]
+    pub text: Option<String>,
+    /// Read the text from this file, or from standard input if it is `-`
+    #[arg(long, value_name = "PATH", conflicts_with = "text")]
+    #[serde(skip)]
+    pub text_file: Option<PathBuf>,
+}
+
+impl TextArg {
+    /// Reads and checks the text, and keeps it so that the retry digest covers a file's content.
+    pub(super) fn read(&mut self) -> Result<String> {
+        self.text = long_text("--text", self.text.as_deref(), self.text_file.take().as_deref())?;
+        self.text.clone().ok_or_else(|| Error::invalid("--text is missing"))
+    }
+}
+
 /// The existing, readable tasks that a repeatable flag names, each once.
 pub(super) fn existing_tasks(change: &mut Change, flag: &str, given: &[String]) -> Result<Vec<TaskId>> {
     let mut faults = Faults::default();
@@ -68,4 +92,15 @@ pub(super) fn existing_tasks(change: &mut Change, flag: &str, given: &[String]) 
     let mut ids = Vec::new();
     extend_unique(&mut ids, &found);
     faults.finish().map(|()| ids)
+}
+
+/// The department that `--department` names, or else the caller's own.
+pub fn own_department(call: &Call, team: &Team, given: Option<&str>) -> Result<String> {
+    if let Some(given) = given {
+        return team.find(given).map(|(name, _)| name.to_owned()).map_err(|error| error.at("--department"));
+    }
+    let session = team.identify("AGENT_TEAM_ACTOR", None, &call.caller)?.session;
+    session
+        .map(|session| session.department)
+        .ok_or_else(|| Error::invalid("--department is needed, because the caller is no registered session"))
 }

@@ -8,7 +8,7 @@ use super::arguments::{ActorArg, TaskArg, TaskArgs, existing_tasks};
 use super::step::{Step, Stepped, TaskChanged};
 use crate::clock::DAY;
 use crate::error::{Error, Faults, Result};
-use crate::model::task::{Closing, Event, ResolutionState, State, Summary, Task};
+use crate::model::task::{Action, Closing, Event, ResolutionState, State, Summary, Task};
 use crate::model::text::{self, receipt};
 use crate::model::{TaskId, words};
 use crate::ops::Call;
@@ -56,7 +56,7 @@ pub struct Resolve {
 }
 
 pub fn resolve(call: &Call, request: Resolve) -> Result<TaskChanged> {
-    let mut step = Step::lead(call, "resolve", &request.actor, &request)?;
+    let mut step = Step::lead(call, Action::Resolve, &request.actor, &request)?;
     let state = match request.state {
         Ending::Abandoned => ResolutionState::Abandoned,
         Ending::RejectedByUser => ResolutionState::RejectedByUser,
@@ -137,7 +137,7 @@ pub struct Supersede {
 }
 
 pub fn supersede(call: &Call, request: Supersede) -> Result<TaskChanged> {
-    let mut step = Step::lead(call, "supersede", &request.actor, &request)?;
+    let mut step = Step::lead(call, Action::Supersede, &request.actor, &request)?;
     let closing = closing(&mut step, ResolutionState::Superseded, &request.reason, &request.evidence)?;
     let decide = |step: &mut Step, task: &mut Task, _: &mut Event| {
         let replacement =
@@ -167,7 +167,7 @@ pub struct Decline {
 }
 
 pub fn decline(call: &Call, request: Decline) -> Result<TaskChanged> {
-    let mut step = Step::lead(call, "decline", &request.actor, &request)?;
+    let mut step = Step::lead(call, Action::Decline, &request.actor, &request)?;
     let evidence = step.change.layer.lang.pick("统筹未采纳该提案", "the lead declined the proposal");
     let closing = closing(&mut step, ResolutionState::Abandoned, &request.reason, evidence)?;
     let decide = |step: &mut Step, task: &mut Task, _: &mut Event| {

@@ -5,13 +5,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::arguments::{ActorArg, TaskArg};
+use super::claim::require_fit;
 use super::review::report_changed;
 use super::step::{Step, TaskChanged, revision};
-use super::work::require_fit;
 use crate::error::{Code, Error, Faults, Result};
-
 use crate::model::lang::{LOCKS, TASKS, in_project};
-use crate::model::task::{AuditReport, Delivery, Event, State, Task, Verdict, no_report};
+use crate::model::task::{Action, AuditReport, Delivery, Event, State, Task, Verdict, no_report};
 use crate::model::text::receipt;
 use crate::model::{Lang, paths, text};
 use crate::ops::Call;
@@ -86,7 +85,7 @@ pub fn complete(call: &Call, request: Complete) -> Result<TaskChanged> {
             revision(task)
         )
     };
-    let mut step = Step::anyone(call, "complete", &request.actor, &request)?;
+    let mut step = Step::anyone(call, Action::Complete, &request.actor, &request)?;
     let task = step.change.task(request.task.given())?;
     // The arguments are the same, but with another report this is not the command that succeeded.
     if task.was_left_by(&step.event.request) && report_changed(&step.change.layer, &task) {

@@ -8,10 +8,10 @@ use serde::{Deserialize, Serialize};
 
 use super::arguments::{ActorArg, TaskArg, existing_tasks};
 use super::close::resolution_receipt;
+use super::limits;
 use super::step::{Step, Stepped, TaskChanged, plain};
 use crate::error::{Code, Error, Faults, Result};
-
-use crate::model::task::{Authorization, Brief, Closing, Key, ResolutionState, Subject, Summary, Task};
+use crate::model::task::{Action, Authorization, Brief, Closing, Key, ResolutionState, Subject, Summary, Task};
 use crate::model::{Lang, TaskId, text};
 use crate::ops::{Call, long_text};
 
@@ -89,7 +89,7 @@ pub struct Enqueue {
 
 pub fn enqueue(call: &Call, mut request: Enqueue) -> Result<TaskChanged> {
     request.brief.read_details()?;
-    let mut step = Step::lead(call, "enqueue", &request.actor, &request)?;
+    let mut step = Step::lead(call, Action::Enqueue, &request.actor, &request)?;
     let old = request
         .replaces
         .as_deref()
@@ -101,8 +101,7 @@ pub fn enqueue(call: &Call, mut request: Enqueue) -> Result<TaskChanged> {
             step.change.require_unfrozen()?;
             let mut faults = Faults::default();
             let task = faults.keep(draft(&mut step, &request.brief));
-            let evidence = request.authorization_evidence.as_deref();
-            let evidence = faults.take(text::line_or("--authorization-evidence", evidence, 1000, ""));
+            let evidence = faults.take(limits::AUTHORIZATION_EVIDENCE.optional(&request.authorization_evidence));
             faults.finish()?;
             let mut task = task.expect("there was no fault");
             task.start_authorization(request.authorization_state.unwrap_or_default(), &evidence)?;
@@ -161,7 +160,7 @@ fn close_replaced(step: &mut Step, old: Task, new: &Task) -> Result<Stepped> {
     step.apply(
         old,
         |step, old, event| {
-            (event.action, event.text) = ("supersede".to_owned(), closing.reason.clone());
+            (event.action, event.text) = (Action::Supersede.to_string(), closing.reason.clone());
             old.resolve(&closing, Some(new), step.change.now).map_err(|error| error.at("--replaces"))
         },
         resolution_receipt,
@@ -180,7 +179,7 @@ pub struct Propose {
 
 pub fn propose(call: &Call, mut request: Propose) -> Result<TaskChanged> {
     request.brief.read_details()?;
-    let mut step = Step::anyone(call, "propose", &request.actor, &request)?;
+    let mut step = Step::anyone(call, Action::Propose, &request.actor, &request)?;
     let made = match made_before(&mut step, &request.brief, None)? {
         Some(task) => Stepped::retry(task),
         None => {
@@ -202,7 +201,7 @@ pub struct Accept {
 }
 
 pub fn accept(call: &Call, request: Accept) -> Result<TaskChanged> {
-    Step::lead(call, "accept", &request.actor, &request)?.run(
+    Step::lead(call, Action::Accept, &request.actor, &request)?.run(
         &request.task,
         |step, task, _| {
             task.require_proposal("accepted")?;
@@ -250,20 +249,19 @@ fn made_before(step: &mut Step, brief: &BriefArgs, replaces: Option<&Task>) -> R
 
 fn draft(step: &mut Step, given: &BriefArgs) -> Result<Task> {
     let mut faults = Faults::default();
-    let optional = |flag, value: &Option<String>, limit| text::line_or(flag, value.as_deref(), limit, "");
     let brief = Brief {
-        title: faults.take(text::line("--title", &given.title, 200)),
-        node: faults.take(optional("--node", &given.node, 200)),
+        title: faults.take(limits::TITLE.check(&given.title)),
+        node: faults.take(limits::NODE.optional(&given.node)),
         details: faults.take(text::long("--details", given.details.as_deref().unwrap_or_default())),
-        acceptance_exit: faults.take(text::line("--acceptance-exit", &given.acceptance_exit, 2000)),
-        failure_paths: faults.take(failure_paths(&given.failure_paths)),
-        confirmation: faults.take(optional("--confirmation", &given.confirmation, 2000)),
-        domain_stage: faults.take(optional("--domain-stage", &given.domain_stage, 200)),
-        pointers: faults.take(text::lines("--pointer", &given.pointers, 500)),
-        priority: faults.take(priority(given.priority)),
+        acceptance_exit: faults.take(limits::ACCEPTANCE_EXIT.check(&given.acceptance_exit)),
+        failure_paths: faults.take(limits::failure_paths(&given.failure_paths)),
+        confirmation: faults.take(limits::CONFIRMATION.optional(&given.confirmation)),
+        domain_stage: faults.take(limits::DOMAIN_STAGE.optional(&given.domain_stage)),
+        pointers: faults.take(limits::pointers(&given.pointers)),
+        priority: faults.take(limits::priority(given.priority)),
         after: faults.take(existing_tasks(&mut step.change, "--after", &given.after)),
     };
-    let client_key = faults.take(optional("--client-key", &given.client_key, 200));
+    let client_key = faults.take(limits::CLIENT_KEY.optional(&given.client_key));
     let subject =
         given.reviews.as_ref().and_then(|id| faults.keep(step.change.task(id).map_err(|error| error.at("--reviews"))));
     let change = &step.change;
@@ -294,21 +292,4 @@ fn draft(step: &mut Step, given: &BriefArgs) -> Result<Task> {
 
 fn unknown_sender() -> Error {
     Error::invalid("--from-department is needed, because the caller is no registered session")
-}
-
-pub(super) fn failure_paths(given: &[String]) -> Result<Vec<String>> {
-    if !(1..=3).contains(&given.len()) {
-        return Err(Error::invalid(format!(
-            "--failure-path is given {} times; give it one to three times",
-            given.len()
-        )));
-    }
-    text::lines("--failure-path", given, 1000)
-}
-
-pub(super) fn priority(given: Option<u8>) -> Result<Option<u8>> {
-    match given {
-        Some(4..) => Err(Error::invalid("--priority must be 0, 1, 2 or 3")),
-        given => Ok(given),
-    }
 }

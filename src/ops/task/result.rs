@@ -9,7 +9,7 @@ use super::review::{damaged_review, report_changed, reviews_of};
 use super::step::{Step, TaskChanged, plain, revision};
 use crate::error::{Code, Error, Faults, Result};
 use crate::model::Lang;
-use crate::model::task::{Event, Key, Review, ReviewState, State, Task, TrialState, Verdict};
+use crate::model::task::{Action, Event, Key, Review, ReviewState, State, Task, TrialState, Verdict};
 use crate::model::text::{self, receipt};
 use crate::ops::Call;
 use crate::store::project_files;
@@ -29,7 +29,7 @@ pub struct Ack {
 }
 
 pub fn ack(call: &Call, request: Ack) -> Result<TaskChanged> {
-    let mut step = Step::by_lead(call, "ack", "--acknowledged-by", request.acknowledged_by.as_deref(), &request)?;
+    let mut step = Step::by_lead(call, Action::Ack, "--acknowledged-by", request.acknowledged_by.as_deref(), &request)?;
     step.event.text = text::line_or("--reason", request.reason.as_deref(), 2000, "")?;
     let ids = existing_tasks(&mut step.change, "TASK", &request.tasks.given())?;
     let mut faults = Faults::default();
@@ -125,7 +125,7 @@ pub fn rework(call: &Call, request: Rework) -> Result<TaskChanged> {
     };
     let receipt =
         |task: &Task, digest: &str| format!("{} | round:{}", plain("TASK_REWORK")(task, digest), task.round());
-    Step::lead(call, "rework", &request.actor, &request)?.run(&request.task, decide, receipt)
+    Step::lead(call, Action::Rework, &request.actor, &request)?.run(&request.task, decide, receipt)
 }
 
 #[derive(Clone, Debug, Args, Serialize, Deserialize, JsonSchema)]
@@ -152,5 +152,5 @@ pub fn trial(call: &Call, request: RecordTrial) -> Result<TaskChanged> {
         task.record_trial(state, &evidence, event.at.clone())
     };
     let receipt = |task: &Task, digest: &str| format!("{} | state:{state}", plain("TASK_TRIAL_OK")(task, digest));
-    Step::lead(call, "trial", &request.actor, &request)?.run(&request.task, decide, receipt)
+    Step::lead(call, Action::Trial, &request.actor, &request)?.run(&request.task, decide, receipt)
 }

@@ -101,7 +101,7 @@ impl Shown {
             unblocks: tasks.dependents(id).map(|other| other.task_id).filter(|other| *other != id).collect(),
             missing_artifacts: project_files::missing(layer, &task.artifacts).into_iter().map(str::to_owned).collect(),
             report_changed: report_changed(layer, &task),
-            next: next_steps::for_task(&row.task, tasks),
+            next: next_steps::for_task(&row.task, tasks, !layer.takes_new_work()),
             label: row.label,
             path: row.path,
             task,

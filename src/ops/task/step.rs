@@ -6,7 +6,7 @@ use super::arguments::{ActorArg, TaskArg};
 use super::handoff::{self, Handoff};
 use super::list::Row;
 use crate::error::Result;
-use crate::model::task::{Event, Task};
+use crate::model::task::{Action, Event, Task};
 use crate::model::team::Identity;
 use crate::model::text::receipt;
 use crate::ops::change::Change;
@@ -61,6 +61,7 @@ pub(super) fn plain(token: &'static str) -> impl Fn(&Task, &str) -> String {
 pub(super) struct Step<'a> {
     pub change: Change<'a>,
     pub identity: Identity,
+    action: Action,
     /// The history entry that each task of this command gets.
     pub event: Event,
 }
@@ -68,7 +69,7 @@ pub(super) struct Step<'a> {
 impl<'a> Step<'a> {
     pub fn by_lead(
         call: &'a Call,
-        action: &str,
+        action: Action,
         flag: &str,
         given: Option<&str>,
         request: &impl Serialize,
@@ -80,7 +81,7 @@ impl<'a> Step<'a> {
 
     pub fn new(
         change: Change<'a>,
-        action: &str,
+        action: Action,
         flag: &str,
         given: Option<&str>,
         request: &impl Serialize,
@@ -89,15 +90,15 @@ impl<'a> Step<'a> {
         identity.require_not_replaced()?;
         let by = identity.label_or("");
         let request = request_digest(&format!("{action} {by}"), request);
-        let event = Event { request, ..Event::new(action, &by, change.now.stamp()) };
-        Ok(Self { change, identity, event })
+        let event = Event { request, ..Event::new(action.as_str(), &by, change.now.stamp()) };
+        Ok(Self { change, identity, action, event })
     }
 
-    pub fn lead(call: &'a Call, action: &str, actor: &ActorArg, request: &impl Serialize) -> Result<Self> {
+    pub fn lead(call: &'a Call, action: Action, actor: &ActorArg, request: &impl Serialize) -> Result<Self> {
         Self::by_lead(call, action, "--actor", actor.actor.as_deref(), request)
     }
 
-    pub fn anyone(call: &'a Call, action: &str, actor: &ActorArg, request: &impl Serialize) -> Result<Self> {
+    pub fn anyone(call: &'a Call, action: Action, actor: &ActorArg, request: &impl Serialize) -> Result<Self> {
         Self::new(Change::begin(call)?, action, "--actor", actor.actor.as_deref(), request)
     }
 
@@ -109,11 +110,11 @@ impl<'a> Step<'a> {
         receipt: impl FnOnce(&Task, &str) -> String,
     ) -> Result<Stepped> {
         // A claim is a retry only under a name that somebody gave: two nameless callers are not one.
-        let nameless_claim = self.event.action == "claim" && self.identity.label.is_none();
+        let nameless_claim = self.action == Action::Claim && self.identity.label.is_none();
         if task.was_left_by(&self.event.request) && !nameless_claim {
             return Ok(Stepped::retry(task));
         }
-        if self.event.action != "note" {
+        if self.action != Action::Note {
             task.require_not_outsourced()?;
         }
         let references = task.summary().references().collect::<Vec<_>>();
@@ -150,9 +151,9 @@ impl<'a> Step<'a> {
 
     /// Saves every staged change.
     pub fn finish(self, stepped: Vec<Stepped>) -> Result<TaskChanged> {
-        let Self { change, identity, event } = self;
+        let Self { change, identity, action, .. } = self;
         let changed = stepped.iter().filter(|it| !it.is_retry).map(|it| it.task.task_id);
-        let handoffs = handoff::after(&change, &identity, &event.action, changed);
+        let handoffs = handoff::after(&change, &identity, action, changed);
         let (call, outcome) = (change.call, TaskChanged::of(&change, stepped));
         change.commit()?;
         handoffs.iter().for_each(|handoff| handoff.announce(call));

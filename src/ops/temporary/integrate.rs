@@ -10,7 +10,7 @@ use crate::git::{Merge, Repo};
 use crate::model::json::Extra;
 use crate::model::lang::in_project;
 use crate::model::role::Tier;
-use crate::model::task::{Closing, Event, ResolutionState, State};
+use crate::model::task::{Action, Closing, Event, ResolutionState, State};
 use crate::model::team::Team;
 use crate::model::temporary::{Outsourced, TestPlan, command, require_in_bounds};
 use crate::model::text::receipt;
@@ -187,7 +187,7 @@ pub(super) fn close_stale_audits(edit: &mut Edit, id: TaskId, current: Option<&s
         let by = Some(&edit.event.by).filter(|by| !by.is_empty()).unwrap_or(&audit.from_department).clone();
         let closing = Closing { state: ResolutionState::Abandoned, reason: reason.to_owned(), evidence: id.path(), by };
         audit.resolve(&closing, None, edit.change.now)?;
-        audit.record(Event { text: closing.reason, ..Event::new("resolve", &closing.by, edit.at()) });
+        audit.record(Event { text: closing.reason, ..Event::new(Action::Resolve.as_str(), &closing.by, edit.at()) });
         edit.change.put_task(&audit)?;
     }
     Ok(())

@@ -6,7 +6,7 @@ use serde::Serialize;
 use crate::clock::Timestamp;
 use crate::error::{Code, Error, Result};
 use crate::git::{Repo, Workspace};
-use crate::model::task::{Event, State, Task, Tasks};
+use crate::model::task::{Action, Event, State, Task, Tasks};
 use crate::model::team::{Identity, Team};
 use crate::model::temporary::{Outsourced, command};
 use crate::model::{Lang, TaskId, text};
@@ -275,13 +275,13 @@ impl<'a> Job<'a> {
 }
 
 /// The step of an ordinary task that means the same to the other departments.
-fn news(before: &Task, after: &Task) -> Option<&'static str> {
+fn news(before: &Task, after: &Task) -> Option<Action> {
     let (old, new) = before.temporary_executor.as_ref().zip(after.temporary_executor.as_ref())?;
     match (before.execution_state, after.execution_state) {
-        _ if new.is_promoted() && !old.is_promoted() => Some("ack"),
-        (State::Claimed, State::Completed) if !new.is_cleaned() => Some("complete"),
-        (State::Claimed, State::Blocked) => Some("block"),
-        (State::Claimed, State::WaitingInput) => Some("wait"),
+        _ if new.is_promoted() && !old.is_promoted() => Some(Action::Ack),
+        (State::Claimed, State::Completed) if !new.is_cleaned() => Some(Action::Complete),
+        (State::Claimed, State::Blocked) => Some(Action::Block),
+        (State::Claimed, State::WaitingInput) => Some(Action::Wait),
         _ => None,
     }
 }

@@ -1,7 +1,7 @@
 //! The task in hand, as short as it has to be.
 
 use super::fit;
-use crate::model::task::{State, Task};
+use crate::model::task::{Action, State, Task};
 use crate::model::{Lang, text};
 
 /// How many of the latest notes, questions and answers are shown, newest first.
@@ -31,10 +31,10 @@ pub fn fields(lang: Lang, task: &Task, inputs: &[String]) -> Vec<(String, String
         &text::list(task.amendments_during_work().map(|event| &event.text)),
     );
     put((if task.execution_state == State::Blocked { "阻断原因" } else { "等待" }, "Paused for"), &task.block_reason);
-    let told = task.history.iter().rev().filter_map(|event| match event.action.as_str() {
-        "note" => Some((("进展", "Note"), event)),
-        "answer" => Some((("答复", "Answer"), event)),
-        "wait" if event.text != task.block_reason => Some((("问过", "Asked"), event)),
+    let told = task.history.iter().rev().filter_map(|event| match event.known_action()? {
+        Action::Note => Some((("进展", "Note"), event)),
+        Action::Answer => Some((("答复", "Answer"), event)),
+        Action::Wait if event.text != task.block_reason => Some((("问过", "Asked"), event)),
         _ => None,
     });
     for (label, event) in told.take(RECENT) {

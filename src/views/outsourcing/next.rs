@@ -81,7 +81,7 @@ fn is_recorded(outsourced: &Outsourced, audit: &Summary) -> bool {
 fn testing(outsourced: &Outsourced, tasks: &Tasks) -> Vec<String> {
     let failed = outsourced.temp.integration.as_ref().is_some_and(|test| test.result == Decision::Fail);
     let rest = match planned_audit(outsourced, tasks) {
-        Some(audit) if !audit.is(State::Acknowledged) => return for_task(audit, tasks),
+        Some(audit) if !audit.is(State::Acknowledged) => return for_task(audit, tasks, false),
         Some(audit) if !is_recorded(outsourced, audit) => "record-integration-test",
         _ if failed => "rework --evidence TEXT",
         _ => "integrate",

@@ -1,0 +1,28 @@
+//! What every operation gives back.
+
+use serde::Serialize;
+
+/// What a command did. It gives both the receipt and, through `Serialize`, the fields of `--json`.
+pub trait Outcome: Serialize {
+    /// The text for standard output, without a final newline. It may hold ANSI styles, which a pipe never sees.
+    fn text(&self) -> String;
+
+    /// 4 stands for "not now".
+    fn exit_code(&self) -> u8 {
+        0
+    }
+}
+
+/// What a list that shows only some of its rows says under `more`.
+pub fn how_to_get_the_rest(shown: usize, total: usize) -> Option<String> {
+    (shown < total).then(|| format!("repeat the command with --limit {total}"))
+}
+
+/// A list's rows, and a last line if they are not all. `if_empty` stands for a list with nothing to show.
+pub fn list_text(mut rows: Vec<String>, total: usize, if_empty: &str) -> String {
+    let shown = rows.len();
+    rows.extend(
+        how_to_get_the_rest(shown, total).map(|more| format!("LIST_CUT | shown={shown} | total={total} | {more}")),
+    );
+    if rows.is_empty() { if_empty.to_owned() } else { rows.join("\n") }
+}

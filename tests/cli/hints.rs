@@ -1,0 +1,56 @@
+//! Agents run whatever a hint or a next step says, so it must work as printed, from where they are.
+
+use serde_json::json;
+
+use crate::support::{AS_LEAD, LAYER, Project, quote};
+
+/// The first of our commands in a refusal's hint or a finding's remedy, without the program's name.
+fn offered(output: &str, label: &str) -> String {
+    let line = output.split_once(label).unwrap().1.lines().next().unwrap();
+    line.split_once("agent-team ").unwrap().1.to_owned()
+}
+
+#[test]
+fn a_command_within_a_hint_names_the_project_too() {
+    let team = Project::team();
+    let (id, root) = (team.claimed("dev", ""), quote(team.path("")));
+    let refusal = team.refused(
+        &format!("-C {root} task authorize {id} --state user_required --evidence ask {AS_LEAD}"),
+        "is claimed",
+    );
+    let release = team.command(&offered(&refusal, "hint:")).current_dir(team.outside()).output().unwrap();
+    assert!(release.status.success(), "{refusal}");
+    assert_eq!(team.task(&id)["execution_state"], "queued");
+}
+
+#[test]
+fn a_repair_runs_from_the_subfolder_in_which_it_was_offered() {
+    let team = Project::team();
+    let in_src = |line: &str| {
+        let ran = team.command(line).current_dir(team.path("src")).output().unwrap();
+        (ran.status.success(), String::from_utf8([ran.stdout, ran.stderr].concat()).unwrap())
+    };
+    std::fs::remove_file(team.path(&format!("{LAYER}/routing.md"))).unwrap();
+    assert!(in_src(&offered(&in_src("doctor").1, "remedy:")).0);
+    assert!(team.path(&format!("{LAYER}/routing.md")).is_file());
+
+    std::fs::remove_file(team.path(&format!("{LAYER}/protocol.json"))).unwrap();
+    let (succeeded, preview) = in_src(&offered(&in_src("status").1, "hint:"));
+    assert!(succeeded && preview.contains("protocol.json"), "{preview}");
+}
+
+#[test]
+fn show_offers_no_step_that_a_freeze_or_other_work_would_refuse() {
+    let team = Project::team();
+    let next = |id: &str| team.json(&format!("task show {id}"))["next"].clone();
+    let (done, queued) = (team.completed("design", ""), team.enqueue("dev", ""));
+    assert_eq!(next(&queued), json!([format!("agent-team task claim {queued}")]));
+    let held = team.claimed("dev", "");
+    assert_eq!(next(&queued), json!([format!("agent-team task show {held}")]));
+
+    team.ok(&format!("task block {held} --reason data"));
+    team.ok(&format!("task freeze-new-work --evidence stop {AS_LEAD}"));
+    assert_eq!(next(&queued), json!([]));
+    assert_eq!(next(&held), json!([format!("agent-team task release {held}")]));
+    assert_eq!(next(&done), json!([format!("agent-team task ack {done}")]));
+}
