@@ -3,7 +3,7 @@
 use std::fs;
 use std::process::Command;
 
-use crate::meter::{clean, timed};
+use crate::meter::clean;
 use crate::sample::{Shape, details};
 
 pub struct Taskwarrior {
@@ -38,15 +38,13 @@ impl Taskwarrior {
         Some(Self { data })
     }
 
-    pub fn command(&self, arguments: &[&str]) -> Command {
+    pub fn command(&self, line: &str) -> Command {
         let mut command = clean("task");
-        command.args(arguments).env("TASKRC", self.data.path().join("taskrc")).env("TASKDATA", self.data.path());
+        command
+            .args(shlex::split(line).unwrap())
+            .env("TASKRC", self.data.path().join("taskrc"))
+            .env("TASKDATA", self.data.path());
         command.env("HOME", self.data.path());
         command
-    }
-
-    /// Moves finished tasks out of its pending file, as any of its reports would.
-    pub fn tidy(&self) {
-        timed(self.command(&["ready"]), "");
     }
 }

@@ -1,0 +1,84 @@
+//! What `task watch` and the board cost while nothing happens, and how soon the first notices that something did.
+
+use std::time::{Duration, Instant};
+
+use crate::sample::{Sample, enqueue};
+use crate::servers::{Board, Running};
+use crate::table::median_ms;
+
+/// How often an open page asks whether it is out of date.
+const POLL: Duration = Duration::from_millis(300);
+/// Long enough to take in a redraw, which a page makes each minute for the ages that it shows.
+const IDLE: Duration = Duration::from_secs(60);
+const WATCH: &str = "task watch --department test --timeout 120";
+
+pub fn report(sample: &Sample) {
+    sample.settle();
+    let wakes: Vec<_> = (0..9).map(|round| wake(sample, round)).collect();
+    let (watcher, board) = (Running::start(sample, WATCH), Board::start(sample));
+    let kilobytes = ["/", "/board.css", "/board.js"].map(|path| board.get(path).0.len()).iter().sum::<usize>() / 1000;
+    // The pages that take the most memory.
+    for path in ["/tasks", "/tasks?q=csv", "/log"] {
+        board.get(path);
+    }
+    std::thread::sleep(Duration::from_secs(1));
+    let [watching, serving] = std::thread::scope(|scope| {
+        let meters = [&watcher, &board.server].map(|it| scope.spawn(move || idle_percent(it.process.id(), IDLE)));
+        keep_a_page_open(&board, || meters.iter().all(|meter| meter.is_finished()));
+        meters.map(|meter| meter.join().unwrap())
+    });
+    let figure = |value: Option<f64>, decimals| value.map_or("?".to_owned(), |value| format!("{value:.decimals$}"));
+    println!(
+        "\n## Waiting\n\nOn the clogged layer, `task watch` wakes in {} ms and idles at {}% of a core. The board's first \
+         page is {kilobytes} KB with its\nstyle and script. The server peaks at {} MiB, and idles at {}% of a core while \
+         a page is open.",
+        figure(median_ms(&wakes), 0),
+        figure(watching, 2),
+        figure(peak_mib(board.server.process.id()), 0),
+        figure(serving, 2),
+    );
+}
+
+fn wake(sample: &Sample, round: u64) -> Duration {
+    let mut watcher = Running::start(sample, WATCH);
+    // Uneven, so that the change falls at every point of the watcher's rhythm.
+    std::thread::sleep(Duration::from_millis(300 + 7 * round));
+    sample.ok(&enqueue("test"));
+    let queued = Instant::now();
+    assert!(watcher.next_line().starts_with("TASK_READY"));
+    let woke = queued.elapsed();
+    sample.restore();
+    woke
+}
+
+/// Asks as the page's script does.
+fn keep_a_page_open(board: &Board, is_over: impl Fn() -> bool) {
+    let mut shown = board.get("/revision").0;
+    while !is_over() {
+        std::thread::sleep(POLL);
+        let revision = board.get("/revision").0;
+        if revision != shown {
+            board.get("/");
+            shown = revision;
+        }
+    }
+}
+
+/// The share of one core, in percent, that a running process uses over `span`. Linux only.
+fn idle_percent(process: u32, span: Duration) -> Option<f64> {
+    // User and system time in hundredths of a second. Unlike a sum over threads, it keeps those that have ended.
+    let ticks = || -> Option<u64> {
+        let stat = std::fs::read_to_string(format!("/proc/{process}/stat")).ok()?;
+        stat.rsplit_once(") ")?.1.split(' ').skip(11).take(2).map(|ticks| ticks.parse::<u64>().ok()).sum()
+    };
+    let before = ticks()?;
+    std::thread::sleep(span);
+    Some((ticks()? - before) as f64 / span.as_secs_f64())
+}
+
+/// Linux only.
+fn peak_mib(process: u32) -> Option<f64> {
+    let status = std::fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+    let kib = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?.split_whitespace().next()?;
+    Some(kib.parse::<f64>().ok()? / 1024.0)
+}

@@ -1,0 +1,59 @@
+//! The task, log and mistake commands that have no peer.
+
+use super::{ENQUEUE, LOG, Scenario};
+use crate::step::{RESTORE, Step, given, run};
+
+pub const ALL: Scenario = &[CORRECTIONS, QUEUE, UPKEEP, FACTS, &[RESTORE]];
+
+const CORRECTIONS: &[Step] = &[
+    given("task enqueue --department dev {brief} {lead}", r"^TASK_ENQUEUED \| (?<id>TASK-\d+-(?<ending>\w+))"),
+    run("task show {ending}", "{id}").variant("by an ending").only_reads(),
+    run("task amend {id} --priority 0 --reason 加急 {lead}", "^TASK_AMENDED"),
+    run("task authorize {id} --state user_confirmed --evidence 同意 {lead}", "^TASK_AUTH_RECORDED"),
+    run("task declare-impact {id} --write-path src", "^TASK_IMPACT_OK"),
+    run("task next --department dev --claim", r"^TASK_CLAIMED \| {id}").variant("--claim"),
+    run("task release {id}", "^TASK_RELEASED"),
+    given("task claim {id}", "^TASK_CLAIMED"),
+    run("task block {id} --reason 缺数据", "^TASK_BLOCKED"),
+    run("task wait {id} --for user --reason 哪种格式", "^TASK_WAITING_INPUT"),
+    run("task answer {id} --text CSV", "^TASK_ANSWERED"),
+    run("task resume {id}", "^TASK_RESUMED"),
+    given("task complete {id} --artifact src {checked}", "^TASK_STATE_OK"),
+    run("task trial {id} --evidence 请试用 {lead}", "^TASK_TRIAL_OK"),
+    run("task rework {id} --reason 再改 {lead}", "^TASK_REWORK"),
+    run("task resolve {id} --state abandoned --reason 不做 --evidence 用户 {lead}", "^TASK_RESOLUTION_OK"),
+];
+
+const PROPOSE: Step =
+    run("task propose --department dev {brief} --actor product/product-1", r"^TASK_PROPOSED \| (?<proposal>\S+)");
+
+const QUEUE: &[Step] = &[
+    PROPOSE.untimed(),
+    run("task decline {proposal} --reason 不做 {lead}", "^TASK_RESOLUTION_OK"),
+    PROPOSE,
+    run("task accept {proposal} {lead}", "^TASK_ACCEPTED"),
+    ENQUEUE.untimed(),
+    run(
+        "task supersede {id} --replacement-task {proposal} --reason 重复 --evidence 用户 {lead}",
+        "^TASK_RESOLUTION_OK",
+    ),
+    run("task enqueue --department dev {brief} --client-key k{n} {lead}", "^TASK_ENQUEUED").variant("--client-key"),
+    run("task watch --department dev --timeout 5", "^TASK_READY").variant("with work waiting").only_reads(),
+];
+
+const UPKEEP: &[Step] = &[
+    run("task freeze-new-work --evidence 暂停 {lead}", "^WORK_FREEZE_OK"),
+    run("task work-mode", r"^WORK_MODE \| frozen"),
+    run("task unfreeze-new-work --user-confirmation 继续 {lead}", "^WORK_UNFREEZE_OK"),
+    run("task rebuild-index", "^TASK_INDEX_OK"),
+    run("task doctor", "^TASK_DOCTOR_OK"),
+    run("doctor --fix", "^DOCTOR_OK").variant("--fix"),
+];
+
+const FACTS: &[Step] = &[
+    LOG.untimed(),
+    run("log list", "{event}"),
+    run("log list --search 导出完成", "{event}").variant("--search"),
+    run("mistake add --title 漏了表头 --wrong 没写 --right 先写 --event {event}", "^MISTAKE_OK"),
+    run("mistake list", "漏了表头"),
+];

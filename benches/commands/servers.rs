@@ -1,0 +1,89 @@
+//! The two commands that keep running, and a client for each.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpStream;
+use std::process::{Child, ChildStdout, Stdio};
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+
+use crate::sample::Sample;
+
+/// A command in the background, which ends with this value.
+pub struct Running {
+    pub process: Child,
+    output: BufReader<ChildStdout>,
+}
+
+impl Running {
+    pub fn start(sample: &Sample, line: &str) -> Self {
+        let mut process = sample.command(line).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        Self { output: BufReader::new(process.stdout.take().unwrap()), process }
+    }
+
+    pub fn next_line(&mut self) -> String {
+        let mut line = String::new();
+        self.output.read_line(&mut line).unwrap();
+        line
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = self.process.kill().and_then(|()| self.process.wait());
+    }
+}
+
+pub struct Mcp(Running);
+
+impl Mcp {
+    pub fn start(sample: &Sample) -> Self {
+        let (mut server, client) = (Self(Running::start(sample, "mcp")), json!({"name": "bench", "version": "0"}));
+        server.ask("initialize", &json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}));
+        server
+    }
+
+    /// The result of a request, which must succeed, and how long it took.
+    pub fn ask(&mut self, method: &str, params: &Value) -> (Value, Duration) {
+        let request = format!("{}\n", json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}));
+        let started = Instant::now();
+        self.0.process.stdin.as_ref().unwrap().write_all(request.as_bytes()).unwrap();
+        let reply = self.0.next_line();
+        let time = started.elapsed();
+        let result = serde_json::from_str::<Value>(&reply).unwrap()["result"].take();
+        assert!(result.is_object() && result["isError"] != true, "{request}{reply}");
+        (result, time)
+    }
+
+    pub fn call(&mut self, tool: &str, arguments: &Value) -> (String, Duration) {
+        let (result, time) = self.ask("tools/call", &json!({"name": tool, "arguments": arguments}));
+        (result["content"][0]["text"].as_str().unwrap().to_owned(), time)
+    }
+}
+
+pub struct Board {
+    pub server: Running,
+    host: String,
+}
+
+impl Board {
+    pub fn start(sample: &Sample) -> Self {
+        let mut server = Running::start(sample, "board --port 0");
+        let host = server.next_line().trim().strip_prefix("BOARD_OK | http://").unwrap().replace('/', "");
+        Self { server, host }
+    }
+
+    /// The body of a page, which must exist, and how long it took.
+    pub fn get(&self, path: &str) -> (String, Duration) {
+        let request = format!("GET {path} HTTP/1.1\r\nHost: {}\r\nConnection: close\r\n\r\n", self.host);
+        let (started, mut answer) = (Instant::now(), Vec::new());
+        let mut stream = TcpStream::connect(&self.host).unwrap();
+        stream.write_all(request.as_bytes()).unwrap();
+        stream.read_to_end(&mut answer).unwrap();
+        let time = started.elapsed();
+        // A long page comes in chunks, whose borders may fall inside a character.
+        let answer = String::from_utf8_lossy(&answer);
+        assert!(answer.starts_with("HTTP/1.1 200"), "{path}: {answer}");
+        (answer.split_once("\r\n\r\n").unwrap().1.to_owned(), time)
+    }
+}
