@@ -19,7 +19,7 @@ use crate::store::{Depth, Index, Layer, damaged, disk, project_files};
 
 const FIELD: usize = 500;
 /// The most that one week file may hold, in bytes.
-pub const WEEK_LIMIT: u64 = 64 << 20;
+const WEEK_LIMIT: u64 = 64 << 20;
 
 #[derive(Clone, Debug, Args, Serialize, Deserialize, JsonSchema)]
 pub struct Append {

@@ -8,7 +8,8 @@ use crate::clock::Moment;
 use crate::error::{Code, Error, Result};
 use crate::model::{Lang, endings, ids};
 
-const PREFIX: &str = "<!-- agent-team:";
+/// In every section marker, and not in the comments of which a week may hold thousands.
+const IN_MARKER: &str = "-log:";
 const MARKERS: [&str; 4] = [
     "<!-- agent-team:formal-log:start -->",
     "<!-- agent-team:formal-log:end -->",
@@ -29,6 +30,8 @@ pub fn is_week_name(name: &str) -> bool {
 pub struct Week {
     text: String,
     newline: &'static str,
+    /// Where the formal section's end marker starts. An insertion never has to look at the events before it.
+    formal_end: usize,
 }
 
 impl Week {
@@ -62,7 +65,8 @@ impl Week {
         let after = format!("{formal_end}\n\n## {temporary}\n\n> {caution}\n\n{temporary_start}\n{temporary_end}\n")
             .replace('\n', newline);
         let gap = if events.is_empty() { "" } else { newline };
-        Self { text: format!("{head}{before}{events}{gap}{after}"), newline }
+        let text = format!("{head}{before}{events}{gap}{after}");
+        Self { formal_end: text.len() - after.len(), text, newline }
     }
 
     /// Takes a sectioned file, a flat one of protocol 1.3, or several whole ones that a merge set end to end.
@@ -81,11 +85,12 @@ impl Week {
         if !found.len().is_multiple_of(4) || found.iter().enumerate().any(|(at, (which, _))| *which != at % 4) {
             return Err(Error::new(Code::Damaged, "its four section markers are missing, repeated or out of order"));
         }
+        let formal_end = found[1].1.start;
         if found.len() == 4 {
-            return Ok(Self { text, newline });
+            return Ok(Self { text, newline, formal_end });
         }
         let (first, rest) = text.split_at(found[3].1.end);
-        let mut week = Self { text: first.to_owned(), newline };
+        let mut week = Self { text: first.to_owned(), newline, formal_end };
         week.fold_in(rest, &lines(first).map(|(_, line)| line).collect());
         Ok(week)
     }
@@ -118,8 +123,8 @@ impl Week {
         if event.executor_type != ExecutorType::Temporary.as_str() {
             return self.insert_formal(line);
         }
-        let (found, newline) = (markers(&self.text), self.newline);
-        let (start, end) = (found[2].1.end, found[3].1.start);
+        let (found, newline) = (markers(&self.text[self.formal_end..]), self.newline);
+        let (start, end) = (self.formal_end + found[1].1.end, self.formal_end + found[2].1.start);
         let marker = format!("{GROUP}{} -->", event.task_id);
         let Some((group, _)) = lines(&self.text[start..end]).find(|(_, line)| *line == marker) else {
             let executor = crate::model::text::markdown(&event.executor_id);
@@ -134,7 +139,8 @@ impl Week {
     }
 
     fn insert_formal(&mut self, line: &str) {
-        self.text.insert_str(markers(&self.text)[1].1.start, &format!("{line}{}", self.newline));
+        self.text.insert_str(self.formal_end, &format!("{line}{}", self.newline));
+        self.formal_end += line.len() + self.newline.len();
     }
 
     /// Whether a merge set whole week files end to end.
@@ -179,7 +185,7 @@ fn line_starting(text: &str, start: &str) -> Option<usize> {
 
 /// Which marker each is, and its whole line. Only a marker alone on its line counts, so an event may quote one.
 fn markers(text: &str) -> Vec<(usize, Range<usize>)> {
-    let found = memchr::memmem::find_iter(text.as_bytes(), PREFIX).filter_map(|at| {
+    let found = memchr::memmem::find_iter(text.as_bytes(), IN_MARKER).filter_map(|at| {
         let start = text[..at].rfind('\n').map_or(0, |newline| newline + 1);
         let end = text[at..].find('\n').map_or(text.len(), |newline| at + newline + 1);
         Some((MARKERS.iter().position(|marker| *marker == text[start..end].trim())?, start..end))
