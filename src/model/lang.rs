@@ -33,6 +33,8 @@ pub const LOCKS: &str = ".locks";
 /// Records of older protocols that an upgrade keeps and no command reads.
 pub const LEGACY: &str = "legacy";
 pub const DISPATCH: &str = "dispatch-control.json";
+/// Present while an upgrade is unfinished.
+pub const UPGRADE_MARKER: &str = ".upgrade-transaction.json";
 
 /// Names within the layer, or within a department's folder.
 #[derive(Debug, serde::Serialize)]

@@ -1,5 +1,7 @@
 //! The layer's version file.
 
+use std::cmp::Ordering;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -32,16 +34,25 @@ impl Protocol {
     /// Refuses a layer of any other version. `upgrade` gives the hint for an older one.
     pub fn require_current(&self, upgrade: impl FnOnce() -> String) -> Result<()> {
         let found = &self.protocol_version;
-        let (relation, hint) = match version(found)?.cmp(&version(VERSION)?) {
-            std::cmp::Ordering::Equal => return Ok(()),
-            std::cmp::Ordering::Less => ("older", upgrade()),
-            std::cmp::Ordering::Greater => {
-                ("newer", "update the agent-team program, then run this command again".to_owned())
-            }
-        };
-        let message = format!("the layer has protocol {found}, {relation} than this program's {VERSION}");
-        Err(Error::new(Code::Protocol, message).hint(hint))
+        if !is_older(found)? {
+            return Ok(());
+        }
+        Err(mismatch(found, "older").hint(upgrade()))
     }
+}
+
+/// Whether a layer of this version needs an upgrade. One that is newer than this program is refused.
+pub fn is_older(found: &str) -> Result<bool> {
+    match version(found)?.cmp(&version(VERSION)?) {
+        Ordering::Greater => {
+            Err(mismatch(found, "newer").hint("update the agent-team program, then run this command again"))
+        }
+        order => Ok(order.is_lt()),
+    }
+}
+
+fn mismatch(found: &str, relation: &str) -> Error {
+    Error::new(Code::Protocol, format!("the layer has protocol {found}, {relation} than this program's {VERSION}"))
 }
 
 /// The numbers of a version, in an order that compares.

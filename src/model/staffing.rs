@@ -55,7 +55,7 @@ impl Seat {
     }
 
     /// Reads `ID:NAME:LAYER:DUTY`. The duty may hold colons.
-    pub fn parse_custom(given: &str) -> Result<Self> {
+    fn parse_custom(given: &str) -> Result<Self> {
         let parts: Vec<_> = given.splitn(4, ':').map(str::trim).collect();
         let [id, name, layer, duty] = parts[..] else {
             return Err(Error::invalid(format!("--custom-role {given:?} is not ID:NAME:LAYER:DUTY")));

@@ -9,14 +9,13 @@ use super::refresh::{Kept, Refresh, name_of_copy};
 use super::survey::read_object;
 use crate::clock::Moment;
 use crate::error::{Code, Error, Result};
-use crate::model::lang::{LAYER, in_project};
+use crate::model::lang::{LAYER, UPGRADE_MARKER, in_project};
 use crate::model::protocol::VERSION;
 use crate::model::text::receipt;
 use crate::model::{Lang, ids, json, paths, text};
 use crate::store::draft::{Draft, ROLLBACK_FAILED};
 use crate::views::documents::GUIDE;
 
-pub const MARKER: &str = ".upgrade-transaction.json";
 const TEAM_MARKERS: [&str; 2] = [".add-roles-transaction.json", ".deactivate-roles-transaction.json"];
 const MANIFEST: &str = "rollback-manifest.json";
 
@@ -84,7 +83,7 @@ pub(super) fn with_backup(changes: &Draft, operation: &str, folder: &str, marked
     };
     draft.write(&format!("{folder}/{MANIFEST}"), manifest)?;
     if marked {
-        draft.write(&in_project(MARKER), json::render(&marker))?;
+        draft.write(&in_project(UPGRADE_MARKER), json::render(&marker))?;
     }
     edits.iter().try_for_each(|edit| draft.set(&edit.path, edit.after.clone()))?;
     Ok(draft)
@@ -102,14 +101,14 @@ pub struct Recovery {
 pub fn recovery(mut draft: Draft, now: Moment) -> Result<Option<Recovery>> {
     let mut settle = || {
         let mut found = Vec::new();
-        for name in TEAM_MARKERS.into_iter().chain([MARKER]) {
+        for name in TEAM_MARKERS.into_iter().chain([UPGRADE_MARKER]) {
             found.extend(read_object(&draft, name)?.map(|marker| (name, Value::Object(marker))));
         }
         // Only the Python generator's layers, which are all Chinese, are ever rolled back.
         let mut refresh = Refresh::new(Lang::Zh, now);
         let (name, receipt) = match &found[..] {
             [] => return Ok(None),
-            [(MARKER, marker)] => (MARKER, settle_upgrade(&mut draft, &mut refresh, marker)?),
+            [(UPGRADE_MARKER, marker)] => (UPGRADE_MARKER, settle_upgrade(&mut draft, &mut refresh, marker)?),
             [(name, marker)] => (*name, settle_team_change(&mut draft, &mut refresh, marker)?),
             _ => {
                 return Err(Error::invalid(format!("{} are all there", text::list(found.iter().map(|found| found.0)))));
@@ -129,7 +128,7 @@ pub fn recovery(mut draft: Draft, now: Moment) -> Result<Option<Recovery>> {
 fn settle_upgrade(draft: &mut Draft, refresh: &mut Refresh, marker: &Value) -> Result<String> {
     let names = Lang::Zh.names();
     let operation = marker["operation_id"].as_str().filter(|id| paths::is_file_name(id));
-    let operation = operation.ok_or_else(|| Error::invalid(format!("{MARKER} names no operation")))?;
+    let operation = operation.ok_or_else(|| Error::invalid(format!("{UPGRADE_MARKER} names no operation")))?;
     let folder = in_project(&format!("{}/{operation}", names.backups));
     // The version file is written last, and commands may have run since: this upgrade stands.
     if read_object(draft, names.protocol)?.is_some_and(|file| file.get("protocol_version") == Some(&VERSION.into())) {

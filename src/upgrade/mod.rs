@@ -16,7 +16,7 @@ use std::path::Path;
 use serde::Serialize;
 use serde_json::Value;
 
-pub use self::journal::{MARKER, Manifest, Marker, Recovery, recovery};
+pub use self::journal::{Manifest, Marker, Recovery, recovery};
 pub use self::refresh::{Kept, Refresh, append};
 pub use self::runtime::OLD_LOCKS;
 pub use self::survey::Survey;

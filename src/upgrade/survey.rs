@@ -8,7 +8,7 @@ use crate::error::{Code, Error, Result};
 use crate::model::Lang;
 use crate::model::json::{self, Extra};
 use crate::model::lang::{LAYER, in_project};
-use crate::model::protocol::{VERSION, version};
+use crate::model::protocol::{VERSION, is_older, version};
 use crate::store::damaged;
 use crate::store::draft::Draft;
 
@@ -38,10 +38,7 @@ impl Survey {
         let sessions = read_object(draft, lang.names().sessions)?;
         let stated = [&protocol, &sessions].map(|record| record.as_ref()?.get("protocol_version")?.as_str());
         for found in stated.into_iter().flatten() {
-            if version(found).map_err(|error| error.exit(STOPPED))? > version(VERSION)? {
-                let message = format!("the layer has protocol {found}, newer than this program's {VERSION}");
-                return Err(Error::new(Code::Protocol, message).hint("update the agent-team program").exit(STOPPED));
-            }
+            is_older(found).map_err(|error| error.exit(STOPPED))?;
         }
         let version = stated.into_iter().flatten().next().unwrap_or(UNVERSIONED).to_owned();
         Ok(Self { lang, version, protocol: protocol.unwrap_or_default() })

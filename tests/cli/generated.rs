@@ -26,7 +26,11 @@ fn records() -> Vec<(&'static str, IsOne, Schema)> {
         ("sessions", |path| in_layer(path, ["sessions.json", "会话启动状态.json"]), schema_for!(Team)),
         ("protocol", |path| in_layer(path, ["protocol.json", "协议版本.json"]), schema_for!(Protocol)),
         ("dispatch-control", |path| in_layer(path, ["dispatch-control.json"]), schema_for!(Dispatch)),
-        ("upgrade-marker", |path| in_layer(path, [upgrade::MARKER]), schema_for!(upgrade::Marker)),
+        (
+            "upgrade-marker",
+            |path| in_layer(path, [agent_team::model::lang::UPGRADE_MARKER]),
+            schema_for!(upgrade::Marker),
+        ),
         ("rollback-manifest", |path| path.ends_with("/rollback-manifest.json"), schema_for!(upgrade::Manifest)),
         ("expert-origin", |path| path.ends_with("/.agent-team-origin.json"), schema_for!(Origin)),
         (

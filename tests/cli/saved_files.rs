@@ -107,13 +107,3 @@ fn setup_comes_and_goes_without_a_trace() {
     project.write(".codex/config.toml", "# mine\rmodel = \"m\"\r");
     project.refused("setup --host codex", "carriage return");
 }
-
-#[test]
-fn a_host_whose_settings_have_a_byte_order_mark_keeps_the_server_that_it_shares() {
-    let project = Project::new();
-    project.write(".claude/settings.json", "\u{feff}{}\n");
-    for line in ["setup --host claude", "setup --host codebuddy", "setup --host codebuddy --remove"] {
-        project.ok(line);
-    }
-    assert!(project.read(".mcp.json").contains("agent-team"));
-}

@@ -72,22 +72,28 @@ impl Demo {
 
     /// Runs this same executable with `arguments`, quoted as for a shell, and returns the fields of its receipt.
     fn run(&mut self, arguments: &str) -> Result<Vec<String>> {
-        let line = format!("agent-team {arguments}");
-        let failed = |cause: String| Error::new(Code::External, format!("the demo stopped at `{line}`: {cause}"));
-        let mut command = Command::new(std::env::current_exe().map_err(|error| failed(error.to_string()))?);
-        command.args(shlex::split(arguments).unwrap_or_default()).current_dir(&self.root).stdin(Stdio::null());
+        let program = std::env::current_exe().map_err(|error| Error::new(Code::External, error.to_string()))?;
+        let mut command = Command::new(program);
         // Whoever runs the demo is not a member of its team.
         for name in env::HOST_SESSION_VARIABLES.into_iter().chain([env::ACTOR_VARIABLE]) {
             command.env_remove(name);
         }
+        let output = self.step(command, "agent-team", arguments)?;
+        Ok(output.lines().next().unwrap_or_default().split(" | ").map(str::to_owned).collect())
+    }
+
+    /// Runs a program in the sample project, and returns what it printed. The transcript calls it `name`.
+    fn step(&mut self, mut command: Command, name: &str, arguments: &str) -> Result<String> {
+        let line = format!("{name} {arguments}");
+        let failed = |cause: String| Error::new(Code::External, format!("the demo stopped at `{line}`: {cause}"));
+        command.args(shlex::split(arguments).unwrap_or_default()).current_dir(&self.root).stdin(Stdio::null());
         let ran = command.output().map_err(|error| failed(error.to_string()))?;
         let output = String::from_utf8_lossy(&[ran.stdout, ran.stderr].concat()).trim_end().to_owned();
         if !ran.status.success() {
             return Err(failed(output));
         }
-        let fields = output.lines().next().unwrap_or_default().split(" | ").map(str::to_owned).collect();
-        self.steps.push(Step::Ran { command: line, output });
-        Ok(fields)
+        self.steps.push(Step::Ran { command: line, output: output.clone() });
+        Ok(output)
     }
 }
 

@@ -1,10 +1,8 @@
 //! The demo's outsourcing: the bakery's opening hours, written by an outside session.
 
-use std::process::Stdio;
-
+use super::Demo;
 use super::story::{LEAD, checked};
-use super::{Demo, Step};
-use crate::error::{Code, Error, Result};
+use crate::error::Result;
 use crate::store::disk;
 use crate::{env, git};
 
@@ -105,14 +103,5 @@ fn value(field: &str) -> &str {
 }
 
 fn run_git(demo: &mut Demo, arguments: &str) -> Result<()> {
-    let line = format!("git {arguments}");
-    let failed = |cause: String| Error::new(Code::External, format!("the demo stopped at `{line}`: {cause}"));
-    let mut command = git::command(&demo.root, &[]);
-    command.args(shlex::split(arguments).unwrap_or_default()).stdout(Stdio::null());
-    let ran = command.output().map_err(|error| failed(error.to_string()))?;
-    if !ran.status.success() {
-        return Err(failed(String::from_utf8_lossy(&ran.stderr).into_owned()));
-    }
-    demo.steps.push(Step::Ran { command: line, output: String::new() });
-    Ok(())
+    demo.step(git::command(&demo.root, &[]), "git", arguments).map(drop)
 }

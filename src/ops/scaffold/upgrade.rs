@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::receipt::kept_lines;
 use super::{Request, exit};
 use crate::error::{Code, Error, Result};
-use crate::model::lang::{LOCKS, in_project};
+use crate::model::lang::{LOCKS, UPGRADE_MARKER, in_project};
 use crate::model::paths;
 use crate::model::protocol::VERSION;
 use crate::model::text::{self, receipt};
@@ -16,7 +16,7 @@ use crate::ops::change::warn_of_damage;
 use crate::store::draft::{Draft, ROLLBACK_FAILED};
 use crate::store::lock::{Lock, PATIENCE};
 use crate::store::{LAYER_LOCK, disk};
-use crate::upgrade::{self, Kept, MARKER, OLD_LOCKS, Plan, Survey};
+use crate::upgrade::{self, Kept, OLD_LOCKS, Plan, Survey};
 
 /// How many files a list in the receipt names.
 const LISTED: usize = 100;
@@ -84,7 +84,7 @@ fn plan_and_apply(call: &Call, root: &Path, request: &Request) -> Result<Plan> {
 }
 
 fn tidy(root: &Path, plan: &Plan) -> Result<()> {
-    disk::remove(&root.join(in_project(MARKER)))?;
+    disk::remove(&root.join(in_project(UPGRADE_MARKER)))?;
     // Unlike the layer, `docs` has no rule that hides such scraps from git.
     disk::remove_leftovers(&root.join("docs"))?;
     plan.old_folders().iter().try_for_each(|folder| disk::remove_if_empty(&plan.draft.path(folder)?))

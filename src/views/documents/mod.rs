@@ -10,7 +10,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 pub use self::prose::{Prose, prose};
-use crate::model::lang::{LAYER, LOCKS, TASKS, in_project};
+use crate::model::lang::{LAYER, LOCKS, TASKS, UPGRADE_MARKER, in_project};
 use crate::model::managed::{DOCUMENT, Markers};
 use crate::model::team::{Department, Team};
 use crate::model::{Lang, endings, json, protocol, text};
@@ -110,7 +110,7 @@ impl<'a> Documents<'a> {
         let names = self.lang.names();
         let managed = |path: &str, template| document(path, Kind::Managed, self.render(template, json!({})));
         let in_templates = |name: &str| format!("{}/{name}", names.templates);
-        let ignored = format!("/{LOCKS}/\n/{}/\n/.upgrade-transaction.json\n.agent-team-*.tmp\n", names.backups);
+        let ignored = format!("/{LOCKS}/\n/{}/\n/{UPGRADE_MARKER}\n.agent-team-*.tmp\n", names.backups);
         let merged = [
             names.of("*", &format!("{}/*.md", names.logs)),
             names.of("*", names.inbox),
