@@ -104,3 +104,11 @@ fn the_demo_runs_from_scaffold_to_a_shift_change_in_both_languages() {
     }
     project.refused("demo .", "is not empty");
 }
+
+#[test]
+fn the_demo_writes_nothing_in_a_linked_worktree_and_says_where_it_can_run() {
+    let project = Project::new();
+    project.commit("Start");
+    project.git("worktree add -q side");
+    assert!(project.refused("demo side/sample", "linked worktree").ends_with("agent-team demo\n"));
+}

@@ -13,7 +13,7 @@ use super::{Call, Outcome};
 use crate::env;
 use crate::error::{Code, Error, Result};
 use crate::model::{Lang, text};
-use crate::store::disk;
+use crate::store::{disk, locate};
 
 #[derive(Clone, Debug, Args)]
 pub struct Request {
@@ -54,6 +54,10 @@ pub fn demo(_: &Call, request: Request) -> Result<Demo> {
             .hint("name a new folder, or none: agent-team demo"));
     }
     let root = dunce::canonicalize(&root).map_err(|error| Error::io("enter", &root, error))?;
+    if locate::linked_worktree(&root)?.is_some() {
+        let message = format!("{} is in a linked worktree, whose layer is never used", root.display());
+        return Err(Error::new(Code::UnsafePath, message).hint("name a folder outside it, or none: agent-team demo"));
+    }
     let mut demo = Demo { project: root.display().to_string(), steps: Vec::new(), root, lang: request.language };
     story::tell(&mut demo)?;
     Ok(demo)
