@@ -208,15 +208,14 @@ impl Tree {
             return Err(Error::new(Code::Conflict, format!("{} already exists", target.display()))
                 .hint("name a folder that does not exist yet"));
         }
-        let scratch = format!(".agent-team-{}.tmp", ids::random_hex(8));
-        match is_empty_folder {
-            true => self.fill(&target.join(scratch), &target),
-            false => self.publish(&target.with_file_name(scratch), &target),
-        }
+        let staging = target.with_file_name(format!(".agent-team-{}.tmp", ids::random_hex(8)));
+        let is_here =
+            dunce::canonicalize(&target).is_ok_and(|real| dunce::canonicalize(".").is_ok_and(|it| it == real));
+        if is_here { self.fill(&staging, &target) } else { self.publish(&staging, &target) }
     }
 
-    /// Writes into an empty folder without replacing it, since a shell may stand in it. The manifest's folder sorts
-    /// first and so comes last: before that it is no package.
+    /// Writes into the empty working directory: replacing it would leave the user's shell in a deleted one.
+    /// The manifest's folder sorts first and so comes last: before that it is no package.
     fn fill(&self, staging: &Path, target: &Path) -> Result<()> {
         let mut names = Vec::new();
         let filled = self.stage(staging).and_then(|()| {

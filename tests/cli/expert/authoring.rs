@@ -162,7 +162,8 @@ fn a_package_made_in_an_empty_folder_is_there_for_a_shell_that_stands_in_it() {
     fs::create_dir(project.path("here")).unwrap();
     let folder = || fs::metadata(project.path("here")).unwrap().ino();
     let before = folder();
-    project.ok("-C here expert new poet --type agent --output .");
+    let mut new = project.command("expert new poet --type agent --output .");
+    assert!(new.current_dir(project.path("here")).output().unwrap().status.success());
     assert_eq!(folder(), before);
     project.ok("expert new poet --type agent");
     let names = |folder: &str| {
