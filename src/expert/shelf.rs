@@ -151,6 +151,15 @@ impl Shelf {
         Ok((lock, backups))
     }
 
+    /// Finishes a replacement that was interrupted, if there is one, and returns the backups that this made.
+    pub fn recover(&self) -> Result<Vec<PathBuf>> {
+        let has_any = |folder: &&str| disk::list(&self.root.join(folder)).is_ok_and(|names| !names.is_empty());
+        match [OUTGOING, STAND_INS, TRASH].iter().any(has_any) {
+            true => self.open().map(|(_lock, backups)| backups),
+            false => Ok(Vec::new()),
+        }
+    }
+
     fn clear_scraps(&self) -> Result<()> {
         [STAGING, TRASH].iter().try_for_each(|scrap| disk::remove(&self.root.join(scrap)))
     }

@@ -200,7 +200,7 @@ impl Tree {
         Ok(())
     }
 
-    /// Writes the files as the folder `target`, which is new or empty. On failure nothing is left.
+    /// Writes the files as the folder `target`, which is new or empty.
     pub fn create(&self, target: &Path) -> Result<()> {
         let target = std::path::absolute(target).map_err(|error| Error::io("find", target, error))?;
         let is_empty_folder = !target.is_symlink() && fs::read_dir(&target).is_ok_and(|mut list| list.next().is_none());

@@ -365,6 +365,26 @@ fn an_export_stands_alone_and_replaces_nothing_but_an_earlier_one() {
     project.refused("board --export nowhere/board.html", "cannot write nowhere/board.html");
 }
 
+#[cfg(debug_assertions)]
+#[test]
+fn an_export_leaves_the_earlier_file_or_a_whole_new_one_whatever_strikes() {
+    let (original, command) = (Project::team(), "board --export board.html");
+    original.ok(command);
+    original.enqueue("dev", "--title Payroll");
+    let earlier = original.read("board.html");
+    let is_new = |file: String| file.contains("Payroll") && file.ends_with("</html>\n");
+    crate::support::faults::sweep(
+        || original.duplicate(),
+        command,
+        |project, ran, _| {
+            let file = project.read("board.html");
+            assert!((ran.code != Some(0) && file == earlier) || is_new(file), "{ran:?}");
+            project.ok(command);
+            assert!(is_new(project.read("board.html")));
+        },
+    );
+}
+
 #[test]
 fn a_port_that_is_taken_or_a_missing_layer_is_refused() {
     let taken = TcpListener::bind("127.0.0.1:0").unwrap();

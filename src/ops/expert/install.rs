@@ -62,8 +62,12 @@ fn put(shelf: &Shelf, package: &Package, source: &str) -> Result<Installed> {
     })
 }
 
+fn kept_in(backup: &Path) -> String {
+    format!("the former files are kept in {}", shown(backup))
+}
+
 fn backup_lines(shelved: &Shelved) -> impl Iterator<Item = String> {
-    shelved.backups.iter().map(|backup| format!("the former files are kept in {}", shown(backup)))
+    shelved.backups.iter().map(|backup| kept_in(backup))
 }
 
 impl Installed {
@@ -115,9 +119,14 @@ pub struct Failure {
     pub message: String,
 }
 
-pub fn update(_: &Call, request: Update) -> Result<Updated> {
+pub fn update(call: &Call, request: Update) -> Result<Updated> {
     let mut wanted = Vec::new();
     for shelf in [Shelf::library()?, Shelf::workbuddy()?] {
+        // After a crash the package may be current already, while WorkBuddy's list is not.
+        match shelf.recover() {
+            Ok(backups) => backups.iter().for_each(|backup| call.warn("EXPERT_BACKUP", kept_in(backup))),
+            Err(error) => call.warn("EXPERT_UNSETTLED", error),
+        }
         for folder in shelf.folders()? {
             let name = folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
             if request.all || request.names.contains(&name) {

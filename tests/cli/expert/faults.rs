@@ -1,4 +1,4 @@
-//! A crash, a full disk and a refused permission at every step of `install`, `remove` and `use`.
+//! A crash, a full disk and a refused permission at every step of each command that writes.
 
 use super::*;
 use crate::support::LAYER;
@@ -151,4 +151,86 @@ fn a_department_has_its_old_expert_or_its_new_one_whatever_strikes() {
             assert_eq!(personas(project, LAYER), 1);
         },
     );
+}
+
+#[test]
+fn a_department_keeps_its_expert_or_has_none_whatever_strikes() {
+    let original = staffed_shop();
+    delete(&original, "packages");
+    write_package(&original, "1");
+    original.ok("expert use ./tiny --department do --evidence yes");
+    let command = "expert use --none --department do --evidence yes";
+    sweep(
+        || original.duplicate(),
+        command,
+        |project, ran, _| {
+            let prompt = project.run("expert prompt --department do");
+            let is_kept = ran.code != Some(0) && prompt.stdout.contains("Persona 1");
+            assert!(is_kept || prompt.stderr.contains("uses no expert"), "{prompt:?} after {ran:?}");
+            project.ok(command);
+            assert_eq!(personas(project, LAYER), 0);
+        },
+    );
+}
+
+#[test]
+fn an_update_gives_the_old_package_or_the_new_and_its_retry_finishes_it() {
+    sweep(
+        || start("expert install ./tiny --workbuddy", Some("1")),
+        "expert update tiny",
+        |project, ran, _| {
+            assert_eq!(installed(project).unwrap(), in_workbuddy(project).unwrap().0, "{ran:?}");
+            project.ok("expert update tiny");
+            assert_eq!(in_workbuddy(project), Some(("2".into(), "2".into())), "{ran:?}");
+            assert_eq!(personas(project, ""), 2, "{ran:?}");
+        },
+    );
+}
+
+/// Whatever strikes `command`, its output is as before or whole, and where it is not whole a retry makes it so.
+fn output_is_all_or_nothing(original: &Project, command: &str, output: &str) {
+    let state = |project: &Project| {
+        let mut files = project.files();
+        files.retain(|path, _| path.starts_with(output));
+        files
+    };
+    let unstruck = original.duplicate();
+    unstruck.ok(command);
+    let (before, after) = (state(original), state(&unstruck));
+    assert!(before != after);
+    sweep(
+        || original.duplicate(),
+        command,
+        |project, ran, _| {
+            if state(project) != after {
+                assert!(ran.code != Some(0) && state(project) == before, "{ran:?}");
+                project.ok(command);
+                assert!(state(project) == after, "{ran:?}");
+            }
+        },
+    );
+}
+
+#[test]
+fn a_new_package_is_all_or_nothing() {
+    output_is_all_or_nothing(&Project::new(), "expert new poet --type agent", "poet");
+}
+
+#[test]
+fn an_exported_team_is_all_or_nothing() {
+    output_is_all_or_nothing(
+        &Project::team_with("--language en", &["lead", "do", "review"]),
+        "expert export crew",
+        "crew",
+    );
+}
+
+#[test]
+fn a_zip_and_the_list_of_missing_avatars_are_all_or_nothing() {
+    let project = Project::team_with("--language en", &["lead", "do", "review"]);
+    project.ok("expert export crew");
+    project.ok("expert pack crew");
+    output_is_all_or_nothing(&project, "expert avatars crew --readme", "crew/README.md");
+    project.ok("expert avatars crew --readme");
+    output_is_all_or_nothing(&project, "expert pack crew", "crew.zip");
 }
