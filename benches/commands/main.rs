@@ -7,8 +7,10 @@
 
 mod coverage;
 mod experts;
+mod generate;
 mod host;
 mod idle;
+mod layer;
 mod meter;
 mod play;
 mod sample;
@@ -18,8 +20,9 @@ mod step;
 mod table;
 mod taskwarrior;
 
+use layer::Layer;
 use play::{Cache, Play};
-use sample::{Layer, Samples};
+use sample::Samples;
 use scenarios::{Scenario, daily, interfaces, outsourcing, sessions, setting_up, tasks};
 use table::Table;
 

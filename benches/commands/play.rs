@@ -5,8 +5,9 @@ use std::time::{Duration, Instant};
 
 use regex_lite::Regex;
 
+use crate::layer::Layer;
 use crate::meter::{self, Pass, Ran};
-use crate::sample::{Layer, Sample};
+use crate::sample::Sample;
 use crate::scenarios::{Scenario, values};
 use crate::servers::{Board, Mcp};
 use crate::step::{Action, Step};

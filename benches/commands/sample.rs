@@ -1,4 +1,4 @@
-//! Generated layers: real records made by the real commands, then copied under other ids.
+//! The projects that scenarios are played on, and how commands run in them.
 
 use std::cell::Cell;
 use std::collections::HashMap;
@@ -8,6 +8,7 @@ use std::process::Command;
 
 use walkdir::WalkDir;
 
+use crate::layer::Layer;
 use crate::meter::{Ran, clean, ok};
 
 pub const AS_LEAD: &str = "--actor lead/lead-1";
@@ -15,73 +16,8 @@ pub const CHECKED: &str = "--verified 已打开 --unverified 无 --mistake-check
 pub const EVENT: &str =
     "--department dev --type MILESTONE --initiator agent --fact 导出完成 --result 可以导出 --pointer docs/spec.md";
 pub const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures");
-const ROLES: [&str; 15] = [
-    "lead", "dev", "test", "product", "design", "do", "research", "planning", "data", "auto", "content", "growth",
-    "review", "security", "finance",
-];
 /// How the id of each copied task begins.
-const COPY: &str = "TASK-20260101-";
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Layer {
-    Hundred,
-    Thousand,
-    TenThousand,
-    Huge,
-    /// A queue that has fallen out of use, and a week of 5,000 events.
-    Clogged,
-    /// Every role at work, and the same week.
-    Wide,
-    /// Protocol 1.4.10, with so many closed tasks.
-    Old(usize),
-    /// A thousand tasks in a repository of 2,000 files.
-    Repository,
-    /// No layer, but 400 installed experts.
-    Library,
-}
-
-#[derive(Clone, Copy)]
-pub struct Shape {
-    pub closed: usize,
-    pub queued: usize,
-    pub blocked: usize,
-    pub departments: usize,
-}
-
-impl Layer {
-    pub fn shape(self) -> Shape {
-        let usual = |closed| Shape { closed, queued: 20, blocked: 0, departments: 5 };
-        match self {
-            Self::Hundred => usual(100),
-            Self::Thousand | Self::Repository => usual(1000),
-            Self::TenThousand => usual(10_000),
-            Self::Huge => usual(100_000),
-            Self::Clogged => Shape { closed: 10_000, queued: 50, blocked: 500, departments: 5 },
-            Self::Wide => Shape { closed: 1000, queued: 150, blocked: 150, departments: 15 },
-            Self::Old(closed) => usual(closed),
-            Self::Library => usual(0),
-        }
-    }
-
-    pub fn heading(self) -> String {
-        match (self, self.shape().closed) {
-            (Self::Clogged, _) => "Clogged".to_owned(),
-            (Self::Wide, _) => "Wide".to_owned(),
-            (Self::Repository | Self::Library, _) => "ms".to_owned(),
-            (_, closed @ 1000..) => format!("{},000", closed / 1000),
-            (_, closed) => closed.to_string(),
-        }
-    }
-
-    /// What chooses it on the command line.
-    pub fn word(self) -> String {
-        match self {
-            Self::Repository => "repository".to_owned(),
-            Self::Library => "library".to_owned(),
-            _ => self.heading().replace(',', "").to_lowercase(),
-        }
-    }
-}
+pub const COPY: &str = "TASK-20260101-";
 
 /// Each layer is built when it is first needed, and deleted only at the end of the run.
 #[derive(Default)]
@@ -135,87 +71,13 @@ impl Sample {
             shlex::try_quote(std::env::current_exe().unwrap().to_str().unwrap()).unwrap(),
             crate::host::PROGRAM
         ));
-        match layer {
-            Layer::Library => crate::experts::fill_library(&sample),
-            Layer::Old(closed) => sample.fill_old(closed),
-            _ => sample.fill(layer.shape()),
-        }
-        if matches!(layer, Layer::Clogged | Layer::Wide) {
-            sample.fill_week(5000);
-        }
-        if layer == Layer::Repository {
-            for number in 0..2000 {
-                let path = format!("src/part-{}/file-{number}.txt", number % 40);
-                sample.write(&path, &format!("line {number}\n").repeat(400));
-            }
-        }
+        crate::generate::contents(&sample);
         sample.refresh();
         if layer != Layer::Library {
             sample.shell("git add -A; git commit -qm Start; git gc -q");
         }
         sample.built = sample.changeable().into_iter().map(|path| (path.clone(), fs::read(path).ok())).collect();
         sample
-    }
-
-    fn fill(&self, shape: Shape) {
-        let roles = &ROLES[..shape.departments];
-        self.ok(&format!(
-            "scaffold . --roles {} --session-mode manual --foundation-file docs/spec.md",
-            roles.join(",")
-        ));
-        for role in roles {
-            self.ok(&format!("session register --department {role} --thread-id {role}-1"));
-        }
-        let makers: Vec<_> =
-            roles[1..].iter().filter(|role| !["test", "review", "security", "finance"].contains(role)).collect();
-        let finish = [format!("complete --artifact src/app.txt {CHECKED}"), format!("ack {AS_LEAD}")];
-        let kinds: [(_, &[&str]); 3] = [
-            (shape.closed, &["claim", &finish[0], &finish[1]]),
-            (shape.blocked, &["claim", "block --reason 缺少样例数据"]),
-            (shape.queued, &[]),
-        ];
-        let mut first = 1;
-        for (count, steps) in kinds.into_iter().filter(|(count, _)| *count > 0) {
-            let models: Vec<_> = makers.iter().map(|role| self.model(role, steps)).collect();
-            self.copy(&models, first..first + count);
-            first += count;
-        }
-    }
-
-    /// Takes a task through `steps`, and returns its id and record after removing the file.
-    fn model(&self, department: &str, steps: &[&str]) -> (String, String) {
-        let id = self.ok(&enqueue(department)).split(" | ").nth(1).unwrap().to_owned();
-        steps.iter().for_each(|step| drop(self.ok(&format!("task {step} {id}"))));
-        let text = fs::read_to_string(self.record(&id)).unwrap();
-        fs::remove_file(self.record(&id)).unwrap();
-        (id, text)
-    }
-
-    fn copy(&self, models: &[(String, String)], numbers: std::ops::Range<usize>) {
-        for (number, (id, text)) in numbers.zip(models.iter().cycle()) {
-            let copy = format!("{COPY}{number:06X}");
-            fs::write(self.record(&copy), text.replace(id, &copy)).unwrap();
-        }
-    }
-
-    fn fill_old(&self, closed: usize) {
-        const ACKNOWLEDGED: &str = "TASK-20260507-4B7E21";
-        self.shell(&format!("cp -R '{FIXTURES}/layer-1.4.10-lived-in/docs' ."));
-        let text = fs::read_to_string(self.record(ACKNOWLEDGED)).unwrap();
-        let longer = text.replace(r#""details": ""#, &format!(r#""details": "{}"#, details()));
-        self.copy(&[(ACKNOWLEDGED.to_owned(), longer)], 0..closed);
-    }
-
-    fn fill_week(&self, events: usize) {
-        let week = self.root().join(self.ok(&format!("log append {EVENT}")).trim_end().rsplit(" | ").next().unwrap());
-        let text = fs::read_to_string(&week).unwrap();
-        let event = text.lines().find(|line| line.starts_with("- ")).unwrap();
-        let id = event.split(" | ").nth(1).unwrap();
-        let copy = |number| {
-            let fact = format!("导出第 {number} 批账单，并逐笔核对了金额与分类");
-            event.replace("导出完成", &fact).replace(id, &format!("{}{number:06X}", &id[..id.len() - 6]))
-        };
-        fs::write(&week, text.replace(event, &(0..events).map(copy).collect::<Vec<_>>().join("\n"))).unwrap();
     }
 
     /// Everything in the layer that a scenario may change, each folder after what it holds.
@@ -278,7 +140,7 @@ impl Sample {
         self.root().join(format!("docs/collaboration/tasks/{id}.json"))
     }
 
-    fn write(&self, relative: &str, content: &str) {
+    pub fn write(&self, relative: &str, content: &str) {
         let path = self.root().join(relative);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, content).unwrap();

@@ -3,8 +3,9 @@
 use std::fs;
 use std::process::Command;
 
+use crate::layer::Shape;
 use crate::meter::clean;
-use crate::sample::{Shape, details};
+use crate::sample::details;
 
 pub struct Taskwarrior {
     data: tempfile::TempDir,
