@@ -34,10 +34,16 @@ impl TryFrom<String> for Timestamp {
     type Error = Error;
 
     fn try_from(text: String) -> Result<Self> {
-        let spelling = text.replacen(' ', "T", 1);
-        ["%Y-%m-%dT%H:%M%#z", "%Y-%m-%dT%H:%M:%S%.f%#z", "%Y%m%dT%H%M%#z", "%Y%m%dT%H%M%S%.f%#z"]
-            .iter()
-            .find_map(|format| DateTime::parse_from_str(&spelling, format).ok())
+        // Ours lack only the seconds to be RFC 3339, which chrono reads several times as fast as a format.
+        let ours =
+            text.split_at_checked("2027-01-04T09:30".len()).map(|(minute, offset)| [minute, ":00", offset].concat());
+        ours.and_then(|whole| DateTime::parse_from_rfc3339(&whole).ok())
+            .or_else(|| {
+                let spelling = text.replacen(' ', "T", 1);
+                ["%Y-%m-%dT%H:%M%#z", "%Y-%m-%dT%H:%M:%S%.f%#z", "%Y%m%dT%H%M%#z", "%Y%m%dT%H%M%S%.f%#z"]
+                    .iter()
+                    .find_map(|format| DateTime::parse_from_str(&spelling, format).ok())
+            })
             .ok_or_else(|| Error::invalid(format!("{text:?} is not an ISO 8601 time with an offset")))
             .map(|at| Self { text, seconds: at.timestamp() })
     }

@@ -15,7 +15,7 @@ mod terminal;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use clap::{FromArgMatches, Parser, Subcommand};
+use clap::{Args, FromArgMatches, Parser, Subcommand};
 
 use self::reply::Runner;
 use crate::error::{Code, Error, Result};
@@ -52,27 +52,21 @@ enum Command {
     /// Serve a live page of the same for the project's owner, or export it as one file
     Board(board::Request),
     /// Write, check, install and use expert packages
-    #[command(subcommand)]
-    Expert(expert::Command),
+    Expert(Group<expert::Command>),
     /// Print all that a department's new session needs
     Onboard(ops::onboard::Request),
     /// Dispatch, do, correct and close tasks
-    #[command(subcommand)]
-    Task(task::TaskCommand),
+    Task(Group<task::TaskCommand>),
     /// Record and find the facts that changed the project's course
-    #[command(subcommand)]
-    Log(log::LogCommand),
+    Log(Group<log::LogCommand>),
     /// Keep the list of mistakes that could recur
-    #[command(subcommand)]
-    Mistake(mistake::MistakeCommand),
+    Mistake(Group<mistake::MistakeCommand>),
     /// Check the whole layer, and give a remedy for each finding
     Doctor(ops::doctor::Request),
     /// Record which session holds each department, and change it
-    #[command(subcommand)]
-    Session(session::SessionCommand),
+    Session(Group<session::SessionCommand>),
     /// Have one task done by an outside session, in a git worktree of its own
-    #[command(subcommand)]
-    Temporary(temporary::TemporaryCommand),
+    Temporary(Group<temporary::TemporaryCommand>),
     /// Install the skill, instructions, MCP server and hook in this project, for one agent host
     Setup(ops::setup::Request),
     /// Answer an agent host's event, given on standard input; `setup` installs this
@@ -85,6 +79,13 @@ enum Command {
     Man,
 }
 
+// As a variant's own `#[command(subcommand)]`, a group's commands would be built even if another group was named.
+#[derive(Debug, Args)]
+struct Group<C: Subcommand> {
+    #[command(subcommand)]
+    command: C,
+}
+
 impl Command {
     fn run(self, runner: &Runner) -> Result<u8> {
         match self {
@@ -94,15 +95,15 @@ impl Command {
                 runner.run(ops::status::status, ops::status::Request { columns: terminal::columns(), ..request })
             }
             Self::Board(request) => request.run(runner),
-            Self::Expert(command) => command.run(runner),
-            Self::Task(command) => command.run(runner),
+            Self::Expert(group) => group.command.run(runner),
+            Self::Task(group) => group.command.run(runner),
             Self::Demo(request) => runner.run(ops::demo::demo, request),
             Self::Onboard(request) => runner.run(ops::onboard::onboard, request),
-            Self::Mistake(command) => command.run(runner),
+            Self::Mistake(group) => group.command.run(runner),
             Self::Doctor(request) => runner.run(ops::doctor::doctor, request),
-            Self::Log(command) => command.run(runner),
-            Self::Session(command) => command.run(runner),
-            Self::Temporary(command) => command.run(runner),
+            Self::Log(group) => group.command.run(runner),
+            Self::Session(group) => group.command.run(runner),
+            Self::Temporary(group) => group.command.run(runner),
             Self::Setup(request) => runner.run(ops::setup::setup, request),
             Self::Hook => {
                 let given = Some(runner.call.start.as_path()).filter(|start| *start != ".");

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use sha2::{Digest, Sha256};
 
@@ -40,9 +41,13 @@ impl TaskId {
         str::from_utf8(&self.0).expect("an id is ASCII")
     }
 
+    pub fn file_name(self) -> String {
+        [self.as_str(), ".json"].concat()
+    }
+
     /// The record's path within the layer.
     pub fn file(self) -> String {
-        format!("{TASKS}/{self}.json")
+        [TASKS, "/", &self.file_name()].concat()
     }
 
     /// The record's path within the project.
@@ -71,7 +76,11 @@ impl Serialize for TaskId {
 
 impl<'de> Deserialize<'de> for TaskId {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Self::parse(&String::deserialize(deserializer)?).map_err(serde::de::Error::custom)
+        match deserializer.is_human_readable() {
+            true => Self::parse(&String::deserialize(deserializer)?).map_err(D::Error::custom),
+            // The cache lends its bytes, which spares an allocation for each of thousands of ids.
+            false => Self::from_bytes(Deserialize::deserialize(deserializer)?).ok_or_else(|| D::Error::custom("no id")),
+        }
     }
 }
 
@@ -111,5 +120,9 @@ pub fn text_digest(text: &str) -> String {
 }
 
 pub fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+    bytes
+        .iter()
+        .flat_map(|byte| [byte >> 4, byte & 15])
+        .filter_map(|digit| char::from_digit(digit.into(), 16))
+        .collect()
 }

@@ -50,8 +50,8 @@ impl<'a> Change<'a> {
 
     /// Once the records are saved the command has succeeded; a derived file that cannot follow is a warning.
     pub fn commit(mut self) -> Result<()> {
-        self.transaction.commit()?;
-        for (file, error) in derived::refresh(self.call, &self.layer, &self.team, self.tasks()) {
+        let outdated = self.transaction.commit_while(derived::outdated)?;
+        for (file, error) in derived::rewrite(self.call, &self.layer, self.tasks(), outdated) {
             let (token, remedy) = match file == self.layer.names().roster {
                 true => ("SESSION_INDEX_STALE", "session rebuild-registry"),
                 false => ("TASK_INDEX_STALE", "task rebuild-index"),

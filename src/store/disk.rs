@@ -65,9 +65,11 @@ fn too_large(limit: u64) -> io::Error {
 }
 
 /// UTF-8 text without its byte-order mark.
+#[expect(unsafe_code, reason = "the standard library's check takes a quarter of the time of reading a Chinese record")]
 pub fn decode(bytes: Vec<u8>) -> Result<String> {
-    let mut text =
-        String::from_utf8(bytes).map_err(|_| Error::new(Code::Damaged, "it is not UTF-8; save it as UTF-8"))?;
+    simdutf8::basic::from_utf8(&bytes).map_err(|_| Error::new(Code::Damaged, "it is not UTF-8; save it as UTF-8"))?;
+    // SAFETY: the bytes have just been checked.
+    let mut text = unsafe { String::from_utf8_unchecked(bytes) };
     if text.starts_with(endings::BOM) {
         text.remove(0);
     }

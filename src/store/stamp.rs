@@ -21,8 +21,8 @@ impl Stamp {
     #[cfg(unix)]
     pub fn of(found: &Metadata) -> Self {
         use std::os::unix::fs::MetadataExt;
-        let nanos = |seconds: i64, nanos: i64| seconds.saturating_mul(SECOND).saturating_add(nanos);
-        let (modified, changed) = (nanos(found.mtime(), found.mtime_nsec()), nanos(found.ctime(), found.ctime_nsec()));
+        let (modified, changed) =
+            (joined(found.mtime(), found.mtime_nsec()), joined(found.ctime(), found.ctime_nsec()));
         Self { size: found.len(), inode: found.ino(), modified, changed }
     }
 
@@ -35,6 +35,28 @@ impl Stamp {
     /// `None` if there is nothing at `path`.
     pub fn at(path: &Path) -> Option<Self> {
         fs::symlink_metadata(path).ok().map(|found| Self::of(&found))
+    }
+
+    /// As [`Self::at`] for the names in one folder, whose path the system then walks only once.
+    #[cfg(unix)]
+    #[allow(clippy::unnecessary_cast, reason = "the fields' types differ between systems")]
+    pub fn within(folder: &Path) -> impl Fn(&str) -> Option<Self> + use<> {
+        let folder = File::open(folder).ok();
+        move |name| {
+            let found = rustix::fs::statat(folder.as_ref()?, name, rustix::fs::AtFlags::SYMLINK_NOFOLLOW).ok()?;
+            Some(Self {
+                size: found.st_size as u64,
+                inode: found.st_ino as u64,
+                modified: joined(found.st_mtime as i64, found.st_mtime_nsec as i64),
+                changed: joined(found.st_ctime as i64, found.st_ctime_nsec as i64),
+            })
+        }
+    }
+
+    #[cfg(not(unix))]
+    pub fn within(folder: &Path) -> impl Fn(&str) -> Option<Self> + use<> {
+        let folder = folder.to_owned();
+        move |name| Self::at(&folder.join(name))
     }
 
     /// A file's stamp, if any later change is sure to give another. One in the same tick of the clock would not.
@@ -52,6 +74,11 @@ fn is_past(time: i64, now: SystemTime) -> bool {
     let tick = if time % SECOND == 0 { 2 * SECOND } else { SECOND / 50 };
     // A time far ahead was set by another clock, and the present one cannot repeat it.
     nanos(now).abs_diff(time) > tick as u64
+}
+
+#[cfg(unix)]
+fn joined(seconds: i64, nanos: i64) -> i64 {
+    seconds.saturating_mul(SECOND).saturating_add(nanos)
 }
 
 fn nanos(time: SystemTime) -> i64 {

@@ -6,15 +6,17 @@ use std::io;
 use std::path::PathBuf;
 use std::sync::Mutex;
 
-use super::{Layer, disk};
+use super::{Layer, Stamp, disk};
 use crate::error::{Error, Result};
 use crate::model::TaskId;
 use crate::model::lang::TASKS;
 use crate::model::task::{Damage, Task};
 use crate::model::team::Team;
 
-/// How many entries a thread takes at once. For fewer than this, starting one costs more than it saves.
-const BATCH: usize = 200;
+/// With fewer entries than this, starting a thread costs more than it saves.
+const FEW: usize = 200;
+/// How many entries a thread takes at once.
+const BATCH: usize = 64;
 const MOST_THREADS: usize = 4;
 
 #[derive(Clone, Debug)]
@@ -64,7 +66,13 @@ impl TaskFiles {
     }
 
     pub fn path(&self, id: TaskId) -> PathBuf {
-        self.folder.join(format!("{id}.json"))
+        self.folder.join(id.file_name())
+    }
+
+    /// A quick way to the stamps of many records.
+    pub(super) fn stamps(&self) -> impl Fn(TaskId) -> Option<Stamp> + use<> {
+        let stamp_of = Stamp::within(&self.folder);
+        move |id| stamp_of(&id.file_name())
     }
 
     /// `None` if there is no such file.
@@ -80,7 +88,7 @@ impl TaskFiles {
         // Whoever reports this names the file, by its path within the project.
         let cause =
             |error: Error| error.message.rsplit(&format!("{}: ", path.display())).next().unwrap_or_default().to_owned();
-        Some(task.map_err(|error| Damage { file: format!("{id}.json"), cause: cause(error) }))
+        Some(task.map_err(|error| Damage { file: id.file_name(), cause: cause(error) }))
     }
 
     /// Folds every entry of the folder into one of a few accumulators, a thread each.
@@ -91,26 +99,23 @@ impl TaskFiles {
             entries => Mutex::new(entries.map_err(cannot_list)?),
         };
         // The threads take turns at listing, so one lists while the others read.
-        let run = |found: &mut A, batches: usize| -> Result<bool> {
-            for _ in 0..batches {
-                let mut listing = entries.lock().expect("a reader does not panic");
-                let batch = listing.by_ref().take(BATCH).collect::<io::Result<Vec<_>>>().map_err(cannot_list)?;
-                drop(listing);
-                batch.iter().for_each(|entry| visit(found, entry));
-                if batch.len() < BATCH {
-                    return Ok(true);
-                }
-            }
-            Ok(false)
+        let take = |count: usize| -> Result<Vec<_>> {
+            let mut listing = entries.lock().expect("a reader does not panic");
+            listing.by_ref().take(count).collect::<io::Result<_>>().map_err(cannot_list)
         };
-        let mut first = A::default();
-        if run(&mut first, 1)? {
-            return Ok(vec![first]);
-        }
-        let finish = |mut found: A| run(&mut found, usize::MAX).map(|_| found);
+        let finish = |mut batch: Vec<DirEntry>| {
+            let mut found = A::default();
+            while !batch.is_empty() {
+                batch.iter().for_each(|entry| visit(&mut found, entry));
+                batch = take(BATCH)?;
+            }
+            Ok(found)
+        };
+        let first = take(FEW)?;
+        let threads = if first.len() < FEW { 1 } else { std::thread::available_parallelism().map_or(1, usize::from) };
         std::thread::scope(|scope| {
-            let helpers = 1..std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
-            let helpers: Vec<_> = helpers.map(|_| scope.spawn(|| finish(A::default()))).collect();
+            let helpers: Vec<_> =
+                (1..threads.min(MOST_THREADS)).map(|_| scope.spawn(|| finish(take(BATCH)?))).collect();
             let own = finish(first);
             [own]
                 .into_iter()

@@ -1,7 +1,5 @@
 //! The only way a record changes.
 
-use std::path::PathBuf;
-
 use serde::Serialize;
 
 use super::index::{Depth, Index};
@@ -9,7 +7,7 @@ use super::lock::Lock;
 use super::{LAYER_LOCK, Layer, disk};
 use crate::error::{Error, Result};
 use crate::model::lang::{TASKS, in_project};
-use crate::model::task::Task;
+use crate::model::task::{Task, Tasks};
 use crate::model::team::Team;
 use crate::model::{ids, json};
 
@@ -76,23 +74,39 @@ impl Transaction {
 
     /// Writes what was staged. The lock is held until the transaction is dropped, for the derived files.
     pub fn commit(&mut self) -> Result<()> {
-        let (layer, writes) = (&self.layer, std::mem::take(&mut self.writes));
-        let tasks: PathBuf = self.index.files().folder.clone();
-        self.index.save_around(|leftovers| {
-            for write in &writes {
-                let path = layer.path_for_writing(&write.file)?;
-                if write.is_new { disk::create(&path, &write.text) } else { disk::replace(&path, &write.text) }?;
-            }
-            if writes.is_empty() {
-                // A retry: the first try may have died between its rename and its sync.
-                [tasks.as_path(), layer.folder()]
-                    .into_iter()
-                    .filter(|folder| folder.is_dir())
-                    .try_for_each(disk::sync_folder)?;
-            }
-            // With the lock held, no other write of ours is under way.
-            let removed = leftovers.iter().filter(|name| disk::remove(&tasks.join(name)).is_ok()).count();
-            Ok(removed > 0 || writes.iter().any(|write| write.file.starts_with(TASKS)))
-        })
+        self.commit_while(|_, _, _| ())
     }
+
+    /// A commit mostly waits for the disk, so `meanwhile`, which must only read, runs on another thread.
+    pub fn commit_while<T: Send>(&mut self, meanwhile: impl Fn(&Layer, &Team, &Tasks) -> T + Sync) -> Result<T> {
+        let (layer, team, writes) = (&self.layer, &self.team, std::mem::take(&mut self.writes));
+        let was_complete = self.index.is_complete();
+        let work = || meanwhile(layer, team, self.index.tasks());
+        let (written, result) = std::thread::scope(|scope| {
+            let thread = std::thread::Builder::new().spawn_scoped(scope, work);
+            let written = write_all(layer, &self.index, &writes);
+            (written, thread.map_or_else(|_| work(), |thread| thread.join().expect("a reader does not panic")))
+        });
+        if written? {
+            self.index.note_own_change(was_complete);
+        }
+        self.index.save();
+        Ok(result)
+    }
+}
+
+/// Returns whether `tasks/` was changed.
+fn write_all(layer: &Layer, index: &Index, writes: &[Write]) -> Result<bool> {
+    for write in writes {
+        let path = layer.path_for_writing(&write.file)?;
+        if write.is_new { disk::create(&path, &write.text) } else { disk::replace(&path, &write.text) }?;
+    }
+    let tasks = index.files().folder.as_path();
+    if writes.is_empty() {
+        // A retry: the first try may have died between its rename and its sync.
+        [tasks, layer.folder()].into_iter().filter(|folder| folder.is_dir()).try_for_each(disk::sync_folder)?;
+    }
+    // With the lock held, no other write of ours is under way.
+    let removed = index.leftovers.iter().filter(|name| disk::remove(&tasks.join(name)).is_ok()).count();
+    Ok(removed > 0 || writes.iter().any(|write| write.file.starts_with(TASKS)))
 }

@@ -11,7 +11,6 @@ use crate::model::{Lang, endings, ids};
 use crate::store::draft::{Draft, ROLLED_BACK};
 use crate::views::derived::Derived;
 use crate::views::documents::{Document, Documents, GUIDE, GUIDE_BLOCK, Kind};
-use crate::views::inbox;
 
 /// The heading that the guide's section had before it got markers, and what it becomes.
 const OLD_SECTION: [&str; 2] = ["## 多会话协作(三层框架)", "## 多会话协作(旧版参考;以前置受管区块为准)"];
@@ -80,7 +79,7 @@ impl Refresh {
             let path = in_project(&derived.file);
             let bytes = draft.read(&path)?.unwrap_or_default();
             let found = endings::plain(&bytes);
-            if derived.has_foreign_lines(&found, |line| inbox::is_generated(line, lang, tasks)) {
+            if derived.has_foreign_lines(&found, lang, tasks) {
                 self.keep(draft, &path, &bytes)?;
             }
             if !derived.matches(&found) {

@@ -36,15 +36,18 @@ impl Derived {
         found == self.text || endings::with_lf(found).lines().eq(self.text.lines())
     }
 
-    /// Whether `found` has a line that may be a person's. `is_ours` knows lines that a merge may have left.
-    pub fn has_foreign_lines(&self, found: &str, is_ours: impl Fn(&str) -> bool) -> bool {
+    /// Whether `found` has a line that may be a person's.
+    pub fn has_foreign_lines(&self, found: &str, lang: Lang, tasks: &Tasks) -> bool {
         let found = endings::with_lf(found);
         if found.rsplit_once(&format!("\n{SEAL}")).is_some_and(|(body, _)| seal(body.to_owned()) == found) {
             return false;
         }
+        let is_seal = |line: &str| line.starts_with(SEAL) && line.ends_with(" -->");
+        // A merge keeps both sides' rows and seals. Anywhere else, a row that differs was typed into.
+        let merged = found.lines().filter(|line| is_seal(line)).count() > 1;
         let known = |line: &str| {
-            let is_seal = line.starts_with(SEAL) && line.ends_with(" -->");
-            line.is_empty() || is_seal || self.text.lines().any(|ours| ours == line) || is_ours(line)
+            let is_current = line.is_empty() || is_seal(line) || self.text.lines().any(|ours| ours == line);
+            is_current || inbox::is_frame(line, lang) || (merged && inbox::is_row(line, tasks))
         };
         !found.lines().map(str::trim_end).all(known)
     }

@@ -57,7 +57,7 @@ impl Section {
 pub fn render(lang: Lang, team: &Team, department: &str, tasks: &Tasks) -> String {
     let title = lang.pick("收件箱", "Inbox");
     let notice = lang.pick("由工具生成，请勿手改；以 ../../tasks/ 为准。", "Generated from ../../tasks/; do not edit.");
-    let link = |id: TaskId| format!("[`{id}`](../../tasks/{id}.json)");
+    let link = |id: TaskId| ["[`", id.as_str(), "`](../../tasks/", id.as_str(), ".json)"].concat();
     let sections = sections(lang, team, department, tasks, ROW_BUDGET, link);
     derived::seal(format!("# {} · {title}\n\n{MARKER}\n> {notice}\n{sections}", text::markdown(department)))
 }
@@ -127,8 +127,11 @@ fn sections(
 const FOLD: &str = "- _(";
 
 fn row(name: &str, task: &Summary, labels: &[String]) -> String {
-    let labels: String = labels.iter().map(|label| format!(" · {}", text::markdown(label))).collect();
-    format!("- {name}{labels} · {}\n", title(task))
+    let mut row = String::with_capacity(256);
+    row.extend(["- ", name]);
+    labels.iter().for_each(|label| row.extend([" · ", &text::markdown(label)]));
+    row.extend([" · ", &title(task), "\n"]);
+    row
 }
 
 fn title(task: &Summary) -> String {
@@ -161,10 +164,14 @@ fn labels(lang: Lang, section: Section, task: &Summary, tasks: &Tasks, can_resum
     labels
 }
 
-/// Whether an inbox of another moment could have held this line, as after a merge.
-pub fn is_generated(line: &str, lang: Lang, tasks: &Tasks) -> bool {
-    let task = line.strip_prefix("- [`").and_then(|rest| tasks.get(TaskId::parse(rest.get(..TaskId::LENGTH)?).ok()?));
+/// Whether the line is a heading or a stand-in that an inbox of another moment could have held.
+pub(super) fn is_frame(line: &str, lang: Lang) -> bool {
     SECTIONS.iter().any(|section| line == section.heading(lang) || Some(line) == section.placeholder(lang))
         || (line.starts_with(FOLD) && line.contains("`agent-team ") && line.ends_with("`)_"))
-        || task.is_some_and(|task| line.ends_with(&format!(" · {}", title(task))))
+}
+
+/// Whether the line starts and ends as a task's row does. Its labels may be of another moment.
+pub(super) fn is_row(line: &str, tasks: &Tasks) -> bool {
+    let task = line.strip_prefix("- [`").and_then(|rest| tasks.get(TaskId::parse(rest.get(..TaskId::LENGTH)?).ok()?));
+    task.is_some_and(|task| line.ends_with(&format!(" · {}", title(task))))
 }

@@ -400,8 +400,8 @@ fn a_closed_pipe_ends_a_command_quietly_with_its_state_whole() {
 fn words_typed_into_a_generated_file_are_kept_aside() {
     let team = Project::team();
     let (id, inbox) = (team.enqueue("dev", ""), format!("{LAYER}/departments/dev/inbox.md"));
-    let typed =
-        [team.inbox("dev").replace(" · Export\n", " · Export (ask first)\n").into_bytes(), b"\xb5\xc4 notes".to_vec()];
+    let into_row = |row: &str| team.inbox("dev").replace(" · Export\n", row).into_bytes();
+    let typed = [into_row(" · Export (ask first)\n"), into_row(" · ask first · Export\n"), b"\xb5\xc4 notes".to_vec()];
     for bytes in typed {
         team.write(&inbox, &bytes);
         let warning = team.run(&enqueue_line("design", "")).stderr;

@@ -42,7 +42,8 @@ pub struct Index {
     filed: Option<Closed>,
     /// The closed tasks that it does not hold yet.
     unfiled: Closed,
-    leftovers: Vec<String>,
+    /// The scraps of unfinished writes that a full check met in `tasks/`.
+    pub(super) leftovers: Vec<String>,
 }
 
 impl Index {
@@ -171,20 +172,20 @@ impl Index {
         self.include(task.task_id);
     }
 
-    /// Runs `write`, which changes `tasks/`, and saves the cache. The caller holds the layer's lock.
-    pub(super) fn save_around(&mut self, write: impl FnOnce(&[String]) -> Result<bool>) -> Result<()> {
-        let complete = self.is_complete();
-        if write(&self.leftovers)? {
-            self.folder = stamp::backdate(&self.files.folder).filter(|_| complete);
-        }
+    /// Records the stamp that our own write gave `tasks/`, if the folder was fully listed just before.
+    pub(super) fn note_own_change(&mut self, was_complete: bool) {
+        self.folder = stamp::backdate(&self.files.folder).filter(|_| was_complete);
+    }
+
+    /// Refreshes the cache, once. The caller holds the layer's lock.
+    pub(super) fn save(&mut self) {
         let head = Self::head(&self.tasks, &mut self.seen, &mut self.unfiled, self.folder);
         if let Some(update) = self.cache.prepare(&head, &self.unfiled) {
             self.cache.save(update);
         }
-        Ok(())
     }
 
-    fn is_complete(&self) -> bool {
+    pub(super) fn is_complete(&self) -> bool {
         self.folder.is_some() && self.folder == Stamp::at(&self.files.folder)
     }
 
@@ -217,8 +218,9 @@ impl Index {
     }
 
     fn check_known(&mut self) {
-        let changed = |id: TaskId, seen: &Seen| seen.stamp.is_none() || seen.stamp != Stamp::at(&self.files.path(id));
-        let changed = self.seen.iter().filter(|(id, seen)| changed(**id, seen)).map(|(id, _)| *id);
+        let stamp_of = self.files.stamps();
+        let changed = self.seen.iter().filter(|(id, seen)| seen.stamp.is_none() || seen.stamp != stamp_of(**id));
+        let changed = changed.map(|(id, _)| *id);
         for id in changed.chain(self.tasks.damaged.iter().filter_map(Damage::id)).collect::<Vec<_>>() {
             self.refresh(id);
         }
