@@ -203,23 +203,34 @@ impl Tree {
     /// Writes the files as the folder `target`, which is new or empty.
     pub fn create(&self, target: &Path) -> Result<()> {
         let target = std::path::absolute(target).map_err(|error| Error::io("find", target, error))?;
-        let is_empty_folder = !target.is_symlink() && fs::read_dir(&target).is_ok_and(|mut list| list.next().is_none());
-        if fs::symlink_metadata(&target).is_ok() && !is_empty_folder {
+        let is_folder = !target.is_symlink() && target.is_dir();
+        let is_here = is_folder && dunce::canonicalize(&target).ok() == dunce::canonicalize(".").ok();
+        let is_free = is_folder && disk::list(&target)?.is_empty() || is_here && self.is_begun_in(&target)?;
+        if fs::symlink_metadata(&target).is_ok() && !is_free {
             return Err(Error::new(Code::Conflict, format!("{} already exists", target.display()))
                 .hint("name a folder that does not exist yet"));
         }
         let staging = target.with_file_name(format!(".agent-team-{}.tmp", ids::random_hex(8)));
-        let is_here =
-            dunce::canonicalize(&target).is_ok_and(|real| dunce::canonicalize(".").is_ok_and(|it| it == real));
         if is_here { self.fill(&staging, &target) } else { self.publish(&staging, &target) }
     }
 
-    /// Writes into the empty working directory: replacing it would leave the user's shell in a deleted one.
+    /// Whether `folder` holds just what an interrupted [`Self::fill`] leaves: some of the top-level entries, whole.
+    fn is_begun_in(&self, folder: &Path) -> Result<bool> {
+        let names = disk::list(folder)?;
+        if !names.iter().all(|name| self.has(name) || self.has_folder(name)) {
+            return Ok(false);
+        }
+        let begun = self.only(|path| names.iter().any(|name| path.split('/').next() == Some(name)));
+        Ok(begun.0.len() < self.0.len() && Self::read_folder(folder)?.digest()? == begun.digest()?)
+    }
+
+    /// Writes into the working directory: replacing it would leave the user's shell in a deleted one.
     /// The manifest's folder sorts first and so comes last: before that it is no package.
     fn fill(&self, staging: &Path, target: &Path) -> Result<()> {
         let mut names = Vec::new();
         let filled = self.stage(staging).and_then(|()| {
             names = disk::list(staging)?;
+            names.retain(|name| !target.join(name).exists());
             names.iter().rev().try_for_each(|name| disk::rename(&staging.join(name), &target.join(name)))
         });
         if filled.is_err() {

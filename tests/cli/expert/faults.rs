@@ -217,6 +217,24 @@ fn a_new_package_is_all_or_nothing() {
 }
 
 #[test]
+fn a_retry_finishes_a_new_package_in_the_working_directory() {
+    let empty = || {
+        let project = Project::new();
+        ["docs", "src"].into_iter().for_each(|folder| delete(&project, folder));
+        project
+    };
+    let (whole, command) = (empty(), "expert new poet --type agent --output .");
+    whole.ok(command);
+    sweep(empty, command, |project, ran, _| {
+        if project.files() != whole.files() {
+            project.ok(command);
+            assert!(ran.code != Some(0) && project.files() == whole.files(), "{ran:?}");
+        }
+    });
+    whole.refused(command, "already exists");
+}
+
+#[test]
 fn an_exported_team_is_all_or_nothing() {
     output_is_all_or_nothing(
         &Project::team_with("--language en", &["lead", "do", "review"]),
