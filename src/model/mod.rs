@@ -3,6 +3,7 @@
 
 pub mod dispatch;
 pub mod endings;
+pub mod evidence;
 pub mod front_matter;
 pub mod handover;
 pub mod host;

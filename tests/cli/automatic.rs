@@ -297,7 +297,7 @@ fn a_thread_that_codex_lost_is_named_and_can_be_taken_over() {
     std::fs::remove_file(project.path(&format!("../host/sessions/{thread}"))).unwrap();
     let refusal = project.run(&launch("codex")).stderr;
     assert!(refusal.contains(&format!("the session {thread} cannot be read")), "{refusal}");
-    let takeover = refusal.rsplit("agent-team ").next().unwrap().trim_end();
+    let takeover = refusal.rsplit("agent-team ").next().unwrap().trim_end().replace("what the user said", "it is gone");
     assert!(project.ok(&format!("{takeover} --thread-id fresh")).starts_with("SESSION_TAKEOVER_OK | dev | fresh"));
 }
 

@@ -9,6 +9,7 @@ mod board;
 mod crashes;
 mod docs;
 mod doctor;
+mod evidence;
 mod expert;
 mod field_faults;
 mod generated;

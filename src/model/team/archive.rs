@@ -1,16 +1,14 @@
 //! Thread ids, and the receipt that says a thread was archived.
 
 use crate::error::{Error, Result};
-use crate::model::text;
+use crate::model::{evidence, text};
 
 const THREAD_LIMIT: usize = 300;
-/// What our hints and documents print where a receipt says who archived the session.
-const PLACEHOLDERS: [&str; 6] = ["TOOL", "HOST", "MESSAGE", "WORDS", "WHERE", "原话"];
 
 /// A session's id as its host gives it: one token that can stand in a receipt.
 pub fn thread_id(flag: &str, value: &str) -> Result<String> {
     let thread = text::line(flag, value, THREAD_LIMIT)?;
-    if thread == "ID" {
+    if evidence::is_placeholder(&thread) {
         return Err(Error::invalid(format!("{flag} is a hint's placeholder; give the session's real id")));
     }
     if is_thread_id(&thread) {
@@ -23,39 +21,50 @@ pub(super) fn is_thread_id(thread: &str) -> bool {
     !thread.starts_with('=') && !thread.contains(char::is_whitespace) && thread.chars().count() <= THREAD_LIMIT
 }
 
-/// The thread that `evidence` is a valid archive receipt for.
-pub fn archived_thread(evidence: &str) -> Result<&str> {
-    let values = |key: &'static str| {
-        let pairs = evidence.split_whitespace().filter_map(|token| token.split_once('='));
-        pairs
-            .filter(move |(name, value)| name.eq_ignore_ascii_case(key) && !value.is_empty() && !value.starts_with('='))
-            .map(|(_, value)| value)
-    };
-    let witnesses = || values("host").chain(values("user_confirmation"));
-    let fault = match values("thread_id").next() {
+/// The thread that `receipt` says was archived.
+pub fn archived_thread(receipt: &str) -> Result<&str> {
+    let fault = match values(receipt, "thread_id").next() {
         None => "it has no thread_id=",
-        Some(first) if values("thread_id").any(|other| other != first) => "it names more than one thread_id",
-        _ if values("archived").next().is_none()
-            || values("archived").any(|word| !word.eq_ignore_ascii_case("true")) =>
+        Some(first) if values(receipt, "thread_id").any(|other| other != first) => "it names more than one thread_id",
+        _ if values(receipt, "archived").next().is_none()
+            || values(receipt, "archived").any(|word| !word.eq_ignore_ascii_case("true")) =>
         {
             "it does not say archived=true"
         }
-        _ if witnesses().next().is_none() => "it has neither host= nor user_confirmation=",
-        Some(thread) => match witnesses().find(|word| PLACEHOLDERS.contains(word)) {
-            Some(word) => &format!("{word} is a placeholder, for the tool that archived it or what the user said"),
-            None => return Ok(thread),
-        },
+        _ if witnesses(receipt).next().is_none() => "it has neither host= nor user_confirmation=",
+        Some(thread) => return Ok(thread),
     };
     Err(Error::invalid(format!("--evidence is not an archive receipt: {fault}")).hint(how_to_archive("ID")))
 }
 
-pub fn require_archive_receipt(evidence: &str, thread: &str) -> Result<()> {
-    match archived_thread(evidence) {
-        Ok(named) if named == thread => Ok(()),
-        Ok(named) => Err(Error::invalid(format!("--evidence is the archive receipt of {named}, not of {thread}"))),
-        Err(error) => Err(error),
-    }
-    .map_err(|error| error.hint(how_to_archive(thread)))
+/// For a receipt that is about to be filed. One on record need only pass [`archived_thread`].
+pub fn require_archive_receipt(receipt: &str, thread: &str) -> Result<()> {
+    let named = archived_thread(receipt).map_err(|error| error.hint(how_to_archive(thread)))?;
+    let fault = match witnesses(receipt).find(|word| evidence::is_placeholder(word)) {
+        Some(word) => format!(
+            "not an archive receipt: {word} is a placeholder, for the tool that archived it or what the user said"
+        ),
+        None if named != thread => format!("the archive receipt of {named}, not of {thread}"),
+        None => return Ok(()),
+    };
+    Err(Error::invalid(format!("--evidence is {fault}")).hint(how_to_archive(thread)))
+}
+
+/// The flag that files the user's confirmation, once their words stand for `MESSAGE`.
+pub fn archive_receipt_flag(thread: &str) -> String {
+    format!("--evidence {}", text::shell_word(&format!("user_confirmation=MESSAGE thread_id={thread} archived=true")))
+}
+
+fn values<'a>(receipt: &'a str, key: &'static str) -> impl Iterator<Item = &'a str> {
+    let pairs = receipt.split_whitespace().filter_map(|token| token.split_once('='));
+    pairs
+        .filter(move |(name, value)| name.eq_ignore_ascii_case(key) && !value.is_empty() && !value.starts_with('='))
+        .map(|(_, value)| value)
+}
+
+/// Who says that it was archived.
+fn witnesses(receipt: &str) -> impl Iterator<Item = &str> {
+    values(receipt, "host").chain(values(receipt, "user_confirmation"))
 }
 
 fn how_to_archive(thread: &str) -> String {
@@ -86,7 +95,7 @@ mod tests {
             "host=a user_confirmation=WORDS thread_id=x archived=true",
             "user_confirmation=原话 thread_id=x archived=true",
         ] {
-            assert!(archived_thread(evidence).is_err(), "{evidence}");
+            assert!(require_archive_receipt(evidence, "x").is_err(), "{evidence}");
         }
     }
 }

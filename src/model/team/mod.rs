@@ -10,7 +10,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use self::archive::{archived_thread, require_archive_receipt, thread_id};
+pub use self::archive::{archive_receipt_flag, archived_thread, require_archive_receipt, thread_id};
 pub use self::expert::{ExpertChange, PINNED_EXPERTS, PinnedExpert};
 pub use self::identity::{Caller, Identity, Session, Standing};
 use super::host::Host;

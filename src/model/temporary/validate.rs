@@ -4,7 +4,7 @@ use super::{AcceptanceState, Integration, PromotionState, SessionState, Temporar
 use crate::clock::Timestamp;
 use crate::error::{Faults, Result};
 use crate::model::task::Task;
-use crate::model::team::require_archive_receipt;
+use crate::model::team::archived_thread;
 
 impl TemporaryExecutor {
     /// Fills in what older versions did not record. What they cannot prove has to be decided again.
@@ -90,7 +90,9 @@ impl TemporaryExecutor {
         let (session, cleaned) = (&self.temporary_session, self.is_cleaned());
         let fits = match session.state {
             SessionState::Cancelled => cleaned && session.thread_id.is_empty(),
-            SessionState::Archived => cleaned && require_archive_receipt(&session.evidence, &session.thread_id).is_ok(),
+            SessionState::Archived => {
+                cleaned && archived_thread(&session.evidence).is_ok_and(|named| named == session.thread_id)
+            }
             SessionState::Standby => !cleaned || !session.thread_id.is_empty(),
             _ => !cleaned,
         };

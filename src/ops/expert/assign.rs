@@ -9,6 +9,7 @@ use crate::expert::manifest::Kind;
 use crate::expert::pin::Consent;
 use crate::expert::tree::Tree;
 use crate::expert::{Package, library, visible};
+use crate::model::evidence;
 use crate::model::lang::{LOCKS, in_project};
 use crate::model::team::{ExpertChange, PINNED_EXPERTS, PinnedExpert, Team};
 use crate::model::text::{self, receipt};
@@ -50,7 +51,7 @@ pub struct Assigned {
 }
 
 pub fn assign(call: &Call, request: Request) -> Result<Assigned> {
-    let evidence = text::line_or("--evidence", request.evidence.as_deref(), 1000, "")?;
+    let evidence = evidence::line_or("--evidence", request.evidence.as_deref(), "")?;
     if evidence.is_empty() {
         return Err(Error::new(Code::NeedsUser, "--evidence is missing: which expert to trust is the user's decision")
             .hint("show the user what agent-team expert audit reports, ask them, and give their words as --evidence"));

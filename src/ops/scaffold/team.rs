@@ -7,6 +7,7 @@ use super::receipt::{Member, TeamChanged};
 use super::{Request, exit};
 use crate::clock::Moment;
 use crate::error::{Code, Error, Faults, Result};
+use crate::model::evidence;
 use crate::model::lang::in_project;
 use crate::model::managed::DOCUMENT;
 use crate::model::staffing::{self, Seat, Seated};
@@ -57,7 +58,7 @@ pub fn add(call: &Call, root: &Path, seats: &[Seat]) -> Result<TeamChanged> {
 pub(super) fn deactivate(call: &Call, root: &Path, request: &Request) -> Result<TeamChanged> {
     let refused = |error: Error| error.exit(exit::ROLES);
     let evidence = request.deactivation_evidence.as_deref().unwrap_or_default();
-    let evidence = text::line("--deactivation-evidence", evidence, 1000).map_err(refused)?;
+    let evidence = evidence::line("--deactivation-evidence", evidence).map_err(refused)?;
     let mut change = Restaffing::begin(call, root)?;
     let mut faults = Faults::default();
     let roles: Vec<_> = staffing::items(request.deactivate_roles.as_deref().unwrap_or_default()).collect();

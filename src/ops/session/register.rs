@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use super::entry::{SessionChanged, TEXT, require_unused_thread, update};
 use crate::error::{Code, Error, Faults, Result};
+use crate::model::evidence;
 use crate::model::task::State;
 use crate::model::team::{self, Department, Mode, Step};
 use crate::model::text::{self, receipt};
@@ -34,7 +35,7 @@ pub struct Mark {
 pub fn mark(call: &Call, request: Mark) -> Result<SessionChanged> {
     let mut faults = Faults::default();
     let thread = request.thread_id.as_ref().map(|thread| faults.take(team::thread_id("--thread-id", thread)));
-    let evidence = faults.take(text::line("--evidence", &request.evidence, TEXT));
+    let evidence = faults.take(evidence::line("--evidence", &request.evidence));
     let note = faults.take(text::line_or("--note", request.note.as_deref(), TEXT, ""));
     faults.finish()?;
     let decide = |change: &mut Change, entry: &mut Department| {
@@ -68,7 +69,7 @@ pub fn register(call: &Call, mut request: Register) -> Result<SessionChanged> {
     request.thread_id = Some(thread.clone());
     let decide = |change: &mut Change, entry: &mut Department| {
         let default = change.layer.lang.pick("一步登记", "registered in one step");
-        let evidence = text::line_or("--evidence", request.evidence.as_deref(), TEXT, default)?;
+        let evidence = evidence::line_or("--evidence", request.evidence.as_deref(), default)?;
         if entry.thread_id.is_empty() {
             require_unused_thread(change, &thread)?;
         }
@@ -108,7 +109,7 @@ pub fn set_notification(call: &Call, request: SetNotification) -> Result<Session
     change.lead("--actor", request.actor.actor.as_deref())?;
     let decide = |_: &mut Change, entry: &mut Department| {
         // `evidence` is left alone: it may be an archive receipt.
-        (entry.notification_mode, entry.note) = (request.mode, text::line("--evidence", &request.evidence, TEXT)?);
+        (entry.notification_mode, entry.note) = (request.mode, evidence::line("--evidence", &request.evidence)?);
         Ok(())
     };
     let receipt = |name: &str, entry: &Department| receipt!("SESSION_NOTIFICATION_OK", name, entry.notification_mode);
@@ -131,7 +132,7 @@ pub struct Retire {
 pub fn retire(call: &Call, request: Retire) -> Result<SessionChanged> {
     let change = Change::begin(call)?;
     let lead = change.lead("--actor", request.actor.actor.as_deref())?;
-    let evidence = text::line("--evidence", &request.evidence, TEXT)?;
+    let evidence = evidence::line("--evidence", &request.evidence)?;
     let decide = |change: &mut Change, entry: &mut Department| {
         entry.retire(&evidence, &lead, &change.now.stamp())?;
         let (name, _) = change.team.find(&request.department)?;

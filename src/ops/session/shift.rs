@@ -4,13 +4,13 @@ use clap::Args;
 use serde::Serialize;
 
 use super::archive::{Archiving, archive_replaced};
-use super::entry::{TEXT, caller};
+use super::entry::caller;
 use super::launch::{HostArgs, Launched, Seat};
 use crate::error::{Code, Error, Faults, Result};
 use crate::model::Lang;
+use crate::model::evidence;
 use crate::model::handover::Flaw;
 use crate::model::team::{Department, Lifecycle, Step};
-use crate::model::text;
 use crate::ops::change::Change;
 use crate::ops::{Call, Outcome, handover, request_digest};
 use crate::store::Transaction;
@@ -57,8 +57,8 @@ impl Outcome for Shifted {
 
 pub fn shift(call: &Call, request: Shift) -> Result<Shifted> {
     let mut faults = Faults::default();
-    let evidence = faults.take(text::line("--evidence", &request.evidence, TEXT));
-    let waiver = request.waive_handover.as_ref().map(|words| faults.take(text::line("--waive-handover", words, TEXT)));
+    let evidence = faults.take(evidence::line("--evidence", &request.evidence));
+    let waiver = request.waive_handover.as_ref().map(|words| faults.take(evidence::line("--waive-handover", words)));
     faults.finish()?;
     let mut seat = Seat::take(call, &request.department)?;
     let layer = seat.layer.clone();

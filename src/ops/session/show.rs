@@ -7,8 +7,8 @@ use serde::Serialize;
 use crate::error::Result;
 use crate::model::TaskId;
 use crate::model::task::Tasks;
-use crate::model::team::{Department, Step, Team};
-use crate::model::text::{self, receipt};
+use crate::model::team::{Department, Step, Team, archive_receipt_flag};
+use crate::model::text::receipt;
 use crate::ops::change::{Change, Snapshot};
 use crate::ops::{Call, Outcome, derived};
 use crate::store::Depth;
@@ -57,8 +57,7 @@ impl PendingArchive {
     /// Sessions that were taken over, those whose successor is registered, and cleaned-up temporary ones.
     pub fn all(team: &Team, tasks: &Tasks) -> Vec<Self> {
         let new = |thread: &str, department: &str, task_id, command: &str| {
-            let receipt = format!("user_confirmation=MESSAGE thread_id={thread} archived=true");
-            let command = format!("agent-team {command} --evidence {}", text::shell_word(&receipt));
+            let command = format!("agent-team {command} {}", archive_receipt_flag(thread));
             Self { thread_id: thread.to_owned(), department: department.to_owned(), task_id, command }
         };
         let mut pending = Vec::new();

@@ -8,6 +8,7 @@ use super::entry::{SessionChanged, TEXT, caller, require_unused_thread, update};
 use super::register::thread_or_own;
 use crate::error::{Code, Error, Result};
 use crate::model::Lang;
+use crate::model::evidence;
 use crate::model::team::{self, Department};
 use crate::model::text::{self, receipt};
 use crate::ops::change::Change;
@@ -28,7 +29,7 @@ pub struct BeginSwitch {
 }
 
 pub fn begin_switch(call: &Call, request: BeginSwitch) -> Result<SessionChanged> {
-    let reason = text::line("--reason", &request.reason, TEXT)?;
+    let reason = evidence::line("--reason", &request.reason)?;
     let decide = |change: &mut Change, entry: &mut Department| {
         entry.begin_switch(request.old_thread_id.as_deref(), &reason)?;
         warn_of_handover(change, entry)
@@ -53,7 +54,7 @@ pub struct FinishSwitch {
 }
 
 pub fn finish_switch(call: &Call, request: FinishSwitch) -> Result<SessionChanged> {
-    let evidence = text::line("--evidence", &request.evidence, TEXT)?;
+    let evidence = evidence::line("--evidence", &request.evidence)?;
     let decide = |change: &mut Change, entry: &mut Department| {
         entry.finish_switch(request.new_thread_id.as_deref(), &evidence, &caller(change)?, &change.now.stamp())?;
         warn_of_handover(change, entry)
@@ -77,7 +78,7 @@ pub struct RestoreOld {
 
 pub fn restore_old(call: &Call, request: RestoreOld) -> Result<SessionChanged> {
     let note = text::line("--note", &request.note, TEXT)?;
-    let evidence = text::line_or("--evidence", request.evidence.as_deref(), TEXT, "")?;
+    let evidence = evidence::line_or("--evidence", request.evidence.as_deref(), "")?;
     let decide = |change: &mut Change, entry: &mut Department| {
         entry.restore_old(&note, Some(&evidence), &caller(change)?, &change.now.stamp())
     };
@@ -101,7 +102,7 @@ pub struct Takeover {
 pub fn takeover(call: &Call, mut request: Takeover) -> Result<SessionChanged> {
     let thread = thread_or_own(call, request.thread_id.as_deref())?;
     request.thread_id = Some(thread.clone());
-    let evidence = text::line("--evidence", &request.evidence, TEXT)?;
+    let evidence = evidence::line("--evidence", &request.evidence)?;
     let decide = |change: &mut Change, entry: &mut Department| {
         if !entry.threads().any(|own| own == thread) {
             require_unused_thread(change, &thread)?;
@@ -126,8 +127,9 @@ pub struct RecordArchive {
 }
 
 pub fn record_archive(call: &Call, request: RecordArchive) -> Result<SessionChanged> {
-    let evidence = text::line("--evidence", &request.evidence, TEXT)?;
+    let evidence = evidence::line("--evidence", &request.evidence)?;
     let thread = team::archived_thread(&evidence)?;
+    team::require_archive_receipt(&evidence, thread)?;
     let change = Change::begin(call)?;
     let not_pending = || {
         Error::new(Code::NotFound, format!("{thread} is not a session that was taken over and awaits its receipt"))

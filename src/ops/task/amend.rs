@@ -11,6 +11,7 @@ use super::arguments::{ActorArg, TaskArg, existing_tasks};
 use super::limits;
 use super::step::{Step, TaskChanged, plain, revision};
 use crate::error::{Error, Faults, Result};
+use crate::model::evidence;
 use crate::model::task::{Action, Amendment, Authorization, Event, Task};
 use crate::model::text::{self, receipt};
 use crate::ops::{Call, long_text};
@@ -98,13 +99,15 @@ pub fn amend(call: &Call, mut request: Amend) -> Result<TaskChanged> {
 }
 
 fn amendment(step: &mut Step, given: &Amend, faults: &mut Faults) -> Amendment {
+    let evidence = given.authorization_evidence.as_ref();
+    let evidence = evidence.and_then(|words| faults.keep(evidence::line("--authorization-evidence", words)));
     let mut line = |flag: limits::Line, value: &Option<String>| faults.keep(flag.check(value.as_ref()?));
     let wording = Amendment {
         title: line(limits::TITLE, &given.title),
         node: line(limits::NODE, &given.node),
         acceptance_exit: line(limits::ACCEPTANCE_EXIT, &given.acceptance_exit),
         confirmation: line(limits::CONFIRMATION, &given.confirmation),
-        evidence: line(limits::AUTHORIZATION_EVIDENCE, &given.authorization_evidence),
+        evidence,
         details: given.details.clone(),
         ..Amendment::default()
     };
@@ -149,7 +152,7 @@ pub fn authorize(call: &Call, request: Authorize) -> Result<TaskChanged> {
             Authorization::UserRejected => {}
             _ => step.change.require_unfrozen()?,
         }
-        let evidence = text::line("--evidence", &request.evidence, 1000)?;
+        let evidence = evidence::line("--evidence", &request.evidence)?;
         event.text = format!("{}: {evidence}", request.state);
         task.authorize(request.state, &evidence, event.at.clone())
     };

@@ -8,6 +8,7 @@ use super::arguments::{ActorArg, TaskArg, TaskArgs, existing_tasks};
 use super::step::{Step, Stepped, TaskChanged};
 use crate::clock::DAY;
 use crate::error::{Error, Faults, Result};
+use crate::model::evidence;
 use crate::model::task::{Action, Closing, Event, ResolutionState, State, Summary, Task};
 use crate::model::text::{self, receipt};
 use crate::model::{TaskId, words};
@@ -180,7 +181,7 @@ pub fn decline(call: &Call, request: Decline) -> Result<TaskChanged> {
 fn closing(step: &mut Step, state: ResolutionState, reason: &str, evidence: &str) -> Result<Closing> {
     let mut faults = Faults::default();
     let reason = faults.take(text::line("--reason", reason, 1000));
-    let evidence = faults.take(text::line("--evidence", evidence, 1000));
+    let evidence = faults.take(evidence::line("--evidence", evidence));
     step.event.text.clone_from(&reason);
     faults.finish().map(|()| Closing { state, reason, evidence, by: step.event.by.clone() })
 }

@@ -11,6 +11,7 @@ use super::close::resolution_receipt;
 use super::limits;
 use super::step::{Step, Stepped, TaskChanged, plain};
 use crate::error::{Code, Error, Faults, Result};
+use crate::model::evidence;
 use crate::model::task::{Action, Authorization, Brief, Closing, Key, ResolutionState, Subject, Summary, Task};
 use crate::model::{Lang, TaskId, text};
 use crate::ops::{Call, long_text};
@@ -101,7 +102,8 @@ pub fn enqueue(call: &Call, mut request: Enqueue) -> Result<TaskChanged> {
             step.change.require_unfrozen()?;
             let mut faults = Faults::default();
             let task = faults.keep(draft(&mut step, &request.brief));
-            let evidence = faults.take(limits::AUTHORIZATION_EVIDENCE.optional(&request.authorization_evidence));
+            let evidence = request.authorization_evidence.as_deref();
+            let evidence = faults.take(evidence::line_or("--authorization-evidence", evidence, ""));
             faults.finish()?;
             let mut task = task.expect("there was no fault");
             task.start_authorization(request.authorization_state.unwrap_or_default(), &evidence)?;

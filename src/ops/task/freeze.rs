@@ -6,8 +6,9 @@ use serde::Serialize;
 use super::arguments::ActorArg;
 use crate::error::Result;
 use crate::model::dispatch::{Dispatch, WorkMode};
+use crate::model::evidence;
 use crate::model::lang::DISPATCH;
-use crate::model::text;
+
 use crate::ops::change::Change;
 use crate::ops::{Call, Outcome};
 
@@ -46,12 +47,12 @@ impl Outcome for ModeOfWork {
 }
 
 pub fn freeze(call: &Call, request: Freeze) -> Result<ModeOfWork> {
-    let evidence = text::line("--evidence", &request.evidence, 1000)?;
+    let evidence = evidence::line("--evidence", &request.evidence)?;
     set_mode(call, "WORK_FREEZE_OK", WorkMode::Frozen, &request.actor, evidence)
 }
 
 pub fn unfreeze(call: &Call, request: Unfreeze) -> Result<ModeOfWork> {
-    let evidence = text::line("--user-confirmation", &request.user_confirmation, 1000)?;
+    let evidence = evidence::line("--user-confirmation", &request.user_confirmation)?;
     set_mode(call, "WORK_UNFREEZE_OK", WorkMode::Normal, &request.actor, evidence)
 }
 

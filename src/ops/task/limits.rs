@@ -12,7 +12,6 @@ pub(super) const ACCEPTANCE_EXIT: Line = Line("--acceptance-exit", 2000);
 pub(super) const CONFIRMATION: Line = Line("--confirmation", 2000);
 pub(super) const DOMAIN_STAGE: Line = Line("--domain-stage", 200);
 pub(super) const CLIENT_KEY: Line = Line("--client-key", 200);
-pub(super) const AUTHORIZATION_EVIDENCE: Line = Line("--authorization-evidence", 1000);
 
 impl Line {
     pub fn check(&self, given: &str) -> Result<String> {

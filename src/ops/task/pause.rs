@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::arguments::{ActorArg, TaskArg, TextArg, existing_tasks};
 use super::step::{Step, TaskChanged, plain};
 use crate::error::{Faults, Result};
+use crate::model::evidence;
 use crate::model::task::{Action, Event, Task, USER};
 use crate::model::text;
 use crate::ops::Call;
@@ -91,7 +92,7 @@ pub struct Answer {
 }
 
 pub fn answer(call: &Call, mut request: Answer) -> Result<TaskChanged> {
-    let answer = request.text.read()?;
+    let answer = evidence::filled_in("--text", request.text.read()?)?;
     let decide = |step: &mut Step, task: &mut Task, event: &mut Event| {
         task.require_addressee(&step.identity)?;
         if !task.authorization_state.allows_work() {

@@ -9,6 +9,7 @@ use super::review::{damaged_review, report_changed, reviews_of};
 use super::step::{Step, TaskChanged, plain, revision};
 use crate::error::{Code, Error, Faults, Result};
 use crate::model::Lang;
+use crate::model::evidence;
 use crate::model::task::{Action, Event, Key, Review, ReviewState, State, Task, TrialState, Verdict};
 use crate::model::text::{self, receipt};
 use crate::ops::Call;
@@ -147,7 +148,7 @@ pub struct RecordTrial {
 pub fn trial(call: &Call, request: RecordTrial) -> Result<TaskChanged> {
     let state = request.state.unwrap_or(TrialState::Requested);
     let decide = |_: &mut Step, task: &mut Task, event: &mut Event| {
-        let evidence = text::long("--evidence", &request.evidence)?;
+        let evidence = evidence::filled_in("--evidence", text::long("--evidence", &request.evidence)?)?;
         event.text = format!("{state}: {evidence}");
         task.record_trial(state, &evidence, event.at.clone())
     };

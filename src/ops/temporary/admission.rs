@@ -6,6 +6,7 @@ use serde::Serialize;
 use super::job::{Job, NOT_NOW, TemporaryChanged};
 use crate::error::{Error, Faults, Result};
 use crate::git::Repo;
+use crate::model::evidence;
 use crate::model::task::{Admission, Footprint, Impact, Task};
 use crate::model::team::Team;
 use crate::model::temporary::{Checkout, Judgement};
@@ -55,7 +56,7 @@ pub struct ManualArg {
 
 impl ManualArg {
     pub(super) fn checked(&self) -> Result<Option<String>> {
-        self.manual_decision.as_deref().map(|given| text::line("--manual-decision", given, 1000)).transpose()
+        self.manual_decision.as_deref().map(|given| evidence::line("--manual-decision", given)).transpose()
     }
 }
 

@@ -6,11 +6,12 @@ use std::path::PathBuf;
 use clap::{Args, ValueEnum};
 use serde::Serialize;
 
-use super::job::{Job, TemporaryChanged, WithEvidence, evidence};
+use super::job::{Job, TemporaryChanged, WithEvidence};
 use super::provision::relinked;
 use super::rule;
 use crate::error::{Code, Error, Result};
 use crate::git::{Presence, Repo, Workspace};
+use crate::model::evidence;
 use crate::model::json::Extra;
 use crate::model::temporary::{self, Absorbed, Journal, Outsourced, Scope, Via, command};
 use crate::model::text::receipt;
@@ -39,7 +40,7 @@ pub struct Absorb {
 }
 
 pub fn absorb(call: &Call, request: Absorb) -> Result<TemporaryChanged> {
-    let evidence = evidence(&request.given.evidence)?;
+    let evidence = evidence::line("--evidence", &request.given.evidence)?;
     let scopes = Vec::from_iter(request.scopes.iter().copied().collect::<BTreeSet<_>>());
     let state = match request.state {
         Absorption::Completed => Absorbed::Completed,
@@ -64,7 +65,7 @@ pub struct Cleanup {
 }
 
 pub fn cleanup(call: &Call, request: Cleanup) -> Result<TemporaryChanged> {
-    let evidence = evidence(&request.given.evidence)?;
+    let evidence = evidence::line("--evidence", &request.given.evidence)?;
     Job::run(call, ("cleanup", &request), &request.given.task, |job| {
         if !job.outsourced()?.temp.is_cleaned() {
             clean(job, &evidence, request.discard_ignored, Via::Itself)?;

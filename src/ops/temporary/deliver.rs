@@ -3,11 +3,12 @@
 use clap::{Args, ValueEnum};
 use serde::Serialize;
 
-use super::job::{Job, TemporaryChanged, evidence};
+use super::job::{Job, TemporaryChanged};
 use super::promote::main_branch;
 use super::rule;
 use crate::error::{Code, Error, Result};
 use crate::git::Repo;
+use crate::model::evidence;
 use crate::model::task::Decision;
 use crate::model::temporary::{AcceptanceState, Outsourced, command, require_in_bounds};
 use crate::model::text::{self, receipt};
@@ -113,7 +114,7 @@ pub struct Accept {
 }
 
 pub fn accept(call: &Call, request: Accept) -> Result<TemporaryChanged> {
-    let evidence = evidence(&request.on.evidence)?;
+    let evidence = evidence::line("--evidence", &request.on.evidence)?;
     let state = match request.state {
         Answer::Confirmed => AcceptanceState::Confirmed,
         Answer::Rejected => AcceptanceState::Rejected,
@@ -137,7 +138,7 @@ pub struct Review {
 }
 
 pub fn review(call: &Call, request: Review) -> Result<TemporaryChanged> {
-    let (evidence, decision) = (evidence(&request.on.evidence)?, request.decision);
+    let (evidence, decision) = (evidence::line("--evidence", &request.on.evidence)?, request.decision);
     Job::run(call, ("review", &request), &request.on.task, |job| {
         let after = job.step(&format!("{decision}: {evidence}"), |outsourced, edit| {
             outsourced.review(decision, &evidence, request.on.candidate_revision, edit.at())
@@ -147,7 +148,7 @@ pub fn review(call: &Call, request: Review) -> Result<TemporaryChanged> {
 }
 
 pub fn submit(call: &Call, request: OnCandidate) -> Result<TemporaryChanged> {
-    let evidence = evidence(&request.evidence)?;
+    let evidence = evidence::line("--evidence", &request.evidence)?;
     Job::run(call, ("submit", &request), &request.task, |job| {
         let before = job.outsourced()?;
         let submission = match before.temp.delivery.clone().filter(|_| job.is_retry) {

@@ -9,7 +9,7 @@ use crate::git::{Repo, Workspace};
 use crate::model::task::{Action, Event, State, Task, Tasks};
 use crate::model::team::{Identity, Team};
 use crate::model::temporary::{Outsourced, command};
-use crate::model::{Lang, TaskId, text};
+use crate::model::{Lang, TaskId};
 use crate::ops::change::Change;
 use crate::ops::task::{TaskArg, handoff};
 use crate::ops::{Call, Outcome, request_digest};
@@ -38,10 +38,6 @@ pub struct WithEvidence {
     /// Why, or where the user said so
     #[arg(long, value_name = "TEXT")]
     pub evidence: String,
-}
-
-pub(super) fn evidence(given: &str) -> Result<String> {
-    text::line("--evidence", given, 1000)
 }
 
 #[derive(Debug, Serialize)]

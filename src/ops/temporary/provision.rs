@@ -4,10 +4,11 @@ use clap::Args;
 use serde::Serialize;
 
 use super::admission::{ImpactAt, ManualArg, require_parent};
-use super::job::{Job, TemporaryChanged, WithEvidence, evidence};
+use super::job::{Job, TemporaryChanged, WithEvidence};
 use super::rule;
 use crate::error::{Code, Error, Faults, Result};
 use crate::git::{Presence, Repo, Workspace};
+use crate::model::evidence;
 use crate::model::role::Tier;
 use crate::model::task::{Authorization, State, Task, Tasks};
 use crate::model::team::Team;
@@ -59,7 +60,7 @@ impl Provision {
         let name: String =
             lang.pick("临时外包：", "Outsourced: ").chars().chain(task.title.chars()).take(100).collect();
         let (footprint, base_revision) = faults.take(self.impact.checked());
-        let scan = text::line("--scan-boundary-evidence", &self.scan_boundary_evidence, 1000);
+        let scan = evidence::line("--scan-boundary-evidence", &self.scan_boundary_evidence);
         let brief = self.current_brief.as_deref().map(|brief| text::long("--current-brief", brief));
         let assignment = Assignment {
             executor_id: faults.take(text::line_or("--executor-id", self.executor_id.as_deref(), 200, &executor)),
@@ -267,7 +268,7 @@ pub(super) fn relinked(job: &mut Job, repo: &Repo, workspace: &Workspace) -> Res
 }
 
 pub fn reset_failed_provision(call: &Call, request: WithEvidence) -> Result<TemporaryChanged> {
-    let evidence = evidence(&request.evidence)?;
+    let evidence = evidence::line("--evidence", &request.evidence)?;
     Job::run(call, ("reset-failed-provision", &request), &request.task, |job| {
         if !job.is_retry {
             let (outsourced, workspace) = (job.outsourced()?, job.workspace()?);

@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
-use super::job::{Job, TemporaryChanged, WithEvidence, evidence};
+use super::job::{Job, TemporaryChanged, WithEvidence};
 use crate::error::Result;
 use crate::git::Workspace;
+use crate::model::evidence;
 use crate::model::team::Team;
 use crate::model::temporary::Outsourced;
 use crate::model::text::receipt;
@@ -68,7 +69,7 @@ pub(super) fn write(job: &mut Job, outsourced: &Outsourced, earlier: &str) -> Re
 }
 
 pub fn reconcile_rule(call: &Call, request: WithEvidence) -> Result<TemporaryChanged> {
-    let evidence = evidence(&request.evidence)?;
+    let evidence = evidence::line("--evidence", &request.evidence)?;
     Job::run(call, ("reconcile-rule", &request), &request.task, |job| {
         let before = job.outsourced()?;
         before.require_unsubmitted("given its rule again")?;

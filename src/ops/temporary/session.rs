@@ -3,9 +3,10 @@
 use clap::Args;
 use serde::Serialize;
 
-use super::job::{Edit, Job, TemporaryChanged, evidence};
+use super::job::{Edit, Job, TemporaryChanged};
 use super::rule;
 use crate::error::{Code, Error, Result};
+use crate::model::evidence;
 use crate::model::task::{Key, Task};
 use crate::model::team::{archived_thread, thread_id};
 use crate::model::temporary::{Outsourced, SessionState};
@@ -52,7 +53,7 @@ pub struct SessionMark {
 }
 
 pub fn session_mark(call: &Call, request: SessionMark) -> Result<TemporaryChanged> {
-    let (evidence, state) = (evidence(&request.evidence)?, request.state);
+    let (evidence, state) = (evidence::line("--evidence", &request.evidence)?, request.state);
     let find = |change: &mut Change| match request.task.given() {
         Some(given) => change.task(given),
         None if state == SessionState::Archived => task_of_receipt(change, &evidence),

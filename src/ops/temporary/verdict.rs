@@ -8,6 +8,7 @@ use super::job::{Job, TemporaryChanged};
 use super::promote::main_branch;
 use crate::error::{Code, Error, Faults, Result};
 use crate::git::Repo;
+use crate::model::evidence;
 use crate::model::json::{Extra, to_value};
 use crate::model::task::{AuditReport, Decision, State, Summary, Task, Verdict};
 use crate::model::temporary::{Integration, Outsourced, command, require_in_bounds};
@@ -73,19 +74,21 @@ pub fn record_integration_test(call: &Call, request: RecordTest) -> Result<Tempo
         }
 
         let mut faults = Faults::default();
-        let mut or = |flag, given: &Option<String>, limit, default: &str| {
-            faults.take(text::line_or(flag, given.as_deref(), limit, &text::one_line(default)))
-        };
         let see_report = job.layer.lang.pick("见报告", "see the report");
+        let summary = text::one_line(report.summary.as_deref().unwrap_or(see_report));
+        let evidence = faults.take(evidence::line_or("--evidence", request.evidence.as_deref(), &summary));
+        let mut or = |flag, given: &Option<String>, default: &str| {
+            faults.take(text::line_or(flag, given.as_deref(), 2000, &text::one_line(default)))
+        };
         let test = Integration {
             candidate_commit: commit.clone(),
             tested_commit: commit.clone(),
             tested_base,
             tree_oid: tree.clone(),
-            test_definition: or("--test-definition", &request.test_definition, 2000, &audit.verified.join("; ")),
-            environment: or("--environment", &request.environment, 2000, see_report),
-            evidence: or("--evidence", &request.evidence, 1000, report.summary.as_deref().unwrap_or(see_report)),
-            unverified: or("--unverified", &request.unverified, 2000, &audit.unverified.join("; ")),
+            test_definition: or("--test-definition", &request.test_definition, &audit.verified.join("; ")),
+            environment: or("--environment", &request.environment, see_report),
+            evidence,
+            unverified: or("--unverified", &request.unverified, &audit.unverified.join("; ")),
             test_task_id: audit.task_id.to_string(),
             report: audit.report.clone(),
             report_sha256: verdict.report_sha256,

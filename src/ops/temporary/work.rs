@@ -5,10 +5,11 @@ use serde::Serialize;
 
 use super::admission::{ManualArg, without_effects};
 use super::integrate::close_stale_audits;
-use super::job::{Edit, Job, TemporaryChanged, WithEvidence, evidence};
+use super::job::{Edit, Job, TemporaryChanged, WithEvidence};
 use super::rule;
 use crate::error::{Code, Error, Result};
 use crate::git::Repo;
+use crate::model::evidence;
 use crate::model::task::{Footprint, State};
 use crate::model::temporary::{Judgement, Outsourced};
 use crate::model::text::{self, receipt};
@@ -157,7 +158,7 @@ pub struct Restart {
 }
 
 pub fn resume(call: &Call, request: Restart) -> Result<TemporaryChanged> {
-    let evidence = evidence(&request.given.evidence)?;
+    let evidence = evidence::line("--evidence", &request.given.evidence)?;
     Job::run(call, ("resume", &request), &request.given.task, |job| {
         if !job.is_retry {
             let before = job.outsourced()?;
@@ -188,7 +189,7 @@ fn hold(outsourced: &mut Outsourced, edit: &mut Edit, judgement: &Judgement) {
 }
 
 pub fn rework(call: &Call, request: Restart) -> Result<TemporaryChanged> {
-    let evidence = evidence(&request.given.evidence)?;
+    let evidence = evidence::line("--evidence", &request.given.evidence)?;
     Job::run(call, ("rework", &request), &request.given.task, |job| {
         let before = job.outsourced()?;
         if !job.is_retry {
@@ -217,7 +218,7 @@ pub fn rework(call: &Call, request: Restart) -> Result<TemporaryChanged> {
 }
 
 pub fn abandon(call: &Call, request: WithEvidence) -> Result<TemporaryChanged> {
-    let evidence = evidence(&request.evidence)?;
+    let evidence = evidence::line("--evidence", &request.evidence)?;
     Job::run(call, ("abandon", &request), &request.task, |job| {
         job.step(&evidence, |outsourced, edit| {
             outsourced.abandon(&evidence)?;

@@ -1,6 +1,7 @@
 //! The commands that move an outsourced task on. Words in capitals are for the caller to fill in.
 
 use crate::model::task::{Decision, State, Summary, Tasks};
+use crate::model::team::archive_receipt_flag;
 use crate::model::temporary::{Outsourced, PromotionState, SessionState, Stage, command, rule_path};
 use crate::model::{Lang, text};
 use crate::views::next_steps::for_task;
@@ -59,8 +60,7 @@ pub fn next_steps(outsourced: &Outsourced, around: &Surroundings) -> Vec<String>
         }
         Stage::Cleaning => one("cleanup --evidence TEXT"),
         Stage::Archiving | Stage::Done => {
-            let receipt = format!("user_confirmation=MESSAGE thread_id={} archived=true", thread.unwrap_or_default());
-            let archive = format!("session-mark --state archived --evidence {}", text::shell_word(&receipt));
+            let archive = format!("session-mark --state archived {}", archive_receipt_flag(thread.unwrap_or_default()));
             let open =
                 [(stage == Stage::Archiving, &*archive), (task.execution_state == State::Completed, "acknowledge")];
             open.into_iter().filter(|(is_open, _)| *is_open).flat_map(|(_, rest)| one(rest)).collect()

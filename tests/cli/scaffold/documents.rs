@@ -45,7 +45,14 @@ impl Reader {
     fn new(language: &str, document: &str) -> Self {
         let project = scaffolded(&format!("--language {language}"));
         let printed = commands(&project.read(&layer(document)));
-        let values = [("DEPT", "do"), ("PATH", "src/app.txt"), ("ROLE", "dev")];
+        let values = [
+            ("DEPT", "do"),
+            ("PATH", "src/app.txt"),
+            ("ROLE", "dev"),
+            ("THREAD", "do-1"),
+            ("NEW", "do-2"),
+            ("FRESH", "do-3"),
+        ];
         Self { project, printed, values: values.map(|(name, value)| (name, value.to_owned())).into() }
     }
 
@@ -56,6 +63,8 @@ impl Reader {
         let fill =
             |word| self.values.iter().rev().find(|(name, _)| *name == word).map_or(word, |(_, value)| value.as_str());
         let line = command.split(' ').skip(1).map(fill).collect::<Vec<_>>().join(" ");
+        let said = ["What the user said", "用户的原话", "On whose word", "依据", "The answer", "答复"];
+        let line = said.iter().fold(line, |line, placeholder| line.replace(placeholder, "message 12"));
         self.project.set_env("CLAUDE_CODE_SESSION_ID", thread);
         self.project.ok(&line)
     }
@@ -111,6 +120,7 @@ fn the_launch_list_runs_as_printed() {
         let mut reader = Reader::new(language, document);
         reader.project.ok("session register --department lead --thread-id L");
         reader.values.push(("\"host=TOOL", "\"host=app".to_owned()));
+        reader.values.push(("thread_id=THREAD", "thread_id=do-1".to_owned()));
         for step in [
             "session show",
             "onboard --department do",
@@ -125,7 +135,7 @@ fn the_launch_list_runs_as_printed() {
         ] {
             reader.follow("L", step);
         }
-        assert!(reader.project.ok("session show").contains("thread:FRESH"));
+        assert!(reader.project.ok("session show").contains("thread:do-3"));
     }
 }
 

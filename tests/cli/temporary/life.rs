@@ -39,7 +39,12 @@ fn following_show_leads_from_provision_to_the_end_and_each_step_can_be_repeated(
     assert!(case.step("show").contains(&digest) && case.inbox("dev").contains("outsourced"));
     case.work("export/month.csv", "a,b\n");
     let mut taken = Vec::new();
-    while let Some(line) = case.next().replace("=MESSAGE", "=closed").strip_prefix("agent-team ") {
+    let blanks = [("USER_MESSAGE", "fine"), ("=MESSAGE", "=closed"), ("THREAD", "temp-1"), ("TEXT", "seen")];
+    while let Some(printed) = case.next().strip_prefix("agent-team ") {
+        let line = &blanks.iter().fold(printed.to_owned(), |line, (blank, value)| line.replace(blank, value));
+        if line != printed {
+            case.refused(printed, "placeholder");
+        }
         taken.push(line.split(' ').nth(1).unwrap().to_owned());
         let (receipt, files) = (case.ok(line), case.files());
         assert_eq!(case.ok(line), format!("{} | idempotent\n", receipt.trim()));
