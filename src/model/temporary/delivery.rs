@@ -10,9 +10,9 @@ use super::{
 };
 use crate::clock::Timestamp;
 use crate::error::{Code, Error, Result};
-use crate::model::Lang;
 use crate::model::json::Extra;
-use crate::model::task::{Decision, Delivery, State, no_report};
+use crate::model::task::{Action, Decision, Delivery, State, Task, no_report};
+use crate::model::{Lang, TaskId};
 
 impl TemporaryExecutor {
     pub fn review_failed(&self) -> bool {
@@ -55,6 +55,19 @@ impl TemporaryExecutor {
         self.review = failed.map(|failed| CandidateReview { candidate_revision: revision, ..failed.review.clone() });
         self.delivery = None;
         self.await_acceptance(tree.to_owned());
+    }
+}
+
+impl Integration {
+    /// A test that the Python scripts recorded has none, and its audit no verdict to compare with.
+    pub fn has_digest(&self) -> bool {
+        !self.report_sha256.is_empty()
+    }
+
+    /// Whether it was taken from the report that `audit` last handed in.
+    pub fn is_verdict_of(&self, audit: &Task) -> bool {
+        let digest = audit.verdict.as_ref().map_or("", |verdict| &verdict.report_sha256);
+        self.test_task_id == audit.task_id.as_str() && (!self.has_digest() || self.report_sha256 == digest)
     }
 }
 
@@ -181,6 +194,31 @@ impl Outsourced {
         let taken_over = self.task.execution_state == State::Acknowledged;
         self.require(taken_over && matches!(self.temp.promotion_state, Reviewing | WaitingBase | Ready), "tested")?;
         self.temp.delivery.as_ref().ok_or_else(|| self.refusal("has no delivery", "show"))
+    }
+
+    pub fn recorded_audit(&self) -> Option<TaskId> {
+        TaskId::parse(&self.temp.integration.as_ref()?.test_task_id).ok()
+    }
+
+    /// The audit whose verdict is taken unless another is named.
+    pub fn default_audit(&self) -> Option<TaskId> {
+        self.temp.test_plan.as_ref().and_then(|plan| plan.test_task_id).or_else(|| self.recorded_audit())
+    }
+
+    /// Whether the task was sent back after `audit` had begun, even if the same commit has been delivered again.
+    pub fn outdates(&self, audit: &Task) -> bool {
+        if let Some(subject) = audit.reviews.as_ref().filter(|subject| subject.task_id == self.id()) {
+            return subject.round != Task::from(self.clone()).round();
+        }
+        // An audit that only points to the task names no round, and times are kept only to the minute.
+        let handed_in = audit.history.iter().rfind(|event| event.is(Action::Complete));
+        let mut reworks = self.task.history.iter().filter(|event| event.previous.contains_key("delivery"));
+        reworks.any(|rework| {
+            let voided = rework.previous.get("integration");
+            let was_voided = voided.is_some_and(|test| test["test_task_id"] == audit.task_id.as_str());
+            handed_in.is_some_and(|event| event.at.seconds() < rework.at.seconds())
+                || (was_voided && audit.earlier_rounds.is_empty())
+        })
     }
 
     /// Returns the test that it replaced. The same test again changes nothing.

@@ -73,7 +73,7 @@ pub fn integrate(call: &Call, request: Integrate) -> Result<TemporaryChanged> {
                     let rework = command(id, "rework --evidence TEXT");
                     // Git has written the objects of the merge, so this is no repeat.
                     job.changed = true;
-                    job.blocked = Some(format!("send it back, to be rebased onto {branch}: {rework}"));
+                    job.blocked = Some(vec![format!("send it back, to be rebased onto {branch}: {rework}")]);
                     return Ok(receipt!("TEMP_INTEGRATE_BLOCKED", id, "conflicts", text::some_of(&files, ", ")));
                 }
             },

@@ -6,7 +6,7 @@ use serde::Serialize;
 use crate::clock::Timestamp;
 use crate::error::{Code, Error, Result};
 use crate::git::{Repo, Workspace};
-use crate::model::task::{Action, Event, State, Task, Tasks};
+use crate::model::task::{Action, Event, State, Task};
 use crate::model::team::{Identity, Team};
 use crate::model::temporary::{Outsourced, command};
 use crate::model::{Lang, TaskId};
@@ -15,7 +15,7 @@ use crate::ops::task::{TaskArg, handoff};
 use crate::ops::{Call, Outcome, request_digest};
 use crate::store::lock::Lock;
 use crate::store::{Depth, Layer};
-use crate::views::outsourcing::{Surroundings, first_step, next_steps};
+use crate::views::outsourcing::first_step;
 
 const LOCK: &str = "temporary.lock";
 /// These only stop work. `session-mark` minds the freeze itself.
@@ -73,13 +73,12 @@ pub(super) struct Job<'a> {
     pub is_retry: bool,
     /// Whether the record, git or the workspace was changed.
     pub changed: bool,
-    /// Set for a verdict of "not now": what would change it.
-    pub blocked: Option<String>,
+    /// Set for a verdict of "not now": the steps that would change it.
+    pub blocked: Option<Vec<String>>,
     /// How thoroughly the next save reads the other tasks.
     pub depth: Depth,
     identity: Identity,
     event: Event,
-    next: Vec<String>,
     /// The first reading, kept so that a step without git reads the layer only once.
     held: Option<Change<'a>>,
     _lock: Lock,
@@ -147,7 +146,7 @@ impl<'a> Job<'a> {
             depth: Depth::Open,
             event: Event { request, ..Event::new(&name, &identity.label_or(""), change.now.stamp()) },
             identity,
-            next: next_of(&task, change.tasks()),
+
             task,
             held: Some(change),
             _lock: lock,
@@ -168,14 +167,15 @@ impl<'a> Job<'a> {
         let (blocked, idempotent) = (self.blocked.is_some(), !self.changed);
         let outsourced = self.outsourced().ok().filter(|_| !blocked);
         let first = outsourced.and_then(|outsourced| first_step(&outsourced, self.layer.lang));
-        let mut next = self.blocked.take().map_or(std::mem::take(&mut self.next), |remedy| vec![remedy]);
-        if let Ok(outsourced) = self.outsourced() {
-            super::promote::mind_moved_main(self.layer.root(), &outsourced, &mut next);
-        }
+        let next = self.blocked.take().unwrap_or_else(|| self.next_steps());
         // On standard error, so that standard output stays the one line that scripts read.
         first.iter().for_each(|step| self.call.warn("FIRST", step));
         next.iter().for_each(|step| self.call.warn("NEXT", step));
         Ok(TemporaryChanged { receipt, task: self.task, idempotent, blocked, next })
+    }
+
+    pub fn next_steps(&self) -> Vec<String> {
+        self.outsourced().map(|it| super::next::steps(&self.layer, &self.team, &it, true)).unwrap_or_default()
     }
 
     pub fn id(&self) -> TaskId {
@@ -236,7 +236,7 @@ impl<'a> Job<'a> {
             task.record(event);
             change.put_task(&task)?;
         }
-        self.next = next_of(&task, change.tasks());
+
         let news = news(&before, &task).filter(|_| differs);
         let handoffs = news.map(|it| handoff::after(&change, &self.identity, it, [task.task_id].into_iter()));
         change.commit()?;
@@ -280,9 +280,4 @@ fn news(before: &Task, after: &Task) -> Option<Action> {
         (State::Claimed, State::WaitingInput) => Some(Action::Wait),
         _ => None,
     }
-}
-
-fn next_of(task: &Task, tasks: &Tasks) -> Vec<String> {
-    let around = Surroundings { tasks, workspace_is_whole: true };
-    Outsourced::try_from(task.clone()).map(|outsourced| next_steps(&outsourced, &around)).unwrap_or_default()
 }

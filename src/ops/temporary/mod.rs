@@ -5,12 +5,14 @@ mod cleanup;
 mod deliver;
 mod integrate;
 mod job;
+mod next;
 mod promote;
 mod provision;
 mod reconcile;
 mod rule;
 mod session;
 mod show;
+mod standing;
 mod verdict;
 mod work;
 

@@ -1,13 +1,11 @@
 //! Moving the main branch. Outside the layer, the tree that enters it is always exactly the tested one.
 
-use std::path::Path;
-
 use clap::Args;
 use serde::Serialize;
 
 use super::integrate::close_stale_audits;
 use super::job::{Job, TemporaryChanged};
-use super::verdict::{require_no_failure, standing_audit};
+use super::standing::require_recorded_pass;
 use crate::error::{Code, Error, Result};
 use crate::git::Repo;
 use crate::model::json::Extra;
@@ -61,25 +59,7 @@ pub fn promote(call: &Call, request: Promote) -> Result<TemporaryChanged> {
 fn advance(job: &mut Job, given: Option<&str>) -> Result<()> {
     let outsourced = job.outsourced()?;
     let (test, write_paths) = (outsourced.passed_test()?, &outsourced.temp.impact.write_paths);
-    // A test that the Python scripts recorded has no digest, and its audit no verdict to compare with.
-    if !test.report_sha256.is_empty() {
-        let (audit, verdict) = job.look(|change| {
-            let (audit, verdict) = standing_audit(change, &outsourced, &test.test_task_id)?;
-            if verdict.report_sha256 == test.report_sha256 {
-                require_no_failure(
-                    (&change.layer.clone(), &mut change.index),
-                    &outsourced,
-                    &audit,
-                    (&test.tested_commit, &test.tree_oid),
-                )?;
-            }
-            Ok((audit, verdict))
-        })?;
-        if verdict.report_sha256 != test.report_sha256 {
-            let fault = format!("has been tested again by {} since its test was recorded", audit.task_id);
-            return Err(outsourced.refusal(fault, "record-integration-test"));
-        }
-    }
+    job.look(|change| require_recorded_pass(change, &outsourced, test))?;
     let repo = job.writable_repo()?;
     let (branch, old) = main_branch(&repo, &outsourced, given)?;
     if repo.current_branch().as_ref() != Some(&branch) {
@@ -109,6 +89,10 @@ fn advance(job: &mut Job, given: Option<&str>) -> Result<()> {
     if !settle(job, &repo, Via::Itself, &failure.message)? {
         return Err(failure.hint(format!("once that is mended: {}", command(job.id(), "promote"))));
     }
+    warn_of_submodules(job, &branch, unfetched)
+}
+
+fn warn_of_submodules(job: &Job, branch: &str, unfetched: Vec<(String, String)>) -> Result<()> {
     let workspace = job.workspace()?;
     for (path, commit) in unfetched {
         let source = text::shell_word(&workspace.path.join(&path).to_string_lossy()).into_owned();
@@ -117,21 +101,6 @@ fn advance(job: &mut Job, given: Option<&str>) -> Result<()> {
         job.call.warn("TEMP_SUBMODULE", format_args!("{lacks}; unless it was pushed, before the cleanup: {fetch}"));
     }
     Ok(())
-}
-
-/// Names `integrate` in place of a `promote` that would refuse because the main branch has changed since the test.
-pub(super) fn mind_moved_main(project: &Path, outsourced: &Outsourced, next: &mut [String]) {
-    let promote = command(outsourced.id(), "promote");
-    let (Some(step), Ok(test)) = (next.iter_mut().find(|step| **step == promote), outsourced.passed_test()) else {
-        return;
-    };
-    let is_outdated = Repo::open(project).and_then(|repo| {
-        let (_, tip) = main_branch(&repo, outsourced, None)?;
-        Ok(!repo.adds_only_records(&test.tested_base, &tip)? && !repo.adds_only_records(&test.tested_commit, &tip)?)
-    });
-    if is_outdated.unwrap_or(false) {
-        *step = command(outsourced.id(), "integrate");
-    }
 }
 
 /// Where the branch goes: the tested commit, or its merge with the records that were committed since.

@@ -90,7 +90,7 @@ pub fn reconcile_provision(call: &Call, request: Target) -> Result<TemporaryChan
             provision::fail(job, REASON)?;
             let [finish, reset] =
                 ["reconcile", "reset-failed-provision --evidence TEXT"].map(|it| command(job.id(), it));
-            job.blocked = Some(format!("{finish} makes the workspace; {reset} returns the task to the queue"));
+            job.blocked = Some(vec![format!("{finish} makes the workspace; {reset} returns the task to the queue")]);
             return Ok(receipt!("TEMP_RECONCILE_BLOCKED", job.id(), REASON));
         }
         restore_workspace(job, &repo)
@@ -136,7 +136,7 @@ fn settle_promotion(job: &mut Job, repo: &Repo) -> Result<String> {
     if settle(job, repo, Via::Reconcile, NOT_ADVANCED)? {
         return Ok(receipt!("TEMP_PROMOTION_RECONCILE_OK", job.id(), "integrated"));
     }
-    job.blocked = Some(command(job.id(), "promote"));
+    job.blocked = Some(job.next_steps());
     Ok(receipt!("TEMP_PROMOTION_RECONCILE_BLOCKED", job.id(), NOT_ADVANCED))
 }
 
@@ -148,7 +148,7 @@ pub fn reconcile_cleanup(call: &Call, request: Target) -> Result<TemporaryChange
             if workspace.presence(&repo)? == Presence::Linked && repo.branch_tip(&workspace.branch)?.is_some() {
                 const REASON: &str = "resources-still-present";
                 cleanup::fail(job, REASON, Via::Reconcile)?;
-                job.blocked = Some(command(job.id(), "cleanup --evidence TEXT"));
+                job.blocked = Some(vec![command(job.id(), "cleanup --evidence TEXT")]);
                 return Ok(receipt!("TEMP_CLEANUP_RECONCILE_BLOCKED", job.id(), REASON));
             }
         }

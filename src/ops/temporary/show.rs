@@ -3,19 +3,19 @@
 use serde::Serialize;
 
 use super::job::Target;
-use super::promote::mind_moved_main;
-use super::rule;
-use super::verdict::require_no_failure;
+
+use super::{next, rule};
+
 use crate::error::Result;
 use crate::git::Workspace;
-use crate::model::TaskId;
+
 use crate::model::task::Task;
-use crate::model::temporary::{Outsourced, Stage, command, rule_path};
+use crate::model::temporary::{Outsourced, Stage, rule_path};
 use crate::model::text::{self, receipt};
 use crate::ops::change::Snapshot;
 use crate::ops::{Call, Outcome};
 use crate::store::Depth;
-use crate::views::outsourcing::{Surroundings, first_step, next_steps};
+use crate::views::outsourcing::first_step;
 
 #[derive(Debug, Serialize)]
 pub struct Shown {
@@ -41,11 +41,7 @@ pub fn show(call: &Call, request: Target) -> Result<Shown> {
     let (workspace, digest) = (Workspace::of(snapshot.layer.root(), &outsourced)?, &outsourced.temp.rule.digest);
     let workspace_is_whole =
         workspace.is_marked() && workspace.looks_linked() && rule::on_disk(&workspace, lang).as_ref() == Some(digest);
-    let mut next = next_steps(&outsourced, &Surroundings { tasks: snapshot.tasks(), workspace_is_whole });
-    if next == [command(id, "promote")] && is_overruled(&mut snapshot, &outsourced) {
-        next = vec![command(id, "rework --evidence TEXT")];
-    }
-    mind_moved_main(snapshot.layer.root(), &outsourced, &mut next);
+    let next = next::steps(&snapshot.layer, &snapshot.team, &outsourced, workspace_is_whole);
     Ok(Shown {
         task,
         stage: outsourced.temp.stage(),
@@ -56,14 +52,6 @@ pub fn show(call: &Call, request: Target) -> Result<Shown> {
         outsourced,
         workspace_is_whole,
     })
-}
-
-/// Whether another audit's failure stands against the recorded pass.
-fn is_overruled(snapshot: &mut Snapshot, outsourced: &Outsourced) -> bool {
-    let Ok(test) = outsourced.passed_test() else { return false };
-    let Ok(audit) = TaskId::parse(&test.test_task_id).and_then(|id| snapshot.index.read(id)) else { return false };
-    let tested = (test.tested_commit.as_str(), test.tree_oid.as_str());
-    require_no_failure((&snapshot.layer, &mut snapshot.index), outsourced, &audit, tested).is_err()
 }
 
 impl Shown {

@@ -6,18 +6,19 @@ use serde::Serialize;
 use super::integrate::integration_ref;
 use super::job::{Job, TemporaryChanged};
 use super::promote::main_branch;
+use super::standing::{acknowledged_audit, redo, require_pass, send_back};
 use crate::error::{Code, Error, Faults, Result};
 use crate::git::Repo;
 use crate::model::evidence;
 use crate::model::json::{Extra, to_value};
-use crate::model::task::{AuditReport, Decision, State, Summary, Task, Verdict};
+use crate::model::task::{AuditReport, Decision, Task, Verdict};
 use crate::model::temporary::{Integration, Outsourced, command, require_in_bounds};
 use crate::model::text::receipt;
 use crate::model::{TaskId, ids, text};
 use crate::ops::Call;
-use crate::ops::change::Change;
+
 use crate::ops::task::TaskArg;
-use crate::store::{Index, Layer, project_files};
+use crate::store::{Layer, project_files};
 
 #[derive(Clone, Debug, Default, Args, Serialize)]
 pub struct RecordTest {
@@ -57,10 +58,9 @@ pub fn record_integration_test(call: &Call, request: RecordTest) -> Result<Tempo
     Job::run(call, ("record-integration-test", &request), &request.task, |job| {
         let (outsourced, id) = (job.outsourced()?, job.id());
         outsourced.delivery_to_test()?;
-        let planned = outsourced.temp.test_plan.as_ref().and_then(|plan| plan.test_task_id).map(|id| id.to_string());
-        let named = request.test_task_id.clone().or(planned);
+        let named = request.test_task_id.clone().or(outsourced.default_audit().map(|audit| audit.to_string()));
         let named = named.ok_or_else(|| outsourced.refusal("has no audit yet", "integrate"))?;
-        let (audit, verdict) = job.look(|change| standing_audit(change, &outsourced, &named))?;
+        let (audit, verdict) = job.look(|change| acknowledged_audit(change, id, &named))?;
         let report = acknowledged_report(&job.layer, &audit, &verdict)?;
         let repo = job.writable_repo()?;
         let (commit, tree) = tested(&job.layer, &repo, id, (&audit, &verdict, &report), &request)?;
@@ -68,9 +68,7 @@ pub fn record_integration_test(call: &Call, request: RecordTest) -> Result<Tempo
         let tested_base = base(&repo, &outsourced, &commit, verdict.decision, given)
             .map_err(|error| error.hint(way_to_a_test(&outsourced, &audit, &commit)))?;
         if verdict.decision == Decision::Pass {
-            job.look(|change| {
-                require_no_failure((&change.layer.clone(), &mut change.index), &outsourced, &audit, (&commit, &tree))
-            })?;
+            job.look(|change| require_pass(change, &outsourced, &audit, (&commit, &tree)))?;
         }
 
         let mut faults = Faults::default();
@@ -111,62 +109,6 @@ pub fn record_integration_test(call: &Call, request: RecordTest) -> Result<Tempo
         })?;
         Ok(receipt!("TEMP_INTEGRATION_OK", id, verdict.decision, format!("tree:{tree}")))
     })
-}
-
-/// An acknowledged audit of this task, with its verdict.
-pub(super) fn standing_audit(change: &mut Change, outsourced: &Outsourced, named: &str) -> Result<(Task, Verdict)> {
-    let audit = change.task(named).map_err(|error| error.at("--test-task-id"))?;
-    let (id, audit_id) = (outsourced.id(), audit.task_id);
-    let about_it = audit.pointers.contains(&id.path()) || audit.reviews.as_ref().is_some_and(|it| it.task_id == id);
-    let mut faults = Faults::default();
-    faults.require(audit.is_audit(), format_args!("{audit_id} is not an audit"));
-    faults.require(about_it, format_args!("{audit_id} neither reviews {id} nor has the pointer {}", id.path()));
-    faults.keep(audit.require_state("taken as the test", &[State::Acknowledged]));
-    faults.finish().map_err(|error| error.hint(format!("agent-team task show {audit_id}")))?;
-    let verdict = audit.verdict.clone().ok_or_else(|| redo(&audit, "was completed before reports had a digest"))?;
-    Ok((audit, verdict))
-}
-
-/// A pass falls with the failure of a later audit, or of any audit of the same tree, until that audit itself passes.
-pub(super) fn require_no_failure(
-    (layer, index): (&Layer, &mut Index),
-    outsourced: &Outsourced,
-    passed: &Task,
-    (commit, tree): (&str, &str),
-) -> Result<()> {
-    let recorded = outsourced.temp.integration.as_ref().and_then(|test| TaskId::parse(&test.test_task_id).ok());
-    recorded.into_iter().for_each(|recorded| index.include(recorded));
-    let tasks = index.tasks();
-    let audits = tasks.reviews_of(outsourced.id()).into_iter().chain(recorded.and_then(|id| tasks.get(id)));
-    let has_failed = |audit: &&Summary| audit.verdict.map_or(audit.failed_before, |it| it == Decision::Fail);
-    for id in audits.filter(has_failed).map(|audit| audit.task_id).collect::<Vec<_>>() {
-        let failed = index.read(id)?;
-        let sent_back = failed.earlier_rounds.last().filter(|_| failed.verdict.is_none());
-        let report = project_files::read(layer, sent_back.map_or(&failed.report, |round| &round.report));
-        let report = report.ok().flatten().and_then(|text| AuditReport::parse(&text).ok());
-        let named = report.and_then(|report| report.tested_tree).is_some_and(|named| named.trim() == tree);
-        let fault = if failed.summary().arrival_order() > passed.summary().arrival_order() {
-            format!("passed {}, but failed the later {id}", passed.task_id)
-        } else if named || failed.details.contains(commit) {
-            format!("passed {}, but the same tree failed {id}", passed.task_id)
-        } else {
-            continue;
-        };
-        let refusal = outsourced.refusal(fault, "rework --evidence TEXT");
-        let other_way = match (&failed.resolution, sent_back) {
-            (Some(_), _) => return Err(refusal),
-            (None, Some(_)) => format!("wait until {id} has passed"),
-            (None, None) => format!("if that verdict is wrong: agent-team task rework {id} --reason TEXT"),
-        };
-        let hint = format!("{}; or {other_way}", refusal.hint.as_deref().unwrap_or_default());
-        return Err(refusal.hint(hint));
-    }
-    Ok(())
-}
-
-fn redo(audit: &Task, fault: &str) -> Error {
-    Error::new(Code::Conflict, format!("{} {fault}", audit.task_id))
-        .hint(format!("have it handed in again: agent-team task rework {} --reason TEXT", audit.task_id))
 }
 
 /// The report, if it is still to the letter the one that the verdict came from.
@@ -218,7 +160,7 @@ fn tested(
 fn way_to_a_test(outsourced: &Outsourced, audit: &Task, commit: &str) -> String {
     match &outsourced.temp.test_plan {
         Some(plan) if plan.test_task_id == Some(audit.task_id) && plan.commit != commit => {
-            format!("have it test {}: agent-team task rework {} --reason TEXT", plan.commit, audit.task_id)
+            format!("have it test {}: {}", plan.commit, send_back(audit.task_id))
         }
         _ => command(outsourced.id(), "integrate"),
     }

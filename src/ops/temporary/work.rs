@@ -34,7 +34,7 @@ fn readmit(
         }
         decide(outsourced, edit, Err(refused.insert(judgement)))
     })?;
-    job.blocked = refused.as_ref().map(|judgement| judgement.remedy().to_owned());
+    job.blocked = refused.as_ref().map(|judgement| vec![judgement.remedy().to_owned()]);
     Ok(refused)
 }
 

@@ -5,7 +5,7 @@ mod next;
 use minijinja::value::Serde;
 use serde_json::{Value, json};
 
-pub use self::next::{Surroundings, first_step, next_steps};
+pub use self::next::{first_step, next_steps};
 use super::documents::{engine, prose};
 use crate::model::lang::{LAYER, in_project};
 use crate::model::team::Department;

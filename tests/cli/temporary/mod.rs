@@ -9,6 +9,7 @@ mod life;
 mod recovery;
 #[cfg(unix)]
 mod repositories;
+mod standing;
 
 use serde_json::Value;
 
