@@ -31,11 +31,9 @@ pub fn require_own_name(call: &Call, argument: &str, label: &str) -> Result<()> 
 }
 
 /// Notes that a window has left this session for another, while its MCP server goes on with this id.
+/// A session that is not on record may yet be resumed elsewhere and given a department or a task.
 pub fn session_left(call: &Call, thread: &str) -> Result<()> {
     let layer = call.layer()?;
-    if layer.team()?.session(thread).is_none() {
-        return Ok(());
-    }
     disk::make_folders(layer.folder(), LOCKS)?;
     disk::replace_unsynced(&mark_path(&layer, thread)?, ids::random_hex(16))
 }

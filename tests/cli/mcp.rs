@@ -194,23 +194,37 @@ fn a_session_that_its_host_names_cannot_call_itself_another() {
     }
 }
 
-#[test]
-fn a_cleared_window_stays_unknown_when_its_old_session_is_resumed_elsewhere() {
-    let mut project = Project::team();
-    project.set_env("CLAUDE_CODE_SESSION_ID", "lead-1");
+/// The answer to a lead's step, from a server whose window cleared `thread` before another window resumed it.
+fn after_clear_and_resume(mut project: Project, thread: &str, meanwhile: impl FnOnce(&Project)) -> String {
+    project.set_env("CLAUDE_CODE_SESSION_ID", thread);
     let mut server = project.command("mcp").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
     let (mut input, mut output) = (server.stdin.take().unwrap(), BufReader::new(server.stdout.take().unwrap()).lines());
     input.write_all(initialize("claude-code").as_bytes()).unwrap();
     output.next().unwrap().unwrap();
 
-    event(&project, &json!({"hook_event_name": "SessionEnd", "session_id": "lead-1", "reason": "clear"}));
-    context(&project, "lead-1", "resume");
+    event(&project, &json!({"hook_event_name": "SessionEnd", "session_id": thread, "reason": "clear"}));
+    context(&project, thread, "resume");
+    meanwhile(&project);
     let params = json!({"name": "task_enqueue", "arguments": brief()});
     writeln!(input, "{}", json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params})).unwrap();
     let reply = output.next().unwrap().unwrap();
     drop(input);
     assert!(server.wait().unwrap().success());
+    reply
+}
+
+#[test]
+fn a_cleared_window_stays_unknown_when_its_old_session_is_resumed_elsewhere() {
+    let reply = after_clear_and_resume(Project::team(), "lead-1", |_| {});
     assert!(reply.contains("only the lead") && reply.contains("--actor is the argument actor"), "{reply}");
+}
+
+#[test]
+fn so_it_does_when_that_session_gets_its_department_only_afterwards() {
+    let reply = after_clear_and_resume(Project::team(), "lead-2", |project| {
+        project.ok("session takeover --department lead --evidence lost");
+    });
+    assert!(reply.contains("only the lead"), "{reply}");
 }
 
 #[test]

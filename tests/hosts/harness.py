@@ -48,6 +48,11 @@ class JsonLines:
     def wait_for(self, key: str, value: str) -> Json:
         return dict(next(message for message in map(json.loads, self.output) if message.get(key) == value))
 
+    def say(self, text: str) -> None:
+        """One turn of Claude Code or CodeBuddy."""
+        self.send({"type": "user", "message": {"role": "user", "content": text}})
+        self.wait_for("type", "result")
+
 
 class AppServer:
     """Codex, as its own windows drive it."""
@@ -149,12 +154,7 @@ class HostTest(unittest.TestCase):
     @contextmanager
     def print_conversation(self, line: str) -> Iterator[Conversation]:
         with self.keep_open(f"{line} --input-format stream-json --output-format stream-json --verbose") as lines:
-
-            def say(text: str) -> None:
-                lines.send({"type": "user", "message": {"role": "user", "content": text}})
-                lines.wait_for("type", "result")
-
-            yield say
+            yield lines.say
 
     def add_to_codex_config(self, text: str) -> None:
         self.codex_config.write_text(f"{self.codex_config.read_text()}\n{text}\n")

@@ -178,6 +178,20 @@ class ClaudeCode(WithoutArchive.Tests):
         self.assertEqual(self.task(task_id)["execution_state"], "claimed")
         self.assertNotIn(thread, self.task(task_id)["claimed_by"])
 
+    def test_a_server_restarted_after_clear_does_not_regain_the_old_session(self) -> None:
+        thread, task_id = self.launch(), self.enqueue()
+        stream = "--input-format stream-json --output-format stream-json --verbose"
+        with self.keep_open(f"claude -p --resume {thread} --allowedTools mcp__agent-team {stream}") as window:
+            window.say("/clear")
+            restart = {"subtype": "mcp_reconnect", "serverName": "agent-team"}
+            window.send({"type": "control_request", "request_id": "1", "request": restart})
+            self.assertEqual(window.wait_for("type", "control_response")["response"]["subtype"], "success")
+            self.resume(thread)
+            self.model.script.append(ToolCall("mcp__agent-team__task_claim", {"task_id": task_id}))
+            window.say("Go on.")
+        self.assertEqual(self.task(task_id)["execution_state"], "claimed")
+        self.assertNotIn(thread, self.task(task_id)["claimed_by"])
+
 
 class CodeBuddy(WithoutArchive.Tests):
     host = "codebuddy"
