@@ -3,8 +3,6 @@
 
 use std::path::PathBuf;
 
-/// The variables in which Claude Code, Codex and CodeBuddy give a shell its session id.
-pub const HOST_SESSION_VARIABLES: [&str; 3] = ["CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID", "CODEBUDDY_SESSION_ID"];
 pub const ACTOR_VARIABLE: &str = "AGENT_TEAM_ACTOR";
 
 /// A variable's trimmed value; a blank one counts as unset.

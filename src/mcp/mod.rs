@@ -18,6 +18,7 @@ use self::tools::Tool;
 use crate::env;
 use crate::error::{Code, Error, Result};
 use crate::host::settings::PROGRAM;
+use crate::model::host::Host;
 use crate::model::team::Caller;
 use crate::ops::{Call, hosted};
 use crate::store::Layer;
@@ -44,7 +45,7 @@ pub fn serve(start: &Path) -> Result<()> {
 }
 
 fn claude_session() -> Option<String> {
-    env::text(env::HOST_SESSION_VARIABLES[0])
+    env::text(Host::Claude.session_variable())
 }
 
 struct Server {

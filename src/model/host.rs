@@ -14,7 +14,6 @@ words! {
 }
 
 impl Host {
-    /// In the order of `env::HOST_SESSION_VARIABLES`.
     pub const ALL: [Self; 3] = [Self::Claude, Self::Codex, Self::CodeBuddy];
 
     pub fn title(self) -> &'static str {
@@ -22,6 +21,15 @@ impl Host {
             Self::Claude => "Claude Code",
             Self::Codex => "Codex",
             Self::CodeBuddy => "CodeBuddy",
+        }
+    }
+
+    /// The variable in which it gives a shell its session's id.
+    pub fn session_variable(self) -> &'static str {
+        match self {
+            Self::Claude => "CLAUDE_CODE_SESSION_ID",
+            Self::Codex => "CODEX_THREAD_ID",
+            Self::CodeBuddy => "CODEBUDDY_SESSION_ID",
         }
     }
 

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use crate::env;
 use crate::error::Result;
+use crate::model::host::Host;
 use crate::model::team::Caller;
 use crate::model::text;
 use crate::store::Layer;
@@ -25,7 +26,7 @@ impl Call {
 
     /// A call by whoever the process's environment names.
     pub fn from_environment(start: PathBuf) -> Self {
-        let mut session_ids: Vec<_> = env::HOST_SESSION_VARIABLES.into_iter().filter_map(env::text).collect();
+        let mut session_ids: Vec<_> = Host::ALL.map(Host::session_variable).into_iter().filter_map(env::text).collect();
         session_ids.dedup();
         Self::new(start, Caller { actor: env::text(env::ACTOR_VARIABLE), session_ids })
     }

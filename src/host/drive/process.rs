@@ -10,6 +10,7 @@ use serde_json::Value;
 use super::Driver;
 use crate::env;
 use crate::error::{Error, Result};
+use crate::model::host::Host;
 use crate::model::text;
 
 /// What a host that was started from another's shell would take for its own identity, beside the session id.
@@ -189,7 +190,7 @@ impl Drop for Process<'_> {
 fn command(driver: Driver, arguments: &[&str], input: Stdio) -> Command {
     let mut command = Command::new(driver.host.as_str());
     command.args(arguments).current_dir(driver.folder).stdin(input);
-    for name in env::HOST_SESSION_VARIABLES.into_iter().chain(OUTER_VARIABLES) {
+    for name in Host::ALL.map(Host::session_variable).into_iter().chain(OUTER_VARIABLES) {
         command.env_remove(name);
     }
     command

@@ -12,6 +12,7 @@ use serde::Serialize;
 use super::{Call, Outcome};
 use crate::env;
 use crate::error::{Code, Error, Result};
+use crate::model::host::Host;
 use crate::model::{Lang, text};
 use crate::store::{disk, locate};
 
@@ -79,7 +80,7 @@ impl Demo {
         let program = std::env::current_exe().map_err(|error| Error::new(Code::External, error.to_string()))?;
         let mut command = Command::new(program);
         // Whoever runs the demo is not a member of its team.
-        for name in env::HOST_SESSION_VARIABLES.into_iter().chain([env::ACTOR_VARIABLE]) {
+        for name in Host::ALL.map(Host::session_variable).into_iter().chain([env::ACTOR_VARIABLE]) {
             command.env_remove(name);
         }
         let output = self.step(command, "agent-team", arguments)?;

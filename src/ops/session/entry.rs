@@ -67,8 +67,8 @@ pub(super) fn update(
 
 /// A session that runs this command shows its host by the variable that holds its id.
 fn note_own_host(entry: &mut Department) {
-    let holds_id = |(_, variable): &(Host, &str)| env::text(variable).is_some_and(|id| id == entry.thread_id);
-    if let Some((host, _)) = Host::ALL.into_iter().zip(env::HOST_SESSION_VARIABLES).find(holds_id) {
+    let holds_id = |host: &Host| env::text(host.session_variable()).is_some_and(|id| id == entry.thread_id);
+    if let Some(host) = Host::ALL.into_iter().find(holds_id) {
         entry.hosts.entry(entry.thread_id.clone()).or_insert(host);
     }
 }
