@@ -51,8 +51,7 @@ impl Archiving {
     }
 
     fn left_to_user(pending: &PendingArchive, host: Option<Host>, failure: Option<Error>, lang: Lang) -> Self {
-        let PendingArchive { thread_id: thread, department, task_id, command } = pending;
-        let owner = task_id.map_or(department.clone(), |id| id.to_string());
+        let (thread, owner, command) = (&pending.thread_id, pending.owner(), &pending.command);
         let failure = failure.map(|error| text::one_line(&error.message).into_owned());
         let why = match (&failure, host) {
             (Some(cause), _) => format!("failed: {cause}"),
@@ -66,7 +65,7 @@ impl Archiving {
             format!("Please close and archive the old session of {owner} ({thread}){place}, then tell me."),
         );
         let lines = vec![
-            receipt!(format!("ARCHIVE_THREAD_REQUIRED:{thread}"), owner, why),
+            format!("{} | {}", pending.receipt(), text::field(&why)),
             format!("ask the user: {request}"),
             format!("once they confirm, with their words for MESSAGE: {command}"),
         ];

@@ -11,7 +11,7 @@ use crate::ops::change::Change;
 use crate::ops::news::News;
 use crate::ops::{Outcome, request_digest};
 
-/// The limit of evidence, reasons and notes, in characters.
+/// The limit of notes, in characters.
 pub(super) const TEXT: usize = 1000;
 
 #[derive(Debug, Serialize)]
@@ -31,17 +31,24 @@ impl Outcome for SessionChanged {
 
 /// Changes one active department's entry and saves it. `request` names the command and holds its arguments.
 pub(super) fn update(
+    change: Change,
+    department: &str,
+    request: (&str, &impl Serialize),
+    decide: impl FnOnce(&mut Change, &mut Department) -> Result<()>,
+    receipt: impl FnOnce(&str, &Department) -> String,
+) -> Result<SessionChanged> {
+    change.team.find_active(department).map_err(|error| error.at("--department"))?;
+    update_even_if_inactive(change, department, request, decide, receipt)
+}
+
+pub(super) fn update_even_if_inactive(
     mut change: Change,
     department: &str,
     (command, request): (&str, &impl Serialize),
     decide: impl FnOnce(&mut Change, &mut Department) -> Result<()>,
     receipt: impl FnOnce(&str, &Department) -> String,
 ) -> Result<SessionChanged> {
-    let (name, before) = change.team.find(department).map_err(|error| error.at("--department"))?;
-    // A receipt can still be filed for a department that has since been deactivated.
-    if command != "record-archive" {
-        change.team.find_active(name)?;
-    }
+    let (name, before) = change.team.find(department)?;
     let (name, before, digest) = (name.to_owned(), before.clone(), request_digest(command, request));
     let mut entry = before.clone();
     if before.last_request != digest {

@@ -79,7 +79,7 @@ pub fn register(call: &Call, mut request: Register) -> Result<SessionChanged> {
 }
 
 /// `--thread-id`, or else the caller's own session. An id is never invented.
-pub(super) fn thread_or_own(call: &Call, given: Option<&str>) -> Result<String> {
+pub fn thread_or_own(call: &Call, given: Option<&str>) -> Result<String> {
     match (given, call.caller.session_ids.as_slice()) {
         (Some(given), _) => team::thread_id("--thread-id", given),
         (None, [own]) => team::thread_id("the host's session id", own),

@@ -54,6 +54,15 @@ pub struct PendingArchive {
 }
 
 impl PendingArchive {
+    /// How its receipt starts: the token with the session's id, then the task or department that it worked for.
+    pub fn receipt(&self) -> String {
+        receipt!(format!("ARCHIVE_THREAD_REQUIRED:{}", self.thread_id), self.owner())
+    }
+
+    pub(super) fn owner(&self) -> String {
+        self.task_id.map_or(self.department.clone(), |id| id.to_string())
+    }
+
     /// Sessions that were taken over, those whose successor is registered, and cleaned-up temporary ones.
     pub fn all(team: &Team, tasks: &Tasks) -> Vec<Self> {
         let new = |thread: &str, department: &str, task_id, command: &str| {
@@ -95,11 +104,9 @@ impl Outcome for PendingArchives {
             return "NO_PENDING_THREAD_ARCHIVES".to_owned();
         }
         let rows = self.pending.iter().map(|session| {
-            let owner = session.task_id.map_or(session.department.clone(), |id| id.to_string());
-            let thread = format!("ARCHIVE_THREAD_REQUIRED:{}", session.thread_id);
             format!(
                 "{} | once it is archived, with the user's words for MESSAGE: {}",
-                receipt!(thread, owner),
+                session.receipt(),
                 session.command
             )
         });

@@ -4,7 +4,7 @@
 use clap::Args;
 use serde::Serialize;
 
-use super::entry::{SessionChanged, TEXT, caller, require_unused_thread, update};
+use super::entry::{SessionChanged, TEXT, caller, require_unused_thread, update, update_even_if_inactive};
 use super::register::thread_or_own;
 use crate::error::{Code, Error, Result};
 use crate::model::Lang;
@@ -143,7 +143,8 @@ pub fn record_archive(call: &Call, request: RecordArchive) -> Result<SessionChan
         entry.record_archive(thread, &evidence, &caller(change)?, &change.now.stamp());
         Ok(())
     };
-    update(change, &department, ("record-archive", &request), decide, |name, _| {
+    // A receipt can still be filed for a department that has since been deactivated.
+    update_even_if_inactive(change, &department, ("record-archive", &request), decide, |name, _| {
         receipt!("SESSION_ARCHIVED", name, thread)
     })
 }

@@ -18,8 +18,6 @@ use crate::store::{Depth, Layer};
 use crate::views::outsourcing::first_step;
 
 const LOCK: &str = "temporary.lock";
-/// These only stop work. `session-mark` minds the freeze itself.
-const ALLOWED_WHILE_FROZEN: [&str; 3] = ["pause", "abandon", "session-mark"];
 /// The exit code of a verdict of "not now".
 pub(super) const NOT_NOW: u8 = 4;
 
@@ -111,14 +109,23 @@ impl<'a> Job<'a> {
     /// Runs `body`, which returns the receipt, on the task that `target` names.
     pub fn run(
         call: &'a Call,
-        (action, request): (&str, &impl Serialize),
+        request: (&str, &impl Serialize),
         target: &TaskArg,
         body: impl FnOnce(&mut Self) -> Result<String>,
     ) -> Result<TemporaryChanged> {
-        Self::run_on(call, (action, request), |change| change.task(target.given()), body)
+        Self::run_even_if_frozen(
+            call,
+            request,
+            |change| change.task(target.given()),
+            |job| {
+                job.require_unfrozen()?;
+                body(job)
+            },
+        )
     }
 
-    pub fn run_on(
+    /// As [`Self::run`], for the steps that stop work.
+    pub fn run_even_if_frozen(
         call: &'a Call,
         (action, request): (&str, &impl Serialize),
         find: impl FnOnce(&mut Change) -> Result<Task>,
@@ -133,9 +140,6 @@ impl<'a> Job<'a> {
         let name = format!("temporary-{action}");
         let request = request_digest(&name, request);
         let is_retry = task.was_left_by(&request);
-        if !is_retry && !ALLOWED_WHILE_FROZEN.contains(&action) {
-            change.require_unfrozen()?;
-        }
         let mut job = Self {
             call,
             layer,
@@ -172,6 +176,11 @@ impl<'a> Job<'a> {
         first.iter().for_each(|step| self.call.warn("FIRST", step));
         next.iter().for_each(|step| self.call.warn("NEXT", step));
         Ok(TemporaryChanged { receipt, task: self.task, idempotent, blocked, next })
+    }
+
+    /// A retry starts no new work.
+    pub fn require_unfrozen(&self) -> Result<()> {
+        if self.is_retry { Ok(()) } else { self.layer.dispatch()?.require_unfrozen() }
     }
 
     pub fn next_steps(&self) -> Vec<String> {

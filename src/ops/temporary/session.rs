@@ -12,7 +12,7 @@ use crate::model::team::{archived_thread, thread_id};
 use crate::model::temporary::{Outsourced, SessionState};
 use crate::model::text::receipt;
 use crate::ops::change::Change;
-use crate::ops::session::{self, PendingArchive, require_unused_thread};
+use crate::ops::session::{self, PendingArchive, require_unused_thread, thread_or_own};
 use crate::ops::{Call, Outcome};
 
 // One task, or none.
@@ -59,9 +59,9 @@ pub fn session_mark(call: &Call, request: SessionMark) -> Result<TemporaryChange
         None if state == SessionState::Archived => task_of_receipt(change, &evidence),
         None => Err(Error::invalid(format!("--state {state} needs a task"))),
     };
-    Job::run_on(call, ("session-mark", &request), find, |job| {
+    Job::run_even_if_frozen(call, ("session-mark", &request), find, |job| {
         if state == SessionState::Active && !job.is_retry {
-            job.layer.dispatch()?.require_unfrozen()?;
+            job.require_unfrozen()?;
             require_rule_read(job, request.rule_digest.as_deref().unwrap_or_default())?;
         }
         job.step(&format!("{state}: {evidence}"), |outsourced, edit| {
@@ -99,13 +99,11 @@ fn require_rule_read(job: &Job, digest: &str) -> Result<()> {
 fn set_thread(outsourced: &mut Outsourced, edit: &mut Edit, given: Option<&str>) -> Result<()> {
     let given = given.map(|given| thread_id("--thread-id", given)).transpose()?;
     let is_active = outsourced.temp.temporary_session.state == SessionState::Active;
-    let thread = match (outsourced.thread(), given, edit.change.call.caller.session_ids.as_slice()) {
-        (Some(recorded), Some(other), _) if other != recorded => {
+    let thread = match (outsourced.thread(), given) {
+        (Some(recorded), Some(other)) if other != recorded => {
             return Err(outsourced.refusal(format_args!("has the session {recorded}, not {other}"), "show"));
         }
-        (None, Some(given), _) => given,
-        (None, None, [own]) if is_active => thread_id("the host's session id", own)?,
-        (None, None, _) if is_active => return Err(Error::invalid("--state active needs --thread-id")),
+        (None, given) if given.is_some() || is_active => thread_or_own(edit.change.call, given.as_deref())?,
         _ => return Ok(()),
     };
     require_unused_thread(&mut edit.change, &thread)?;
@@ -126,9 +124,7 @@ pub fn pending_archives(call: &Call, (): ()) -> Result<PendingArchives> {
 
 impl Outcome for PendingArchives {
     fn text(&self) -> String {
-        let row =
-            |it: &PendingArchive| Some(receipt!(format!("ARCHIVE_THREAD_REQUIRED:{}", it.thread_id), it.task_id?));
-        let rows: Vec<_> = self.pending.iter().filter_map(row).collect();
+        let rows: Vec<_> = self.pending.iter().map(PendingArchive::receipt).collect();
         if rows.is_empty() { "NO_PENDING_THREAD_ARCHIVES".to_owned() } else { rows.join("\n") }
     }
 }

@@ -14,6 +14,7 @@ use crate::model::task::{Footprint, State};
 use crate::model::temporary::{Judgement, Outsourced};
 use crate::model::text::{self, receipt};
 use crate::ops::Call;
+use crate::ops::change::Change;
 use crate::ops::task::TaskArg;
 use crate::store::Depth;
 
@@ -139,7 +140,8 @@ pub fn pause(call: &Call, request: Pause) -> Result<TemporaryChanged> {
         Paused::Blocked => State::Blocked,
         Paused::WaitingInput => State::WaitingInput,
     };
-    Job::run(call, ("pause", &request), &request.task, |job| {
+    let task = |change: &mut Change| change.task(request.task.given());
+    Job::run_even_if_frozen(call, ("pause", &request), task, |job| {
         job.step(&reason, |outsourced, _| {
             outsourced.require_working("paused").map(|()| outsourced.pause(state, &reason))
         })?;
@@ -219,7 +221,8 @@ pub fn rework(call: &Call, request: Restart) -> Result<TemporaryChanged> {
 
 pub fn abandon(call: &Call, request: WithEvidence) -> Result<TemporaryChanged> {
     let evidence = evidence::line("--evidence", &request.evidence)?;
-    Job::run(call, ("abandon", &request), &request.task, |job| {
+    let task = |change: &mut Change| change.task(request.task.given());
+    Job::run_even_if_frozen(call, ("abandon", &request), task, |job| {
         job.step(&evidence, |outsourced, edit| {
             outsourced.abandon(&evidence)?;
             close_stale_audits(edit, outsourced.id(), None)
