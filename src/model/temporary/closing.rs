@@ -38,7 +38,7 @@ impl Outsourced {
     /// It deletes nothing, but frees the write paths.
     pub fn abandon(&mut self, evidence: &str) -> Result<()> {
         self.require_settled()?;
-        self.require(self.temp.summary().is_live() && !self.temp.is_promoted(), "abandoned")?;
+        self.require(self.temp.is_undecided(), "abandoned")?;
         self.temp.promotion_state = PromotionState::Abandoned;
         evidence.clone_into(&mut self.temp.operation.abandon_evidence);
         self.set_session(SessionState::Standby, None);

@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::{
     Absorption, Acceptance, AcceptanceState, Candidate, CandidateReview, FailedReview, Integration, Outsourced,
-    PromotionState, SessionState, Submission, TemporaryExecutor, Via,
+    PromotionState, SessionState, Submission, TemporaryExecutor, Via, command, delivery_ref,
 };
 use crate::clock::Timestamp;
 use crate::error::{Code, Error, Result};
@@ -110,15 +110,14 @@ impl Outsourced {
             return Err(Error { code: Code::NeedsUser, ..self.refusal(fault, "show") });
         }
         if self.temp.review_failed() {
-            let refusal = self.refusal("has a candidate that failed its review", "candidate");
-            let hint = format!("commit a fix, then: {}", refusal.hint.as_deref().unwrap_or_default());
-            return Err(refusal.hint(hint));
+            let hint = format!("commit a fix, then: {}", command(self.id(), "candidate"));
+            return Err(self.refusal("has a candidate that failed its review", "candidate").hint(hint));
         }
         Ok(Submission {
             candidate_revision: candidate.revision,
             locator: candidate.locator.clone(),
             digest: candidate.digest.clone(),
-            protected_ref: format!("refs/agent-team/deliveries/{}-C{}", self.id(), candidate.revision),
+            protected_ref: delivery_ref(self.id(), candidate.revision),
             evidence: evidence.to_owned(),
             submitted_at: at,
             extra: Extra::default(),
@@ -162,8 +161,8 @@ impl Outsourced {
 
     pub fn require_reworkable(&self) -> Result<()> {
         self.require_settled()?;
-        let open = self.temp.summary().is_live() && !self.temp.is_promoted();
-        self.require(open && self.task.execution_state != State::Claimed, "sent back")
+
+        self.require(self.temp.is_undecided() && self.task.execution_state != State::Claimed, "sent back")
     }
 
     /// Returns what it voided.

@@ -34,6 +34,21 @@ pub fn branch_ending(id: TaskId) -> String {
     format!("temp-{}", id.as_str().to_lowercase())
 }
 
+/// The ref that keeps a delivery.
+fn delivery_ref(id: TaskId, candidate_revision: u32) -> String {
+    format!("refs/agent-team/deliveries/{id}-C{candidate_revision}")
+}
+
+/// The ref that keeps a commit from its test until its promotion, and after.
+pub fn integration_ref(id: TaskId, commit: &str) -> String {
+    format!("refs/agent-team/integrations/{id}-{}", &commit[..12])
+}
+
+/// The ref that keeps a commit once its branch or worktree is gone.
+pub fn tip_ref(id: TaskId, commit: &str) -> String {
+    format!("refs/agent-team/tips/{id}-{}", &commit[..12])
+}
+
 /// A printed `temporary` command: `rest` is the subcommand and its flags.
 pub fn command(id: TaskId, rest: &str) -> String {
     let (name, flags) = rest.split_once(' ').unwrap_or((rest, ""));

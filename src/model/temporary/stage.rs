@@ -25,24 +25,6 @@ words! {
 }
 
 impl Stage {
-    pub const ALL: [Self; 12] = {
-        use Stage::*;
-        [
-            Provisioning,
-            Confirming,
-            Working,
-            Accepting,
-            Submitting,
-            Submitted,
-            Testing,
-            Promoting,
-            Absorbing,
-            Cleaning,
-            Archiving,
-            Done,
-        ]
-    };
-
     pub fn label(self, lang: Lang) -> &'static str {
         match self {
             Self::Provisioning => lang.pick("创建工作区", "making the workspace"),
@@ -58,6 +40,12 @@ impl Stage {
             Self::Archiving => lang.pick("待归档会话", "session to be archived"),
             Self::Done => lang.pick("已结束", "finished"),
         }
+    }
+}
+
+impl PromotionState {
+    fn is_live(self) -> bool {
+        !matches!(self, Self::Archived | Self::Abandoned | Self::Cancelled)
     }
 }
 
@@ -88,6 +76,11 @@ impl TemporaryExecutor {
     pub fn is_promoted(&self) -> bool {
         self.promotion_state == PromotionState::Integrated
             || self.integration.as_ref().is_some_and(|test| test.promoted_at.is_some())
+    }
+
+    /// Whether its work has been neither promoted nor given up.
+    pub fn is_undecided(&self) -> bool {
+        self.promotion_state.is_live() && !self.is_promoted()
     }
 
     pub fn promotion_is_open(&self) -> bool {
@@ -133,10 +126,7 @@ pub struct Outsourcing {
 impl Outsourcing {
     /// A live executor holds its write paths.
     pub fn is_live(&self) -> bool {
-        !matches!(
-            self.promotion_state,
-            PromotionState::Archived | PromotionState::Abandoned | PromotionState::Cancelled
-        )
+        self.promotion_state.is_live()
     }
 
     /// An abandoned task goes straight to [`Stage::Cleaning`].

@@ -7,15 +7,15 @@ use clap::{Args, ValueEnum};
 use serde::Serialize;
 
 use super::job::{Job, TemporaryChanged, WithEvidence};
-use super::provision::relinked;
+use super::mend::relinked;
 use super::rule;
 use crate::error::{Code, Error, Result};
 use crate::git::{Presence, Repo, Workspace};
 use crate::model::evidence;
 use crate::model::json::Extra;
-use crate::model::temporary::{self, Absorbed, Journal, Outsourced, Scope, Via, command};
+use crate::model::temporary::{self, Absorbed, Journal, Outsourced, Scope, Via, command, tip_ref};
+use crate::model::text;
 use crate::model::text::receipt;
-use crate::model::{TaskId, text};
 use crate::ops::Call;
 use crate::store::disk;
 
@@ -88,11 +88,6 @@ pub(super) fn aftermath(outsourced: &Outsourced) -> String {
         fields.extend((!cleanup.kept_files.is_empty()).then(|| format!("kept_files:{}", cleanup.kept_files)));
     }
     fields.iter().map(|field| format!(" | {}", text::field(field))).collect()
-}
-
-/// The ref that keeps a commit once its branch or worktree is gone.
-pub(super) fn tip_ref(id: TaskId, commit: &str) -> String {
-    format!("refs/agent-team/tips/{id}-{}", &commit[..12])
 }
 
 /// What a cleanup found, and so has to do.

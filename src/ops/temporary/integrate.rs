@@ -12,7 +12,7 @@ use crate::model::lang::in_project;
 use crate::model::role::Tier;
 use crate::model::task::{Action, Closing, Event, ResolutionState, State};
 use crate::model::team::Team;
-use crate::model::temporary::{Outsourced, TestPlan, command, require_in_bounds};
+use crate::model::temporary::{Outsourced, TestPlan, command, integration_ref, require_in_bounds};
 use crate::model::text::receipt;
 use crate::model::{TaskId, ids, text};
 use crate::ops::Call;
@@ -38,11 +38,6 @@ pub struct Integrate {
     pub actor: ActorArg,
 }
 
-/// The ref that keeps a commit from its test until its promotion, and after.
-pub(super) fn integration_ref(id: TaskId, commit: &str) -> String {
-    format!("refs/agent-team/integrations/{id}-{}", &commit[..12])
-}
-
 pub fn integrate(call: &Call, request: Integrate) -> Result<TemporaryChanged> {
     Job::run(call, ("integrate", &request), &request.task, |job| {
         let lead = job.by_lead("--actor", request.actor.actor.as_deref())?;
@@ -56,10 +51,11 @@ pub fn integrate(call: &Call, request: Integrate) -> Result<TemporaryChanged> {
         let department = tester(&job.team, given)?;
         let repo = job.writable_repo()?;
         let (branch, main) = main_branch(&repo, &outsourced, request.main_branch.as_deref())?;
+        let rework = command(id, "rework --evidence TEXT");
         let mut plan = match earlier {
             Some(plan) if plan.main_branch == branch && repo.adds_only_records(&plan.base, &main)? => plan,
             _ => match build(&repo, id, &delivery.locator, (&branch, &main))? {
-                Ok((commit, base)) => TestPlan {
+                Built::Commit { commit, base } => TestPlan {
                     id: String::new(),
                     tree: repo.tree_of(&commit)?,
                     commit,
@@ -69,8 +65,7 @@ pub fn integrate(call: &Call, request: Integrate) -> Result<TemporaryChanged> {
                     test_task_id: None,
                     extra: Extra::default(),
                 },
-                Err(files) => {
-                    let rework = command(id, "rework --evidence TEXT");
+                Built::Conflicts(files) => {
                     // Git has written the objects of the merge, so this is no repeat.
                     job.changed = true;
                     job.blocked = Some(vec![format!("send it back, to be rebased onto {branch}: {rework}")]);
@@ -82,12 +77,9 @@ pub fn integrate(call: &Call, request: Integrate) -> Result<TemporaryChanged> {
             (plan.id, plan.department, plan.test_task_id) =
                 (ids::operation_id(PLAN, job.layer.now()?), department, None);
         }
+        let rebase = format!("send it back, to have only its own commits rebased onto {}: {rework}", plan.main_branch);
         require_in_bounds("the merge", &repo.changed(&plan.base, &plan.commit)?, &outsourced.temp.impact.write_paths)
-            .map_err(|error| {
-            let rework = command(id, "rework --evidence TEXT");
-            error
-                .hint(format!("send it back, to have only its own commits rebased onto {}: {rework}", plan.main_branch))
-        })?;
+            .map_err(|error| error.hint(rebase))?;
         repo.protect(&integration_ref(id, &plan.commit), &plan.commit)?;
         let audit = match plan.test_task_id {
             Some(audit) => audit,
@@ -116,24 +108,27 @@ fn tester(team: &Team, given: Option<&str>) -> Result<String> {
     })
 }
 
-/// The commit to test and the commit of the main branch that it builds on, or else the conflicting files.
-fn build(
-    repo: &Repo,
-    id: TaskId,
-    delivery: &str,
-    (branch, main): (&str, &str),
-) -> Result<Result<(String, String), Vec<String>>> {
+enum Built {
+    /// The commit to test, and the commit of the main branch that it builds on.
+    Commit {
+        commit: String,
+        base: String,
+    },
+    Conflicts(Vec<String>),
+}
+
+fn build(repo: &Repo, id: TaskId, delivery: &str, (branch, main): (&str, &str)) -> Result<Built> {
     let fork = repo.merge_base(main, delivery)?;
     let fork =
         fork.ok_or_else(|| Error::new(Code::Conflict, format!("the delivery shares no history with {branch}")))?;
     Ok(if repo.adds_only_records(&fork, main)? {
-        Ok((delivery.to_owned(), fork))
+        Built::Commit { commit: delivery.to_owned(), base: fork }
     } else if fork == delivery {
-        Ok((main.to_owned(), main.to_owned()))
+        Built::Commit { commit: main.to_owned(), base: main.to_owned() }
     } else {
         match repo.merge(main, delivery, &format!("Merge {id} into {branch}"))? {
-            Merge::Clean(commit) => Ok((commit, main.to_owned())),
-            Merge::Conflicts(files) => Err(files),
+            Merge::Clean(commit) => Built::Commit { commit, base: main.to_owned() },
+            Merge::Conflicts(files) => Built::Conflicts(files),
         }
     })
 }

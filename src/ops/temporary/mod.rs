@@ -5,6 +5,7 @@ mod cleanup;
 mod deliver;
 mod integrate;
 mod job;
+mod mend;
 mod next;
 mod promote;
 mod provision;

@@ -5,9 +5,10 @@ use serde::Serialize;
 
 use super::admission::{ImpactAt, ManualArg, require_parent};
 use super::job::{Job, TemporaryChanged, WithEvidence};
+use super::mend::make_whole;
 use super::rule;
 use crate::error::{Code, Error, Faults, Result};
-use crate::git::{Presence, Repo, Workspace};
+use crate::git::{Presence, Repo};
 use crate::model::evidence;
 use crate::model::role::Tier;
 use crate::model::task::{Authorization, State, Task, Tasks};
@@ -185,7 +186,7 @@ fn warn_of_unmerged_base(job: &Job, repo: &Repo, workspace: &WorkspaceRecord, gi
 /// Takes a journalled provision to its end, from wherever it stopped.
 pub(super) fn build(job: &mut Job, repo: &Repo, via: Via) -> Result<Outsourced> {
     let (outsourced, workspace) = (job.outsourced()?, job.workspace()?);
-    let made = mend(job, repo, &outsourced, &workspace).and_then(|()| rule::write(job, &outsourced, ""));
+    let made = make_whole(job, repo, &outsourced, &workspace).and_then(|()| rule::write(job, &outsourced, ""));
     match made {
         Ok(digest) => job.update(|outsourced, edit| {
             outsourced.finish_provision(rule_path(outsourced.id(), edit.lang()), digest, via, edit.at());
@@ -206,65 +207,6 @@ pub(super) fn fail(job: &mut Job, reason: &str) -> Result<Outsourced> {
         outsourced.fail_provision(reason, edit.at());
         Ok(())
     })
-}
-
-/// Makes the workspace whole, whatever is left of it, and deletes nothing on the way.
-pub(super) fn mend(job: &mut Job, repo: &Repo, outsourced: &Outsourced, workspace: &Workspace) -> Result<()> {
-    let presence = relinked(job, repo, workspace)?;
-    if presence == Presence::Foreign {
-        return Err(workspace.foreign());
-    }
-    if presence != Presence::Linked {
-        let (temp, id) = (&outsourced.temp, outsourced.id());
-        let base = &temp.workspace.base_revision;
-        let tip = repo.branch_tip(&workspace.branch)?;
-        if !temp.operation.journal.is_verified() && tip.as_ref().is_some_and(|tip| tip != base) {
-            let message = format!("the branch {} holds commits that are not this provision's", workspace.branch);
-            return Err(Error::new(Code::Conflict, message)
-                .hint(format!("have its owner rename it, then: {}", command(id, "reconcile"))));
-        }
-        workspace.require_branch_free(repo, &presence)?;
-        repo.require_writable()?;
-        let head = workspace.last_head(repo)?;
-        for stray in workspace.strays(repo, None, &Vec::from_iter(tip.iter().chain(&head).cloned()))? {
-            let name = super::cleanup::tip_ref(id, &stray);
-            repo.protect(&name, &stray)?;
-            job.call.warn("TEMP_KEPT", format_args!("work that was staged or on no branch there is now {name}"));
-        }
-        if let Some(head) = head.filter(|head| tip.as_ref() != Some(head)) {
-            let name = super::cleanup::tip_ref(id, &head);
-            repo.protect(&name, &head)?;
-            job.call
-                .warn("TEMP_KEPT", format_args!("the workspace had left its branch; its last commit is now {name}"));
-        }
-        if presence == Presence::Broken {
-            let kept = workspace.set_aside()?;
-            job.call.warn("TEMP_KEPT", format_args!("the unusable workspace, with all its files, is now {kept}"));
-        }
-        // If the branch went too, the candidate is the latest work on record.
-        let candidate = temp.candidate.as_ref().map(|candidate| &candidate.locator);
-        workspace.create(repo, candidate.filter(|commit| repo.has(commit)).unwrap_or(base))?;
-        job.changed = true;
-    }
-    if !workspace.is_marked() {
-        workspace.write_marker()?;
-        job.changed = true;
-    }
-    Ok(())
-}
-
-/// What lies at the workspace's path, once the links of a moved project are put right.
-pub(super) fn relinked(job: &mut Job, repo: &Repo, workspace: &Workspace) -> Result<Presence> {
-    job.changed |= workspace.hide_again()?;
-    match workspace.presence(repo)? {
-        Presence::Moved => {
-            repo.require_writable()?;
-            workspace.relink(repo)?;
-            job.changed = true;
-            workspace.presence(repo)
-        }
-        presence => Ok(presence),
-    }
 }
 
 pub fn reset_failed_provision(call: &Call, request: WithEvidence) -> Result<TemporaryChanged> {

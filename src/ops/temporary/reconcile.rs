@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::job::{Job, NOT_NOW, Target, TemporaryChanged};
 use super::promote::{NOT_ADVANCED, settle};
 use super::session::AnyTask;
-use super::{cleanup, provision, rule};
+use super::{cleanup, mend, provision, rule};
 use crate::error::{Faults, Result};
 use crate::git::{Presence, Repo};
 use crate::model::temporary::{PromotionState, Via, command};
@@ -103,11 +103,11 @@ fn restore_workspace(job: &mut Job, repo: &Repo) -> Result<String> {
     if !temp.operation.journal.is_verified() {
         repo.require_writable()?;
         provision::build(job, repo, Via::Reconcile)?;
-    } else if temp.is_promoted() || !temp.summary().is_live() {
+    } else if !temp.is_undecided() {
         // Only its cleanup is left, which takes the workspace as it finds it.
-        provision::relinked(job, repo, &workspace)?;
+        mend::relinked(job, repo, &workspace)?;
     } else {
-        provision::mend(job, repo, &outsourced, &workspace)?;
+        mend::make_whole(job, repo, &outsourced, &workspace)?;
         let found = rule::on_disk(&workspace, job.layer.lang);
         if found.as_ref() != Some(&temp.rule.digest) {
             let digest = rule::write(job, &outsourced, "")?;

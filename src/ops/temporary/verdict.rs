@@ -3,7 +3,6 @@
 use clap::Args;
 use serde::Serialize;
 
-use super::integrate::integration_ref;
 use super::job::{Job, TemporaryChanged};
 use super::promote::main_branch;
 use super::standing::{acknowledged_audit, redo, require_pass, send_back};
@@ -12,7 +11,7 @@ use crate::git::Repo;
 use crate::model::evidence;
 use crate::model::json::{Extra, to_value};
 use crate::model::task::{AuditReport, Decision, Task, Verdict};
-use crate::model::temporary::{Integration, Outsourced, command, require_in_bounds};
+use crate::model::temporary::{Integration, Outsourced, command, integration_ref, require_in_bounds};
 use crate::model::text::receipt;
 use crate::model::{TaskId, ids, text};
 use crate::ops::Call;

@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 
+use clap::ValueEnum;
 use serde::Serialize;
 
 use crate::model::Lang;
@@ -26,6 +27,7 @@ pub fn lifecycle(lang: Lang, outsourced: &Outsourcing) -> Vec<Step> {
     };
     let stopped =
         outsourced.is_abandoned().then(|| Step { label: lang.pick("已放弃", "abandoned"), state: "stopped" });
-    let stages = Stage::ALL.into_iter().filter(|stage| !outsourced.is_abandoned() || *stage >= Stage::Cleaning);
+    let stages =
+        Stage::value_variants().iter().copied().filter(|stage| !outsourced.is_abandoned() || *stage >= Stage::Cleaning);
     stopped.into_iter().chain(stages.map(step)).collect()
 }

@@ -1,0 +1,76 @@
+//! Making a workspace whole, whatever is left of it. Nothing is deleted on the way.
+
+use super::job::Job;
+use crate::error::{Code, Error, Result};
+use crate::git::{Presence, Repo, Workspace};
+use crate::model::temporary::{Outsourced, command, tip_ref};
+
+pub(super) fn make_whole(job: &mut Job, repo: &Repo, outsourced: &Outsourced, workspace: &Workspace) -> Result<()> {
+    match relinked(job, repo, workspace)? {
+        Presence::Linked => {}
+        Presence::Foreign => return Err(workspace.foreign()),
+        presence => {
+            make_again(job, repo, outsourced, workspace, &presence)?;
+            job.changed = true;
+        }
+    }
+    if !workspace.is_marked() {
+        workspace.write_marker()?;
+        job.changed = true;
+    }
+    Ok(())
+}
+
+fn make_again(
+    job: &Job,
+    repo: &Repo,
+    outsourced: &Outsourced,
+    workspace: &Workspace,
+    presence: &Presence,
+) -> Result<()> {
+    let (temp, base) = (&outsourced.temp, &outsourced.temp.workspace.base_revision);
+    let tip = repo.branch_tip(&workspace.branch)?;
+    if !temp.operation.journal.is_verified() && tip.as_ref().is_some_and(|tip| tip != base) {
+        let message = format!("the branch {} holds commits that are not this provision's", workspace.branch);
+        return Err(Error::new(Code::Conflict, message)
+            .hint(format!("have its owner rename it, then: {}", command(job.id(), "reconcile"))));
+    }
+    workspace.require_branch_free(repo, presence)?;
+    repo.require_writable()?;
+    keep_loose_commits(job, repo, workspace, tip)?;
+    if *presence == Presence::Broken {
+        let kept = workspace.set_aside()?;
+        job.call.warn("TEMP_KEPT", format_args!("the unusable workspace, with all its files, is now {kept}"));
+    }
+    // If the branch went too, the candidate is the latest work on record.
+    let candidate = temp.candidate.as_ref().map(|candidate| &candidate.locator);
+    workspace.create(repo, candidate.filter(|commit| repo.has(commit)).unwrap_or(base))
+}
+
+/// Gives a ref to the work that the old worktree knew of and the branch, which is at `tip`, does not hold.
+fn keep_loose_commits(job: &Job, repo: &Repo, workspace: &Workspace, tip: Option<String>) -> Result<()> {
+    let keep = |commit: &str, what: &str| {
+        let name = tip_ref(job.id(), commit);
+        repo.protect(&name, commit).map(|()| job.call.warn("TEMP_KEPT", format_args!("{what} is now {name}")))
+    };
+    let head = workspace.last_head(repo)?;
+    for stray in workspace.strays(repo, None, &Vec::from_iter(tip.iter().chain(&head).cloned()))? {
+        keep(&stray, "work that was staged or on no branch there")?;
+    }
+    let detached = head.filter(|head| tip.as_ref() != Some(head));
+    detached.map_or(Ok(()), |head| keep(&head, "the workspace had left its branch; its last commit"))
+}
+
+/// What lies at the workspace's path, once the links of a moved project are put right.
+pub(super) fn relinked(job: &mut Job, repo: &Repo, workspace: &Workspace) -> Result<Presence> {
+    job.changed |= workspace.hide_again()?;
+    match workspace.presence(repo)? {
+        Presence::Moved => {
+            repo.require_writable()?;
+            workspace.relink(repo)?;
+            job.changed = true;
+            workspace.presence(repo)
+        }
+        presence => Ok(presence),
+    }
+}
