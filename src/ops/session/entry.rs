@@ -7,6 +7,7 @@ use crate::error::{Code, Error, Result};
 use crate::model::host::Host;
 use crate::model::task::Key;
 use crate::model::team::Department;
+use crate::model::text;
 use crate::ops::change::Change;
 use crate::ops::news::News;
 use crate::ops::{Outcome, request_digest};
@@ -25,7 +26,7 @@ pub struct SessionChanged {
 
 impl Outcome for SessionChanged {
     fn text(&self) -> String {
-        format!("{}{}", self.receipt, if self.idempotent { " | idempotent" } else { "" })
+        text::retried(self.receipt.clone(), self.idempotent)
     }
 }
 

@@ -68,9 +68,9 @@ impl Launched {
 impl Outcome for Launched {
     fn text(&self) -> String {
         let receipt = receipt!("SESSION_LAUNCHED", self.department, self.host, self.thread_id, Step::Registered);
-        let retry = if self.idempotent { " | idempotent" } else { "" };
+        let receipt = text::retried(receipt, self.idempotent);
         let reply = if self.reply.is_empty() { String::new() } else { format!("\nit said: {}", self.reply) };
-        format!("{receipt}{retry}{reply}\nto open it: {}", self.host.open_command(&self.thread_id))
+        format!("{receipt}{reply}\nto open it: {}", self.host.open_command(&self.thread_id))
     }
 }
 

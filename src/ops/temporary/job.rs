@@ -9,7 +9,7 @@ use crate::git::{Repo, Workspace};
 use crate::model::task::{Action, Event, State, Task};
 use crate::model::team::{Identity, Team};
 use crate::model::temporary::{Outsourced, command};
-use crate::model::{Lang, TaskId};
+use crate::model::{Lang, TaskId, text};
 use crate::ops::change::Change;
 use crate::ops::task::{TaskArg, handoff};
 use crate::ops::{Call, Outcome, request_digest};
@@ -162,11 +162,10 @@ impl<'a> Job<'a> {
         job.finish(receipt)
     }
 
-    fn finish(mut self, mut receipt: String) -> Result<TemporaryChanged> {
+    fn finish(mut self, receipt: String) -> Result<TemporaryChanged> {
         if !self.changed {
             // The first try may have died before its sync, or before the inboxes.
             self.change()?.commit()?;
-            receipt.push_str(" | idempotent");
         }
         let (blocked, idempotent) = (self.blocked.is_some(), !self.changed);
         let outsourced = self.outsourced().ok().filter(|_| !blocked);
@@ -175,7 +174,7 @@ impl<'a> Job<'a> {
         // On standard error, so that standard output stays the one line that scripts read.
         first.iter().for_each(|step| self.call.warn("FIRST", step));
         next.iter().for_each(|step| self.call.warn("NEXT", step));
-        Ok(TemporaryChanged { receipt, task: self.task, idempotent, blocked, next })
+        Ok(TemporaryChanged { receipt: text::retried(receipt, idempotent), task: self.task, idempotent, blocked, next })
     }
 
     /// A retry starts no new work.

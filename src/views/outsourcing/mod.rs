@@ -10,7 +10,7 @@ use super::documents::{engine, prose};
 use crate::model::lang::{LAYER, in_project};
 use crate::model::team::Department;
 use crate::model::temporary::{Outsourced, TestPlan};
-use crate::model::{Lang, TaskId, protocol, text};
+use crate::model::{Lang, TaskId, endings, protocol, text};
 
 macro_rules! render {
     ($lang:expr, $name:literal, $values:expr) => {
@@ -23,7 +23,7 @@ macro_rules! render {
 
 fn render(template: &str, values: Value) -> String {
     // A source checkout with CRLF must generate the same bytes.
-    engine().render_str(&template.replace("\r\n", "\n"), Serde(&values)).expect("the compiled-in templates are valid")
+    engine().render_str(&endings::with_lf(template), Serde(&values)).expect("the compiled-in templates are valid")
 }
 
 /// The temporary session's only entry document. It holds no time or counter, so the same inputs give the same digest.
