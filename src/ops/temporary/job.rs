@@ -3,6 +3,7 @@
 use clap::Args;
 use serde::Serialize;
 
+use super::next;
 use crate::clock::Timestamp;
 use crate::error::{Code, Error, Result};
 use crate::git::{Repo, Workspace};
@@ -15,7 +16,6 @@ use crate::ops::task::{TaskArg, handoff};
 use crate::ops::{Call, Outcome, request_digest};
 use crate::store::lock::Lock;
 use crate::store::{Depth, Layer};
-use crate::views::outsourcing::first_step;
 
 const LOCK: &str = "temporary.lock";
 /// The exit code of a verdict of "not now".
@@ -169,7 +169,7 @@ impl<'a> Job<'a> {
         }
         let (blocked, idempotent) = (self.blocked.is_some(), !self.changed);
         let outsourced = self.outsourced().ok().filter(|_| !blocked);
-        let first = outsourced.and_then(|outsourced| first_step(&outsourced, self.layer.lang));
+        let first = outsourced.and_then(|outsourced| next::first(&self.layer, &outsourced));
         let next = self.blocked.take().unwrap_or_else(|| self.next_steps());
         // On standard error, so that standard output stays the one line that scripts read.
         first.iter().for_each(|step| self.call.warn("FIRST", step));
@@ -183,7 +183,7 @@ impl<'a> Job<'a> {
     }
 
     pub fn next_steps(&self) -> Vec<String> {
-        self.outsourced().map(|it| super::next::steps(&self.layer, &self.team, &it, true)).unwrap_or_default()
+        self.outsourced().map(|it| next::steps(&self.layer, &self.team, &it, true)).unwrap_or_default()
     }
 
     pub fn id(&self) -> TaskId {

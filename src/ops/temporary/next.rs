@@ -1,4 +1,4 @@
-//! The next step of an outsourced task, where it depends on its audits and on the main branch.
+//! The next step of an outsourced task, where it depends on more than its own record.
 
 use super::promote::main_branch;
 use super::standing::objection;
@@ -6,10 +6,18 @@ use crate::error::Result;
 use crate::git::Repo;
 use crate::model::task::{Decision, State};
 use crate::model::team::Team;
-use crate::model::temporary::{Integration, Outsourced, command};
+use crate::model::temporary::{Integration, Outsourced, Stage, command};
 use crate::store::{Depth, Index, Layer};
 use crate::views::next_steps::for_task;
-use crate::views::outsourcing::next_steps;
+use crate::views::outsourcing::{first_step, next_steps};
+
+/// What has to happen before the next command. A freeze stops every step but the archiving.
+pub(super) fn first(layer: &Layer, outsourced: &Outsourced) -> Option<String> {
+    if outsourced.temp.stage() < Stage::Archiving && layer.dispatch().is_ok_and(|dispatch| dispatch.is_frozen()) {
+        return Some("new work is frozen, so wait until the user has that lifted".to_owned());
+    }
+    first_step(outsourced, layer.lang)
+}
 
 /// `workspace_is_whole` says whether the workspace and its rule file are as they were left.
 pub(super) fn steps(layer: &Layer, team: &Team, outsourced: &Outsourced, workspace_is_whole: bool) -> Vec<String> {

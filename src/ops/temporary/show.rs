@@ -15,7 +15,6 @@ use crate::model::text::{self, receipt};
 use crate::ops::change::Snapshot;
 use crate::ops::{Call, Outcome};
 use crate::store::Depth;
-use crate::views::outsourcing::first_step;
 
 #[derive(Debug, Serialize)]
 pub struct Shown {
@@ -47,7 +46,7 @@ pub fn show(call: &Call, request: Target) -> Result<Shown> {
         stage: outsourced.temp.stage(),
         rule_file: rule_path(id, lang),
         rule_sha256: digest.clone(),
-        first: first_step(&outsourced, lang),
+        first: next::first(&snapshot.layer, &outsourced),
         next,
         outsourced,
         workspace_is_whole,

@@ -140,6 +140,8 @@ fn a_freeze_allows_only_what_stops_work() {
     case.step("session-mark --state standby --evidence idle");
     case.no(&case.confirmation(), "P0_FREEZE_ACTIVE");
     case.step("pause --reason frozen");
+    assert!(case.run(&case.line("pause --reason frozen")).stderr.starts_with("FIRST | new work is frozen"));
+    assert!(case.step("show").contains("first: new work is frozen"));
     case.no("resume --evidence go", "P0_FREEZE_ACTIVE");
     case.step("abandon --evidence stop");
     case.ok("temporary pending-archives");
