@@ -22,7 +22,7 @@ const OUTER_VARIABLES: [&str; 6] = [
     "CODEBUDDY_PROJECT_DIR",
     "CODEX_SESSION_ID",
 ];
-const POLL: Duration = Duration::from_millis(10);
+
 /// How long a host has to save its session and leave, before it is made to.
 const GRACE: Duration = Duration::from_secs(10);
 /// A longer line is a tool's output, never one of the events that we wait for.
@@ -84,6 +84,7 @@ impl<'a> Process<'a> {
 
     /// The next line of output that is JSON.
     pub fn next_line(&mut self) -> Result<Line> {
+        let started = Instant::now();
         loop {
             // Asked before reading, so that nothing written just before the exit is missed.
             let exited = self.status().is_some();
@@ -96,7 +97,7 @@ impl<'a> Process<'a> {
                 return Ok(Line::End);
             }
             if !exited && !self.line.ends_with(b"\n") && (self.line.len() as u64) < LINE_LIMIT {
-                std::thread::sleep(POLL);
+                pause(started);
             } else if let Ok(line) = serde_json::from_slice(&std::mem::take(&mut self.line)) {
                 return Ok(Line::Json(line));
             }
@@ -158,7 +159,7 @@ impl<'a> Process<'a> {
     fn wait(&mut self, limit: Duration) -> Option<ExitStatus> {
         let started = Instant::now();
         while self.status().is_none() && started.elapsed() < limit {
-            std::thread::sleep(POLL);
+            pause(started);
         }
         self.status()
     }
@@ -185,6 +186,11 @@ impl Drop for Process<'_> {
         let _ = self.child.kill();
         let _ = self.child.wait();
     }
+}
+
+/// The time between two looks grows with the wait, so a prompt answer is seen at once and a long turn costs little.
+fn pause(waiting_since: Instant) {
+    std::thread::sleep((waiting_since.elapsed() / 4).clamp(Duration::from_millis(1), Duration::from_millis(10)));
 }
 
 fn command(driver: Driver, arguments: &[&str], input: Stdio) -> Command {
