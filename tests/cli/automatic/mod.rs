@@ -1,12 +1,15 @@
 //! `session launch`, `notify`, `shift` and `archive`, against stand-ins for the hosts.
 
+#[cfg(debug_assertions)]
+mod crashes;
+
 use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
 use crate::hook::{context, event};
-use crate::support::{AS_LEAD, LAYER, Project, Ran, copy_tree, field};
+use crate::support::{AS_LEAD, LAYER, Project, Ran, field};
 
 const HOSTS: [&str; 3] = ["claude", "codex", "codebuddy"];
 const HANDOVER: &str = "docs/collaboration/departments/dev/handover.md";
@@ -140,36 +143,6 @@ fn a_host_that_hangs_is_ended_and_its_session_found_again() {
     project.host_mode("stuck", false);
     let thread = field(&project.ok(&launch("claude")), 3);
     assert_eq!(project.host_sessions("sessions"), [thread]);
-}
-
-#[cfg(debug_assertions)]
-#[test]
-fn after_a_crash_at_any_step_of_a_shift_one_retry_leaves_one_new_session() {
-    for host in ["claude", "codex"] {
-        let (project, old) = launched(host);
-        let state =
-            [(LAYER, "../saved/layer"), ("../host", "../saved/host")].map(|(a, b)| (project.path(a), project.path(b)));
-        state.iter().for_each(|(live, saved)| copy_tree(live, saved));
-        // A record stays as it is through three fault points, so this meets each state.
-        for point in (1..).step_by(3) {
-            for (live, saved) in &state {
-                std::fs::remove_dir_all(live).unwrap();
-                copy_tree(saved, live);
-            }
-            if project.strike(SHIFT, point, crate::support::faults::Fault::Abort).is_none() {
-                break;
-            }
-            let entry = dev(&project);
-            assert!(entry.to_string().contains(&old), "{host} {point}");
-            assert!(entry["step"] == "registered" || project.host_sessions("archived_sessions").is_empty());
-
-            let new = field(&project.ok(SHIFT), 3);
-            let mut sessions = [project.host_sessions("sessions"), project.host_sessions("archived_sessions")].concat();
-            sessions.retain(|session| *session != old);
-            assert_eq!(sessions, [new], "{host} {point}");
-            assert_eq!(dev(&project)["previous_thread_id"] == "", host == "codex");
-        }
-    }
 }
 
 #[test]
