@@ -26,5 +26,5 @@ pub mod task;
 pub mod temporary;
 
 pub use self::call::Call;
-pub use self::outcome::{Outcome, how_to_get_the_rest, list_text};
+pub use self::outcome::{NOT_NOW, Outcome, how_to_get_the_rest, list_text};
 pub use self::request::{long_text, request_digest};

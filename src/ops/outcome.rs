@@ -2,12 +2,15 @@
 
 use serde::Serialize;
 
+/// The exit code of a verdict of "not now".
+pub const NOT_NOW: u8 = 4;
+
 /// What a command did. It gives both the receipt and, through `Serialize`, the fields of `--json`.
 pub trait Outcome: Serialize {
     /// The text for standard output, without a final newline. It may hold ANSI styles, which a pipe never sees.
     fn text(&self) -> String;
 
-    /// 4 stands for "not now".
+    /// 0, or [`NOT_NOW`].
     fn exit_code(&self) -> u8 {
         0
     }

@@ -14,7 +14,7 @@ use crate::model::task::Tasks;
 use crate::model::temporary::SessionState;
 use crate::model::text::{self, receipt};
 use crate::ops::change::Snapshot;
-use crate::ops::{Call, Outcome, temporary};
+use crate::ops::{Call, NOT_NOW, Outcome, temporary};
 use crate::store::Depth;
 
 #[derive(Clone, Debug, Args)]
@@ -91,7 +91,7 @@ impl Outcome for Archived {
     }
 
     fn exit_code(&self) -> u8 {
-        if self.sessions.iter().any(|session| session.failure.is_some()) { 4 } else { 0 }
+        if self.sessions.iter().any(|session| session.failure.is_some()) { NOT_NOW } else { 0 }
     }
 }
 

@@ -10,7 +10,7 @@ use super::list::{Row, no_tasks};
 use crate::error::{Error, Result};
 use crate::model::task::{Calling, Damage};
 use crate::ops::change::Snapshot;
-use crate::ops::{Call, Outcome};
+use crate::ops::{Call, NOT_NOW, Outcome};
 use crate::store::{Depth, Watcher};
 
 const POLL: Duration = Duration::from_millis(50);
@@ -70,6 +70,6 @@ impl Outcome for Watched {
     }
 
     fn exit_code(&self) -> u8 {
-        if self.reason.is_some() { 0 } else { 4 }
+        if self.reason.is_some() { 0 } else { NOT_NOW }
     }
 }

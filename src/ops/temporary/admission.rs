@@ -3,7 +3,7 @@
 use clap::Args;
 use serde::Serialize;
 
-use super::job::{Job, NOT_NOW, TemporaryChanged};
+use super::job::{Job, TemporaryChanged};
 use crate::error::{Error, Faults, Result};
 use crate::git::Repo;
 use crate::model::evidence;
@@ -14,7 +14,7 @@ use crate::model::text::receipt;
 use crate::model::{TaskId, text};
 use crate::ops::change::Snapshot;
 use crate::ops::task::{ImpactArgs, TaskArg};
-use crate::ops::{Call, Outcome};
+use crate::ops::{Call, NOT_NOW, Outcome};
 use crate::store::Depth;
 
 #[derive(Clone, Debug, Default, Args, Serialize)]

@@ -13,13 +13,11 @@ use crate::model::temporary::{Outsourced, command};
 use crate::model::{Lang, TaskId, text};
 use crate::ops::change::Change;
 use crate::ops::task::{TaskArg, handoff};
-use crate::ops::{Call, Outcome, request_digest};
+use crate::ops::{Call, NOT_NOW, Outcome, request_digest};
 use crate::store::lock::Lock;
 use crate::store::{Depth, Layer};
 
 const LOCK: &str = "temporary.lock";
-/// The exit code of a verdict of "not now".
-pub(super) const NOT_NOW: u8 = 4;
 
 #[derive(Clone, Debug, Default, Args, Serialize)]
 pub struct Target {

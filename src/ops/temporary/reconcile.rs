@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::job::{Job, NOT_NOW, Target, TemporaryChanged};
+use super::job::{Job, Target, TemporaryChanged};
 use super::promote::{NOT_ADVANCED, settle};
 use super::session::AnyTask;
 use super::{cleanup, mend, provision, rule};
@@ -12,7 +12,7 @@ use crate::model::temporary::{PromotionState, Via, command};
 use crate::model::text::receipt;
 use crate::ops::change::Snapshot;
 use crate::ops::task::TaskArg;
-use crate::ops::{Call, Outcome};
+use crate::ops::{Call, NOT_NOW, Outcome};
 use crate::store::Depth;
 
 #[derive(Debug, Serialize)]
