@@ -15,7 +15,7 @@ use crate::model::{ids, json};
 ///
 /// Changes are validated as they are staged and reach the disk in [`Self::commit`], in the order given,
 /// each synced before the next. There is no journal: stage them so that every prefix is a valid layer.
-/// Dropping a transaction writes nothing.
+/// Dropping a transaction changes no record.
 #[derive(Debug)]
 #[must_use]
 pub struct Transaction {
@@ -23,6 +23,7 @@ pub struct Transaction {
     pub team: Team,
     pub index: Index,
     writes: Vec<Write>,
+    is_used: bool,
     _lock: Lock,
 }
 
@@ -38,7 +39,7 @@ impl Transaction {
         let lock = layer.lock(LAYER_LOCK)?;
         let team = layer.team()?;
         let index = Index::load(&layer, &team, depth)?;
-        Ok(Self { layer, team, index, writes: Vec::new(), _lock: lock })
+        Ok(Self { layer, team, index, writes: Vec::new(), is_used: false, _lock: lock })
     }
 
     /// Stages a task that has made its next revision. Returns the digest of its file.
@@ -69,6 +70,7 @@ impl Transaction {
             let (path, limit) = (in_project(&file), disk::RECORD_LIMIT >> 20);
             return Err(Error::invalid(format!("{path} would pass the limit of {limit} MiB")));
         }
+        self.is_used = true;
         Ok(&self.writes.push_mut(Write { file, text, is_new }).text)
     }
 
@@ -80,6 +82,7 @@ impl Transaction {
     /// A commit mostly waits for the disk, so `meanwhile`, which must only read, runs on another thread.
     pub fn commit_while<T: Send>(&mut self, meanwhile: impl Fn(&Layer, &Team, &Tasks) -> T + Sync) -> Result<T> {
         let (layer, team, writes) = (&self.layer, &self.team, std::mem::take(&mut self.writes));
+        self.is_used = true;
         let was_complete = self.index.is_complete();
         let work = || meanwhile(layer, team, self.index.tasks());
         let (written, result) = std::thread::scope(|scope| {
@@ -92,6 +95,15 @@ impl Transaction {
         }
         self.index.save();
         Ok(result)
+    }
+}
+
+impl Drop for Transaction {
+    /// A command that only looked, or was refused, still spares the next one a reading of all history.
+    fn drop(&mut self) {
+        if !self.is_used && self.index.has_news_of_history() {
+            self.index.save();
+        }
     }
 }
 

@@ -185,6 +185,10 @@ impl Index {
         }
     }
 
+    pub(super) fn has_news_of_history(&self) -> bool {
+        !self.unfiled.keys.is_empty()
+    }
+
     pub(super) fn is_complete(&self) -> bool {
         self.folder.is_some() && self.folder == Stamp::at(&self.files.folder)
     }
