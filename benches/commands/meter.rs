@@ -2,6 +2,7 @@
 
 use std::ffi::OsStr;
 use std::io::Write;
+use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -55,8 +56,11 @@ pub fn measure(pass: Pass, command: Command, input: &str, codes: &[i32]) -> Ran 
 
 /// A command with nothing of this machine's environment but `PATH`.
 pub fn clean(program: impl AsRef<OsStr>) -> Command {
-    let mut command = Command::new(program);
-    command.env_clear().env("PATH", std::env::var_os("PATH").unwrap_or_default());
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    // By a bare name a peer would be searched for, and started with fork, on the clock. Ours never is.
+    let found = std::env::split_paths(&path).map(|folder| folder.join(program.as_ref())).find(|file| file.is_file());
+    let mut command = Command::new(found.as_deref().map_or(program.as_ref(), Path::as_os_str));
+    command.env_clear().env("PATH", path);
     command
 }
 
