@@ -55,7 +55,7 @@ fn render_commands(parent: &Command, page: &mut Vec<u8>) -> io::Result<()> {
         }
         let name = command.get_bin_name().unwrap_or(command.get_name());
         page.extend(format!(".SH \"{}\"\n", name.to_uppercase()).bytes());
-        let own = command.clone().mut_args(|arg| match arg.is_global_set() || arg.get_id() == "help" {
+        let own = command.clone().mut_args(|arg| match Cli::is_everywhere(&arg) {
             true => arg.hide(true),
             false => arg,
         });

@@ -37,6 +37,13 @@ pub struct Cli {
     command: Command,
 }
 
+impl Cli {
+    /// Whether every command takes this flag, so that a manual gives it only once.
+    pub fn is_everywhere(flag: &clap::Arg) -> bool {
+        ["project", "json", "help"].contains(&flag.get_id().as_str())
+    }
+}
+
 // Every subcommand enum is deferred: clap then builds only the branch that was named.
 #[derive(Debug, Subcommand)]
 #[command(defer = true)]
@@ -66,7 +73,7 @@ enum Command {
     /// Record which session holds each department, and change it
     Session(Group<session::SessionCommand>),
     /// Have one task done by an outside session, in a git worktree of its own
-    Temporary(Group<temporary::TemporaryCommand>),
+    Temporary(temporary::Group),
     /// Install the skill, instructions, MCP server and hook in this project, for one agent host
     Setup(ops::setup::Request),
     /// Answer an agent host's event, given on standard input; `setup` installs this
@@ -128,7 +135,11 @@ pub fn run(arguments: &[OsString]) -> u8 {
         Err(error) => return explain_usage(&error, arguments),
     };
     let project = cli.project.map(env::expand_home);
-    let runner = Runner { call: Call::from_environment(project.clone().unwrap_or_else(|| ".".into())), json: cli.json };
+    let mut call = Call::from_environment(project.clone().unwrap_or_else(|| ".".into()));
+    if let Command::Temporary(temporary::Group { actor: given @ Some(_), .. }) = &cli.command {
+        call.caller.actor.clone_from(given);
+    }
+    let runner = Runner { call, json: cli.json };
     cli.command.run(&runner).unwrap_or_else(|mut error| {
         // A hint has to run from where this command did.
         if let Some((hint, project)) = error.hint.as_mut().zip(project) {

@@ -1,8 +1,17 @@
-use clap::Subcommand;
+use clap::{Args, Subcommand};
 
 use super::reply::Runner;
 use crate::error::Result;
 use crate::ops::temporary;
+
+#[derive(Debug, Args)]
+pub struct Group {
+    /// Who acts, as DEPARTMENT/THREAD [default: AGENT_TEAM_ACTOR, then the host's session]
+    #[arg(long, global = true, display_order = 899)]
+    pub actor: Option<String>,
+    #[command(subcommand)]
+    pub command: TemporaryCommand,
+}
 
 #[derive(Debug, Subcommand)]
 #[command(defer = true)]

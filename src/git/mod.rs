@@ -93,6 +93,12 @@ impl Repo {
         self.ref_target(&format!("refs/heads/{branch}"))
     }
 
+    /// What the remotes held on this branch when they were last fetched, as after a clone.
+    pub fn fetched_tips(&self, branch: &str) -> Result<Vec<String>> {
+        let found = self.objects.references_glob(&format!("refs/remotes/*/{branch}"))?;
+        Ok(found.flatten().filter_map(|reference| reference.target()).map(|id| id.to_string()).collect())
+    }
+
     pub fn ref_target(&self, name: &str) -> Result<Option<String>> {
         match self.objects.refname_to_id(name) {
             Ok(id) => Ok(Some(id.to_string())),

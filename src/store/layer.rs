@@ -146,5 +146,8 @@ pub fn damaged(relative: &str, cause: Error) -> Error {
 /// The way out for a file of the layer that only its history can mend.
 pub fn how_to_restore(relative: &str) -> String {
     let path = in_project(relative);
-    format!("have the user restore a sound version; git log -p -- {} shows the earlier ones", text::shell_word(&path))
+    format!(
+        "have the user resolve its merge conflict, if it has one, or else restore a sound version; git log -p -- {} shows the earlier ones",
+        text::shell_word(&path)
+    )
 }

@@ -94,6 +94,20 @@ pub fn commit(layer: &Layer, abbreviated: &str) -> Result<String> {
     })
 }
 
+/// The files that git tracks in the layer, by their path within it. A sparse checkout's absent ones are left out.
+pub fn tracked_in_layer(layer: &Layer) -> Vec<String> {
+    let tracked = || {
+        let repository = git2::Repository::discover(layer.root()).ok()?;
+        let below = layer.folder().strip_prefix(repository.workdir()?).ok()?;
+        let prefix: String = below.iter().map(|part| format!("{}/", part.to_string_lossy())).collect();
+        let index = repository.index().ok()?;
+        let present =
+            index.iter().filter(|it| it.flags_extended & git2::IndexEntryExtendedFlag::SKIP_WORKTREE.bits() == 0);
+        Some(present.filter_map(|it| Some(str::from_utf8(&it.path).ok()?.strip_prefix(&prefix)?.to_owned())).collect())
+    };
+    tracked().unwrap_or_default()
+}
+
 /// Those of these stored paths that git ignores and does not track. Without a repository, none.
 pub fn ignored<'a>(layer: &Layer, stored: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
     let Ok(repository) = git2::Repository::discover(layer.root()) else { return Vec::new() };

@@ -127,9 +127,8 @@ impl Plan {
             task_ids.extend(tasks::flatten(&mut self.draft)?);
             task_ids.sort();
             task_ids.dedup();
-        } else if !self.draft.exists(&in_project(DISPATCH))? {
-            let way_out = "restore it from git, or ask the user and run task freeze-new-work or unfreeze-new-work";
-            self.warnings.push(("RECORD_LOST", format!("{} is missing; {way_out}", in_project(DISPATCH))));
+        } else {
+            self.note_lost_records(survey)?;
         }
         let team = team::carry_over(&mut self.draft, survey, now)?;
         tasks::settle_archives(self, &task_ids, self.was_old, now)?;
@@ -141,6 +140,24 @@ impl Plan {
         self.version_file(survey, timezone, now)?;
         if self.was_old {
             self.mentions = mentions::find(&self.draft, survey.lang);
+        }
+        Ok(())
+    }
+
+    fn note_lost_records(&mut self, survey: &Survey) -> Result<()> {
+        let names = survey.lang.names();
+        for (file, loss) in [
+            (
+                DISPATCH,
+                "is missing; restore it from git, or ask the user and run task freeze-new-work or unfreeze-new-work",
+            ),
+            (names.mistakes, "was missing and starts empty; restore it from git"),
+            (names.protocol, "was missing; if it pinned a time zone, restore it from git or give --timezone again"),
+        ] {
+            let path = in_project(file);
+            if !self.draft.exists(&path)? {
+                self.warnings.push(("RECORD_LOST", format!("{path} {loss}")));
+            }
         }
         Ok(())
     }

@@ -1,9 +1,9 @@
 //! The commands that move a task on from where it stands. Words in capitals are for the caller to fill in.
 
-use crate::model::task::{State, Summary, Tasks};
+use crate::model::task::{Review, State, Summary, Tasks};
 
-/// What `task show` and onboarding offer. Steps that need the user are never among them, nor those that a freeze
-/// or other work would refuse.
+/// What `task show` and onboarding offer. Steps that need the user are never among them, nor those that a freeze,
+/// other work or a review would refuse.
 pub fn for_task(task: &Summary, tasks: &Tasks, frozen: bool) -> Vec<String> {
     let id = task.task_id;
     let step = |rest: &str| {
@@ -30,7 +30,12 @@ pub fn for_task(task: &Summary, tasks: &Tasks, frozen: bool) -> Vec<String> {
         }
         State::WaitingInput if task.asks.is_some() => vec![step("answer --text TEXT")],
         State::Blocked | State::WaitingInput if free => vec![start("resume"), step("release")],
-        State::Completed => vec![step("ack"), new_work("rework --reason TEXT")],
+        State::Completed => {
+            let reviews: Vec<_> =
+                tasks.reviews_of(id).into_iter().map(|it| Review::of(it, Some(task), false)).collect();
+            let read = Review::objecting(&reviews).map(|review| format!("agent-team task show {}", review.task_id));
+            vec![read.or_else(|| step("ack")), new_work("rework --reason TEXT")]
+        }
         _ => vec![],
     };
     steps.into_iter().flatten().collect()

@@ -88,3 +88,31 @@ fn a_cycle_that_a_merge_made_is_found_and_can_be_undone() {
     team.ok(&format!("task amend {first} --no-after --reason merge {AS_LEAD}"));
     team.ok("doctor");
 }
+
+#[test]
+fn a_deleted_record_is_named_until_it_is_restored() {
+    let team = Project::team();
+    let id = team.enqueue("dev", "");
+    let week = field(&team.ok(&format!("{EVENT} --fact kept")), 4);
+    team.commit("Records");
+    let before = team.files();
+    for file in [task_path(&id), week, format!("{LAYER}/mistakes.md")] {
+        std::fs::remove_file(team.path(&file)).unwrap();
+    }
+    assert_eq!(kinds(&team, "doctor --fix", "findings"), set("deleted_record"));
+    for finding in team.json("doctor")["findings"].as_array().unwrap() {
+        team.git(finding["remedy"].as_str().unwrap().split_once(": git ").unwrap().1);
+    }
+    team.ok("doctor --fix");
+    assert_eq!(team.files(), before);
+}
+
+#[test]
+fn a_repair_says_what_it_could_only_start_afresh() {
+    let team = Project::team();
+    for file in ["mistakes.md", "protocol.json"] {
+        std::fs::remove_file(team.path(&format!("{LAYER}/{file}"))).unwrap();
+        let ran = team.run("scaffold . --upgrade-collaboration");
+        assert!(ran.stderr.contains(&format!("RECORD_LOST | {LAYER}/{file}")), "{ran:?}");
+    }
+}

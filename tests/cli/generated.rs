@@ -125,7 +125,8 @@ fn argument_row(arg: &Arg) -> String {
 fn describe(command: &Command, name: &str, depth: usize, page: &mut String) {
     let about = command.get_about().map(ToString::to_string).unwrap_or_default();
     page.push_str(&format!("\n{} `{name}`\n\n{about}.\n", "#".repeat(depth.max(1) + 1)));
-    let is_own = |arg: &&Arg| !arg.is_hide_set() && (depth == 0 || !(arg.is_global_set() || arg.get_id() == "help"));
+    let is_inherited = |arg: &Arg| agent_team::cli::Cli::is_everywhere(arg) || (depth > 1 && arg.is_global_set());
+    let is_own = |arg: &&Arg| !arg.is_hide_set() && (depth == 0 || !is_inherited(arg));
     let rows: String = command.get_arguments().filter(is_own).map(argument_row).collect();
     if !rows.is_empty() {
         page.push_str(&format!("\n| Argument | Meaning |\n|---|---|\n{rows}"));

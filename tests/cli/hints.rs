@@ -54,3 +54,34 @@ fn show_offers_no_step_that_a_freeze_or_other_work_would_refuse() {
     assert_eq!(next(&held), json!([format!("agent-team task release {held}")]));
     assert_eq!(next(&done), json!([format!("agent-team task ack {done}")]));
 }
+
+#[test]
+fn show_offers_the_review_to_read_until_it_has_passed() {
+    let team = Project::team();
+    let made = team.completed("dev", "");
+    let audit = team.enqueue("test", &format!("--reviews {made}"));
+    let first = || team.json(&format!("task show {made}"))["next"][0].clone();
+    assert_eq!(first(), format!("agent-team task show {audit}"));
+    team.audit(&audit, "pass");
+    assert_eq!(first(), format!("agent-team task ack {made}"));
+}
+
+#[test]
+fn an_audit_finds_the_folder_for_its_report_after_a_clone() {
+    let team = Project::team();
+    let reports = team.path(&format!("{LAYER}/departments/test/reports"));
+    std::fs::remove_dir(&reports).unwrap();
+    team.claimed("test", "");
+    assert!(reports.is_dir());
+}
+
+#[test]
+fn a_step_that_withdraws_a_question_says_so() {
+    let team = Project::team();
+    let id = team.claimed("dev", "");
+    for step in ["resume", "release"] {
+        team.ok(&format!("task wait {id} --for user --reason 'Which format?'"));
+        let ran = team.run(&format!("task {step} {id}"));
+        assert!(ran.stderr.contains("TASK_QUESTION_WITHDRAWN | user had not answered: Which format?"), "{ran:?}");
+    }
+}

@@ -63,6 +63,11 @@ impl Review {
         let pending = reviews.iter().filter(|review| review.state == ReviewState::Pending);
         latest.into_values().chain(pending).max_by_key(|review| review.state)
     }
+
+    /// The deciding one, if it stands in the way of an acknowledgement.
+    pub fn objecting(reviews: &[Self]) -> Option<&Self> {
+        Self::deciding(reviews).filter(|review| review.state != ReviewState::Passed)
+    }
 }
 
 impl Task {

@@ -82,6 +82,19 @@ impl From<Outsourced> for Task {
 }
 
 impl Outsourced {
+    /// Whether `reconcile` has to come before any other step. After the delivery, no step needs the workspace.
+    pub fn needs_mending(&self, workspace_is_whole: bool) -> bool {
+        self.temp.needs_reconcile()
+            || (self.temp.promotion_state == PromotionState::NotSubmitted && !workspace_is_whole)
+    }
+
+    /// Why the attempt before this one was sent back, while this one is in work.
+    pub fn sent_back_for(&self) -> Option<&str> {
+        // A rework that had to wait replaced nothing.
+        let last = self.task.history.iter().rfind(|it| it.action == "temporary-rework" && !it.previous.is_empty())?;
+        (self.temp.promotion_state == PromotionState::NotSubmitted).then_some(&last.text)
+    }
+
     pub fn id(&self) -> TaskId {
         self.task.task_id
     }

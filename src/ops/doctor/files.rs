@@ -4,19 +4,19 @@ use std::collections::BTreeSet;
 
 use super::{FIX, Finding, Kind};
 use crate::error::Result;
-use crate::model::Lang;
 use crate::model::handover::Flaw;
 use crate::model::lang::{LOCKS, TASKS};
 use crate::model::log::Week;
 use crate::model::task::{State, Tasks};
 use crate::model::team::{PinnedExpert, Team};
+use crate::model::{Lang, paths, text};
 use crate::ops::{handover, log};
 use crate::store::task_files::looks_like_record;
-use crate::store::{Layer, disk, how_to_restore};
+use crate::store::{Layer, disk, how_to_restore, project_files};
 use crate::views::derived::Derived;
 
 /// Every file of the layer but for the locks and the backups, by its path within it.
-fn walk(layer: &Layer) -> impl Iterator<Item = String> {
+pub(super) fn walk(layer: &Layer) -> impl Iterator<Item = String> {
     let skipped = [LOCKS, layer.names().backups];
     let entries = walkdir::WalkDir::new(layer.folder()).min_depth(1).into_iter();
     let entries =
@@ -30,26 +30,47 @@ fn is_leftover(file: &str) -> bool {
     file.rsplit('/').next().is_some_and(disk::is_leftover)
 }
 
-pub(super) fn leftovers_and_strays(layer: &Layer, findings: &mut Vec<Finding>) {
-    for file in walk(layer) {
+pub(super) fn leftovers_and_strays(layer: &Layer, present: &BTreeSet<String>, findings: &mut Vec<Finding>) {
+    for file in present {
         let in_tasks = file.strip_prefix(TASKS).and_then(|rest| rest.strip_prefix('/'));
-        if is_leftover(&file) {
-            findings.push(Finding::new(Kind::Leftover, &file, "a write began here and never finished", FIX));
+        if is_leftover(file) {
+            findings.push(Finding::new(Kind::Leftover, file, "a write began here and never finished", FIX));
         } else if in_tasks.is_some_and(|name| !looks_like_record(name) && name != ".gitkeep") {
             findings.push(Finding::new(
                 Kind::StrayFile,
-                &file,
+                file,
                 "it is no task record, and is not read",
                 "move it out of tasks/",
             ));
         } else if file.starts_with('.') && file.ends_with("-transaction.json") {
             findings.push(Finding::new(
                 Kind::Unfinished,
-                &file,
+                file,
                 "a scaffold operation was interrupted",
                 layer.place.upgrade_command(),
             ));
         }
+    }
+}
+
+/// What nothing can rebuild, and only git still has. No command removes such a file.
+pub(super) fn deleted(layer: &Layer, team: &Team, present: &BTreeSet<String>, findings: &mut Vec<Finding>) {
+    let names = layer.names();
+    let is_record = |file: &str| {
+        let of_department = |name: &String| {
+            [names.handover, names.logs, names.reports]
+                .iter()
+                .any(|own| paths::within_exactly(file, &names.of(name, own)))
+        };
+        let is_task = file.strip_prefix(TASKS).and_then(|rest| rest.strip_prefix('/')).is_some_and(looks_like_record);
+        is_task || file == names.mistakes || team.departments.keys().any(of_department)
+    };
+    for file in project_files::tracked_in_layer(layer).iter().filter(|file| !present.contains(*file) && is_record(file))
+    {
+        let path = layer.folder().join(file);
+        let remedy =
+            format!("unless the user meant that: git restore -- {}", text::shell_word(&path.to_string_lossy()));
+        findings.push(Finding::new(Kind::DeletedRecord, file, "it is gone, and git still has it", remedy));
     }
 }
 
@@ -75,7 +96,11 @@ pub(super) fn documents(layer: &Layer, team: &Team, tasks: &Tasks, findings: &mu
         .flat_map(|(name, _)| [names.onboarding, names.role, names.handover].map(|file| names.of(name, file)));
     let shared = ["README.md", names.routing, names.launch, names.task_flow, names.mistakes].map(str::to_owned);
     for file in own.chain(shared).filter(|file| !layer.folder().join(file).exists()) {
-        findings.push(Finding::new(Kind::MissingDocument, &file, "it is missing", layer.place.upgrade_command()));
+        let finding = Finding::new(Kind::MissingDocument, &file, "it is missing", layer.place.upgrade_command());
+        // Starting an empty one would hide the loss.
+        if !findings.iter().any(|other| other.kind == Kind::DeletedRecord && other.file == finding.file) {
+            findings.push(finding);
+        }
     }
     let pinned = team.active().flat_map(|(_, department)| &department.experts).map(PinnedExpert::folder);
     for folder in pinned.collect::<BTreeSet<_>>().iter().filter(|folder| !layer.folder().join(folder).is_dir()) {

@@ -3,7 +3,7 @@
 mod files;
 mod records;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use clap::Args;
 use serde::Serialize;
@@ -40,6 +40,7 @@ words! {
         WrongDerived = "wrong_derived_file",
         MergedLog = "merged_log",
         Leftover = "leftover",
+        DeletedRecord = "deleted_record",
         MissingDocument = "missing_document",
         StaleHandover = "stale_handover",
         ChangedReport = "changed_report",
@@ -110,9 +111,11 @@ fn examine(layer: &Layer) -> Result<(usize, Vec<Finding>)> {
     let team = layer.team().map_err(|error| unreadable(layer.names().sessions, error)).ok();
     let _ = layer.dispatch().map_err(|error| unreadable(DISPATCH, error));
     let tasks = records::examine(layer, team.as_ref(), &mut findings)?;
-    files::leftovers_and_strays(layer, &mut findings);
+    let present: BTreeSet<_> = files::walk(layer).collect();
+    files::leftovers_and_strays(layer, &present, &mut findings);
     if let Some(team) = &team {
         files::derived(layer, team, &tasks, &mut findings);
+        files::deleted(layer, team, &present, &mut findings);
         files::documents(layer, team, &tasks, &mut findings);
         files::logs(layer, team, &mut findings);
     }

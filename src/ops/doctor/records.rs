@@ -5,8 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{Finding, Kind};
 use crate::error::Result;
 
-use crate::model::task::{Summary, Tasks};
+use crate::git::Workspace;
+use crate::model::task::{Summary, Task, Tasks};
 use crate::model::team::Team;
+use crate::model::temporary::Outsourced;
 use crate::model::{Lang, TaskId, temporary, text};
 use crate::ops::task::report_changed;
 use crate::store::task_files::TaskFiles;
@@ -18,7 +20,7 @@ pub(super) fn examine(layer: &Layer, team: Option<&Team>, findings: &mut Vec<Fin
     let (read, damaged) = files.parse_all(|task| {
         let (mut summary, changed) = (task.summary(), report_changed(layer, &task));
         project_files::fill_old_verdict(layer, &mut summary);
-        let unfinished = task.temporary_executor.as_ref().is_some_and(|executor| executor.needs_reconcile());
+        let unfinished = unfinished_outsourcing(layer, &task);
         // An outsourced task's artifact is its workspace, which is ignored and goes by design.
         Some((
             Box::new(summary),
@@ -42,8 +44,7 @@ pub(super) fn examine(layer: &Layer, team: Option<&Team>, findings: &mut Vec<Fin
     let (mut tasks, mut delivered) = (Tasks { known: BTreeMap::new(), damaged }, BTreeMap::new());
     for (task, report_changed, unfinished, artifacts) in read {
         let id = task.task_id;
-        if unfinished {
-            let message = "a git step of its outsourcing was begun and never finished";
+        if let Some(message) = unfinished {
             findings.push(Finding::new(Kind::Unfinished, &id.file(), message, temporary::command(id, "reconcile")));
         }
         if report_changed {
@@ -65,6 +66,15 @@ pub(super) fn examine(layer: &Layer, team: Option<&Team>, findings: &mut Vec<Fin
     dependencies(&tasks, findings);
     artifacts(layer, delivered, findings);
     Ok(tasks)
+}
+
+fn unfinished_outsourcing(layer: &Layer, task: &Task) -> Option<&'static str> {
+    if task.temporary_executor.as_ref()?.needs_reconcile() {
+        return Some("a git step of its outsourcing was begun and never finished");
+    }
+    let outsourced = Outsourced::try_from(task.clone()).ok()?;
+    let is_there = Workspace::of(layer.root(), &outsourced).is_ok_and(|workspace| workspace.is_marked());
+    outsourced.needs_mending(is_there).then_some("its workspace is not in this checkout")
 }
 
 fn double_claims(tasks: &Tasks, findings: &mut Vec<Finding>) {

@@ -43,8 +43,10 @@ pub fn export(call: &Call, request: Request) -> Result<Exported> {
     if path.starts_with(layer.folder()) {
         return Err(Error::new(Code::UnsafePath, format!("{} lies in the layer", path.display())));
     }
+    let what =
+        if request.name.is_some() { "--name" } else { "the name made from the folder's Latin letters and digits" };
     let name = request.name.unwrap_or_else(|| author::slug(&path.file_name().unwrap_or_default().to_string_lossy()));
-    require_slug("the name", &name).map_err(|error| error.hint("add --name, such as --name project-team"))?;
+    require_slug(what, &name).map_err(|error| error.hint("add --name, such as --name project-team"))?;
     let mut sources = Vec::new();
     for (folder, department) in team.active() {
         let mut experts = Vec::new();

@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::arguments::{ActorArg, TaskArg};
+use super::pause::warn_of_open_question;
 use super::review::fingerprint;
 use super::step::{Step, TaskChanged, plain};
 use crate::error::{Faults, Result};
@@ -12,6 +13,7 @@ use crate::model::task::{Action, Event, Task};
 use crate::model::text;
 use crate::ops::Call;
 use crate::ops::change::Change;
+use crate::store::disk;
 
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
 pub struct Claim {
@@ -41,6 +43,11 @@ pub(super) fn take(step: &mut Step, task: &mut Task, event: &mut Event) -> Resul
         let judged = step.change.index.read(judged)?;
         (subject.task_id, subject.round) = (judged.task_id, judged.round());
         subject.artifacts_sha256 = fingerprint(&step.change.layer, &judged);
+    }
+    if task.is_audit() {
+        // Git keeps no empty folder, and the report goes here. Whatever is in the way, `complete` names it.
+        let (layer, names) = (&step.change.layer, step.change.layer.names());
+        let _ = disk::make_folders(layer.folder(), &names.of(&task.department, names.reports));
     }
     Ok(())
 }
@@ -78,6 +85,7 @@ pub struct Resume {
 
 pub fn resume(call: &Call, request: Resume) -> Result<TaskChanged> {
     let decide = |step: &mut Step, task: &mut Task, _: &mut Event| {
+        warn_of_open_question(call, "TASK_QUESTION_WITHDRAWN", task);
         task.resume()?;
         require_startable(step, task)
     };
@@ -101,6 +109,7 @@ pub fn release(call: &Call, request: Release) -> Result<TaskChanged> {
     let decide = |_: &mut Step, task: &mut Task, event: &mut Event| {
         event.text = text::line_or("--reason", request.reason.as_deref(), 2000, "")?;
         event.previous.insert("claimed_by".to_owned(), task.claimed_by.as_str().into());
+        warn_of_open_question(call, "TASK_QUESTION_WITHDRAWN", task);
         task.release()
     };
     Step::anyone(call, Action::Release, &request.actor, &request)?.run(&request.task, decide, plain("TASK_RELEASED"))

@@ -10,7 +10,7 @@ use super::step::{Step, TaskChanged, plain, revision};
 use crate::error::{Code, Error, Faults, Result};
 use crate::model::Lang;
 use crate::model::evidence;
-use crate::model::task::{Action, Event, Key, Review, ReviewState, State, Task, TrialState, Verdict};
+use crate::model::task::{Action, Event, Key, Review, State, Task, TrialState, Verdict};
 use crate::model::text::{self, receipt};
 use crate::ops::Call;
 use crate::store::project_files;
@@ -60,9 +60,7 @@ fn receive(step: &mut Step, task: &mut Task, event: &mut Event) -> Result<()> {
     }
     let mut reviews = reviews_of(&change.layer, &change.index, id);
     reviews.extend(damaged_review(&change.index, id));
-    if let Some(review) =
-        Review::deciding(&reviews).filter(|review| review.state != ReviewState::Passed && event.text.is_empty())
-    {
+    if let Some(review) = Review::objecting(&reviews).filter(|_| event.text.is_empty()) {
         let message = format!("{id} needs --reason: {} ({})", review.state.label(Lang::En), review.task_id);
         return Err(Error::new(Code::Conflict, message).hint(format!(
             "read it with agent-team task show {}; to send the work back: agent-team task rework {id} --reason TEXT",

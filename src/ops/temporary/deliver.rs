@@ -178,7 +178,7 @@ pub struct Acknowledge {
     #[serde(flatten)]
     pub task: TaskArg,
     /// The lead, as DEPARTMENT/THREAD [default: AGENT_TEAM_ACTOR, then the host's session]
-    #[arg(long, alias = "actor", value_name = "ACTOR")]
+    #[arg(long, value_name = "ACTOR")]
     pub acknowledged_by: Option<String>,
 }
 

@@ -33,14 +33,11 @@ pub struct Integrate {
     /// The branch that it will enter [default: the one that the main checkout was on at provision]
     #[arg(long, value_name = "BRANCH")]
     pub main_branch: Option<String>,
-    #[command(flatten)]
-    #[serde(flatten)]
-    pub actor: ActorArg,
 }
 
 pub fn integrate(call: &Call, request: Integrate) -> Result<TemporaryChanged> {
     Job::run(call, ("integrate", &request), &request.task, |job| {
-        let lead = job.by_lead("--actor", request.actor.actor.as_deref())?;
+        let lead = job.by_lead("--actor", None)?;
         let outsourced = job.outsourced()?;
         let (id, delivery) = (job.id(), outsourced.delivery_to_test()?);
         let earlier = job.look(|change| {

@@ -133,7 +133,7 @@ impl<'a> Job<'a> {
         let lock = layer.lock(LOCK)?;
         let mut change = Change::begin_at(call, layer.clone(), Depth::Open)?;
         let task = find(&mut change)?;
-        let identity = change.team.identify("AGENT_TEAM_ACTOR", None, &call.caller)?;
+        let identity = change.team.identify("--actor", None, &call.caller)?;
         identity.require_not_replaced()?;
         let name = format!("temporary-{action}");
         let request = request_digest(&name, request);
@@ -148,7 +148,6 @@ impl<'a> Job<'a> {
             depth: Depth::Open,
             event: Event { request, ..Event::new(&name, &identity.label_or(""), change.now.stamp()) },
             identity,
-
             task,
             held: Some(change),
             _lock: lock,
@@ -167,7 +166,7 @@ impl<'a> Job<'a> {
         }
         let (blocked, idempotent) = (self.blocked.is_some(), !self.changed);
         let outsourced = self.outsourced().ok().filter(|_| !blocked);
-        let first = outsourced.and_then(|outsourced| next::first(&self.layer, &outsourced));
+        let first = outsourced.and_then(|outsourced| next::first(&self.layer, &outsourced, true));
         let next = self.blocked.take().unwrap_or_else(|| self.next_steps());
         // On standard error, so that standard output stays the one line that scripts read.
         first.iter().for_each(|step| self.call.warn("FIRST", step));

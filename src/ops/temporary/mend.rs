@@ -37,14 +37,29 @@ fn make_again(
     }
     workspace.require_branch_free(repo, presence)?;
     repo.require_writable()?;
-    keep_loose_commits(job, repo, workspace, tip)?;
+    keep_loose_commits(job, repo, workspace, tip.clone())?;
     if *presence == Presence::Broken {
         let kept = workspace.set_aside()?;
         job.call.warn("TEMP_KEPT", format_args!("the unusable workspace, with all its files, is now {kept}"));
     }
-    // If the branch went too, the candidate is the latest work on record.
-    let candidate = temp.candidate.as_ref().map(|candidate| &candidate.locator);
-    workspace.create(repo, candidate.filter(|commit| repo.has(commit)).unwrap_or(base))
+    if tip.is_some() || !temp.operation.journal.is_verified() {
+        return workspace.create(repo, base);
+    }
+    let start = latest_work(repo, outsourced, &workspace.branch)?;
+    let note = format_args!("{} was gone, and starts again at {start}, the latest of its work here", workspace.branch);
+    workspace.create(repo, &start).inspect(|()| job.call.warn("TEMP_BRANCH_LOST", note))
+}
+
+/// Without the branch, that is the candidate or else the base, unless a remote's copy of the branch goes further.
+fn latest_work(repo: &Repo, Outsourced { temp, .. }: &Outsourced, branch: &str) -> Result<String> {
+    let candidate = temp.candidate.as_ref().map(|candidate| &candidate.locator).filter(|commit| repo.has(commit));
+    let mut latest = candidate.unwrap_or(&temp.workspace.base_revision).clone();
+    for fetched in repo.fetched_tips(branch)? {
+        if repo.contains(&fetched, &latest)? {
+            latest = fetched;
+        }
+    }
+    Ok(latest)
 }
 
 /// Gives a ref to the work that the old worktree knew of and the branch, which is at `tip`, does not hold.

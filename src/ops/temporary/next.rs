@@ -12,11 +12,11 @@ use crate::views::next_steps::for_task;
 use crate::views::outsourcing::{first_step, next_steps};
 
 /// What has to happen before the next command. A freeze stops every step but the archiving.
-pub(super) fn first(layer: &Layer, outsourced: &Outsourced) -> Option<String> {
+pub(super) fn first(layer: &Layer, outsourced: &Outsourced, workspace_is_whole: bool) -> Option<String> {
     if outsourced.temp.stage() < Stage::Archiving && layer.dispatch().is_ok_and(|dispatch| dispatch.is_frozen()) {
         return Some("new work is frozen, so wait until the user has that lifted".to_owned());
     }
-    first_step(outsourced, layer.lang)
+    first_step(outsourced, layer.lang).filter(|_| !outsourced.needs_mending(workspace_is_whole))
 }
 
 /// `workspace_is_whole` says whether the workspace and its rule file are as they were left.

@@ -3,12 +3,9 @@
 use serde::Serialize;
 
 use super::job::Target;
-
 use super::{next, rule};
-
 use crate::error::Result;
 use crate::git::Workspace;
-
 use crate::model::task::Task;
 use crate::model::temporary::{Outsourced, Stage, rule_path};
 use crate::model::text::{self, receipt};
@@ -46,7 +43,7 @@ pub fn show(call: &Call, request: Target) -> Result<Shown> {
         stage: outsourced.temp.stage(),
         rule_file: rule_path(id, lang),
         rule_sha256: digest.clone(),
-        first: next::first(&snapshot.layer, &outsourced),
+        first: next::first(&snapshot.layer, &outsourced, workspace_is_whole),
         next,
         outsourced,
         workspace_is_whole,
@@ -66,6 +63,7 @@ impl Shown {
             ("executor", Some(format!("{} ({}) for {}", temp.executor_id, temp.display_name, task.department))),
             ("thread", filled(&temp.temporary_session.thread_id)),
             ("paused", filled(&task.block_reason)),
+            ("sent back", self.outsourced.sent_back_for().map(str::to_owned)),
             ("attempt", Some(format!("{}, brief revision {}", temp.attempt, temp.brief_revision))),
             (
                 "write paths",

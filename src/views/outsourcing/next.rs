@@ -9,11 +9,11 @@ use crate::model::{Lang, text};
 pub fn first_step(outsourced: &Outsourced, lang: Lang) -> Option<String> {
     let (temp, paused) = (&outsourced.temp, outsourced.task.execution_state.is_paused());
     match temp.stage() {
-        Stage::Confirming if !paused => Some(format!(
-            "the temporary session, working in {}, reads {}",
-            temp.workspace.path,
-            rule_path(outsourced.id(), lang)
-        )),
+        Stage::Confirming if !paused => {
+            let (workspace, rules) = (&temp.workspace.path, rule_path(outsourced.id(), lang));
+            let why = outsourced.sent_back_for().map(|why| format!(", and is told why its work came back: {why}"));
+            Some(format!("the temporary session, working in {workspace}, reads {rules}{}", why.unwrap_or_default()))
+        }
         Stage::Working if !paused => Some("the temporary session commits its work".to_owned()),
         Stage::Accepting if !paused => Some("show the user the candidate, and record only what they answer".to_owned()),
         Stage::Archiving => Some(format!("have the session \"{}\" archived in its host", temp.display_name)),
@@ -33,7 +33,7 @@ pub fn next_steps(
     let at_work = temp.promotion_state == PromotionState::NotSubmitted;
     let session = temp.temporary_session.state;
     match stage {
-        _ if temp.needs_reconcile() || (at_work && !workspace_is_whole) => one("reconcile"),
+        _ if outsourced.needs_mending(workspace_is_whole) => one("reconcile"),
         _ if at_work && (task.execution_state.is_paused() || session == SessionState::Standby) => {
             one("resume --evidence TEXT")
         }

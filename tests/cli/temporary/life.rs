@@ -223,3 +223,13 @@ fn what_an_older_record_cannot_prove_is_decided_again() {
     assert_eq!(temp["operation"]["history"][0]["via"], "legacy-normalize");
     assert!(temp["integration"].is_null() && temp["unproven_integration"]["result"] == "pass");
 }
+
+#[test]
+fn the_session_is_told_why_its_work_came_back() {
+    let case = Case::new().active().taken_over();
+    let ran = case.run(&case.line(&format!("rework --evidence 'add the header row' {AS_LEAD}")));
+    assert!(ran.stderr.contains("why its work came back: add the header row"), "{ran:?}");
+    assert_eq!(case.task(&case.id)["history"].as_array().unwrap().last().unwrap()["by"], "lead/lead-1");
+    case.step(&case.confirmation());
+    assert!(case.step("show").contains("\nsent back: add the header row\n"));
+}

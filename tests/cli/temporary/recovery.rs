@@ -192,3 +192,18 @@ fn a_project_that_moved_before_the_marker_was_written_gets_on() {
     case.step(&case.confirmation());
     case.step("candidate");
 }
+
+#[test]
+fn a_clone_gets_the_work_that_came_with_it() {
+    let case = Case::new().active();
+    let commit = case.work("export/a", "committed");
+    case.commit("Records");
+    case.git("clone -q . ../clone");
+    let in_clone = |line: &str| case.run(&format!("-C ../clone {line}"));
+    assert!(in_clone("doctor").stdout.contains("its workspace is not in this checkout"));
+    assert!(!in_clone(&case.line("show")).stdout.contains("first:"));
+    let ran = in_clone(&case.line("reconcile"));
+    assert!(ran.stderr.contains("TEMP_BRANCH_LOST") && ran.stderr.contains(&commit), "{ran:?}");
+    assert_eq!(case.read(&format!("../clone/{}", case.inside("export/a"))), "committed");
+    assert!(!in_clone("doctor").stdout.contains("its workspace is not"));
+}
