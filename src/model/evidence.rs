@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 pub const LIMIT: usize = 1000;
 
 /// What our hints, help and documents print where the caller has to put a value of their own.
-const NAMES: [&str; 14] = [
+const NAMES: [&str; 16] = [
     "AUTHORIZATION_EVIDENCE",
     "EVIDENCE",
     "FRESH",
@@ -18,9 +18,11 @@ const NAMES: [&str; 14] = [
     "REASON",
     "TEXT",
     "THREAD",
+    "THREAD_ID",
     "TOOL",
     "USER_CONFIRMATION",
     "USER_MESSAGE",
+    "WHERE",
     "WORDS",
 ];
 /// The same in words, which may begin with a capital.
@@ -41,11 +43,16 @@ pub fn line_or(flag: &str, value: Option<&str>, default: &str) -> Result<String>
     value.filter(|value| !value.trim().is_empty()).map_or_else(|| Ok(default.to_owned()), |value| line(flag, value))
 }
 
+/// An answer may well be one word, such as `NEW`, so only what we print in an answer's place is refused.
+pub fn answer(flag: &str, value: String) -> Result<String> {
+    if value != "TEXT" && NAMES.contains(&value.as_str()) { Ok(value) } else { filled_in(flag, value) }
+}
+
 /// Agents run a hint as it is printed, and its placeholder must not pass for something that anybody said.
 pub fn filled_in(flag: &str, value: String) -> Result<String> {
     if !is_placeholder(&value) {
         return Ok(value);
     }
     Err(Error::invalid(format!("{flag} is the placeholder {value:?}"))
-        .hint("put what was really said or seen in its place; if it is for the user to say, ask them first"))
+        .hint("put what was really said or seen in its place (as a sentence, if it was this word); if it is for the user to say, ask them first"))
 }

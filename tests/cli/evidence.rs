@@ -19,6 +19,7 @@ fn every_command_that_records_the_users_word_refuses_a_placeholder() {
         format!("task amend {queued} {AS_LEAD} --reason wider --details more --authorization-evidence"),
         format!("task authorize {queued} {AS_LEAD} --state user_confirmed --evidence"),
         format!("task resolve {queued} {AS_LEAD} --state abandoned --reason late --evidence"),
+        format!("task ack {done} {AS_LEAD} --reason"),
         format!("task trial {done} {AS_LEAD} --evidence"),
         format!("task answer {asking} {AS_LEAD} --text"),
         format!("task unfreeze-new-work {AS_LEAD} --user-confirmation"),
@@ -44,6 +45,19 @@ fn every_command_that_records_the_users_word_refuses_a_placeholder() {
     assert!(authorize("USER_MESSAGE").unwrap_err().contains("placeholder"));
     authorize("The user: export it as TEXT").unwrap();
     assert_eq!(project.task(&queued)["authorization_evidence"], "The user: export it as TEXT");
+}
+
+#[test]
+fn the_manuals_placeholders_are_refused_but_a_one_word_answer_is_not() {
+    let project = Project::team();
+    let takeover = "session takeover --department dev --evidence lost --thread-id";
+    project.refused(&format!("{takeover} THREAD_ID"), "placeholder");
+    project.ok(&format!("{takeover} dev-2"));
+    project
+        .refused("session record-archive --evidence 'user_confirmation=WHERE thread_id=dev-1 archived=true'", "WHERE");
+    let asking = project.claimed("design", "");
+    project.ok(&format!("task wait {asking} --for user --reason 'OLD or NEW?'"));
+    project.ok(&format!("task answer {asking} --text NEW"));
 }
 
 /// A value in capitals is a placeholder, and so is a quoted one that speaks of the user's words.

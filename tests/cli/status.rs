@@ -164,7 +164,7 @@ fn a_failure_that_the_lead_weighed_on_acknowledging_does_not_stay() {
     project.audit(&early, "fail");
     project.ok(&format!("task ack {weighed} {unseen} --reason 'It has to ship' {AS_LEAD}"));
     project.audit(&late, "fail");
-    project.ok(&format!("task ack {early} {late} {AS_LEAD}"));
+    project.ok(&format!("task ack {early} {late} --reason 'The first was weighed' {AS_LEAD}"));
     assert_eq!(column(&project, "results", "task_id"), json!([unseen]));
 }
 

@@ -97,7 +97,7 @@ pub struct Answer {
 }
 
 pub fn answer(call: &Call, mut request: Answer) -> Result<TaskChanged> {
-    let answer = evidence::filled_in("--text", request.text.read()?)?;
+    let answer = evidence::answer("--text", request.text.read()?)?;
     let decide = |step: &mut Step, task: &mut Task, event: &mut Event| {
         task.require_addressee(&step.identity)?;
         if !task.authorization_state.allows_work() {

@@ -8,10 +8,9 @@ use super::arguments::{ActorArg, TaskArg, TaskArgs, existing_tasks};
 use super::review::{damaged_review, report_changed, reviews_of};
 use super::step::{Step, TaskChanged, plain, revision};
 use crate::error::{Code, Error, Faults, Result};
-use crate::model::Lang;
-use crate::model::evidence;
 use crate::model::task::{Action, Event, Key, Review, State, Task, TrialState, Verdict};
 use crate::model::text::{self, receipt};
+use crate::model::{Lang, evidence};
 use crate::ops::Call;
 use crate::store::project_files;
 
@@ -31,14 +30,17 @@ pub struct Ack {
 
 pub fn ack(call: &Call, request: Ack) -> Result<TaskChanged> {
     let mut step = Step::by_lead(call, Action::Ack, "--acknowledged-by", request.acknowledged_by.as_deref(), &request)?;
-    step.event.text = text::line_or("--reason", request.reason.as_deref(), 2000, "")?;
+    // This reason overrides a review, so a placeholder will not do.
+    step.event.text = evidence::filled_in("--reason", text::line_or("--reason", request.reason.as_deref(), 2000, "")?)?;
     let ids = existing_tasks(&mut step.change, "TASK", &request.tasks.given())?;
     let mut faults = Faults::default();
     faults.require(!ids.is_empty(), "name at least one task");
+    let is_alone = ids.len() == 1;
     let stepped = faults.each(ids, |id| {
         let task = step.change.index.read(id)?;
         let verdict = step.change.tasks().get(id).and_then(|task| task.verdict_word());
-        step.apply(task, receive, |task, _| {
+        let decide = |step: &mut Step, task: &mut Task, event: &mut Event| receive(step, task, event, is_alone);
+        step.apply(task, decide, |task, _| {
             let receipt = receipt!("TASK_ACK", task.updated_at, id, id.path(), revision(task));
             receipt + &verdict.map(|word| format!(" | verdict:{word}")).unwrap_or_default()
         })
@@ -47,16 +49,20 @@ pub fn ack(call: &Call, request: Ack) -> Result<TaskChanged> {
     step.finish(stepped)
 }
 
-fn receive(step: &mut Step, task: &mut Task, event: &mut Event) -> Result<()> {
-    // The reason may come later than the acknowledgement itself.
-    if !event.text.is_empty() && task.answer_failure() && task.execution_state == State::Acknowledged {
+fn receive(step: &mut Step, task: &mut Task, event: &mut Event, is_alone: bool) -> Result<()> {
+    // A reason given for several tasks may be meant for another. It may come later than the acknowledgement itself.
+    if is_alone && !event.text.is_empty() && task.answer_failure() && task.execution_state == State::Acknowledged {
         return Ok(());
     }
     task.acknowledge(&event.by)?;
     let (id, change) = (task.task_id, &step.change);
-    if let Some(work) = change.tasks().left_failed_by(&task.summary()).map(|work| work.task_id) {
-        let ways = format!("agent-team task rework {work} --reason TEXT, or agent-team task ack {id} --reason TEXT");
-        change.call.warn("TASK_FAILURE_STANDS", format_args!("{work} | it stays in status until {ways}"));
+    if let Some(work) = change.tasks().left_failed_by(&task.summary()) {
+        let mending = match work.temporary {
+            None => format!("agent-team task rework {} --reason TEXT, or", work.task_id),
+            Some(_) => "a new task has mended it, and".to_owned(),
+        };
+        let until = format!("it stays in status until {mending} agent-team task ack {id} --reason TEXT");
+        change.call.warn("TASK_FAILURE_STANDS", format_args!("{} | {until}", work.task_id));
     }
     let mut reviews = reviews_of(&change.layer, &change.index, id);
     reviews.extend(damaged_review(&change.index, id));
