@@ -11,6 +11,9 @@ use crate::model::task::{Task, Tasks};
 use crate::model::team::Team;
 use crate::model::{ids, json};
 
+/// With fewer open tasks than this, going through them costs less than starting a thread.
+const MANY_TASKS: usize = 100;
+
 /// Holds the layer's lock, and the records as they stood when it was taken.
 ///
 /// Changes are validated as they are staged and reach the disk in [`Self::commit`], in the order given,
@@ -79,16 +82,18 @@ impl Transaction {
         self.commit_while(|_, _, _| ())
     }
 
-    /// A commit mostly waits for the disk, so `meanwhile`, which must only read, runs on another thread.
+    /// A commit mostly waits for the disk, so with many tasks `meanwhile`, which must only read, runs beside it.
     pub fn commit_while<T: Send>(&mut self, meanwhile: impl Fn(&Layer, &Team, &Tasks) -> T + Sync) -> Result<T> {
         let (layer, team, writes) = (&self.layer, &self.team, std::mem::take(&mut self.writes));
         self.is_used = true;
         let was_complete = self.index.is_complete();
         let work = || meanwhile(layer, team, self.index.tasks());
         let (written, result) = std::thread::scope(|scope| {
-            let thread = std::thread::Builder::new().spawn_scoped(scope, work);
+            let is_worth_a_thread = self.index.tasks().known.len() >= MANY_TASKS;
+            let thread =
+                is_worth_a_thread.then(|| std::thread::Builder::new().spawn_scoped(scope, work).ok()).flatten();
             let written = write_all(layer, &self.index, &writes);
-            (written, thread.map_or_else(|_| work(), |thread| thread.join().expect("a reader does not panic")))
+            (written, thread.map_or_else(work, |thread| thread.join().expect("a reader does not panic")))
         });
         if written? {
             self.index.note_own_change(was_complete);

@@ -396,6 +396,28 @@ fn a_closed_pipe_ends_a_command_quietly_with_its_state_whole() {
     assert!(team.ok(&complete).starts_with("TASK_STATE_NOOP | completed"));
 }
 
+#[cfg(unix)]
+#[test]
+fn a_change_goes_through_with_its_standard_streams_closed() {
+    let team = Project::team();
+    let id = team.enqueue("dev", "");
+    let mut shell = team.program("sh");
+    shell.args(["-c", r#""$0" task claim "$1" <&- >&- 2>&-"#, env!("CARGO_BIN_EXE_agent-team"), &id]);
+    assert!(shell.status().unwrap().success());
+    assert_eq!(team.task(&id)["execution_state"], "claimed");
+    assert_eq!(team.read(&format!("{LAYER}/.locks/tasks.lock")), "");
+}
+
+#[test]
+fn among_hundreds_of_open_tasks_a_change_still_repairs_every_inbox() {
+    let team = Project::team();
+    team.multiply(&team.enqueue("design", ""), 200);
+    team.write(&format!("{LAYER}/departments/test/inbox.md"), "");
+    let id = team.enqueue("dev", "");
+    assert!(team.inbox("dev").contains(&id));
+    assert_eq!(team.json("doctor")["findings"], serde_json::json!([]));
+}
+
 #[test]
 fn words_typed_into_a_generated_file_are_kept_aside() {
     let team = Project::team();
