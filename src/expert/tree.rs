@@ -205,7 +205,7 @@ impl Tree {
         let target = std::path::absolute(target).map_err(|error| Error::io("find", target, error))?;
         let is_folder = !target.is_symlink() && target.is_dir();
         let is_here = is_folder && dunce::canonicalize(&target).ok() == dunce::canonicalize(".").ok();
-        let is_free = is_folder && disk::list(&target)?.is_empty() || is_here && self.is_begun_in(&target)?;
+        let is_free = (is_folder && disk::list(&target)?.is_empty()) || (is_here && self.is_begun_in(&target)?);
         if fs::symlink_metadata(&target).is_ok() && !is_free {
             return Err(Error::new(Code::Conflict, format!("{} already exists", target.display()))
                 .hint("name a folder that does not exist yet"));

@@ -6,7 +6,7 @@ use std::io;
 use std::path::PathBuf;
 use std::sync::Mutex;
 
-use super::{Layer, Stamp, disk};
+use super::{Layer, disk};
 use crate::error::{Error, Result};
 use crate::model::TaskId;
 use crate::model::lang::TASKS;
@@ -67,12 +67,6 @@ impl TaskFiles {
 
     pub fn path(&self, id: TaskId) -> PathBuf {
         self.folder.join(id.file_name())
-    }
-
-    /// A quick way to the stamps of many records.
-    pub(super) fn stamps(&self) -> impl Fn(TaskId) -> Option<Stamp> + use<> {
-        let stamp_of = Stamp::within(&self.folder);
-        move |id| stamp_of(&id.file_name())
     }
 
     /// `None` if there is no such file.

@@ -26,16 +26,20 @@ pub(super) fn walk(layer: &Layer) -> impl Iterator<Item = String> {
     })
 }
 
+/// The rest of a path that lies in `tasks/`.
+fn in_tasks(file: &str) -> Option<&str> {
+    file.strip_prefix(TASKS)?.strip_prefix('/')
+}
+
 fn is_leftover(file: &str) -> bool {
     file.rsplit('/').next().is_some_and(disk::is_leftover)
 }
 
 pub(super) fn leftovers_and_strays(layer: &Layer, present: &BTreeSet<String>, findings: &mut Vec<Finding>) {
     for file in present {
-        let in_tasks = file.strip_prefix(TASKS).and_then(|rest| rest.strip_prefix('/'));
         if is_leftover(file) {
             findings.push(Finding::new(Kind::Leftover, file, "a write began here and never finished", FIX));
-        } else if in_tasks.is_some_and(|name| !looks_like_record(name) && name != ".gitkeep") {
+        } else if in_tasks(file).is_some_and(|name| !looks_like_record(name) && name != ".gitkeep") {
             findings.push(Finding::new(
                 Kind::StrayFile,
                 file,
@@ -62,8 +66,9 @@ pub(super) fn deleted(layer: &Layer, team: &Team, present: &BTreeSet<String>, fi
                 .iter()
                 .any(|own| paths::within_exactly(file, &names.of(name, own)))
         };
-        let is_task = file.strip_prefix(TASKS).and_then(|rest| rest.strip_prefix('/')).is_some_and(looks_like_record);
-        is_task || file == names.mistakes || team.departments.keys().any(of_department)
+        in_tasks(file).is_some_and(looks_like_record)
+            || file == names.mistakes
+            || team.departments.keys().any(of_department)
     };
     for file in project_files::tracked_in_layer(layer).iter().filter(|file| !present.contains(*file) && is_record(file))
     {

@@ -222,8 +222,9 @@ impl Index {
     }
 
     fn check_known(&mut self) {
-        let stamp_of = self.files.stamps();
-        let changed = self.seen.iter().filter(|(id, seen)| seen.stamp.is_none() || seen.stamp != stamp_of(**id));
+        let stamp_of = Stamp::within(&self.files.folder);
+        let changed =
+            self.seen.iter().filter(|(id, seen)| seen.stamp.is_none() || seen.stamp != stamp_of(&id.file_name()));
         let changed = changed.map(|(id, _)| *id);
         for id in changed.chain(self.tasks.damaged.iter().filter_map(Damage::id)).collect::<Vec<_>>() {
             self.refresh(id);
