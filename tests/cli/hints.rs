@@ -85,3 +85,13 @@ fn a_step_that_withdraws_a_question_says_so() {
         assert!(ran.stderr.contains("TASK_QUESTION_WITHDRAWN | user had not answered: Which format?"), "{ran:?}");
     }
 }
+
+#[test]
+fn a_refused_step_does_not_say_that_it_withdrew_a_question() {
+    let team = Project::team();
+    let id = team.claimed("dev", "");
+    team.ok(&format!("task wait {id} --for user --reason 'Which format?'"));
+    team.claimed("dev", "");
+    let refusal = team.refused(&format!("task resume {id}"), "already working");
+    assert!(!refusal.contains("TASK_QUESTION_WITHDRAWN"), "{refusal}");
+}

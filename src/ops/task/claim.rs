@@ -5,7 +5,6 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::arguments::{ActorArg, TaskArg};
-use super::pause::warn_of_open_question;
 use super::review::fingerprint;
 use super::step::{Step, TaskChanged, plain};
 use crate::error::{Faults, Result};
@@ -85,7 +84,6 @@ pub struct Resume {
 
 pub fn resume(call: &Call, request: Resume) -> Result<TaskChanged> {
     let decide = |step: &mut Step, task: &mut Task, _: &mut Event| {
-        warn_of_open_question(call, "TASK_QUESTION_WITHDRAWN", task);
         task.resume()?;
         require_startable(step, task)
     };
@@ -109,7 +107,6 @@ pub fn release(call: &Call, request: Release) -> Result<TaskChanged> {
     let decide = |_: &mut Step, task: &mut Task, event: &mut Event| {
         event.text = text::line_or("--reason", request.reason.as_deref(), 2000, "")?;
         event.previous.insert("claimed_by".to_owned(), task.claimed_by.as_str().into());
-        warn_of_open_question(call, "TASK_QUESTION_WITHDRAWN", task);
         task.release()
     };
     Step::anyone(call, Action::Release, &request.actor, &request)?.run(&request.task, decide, plain("TASK_RELEASED"))

@@ -70,17 +70,9 @@ pub fn wait(call: &Call, request: Wait) -> Result<TaskChanged> {
                 .take(step.change.team.find_active(given).map(|(name, _)| name).map_err(|error| error.at("--for"))),
         });
         faults.finish()?;
-        warn_of_open_question(call, "TASK_QUESTION_REPLACED", task);
         task.wait(&event.text, to.map(str::to_owned))
     };
     Step::anyone(call, Action::Wait, &request.actor, &request)?.run(&request.task, decide, plain("TASK_WAITING_INPUT"))
-}
-
-/// For a step after which the task's question waits on nobody any more.
-pub(super) fn warn_of_open_question(call: &Call, token: &str, task: &Task) {
-    if let Some(open) = task.question.as_ref().filter(|question| question.answer.is_empty()) {
-        call.warn(token, format_args!("{} had not answered: {}", open.to, task.block_reason));
-    }
 }
 
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]

@@ -120,7 +120,12 @@ impl<'a> Step<'a> {
         let references = task.summary().references().collect::<Vec<_>>();
         let mut event = self.event.clone();
         let reason = task.block_reason.clone();
+        let asked = task.question.as_ref().filter(|question| question.answer.is_empty()).map(|open| open.to.clone());
         decide(self, &mut task, &mut event)?;
+        if let Some(to) = asked.filter(|_| self.action == Action::Wait || task.question.is_none()) {
+            let token = if self.action == Action::Wait { "TASK_QUESTION_REPLACED" } else { "TASK_QUESTION_WITHDRAWN" };
+            self.change.call.warn(token, format_args!("{to} had not answered: {reason}"));
+        }
         // A reason that the Python scripts stored is in no history entry, and would otherwise be lost.
         if !reason.is_empty()
             && reason != task.block_reason
