@@ -1,4 +1,4 @@
-//! A refusal is a value: what kind it is, every fault found, and the way out.
+//! Why a command failed: the kind of failure, every fault that was found, and a hint at what to do next.
 
 use std::fmt;
 use std::io;
@@ -38,24 +38,53 @@ pub enum Code {
     External,
 }
 
+pub const PROGRAM: &str = "agent-team";
+
+/// What to do next. Its reader is often an agent that will run whatever we suggest, so it names a safe step and
+/// never a way around the rule. Our own commands are kept apart, so that a front end can say how to start them.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Hint {
+    words: String,
+    /// Each starts with the arguments of one of our commands, and may go on in words.
+    commands: Vec<String>,
+}
+
+impl Hint {
+    /// `program` is how our commands are started, such as `agent-team -C ../shop`.
+    pub fn render(&self, program: &str) -> String {
+        self.commands.iter().fold(self.words.clone(), |text, command| format!("{text}{program} {command}"))
+    }
+}
+
+impl fmt::Display for Hint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.render(PROGRAM))
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Error {
     pub code: Code,
     pub message: String,
-    /// The command to run next. Its reader is often an agent that will run whatever we
-    /// suggest, so it names a safe step and never a way around the rule.
-    pub hint: Option<String>,
+    pub hint: Option<Hint>,
+    /// The flags that it speaks of, for a front end that has other names for them.
+    pub flags: Vec<String>,
     pub exit_code: u8,
 }
 
 impl Error {
     pub fn new(code: Code, message: impl Into<String>) -> Self {
         let exit_code = if code == Code::NoLayer { 1 } else { 2 };
-        Self { code, message: message.into(), hint: None, exit_code }
+        Self { code, message: message.into(), hint: None, flags: Vec::new(), exit_code }
     }
 
     pub fn invalid(message: impl Into<String>) -> Self {
         Self::new(Code::Invalid, message)
+    }
+
+    /// `fault` completes a sentence that starts with the flag, as in `Error::flag("--title", "is blank")`.
+    pub fn flag(flag: &str, fault: impl fmt::Display) -> Self {
+        Self::invalid(format!("{flag} {fault}")).about(flag)
     }
 
     /// `action` completes "cannot …", as in `Error::io("read", path, error)`.
@@ -63,9 +92,36 @@ impl Error {
         Self::new(Code::Io, format!("cannot {action} {}: {error}", path.display()))
     }
 
+    /// Replaces the hint with these words.
     #[must_use]
-    pub fn hint(self, hint: impl Into<String>) -> Self {
-        Self { hint: Some(hint.into()), ..self }
+    pub fn hint(self, words: impl Into<String>) -> Self {
+        Self { hint: Some(Hint { words: words.into(), commands: Vec::new() }), ..self }
+    }
+
+    /// Replaces the hint with one of our commands, as in `hint_command("session show")`.
+    #[must_use]
+    pub fn hint_command(self, arguments: impl fmt::Display) -> Self {
+        self.hint("").and_command(arguments)
+    }
+
+    /// Adds one of our commands to the hint, as in `hint("once that is mended: ").and_command("doctor")`.
+    #[must_use]
+    pub fn and_command(mut self, arguments: impl fmt::Display) -> Self {
+        self.hint.get_or_insert_default().commands.push(arguments.to_string());
+        self
+    }
+
+    /// Gives it the hint that `add` would, unless it has one.
+    #[must_use]
+    pub fn or_hint(self, add: impl FnOnce(Self) -> Self) -> Self {
+        if self.hint.is_some() { self } else { add(self) }
+    }
+
+    /// Notes that the message or the hint speaks of this flag.
+    #[must_use]
+    pub fn about(mut self, flag: &str) -> Self {
+        self.flags.push(flag.to_owned());
+        self
     }
 
     #[must_use]
@@ -73,14 +129,20 @@ impl Error {
         Self { exit_code, ..self }
     }
 
-    /// The refusal in words: the command's token and the cause, any warnings, and last the hint.
-    pub fn refusal(&self, token: &str, warnings: &[String], default_hint: &str) -> String {
+    /// The command's token and the cause, any warnings, and last the hint as the front end has worded it.
+    pub fn report(&self, token: &str, warnings: &[String], hint: &str) -> String {
         let token = if self.code == Code::NoLayer { "CONTROL_ROOT_ERROR" } else { token };
         let warnings: String = warnings.iter().map(|warning| format!("{warning}\n")).collect();
-        format!("{token} | {}\n{warnings}hint: {}", self.message, self.hint.as_deref().unwrap_or(default_hint))
+        format!("{token} | {}\n{warnings}hint: {hint}", self.message)
     }
 
-    /// Names the file or flag that the fault is in.
+    /// Names the flag whose value is at fault.
+    #[must_use]
+    pub fn at_flag(self, flag: &str) -> Self {
+        self.at(flag).about(flag)
+    }
+
+    /// Names the file or record that the fault is in.
     #[must_use]
     pub fn at(self, place: impl fmt::Display) -> Self {
         Self { message: format!("{place}: {}", self.message), ..self }
@@ -107,6 +169,7 @@ impl Faults {
             Some(first) => {
                 first.message = format!("{}; {}", first.message, error.message);
                 first.hint = first.hint.take().or(error.hint);
+                first.flags.extend(error.flags);
             }
         }
     }

@@ -51,8 +51,7 @@ impl Board {
         let listen = |port| TcpListener::bind((Ipv4Addr::LOCALHOST, port));
         let wanted = port.unwrap_or(DEFAULT_PORT);
         let refusal = |cause: &dyn std::fmt::Display| {
-            Error::new(Code::Io, format!("cannot listen on 127.0.0.1:{wanted}: {cause}"))
-                .hint("agent-team board --port 0")
+            Error::new(Code::Io, format!("cannot listen on 127.0.0.1:{wanted}: {cause}")).hint_command("board --port 0")
         };
         let listener = match listen(wanted) {
             Err(error) if port.is_none() && error.kind() == ErrorKind::AddrInUse => listen(0),
@@ -103,7 +102,7 @@ impl Board {
         }
         drop(failed);
         let cause = failure.recv().unwrap_or_else(|error| error.to_string());
-        Error::new(Code::Io, format!("the board stopped: {cause}")).hint("agent-team board")
+        Error::new(Code::Io, format!("the board stopped: {cause}")).hint_command("board")
     }
 
     fn answer(&self, request: &Request) -> Reply {

@@ -18,8 +18,8 @@ use std::path::PathBuf;
 use clap::{Args, FromArgMatches, Parser, Subcommand};
 
 use self::reply::Runner;
-use crate::error::{Code, Error, Result};
-
+use crate::error::{Code, Error, PROGRAM, Result};
+use crate::model::text;
 use crate::ops::{self, Call};
 use crate::{env, hook, mcp};
 
@@ -140,13 +140,11 @@ pub fn run(arguments: &[OsString]) -> u8 {
         call.caller.actor.clone_from(given);
     }
     let runner = Runner { call, json: cli.json };
-    cli.command.run(&runner).unwrap_or_else(|mut error| {
-        // A hint has to run from where this command did.
-        if let Some((hint, project)) = error.hint.as_mut().zip(project) {
-            *hint = parse::with_project(hint, &project);
-        }
-        refuse(&error, path, &runner.call.take_warnings(), cli.json)
-    })
+    // A hint has to run from where this command did.
+    let program = project
+        .map_or(PROGRAM.to_owned(), |project| format!("{PROGRAM} -C {}", text::shell_word(&project.to_string_lossy())));
+    let outcome = cli.command.run(&runner);
+    outcome.unwrap_or_else(|error| refuse(error, &program, &path, &runner.call.take_warnings(), cli.json))
 }
 
 fn explain_usage(error: &clap::Error, arguments: &[OsString]) -> u8 {
@@ -158,17 +156,18 @@ fn explain_usage(error: &clap::Error, arguments: &[OsString]) -> u8 {
     }
     let rendered = error.render().to_string();
     let message = rendered.trim_start_matches("error: ").split("\n\nFor more information").next().unwrap_or_default();
-    refuse(&Error::new(Code::Usage, message.trim_end()), parse::command_path(arguments), &[], json)
+    refuse(Error::new(Code::Usage, message.trim_end()), PROGRAM, &parse::command_path(arguments), &[], json)
 }
 
-fn refuse(error: &Error, path: Vec<String>, warnings: &[String], json: bool) -> u8 {
+fn refuse(error: Error, program: &str, path: &[String], warnings: &[String], json: bool) -> u8 {
     let (token, exit_code) = match path.first().map(String::as_str) {
         None => ("USAGE".to_owned(), error.exit_code),
         Some("temporary") => ("TEMP".to_owned(), error.exit_code),
         Some("hook") => ("HOOK".to_owned(), hook::FAILED),
         Some(command) => (command.to_uppercase(), error.exit_code),
     };
-    let help = ["agent-team".to_owned()].into_iter().chain(path).collect::<Vec<_>>().join(" ") + " --help";
-    reply::refuse(&format!("{token}_ERROR"), error, &help, warnings, json);
+    let mut error = error.or_hint(|error| error.hint_command([path, &["--help".to_owned()]].concat().join(" ")));
+    let hint = error.hint.take().unwrap_or_default().render(program);
+    reply::refuse(&format!("{token}_ERROR"), &error, &hint, warnings, json);
     exit_code
 }

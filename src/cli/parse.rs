@@ -1,13 +1,11 @@
 //! From arguments to a command, or to the words for why not.
 
 use std::ffi::OsString;
-use std::path::Path;
 
 use clap::error::ErrorKind;
 use clap::{Arg, ArgMatches, Command, CommandFactory};
 
 use super::Cli;
-use crate::model::text;
 
 /// Start-up is most of a command's cost, so the first pass builds only the subcommand that was named.
 /// Only if that fails is the whole tree built, to let any flag's value start with `-`.
@@ -49,18 +47,4 @@ pub fn command_path(arguments: &[OsString]) -> Vec<String> {
         }
     }
     path
-}
-
-/// A hint in which each of our commands names the project, as the command that was refused did.
-pub fn with_project(hint: &str, project: &Path) -> String {
-    const PROGRAM: &str = "agent-team ";
-    let (root, flag) = (Cli::command(), format!("-C {} ", text::shell_word(&project.to_string_lossy())));
-    let mut pieces = hint.split(PROGRAM);
-    let mut named = pieces.next().unwrap_or_default().to_owned();
-    for piece in pieces {
-        let word = piece.split(|c: char| !c.is_ascii_lowercase()).next().unwrap_or_default();
-        let is_command = root.find_subcommand(word).is_some() && !named.ends_with('/');
-        named.extend([PROGRAM, if is_command { &flag } else { "" }, piece]);
-    }
-    named
 }

@@ -45,8 +45,7 @@ impl Runner {
 }
 
 /// Prints a refusal: the token and the cause, any warnings, and last the hint.
-pub fn refuse(token: &str, error: &Error, default_hint: &str, warnings: &[String], as_json: bool) {
-    let hint = error.hint.as_deref().unwrap_or(default_hint);
+pub fn refuse(token: &str, error: &Error, hint: &str, warnings: &[String], as_json: bool) {
     if as_json {
         let mut reply = json!({"ok": false, "error": {"code": error.code, "message": error.message, "hint": hint}});
         if !warnings.is_empty() {
@@ -55,7 +54,7 @@ pub fn refuse(token: &str, error: &Error, default_hint: &str, warnings: &[String
         // Standard error still tells the story if this fails.
         let _ = print(&reply.to_string());
     }
-    print_error(&error.refusal(token, warnings, default_hint));
+    print_error(&error.report(token, warnings, hint));
 }
 
 /// Writes `text` and a newline to standard output. A reader that has left is no fault: `| head` does that.

@@ -87,7 +87,7 @@ pub fn locate_nearest(start: &Path, given: &str) -> Result<Located> {
 
 fn not_found(given: &str) -> Error {
     Error::new(Code::NotFound, format!("{given:?} is neither a folder, an archive nor an installed expert"))
-        .hint("agent-team expert list")
+        .hint_command("expert list")
 }
 
 /// The package and the persona that `NAME` or `NAME:AGENT` stands for.

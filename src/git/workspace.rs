@@ -173,7 +173,8 @@ impl Workspace {
 
     pub fn foreign(&self) -> Error {
         Error::new(Code::Conflict, format!("{} is not the workspace that was made there", self.relative))
-            .hint(format!("have its owner move it elsewhere, then: agent-team temporary reconcile {}", self.id))
+            .hint("have its owner move it elsewhere, then: ")
+            .and_command(format!("temporary reconcile {}", self.id))
     }
 
     /// Refuses unless the workspace is ours, whole and on its branch. Returns its head.
@@ -187,7 +188,7 @@ impl Workspace {
             Presence::Missing => "is gone",
         };
         Err(Error::new(Code::WrongState, format!("the workspace {} {fault}", self.relative))
-            .hint(format!("agent-team temporary reconcile {}", self.id)))
+            .hint_command(format!("temporary reconcile {}", self.id)))
     }
 
     fn head_on_branch(&self) -> Result<String> {

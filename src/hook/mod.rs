@@ -67,7 +67,8 @@ fn context(call: &Call, thread: &str) -> Result<String> {
         if error.code == Code::NoLayer {
             return Err(error);
         }
-        let (cause, hint) = (text::cut(&error.message, 1000), error.hint.as_deref().unwrap_or("agent-team doctor"));
+        let error = error.or_hint(|error| error.hint_command("doctor"));
+        let (cause, hint) = (text::cut(&error.message, 1000), error.hint.unwrap_or_default());
         Ok(text::one_line(&format!("agent-team: no onboarding, since {cause}. Tell the user. hint: {hint}"))
             .into_owned())
     })

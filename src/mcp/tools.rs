@@ -112,7 +112,7 @@ impl Tool {
             Err(error) => {
                 let token = format!("{}_ERROR", self.name.split('_').next().unwrap_or_default().to_uppercase());
                 let error = Error { message: text::cut(&error.message, RESULT_LIMIT).into_owned(), ..error };
-                Err(error.refusal(&token, &warnings, &format!("agent-team {} --help", self.name.replace('_', " "))))
+                Err(error.report(&token, &warnings, &self.hint(&error)))
             }
         }
     }
@@ -123,26 +123,23 @@ impl Tool {
                 hosted::require_own_name(call, name, label)?;
             }
         }
-        (self.operation)(call, arguments.into()).map_err(|error| self.explain_flags(error))
+        (self.operation)(call, arguments.into())
     }
 
     /// Refusals speak of flags, so the hint says which argument stands for each.
-    fn explain_flags(&self, error: Error) -> Error {
-        let words = format!("{} {}", error.message, error.hint.as_deref().unwrap_or_default());
-        let flags: Vec<_> = words.split(|c: char| !c.is_ascii_alphanumeric() && c != '-').collect();
+    fn hint(&self, error: &Error) -> String {
         let arguments = self.schema()["properties"].as_object().into_iter().flat_map(|known| known.keys());
-        let pairs = arguments.filter_map(|name| {
+        let pairs = text::list(arguments.filter_map(|name| {
             let own = format!("--{}", name.replace('_', "-"));
-            let flag = flags.iter().find(|flag| **flag == own || own.strip_suffix('s') == Some(**flag))?;
+            let flag = error.flags.iter().find(|flag| **flag == own || own.strip_suffix('s') == Some(flag))?;
             Some(format!("{flag} is the argument {name}"))
-        });
-        let pairs = pairs.collect::<Vec<_>>().join(", ");
-        if pairs.is_empty() {
-            return error;
+        }));
+        match &error.hint {
+            Some(hint) if pairs.is_empty() => hint.to_string(),
+            Some(hint) => format!("{hint} (in {}, {pairs})", self.name),
+            None if pairs.is_empty() => format!("agent-team {} --help", self.name.replace('_', " ")),
+            None => format!("in {}, {pairs}", self.name),
         }
-        let here = format!("in {}, {pairs}", self.name);
-        let hint = error.hint.as_ref().map_or(here.clone(), |hint| format!("{hint} ({here})"));
-        error.hint(hint)
     }
 
     /// Names every unknown, missing or mistyped argument. A misspelt one would otherwise be dropped without a word.

@@ -37,7 +37,7 @@ pub fn relative(path: &str) -> Result<String> {
 
 /// A file or folder that a task may change. It need not exist.
 pub fn write_path(given: &str) -> Result<String> {
-    let path = relative(&text::line("--write-path", given, LIMIT)?).map_err(|error| error.at("--write-path"))?;
+    let path = relative(&text::line("--write-path", given, LIMIT)?).map_err(|error| error.at_flag("--write-path"))?;
     let fault = match [".git", PRIVATE, LAYER].into_iter().find(|reserved| within(&path, reserved)) {
         Some(reserved) => format!("lies in {reserved}, which is reserved"),
         // Brackets are left alone: web frameworks name real folders `[id]`.
@@ -71,7 +71,7 @@ pub fn web_address(flag: &str, given: &str) -> Result<String> {
         Some(authority) if !authority.is_empty() && !authority.contains(char::is_whitespace) => return Ok(address),
         _ => "must be an http or https address with a host",
     };
-    Err(Error::invalid(format!("{flag} {fault}")))
+    Err(Error::flag(flag, fault))
 }
 
 #[cfg(test)]

@@ -82,7 +82,7 @@ pub fn seats(list: &str, custom_roles: &[String]) -> Result<Vec<Seat>> {
         seats.push(custom.map_or_else(|| Seat::named(id), |at| customs.remove(at)));
     }
     seats.append(&mut customs);
-    faults.finish().map_err(|error| error.hint("agent-team roles"))?;
+    faults.finish().map_err(|error| error.hint_command("roles"))?;
     Ok(seats)
 }
 
@@ -102,7 +102,7 @@ impl Team {
             self.seat(seat, lang, now)
         });
         self.require_every_tier(&mut faults);
-        faults.finish().map_err(|error| error.hint("agent-team roles"))?;
+        faults.finish().map_err(|error| error.hint_command("roles"))?;
         Ok(seated)
     }
 
@@ -158,7 +158,7 @@ impl Team {
             return if department.evidence == evidence { Ok(false) } else { Err(refuse("is already deactivated")) };
         }
         if department.threads().next().is_some() {
-            return Err(refuse("still has a session").hint("agent-team session retire --help"));
+            return Err(refuse("still has a session").hint_command("session retire --help"));
         }
         (department.active, department.step, department.updated_at) = (false, Step::Pending, now.date());
         department.failed_from.clear();

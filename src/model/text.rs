@@ -42,7 +42,7 @@ fn checked(flag: &str, value: &str, limit: usize, allowed: &[char]) -> Result<St
         Some(c) => format!("holds the control character U+{:04X}", u32::from(c)),
         None => return Ok(value.to_owned()),
     };
-    Err(Error::invalid(format!("{flag} {fault}")))
+    Err(Error::flag(flag, fault))
 }
 
 fn is_control(c: char) -> bool {

@@ -68,7 +68,7 @@ fn temporary_rules(Snapshot { layer, mut index, .. }: Snapshot, thread: &str) ->
     }
     let rules = project_files::read(&layer, &path)?.ok_or_else(|| {
         Error::new(Code::NotFound, format!("the rule file {path} is missing"))
-            .hint(format!("agent-team temporary show {id}"))
+            .hint_command(format!("temporary show {id}"))
     })?;
     let path = layer.root().join(path);
     let heading = lang.pick(

@@ -106,9 +106,7 @@ pub fn append(call: &Call, request: Append) -> Result<Appended> {
                 "IDEMPOTENCY_CONFLICT | --client-key already logged {}, which says something else",
                 earlier.event_id
             );
-            return Err(
-                Error::new(Code::Conflict, message).hint(format!("agent-team log list --id {}", earlier.event_id))
-            );
+            return Err(Error::new(Code::Conflict, message).hint_command(format!("log list --id {}", earlier.event_id)));
         }
         disk::sync_folder(&layer.path(&layer.names().of(&department, layer.names().logs))?)?;
         return Ok(Appended {
@@ -164,7 +162,7 @@ fn checked(call: &Call, layer: &Layer, given: &Append) -> Result<Event> {
     let department = faults.keep(department.and_then(|name| team.find_active(&name).map(|(name, _)| name)));
     let task = given.task_id.as_deref().filter(|id| id.trim() != PROJECT).map(|id| {
         let mut index = Index::load(layer, &team, Depth::Open)?;
-        index.resolve(id).and_then(|id| index.read(id)).map_err(|error| error.at("--task-id"))
+        index.resolve(id).and_then(|id| index.read(id)).map_err(|error| error.at_flag("--task-id"))
     });
     let task = faults.keep(task.transpose());
     let context = |flag: &str, value: &Option<String>| match text::line_or(flag, value.as_deref(), FIELD, "")? {
@@ -229,7 +227,7 @@ fn pointer(layer: &Layer, given: &str) -> Result<String> {
             None if (7..=64).contains(&commit.len()) && commit.bytes().all(|c| c.is_ascii_hexdigit()) => {
                 project_files::commit(layer, commit)
                     .map(|id| format!("commit:{id}"))
-                    .map_err(|error| error.at("--pointer"))
+                    .map_err(|error| error.at_flag("--pointer"))
             }
             None => Err(error),
         }
@@ -278,7 +276,7 @@ pub fn list(call: &Call, request: List) -> Result<Events> {
     let department = request
         .department
         .as_ref()
-        .and_then(|name| faults.keep(team.find(name).map_err(|error| error.at("--department"))));
+        .and_then(|name| faults.keep(team.find(name).map_err(|error| error.at_flag("--department"))));
     let week = request.week.as_ref().map(|week| week.trim().to_uppercase());
     faults.require(week.as_deref().is_none_or(is_week_name), "--week must look like 2027-W01");
     let task = request.task_id.as_deref().map(|given| match given.trim() {

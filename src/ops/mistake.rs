@@ -69,7 +69,8 @@ fn cited_event(call: &Call, given: &str) -> Result<log::Logged> {
         Some(event) if found.total == 1 => Ok(event),
         Some(_) => Err(Error::invalid(format!("--event: {} event ids end in {id}; give more of the id", found.total))),
         None => Err(Error::new(Code::NotFound, format!("--event: no logged event has the id {id}"))
-            .hint("log the correction first, and cite its id: agent-team log append --help")),
+            .hint("log the correction first, and cite its id: ")
+            .and_command("log append --help")),
     }
 }
 
@@ -104,7 +105,7 @@ pub fn list(call: &Call, request: List) -> Result<Mistakes> {
     let mut mistakes = read(&layer)?;
     if let Some(given) = &request.department {
         let team = layer.team()?;
-        let (name, entry) = team.find(given).map_err(|error| error.at("--department"))?;
+        let (name, entry) = team.find(given).map_err(|error| error.at_flag("--department"))?;
         mistakes.retain(|mistake| mistake.department == name || mistake.department == entry.role_id);
     }
     let total = mistakes.len();

@@ -34,7 +34,8 @@ impl Place {
 pub fn project(start: &Path) -> Result<Place> {
     let missing = |message: String| {
         Error::new(Code::NoLayer, message)
-            .hint("run this inside the project or give --project DIR; to make a layer, see agent-team scaffold --help")
+            .hint("run this inside the project or give --project DIR; to make a layer, see ")
+            .and_command("scaffold --help")
     };
     let start =
         dunce::canonicalize(start).map_err(|error| missing(format!("cannot enter {}: {error}", start.display())))?;

@@ -13,7 +13,9 @@ pub fn for_task(task: &Summary, tasks: &Tasks, frozen: bool) -> Vec<String> {
     let new_work = |rest: &str| step(rest).filter(|_| !frozen);
     // If other work is in the way, the refusal knows what comes first.
     let start = |name: &str| {
-        new_work(name).and_then(|own| tasks.require_startable(task).map_or_else(|error| error.hint, |()| Some(own)))
+        new_work(name).and_then(|own| {
+            tasks.require_startable(task).map_or_else(|error| error.hint.map(|hint| hint.to_string()), |()| Some(own))
+        })
     };
     let complete = match task.is_audit() {
         true => "complete --report REPORT --artifact REPORT --verified TEXT --unverified TEXT --mistake-check TEXT",

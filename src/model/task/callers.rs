@@ -15,7 +15,7 @@ impl Tasks {
         let own = self.open().find(|other| other.temporary.as_ref().is_some_and(|it| is_caller(&it.thread_id)));
         let Some(own) = own.map(|own| own.task_id) else { return Ok(()) };
         Err(Error::new(Code::WrongActor, format!("the temporary session of {own} takes no other task"))
-            .hint(format!("agent-team temporary show {own}")))
+            .hint_command(format!("temporary show {own}")))
     }
 
     fn require_independent(&self, task: &Task, session: &Session) -> Result<()> {
@@ -42,6 +42,7 @@ impl Task {
             identity.session.as_ref().filter(|it| it.tier != Tier::Management && it.department != speaks_for);
         let Some(stranger) = stranger else { return Ok(()) };
         Err(Error::new(Code::WrongActor, format!("the question is for {to}, not for {}", stranger.department))
-            .hint(format!("add what you know instead: agent-team task note {} --text TEXT", self.task_id)))
+            .hint("add what you know instead: ")
+            .and_command(format!("task note {} --text TEXT", self.task_id)))
     }
 }

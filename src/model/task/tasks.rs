@@ -184,7 +184,7 @@ impl Tasks {
             Code::Conflict,
             format!("that would make a cycle, in which each task waits for the next: {chain}"),
         )
-        .hint(format!("agent-team task show {}", cycle[1])))
+        .hint_command(format!("task show {}", cycle[1])))
     }
 
     /// Every guard on claiming or resuming `task` that other tasks or the user decide.
@@ -209,12 +209,12 @@ impl Tasks {
         if let Some(held) = self.claimed(&task.department).find(|held| held.task_id != id) {
             let message =
                 format!("{} is already working on {}, claimed by {}", task.department, held.task_id, held.claimed_by);
-            faults.add(Error::new(Code::Conflict, message).hint(format!("agent-team task show {}", held.task_id)));
+            faults.add(Error::new(Code::Conflict, message).hint_command(format!("task show {}", held.task_id)));
         }
         if let unmet @ [first, ..] = self.unmet(task).as_slice() {
             let waits = text::list(unmet.iter().map(|dependency| dependency.describe(Lang::En)));
             let error = Error::new(Code::Conflict, format!("{id} waits for {waits}"));
-            faults.add(error.hint(format!("agent-team task show {}", first.task_id)));
+            faults.add(error.hint_command(format!("task show {}", first.task_id)));
         }
         // An audit that declares nothing writes only its report, which lies in the layer.
         if task.impact.is_some() || !task.is_audit() {
@@ -234,14 +234,14 @@ impl Tasks {
             let Some(ours) = footprint else {
                 let message = format!("{outsourced} is being outsourced, so {id} must first say what it will change");
                 return Err(Error::new(Code::Conflict, message)
-                    .hint(format!("agent-team task declare-impact {id} --write-path PATH")));
+                    .hint_command(format!("task declare-impact {id} --write-path PATH")));
             };
             if let Some(why) = other.impact.as_ref().and_then(|theirs| ours.clash(theirs)) {
                 return Err(Error::new(
                     Code::Conflict,
                     format!("{id} cannot run beside the outsourced {outsourced}: {why}"),
                 )
-                .hint(format!("agent-team temporary show {outsourced}")));
+                .hint_command(format!("temporary show {outsourced}")));
             }
         }
         Ok(())

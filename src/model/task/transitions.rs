@@ -47,22 +47,24 @@ impl Task {
                 Code::WrongState,
                 format!("{id} is closed ({}{by}) and cannot be {step}", resolution.state),
             )
-            .hint(format!("agent-team task show {}", resolution.replacement_task_id.unwrap_or(id))));
+            .hint_command(format!("task show {}", resolution.replacement_task_id.unwrap_or(id))));
         }
         if states.contains(&state) {
             return Ok(());
         }
         let holder = if state == State::Claimed { format!(" by {}", self.claimed_by) } else { String::new() };
+        let mut words = "";
         let hint = match state {
-            State::Queued if states.contains(&State::Claimed) => format!("agent-team task claim {id}"),
-            _ if state.is_paused() && states.contains(&State::Claimed) => format!("agent-team task resume {id}"),
+            State::Queued if states.contains(&State::Claimed) => format!("task claim {id}"),
+            _ if state.is_paused() && states.contains(&State::Claimed) => format!("task resume {id}"),
             State::Claimed if states == IDLE => {
-                format!("its holder first pauses it, or gives it back: agent-team task release {id}")
+                words = "its holder first pauses it, or gives it back: ";
+                format!("task release {id}")
             }
-            _ => format!("agent-team task show {id}"),
+            _ => format!("task show {id}"),
         };
         let message = format!("{id} is {state}{holder}; only a task that is {} can be {step}", text::list(states));
-        Err(Error::new(Code::WrongState, message).hint(hint))
+        Err(Error::new(Code::WrongState, message).hint(words).and_command(hint))
     }
 
     pub fn require_unfinished(&self, step: &str) -> Result<()> {
@@ -85,13 +87,13 @@ impl Task {
             return Ok(());
         }
         Err(Error::new(Code::WrongState, format!("{} is outsourced, so `temporary` commands move it", self.task_id))
-            .hint(format!("agent-team temporary show {}", self.task_id)))
+            .hint_command(format!("temporary show {}", self.task_id)))
     }
 
     pub fn require_revision(&self, flag: &str, expected: Option<u64>) -> Result<()> {
         let Some(expected) = expected.filter(|expected| *expected != self.revision) else { return Ok(()) };
         let message = format!("{flag} is {expected}, but {} is at revision {}", self.task_id, self.revision);
-        Err(Error::new(Code::Conflict, message).hint(format!("agent-team task show {}", self.task_id)))
+        Err(Error::new(Code::Conflict, message).hint_command(format!("task show {}", self.task_id)))
     }
 
     pub fn claim(&mut self, by: &str) -> Result<()> {
@@ -229,7 +231,7 @@ impl Task {
             return Ok(());
         }
         Err(Error::new(Code::WrongState, format!("{} is not a proposal", self.task_id))
-            .hint(format!("agent-team task show {}", self.task_id)))
+            .hint_command(format!("task show {}", self.task_id)))
     }
 
     pub fn resolve(&mut self, closing: &Closing, replacement: Option<&Task>, now: Moment) -> Result<()> {

@@ -59,7 +59,8 @@ impl Identity {
         };
         let message = format!("{} was replaced and no longer works for {}", session.actor(), session.department);
         Err(Error::new(Code::WrongActor, message)
-            .hint("stop and tell the user; agent-team session show names the successor"))
+            .hint("stop and tell the user; ")
+            .and_command("session show names the successor"))
     }
 }
 
@@ -120,7 +121,8 @@ impl Team {
                 Code::WrongActor,
                 format!("only the lead may do this, and {name} has no registered session"),
             )
-            .hint("once the user has opened it: agent-team session register --department lead --thread-id ID"));
+            .hint("once the user has opened it: ")
+            .and_command("session register --department lead --thread-id ID"));
         };
         let actor = format!("{name}/{thread}");
         let named = label.as_deref().and_then(|label| self.session_named(label));
@@ -136,6 +138,7 @@ impl Team {
             ),
         };
         Err(Error::new(Code::WrongActor, format!("only the lead may do this: {actor} is registered, and {caller}"))
+            .about(flag)
             .hint(format!("{hint}. {takeover}")))
     }
 }

@@ -289,7 +289,7 @@ impl Team {
                 false => format!("{name} ({})", entry.role_id),
             }));
             Error::new(Code::NotFound, format!("there is no department {given:?}; the team has {known}"))
-                .hint("agent-team session show")
+                .hint_command("session show")
         })
     }
 
@@ -299,6 +299,7 @@ impl Team {
             return Ok((name, department));
         }
         Err(Error::new(Code::WrongState, format!("{name} is deactivated"))
-            .hint(format!("if the user wants it back: agent-team scaffold . --add-roles {}", department.role_id)))
+            .hint("if the user wants it back: ")
+            .and_command(format!("scaffold . --add-roles {}", department.role_id)))
     }
 }

@@ -11,7 +11,8 @@ impl Team {
         let Some(session) = self.session(thread) else { return Ok(()) };
         let relation = if session.standing == Standing::Replaced { "an earlier session" } else { "the session" };
         Err(Error::new(Code::Conflict, format!("{thread} is {relation} of {}", session.department))
-            .hint("give the id of a fresh session; agent-team session show lists those on record"))
+            .hint("give the id of a fresh session; ")
+            .and_command("session show lists those on record"))
     }
 }
 
@@ -108,7 +109,7 @@ impl Department {
     pub fn retire(&mut self, receipt: &str, by: &str, at: &Timestamp) -> Result<()> {
         if self.is_lead() {
             return Err(wrong_step("the lead's session can be switched, but not retired")
-                .hint("agent-team session begin-switch --help"));
+                .hint_command("session begin-switch --help"));
         }
         self.require_settled()?;
         require_archive_receipt(receipt, &self.thread_id)?;
@@ -149,7 +150,8 @@ impl Department {
     fn require_settled(&self) -> Result<()> {
         if self.is_switching() {
             return Err(wrong_step(format!("a switch from {} is still open", self.previous_thread_id))
-                .hint("end it with agent-team session finish-switch or agent-team session restore-old"));
+                .hint("end it with agent-team session finish-switch or ")
+                .and_command("session restore-old"));
         }
         if self.step != Step::Registered {
             return Err(
@@ -163,7 +165,7 @@ impl Department {
         if self.is_switching() {
             return Ok(());
         }
-        Err(wrong_step("no switch is open").hint("agent-team session show"))
+        Err(wrong_step("no switch is open").hint_command("session show"))
     }
 
     fn held(&self) -> Error {
@@ -183,7 +185,7 @@ fn require_same(flag: &str, given: Option<&str>, recorded: &str) -> Result<()> {
     match given {
         Some(given) if given != recorded => {
             Err(Error::new(Code::Conflict, format!("{flag} is {given}, but the session on record is {recorded}"))
-                .hint("agent-team session show"))
+                .hint_command("session show"))
         }
         _ => Ok(()),
     }

@@ -69,7 +69,7 @@ impl TryFrom<Task> for Outsourced {
         let id = task.task_id;
         let Some(temp) = task.temporary_executor.take() else {
             let refusal = Error::new(Code::WrongState, format!("{id} is not outsourced"));
-            return Err(refusal.hint(format!("agent-team task show {id}")));
+            return Err(refusal.hint_command(format!("task show {id}")));
         };
         Ok(Self { task, temp: *temp })
     }

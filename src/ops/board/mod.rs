@@ -63,7 +63,10 @@ pub fn page(call: &Call, route: &Route, revision: &str) -> Result<String> {
 /// The page that says why another cannot be shown. It keeps watching, so it gives way once that is mended.
 pub fn refusal(root: &Path, lang: Lang, error: &Error, revision: &str) -> Result<String> {
     let pages = Pages::new(lang, Medium::Live)?;
-    let body = pages.part("refusal", json!({"code": error.code, "message": error.message, "hint": error.hint}))?;
+    let body = pages.part(
+        "refusal",
+        json!({"code": error.code, "message": error.message, "hint": error.hint.as_ref().map(ToString::to_string)}),
+    )?;
     pages.document(&Frame { project: project_name(root), revision, ..Frame::default() }, &[&body])
 }
 

@@ -52,12 +52,15 @@ pub fn demo(_: &Call, request: Request) -> Result<Demo> {
     };
     if !disk::list(&root)?.is_empty() {
         return Err(Error::invalid(format!("{} is not empty", root.display()))
-            .hint("name a new folder, or none: agent-team demo"));
+            .hint("name a new folder, or none: ")
+            .and_command("demo"));
     }
     let root = dunce::canonicalize(&root).map_err(|error| Error::io("enter", &root, error))?;
     if locate::linked_worktree(&root)?.is_some() {
         let message = format!("{} is in a linked worktree, whose layer is never used", root.display());
-        return Err(Error::new(Code::UnsafePath, message).hint("name a folder outside it, or none: agent-team demo"));
+        return Err(Error::new(Code::UnsafePath, message)
+            .hint("name a folder outside it, or none: ")
+            .and_command("demo"));
     }
     let mut demo = Demo { project: root.display().to_string(), steps: Vec::new(), root, lang: request.language };
     story::tell(&mut demo)?;

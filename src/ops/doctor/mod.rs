@@ -105,7 +105,7 @@ pub fn doctor(call: &Call, request: Request) -> Result<Examined> {
 fn examine(layer: &Layer) -> Result<(usize, Vec<Finding>)> {
     let mut findings = Vec::new();
     let mut unreadable = |file: &str, error: Error| {
-        let remedy = error.hint.unwrap_or_else(|| how_to_restore(file));
+        let remedy = error.hint.map_or_else(|| how_to_restore(file), |hint| hint.to_string());
         findings.push(Finding::new(Kind::DamagedRecord, file, error.message, remedy));
     };
     let team = layer.team().map_err(|error| unreadable(layer.names().sessions, error)).ok();

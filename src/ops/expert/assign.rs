@@ -54,7 +54,8 @@ pub fn assign(call: &Call, request: Request) -> Result<Assigned> {
     let evidence = evidence::line_or("--evidence", request.evidence.as_deref(), "")?;
     if evidence.is_empty() {
         return Err(Error::new(Code::NeedsUser, "--evidence is missing: which expert to trust is the user's decision")
-            .hint("show the user what agent-team expert audit reports, ask them, and give their words as --evidence"));
+            .hint("show the user what ")
+            .and_command("expert audit reports, ask them, and give their words as --evidence"));
     }
     // Packages are read before the lock is taken: they can be large.
     let layer = call.layer()?;

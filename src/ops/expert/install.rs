@@ -136,7 +136,7 @@ pub fn update(call: &Call, request: Update) -> Result<Updated> {
     }
     if let Some(name) = request.names.iter().find(|name| wanted.iter().all(|(_, found, _)| found != *name)) {
         let message = format!("agent-team did not install {name:?}, so it knows no source to read again");
-        return Err(Error::new(Code::NotFound, message).hint("agent-team expert list"));
+        return Err(Error::new(Code::NotFound, message).hint_command("expert list"));
     }
     let (mut outcome, is_single) = (Updated::default(), !request.all && wanted.len() == 1);
     for (shelf, name, origin) in wanted {
@@ -154,7 +154,7 @@ pub fn update(call: &Call, request: Update) -> Result<Updated> {
 fn refresh(shelf: &Shelf, name: &str, origin: &Origin) -> Result<Option<Installed>> {
     let stale = |fault: &str| {
         Error::new(Code::NotFound, format!("{}, the source of {name}, {fault}", origin.source.display()))
-            .hint("agent-team expert install PACKAGE, with the folder or archive that now holds it")
+            .hint_command("expert install PACKAGE, with the folder or archive that now holds it")
     };
     if !origin.source.exists() {
         return Err(stale("is gone"));

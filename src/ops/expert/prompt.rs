@@ -42,7 +42,7 @@ fn of_department(call: &Call, given: &str) -> Result<Prompt> {
     let (name, department) = team.find(given)?;
     let pinned::Persona { prompt, max_turns } = pinned::persona(call, &layer, &team, name)?.ok_or_else(|| {
         Error::new(Code::NotFound, format!("{name} uses no expert"))
-            .hint(format!("agent-team onboard --department {}", department.role_id))
+            .hint_command(format!("onboard --department {}", department.role_id))
     })?;
     Ok(Prompt { prompt, max_turns })
 }

@@ -73,7 +73,7 @@ pub fn create(call: &Call, request: &Request, seats: Result<Vec<Seat>>, pinned: 
 fn check_place(root: &Path) -> Result<()> {
     if let Some(project) = root.ancestors().find(|folder| root.starts_with(folder.join("docs")) && has_layer(folder)) {
         let message = format!("{} is within the docs of {}, which has a layer", root.display(), project.display());
-        return Err(Error::new(Code::Conflict, message).hint("agent-team status shows that layer"));
+        return Err(Error::new(Code::Conflict, message).hint_command("status shows that layer"));
     }
     for name in [SPEC, OVERVIEW, PROGRESS, GUIDE] {
         let path = disk::real_path(root, name)?;
@@ -94,7 +94,7 @@ fn plan(root: &Path, request: &Request, seats: Result<Vec<Seat>>) -> Result<Plan
     })?;
     let basis = request.foundation.check(root)?;
     let lang = request.language.unwrap_or_default();
-    let now = Moment::now(request.timezone.as_deref()).map_err(|error| error.at("--timezone"))?;
+    let now = Moment::now(request.timezone.as_deref()).map_err(|error| error.at_flag("--timezone"))?;
     let profile = text::line_or("--profile", request.profile.as_deref(), 500, lang.pick("待确认", "to be confirmed"))?;
     let mut team = Team::new(profile, mode, &now.date());
     let seats = seats.map_err(|error| error.exit(exit::ROLES))?;
@@ -109,7 +109,8 @@ fn has_layer(root: &Path) -> bool {
 
 fn exists(root: &Path) -> Error {
     Error::new(Code::Conflict, format!("{} already exists, and is never replaced", root.join(LAYER).display()))
-        .hint("agent-team status shows it; agent-team scaffold --help shows --add-roles and --upgrade-collaboration")
+        .hint("agent-team status shows it; ")
+        .and_command("scaffold --help shows --add-roles and --upgrade-collaboration")
         .exit(exit::LAYER)
 }
 
@@ -130,7 +131,7 @@ fn in_workshop<T>(root: &Path, work: impl FnOnce() -> Result<T>) -> Result<Optio
     let result = match &lock {
         Ok(None) => {
             return Err(Error::new(Code::Locked, "another scaffold is creating this layer")
-                .hint("agent-team status, once that one has ended")
+                .hint_command("status, once that one has ended")
                 .exit(exit::LOCKED));
         }
         _ if has_layer(root) => Ok(None),

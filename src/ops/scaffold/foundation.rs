@@ -68,7 +68,7 @@ impl FoundationFlags {
                 Err(Error::invalid("the six --foundation-… answers go with --create-minimal-foundation"))
             }
             (Some(file), false) => {
-                check_file(root, file).map(Basis::File).map_err(|error| error.at("--foundation-file"))
+                check_file(root, file).map(Basis::File).map_err(|error| error.at_flag("--foundation-file"))
             }
             (None, true) => self.minimal().map(Basis::Minimal),
             (None, false) => Err(no_foundation(root)),

@@ -39,7 +39,7 @@ fn unusable(error: Error) -> Error {
 /// Gives each seat an active department in an existing layer.
 pub fn add(call: &Call, root: &Path, seats: &[Seat]) -> Result<TeamChanged> {
     if seats.is_empty() {
-        return Err(Error::invalid("--add-roles names no role").hint("agent-team roles").exit(exit::ROLES));
+        return Err(Error::invalid("--add-roles names no role").hint_command("roles").exit(exit::ROLES));
     }
     let mut change = Restaffing::begin(call, root)?;
     let seated = change.team.staff(seats, change.layer.lang, change.now).map_err(|error| error.exit(exit::ROLES))?;
@@ -96,7 +96,8 @@ impl Restaffing {
         let (count, some) = (open.len(), text::list(open.iter().take(5).map(|task| task.task_id)));
         let role = &self.team.departments[name].role_id;
         Err(Error::new(Code::Conflict, format!("{name} has {count} open task(s), such as {some}"))
-            .hint(format!("finish, move or close them first: agent-team task list --open --department {role}")))
+            .hint("finish, move or close them first: ")
+            .and_command(format!("task list --open --department {role}")))
     }
 
     fn member(&self, name: &str) -> Member {

@@ -114,7 +114,7 @@ fn archive_temporary(call: &Call, task: &str, args: &HostArgs) -> Result<Archivi
     let pending = PendingArchive::all(&team, index.tasks()).into_iter().find(|session| session.task_id == Some(id));
     let pending = pending.ok_or_else(|| {
         Error::new(Code::WrongState, format!("{id} is not a temporary task that was cleaned up and has a session"))
-            .hint("agent-team session pending-archives")
+            .hint_command("session pending-archives")
     })?;
     let driver = args.driver(&layer, args.host)?;
     match driver.archive(&pending.thread_id) {
@@ -155,7 +155,7 @@ pub(super) fn archive_replaced(
 ) -> Result<Archiving> {
     let pending =
         replaced_sessions(seat)?.into_iter().find(|session| session.thread_id == thread).ok_or_else(|| {
-            Error::new(Code::Conflict, format!("{thread} no longer awaits archiving")).hint("agent-team session show")
+            Error::new(Code::Conflict, format!("{thread} no longer awaits archiving")).hint_command("session show")
         })?;
     let receipt = match driver.archive(thread) {
         Ok(Some(receipt)) => receipt,

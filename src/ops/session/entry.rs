@@ -38,7 +38,7 @@ pub(super) fn update(
     decide: impl FnOnce(&mut Change, &mut Department) -> Result<()>,
     receipt: impl FnOnce(&str, &Department) -> String,
 ) -> Result<SessionChanged> {
-    change.team.find_active(department).map_err(|error| error.at("--department"))?;
+    change.team.find_active(department).map_err(|error| error.at_flag("--department"))?;
     update_even_if_inactive(change, department, request, decide, receipt)
 }
 

@@ -101,10 +101,12 @@ pub(super) struct Seat {
 impl Seat {
     pub fn take(call: &Call, department: &str) -> Result<Self> {
         let layer = call.layer()?;
-        let role = layer.team()?.find_active(department).map_err(|error| error.at("--department"))?.1.role_id.clone();
+        let role =
+            layer.team()?.find_active(department).map_err(|error| error.at_flag("--department"))?.1.role_id.clone();
         let lock = layer.lock_if_free(&format!("launch-{role}.lock"))?.ok_or_else(|| {
             Error::new(Code::Locked, format!("another command is launching or archiving a session of {role}"))
-                .hint("let it finish; then agent-team session show")
+                .hint("let it finish; then ")
+                .and_command("session show")
         })?;
         let team = layer.team()?;
         let (name, entry) = team.find_active(&role)?;

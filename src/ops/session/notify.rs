@@ -43,7 +43,7 @@ impl Outcome for Notified {
 
 pub fn notify(call: &Call, request: Notify) -> Result<Notified> {
     let Snapshot { layer, team, mut index } = Snapshot::take(call, Depth::Open)?;
-    let (name, entry) = team.find_active(&request.department).map_err(|error| error.at("--department"))?;
+    let (name, entry) = team.find_active(&request.department).map_err(|error| error.at_flag("--department"))?;
     let id = index.resolve(request.task.given())?;
     let message = format!("{id} {}: agent-team task show {id}", index.read(id)?.summary().label(layer.lang));
     let thread = entry.acting_thread().ok_or_else(|| {
@@ -57,7 +57,7 @@ pub fn notify(call: &Call, request: Notify) -> Result<Notified> {
         return Err(Error::new(Code::NeedsUser, cause).hint(by_hand));
     }
     if call.caller.session_ids.iter().any(|own| own == thread) {
-        return Err(Error::invalid(format!("{name} is this session")).hint(format!("agent-team task show {id}")));
+        return Err(Error::invalid(format!("{name} is this session")).hint_command(format!("task show {id}")));
     }
     let recorded = entry.hosts.get(thread).copied();
     if let Some((recorded, given)) = recorded.zip(request.host.host).filter(|(recorded, given)| recorded != given) {

@@ -138,7 +138,7 @@ pub fn retire(call: &Call, request: Retire) -> Result<SessionChanged> {
         let (name, _) = change.team.find(&request.department)?;
         if let Some(held) = change.tasks().claimed(name).next().map(|task| task.task_id) {
             return Err(Error::new(Code::Conflict, format!("it is still working on {held}"))
-                .hint(format!("agent-team task release {held} --reason TEXT")));
+                .hint_command(format!("task release {held} --reason TEXT")));
         }
         let left = change.tasks().open().filter(|task| task.department == name && !task.is(State::Completed)).count();
         if left > 0 {

@@ -133,7 +133,7 @@ pub fn record_archive(call: &Call, request: RecordArchive) -> Result<SessionChan
     let change = Change::begin(call)?;
     let not_pending = || {
         Error::new(Code::NotFound, format!("{thread} is not a session that was taken over and awaits its receipt"))
-            .hint("agent-team session pending-archives gives the command for each")
+            .hint_command("session pending-archives gives the command for each")
     };
     let department = change.team.session(thread).ok_or_else(not_pending)?.department;
     let decide = |change: &mut Change, entry: &mut Department| {

@@ -79,8 +79,7 @@ impl Files {
         let old = self.read(path)?;
         let old_text = old.as_deref().unwrap_or_default();
         let Edited { mut text, loses_words } = edit(old_text).map_err(|error| {
-            let hint = error.hint.clone().unwrap_or_else(|| format!("repair {path}, then run the same command again"));
-            error.at(path).hint(hint)
+            error.at(path).or_hint(|error| error.hint(format!("repair {path}, then run the same command again")))
         })?;
         if text == old_text {
             return Ok(());

@@ -119,7 +119,7 @@ fn amendment(step: &mut Step, given: &Amend, faults: &mut Faults) -> Amendment {
         after: after.and_then(|after| faults.keep(existing_tasks(&mut step.change, "--after", after))),
         department: given.department.as_ref().and_then(|name| {
             let (name, entry) =
-                faults.keep(step.change.team.find_active(name).map_err(|error| error.at("--department")))?;
+                faults.keep(step.change.team.find_active(name).map_err(|error| error.at_flag("--department")))?;
             Some((name.to_owned(), entry.tier()))
         }),
         ..wording

@@ -88,7 +88,8 @@ impl TextArg {
 /// The existing, readable tasks that a repeatable flag names, each once.
 pub(super) fn existing_tasks(change: &mut Change, flag: &str, given: &[String]) -> Result<Vec<TaskId>> {
     let mut faults = Faults::default();
-    let found = faults.each(given, |given| change.task(given).map(|task| task.task_id).map_err(|error| error.at(flag)));
+    let found =
+        faults.each(given, |given| change.task(given).map(|task| task.task_id).map_err(|error| error.at_flag(flag)));
     let mut ids = Vec::new();
     extend_unique(&mut ids, &found);
     faults.finish().map(|()| ids)
@@ -97,7 +98,7 @@ pub(super) fn existing_tasks(change: &mut Change, flag: &str, given: &[String]) 
 /// The department that `--department` names, or else the caller's own.
 pub fn own_department(call: &Call, team: &Team, given: Option<&str>) -> Result<String> {
     if let Some(given) = given {
-        return team.find(given).map(|(name, _)| name.to_owned()).map_err(|error| error.at("--department"));
+        return team.find(given).map(|(name, _)| name.to_owned()).map_err(|error| error.at_flag("--department"));
     }
     let session = team.identify("AGENT_TEAM_ACTOR", None, &call.caller)?.session;
     session

@@ -142,7 +142,7 @@ pub fn supersede(call: &Call, request: Supersede) -> Result<TaskChanged> {
     let closing = closing(&mut step, ResolutionState::Superseded, &request.reason, &request.evidence)?;
     let decide = |step: &mut Step, task: &mut Task, _: &mut Event| {
         let replacement =
-            step.change.task(&request.replacement_task).map_err(|error| error.at("--replacement-task"))?;
+            step.change.task(&request.replacement_task).map_err(|error| error.at_flag("--replacement-task"))?;
         let mut faults = Faults::default();
         faults.keep(task.require_revision("--expected-revision", request.expected_revision));
         faults.keep(

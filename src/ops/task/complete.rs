@@ -93,10 +93,8 @@ pub fn complete(call: &Call, request: Complete) -> Result<TaskChanged> {
             Code::WrongState,
             format!("{} is completed, and its report has changed since", task.task_id),
         )
-        .hint(format!(
-            "for a new verdict the lead sends the audit back: agent-team task rework {} --reason TEXT",
-            task.task_id
-        )));
+        .hint("for a new verdict the lead sends the audit back: ")
+        .and_command(format!("task rework {} --reason TEXT", task.task_id)));
     }
     let completed = step.apply(task, decide, receipt)?;
     step.finish(vec![completed])

@@ -94,7 +94,7 @@ pub fn enqueue(call: &Call, mut request: Enqueue) -> Result<TaskChanged> {
     let old = request
         .replaces
         .as_deref()
-        .map(|old| step.change.task(old).map_err(|error| error.at("--replaces")))
+        .map(|old| step.change.task(old).map_err(|error| error.at_flag("--replaces")))
         .transpose()?;
     let made = match made_before(&mut step, &request.brief, old.as_ref())? {
         Some(task) => Stepped::retry(task),
@@ -163,7 +163,7 @@ fn close_replaced(step: &mut Step, old: Task, new: &Task) -> Result<Stepped> {
         old,
         |step, old, event| {
             (event.action, event.text) = (Action::Supersede.to_string(), closing.reason.clone());
-            old.resolve(&closing, Some(new), step.change.now).map_err(|error| error.at("--replaces"))
+            old.resolve(&closing, Some(new), step.change.now).map_err(|error| error.at_flag("--replaces"))
         },
         resolution_receipt,
     )
@@ -246,7 +246,7 @@ fn made_before(step: &mut Step, brief: &BriefArgs, replaces: Option<&Task>) -> R
         Code::Conflict,
         format!("IDEMPOTENCY_CONFLICT | --client-key already made {other}, from other arguments"),
     )
-    .hint(format!("agent-team task show {other}")))
+    .hint_command(format!("task show {other}")))
 }
 
 fn draft(step: &mut Step, given: &BriefArgs) -> Result<Task> {
@@ -264,10 +264,12 @@ fn draft(step: &mut Step, given: &BriefArgs) -> Result<Task> {
         after: faults.take(existing_tasks(&mut step.change, "--after", &given.after)),
     };
     let client_key = faults.take(limits::CLIENT_KEY.optional(&given.client_key));
-    let subject =
-        given.reviews.as_ref().and_then(|id| faults.keep(step.change.task(id).map_err(|error| error.at("--reviews"))));
+    let subject = given
+        .reviews
+        .as_ref()
+        .and_then(|id| faults.keep(step.change.task(id).map_err(|error| error.at_flag("--reviews"))));
     let change = &step.change;
-    let active = |flag: &str, name: &str| change.team.find_active(name).map_err(|error| error.at(flag));
+    let active = |flag: &str, name: &str| change.team.find_active(name).map_err(|error| error.at_flag(flag));
     let department = faults.keep(active("--department", &given.department));
     let from =
         given.from_department.as_deref().or(step.identity.session.as_ref().map(|session| session.department.as_str()));
@@ -283,7 +285,7 @@ fn draft(step: &mut Step, given: &BriefArgs) -> Result<Task> {
     task.arrival =
         change.tasks().known.values().map(|other| other.arrival.saturating_add(1)).fold(task.arrival, i64::max);
     if let Some(subject) = subject {
-        subject.require_unresolved("reviewed").map_err(|error| error.at("--reviews"))?;
+        subject.require_unresolved("reviewed").map_err(|error| error.at_flag("--reviews"))?;
         if !task.is_audit() {
             return Err(Error::invalid(format!("--reviews needs an audit department, and {name} is not one")));
         }

@@ -32,7 +32,7 @@ pub fn doctor(call: &Call, (): ()) -> Result<Checked> {
     warn_of_damage(call, &strays);
     records.iter().for_each(|damage| faults.add(damaged(&damaged_file(damage), Error::invalid(&damage.cause))));
     let work_mode = faults.take(layer.dispatch()).mode;
-    faults.finish().map_err(|error| error.hint("agent-team doctor"))?;
+    faults.finish().map_err(|error| error.hint_command("doctor"))?;
     Ok(Checked { count: sound.len(), work_mode })
 }
 

@@ -91,7 +91,7 @@ pub fn list(call: &Call, request: List) -> Result<TaskList> {
     let department = request
         .department
         .as_ref()
-        .map(|name| team.find(name).map_err(|error| error.at("--department")))
+        .map(|name| team.find(name).map_err(|error| error.at_flag("--department")))
         .transpose()?;
     tasks.retain(|task| {
         department.is_none_or(|(name, _)| task.department == name)

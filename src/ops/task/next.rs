@@ -97,7 +97,7 @@ fn nothing(call: &Call, tasks: &Tasks, team: &Team, department: &str) -> NextTas
     } else if let Some(task) = agenda.resumable.first() {
         call.warn("TASK_RESUMABLE", format_args!("{0} | agent-team task resume {0}", task.task_id));
     } else if let Some(Err(error)) = agenda.ready.first().map(|task| tasks.require_startable(task)) {
-        call.warn("TASK_NOT_STARTABLE", format_args!("{error} | {}", error.hint.as_deref().unwrap_or_default()));
+        call.warn("TASK_NOT_STARTABLE", format_args!("{error} | {}", error.hint.clone().unwrap_or_default()));
     }
     NextTask::Found { task: None, line: no_tasks(&tasks.damaged) }
 }

@@ -66,8 +66,9 @@ pub fn wait(call: &Call, request: Wait) -> Result<TaskChanged> {
         event.text = faults.take(text::line("--reason", &request.reason, 2000));
         let to = request.addressee.as_deref().map(|given| match given.trim() {
             USER => USER,
-            given => faults
-                .take(step.change.team.find_active(given).map(|(name, _)| name).map_err(|error| error.at("--for"))),
+            given => faults.take(
+                step.change.team.find_active(given).map(|(name, _)| name).map_err(|error| error.at_flag("--for")),
+            ),
         });
         faults.finish()?;
         task.wait(&event.text, to.map(str::to_owned))

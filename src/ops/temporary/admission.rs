@@ -61,7 +61,8 @@ impl ManualArg {
 }
 
 pub(super) fn require_parent(team: &Team, task: &Task, given: Option<&str>) -> Result<()> {
-    let named = given.map(|given| team.find(given).map_err(|error| error.at("--parent-department"))).transpose()?;
+    let named =
+        given.map(|given| team.find(given).map_err(|error| error.at_flag("--parent-department"))).transpose()?;
     match named.filter(|(name, _)| *name != task.department) {
         None => Ok(()),
         Some((name, _)) => {

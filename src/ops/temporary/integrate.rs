@@ -96,7 +96,7 @@ pub fn integrate(call: &Call, request: Integrate) -> Result<TemporaryChanged> {
 fn tester(team: &Team, given: Option<&str>) -> Result<String> {
     let auditors = || team.active().filter(|(_, department)| department.tier() == Tier::Audit);
     let found = match given {
-        Some(given) => Some(team.find_active(given).map_err(|error| error.at("--department"))?),
+        Some(given) => Some(team.find_active(given).map_err(|error| error.at_flag("--department"))?),
         None => auditors().min_by_key(|(_, department)| department.role_id != "test"),
     };
     let found = found.filter(|(_, department)| department.tier() == Tier::Audit).map(|(name, _)| name.to_owned());

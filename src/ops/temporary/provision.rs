@@ -149,7 +149,7 @@ fn require_fit(task: &Task, team: &Team, tasks: &Tasks) -> Result<()> {
     }
     faults.finish().map_err(|error| match error.hint {
         Some(_) => error,
-        None => error.hint(format!("agent-team task show {id}")),
+        None => error.hint_command(format!("task show {id}")),
     })
 }
 
@@ -196,7 +196,7 @@ pub(super) fn build(job: &mut Job, repo: &Repo, via: Via) -> Result<Outsourced> 
             // If this fails too, the journal still says `started`, which leads to the same remedy.
             let _ = fail(job, &error.message);
             let hint = format!("once that is mended: {}", command(job.id(), "reconcile"));
-            Err(Error { hint: error.hint.or(Some(hint)), ..error })
+            Err(error.or_hint(|error| error.hint(hint)))
         }
     }
 }

@@ -83,7 +83,7 @@ fn task_of_receipt(change: &mut Change, receipt: &str) -> Result<Task> {
     match change.index.with_key(Key::Thread(thread))?.as_slice() {
         [id] => change.index.read(*id),
         found => Err(Error::new(Code::NotFound, format!("{} tasks have the temporary session {thread}", found.len()))
-            .hint("agent-team temporary pending-archives")),
+            .hint_command("temporary pending-archives")),
     }
 }
 

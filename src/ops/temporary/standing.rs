@@ -20,14 +20,14 @@ pub(super) struct Objection {
 
 /// An acknowledged audit of this task, with its verdict.
 pub(super) fn acknowledged_audit(change: &mut Change, id: TaskId, named: &str) -> Result<(Task, Verdict)> {
-    let audit = change.task(named).map_err(|error| error.at("--test-task-id"))?;
+    let audit = change.task(named).map_err(|error| error.at_flag("--test-task-id"))?;
     let audit_id = audit.task_id;
     let about_it = audit.pointers.contains(&id.path()) || audit.reviews.as_ref().is_some_and(|it| it.task_id == id);
     let mut faults = Faults::default();
     faults.require(audit.is_audit(), format_args!("{audit_id} is not an audit"));
     faults.require(about_it, format_args!("{audit_id} neither reviews {id} nor has the pointer {}", id.path()));
     faults.keep(audit.require_state("taken as the test", &[State::Acknowledged]));
-    faults.finish().map_err(|error| error.hint(format!("agent-team task show {audit_id}")))?;
+    faults.finish().map_err(|error| error.hint_command(format!("task show {audit_id}")))?;
     let verdict = audit.verdict.clone().ok_or_else(|| redo(&audit, "was completed before reports had a digest"))?;
     Ok((audit, verdict))
 }
