@@ -1,5 +1,5 @@
 //! The one place that reads the environment.
-#![expect(clippy::disallowed_methods, reason = "this module is the door")]
+#![expect(clippy::disallowed_methods, reason = "other modules read the environment through this one")]
 
 use std::path::PathBuf;
 
@@ -14,17 +14,11 @@ pub fn path(name: &str) -> Option<PathBuf> {
     std::env::var_os(name).filter(|value| !value.to_string_lossy().trim().is_empty()).map(PathBuf::from)
 }
 
-/// Expands a leading `~`, which no shell has done for a quoted value or an MCP call.
+/// Expands a leading `~`, because no shell has done that for a quoted value or in an MCP call.
 pub fn expand_home(path: impl Into<PathBuf>) -> PathBuf {
     let path = path.into();
     match path.strip_prefix("~").ok().and_then(|rest| Some(dirs::home_dir()?.join(rest))) {
         Some(expanded) => expanded,
         None => path,
     }
-}
-
-/// Whether a program of this name would be found on `PATH`.
-pub fn is_on_path(program: &str) -> bool {
-    let file = format!("{program}{}", std::env::consts::EXE_SUFFIX);
-    std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).any(|folder| folder.join(&file).is_file())
 }

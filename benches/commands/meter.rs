@@ -2,7 +2,6 @@
 
 use std::ffi::OsStr;
 use std::io::Write;
-use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -58,8 +57,7 @@ pub fn measure(pass: Pass, command: Command, input: &str, codes: &[i32]) -> Ran 
 pub fn clean(program: impl AsRef<OsStr>) -> Command {
     let path = std::env::var_os("PATH").unwrap_or_default();
     // By a bare name a peer would be searched for, and started with fork, on the clock. Ours never is.
-    let found = std::env::split_paths(&path).map(|folder| folder.join(program.as_ref())).find(|file| file.is_file());
-    let mut command = Command::new(found.as_deref().map_or(program.as_ref(), Path::as_os_str));
+    let mut command = Command::new(which::which(&program).unwrap_or_else(|_| program.as_ref().into()));
     command.env_clear().env("PATH", path);
     command
 }
@@ -82,13 +80,9 @@ pub fn probe_memory(command: &[String]) {
     let status = Command::new(&command[0]).args(&command[1..]).status().unwrap();
     #[cfg(unix)]
     {
-        #[expect(unsafe_code, reason = "std has no getrusage; the struct is plain data that the call fills")]
-        let usage = unsafe {
-            let mut usage = std::mem::zeroed::<libc::rusage>();
-            libc::getrusage(libc::RUSAGE_CHILDREN, &raw mut usage);
-            usage
-        };
-        eprintln!("\n{}", usage.ru_maxrss / if cfg!(target_os = "macos") { 1024 } else { 1 });
+        use nix::sys::resource::{UsageWho, getrusage};
+        let peak = getrusage(UsageWho::RUSAGE_CHILDREN).unwrap().max_rss();
+        eprintln!("\n{}", peak / if cfg!(target_os = "macos") { 1024 } else { 1 });
     }
     std::process::exit(status.code().unwrap_or(1));
 }

@@ -70,19 +70,17 @@ impl Board {
 
     /// Starts the program that `BROWSER` names, or else the system's own.
     pub fn open_in_browser(&self, call: &Call) {
-        let system = match std::env::consts::OS {
-            "macos" => "open",
-            "windows" => "explorer",
-            _ => "xdg-open",
+        let url = &self.address.url;
+        let (program, started) = match env::path("BROWSER") {
+            // On macOS, `open::with` would take this for the name of an application, not of a program.
+            Some(program) => {
+                let child = Command::new(&program).arg(url).stdin(Stdio::null()).stdout(Stdio::null()).spawn();
+                (program, child.map(|mut child| drop(std::thread::spawn(move || child.wait()))))
+            }
+            None => ("a browser".into(), open::that_detached(url)),
         };
-        let program = env::path("BROWSER").unwrap_or_else(|| system.into());
-        let mut command = Command::new(&program);
-        match command.arg(&self.address.url).stdin(Stdio::null()).stdout(Stdio::null()).spawn() {
-            Ok(mut child) => drop(std::thread::spawn(move || child.wait())),
-            Err(error) => call.warn(
-                "BOARD_NOT_OPENED",
-                format_args!("cannot start {}: {error} | open {} yourself", program.display(), self.address.url),
-            ),
+        if let Err(error) = started {
+            call.warn("BOARD_NOT_OPENED", format!("cannot start {}: {error} | open {url} yourself", program.display()));
         }
     }
 

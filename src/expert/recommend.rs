@@ -104,8 +104,7 @@ pub fn rank(cards: Vec<Card>, question: &str) -> Vec<Match> {
     let weights: Vec<_> = cards.iter().map(weigh).collect();
     let rarity = |at: usize| {
         let holders = weights.iter().filter(|row| row[at].is_some()).count();
-        // With `f64::ln`, every command would load the system's maths library.
-        libm::log(1.0 + cards.len() as f64 / holders.max(1) as f64)
+        (1.0 + cards.len() as f64 / holders.max(1) as f64).ln()
     };
     let rarities: Vec<_> = (0..terms.len()).map(rarity).collect();
     let mut matches = Vec::new();

@@ -5,6 +5,9 @@ use std::fs::{self, File, OpenOptions};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
+#[cfg(unix)]
+use rustix::fs::OFlags;
+
 use super::fault;
 use crate::error::{Code, Error, Result};
 use crate::model::endings;
@@ -16,7 +19,10 @@ pub const RECORD_LIMIT: u64 = 4 << 20;
 pub fn open(path: &Path, options: &mut OpenOptions) -> io::Result<(File, fs::Metadata)> {
     let not_regular = || io::Error::other("it is a link or not a regular file");
     #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::custom_flags(options, libc::O_NOFOLLOW | libc::O_NONBLOCK);
+    std::os::unix::fs::OpenOptionsExt::custom_flags(
+        options,
+        (OFlags::NOFOLLOW | OFlags::NONBLOCK).bits().cast_signed(),
+    );
     #[cfg(not(unix))]
     if path.is_symlink() {
         return Err(not_regular());
@@ -65,11 +71,9 @@ fn too_large(limit: u64) -> io::Error {
 }
 
 /// UTF-8 text without its byte-order mark.
-#[expect(unsafe_code, reason = "the standard library's check takes a quarter of the time of reading a Chinese record")]
 pub fn decode(bytes: Vec<u8>) -> Result<String> {
-    simdutf8::basic::from_utf8(&bytes).map_err(|_| Error::new(Code::Damaged, "it is not UTF-8; save it as UTF-8"))?;
-    // SAFETY: the bytes have just been checked.
-    let mut text = unsafe { String::from_utf8_unchecked(bytes) };
+    let mut text =
+        String::from_utf8(bytes).map_err(|_| Error::new(Code::Damaged, "it is not UTF-8; save it as UTF-8"))?;
     if text.starts_with(endings::BOM) {
         text.remove(0);
     }

@@ -5,6 +5,8 @@ use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
+#[cfg(unix)]
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 
 use super::Driver;
@@ -163,17 +165,6 @@ impl<'a> Process<'a> {
         }
         self.status()
     }
-
-    /// A host's launcher passes this signal on to the real program, which a kill would leave running.
-    #[cfg(unix)]
-    #[expect(unsafe_code, reason = "the standard library can only kill")]
-    fn terminate(&mut self) {
-        if let Ok(id) = libc::pid_t::try_from(self.child.id()) {
-            // SAFETY: the call takes no pointer, and the id is that of our child, which is not yet reaped.
-            unsafe { libc::kill(id, libc::SIGTERM) };
-            self.wait(GRACE);
-        }
-    }
 }
 
 impl Drop for Process<'_> {
@@ -181,8 +172,11 @@ impl Drop for Process<'_> {
         if self.left_running || self.status().is_some() {
             return;
         }
+        // A host's launcher passes SIGTERM on to the real program, which a kill would leave running.
         #[cfg(unix)]
-        self.terminate();
+        if kill_process(Pid::from_child(&self.child), Signal::TERM).is_ok() {
+            self.wait(GRACE);
+        }
         let _ = self.child.kill();
         let _ = self.child.wait();
     }

@@ -3,8 +3,8 @@
 use super::Demo;
 use super::story::{LEAD, checked};
 use crate::error::Result;
+use crate::git;
 use crate::store::disk;
-use crate::{env, git};
 
 /// The demo's commits are nobody's, so the user's name, hooks and signing key stay out of them.
 const SETTINGS: [(&str, &str); 4] = [
@@ -15,7 +15,7 @@ const SETTINGS: [(&str, &str); 4] = [
 ];
 
 pub fn tell(demo: &mut Demo) -> Result<()> {
-    if !env::is_on_path("git") {
+    if which::which("git").is_err() {
         demo.say(
             "外包需要 git，而这里没有安装，所以跳过。",
             "Outsourcing needs git, which is not installed, so it is skipped.",

@@ -84,7 +84,7 @@ pub fn setup(call: &Call, request: Request) -> Result<SetUp> {
         for piece in &pieces {
             faults.keep(piece.install(&mut files, lang));
         }
-        if !env::is_on_path(PROGRAM) {
+        if which::which(PROGRAM).is_err() {
             call.warn("SETUP_NOT_ON_PATH", "the host will look for agent-team on PATH, where it is not; put it there");
         }
     }
