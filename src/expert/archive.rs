@@ -9,9 +9,10 @@ use std::path::Path;
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, DateTime, System, ZipArchive, ZipWriter};
 
+use super::files::{Budget, DEPTH_LIMIT, ENTRY_LIMIT, File, SIZE_LIMIT, Tree};
 use super::finding::Finding;
 use super::manifest;
-use super::tree::{self, Budget, ENTRY_LIMIT, File, SIZE_LIMIT, Tree};
+use super::path;
 use crate::error::{Code, Error, Result};
 use crate::store::disk;
 
@@ -94,7 +95,7 @@ impl Entries {
             Finding::unreadable(&String::from_utf8_lossy(name), "the name is not UTF-8; unpack it and give the folder")
         })?;
         let climbs = name.split(['/', '\\']).any(|part| part == "..");
-        let path = tree::resolve("", name).filter(|_| !climbs).ok_or_else(|| Finding::outside(name, "the entry"))?;
+        let path = path::resolve("", name).filter(|_| !climbs).ok_or_else(|| Finding::outside(name, "the entry"))?;
         self.budget.spend(&path, size)?;
         Ok(path)
     }
@@ -113,7 +114,7 @@ impl Entries {
     /// A symbolic link's target starts at the link's folder, a hard link's at the archive's root.
     fn link(&mut self, path: String, target: &[u8], symbolic: bool) -> Result<(), Finding> {
         let folder = path.rsplit_once('/').filter(|_| symbolic).map_or("", |(folder, _)| folder);
-        let target = tree::resolve(folder, &String::from_utf8_lossy(target));
+        let target = path::resolve(folder, &String::from_utf8_lossy(target));
         let target = target.ok_or_else(|| Finding::outside(&path, "the link"))?;
         self.links.push((path, target));
         Ok(())
@@ -138,10 +139,10 @@ impl Entries {
     /// Puts a copy of its target in each link's place. A link to a link waits for the next round.
     fn copy_links(&mut self, links: &[(String, String)]) -> Result<(), Finding> {
         let mut waiting: Vec<_> = links.iter().collect();
-        for _ in 0..tree::DEPTH_LIMIT {
+        for _ in 0..DEPTH_LIMIT {
             let unresolved: BTreeSet<&str> = waiting.iter().map(|(path, _)| path.as_str()).collect();
             for link @ (path, target) in std::mem::take(&mut waiting) {
-                let prefix = tree::join(target, "");
+                let prefix = path::join(target, "");
                 let holds_link = unresolved.range(prefix.as_str()..).next().is_some_and(|at| at.starts_with(&prefix));
                 let mut copies = Tree::default();
                 if !holds_link {
@@ -165,7 +166,7 @@ impl Entries {
 
     /// The folder of the archive that is the package.
     fn top(&self) -> Result<String, Finding> {
-        let has_manifest = |folder: &str| manifest::PLACES.iter().any(|at| self.files.has(&tree::join(folder, at)));
+        let has_manifest = |folder: &str| manifest::PLACES.iter().any(|at| self.files.has(&path::join(folder, at)));
         let folders: BTreeSet<_> = self.files.0.keys().filter_map(|path| Some(path.split_once('/')?.0)).collect();
         let packages: Vec<_> = folders.into_iter().filter(|folder| has_manifest(folder)).collect();
         match packages[..] {
@@ -187,7 +188,7 @@ pub fn zip(files: &Tree, top: &str) -> Result<Vec<u8>> {
             .last_modified_time(DateTime::DEFAULT)
             .system(System::Unix)
             .unix_permissions(if file.executable { 0o755 } else { 0o644 });
-        writer.start_file(tree::join(top, path), options).map_err(|error| failed(&error))?;
+        writer.start_file(path::join(top, path), options).map_err(|error| failed(&error))?;
         writer.write_all(&file.bytes()?).map_err(|error| failed(&error))?;
     }
     Ok(writer.finish().map_err(|error| failed(&error))?.into_inner())

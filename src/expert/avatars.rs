@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::document::Document;
 use super::manifest::{self, CATEGORIES, Kind, Localized};
 use super::package::Person;
-use super::{Package, tree, visible};
+use super::{Package, path, visible};
 use crate::model::{Lang, text};
 
 const TEAM_STYLE: &str = "consistent art style with warm lighting and soft shadows,";
@@ -23,7 +23,7 @@ pub struct Image {
 /// One image for an agent; for a team, the group and then each person.
 pub fn images(package: &Package) -> Vec<Image> {
     let image = |declared: &str, default: String, agent: Option<&Person>, prompt: String| {
-        let file = tree::resolve("", declared).filter(|file| !file.is_empty()).unwrap_or(default);
+        let file = path::resolve("", declared).filter(|file| !file.is_empty()).unwrap_or(default);
         let (present, agent) = (package.files.has(&file), agent.map(|person| person.id.clone()));
         Image { file, agent, present, prompt: visible::line(&prompt) }
     };

@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
+use super::files::Tree;
 use super::manifest::{self, Localized};
-use super::tree::Tree;
 use crate::error::{Error, Result};
 use crate::model::front_matter;
 

@@ -5,8 +5,9 @@ use std::path::Path;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
+use super::files::Tree;
 use super::finding::{Finding, Findings};
-use super::tree::{self, Tree};
+use super::path;
 use crate::error::{Error, Result};
 use crate::model::{Lang, paths, words};
 use crate::store::disk;
@@ -120,6 +121,18 @@ pub fn member_name(member: &Value) -> Localized {
     Localized::read(&member["name"]).or(|| Localized::read(&member["displayName"]))
 }
 
+/// Whether a package or an agent may be called `name`.
+pub fn is_slug(name: &str) -> bool {
+    let allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
+    name.len() >= 2 && name.chars().all(allowed) && !name.starts_with('-') && !name.ends_with('-')
+}
+
+/// `text` as an id of `a-z`, `0-9` and `-`. It may be empty.
+pub fn slug(text: &str) -> String {
+    let lower = text.to_lowercase();
+    lower.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-")
+}
+
 pub fn parse_object(text: &str) -> Result<Value> {
     // The cause is serde's for a syntax error only: for a wrong type it would quote the value.
     match crate::model::json::parse(text)? {
@@ -201,7 +214,7 @@ impl Manifest {
 
     /// The paths under `key`, as the tree spells them.
     pub fn paths(&self, key: &str) -> Vec<String> {
-        strings(&self.json[key]).into_iter().filter_map(|path| tree::resolve("", path)).collect()
+        strings(&self.json[key]).into_iter().filter_map(|path| path::resolve("", path)).collect()
     }
 
     /// Every avatar that is declared, each once.
@@ -236,7 +249,7 @@ impl Manifest {
         }
         let keys = ["agents", "skills", "rules", "mcpServers", "hooks", "commands"];
         let values = keys.iter().map(|key| &self.json[key]).chain([&self.json["dependencies"]["mcpServers"]]);
-        for path in values.flat_map(strings).chain(self.avatars()).filter(|path| tree::resolve("", path).is_none()) {
+        for path in values.flat_map(strings).chain(self.avatars()).filter(|path| path::resolve("", path).is_none()) {
             findings.0.push(Finding::outside(self.file, format_args!("the path {path:?}")));
         }
         let listed = self.members().iter().map(|member| text(&member["id"]));

@@ -7,9 +7,10 @@ use serde::Serialize;
 
 use super::archive;
 use super::document::{Document, Skill};
+use super::files::Tree;
 use super::finding::{Finding, Findings};
 use super::manifest::{self, Kind, Localized, Manifest};
-use super::tree::{self, Tree};
+use super::path;
 use crate::error::{Code, Error, Result};
 use crate::model::{Lang, text};
 
@@ -158,8 +159,8 @@ impl Package {
 
     pub fn skills(&self) -> impl Iterator<Item = Result<Skill>> {
         self.skill_folders().into_iter().map(|folder| {
-            let document = Document::read(&self.files, &tree::join(&folder, SKILL_FILE))?;
-            let name = if folder.is_empty() { &self.name } else { tree::file_name(&folder) }.to_owned();
+            let document = Document::read(&self.files, &path::join(&folder, SKILL_FILE))?;
+            let name = if folder.is_empty() { &self.name } else { path::file_name(&folder) }.to_owned();
             Ok(Skill { name, folder, document })
         })
     }
@@ -167,22 +168,22 @@ impl Package {
     /// Every rule, in file-name order, whether or not it applies.
     pub fn rules(&self) -> impl Iterator<Item = Result<Document>> {
         let names = self.files.below("rules").map(|(name, _)| name).filter(|name| stem(name).is_some());
-        names.map(|name| Document::read(&self.files, &tree::join("rules", name)))
+        names.map(|name| Document::read(&self.files, &path::join("rules", name)))
     }
 }
 
 /// The name of a visible Markdown file, without `.md`.
 pub fn stem(path: &str) -> Option<&str> {
-    tree::file_name(path).strip_suffix(".md").filter(|stem| !stem.is_empty() && !stem.starts_with('.'))
+    path::file_name(path).strip_suffix(".md").filter(|stem| !stem.is_empty() && !stem.starts_with('.'))
 }
 
 /// `folder` if it is a skill, or else the skills directly in it.
 pub fn skills_at(files: &Tree, folder: &str) -> Vec<String> {
-    if files.has(&tree::join(folder, SKILL_FILE)) {
+    if files.has(&path::join(folder, SKILL_FILE)) {
         return vec![folder.to_owned()];
     }
     let inner = files.below(folder).filter_map(|(path, _)| path.split_once('/'));
-    inner.filter(|(_, rest)| *rest == SKILL_FILE).map(|(name, _)| tree::join(folder, name)).collect()
+    inner.filter(|(_, rest)| *rest == SKILL_FILE).map(|(name, _)| path::join(folder, name)).collect()
 }
 
 /// Each Agent ID with its file. Of two files with one stem, that in `agents/` counts.
@@ -190,7 +191,7 @@ fn agent_files(files: &Tree, manifest: &Manifest) -> BTreeMap<String, String> {
     let mut found = BTreeMap::new();
     for declared in manifest.paths("agents").iter().map(String::as_str).chain(["agents"]) {
         let inner = files.below(declared).filter(|(name, _)| !name.contains('/'));
-        let inner = inner.map(|(name, _)| tree::join(declared, name));
+        let inner = inner.map(|(name, _)| path::join(declared, name));
         for file in inner.chain(files.has(declared).then(|| declared.to_owned())) {
             found.extend(stem(&file).map(|id| (id.to_owned(), file.clone())));
         }

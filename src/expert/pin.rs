@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use super::Package;
 use super::audit::{self, Redactions};
+use super::files::Tree;
 use super::manifest::PLACES;
-use super::tree::{self, Tree};
+use super::path;
 use crate::error::{Error, Result};
 use crate::model::team::PinnedExpert;
 use crate::model::{Lang, json, paths};
@@ -80,6 +81,6 @@ fn needed_files(package: &Package) -> Result<Tree> {
     };
     let is_barred = |path: &str| NEVER_PINNED.iter().any(|top| paths::within_exactly(path, top));
     let is_document = |path: &str| documents.iter().any(|document| document.file == path);
-    let is_public = |path: &str| tree::is_shareable(path) && !path.starts_with('.');
+    let is_public = |path: &str| path::is_shareable(path) && !path.starts_with('.');
     Ok(package.files.only(|path| is_public(path) && (is_document(path) || (is_needed(path) && !is_barred(path)))))
 }

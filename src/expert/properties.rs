@@ -4,9 +4,10 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
 use super::document::Document;
+use super::files::Tree;
 use super::manifest::PLACES;
+use super::path;
 use super::prompt::{self, Part};
-use super::tree::{self, Tree};
 use super::{Package, audit, avatars, card, recommend, validate};
 use crate::model::Lang;
 
@@ -23,7 +24,7 @@ proptest! {
 
     #[test]
     fn a_resolved_path_stays_within_the_package(path in r"[a./\\:C]{0,12}") {
-        if let Some(resolved) = tree::resolve("a", &path).filter(|resolved| !resolved.is_empty()) {
+        if let Some(resolved) = path::resolve("a", &path).filter(|resolved| !resolved.is_empty()) {
             prop_assert!(resolved.split('/').all(|part| !matches!(part, "" | "." | "..") && !part.contains('\\')));
         }
     }

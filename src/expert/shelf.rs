@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::files::{CREATED_BY, ORIGIN, Tree};
 use super::manifest::Manifest;
-use super::tree::{CREATED_BY, ORIGIN, Tree};
 use super::{Package, workbuddy};
 use crate::clock::Moment;
 use crate::env;

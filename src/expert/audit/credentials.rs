@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use crate::expert::tree;
+use crate::expert::path::is_key_file;
+use crate::model::endings;
 
 /// What stands in a copy for a credential.
 pub const REDACTED: &str = "REDACTED";
@@ -20,13 +21,11 @@ const PREFIXES: &str =
 const STAND_INS: &str = "your|xxx|***|...|example|placeholder|changeme|todo|environ|env.|redacted|${|{{";
 const QUOTES: [char; 3] = ['"', '\'', '`'];
 
-/// Whether a file of this name exists to hold secrets.
-pub fn is_key_file(path: &str) -> bool {
-    let name = tree::file_name(path).to_lowercase();
-    let is_sample = [".example", ".sample", ".template"].iter().any(|ending| name.ends_with(ending));
-    let known = [".netrc", ".npmrc", ".pypirc", "id_rsa", "id_ed25519", "credentials", "credentials.json"];
-    let by_ending = [".env", ".pem", ".key", ".p12", ".pfx"].iter().any(|ending| name.ends_with(ending));
-    !is_sample && (by_ending || name.starts_with(".env.") || known.contains(&&*name))
+/// A file's text, unless it is binary. A stray byte does not exempt a document from the audit.
+pub fn readable(path: &str, bytes: &[u8]) -> Option<String> {
+    let is_binary =
+        (bytes.starts_with(b"%PDF-") || bytes.iter().take(4096).any(|byte| *byte == 0)) && !path.ends_with(".md");
+    (!is_binary).then(|| endings::plain(bytes))
 }
 
 pub fn is_configuration(path: &str) -> bool {

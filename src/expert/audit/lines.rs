@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use regex_lite::Regex;
 
-use super::Notes;
 use super::credentials::is_configuration;
+use super::notes::Notes;
 use super::secrets::Secrets;
 use crate::expert::visible::is_invisible;
 use crate::model::text;

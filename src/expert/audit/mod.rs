@@ -2,65 +2,33 @@
 
 mod credentials;
 mod lines;
+mod notes;
 mod redact;
 mod secrets;
 mod servers;
 
 use std::path::Path;
 
-use serde::Serialize;
-
-pub use self::credentials::is_key_file;
-pub use self::redact::{Redactions, redact};
+use self::credentials::readable;
+use self::notes::Notes;
+pub use self::notes::{CHECKS, Note};
+pub use self::redact::{Redactions, redact, shipped_secrets};
 use self::secrets::Secrets;
 use super::document::Scope;
+use super::files::{DOWNLOADED_AT, File, ORIGIN};
 use super::library::BY_PATH;
 use super::manifest;
+use super::path::{self, is_key_file};
 use super::shelf::Origin;
-use super::tree::{self, DOWNLOADED_AT, File, ORIGIN, Tree};
 use super::{Package, prompt, visible};
 use crate::error::Result;
-use crate::model::{endings, text};
-
-/// Each check's id, side and subject.
-pub const CHECKS: [(&str, &str, &str); 13] = [
-    ("AUD-01", "injection", "injected text"),
-    ("AUD-02", "injection", "commands and prohibitions"),
-    ("AUD-03", "injection", "external addresses"),
-    ("AUD-04", "injection", "instructions to send data"),
-    ("AUD-05", "injection", "overriding or hiding"),
-    ("AUD-06", "injection", "hidden characters"),
-    ("AUD-07", "capability", "skills"),
-    ("AUD-08", "capability", "scripts and binaries"),
-    ("AUD-09", "capability", "downloads and installs"),
-    ("AUD-10", "capability", "keys and secrets"),
-    ("AUD-11", "capability", "MCP servers and connectors"),
-    ("AUD-12", "capability", "hooks, commands and tools"),
-    ("AUD-13", "origin", "origin"),
-];
+use crate::model::text;
 
 const SCRIPTS: [&str; 19] = [
     "sh", "bash", "zsh", "py", "js", "mjs", "cjs", "ts", "rb", "pl", "php", "ps1", "bat", "cmd", "vbs", "lua", "r",
     "scpt", "command",
 ];
 const BINARIES: [&str; 10] = ["exe", "dll", "so", "dylib", "jar", "wasm", "node", "pyc", "whl", "msi"];
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub struct Note {
-    pub rule: &'static str,
-    pub file: String,
-    pub line: Option<usize>,
-    pub message: String,
-}
-
-#[derive(Default)]
-struct Notes(Vec<Note>);
-
-impl Notes {
-    fn add(&mut self, rule: &'static str, file: &str, line: Option<usize>, message: impl Into<String>) {
-        self.0.push(Note { rule, file: file.to_owned(), line, message: message.into() });
-    }
-}
 
 /// Every note, by check, file and line. `source` says where the package was found.
 pub fn audit(package: &Package, source: &str) -> Result<Vec<Note>> {
@@ -97,27 +65,6 @@ fn collect(package: &Package, source: &str, patterns: &lines::Patterns) -> Resul
     notes.0.sort();
     notes.0.dedup();
     Ok(notes.0)
-}
-
-/// The files and lines at which `files` ship what looks like a real credential.
-pub fn shipped_secrets(files: &Tree) -> Result<Vec<(String, usize)>> {
-    let mut places = Vec::new();
-    for (path, file) in &files.0 {
-        let bytes = file.bytes()?;
-        for (line, number) in readable(path, &bytes).unwrap_or_default().lines().zip(1_usize..) {
-            if !credentials::shipped(path, line).is_empty() || credentials::is_private_key(line) {
-                places.push((path.clone(), number));
-            }
-        }
-    }
-    Ok(places)
-}
-
-/// A file's text, unless it is binary. A stray byte does not exempt a document from the audit.
-fn readable(path: &str, bytes: &[u8]) -> Option<String> {
-    let is_binary =
-        (bytes.starts_with(b"%PDF-") || bytes.iter().take(4096).any(|byte| *byte == 0)) && !path.ends_with(".md");
-    (!is_binary).then(|| endings::plain(bytes))
 }
 
 fn injected(package: &Package, secrets: &Secrets, notes: &mut Notes) {
@@ -175,7 +122,7 @@ fn program(path: &str, file: &File, bytes: &[u8], notes: &mut Notes) {
         "binary"
     } else if SCRIPTS.contains(&&*extension) || bytes.starts_with(b"#!") {
         "script"
-    } else if on_path || (file.executable && extension.is_empty() && !tree::file_name(path).starts_with('.')) {
+    } else if on_path || (file.executable && extension.is_empty() && !path::file_name(path).starts_with('.')) {
         "program"
     } else {
         return;
@@ -187,7 +134,7 @@ fn program(path: &str, file: &File, bytes: &[u8], notes: &mut Notes) {
 fn extensions(package: &Package, notes: &mut Notes) {
     for (folder, what) in [("hooks", "hook"), ("commands", "command")] {
         for (name, _) in package.files.below(folder) {
-            notes.add("AUD-12", &tree::join(folder, name), None, what);
+            notes.add("AUD-12", &path::join(folder, name), None, what);
         }
     }
     if package.files.has(".lsp.json") {

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::credentials::{self, REDACTED, is_configuration, is_key_file};
-use super::readable;
+use super::credentials::{self, REDACTED, is_configuration, readable};
 use crate::error::Result;
+use crate::expert::files::{File, Tree};
 use crate::expert::manifest::PLACES;
-use crate::expert::tree::{File, Tree};
+use crate::expert::path::is_key_file;
 use crate::expert::visible;
 use crate::model::text;
 
@@ -32,6 +32,20 @@ impl Redactions {
         (!parts.is_empty())
             .then(|| visible::line(&format!("credentials are not copied | {} | {advice}", parts.join(" | "))))
     }
+}
+
+/// The files and lines at which `files` ship what looks like a real credential.
+pub fn shipped_secrets(files: &Tree) -> Result<Vec<(String, usize)>> {
+    let mut places = Vec::new();
+    for (path, file) in &files.0 {
+        let bytes = file.bytes()?;
+        for (line, number) in readable(path, &bytes).unwrap_or_default().lines().zip(1_usize..) {
+            if !credentials::shipped(path, line).is_empty() || credentials::is_private_key(line) {
+                places.push((path.clone(), number));
+            }
+        }
+    }
+    Ok(places)
 }
 
 /// Drops the key files and the configurations that hold a credential, since any of their values may be another.

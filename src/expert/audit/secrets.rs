@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use regex_lite::{Captures, Regex};
 
-use super::credentials::{self, is_key_file, is_literal, is_mixed};
+use super::credentials::{self, is_literal, is_mixed};
+use crate::expert::path::is_key_file;
 use crate::model::text;
 
 const HIDDEN: &str = "[hidden]";

@@ -2,13 +2,14 @@
 
 use serde_json::Value;
 
+use super::lines;
+use super::notes::Notes;
 use super::secrets::Secrets;
-use super::{Notes, lines};
 use crate::expert::manifest::{self, PLACES};
-use crate::expert::tree;
+use crate::expert::path;
 
 pub fn check(path: &str, content: &str, secrets: &mut Secrets, notes: &mut Notes) {
-    let name = tree::file_name(path);
+    let name = path::file_name(path);
     let is_for_servers = name.contains("mcp") && name.ends_with(".json");
     if !is_for_servers && !PLACES.contains(&path) {
         return;

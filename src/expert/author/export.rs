@@ -7,8 +7,9 @@ use serde_json::Map;
 use super::{Blueprint, LEAD_TURNS, LeadBody, MemberBody, Persona, Phase, RosterRow, lead_id, with_reporting};
 use crate::error::Result;
 use crate::expert::document::{DEFAULT_TURNS, Scope};
+use crate::expert::files::Tree;
 use crate::expert::manifest::{GAP, Kind, Localized};
-use crate::expert::tree::{self, Tree};
+use crate::expert::path;
 use crate::expert::{Package, prompt};
 use crate::model::role::{CustomRole, Role, Tier};
 use crate::model::team::Department;
@@ -120,7 +121,7 @@ fn persona(team: &str, lang: Lang, source: &Source, body: &str, files: &mut Tree
         }
         skills.extend(copy_skills(package, agent, files)?);
         for path in copy_resources(package, files)? {
-            let moved = tree::join(&package.name, path);
+            let moved = path::join(&package.name, path);
             sections.push(lang.pick(format!("上文的 {path} 在 {moved}。"), format!("The {path} above is at {moved}.")));
         }
         if source.experts.len() == 1 && !person.profession.is_empty() {
@@ -157,7 +158,7 @@ fn copy_skills(package: &Package, agent: &str, files: &mut Tree) -> Result<Vec<S
         let namesake = files.get(&format!("skills/{}/SKILL.md", skill.name)).map(|file| file.text()).transpose()?;
         let is_taken = namesake.is_some_and(|other| other.text != skill.document.whole());
         let name = if is_taken { format!("{}-{}", package.name, skill.name) } else { skill.name.clone() };
-        files.graft(&tree::join("skills", &name), &package.files, &skill.folder);
+        files.graft(&path::join("skills", &name), &package.files, &skill.folder);
         preloaded.extend(prompt::is_preloaded(&skill, &wanted).then_some(name));
     }
     Ok(preloaded)
@@ -179,7 +180,7 @@ fn copy_resources<'a>(package: &'a Package, files: &mut Tree) -> Result<Vec<&'a 
             _ if path.to_lowercase().starts_with("license") => format!("license/{}/{path}", package.name),
             Some(other) if other.bytes()? != file.bytes()? => {
                 moved.push(path.as_str());
-                tree::join(&package.name, path)
+                path::join(&package.name, path)
             }
             _ => path.clone(),
         };

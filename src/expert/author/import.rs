@@ -5,10 +5,10 @@ use std::path::Path;
 
 use crate::error::{Code, Error, Result};
 use crate::expert::document::Document;
-use crate::expert::manifest::Manifest;
+use crate::expert::files::Tree;
+use crate::expert::manifest::{Manifest, is_slug, slug};
 use crate::expert::package::{SKILL_FILE, skills_at, stem};
-use crate::expert::tree::{self, Tree};
-use crate::expert::{audit, validate};
+use crate::expert::path;
 
 /// The folders under which a plugin, and each host's project, keep `agents/` and `skills/`.
 const HOMES: [&str; 6] = ["", ".claude", ".codebuddy", ".workbuddy", ".agents", ".codex"];
@@ -29,30 +29,30 @@ pub fn read(project: &Path) -> Result<Imported> {
     let part = |folder: &str| match project.join(folder) {
         path if path.is_dir() => {
             let files = Tree::read_part(&path, project).map_err(|finding| Error::from(finding).at(path.display()))?;
-            Ok(files.only(|path| tree::is_shareable(path) && !audit::is_key_file(path)))
+            Ok(files.only(|path| path::is_shareable(path) && !path::is_key_file(path)))
         }
         _ => Ok::<_, Error>(Tree::default()),
     };
     let mut imported = Imported { manifest: Manifest::from_folder(project)?, ..Imported::default() };
     for home in HOMES {
-        let agents = part(&tree::join(home, "agents"))?;
+        let agents = part(&path::join(home, "agents"))?;
         for (file, name) in agents.0.keys().filter_map(|file| Some((file, stem(file)?))) {
             if !name.eq_ignore_ascii_case("readme") {
                 imported.add_agent(name, Document::read(&agents, file)?);
             }
         }
-        let skills = part(&tree::join(home, "skills"))?;
+        let skills = part(&path::join(home, "skills"))?;
         for name in skills_at(&skills, "") {
             // Several hosts often hold copies of one skill.
-            if !imported.files.has_folder(&tree::join("skills", &name)) && !name.is_empty() {
-                imported.files.graft(&tree::join("skills", &name), &skills, &name);
+            if !imported.files.has_folder(&path::join("skills", &name)) && !name.is_empty() {
+                imported.files.graft(&path::join("skills", &name), &skills, &name);
             }
         }
     }
     if project.join(SKILL_FILE).is_file() {
         let real = dunce::canonicalize(project).map_err(|error| Error::io("find", project, error))?;
         let name = real.file_name().unwrap_or_default().to_string_lossy();
-        imported.files.graft(&tree::join("skills", &name), &part("")?, "");
+        imported.files.graft(&path::join("skills", &name), &part("")?, "");
     }
     imported.files.graft("rules", &part("rules")?.only(|path| stem(path).is_some()), "");
     if imported.agents.is_empty() && !imported.files.has_folder("skills") {
@@ -70,7 +70,7 @@ impl Imported {
         if self.agents.values().any(|known| known.body() == document.body()) {
             return;
         }
-        let base = Some(super::slug(name)).filter(|id| validate::is_slug(id)).unwrap_or_else(|| "agent".to_owned());
+        let base = Some(slug(name)).filter(|id| is_slug(id)).unwrap_or_else(|| "agent".to_owned());
         let numbered = (2..).map(|number| format!("{base}-{number}"));
         let id = std::iter::once(base.clone()).chain(numbered).find(|id| !self.agents.contains_key(id));
         self.agents.insert(id.expect("the numbers do not run out"), document);

@@ -8,9 +8,9 @@ use minijinja::value::Serde;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
+use super::files::Tree;
 use super::manifest::{Kind, Localized, PLACES};
 use super::package::{SETTINGS, skills_at};
-use super::tree::Tree;
 use crate::model::{Lang, endings, json};
 
 /// The turns that a lead needs to see a whole workflow through.
@@ -221,12 +221,6 @@ fn with_reporting(body: &str, lang: Lang) -> String {
         "## Reporting\nWhen you are done, send your whole result to the lead with SendMessage. Contact no other member.",
     );
     if body.contains("SendMessage") { body.to_owned() } else { format!("{}\n\n{duty}", body.trim_end()) }
-}
-
-/// `text` as an id of `a-z`, `0-9` and `-`. It may be empty.
-pub fn slug(text: &str) -> String {
-    let lower = text.to_lowercase();
-    lower.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-")
 }
 
 fn lead_id(name: &str) -> String {

@@ -6,7 +6,7 @@ use super::import::{self, Imported};
 use super::{Blueprint, LEAD_TURNS, LeadBody, MemberBody, Persona, Phase, RosterRow, lead_id, with_reporting};
 use crate::error::Result;
 use crate::expert::document::Document;
-use crate::expert::manifest::{GAP, Kind, Localized};
+use crate::expert::manifest::{GAP, Kind, Localized, slug};
 use crate::model::{Lang, text};
 
 pub struct Starter<'a> {
@@ -64,7 +64,7 @@ impl Starter<'_> {
 
     /// Takes out the imported agent that is meant to be the entry, if there is one.
     fn imported_entry(&self, imported: &mut Imported) -> Option<(String, Document)> {
-        let named = imported.manifest.as_ref().map(|manifest| super::slug(manifest.text("agentName")));
+        let named = imported.manifest.as_ref().map(|manifest| slug(manifest.text("agentName")));
         let only = imported.agents.keys().next().filter(|_| self.kind == Kind::Agent && imported.agents.len() == 1);
         let usual = if self.kind == Kind::Team { lead_id(self.name) } else { self.name.to_owned() };
         let candidates = [named, only.cloned(), Some(usual)];

@@ -3,9 +3,10 @@
 use imagesize::ImageType;
 
 use crate::expert::Package;
+use crate::expert::files::File;
 use crate::expert::finding::Findings;
 use crate::expert::manifest::{CATEGORIES, Kind, Localized, items};
-use crate::expert::tree::{self, File};
+use crate::expert::path;
 
 const AVATAR_BYTES: u64 = 512_000;
 
@@ -45,7 +46,7 @@ pub fn check(package: &Package, findings: &mut Findings) {
         findings.require(name.en == profession.en, "DSP-10", file, "profession.en differs from displayName.en");
     }
     for path in manifest.avatars() {
-        match tree::resolve("", path).and_then(|path| package.files.get(&path)) {
+        match path::resolve("", path).and_then(|path| package.files.get(&path)) {
             Some(image) => avatar(path, image, findings),
             None => findings.add("AVA-01", path, "the avatar is declared but missing"),
         }

@@ -4,14 +4,14 @@ use serde_json::Value;
 
 use crate::expert::Package;
 use crate::expert::finding::Findings;
-use crate::expert::manifest::Manifest;
+use crate::expert::manifest::{Manifest, is_slug};
 use crate::expert::package::{SKILL_FILE, skills_at};
-use crate::expert::tree;
+use crate::expert::path;
 
 pub fn check(package: &Package, findings: &mut Findings) {
     let (manifest, files, name) = (&package.manifest, &package.files, &package.name);
     let file = manifest.file;
-    findings.require(super::is_slug(name), "MAN-02", file, format_args!("the name is {name:?}"));
+    findings.require(is_slug(name), "MAN-02", file, format_args!("the name is {name:?}"));
     let version = &manifest.json["version"];
     findings.require(!manifest.text("version").is_empty() || version.is_number(), "MAN-03", file, "version is missing");
     findings.require(!manifest.text("description").is_empty(), "MAN-03", file, "description is missing");
@@ -36,7 +36,7 @@ pub fn check(package: &Package, findings: &mut Findings) {
     for path in manifest.paths("skills") {
         // One string may name the folder of all skills; an item of a list names one skill.
         let holds_several = manifest.json["skills"].is_string() && !skills_at(files, &path).is_empty();
-        let found = holds_several || files.has(&tree::join(&path, SKILL_FILE));
+        let found = holds_several || files.has(&path::join(&path, SKILL_FILE));
         findings.require(found, "MAN-11", file, format_args!("skills names {path}, which has no {SKILL_FILE}"));
     }
     match &manifest.json["plugin"] {

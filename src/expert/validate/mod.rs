@@ -69,9 +69,3 @@ fn layout(package: &Package, findings: &mut Findings) {
         findings.require(!had_bom, "PKG-08", file, "the file starts with a byte-order mark");
     }
 }
-
-/// Whether a package or an agent may be called `name`.
-pub fn is_slug(name: &str) -> bool {
-    let allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
-    name.len() >= 2 && name.chars().all(allowed) && !name.starts_with('-') && !name.ends_with('-')
-}

@@ -9,9 +9,10 @@ use super::{command, given_path, open_nearest, shown};
 use crate::error::{Code, Error, Faults, Result};
 use crate::expert::author::starter::Starter;
 use crate::expert::avatars::{self, Image};
+use crate::expert::files::Tree;
 use crate::expert::finding::Severity;
-use crate::expert::manifest::{CATEGORIES, Kind};
-use crate::expert::tree::{self, Tree};
+use crate::expert::manifest::{CATEGORIES, Kind, is_slug};
+use crate::expert::path;
 use crate::expert::{Package, archive, audit, validate, visible};
 use crate::model::managed::Markers;
 use crate::model::text::{self, receipt};
@@ -52,7 +53,7 @@ pub struct Started {
 }
 
 pub(super) fn require_slug(what: &str, name: &str) -> Result<()> {
-    match validate::is_slug(name) && name.len() <= 64 {
+    match is_slug(name) && name.len() <= 64 {
         true => Ok(()),
         false => {
             Err(Error::invalid(format!("{what} {name:?} must be 2 to 64 of a-z, 0-9 and -, with no - at either end")))
@@ -206,7 +207,7 @@ pub fn pack(call: &Call, request: Pack) -> Result<Packed> {
     }
     let real = dunce::canonicalize(&path).unwrap_or_else(|_| path.clone());
     let is_output = |file: &str| file == zip_name || file.starts_with("dist/") || package.path.join(file) == real;
-    let is_packed = |file: &str| tree::is_shareable(file) && !audit::is_key_file(file) && !is_output(file);
+    let is_packed = |file: &str| path::is_shareable(file) && !path::is_key_file(file) && !is_output(file);
     let files = package.files.only(is_packed);
     check_packed(&package, &files, request.allow_secrets)?;
     let bytes = archive::zip(&files, name)?;

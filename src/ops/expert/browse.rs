@@ -8,7 +8,7 @@ use crate::expert::card::{Card, TEAM_COST};
 use crate::expert::manifest::{Kind, Localized};
 use crate::expert::package::Person;
 use crate::expert::recommend::{self, Match};
-use crate::expert::{Package, library, tree, visible};
+use crate::expert::{Package, library, path, visible};
 use crate::model::Lang;
 use crate::model::text::{self, receipt};
 use crate::ops::{Call, Outcome};
@@ -85,7 +85,7 @@ pub fn show(call: &Call, request: Show) -> Result<Shown> {
         card,
         agent: members.remove(0),
         members,
-        skills: package.skill_folders().iter().map(|folder| tree::file_name(folder).to_owned()).collect(),
+        skills: package.skill_folders().iter().map(|folder| path::file_name(folder).to_owned()).collect(),
         cost_warning: (package.kind == Kind::Team).then_some(TEAM_COST),
         language: request.language,
     })

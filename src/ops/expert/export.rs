@@ -8,8 +8,8 @@ use super::author::{require_slug, require_valid};
 use super::{command, given_path, pinned, shown};
 use crate::error::{Code, Error, Result};
 use crate::expert::author::export::{self, Source};
-use crate::expert::tree::Tree;
-use crate::expert::{Package, audit, author};
+use crate::expert::files::Tree;
+use crate::expert::{Package, audit, manifest};
 use crate::model::endings;
 use crate::model::managed::{DOCUMENT, TEAM_RULES};
 use crate::model::team::{Department, Team};
@@ -45,7 +45,7 @@ pub fn export(call: &Call, request: Request) -> Result<Exported> {
     }
     let what =
         if request.name.is_some() { "--name" } else { "the name made from the folder's Latin letters and digits" };
-    let name = request.name.unwrap_or_else(|| author::slug(&path.file_name().unwrap_or_default().to_string_lossy()));
+    let name = request.name.unwrap_or_else(|| manifest::slug(&path.file_name().unwrap_or_default().to_string_lossy()));
     require_slug(what, &name).map_err(|error| error.hint("add --name, such as --name project-team"))?;
     let mut sources = Vec::new();
     for (folder, department) in team.active() {

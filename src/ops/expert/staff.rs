@@ -6,11 +6,11 @@ use crate::clock::Moment;
 use crate::error::{Code, Error, Faults, Result};
 use crate::expert::author::export::{PROVENANCE, Provenance};
 use crate::expert::card::TEAM_COST;
-use crate::expert::manifest::Kind;
+use crate::expert::files::Tree;
+use crate::expert::manifest::{Kind, slug};
 use crate::expert::package::Person;
 use crate::expert::pin::{Consent, Pin};
-use crate::expert::tree::Tree;
-use crate::expert::{Package, author, library, visible};
+use crate::expert::{Package, library, visible};
 use crate::model::managed::TEAM_RULES;
 use crate::model::role::{LEAD, Role, Tier};
 use crate::model::staffing::{self, Seat};
@@ -105,7 +105,7 @@ fn member_seat(package: &Package, person: &Person, audits: bool, lang: Lang, tak
         return Ok(seat);
     }
     let short = |text: &str, length: usize| text.chars().take(length).collect::<String>().trim().to_owned();
-    let (base, number) = (short(&author::slug(&person.id), 32), taken.len());
+    let (base, number) = (short(&slug(&person.id), 32), taken.len());
     let ids = [base.clone(), format!("{base}-expert"), format!("member-{number}")];
     let folder = |text: &str| short(&visible::line(text).replace(|c| "/\\:*?\"<>|`[]".contains(c), " "), 30);
     let (profession, name) = (folder(person.profession.get(lang)), folder(person.name.get(lang)));

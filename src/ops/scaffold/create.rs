@@ -7,7 +7,7 @@ use super::receipt::{Created, Member, Scaffolded};
 use super::{Request, exit, target};
 use crate::clock::Moment;
 use crate::error::{Code, Error, Result};
-use crate::expert::tree::Tree;
+use crate::expert::files::Tree;
 use crate::model::dispatch::Dispatch;
 use crate::model::lang::{DISPATCH, LAYER, in_project};
 use crate::model::protocol::Protocol;

@@ -15,7 +15,7 @@ pub use self::team::add;
 use super::Call;
 use crate::env;
 use crate::error::{Code, Error, Result};
-use crate::expert::tree::Tree;
+use crate::expert::files::Tree;
 use crate::model::lang::LAYER;
 use crate::model::team::Mode;
 use crate::model::{Lang, staffing, text};

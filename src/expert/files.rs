@@ -10,6 +10,7 @@ use std::sync::Arc;
 use sha2::{Digest, Sha256};
 
 use super::finding::Finding;
+use super::path::{is_key_file, is_litter, join, resolve};
 use crate::error::{Code, Error, Result};
 use crate::model::{endings, ids};
 use crate::store::disk;
@@ -190,7 +191,7 @@ impl Tree {
             let (parent, name) = path.rsplit_once('/').unwrap_or(("", path));
             let target = disk::make_folders(folder, parent)?.join(name);
             disk::create(&target, file.bytes()?)?;
-            if super::audit::is_key_file(path) {
+            if is_key_file(path) {
                 disk::set_mode(&target, Some(0o600))?;
             } else if file.executable {
                 // Whoever may read it may run it, which follows the umask.
@@ -290,44 +291,6 @@ impl Walk {
         self.tree.0.insert(path, file);
         Ok(())
     }
-}
-
-pub fn join(folder: &str, path: &str) -> String {
-    if folder.is_empty() { path.to_owned() } else { format!("{folder}/{path}") }
-}
-
-pub fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
-}
-
-/// Where `path` leads from `folder`, or `None` if that is outside the package. The package itself is `""`.
-pub fn resolve(folder: &str, path: &str) -> Option<String> {
-    let on_a_drive = matches!(path.as_bytes(), [letter, b':', ..] if letter.is_ascii_alphabetic());
-    if path.starts_with(['/', '\\']) || path.starts_with("~/") || on_a_drive {
-        return None;
-    }
-    let mut parts = Vec::new();
-    for part in folder.split('/').chain(path.split(['/', '\\'])) {
-        match part {
-            "" | "." => {}
-            ".." => drop(parts.pop()?),
-            _ => parts.push(part),
-        }
-    }
-    Some(parts.join("/"))
-}
-
-/// What a file manager or an interpreter leaves behind.
-pub fn is_litter(path: &str) -> bool {
-    path.split('/')
-        .any(|part| matches!(part, "__MACOSX" | "__pycache__" | ".DS_Store" | "Thumbs.db") || part.starts_with("._"))
-}
-
-/// Whether a file is part of what an author hands on: hidden files, `.env` among them, and downloads are not.
-pub fn is_shareable(path: &str) -> bool {
-    let rest = [".codebuddy-plugin/", ".workbuddy-plugin/"].iter().find_map(|top| path.strip_prefix(top));
-    let private = rest.unwrap_or(path).split('/').any(|part| part.starts_with('.') || part == "node_modules");
-    path == ".mcp.json" || !(private || is_litter(path))
 }
 
 #[cfg(unix)]
