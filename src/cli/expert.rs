@@ -10,9 +10,9 @@ use crate::ops::expert::{assign, author, browse, check, export, install, prompt}
 #[command(defer = true)]
 pub enum Command {
     /// List the experts in the library and in WorkBuddy's marketplaces
-    List(browse::List),
+    List(browse::ListExperts),
     /// Show an expert's card: names, profession, tags, prompts and members
-    Show(browse::Show),
+    Show(browse::ShowExpert),
     /// Rank the installed experts that fit a question
     Recommend(browse::Recommend),
     /// Report what a package injects, what it can do and where it came from; nothing is run or fetched
@@ -20,7 +20,7 @@ pub enum Command {
     /// Add a package to the library, or to WorkBuddy; it need only load
     Install(install::Install),
     /// Install experts again from their sources; no department changes
-    Update(install::Update),
+    Update(install::UpdateExperts),
     /// Take an expert out of the library, or out of WorkBuddy
     Remove(install::Remove),
     /// Have a department work as an expert, pinned in the layer (lead, with the user's word)

@@ -9,8 +9,8 @@ use std::path::Path;
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, DateTime, System, ZipArchive, ZipWriter};
 
-use super::files::{Budget, DEPTH_LIMIT, ENTRY_LIMIT, File, SIZE_LIMIT, Tree};
-use super::finding::Finding;
+use super::files::{DEPTH_LIMIT, ENTRY_LIMIT, File, FileSet, SIZE_LIMIT, Usage};
+use super::finding::{self, PackageFinding};
 use super::manifest;
 use super::path;
 use crate::error::{Code, Error, Result};
@@ -20,34 +20,34 @@ use crate::store::disk;
 const OVERHEAD: u64 = 4096 * ENTRY_LIMIT as u64;
 
 /// Reads an archive that has the package at its root or under one folder. Its first bytes tell its kind.
-pub fn read(path: &Path) -> Result<Tree, Finding> {
+pub fn read(path: &Path) -> Result<FileSet, PackageFinding> {
     let (file, found) = disk::open(path, fs::File::options().read(true)).map_err(damaged)?;
     if found.len() > SIZE_LIMIT + OVERHEAD {
-        return Err(Finding::unreadable(".", format!("the archive passes the limit of {} MiB", SIZE_LIMIT >> 20)));
+        return Err(finding::unreadable(".", format!("the archive passes the limit of {} MiB", SIZE_LIMIT >> 20)));
     }
-    let (mut source, mut entries) = (BufReader::new(file), Entries::default());
+    let (mut source, mut entries) = (BufReader::new(file), ArchiveReader::default());
     match source.fill_buf().map_err(damaged)? {
         [b'P', b'K', ..] => entries.read_zip(source)?,
         [0x1f, 0x8b, ..] => entries.read_tar(source)?,
-        _ => return Err(Finding::unreadable(".", "the file is neither a .zip nor a .tar.gz archive")),
+        _ => return Err(finding::unreadable(".", "the file is neither a .zip nor a .tar.gz archive")),
     }
-    entries.into_tree()
+    entries.into_files()
 }
 
-fn damaged(cause: impl std::fmt::Display) -> Finding {
-    Finding::unreadable(".", format!("the archive cannot be read: {cause}"))
+fn damaged(cause: impl std::fmt::Display) -> PackageFinding {
+    finding::unreadable(".", format!("the archive cannot be read: {cause}"))
 }
 
 #[derive(Default)]
-struct Entries {
-    budget: Budget,
-    files: Tree,
+struct ArchiveReader {
+    usage: Usage,
+    files: FileSet,
     /// Each link's path, and its target's within the archive.
     links: Vec<(String, String)>,
 }
 
-impl Entries {
-    fn read_zip(&mut self, source: BufReader<fs::File>) -> Result<(), Finding> {
+impl ArchiveReader {
+    fn read_zip(&mut self, source: BufReader<fs::File>) -> Result<(), PackageFinding> {
         let mut archive = ZipArchive::new(source).map_err(damaged)?;
         if archive.has_duplicate_names() {
             return Err(damaged("two entries have the same name"));
@@ -70,7 +70,7 @@ impl Entries {
         Ok(())
     }
 
-    fn read_tar(&mut self, source: BufReader<fs::File>) -> Result<(), Finding> {
+    fn read_tar(&mut self, source: BufReader<fs::File>) -> Result<(), PackageFinding> {
         let inflated = flate2::bufread::MultiGzDecoder::new(source).take(SIZE_LIMIT + OVERHEAD);
         let mut archive = tar::Archive::new(inflated);
         for entry in archive.entries().map_err(damaged)? {
@@ -83,24 +83,24 @@ impl Entries {
                 let executable = entry.header().mode().is_ok_and(|mode| mode & 0o100 != 0);
                 self.file(path, File::new(disk::read_limited(entry, size, size).map_err(damaged)?, executable))?;
             } else if !kind.is_dir() && !kind.is_pax_global_extensions() {
-                return Err(Finding::unreadable(&path, "it is neither a file nor a folder"));
+                return Err(finding::unreadable(&path, "it is neither a file nor a folder"));
             }
         }
         // The checksum is at the very end.
         std::io::copy(&mut archive.into_inner(), &mut std::io::sink()).map(drop).map_err(damaged)
     }
 
-    fn admit(&mut self, name: &[u8], size: u64) -> Result<String, Finding> {
+    fn admit(&mut self, name: &[u8], size: u64) -> Result<String, PackageFinding> {
         let name = str::from_utf8(name).map_err(|_| {
-            Finding::unreadable(&String::from_utf8_lossy(name), "the name is not UTF-8; unpack it and give the folder")
+            finding::unreadable(&String::from_utf8_lossy(name), "the name is not UTF-8; unpack it and give the folder")
         })?;
         let climbs = name.split(['/', '\\']).any(|part| part == "..");
-        let path = path::resolve("", name).filter(|_| !climbs).ok_or_else(|| Finding::outside(name, "the entry"))?;
-        self.budget.spend(&path, size)?;
+        let path = path::resolve("", name).filter(|_| !climbs).ok_or_else(|| finding::outside(name, "the entry"))?;
+        self.usage.count(&path, size)?;
         Ok(path)
     }
 
-    fn file(&mut self, path: String, file: File) -> Result<(), Finding> {
+    fn file(&mut self, path: String, file: File) -> Result<(), PackageFinding> {
         if path.split('/').any(|part| matches!(part, "__MACOSX" | ".git")) {
             return Ok(());
         }
@@ -112,60 +112,60 @@ impl Entries {
     }
 
     /// A symbolic link's target starts at the link's folder, a hard link's at the archive's root.
-    fn link(&mut self, path: String, target: &[u8], symbolic: bool) -> Result<(), Finding> {
+    fn link(&mut self, path: String, target: &[u8], symbolic: bool) -> Result<(), PackageFinding> {
         let folder = path.rsplit_once('/').filter(|_| symbolic).map_or("", |(folder, _)| folder);
         let target = path::resolve(folder, &String::from_utf8_lossy(target));
-        let target = target.ok_or_else(|| Finding::outside(&path, "the link"))?;
+        let target = target.ok_or_else(|| finding::outside(&path, "the link"))?;
         self.links.push((path, target));
         Ok(())
     }
 
-    fn into_tree(mut self) -> Result<Tree, Finding> {
+    fn into_files(mut self) -> Result<FileSet, PackageFinding> {
         let links = std::mem::take(&mut self.links);
         self.copy_links(&links)?;
         let top = self.top()?;
         let within = |path: &str| top.is_empty() || crate::model::paths::within_exactly(path, &top);
         if let Some((path, _)) = links.iter().find(|(_, target)| !within(target)) {
-            return Err(Finding::outside(path, "the link"));
+            return Err(finding::outside(path, "the link"));
         }
-        let mut tree = Tree::default();
-        tree.graft("", &self.files, &top);
-        match tree.0.keys().find(|path| tree.has_folder(path)) {
+        let mut files = FileSet::default();
+        files.copy_folder("", &self.files, &top);
+        match files.0.keys().find(|path| files.has_folder(path)) {
             Some(path) => Err(damaged(format!("{path} is both a file and a folder"))),
-            None => Ok(tree),
+            None => Ok(files),
         }
     }
 
     /// Puts a copy of its target in each link's place. A link to a link waits for the next round.
-    fn copy_links(&mut self, links: &[(String, String)]) -> Result<(), Finding> {
+    fn copy_links(&mut self, links: &[(String, String)]) -> Result<(), PackageFinding> {
         let mut waiting: Vec<_> = links.iter().collect();
         for _ in 0..DEPTH_LIMIT {
             let unresolved: BTreeSet<&str> = waiting.iter().map(|(path, _)| path.as_str()).collect();
             for link @ (path, target) in std::mem::take(&mut waiting) {
                 let prefix = path::join(target, "");
                 let holds_link = unresolved.range(prefix.as_str()..).next().is_some_and(|at| at.starts_with(&prefix));
-                let mut copies = Tree::default();
+                let mut copies = FileSet::default();
                 if !holds_link {
                     copies.0.extend(self.files.get(target).map(|file| (path.clone(), file.clone())));
-                    copies.graft(path, &self.files, target);
+                    copies.copy_folder(path, &self.files, target);
                 }
                 if copies.0.is_empty() {
                     waiting.push(link);
                 }
                 for (path, file) in copies.0 {
-                    self.budget.spend(&path, file.size)?;
+                    self.usage.count(&path, file.size)?;
                     self.file(path, file)?;
                 }
             }
         }
         match waiting.first() {
-            Some((path, _)) => Err(Finding::new("PKG-03", path, "the link leads nowhere, or in a circle")),
+            Some((path, _)) => Err(PackageFinding::new("PKG-03", path, "the link leads nowhere, or in a circle")),
             None => Ok(()),
         }
     }
 
     /// The folder of the archive that is the package.
-    fn top(&self) -> Result<String, Finding> {
+    fn top(&self) -> Result<String, PackageFinding> {
         let has_manifest = |folder: &str| manifest::PLACES.iter().any(|at| self.files.has(&path::join(folder, at)));
         let folders: BTreeSet<_> = self.files.0.keys().filter_map(|path| Some(path.split_once('/')?.0)).collect();
         let packages: Vec<_> = folders.into_iter().filter(|folder| has_manifest(folder)).collect();
@@ -173,13 +173,13 @@ impl Entries {
             _ if has_manifest("") => Ok(String::new()),
             [] => Ok(String::new()),
             [folder] => Ok(folder.to_owned()),
-            _ => Err(Finding::unreadable(".", format!("the archive holds several packages: {}", packages.join(", ")))),
+            _ => Err(finding::unreadable(".", format!("the archive holds several packages: {}", packages.join(", ")))),
         }
     }
 }
 
 /// A zip with every file under `top`. The same names, contents and executable bits give the same bytes.
-pub fn zip(files: &Tree, top: &str) -> Result<Vec<u8>> {
+pub fn zip(files: &FileSet, top: &str) -> Result<Vec<u8>> {
     let failed = |error: &dyn std::fmt::Display| Error::new(Code::Io, format!("cannot build the zip: {error}"));
     let mut writer = ZipWriter::new(Cursor::new(Vec::new()));
     for (path, file) in &files.0 {

@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use super::document::Document;
-use super::manifest::{self, CATEGORIES, Kind, Localized};
+use super::document::MarkdownFile;
+use super::manifest::{self, CATEGORIES, ExpertType, Localized};
 use super::package::Person;
 use super::{Package, path, visible};
 use crate::model::{Lang, text};
@@ -28,7 +28,7 @@ pub fn images(package: &Package) -> Vec<Image> {
         Image { file, agent, present, prompt: visible::line(&prompt) }
     };
     let (people, own) = (package.people(), package.manifest.text("avatar"));
-    if package.kind == Kind::Agent {
+    if package.kind == ExpertType::Agent {
         return vec![image(own, "avatars/expert.png".into(), people.first(), portrait(package, &people[0]))];
     }
     let portraits = people.iter().map(|person| {
@@ -40,7 +40,7 @@ pub fn images(package: &Package) -> Vec<Image> {
 
 fn portrait(package: &Package, person: &Person) -> String {
     let agent = &package.agents[&person.id];
-    let style = if package.kind == Kind::Team { format!(" {TEAM_STYLE}") } else { String::new() };
+    let style = if package.kind == ExpertType::Team { format!(" {TEAM_STYLE}") } else { String::new() };
     let title = agent.body().lines().find_map(|line| line.strip_prefix("# ")).unwrap_or_default();
     let abilities = points(agent, &["核心能力", "abilities", "capabilities", "strengths"]);
     let habits =
@@ -91,7 +91,7 @@ fn background(package: &Package) -> String {
 }
 
 /// The first points of a section, without their list marks.
-fn points<'a>(agent: &'a Document, headings: &[&str]) -> Vec<&'a str> {
+fn points<'a>(agent: &'a MarkdownFile, headings: &[&str]) -> Vec<&'a str> {
     let lines = agent.section(headings).into_iter().filter(|line| !line.starts_with(['|', '`']));
     lines.map(|line| line.trim_start_matches(|c: char| c.is_ascii_digit() || "#-*.、) ".contains(c))).take(3).collect()
 }

@@ -4,13 +4,13 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::manifest::{self, Kind, Localized, Manifest};
+use super::manifest::{self, ExpertType, Localized, Manifest};
 use crate::model::Lang;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Card {
     pub name: String,
-    pub kind: Kind,
+    pub kind: ExpertType,
     pub version: String,
     /// `library`, `workbuddy/<marketplace>`, or `path` for a package that is not installed.
     pub source: String,

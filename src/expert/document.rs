@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::files::Tree;
+use super::files::FileSet;
 use super::manifest::{self, Localized};
 use crate::error::{Error, Result};
 use crate::model::front_matter;
@@ -11,19 +11,19 @@ pub const DEFAULT_TURNS: u32 = 50;
 
 /// Front matter and a body. The body is never expanded as a template.
 #[derive(Clone, Debug, Default)]
-pub struct Document {
+pub struct MarkdownFile {
     pub file: String,
     /// An object, or null without front matter.
     pub header: Value,
     /// Why the front matter is not strict YAML.
-    pub loose: Option<String>,
+    pub yaml_fault: Option<String>,
     pub had_bom: bool,
     text: String,
     body_at: usize,
 }
 
-impl Document {
-    pub fn read(files: &Tree, file: &str) -> Result<Self> {
+impl MarkdownFile {
+    pub fn read(files: &FileSet, file: &str) -> Result<Self> {
         let found = files.get(file).ok_or_else(|| Error::invalid("it is missing"));
         let read = found.and_then(|found| found.text()).map_err(|error| error.at(file))?;
         Ok(Self { had_bom: read.had_bom, ..Self::parse(file, read.text) })
@@ -34,7 +34,7 @@ impl Document {
         if let Some((header, body)) = front_matter::split(text.trim_start()) {
             let (fields, fault) = front_matter::lenient(header);
             document.header = fields.into();
-            document.loose = fault.map(|error| error.message);
+            document.yaml_fault = fault.map(|error| error.message);
             document.body_at = text.len() - body.len();
         }
         Self { text, ..document }
@@ -89,13 +89,13 @@ impl Document {
     }
 
     /// Where this document applies, if it is a rule.
-    pub fn scope(&self) -> Scope {
+    pub fn scope(&self) -> RuleScope {
         let paths = manifest::strings(&self.header["paths"]);
         match self.is_off("alwaysApply") {
-            _ if self.is_off("enabled") => Scope::Skipped,
-            false => Scope::Standing,
-            true if paths.is_empty() => Scope::Skipped,
-            true => Scope::Paths(paths.join(", ")),
+            _ if self.is_off("enabled") => RuleScope::Skipped,
+            false => RuleScope::Standing,
+            true if paths.is_empty() => RuleScope::Skipped,
+            true => RuleScope::Paths(paths.join(", ")),
         }
     }
 
@@ -132,7 +132,7 @@ impl Document {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Scope {
+pub enum RuleScope {
     Standing,
     /// Only for files that match these patterns.
     Paths(String),
@@ -144,7 +144,7 @@ pub struct Skill {
     /// Its folder's name, whatever its front matter says.
     pub name: String,
     pub folder: String,
-    pub document: Document,
+    pub document: MarkdownFile,
 }
 
 impl Skill {

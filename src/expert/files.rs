@@ -9,8 +9,8 @@ use std::sync::Arc;
 
 use sha2::{Digest, Sha256};
 
-use super::finding::Finding;
-use super::path::{is_key_file, is_litter, join, resolve};
+use super::finding::{self, PackageFinding};
+use super::path::{is_clutter, is_key_file, join, resolve};
 use crate::error::{Code, Error, Result};
 use crate::model::{endings, ids};
 use crate::store::disk;
@@ -67,32 +67,32 @@ impl File {
         })
     }
 
-    pub fn text(&self) -> Result<Text> {
+    pub fn text(&self) -> Result<DecodedText> {
         if self.size > disk::RECORD_LIMIT {
             return Err(Error::invalid(format!("it is larger than the limit of {} MiB", disk::RECORD_LIMIT >> 20)));
         }
         let bytes = self.bytes()?.into_owned();
         let had_bom = bytes.starts_with("\u{feff}".as_bytes());
-        Ok(Text { text: endings::with_lf(&disk::decode(bytes)?).into_owned(), had_bom })
+        Ok(DecodedText { text: endings::with_lf(&disk::decode(bytes)?).into_owned(), had_bom })
     }
 }
 
 /// A file's text with LF line endings and no byte-order mark.
 #[derive(Debug)]
-pub struct Text {
+pub struct DecodedText {
     pub text: String,
     pub had_bom: bool,
 }
 
 /// Counts what has been read against the limits.
 #[derive(Debug, Default)]
-pub struct Budget {
+pub struct Usage {
     entries: usize,
     bytes: u64,
 }
 
-impl Budget {
-    pub fn spend(&mut self, path: &str, size: u64) -> Result<(), Finding> {
+impl Usage {
+    pub fn count(&mut self, path: &str, size: u64) -> Result<(), PackageFinding> {
         self.entries += 1;
         self.bytes = self.bytes.saturating_add(size);
         let passed = if self.entries > ENTRY_LIMIT {
@@ -105,29 +105,29 @@ impl Budget {
             return Ok(());
         };
         let path = crate::model::text::cut(path, 200);
-        Err(Finding::unreadable(&path, format!("the package passes the limit of {passed}")))
+        Err(finding::unreadable(&path, format!("the package passes the limit of {passed}")))
     }
 }
 
 /// Files by their path within the package, with `/`.
 #[derive(Clone, Debug, Default)]
-pub struct Tree(pub BTreeMap<String, File>);
+pub struct FileSet(pub BTreeMap<String, File>);
 
-impl Tree {
-    pub fn read_folder(folder: &Path) -> Result<Self, Finding> {
+impl FileSet {
+    pub fn read_folder(folder: &Path) -> Result<Self, PackageFinding> {
         Self::read_part(folder, folder)
     }
 
     /// The files of `folder`. A link stands for its target, which must lie within `boundary`.
-    pub fn read_part(folder: &Path, boundary: &Path) -> Result<Self, Finding> {
-        let boundary = dunce::canonicalize(boundary).map_err(|error| Finding::unreadable(".", error))?;
-        let real = dunce::canonicalize(folder).map_err(|error| Finding::unreadable(".", error))?;
+    pub fn read_part(folder: &Path, boundary: &Path) -> Result<Self, PackageFinding> {
+        let boundary = dunce::canonicalize(boundary).map_err(|error| finding::unreadable(".", error))?;
+        let real = dunce::canonicalize(folder).map_err(|error| finding::unreadable(".", error))?;
         if !real.starts_with(&boundary) {
-            return Err(Finding::outside(&folder.to_string_lossy(), "the link"));
+            return Err(finding::outside(&folder.to_string_lossy(), "the link"));
         }
-        let mut walk = Walk { boundary, budget: Budget::default(), tree: Self::default() };
+        let mut walk = Walk { boundary, usage: Usage::default(), files: Self::default() };
         walk.folder(&real, "")?;
-        Ok(walk.tree)
+        Ok(walk.files)
     }
 
     pub fn get(&self, path: &str) -> Option<&File> {
@@ -154,7 +154,7 @@ impl Tree {
     }
 
     /// Copies what `other` holds below `from` to `to`.
-    pub fn graft(&mut self, to: &str, other: &Self, from: &str) {
+    pub fn copy_folder(&mut self, to: &str, other: &Self, from: &str) {
         self.0.extend(other.below(from).map(|(path, file)| (join(to, path), file.clone())));
     }
 
@@ -166,7 +166,7 @@ impl Tree {
     /// A digest of names and contents. It ignores line endings, modes and what an installer or file manager adds.
     pub fn digest(&self) -> Result<String> {
         let mut digest = Sha256::new();
-        let added = |path: &str| [ORIGIN, CREATED_BY, DOWNLOADED_AT].contains(&path) || is_litter(path);
+        let added = |path: &str| [ORIGIN, CREATED_BY, DOWNLOADED_AT].contains(&path) || is_clutter(path);
         for (path, file) in self.0.iter().filter(|(path, _)| !added(path)) {
             let bytes = file.bytes()?;
             let content = str::from_utf8(&bytes).map_or_else(|_| ids::sha256(&bytes), ids::text_digest);
@@ -244,17 +244,17 @@ impl Tree {
 
 struct Walk {
     boundary: PathBuf,
-    budget: Budget,
-    tree: Tree,
+    usage: Usage,
+    files: FileSet,
 }
 
 impl Walk {
-    fn folder(&mut self, real: &Path, prefix: &str) -> Result<(), Finding> {
-        let unreadable = |error| Finding::unreadable(if prefix.is_empty() { "." } else { prefix }, error);
+    fn folder(&mut self, real: &Path, prefix: &str) -> Result<(), PackageFinding> {
+        let unreadable = |error| finding::unreadable(if prefix.is_empty() { "." } else { prefix }, error);
         for entry in fs::read_dir(real).map_err(unreadable)? {
             let entry = entry.map_err(unreadable)?;
             let name = entry.file_name().into_string().map_err(|name| {
-                Finding::unreadable(&join(prefix, &name.to_string_lossy()), "the file's name is not UTF-8")
+                finding::unreadable(&join(prefix, &name.to_string_lossy()), "the file's name is not UTF-8")
             })?;
             if name != ".git" {
                 self.entry(&entry, join(prefix, &name))?;
@@ -263,32 +263,33 @@ impl Walk {
         Ok(())
     }
 
-    fn entry(&mut self, entry: &fs::DirEntry, path: String) -> Result<(), Finding> {
-        let unreadable = |error| Finding::unreadable(&path, error);
+    fn entry(&mut self, entry: &fs::DirEntry, path: String) -> Result<(), PackageFinding> {
+        let unreadable = |error| finding::unreadable(&path, error);
         let (mut real, mut found) = (entry.path(), entry.metadata().map_err(unreadable)?);
         if found.is_symlink() {
-            real = dunce::canonicalize(&real).map_err(|_| Finding::new("PKG-03", &path, "the link leads nowhere"))?;
+            real = dunce::canonicalize(&real)
+                .map_err(|_| PackageFinding::new("PKG-03", &path, "the link leads nowhere"))?;
             if !real.starts_with(&self.boundary) {
-                return Err(Finding::outside(&path, "the link"));
+                return Err(finding::outside(&path, "the link"));
             }
             if entry.path().starts_with(&real) {
-                return Err(Finding::new("PKG-03", &path, "the link leads to a folder that holds it"));
+                return Err(PackageFinding::new("PKG-03", &path, "the link leads to a folder that holds it"));
             }
             found = fs::metadata(&real).map_err(unreadable)?;
         }
-        self.budget.spend(&path, if found.is_file() { found.len() } else { 0 })?;
+        self.usage.count(&path, if found.is_file() { found.len() } else { 0 })?;
         if found.is_dir() {
             return self.folder(&real, &path);
         }
         if !found.is_file() {
-            return Err(Finding::unreadable(&path, "it is neither a file nor a folder"));
+            return Err(finding::unreadable(&path, "it is neither a file nor a folder"));
         }
         // On Windows, and in the eyes of many unpackers, a backslash separates too.
         if path.contains('\\') && resolve("", &path).is_none() {
-            return Err(Finding::outside(&path, "the name"));
+            return Err(finding::outside(&path, "the name"));
         }
         let file = File { size: found.len(), executable: is_executable(&found), content: Content::Disk(real) };
-        self.tree.0.insert(path, file);
+        self.files.0.insert(path, file);
         Ok(())
     }
 }

@@ -17,7 +17,7 @@ words! {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Finding {
+pub struct PackageFinding {
     pub rule: &'static str,
     pub severity: Severity,
     pub file: String,
@@ -25,36 +25,36 @@ pub struct Finding {
     pub remedy: &'static str,
 }
 
-impl Finding {
+impl PackageFinding {
     pub fn new(rule: &'static str, file: &str, message: impl AsRef<str>) -> Self {
         let (_, severity, remedy) = RULES.into_iter().find(|(id, ..)| *id == rule).expect("a rule of the table");
         Self { rule, severity, file: visible::line(file), message: visible::line(message.as_ref()), remedy }
     }
-
-    /// The package's files cannot be had at all.
-    pub fn unreadable(file: &str, cause: impl ToString) -> Self {
-        let remedy = "give a readable folder, .zip or .tar.gz that is within the limits";
-        Self { remedy, ..Self::new("PKG-01", file, cause.to_string()) }
-    }
-
-    pub fn outside(file: &str, what: impl std::fmt::Display) -> Self {
-        Self::new("PKG-03", file, format!("{what} leads outside the package"))
-    }
 }
 
-impl From<Finding> for Error {
-    fn from(finding: Finding) -> Self {
+/// The package's files cannot be read at all.
+pub fn unreadable(file: &str, cause: impl ToString) -> PackageFinding {
+    let remedy = "give a readable folder, .zip or .tar.gz that is within the limits";
+    PackageFinding { remedy, ..PackageFinding::new("PKG-01", file, cause.to_string()) }
+}
+
+pub fn outside(file: &str, what: impl std::fmt::Display) -> PackageFinding {
+    PackageFinding::new("PKG-03", file, format!("{what} leads outside the package"))
+}
+
+impl From<PackageFinding> for Error {
+    fn from(finding: PackageFinding) -> Self {
         let code = if finding.rule == "PKG-03" { Code::UnsafePath } else { Code::Invalid };
         Self::new(code, format!("{} {}: {}", finding.rule, finding.file, finding.message)).hint(finding.remedy)
     }
 }
 
 #[derive(Debug, Default)]
-pub struct Findings(pub Vec<Finding>);
+pub struct Findings(pub Vec<PackageFinding>);
 
 impl Findings {
     pub fn add(&mut self, rule: &'static str, file: &str, message: impl AsRef<str>) {
-        self.0.push(Finding::new(rule, file, message));
+        self.0.push(PackageFinding::new(rule, file, message));
     }
 
     pub fn require(&mut self, holds: bool, rule: &'static str, file: &str, message: impl std::fmt::Display) {
@@ -64,8 +64,8 @@ impl Findings {
     }
 }
 
-impl From<Finding> for Findings {
-    fn from(finding: Finding) -> Self {
+impl From<PackageFinding> for Findings {
+    fn from(finding: PackageFinding) -> Self {
         Self(vec![finding])
     }
 }

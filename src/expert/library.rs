@@ -1,10 +1,10 @@
-//! Finding experts: by path, in our library, and in WorkBuddy's marketplaces.
+//! PackageFinding experts: by path, in our library, and in WorkBuddy's marketplaces.
 
 use std::path::{Path, PathBuf};
 
 use super::card::Card;
+use super::install::{InstallFolder, LIBRARY};
 use super::manifest::Manifest;
-use super::shelf::{LIBRARY, Shelf};
 use super::{Package, workbuddy};
 use crate::env;
 use crate::error::{Code, Error, Result};
@@ -27,8 +27,8 @@ fn folders(faults: &mut Vec<Error>) -> Vec<Located> {
         Ok(folders) => located.extend(folders.into_iter().map(|path| Located { path, source: source.clone() })),
         Err(error) => faults.push(error),
     };
-    for shelf in [Shelf::library(), Shelf::workbuddy()].into_iter().flatten() {
-        add(shelf.label(), shelf.folders());
+    for destination in [InstallFolder::library(), InstallFolder::workbuddy()].into_iter().flatten() {
+        add(destination.label(), destination.folders());
     }
     let Some(all) = workbuddy::marketplaces() else { return located };
     for market in disk::list(&all).unwrap_or_default().into_iter().filter(|market| market != workbuddy::OWN) {
@@ -59,7 +59,7 @@ pub fn cards() -> (Vec<Card>, Vec<Error>) {
 }
 
 fn installed(name: &str) -> Option<Located> {
-    if let Some(path) = Shelf::library().ok().and_then(|shelf| shelf.find(name)) {
+    if let Some(path) = InstallFolder::library().ok().and_then(|destination| destination.find(name)) {
         return Some(Located { path, source: LIBRARY.to_owned() });
     }
     // A marketplace's folder need not bear the package's name.

@@ -5,8 +5,8 @@ use std::path::Path;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::files::Tree;
-use super::finding::{Finding, Findings};
+use super::files::FileSet;
+use super::finding::{self, Findings, PackageFinding};
 use super::path;
 use crate::error::{Error, Result};
 use crate::model::{Lang, paths, words};
@@ -37,7 +37,7 @@ pub const CATEGORIES: [(&str, Option<&str>); 15] = [
 ];
 
 words! {
-    Kind {
+    ExpertType {
         /// One persona
         Agent = "agent",
         /// A lead and members
@@ -150,11 +150,11 @@ pub struct Manifest {
 }
 
 impl Manifest {
-    pub fn from_tree(files: &Tree) -> Result<Self, Finding> {
+    pub fn from_files(files: &FileSet) -> Result<Self, PackageFinding> {
         let (file, found) = PLACES.into_iter().find_map(|at| Some((at, files.get(at)?))).ok_or_else(Self::missing)?;
         let read =
             found.text().and_then(|read| Ok(Self { file, had_bom: read.had_bom, json: parse_object(&read.text)? }));
-        read.map_err(|error| Finding::new("PKG-01", file, error.message))
+        read.map_err(|error| PackageFinding::new("PKG-01", file, error.message))
     }
 
     /// The manifest of a folder, and no other file of it.
@@ -172,8 +172,8 @@ impl Manifest {
         PLACES.iter().any(|file| folder.join(file).symlink_metadata().is_ok())
     }
 
-    pub fn missing() -> Finding {
-        Finding::new("PKG-01", PLACES[0], "there is no manifest")
+    pub fn missing() -> PackageFinding {
+        PackageFinding::new("PKG-01", PLACES[0], "there is no manifest")
     }
 
     pub fn text(&self, key: &str) -> &str {
@@ -192,8 +192,8 @@ impl Manifest {
         !self.json[key].is_null()
     }
 
-    pub fn kind(&self) -> Option<Kind> {
-        [Kind::Agent, Kind::Team].into_iter().find(|kind| kind.as_str() == self.text("expertType"))
+    pub fn kind(&self) -> Option<ExpertType> {
+        [ExpertType::Agent, ExpertType::Team].into_iter().find(|kind| kind.as_str() == self.text("expertType"))
     }
 
     pub fn members(&self) -> &[Value] {
@@ -212,7 +212,7 @@ impl Manifest {
         strings(&self.json["teamInfo"]["memberAgents"])
     }
 
-    /// The paths under `key`, as the tree spells them.
+    /// The paths under `key`, as the files spells them.
     pub fn paths(&self, key: &str) -> Vec<String> {
         strings(&self.json[key]).into_iter().filter_map(|path| path::resolve("", path)).collect()
     }
@@ -250,12 +250,12 @@ impl Manifest {
         let keys = ["agents", "skills", "rules", "mcpServers", "hooks", "commands"];
         let values = keys.iter().map(|key| &self.json[key]).chain([&self.json["dependencies"]["mcpServers"]]);
         for path in values.flat_map(strings).chain(self.avatars()).filter(|path| path::resolve("", path).is_none()) {
-            findings.0.push(Finding::outside(self.file, format_args!("the path {path:?}")));
+            findings.0.push(finding::outside(self.file, format_args!("the path {path:?}")));
         }
         let listed = self.members().iter().map(|member| text(&member["id"]));
         let ids = [self.text("agentName"), self.lead_agent()].into_iter().chain(self.member_agents()).chain(listed);
         for id in ids.filter(|id| id.contains(['/', '\\']) || *id == "..") {
-            findings.0.push(Finding::outside(self.file, format_args!("the Agent ID {id:?}")));
+            findings.0.push(finding::outside(self.file, format_args!("the Agent ID {id:?}")));
         }
     }
 }

@@ -9,6 +9,7 @@ pub mod card;
 pub mod document;
 pub mod files;
 pub mod finding;
+pub mod install;
 pub mod library;
 pub mod manifest;
 pub mod package;
@@ -18,7 +19,6 @@ pub mod prompt;
 #[cfg(test)]
 mod properties;
 pub mod recommend;
-pub mod shelf;
 pub mod validate;
 pub mod visible;
 pub mod workbuddy;

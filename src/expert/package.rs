@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use super::archive;
-use super::document::{Document, Skill};
-use super::files::Tree;
-use super::finding::{Finding, Findings};
-use super::manifest::{self, Kind, Localized, Manifest};
+use super::document::{MarkdownFile, Skill};
+use super::files::FileSet;
+use super::finding::{self, Findings};
+use super::manifest::{self, ExpertType, Localized, Manifest};
 use super::path;
 use crate::error::{Code, Error, Result};
 use crate::model::{Lang, text};
@@ -23,14 +23,14 @@ pub const SKILL_FILE: &str = "SKILL.md";
 pub struct Package {
     /// The folder or archive that it was read from.
     pub path: PathBuf,
-    pub files: Tree,
+    pub files: FileSet,
     pub manifest: Manifest,
     pub name: String,
-    pub kind: Kind,
+    pub kind: ExpertType,
     /// The Agent ID of the one persona, or of the team's lead.
     pub entry: String,
     /// By Agent ID, which is the file's stem.
-    pub agents: BTreeMap<String, Document>,
+    pub agents: BTreeMap<String, MarkdownFile>,
     /// Agent files that are not text, each with the cause.
     pub unreadable: Vec<(String, Error)>,
 }
@@ -62,14 +62,14 @@ impl Person {
 impl Package {
     /// Reads a folder or an archive. If it does not load, the findings say why.
     pub fn read(path: &Path) -> Result<Self, Findings> {
-        let path = dunce::canonicalize(path).map_err(|error| Finding::unreadable(".", error))?;
+        let path = dunce::canonicalize(path).map_err(|error| finding::unreadable(".", error))?;
         let files = match path.is_dir() {
             // Before the walk: the folder may be a whole home directory.
             true if !Manifest::is_in(&path) => Err(Manifest::missing()),
-            true => Tree::read_folder(&path),
+            true => FileSet::read_folder(&path),
             false => archive::read(&path),
         };
-        Self::from_tree(path, files?)
+        Self::from_files(path, files?)
     }
 
     /// As [`Self::read`], with the findings as a refusal.
@@ -77,14 +77,14 @@ impl Package {
         Self::read(path).map_err(|findings| Error::from(findings).at(format_args!("{} does not load", path.display())))
     }
 
-    pub fn from_tree(path: PathBuf, files: Tree) -> Result<Self, Findings> {
-        let manifest = Manifest::from_tree(&files)?;
+    pub fn from_files(path: PathBuf, files: FileSet) -> Result<Self, Findings> {
+        let manifest = Manifest::from_files(&files)?;
         let mut findings = Findings::default();
         manifest.check_loadable(&mut findings);
         let Some(kind) = manifest.kind() else { return Err(findings) };
         let (mut agents, mut unreadable) = (BTreeMap::new(), Vec::new());
         for (id, file) in agent_files(&files, &manifest) {
-            match Document::read(&files, &file) {
+            match MarkdownFile::read(&files, &file) {
                 Ok(document) => drop(agents.insert(id, document)),
                 Err(error) => unreadable.push((file, error)),
             }
@@ -104,7 +104,7 @@ impl Package {
         Ok(Self { path, files, name: manifest.text("name").to_owned(), manifest, kind, entry, agents, unreadable })
     }
 
-    pub fn agent(&self, id: &str) -> Result<&Document> {
+    pub fn agent(&self, id: &str) -> Result<&MarkdownFile> {
         self.agents.get(id).ok_or_else(|| {
             let unread = self.unreadable.iter().find(|(file, _)| stem(file) == Some(id));
             let known = text::list(self.agents.keys());
@@ -123,7 +123,7 @@ impl Package {
             ids.extend(self.agents.keys().map(String::as_str));
         }
         let mut seen = BTreeSet::from(["", self.entry.as_str()]);
-        ids.retain(|id| self.kind == Kind::Team && seen.insert(id));
+        ids.retain(|id| self.kind == ExpertType::Team && seen.insert(id));
         ids
     }
 
@@ -159,16 +159,16 @@ impl Package {
 
     pub fn skills(&self) -> impl Iterator<Item = Result<Skill>> {
         self.skill_folders().into_iter().map(|folder| {
-            let document = Document::read(&self.files, &path::join(&folder, SKILL_FILE))?;
+            let document = MarkdownFile::read(&self.files, &path::join(&folder, SKILL_FILE))?;
             let name = if folder.is_empty() { &self.name } else { path::file_name(&folder) }.to_owned();
             Ok(Skill { name, folder, document })
         })
     }
 
     /// Every rule, in file-name order, whether or not it applies.
-    pub fn rules(&self) -> impl Iterator<Item = Result<Document>> {
+    pub fn rules(&self) -> impl Iterator<Item = Result<MarkdownFile>> {
         let names = self.files.below("rules").map(|(name, _)| name).filter(|name| stem(name).is_some());
-        names.map(|name| Document::read(&self.files, &path::join("rules", name)))
+        names.map(|name| MarkdownFile::read(&self.files, &path::join("rules", name)))
     }
 }
 
@@ -178,7 +178,7 @@ pub fn stem(path: &str) -> Option<&str> {
 }
 
 /// `folder` if it is a skill, or else the skills directly in it.
-pub fn skills_at(files: &Tree, folder: &str) -> Vec<String> {
+pub fn skills_at(files: &FileSet, folder: &str) -> Vec<String> {
     if files.has(&path::join(folder, SKILL_FILE)) {
         return vec![folder.to_owned()];
     }
@@ -187,7 +187,7 @@ pub fn skills_at(files: &Tree, folder: &str) -> Vec<String> {
 }
 
 /// Each Agent ID with its file. Of two files with one stem, that in `agents/` counts.
-fn agent_files(files: &Tree, manifest: &Manifest) -> BTreeMap<String, String> {
+fn agent_files(files: &FileSet, manifest: &Manifest) -> BTreeMap<String, String> {
     let mut found = BTreeMap::new();
     for declared in manifest.paths("agents").iter().map(String::as_str).chain(["agents"]) {
         let inner = files.below(declared).filter(|(name, _)| !name.contains('/'));
@@ -199,12 +199,12 @@ fn agent_files(files: &Tree, manifest: &Manifest) -> BTreeMap<String, String> {
     found
 }
 
-fn settings_agent(files: &Tree) -> Option<String> {
+fn settings_agent(files: &FileSet) -> Option<String> {
     let file = files.get(SETTINGS).or_else(|| files.get(MISSPELT_SETTINGS))?;
     Some(manifest::text(&manifest::parse_object(&file.text().ok()?.text).ok()?["agent"]).to_owned())
 }
 
-fn entry_agent(files: &Tree, manifest: &Manifest, agents: &BTreeMap<String, Document>) -> String {
+fn entry_agent(files: &FileSet, manifest: &Manifest, agents: &BTreeMap<String, MarkdownFile>) -> String {
     let named = [manifest.text("agentName"), manifest.lead_agent()].into_iter().find(|id| !id.is_empty());
     named
         .map(str::to_owned)

@@ -26,7 +26,7 @@ pub fn resolve(folder: &str, path: &str) -> Option<String> {
 }
 
 /// What a file manager or an interpreter leaves behind.
-pub fn is_litter(path: &str) -> bool {
+pub fn is_clutter(path: &str) -> bool {
     path.split('/')
         .any(|part| matches!(part, "__MACOSX" | "__pycache__" | ".DS_Store" | "Thumbs.db") || part.starts_with("._"))
 }
@@ -35,7 +35,7 @@ pub fn is_litter(path: &str) -> bool {
 pub fn is_shareable(path: &str) -> bool {
     let rest = [".codebuddy-plugin/", ".workbuddy-plugin/"].iter().find_map(|top| path.strip_prefix(top));
     let private = rest.unwrap_or(path).split('/').any(|part| part.starts_with('.') || part == "node_modules");
-    path == ".mcp.json" || !(private || is_litter(path))
+    path == ".mcp.json" || !(private || is_clutter(path))
 }
 
 /// Whether a file of this name usually holds secrets.

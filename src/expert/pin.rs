@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::Package;
 use super::audit::{self, Redactions};
-use super::files::Tree;
+use super::files::FileSet;
 use super::manifest::PLACES;
 use super::path;
 use crate::error::{Error, Result};
@@ -20,7 +20,7 @@ const ALWAYS_PINNED: [&str; 3] = ["rules", "references", "templates"];
 const NEVER_PINNED: [&str; 6] = ["hooks", "commands", "bin", "avatars", "dist", "mcp-config.json"];
 
 /// A package's personas, rules, skills and what they refer to.
-pub struct Pin {
+pub struct PinnedCopy {
     /// The copy, which is itself a package that loads. It holds no credential, so its text may go into records.
     pub package: Package,
     pub redactions: Redactions,
@@ -34,7 +34,7 @@ pub struct Consent<'a> {
     pub at: &'a str,
 }
 
-impl Pin {
+impl PinnedCopy {
     pub fn new(package: &Package) -> Result<Self> {
         let mut files = needed_files(package)?;
         let mut manifest = package.manifest.only(|key| PINNED_KEYS.split('|').any(|pinned| pinned == key));
@@ -43,7 +43,7 @@ impl Pin {
         // The layer is committed, so nothing private goes into it.
         let redactions = audit::redact(&mut files, &package.files)?;
         let digest = files.digest()?;
-        let copy = Package::from_tree(package.path.clone(), files).map_err(|findings| {
+        let copy = Package::from_files(package.path.clone(), files).map_err(|findings| {
             Error::from(findings).at(format_args!("{} does not load without its hidden files", package.name))
         })?;
         Ok(Self { package: copy, redactions, digest })
@@ -66,7 +66,7 @@ impl Pin {
     }
 }
 
-fn needed_files(package: &Package) -> Result<Tree> {
+fn needed_files(package: &Package) -> Result<FileSet> {
     // What cannot be read now could not be put into a prompt later.
     let skills = package.skills().map(|skill| Ok(skill?.document));
     let documents = package.rules().chain(skills).collect::<Result<Vec<_>>>()?;

@@ -3,11 +3,11 @@
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
-use super::document::Document;
-use super::files::Tree;
+use super::document::MarkdownFile;
+use super::files::FileSet;
 use super::manifest::PLACES;
 use super::path;
-use super::prompt::{self, Part};
+use super::prompt::{self, Specialization};
 use super::{Package, audit, avatars, card, recommend, validate};
 use crate::model::Lang;
 
@@ -31,14 +31,14 @@ proptest! {
 
     #[test]
     fn a_documents_body_is_where_its_line_says(text in text()) {
-        let document = Document::parse("a.md", text.clone());
+        let document = MarkdownFile::parse("a.md", text.clone());
         let from_line: String = text.split_inclusive('\n').skip(document.body_line() - 1).collect();
         prop_assert!(from_line.starts_with(document.body()));
     }
 
     #[test]
     fn any_text_is_read_without_a_panic_and_stays_within_our_tags(agent in text(), rule in text(), label in text()) {
-        let mut files = Tree::default();
+        let mut files = FileSet::default();
         let manifest = serde_json::json!({
             "name": "a", "expertType": "team", "agentName": "a",
             "displayName": label, "members": [{"id": "b", "name": label}],
@@ -48,8 +48,8 @@ proptest! {
         for (file, text) in names.into_iter().zip([&agent, &rule, &rule, &agent]) {
             files.put(file, text.clone());
         }
-        let package = Package::from_tree("a".into(), files).unwrap();
-        let part = Part { package: &package, agent: "a", seats: None };
+        let package = Package::from_files("a".into(), files).unwrap();
+        let part = Specialization { package: &package, agent: "a", seats: None };
         let prompt = prompt::assemble(Lang::En, Some(&label), &[part]).unwrap();
         prop_assert_eq!(prompt.matches("</expert_specialization").count(), 1);
         prop_assert!(!prompt.contains("<system_reminder"));

@@ -10,12 +10,12 @@ use super::manifest::Localized;
 /// A longer question is ranked by its first so many terms.
 const TERM_LIMIT: usize = 200;
 
-const EMPTY_WORDS: &str = "a about all also am an and any are as at be but by can could do does for from get give \
+const STOP_WORDS: &str = "a about all also am an and any are as at be but by can could do does for from get give \
     had has have help how i if in into is it its just let like make me much my need no not of on one or our please \
     should so some than that the their them then there these they this those to up us use want was we were what when \
     where which who why will with would you your expert";
 /// Chinese has no spaces, so a question is split at these before its runs are read in pairs of characters.
-const EMPTY_HAN: &str = "帮我 帮忙 请问 一下 一个 一份 这个 这份 这些 那个 什么 怎么 怎样 如何 可以 需要 想要 我们 专家 的 了 吗 呢 吧 我 你 把 是 请";
+const CHINESE_STOP_WORDS: &str = "帮我 帮忙 请问 一下 一个 一份 这个 这份 这些 那个 什么 怎么 怎样 如何 可以 需要 想要 我们 专家 的 了 吗 呢 吧 我 你 把 是 请";
 
 #[derive(Debug, Serialize)]
 pub struct Match {
@@ -55,9 +55,9 @@ fn stem(word: &str) -> &str {
 }
 
 fn terms(question: &str) -> Vec<Term> {
-    let question = EMPTY_HAN.split(' ').fold(question.to_lowercase(), |text, empty| text.replace(empty, " "));
+    let question = CHINESE_STOP_WORDS.split(' ').fold(question.to_lowercase(), |text, empty| text.replace(empty, " "));
     let words = question.split(|c| !is_letter(c)).filter(|word| word.len() > 1);
-    let words = words.filter(|word| !EMPTY_WORDS.split_whitespace().any(|empty| empty == *word));
+    let words = words.filter(|word| !STOP_WORDS.split_whitespace().any(|empty| empty == *word));
     let mut terms: Vec<_> =
         words.map(|word| Term { word: word.into(), stem: stem(word).into(), is_han: false }).collect();
     for run in question.split(|c| !is_han(c)).filter(|run| !run.is_empty()) {

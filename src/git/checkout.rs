@@ -14,24 +14,24 @@ use crate::model::text;
 const BATCH: usize = 100;
 
 /// One line of `git status`. The path starts at the top of the worktree, and a folder's ends in `/`.
-pub(super) struct Entry {
+pub(super) struct StatusLine {
     pub code: [u8; 2],
     pub path: Vec<u8>,
 }
 
-impl Entry {
+impl StatusLine {
     pub fn is_ignored(&self) -> bool {
         self.code == *b"!!"
     }
 }
 
 /// Everything that is not committed, whatever the user's configuration hides. `more` holds further flags and paths.
-pub(super) fn status(folder: &Path, more: &[&str]) -> Result<Vec<Entry>> {
+pub(super) fn status(folder: &Path, more: &[&str]) -> Result<Vec<StatusLine>> {
     let flags = ["--porcelain=v1", "-z", "--untracked-files=all", "--ignore-submodules=none", "--no-renames"];
     // Without the first flag git takes the index's lock, and somebody's `git commit` could fail on it.
     let output = run::output(command(folder, &["--no-optional-locks", "status"]).args(flags).args(more))?;
     let entries = run::items(&output).filter_map(|item| match item {
-        [staged, unstaged, b' ', path @ ..] => Some(Entry { code: [*staged, *unstaged], path: path.to_vec() }),
+        [staged, unstaged, b' ', path @ ..] => Some(StatusLine { code: [*staged, *unstaged], path: path.to_vec() }),
         _ => None,
     });
     Ok(entries.collect())
@@ -39,7 +39,7 @@ pub(super) fn status(folder: &Path, more: &[&str]) -> Result<Vec<Entry>> {
 
 /// Files that an interrupted fast-forward had already written. Git takes them once they are staged.
 #[derive(Debug, Default)]
-pub struct Leftovers(Vec<PathBuf>);
+pub struct AlreadyWritten(Vec<PathBuf>);
 
 impl Repo {
     /// What is uncommitted or ignored in and around these write paths.
@@ -53,7 +53,7 @@ impl Repo {
     }
 
     /// It asks for each path's first component, because a file or submodule above a write path is in its way too.
-    fn status_around(&self, write_paths: &[String]) -> Result<Vec<Entry>> {
+    fn status_around(&self, write_paths: &[String]) -> Result<Vec<StatusLine>> {
         let tops = write_paths.iter().filter_map(|path| path.split('/').next());
         let patterns: BTreeSet<_> = tops.map(|top| format!(":(literal,icase){}{top}", self.prefix)).collect();
         let flags = ["--ignored=matching", "--"].into_iter().chain(patterns.iter().map(String::as_str));
@@ -62,10 +62,10 @@ impl Repo {
 
     /// Refuses if going from `old` to `new`, which differ only in the write paths, would overwrite any file.
     /// When `resuming`, a file that already holds what `new` holds is the earlier try's, and no loss.
-    pub fn require_free(&self, old: &str, new: &str, write_paths: &[String], resuming: bool) -> Result<Leftovers> {
+    pub fn require_free(&self, old: &str, new: &str, write_paths: &[String], resuming: bool) -> Result<AlreadyWritten> {
         let differences = self.differences(old, new)?;
         let changed: BTreeMap<_, _> = differences.iter().map(|it| (it.path.to_ascii_lowercase(), it)).collect();
-        let (mut blocking, mut suspects) = (Vec::new(), Vec::new());
+        let (mut blocking, mut maybe_written) = (Vec::new(), Vec::new());
         for entry in self.status_around(write_paths)? {
             let path = entry.path.to_ascii_lowercase();
             let (name, is_folder) = path.strip_suffix(b"/").map_or((&path[..], false), |name| (name, true));
@@ -75,7 +75,9 @@ impl Repo {
             // An ignored folder is listed as a whole, and is in the way only where it holds that very file.
             let taken = |it: &Difference| !is_folder || !is_absent(&self.top.join(native(&it.path)));
             match changed.get(name) {
-                Some(difference) if resuming && difference.path == entry.path => suspects.push((entry, *difference)),
+                Some(difference) if resuming && difference.path == entry.path => {
+                    maybe_written.push((entry, *difference))
+                }
                 Some(_) => blocking.push(entry),
                 None if below.any(|(_, it)| taken(it)) || above.any(|it| changed.contains_key(it)) => {
                     blocking.push(entry);
@@ -83,18 +85,22 @@ impl Repo {
                 None => {}
             }
         }
-        let leftovers = self.sort_out(suspects, &mut blocking)?;
+        let written = self.find_already_written(maybe_written, &mut blocking)?;
         if blocking.is_empty() {
-            return Ok(leftovers);
+            return Ok(written);
         }
         let files: Vec<_> = blocking.iter().map(|entry| self.in_project(&entry.path)).collect();
         let message = format!("it would overwrite files in the main checkout: {}", text::some_of(&files, ", "));
         Err(Error::new(Code::Conflict, message).hint("have their owner move them elsewhere, then run this again"))
     }
 
-    fn sort_out(&self, suspects: Vec<(Entry, &Difference)>, blocking: &mut Vec<Entry>) -> Result<Leftovers> {
-        let (mut leftovers, mut files) = (Vec::new(), Vec::new());
-        for (entry, difference) in suspects {
+    fn find_already_written(
+        &self,
+        maybe_written: Vec<(StatusLine, &Difference)>,
+        blocking: &mut Vec<StatusLine>,
+    ) -> Result<AlreadyWritten> {
+        let (mut written, mut files) = (Vec::new(), Vec::new());
+        for (entry, difference) in maybe_written {
             let path = self.top.join(native(&entry.path));
             let one_version = matches!(entry.code, [b' ' | b'?' | b'!', _] | [_, b' ']);
             match path.symlink_metadata() {
@@ -109,18 +115,18 @@ impl Repo {
             let ids = run::line(command(&self.top, &["hash-object", "--"]).args(names))?;
             for ((entry, difference), id) in batch.into_iter().zip(ids.lines()) {
                 match difference.new.is_some_and(|new| new.to_string() == id) {
-                    true => leftovers.push(native(&entry.path)),
+                    true => written.push(native(&entry.path)),
                     false => blocking.push(entry),
                 }
             }
         }
-        Ok(Leftovers(leftovers))
+        Ok(AlreadyWritten(written))
     }
 
     /// Moves the main checkout's branch, index and files to `commit`.
-    pub fn fast_forward(&self, commit: &str, leftovers: &Leftovers) -> Result<()> {
+    pub fn fast_forward(&self, commit: &str, written: &AlreadyWritten) -> Result<()> {
         step("fast-forward", &self.top, || {
-            for batch in leftovers.0.chunks(BATCH) {
+            for batch in written.0.chunks(BATCH) {
                 run::output(command(&self.top, &["update-index", "--add", "--"]).args(batch))?;
             }
             // Each flag overrules a setting that would stash, squash or overwrite somebody's work.

@@ -59,17 +59,17 @@ impl Repo {
             return Ok(tested.id().to_string());
         }
         let parts: Vec<_> = path.split('/').collect();
-        step("write-tree", &self.common, || Ok(self.graft(Some(&tested), &parts, layer(&main))?.to_string()))
+        step("write-tree", &self.common, || Ok(self.tree_with_folder(Some(&tested), &parts, layer(&main))?.to_string()))
     }
 
     /// `tree` with `folder` at `path`, or with nothing there.
-    fn graft(&self, tree: Option<&Tree>, path: &[&str], folder: Option<Oid>) -> Result<Oid> {
+    fn tree_with_folder(&self, tree: Option<&Tree>, path: &[&str], folder: Option<Oid>) -> Result<Oid> {
         let (name, mut builder) = (path[0], self.objects.treebuilder(tree)?);
         let child = match &path[1..] {
             [] => folder,
             rest => {
                 let inner = builder.get(name)?.map(|entry| self.objects.find_tree(entry.id())).transpose()?;
-                let grafted = self.graft(inner.as_ref(), rest, folder)?;
+                let grafted = self.tree_with_folder(inner.as_ref(), rest, folder)?;
                 (!self.objects.find_tree(grafted)?.is_empty()).then_some(grafted)
             }
         };

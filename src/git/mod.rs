@@ -2,10 +2,10 @@
 //! index, a working tree or the user's branches, so that filters, hooks and sparse checkouts hold.
 
 mod checkout;
-mod keep;
+mod kept_files;
+mod lost_work;
 mod merge;
 mod run;
-mod salvage;
 mod submodules;
 mod workspace;
 
@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 
 use git2::{BranchType, Commit, ErrorCode, Oid, Repository};
 
-pub use self::keep::Keeper;
+pub use self::kept_files::KeptFiles;
 pub use self::merge::Merge;
 pub use self::run::command;
 use self::run::step;

@@ -9,9 +9,9 @@ use std::path::{Path, PathBuf};
 
 use git2::Repository;
 
-use super::checkout::{Entry, is_absent, status};
+use super::checkout::{StatusLine, is_absent, status};
 use super::run::{self, command, native, step};
-use super::{Keeper, Repo, branch_of, resolve_in, submodules};
+use super::{KeptFiles, Repo, branch_of, resolve_in, submodules};
 use crate::error::{Code, Error, Result};
 use crate::model::paths::PRIVATE;
 use crate::model::temporary::{Outsourced, Ownership, branch_ending, workspace_path};
@@ -46,7 +46,7 @@ pub struct Workspace {
     pub relative: String,
     pub path: PathBuf,
     pub branch: String,
-    pub keeper: Keeper,
+    pub keeper: KeptFiles,
     marker: Ownership,
 }
 
@@ -67,7 +67,15 @@ impl Workspace {
             base_revision: temp.workspace.base_revision.clone(),
         };
         let path = disk::real_path(project, &format!("{PRIVATE}/workspaces"))?.join(id.as_str());
-        Ok(Self { id, project: project.to_owned(), relative, path, branch, keeper: Keeper::new(project, id), marker })
+        Ok(Self {
+            id,
+            project: project.to_owned(),
+            relative,
+            path,
+            branch,
+            keeper: KeptFiles::new(project, id),
+            marker,
+        })
     }
 
     /// Whether the folder holds this very provision's marker. The base is left out, because a rebase moves it.
@@ -84,13 +92,13 @@ impl Workspace {
     }
 
     pub fn write_marker(&self) -> Result<()> {
-        hide(&self.project, &format!("{}/{PRIVATE}", self.relative))?;
+        make_ignored_folder(&self.project, &format!("{}/{PRIVATE}", self.relative))?;
         disk::replace(&self.private_file(MARKER)?, json::render(&self.marker))
     }
 
     /// Whether the folder and git's registration lead to each other. It reads two small files and opens no repository.
     pub fn looks_linked(&self) -> bool {
-        let back = self.linked_to().and_then(|admin| follow(&admin.join("gitdir"), ""));
+        let back = self.linked_to().and_then(|git_dir| follow(&git_dir.join("gitdir"), ""));
         back.is_some_and(|back| back == self.path.join(".git"))
     }
 
@@ -102,8 +110,8 @@ impl Workspace {
     fn registration(&self, repo: &Repo) -> Result<Option<PathBuf>> {
         let (all, ending) = (repo.common.join("worktrees"), format!("/{}/.git", self.relative));
         let named = disk::list(&all)?.into_iter().filter(|name| name.starts_with(self.id.as_str()));
-        let mut ours = named.map(|name| all.join(name)).filter(|admin| {
-            fs::read(admin.join("gitdir")).is_ok_and(|link| link.trim_ascii_end().ends_with(ending.as_bytes()))
+        let mut ours = named.map(|name| all.join(name)).filter(|git_dir| {
+            fs::read(git_dir.join("gitdir")).is_ok_and(|link| link.trim_ascii_end().ends_with(ending.as_bytes()))
         });
         Ok(ours.next())
     }
@@ -116,15 +124,17 @@ impl Workspace {
         if !is_folder || self.path.join(".git").is_dir() {
             return Ok(Presence::Foreign);
         }
-        let (admin, marked) = (self.registration(repo)?, self.is_marked());
-        Ok(match &admin {
+        let (git_dir, marked) = (self.registration(repo)?, self.is_marked());
+        Ok(match &git_dir {
             // Git keeps a new worktree locked until its checkout is complete.
-            Some(folder) if self.linked_to() == admin && !marked && folder.join("locked").exists() => Presence::Broken,
-            Some(_) if self.linked_to() == admin && self.looks_linked() => {
+            Some(folder) if self.linked_to() == git_dir && !marked && folder.join("locked").exists() => {
+                Presence::Broken
+            }
+            Some(_) if self.linked_to() == git_dir && self.looks_linked() => {
                 // Without the marker, only its branch tells ours from another worktree that was put at this path.
                 if marked || self.head_on_branch().is_ok() { Presence::Linked } else { Presence::Foreign }
             }
-            Some(_) if self.linked_to() == admin || marked => Presence::Moved,
+            Some(_) if self.linked_to() == git_dir || marked => Presence::Moved,
             Some(folder) if self.was_linked_to(folder) => Presence::Moved,
             None if marked => Presence::Broken,
             _ => Presence::Foreign,
@@ -132,14 +142,14 @@ impl Workspace {
     }
 
     /// Whether the folder's link leads nowhere, but names this registration of our branch as it lay before a move.
-    fn was_linked_to(&self, admin: &Path) -> bool {
-        let ending = format!("/worktrees/{}", admin.file_name().unwrap_or_default().display());
+    fn was_linked_to(&self, git_dir: &Path) -> bool {
+        let ending = format!("/worktrees/{}", git_dir.file_name().unwrap_or_default().display());
         let link = fs::read(self.path.join(".git")).unwrap_or_default();
-        self.linked_to().is_none() && link.trim_ascii_end().ends_with(ending.as_bytes()) && self.has_branch(admin)
+        self.linked_to().is_none() && link.trim_ascii_end().ends_with(ending.as_bytes()) && self.has_branch(git_dir)
     }
 
-    fn has_branch(&self, admin: &Path) -> bool {
-        let head = fs::read_to_string(admin.join("HEAD")).unwrap_or_default();
+    fn has_branch(&self, git_dir: &Path) -> bool {
+        let head = fs::read_to_string(git_dir.join("HEAD")).unwrap_or_default();
         head.trim_end().strip_prefix("ref: refs/heads/") == Some(&self.branch)
     }
 
@@ -147,10 +157,10 @@ impl Workspace {
     pub fn require_branch_free(&self, repo: &Repo, presence: &Presence) -> Result<()> {
         let (all, ours) = (repo.common.join("worktrees"), self.registration(repo)?);
         let mut others = disk::list(&all)?.into_iter().map(|name| all.join(name));
-        let Some(admin) = others.find(|admin| Some(admin) != ours.as_ref() && self.has_branch(admin)) else {
+        let Some(git_dir) = others.find(|git_dir| Some(git_dir) != ours.as_ref() && self.has_branch(git_dir)) else {
             return Ok(());
         };
-        let link = admin.join(native(fs::read(admin.join("gitdir")).unwrap_or_default().trim_ascii()));
+        let link = git_dir.join(native(fs::read(git_dir.join("gitdir")).unwrap_or_default().trim_ascii()));
         let place = link.parent().unwrap_or(&link).to_string_lossy();
         let word = text::shell_word(&place);
         let remedy = match presence {
@@ -168,7 +178,7 @@ impl Workspace {
     pub fn hide_again(&self) -> Result<bool> {
         let folder = self.project.join(PRIVATE);
         let exposed = folder.is_dir() && is_absent(&folder.join(IGNORE_FILE));
-        if exposed { hide(&self.project, PRIVATE).map(|()| true) } else { Ok(false) }
+        if exposed { make_ignored_folder(&self.project, PRIVATE).map(|()| true) } else { Ok(false) }
     }
 
     pub fn foreign(&self) -> Error {
@@ -210,29 +220,29 @@ impl Workspace {
         if self.presence(repo)? == Presence::Linked {
             return Ok(self.resolve("the workspace's", "HEAD").ok());
         }
-        let Some(admin) = self.registration(repo)? else { return Ok(None) };
-        let head = format!("worktrees/{}/HEAD^{{commit}}", admin.file_name().unwrap_or_default().display());
+        let Some(git_dir) = self.registration(repo)? else { return Ok(None) };
+        let head = format!("worktrees/{}/HEAD^{{commit}}", git_dir.file_name().unwrap_or_default().display());
         let ran = run::attempt(&mut command(&repo.top, &["rev-parse", "--verify", "--quiet", &head]))?;
         Ok(ran.status.success().then(|| String::from_utf8_lossy(&ran.stdout).trim().to_owned()))
     }
 
     /// The commits that keep `wanted` and all that only the registration points to, beyond those that are `held`.
     pub fn strays(&self, repo: &Repo, wanted: Option<&str>, held: &[String]) -> Result<Vec<String>> {
-        let (admin, mut wanted) = (self.registration(repo)?, Vec::from_iter(wanted.map(str::to_owned)));
-        if let Some(admin) = &admin
-            && self.linked_to().as_ref() != Some(admin)
+        let (git_dir, mut wanted) = (self.registration(repo)?, Vec::from_iter(wanted.map(str::to_owned)));
+        if let Some(git_dir) = &git_dir
+            && self.linked_to().as_ref() != Some(git_dir)
             && let Some(head) = self.last_head(repo)?
         {
-            wanted.extend(repo.commit_staged(admin, &head)?);
+            wanted.extend(repo.commit_staged(git_dir, &head)?);
         }
-        repo.strays(admin.as_deref(), &wanted, held)
+        repo.endangered_commits(git_dir.as_deref(), &wanted, held)
     }
 
     pub fn require_clean(&self) -> Result<()> {
         self.require_committed(&status(&self.path, &[])?)
     }
 
-    fn require_committed(&self, entries: &[Entry]) -> Result<()> {
+    fn require_committed(&self, entries: &[StatusLine]) -> Result<()> {
         let dirty = entries.iter().filter(|entry| !entry.is_ignored() && !is_private(entry));
         let files: Vec<_> = dirty.map(|entry| String::from_utf8_lossy(&entry.path)).collect();
         if files.is_empty() {
@@ -244,7 +254,7 @@ impl Workspace {
 
     /// Makes the worktree on its branch, which starts at `base` unless it exists. Git checks it out on every core.
     pub fn create(&self, repo: &Repo, base: &str) -> Result<()> {
-        hide(&self.project, PRIVATE)?;
+        make_ignored_folder(&self.project, PRIVATE)?;
         self.unregister(repo)?;
         let mut add = command(&repo.top, &["-c", "checkout.workers=0", "worktree", "add", "--quiet"]);
         match repo.branch_tip(&self.branch)? {
@@ -256,34 +266,34 @@ impl Workspace {
 
     /// Makes the folder and its registration in this repository lead to each other.
     pub fn relink(&self, repo: &Repo) -> Result<()> {
-        let Some(admin) = self.registration(repo)? else { return Ok(()) };
+        let Some(git_dir) = self.registration(repo)? else { return Ok(()) };
         let dot_git = self.path.join(".git");
         let line = |key: &str, path: &Path| {
             let path = path.as_os_str().as_encoded_bytes().iter();
             let path = path.map(|&byte| if cfg!(windows) && byte == b'\\' { b'/' } else { byte });
             key.bytes().chain(path).chain([b'\n']).collect::<Vec<_>>()
         };
-        disk::replace(&dot_git, line("gitdir: ", &admin))?;
-        disk::replace(&admin.join("gitdir"), line("", &dot_git))
+        disk::replace(&dot_git, line("gitdir: ", &git_dir))?;
+        disk::replace(&git_dir.join("gitdir"), line("", &dot_git))
     }
 
     /// Moves a broken workspace to the kept files as it is, and says where.
     pub fn set_aside(&self) -> Result<String> {
-        self.keeper.take(&self.path, Path::new("workspace"))
+        self.keeper.move_in(&self.path, Path::new("workspace"))
     }
 
     /// Makes git forget the worktree. Its submodules' repositories lie there, and may hold the only copy of a commit.
     pub fn unregister(&self, repo: &Repo) -> Result<()> {
-        let unused = |admin: &PathBuf| self.linked_to().as_ref() != Some(admin);
-        let Some(admin) = self.registration(repo)?.filter(unused) else { return Ok(()) };
-        if admin.join("modules").is_dir() {
-            self.keeper.take(&admin.join("modules"), Path::new(KEPT_MODULES))?;
+        let unused = |git_dir: &PathBuf| self.linked_to().as_ref() != Some(git_dir);
+        let Some(git_dir) = self.registration(repo)?.filter(unused) else { return Ok(()) };
+        if git_dir.join("modules").is_dir() {
+            self.keeper.move_in(&git_dir.join("modules"), Path::new(KEPT_MODULES))?;
         }
         let kept = disk::real_path(&self.project, &self.keeper.folder)?;
         for modules in disk::list(&kept)?.iter().filter(|name| name.starts_with(KEPT_MODULES)) {
             submodules::relink(&kept, modules, &self.relative)?;
         }
-        step("unregister", &admin, || disk::remove(&admin))?;
+        step("unregister", &git_dir, || disk::remove(&git_dir))?;
         disk::remove_if_empty(&repo.common.join("worktrees"))
     }
 
@@ -296,7 +306,7 @@ impl Workspace {
         discard: bool,
         resuming: bool,
     ) -> Result<Vec<PathBuf>> {
-        if self.registration(repo)?.is_some_and(|admin| admin.join("locked").exists()) {
+        if self.registration(repo)?.is_some_and(|git_dir| git_dir.join("locked").exists()) {
             return Err(Error::new(Code::Locked, format!("somebody has locked the worktree {}", self.relative))
                 .hint(format!("if they agree: git worktree unlock {}", self.relative)));
         }
@@ -331,27 +341,27 @@ impl Workspace {
     /// Keeps `unsaved`, then takes the folder away in one rename, so that no crash leaves half a workspace.
     pub fn discard(&self, unsaved: &[PathBuf]) -> Result<()> {
         for path in unsaved {
-            self.keeper.take(&self.path.join(path), path)?;
+            self.keeper.move_in(&self.path.join(path), path)?;
         }
         self.empty_bin()?;
-        step("worktree-remove", &self.path, || disk::rename(&self.path, &self.bin()))
+        step("worktree-remove", &self.path, || disk::rename(&self.path, &self.trash()))
     }
 
     pub fn empty_bin(&self) -> Result<()> {
-        disk::remove_large(&self.bin())
+        disk::remove_large(&self.trash())
     }
 
-    fn bin(&self) -> PathBuf {
+    fn trash(&self) -> PathBuf {
         self.path.with_file_name(format!(".removing-{}", self.id))
     }
 }
 
-fn is_private(entry: &Entry) -> bool {
+fn is_private(entry: &StatusLine) -> bool {
     matches!(&entry.code, b"??" | b"!!") && native(&entry.path).starts_with(PRIVATE)
 }
 
 /// Makes a folder that git ignores, unless it has rules of its own.
-fn hide(project: &Path, folder: &str) -> Result<()> {
+fn make_ignored_folder(project: &Path, folder: &str) -> Result<()> {
     let rules = disk::make_folders(project, folder)?.join(IGNORE_FILE);
     if is_absent(&rules) { disk::create(&rules, IGNORE_ALL) } else { Ok(()) }
 }

@@ -1,6 +1,6 @@
 //! Where each host looks within a project, and what it asks of the user before it uses what it finds.
 
-use super::settings::Entry;
+use super::settings::Setting;
 use crate::model::host::Host;
 
 /// The instructions file that a host falls back on while it has none of its own.
@@ -11,8 +11,8 @@ pub struct Layout {
     pub skill: &'static str,
     /// The first of these that exists gets the block. If none does, the last is made.
     pub instructions: &'static [&'static str],
-    pub server: (&'static str, Entry),
-    pub hooks: (&'static str, Entry),
+    pub server: (&'static str, Setting),
+    pub hooks: (&'static str, Setting),
     pub approvals: &'static [&'static str],
 }
 
@@ -29,9 +29,9 @@ impl Layout {
 const CLAUDE: Layout = Layout {
     skill: ".claude/skills/agent-team",
     instructions: &["CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.md"],
-    server: (".mcp.json", Entry::JsonServer),
+    server: (".mcp.json", Setting::JsonServer),
     // Its MCP servers outlive `/clear` with the old session's id, and only `SessionEnd` tells.
-    hooks: (".claude/settings.json", Entry::Hooks(&["SessionStart", "Stop", "SessionEnd"])),
+    hooks: (".claude/settings.json", Setting::Hooks(&["SessionStart", "Stop", "SessionEnd"])),
     approvals: &[
         "trust this folder, which lets its hooks run",
         "approve the MCP server agent-team from .mcp.json",
@@ -42,8 +42,8 @@ const CLAUDE: Layout = Layout {
 const CODEX: Layout = Layout {
     skill: ".agents/skills/agent-team",
     instructions: &["AGENTS.override.md", SHARED_INSTRUCTIONS],
-    server: (".codex/config.toml", Entry::TomlServer),
-    hooks: (".codex/hooks.json", Entry::Hooks(&["SessionStart", "Stop"])),
+    server: (".codex/config.toml", Setting::TomlServer),
+    hooks: (".codex/hooks.json", Setting::Hooks(&["SessionStart", "Stop"])),
     approvals: &[
         "trust this project; until then it ignores .codex/",
         "approve both hooks in /hooks; until then it skips them",
@@ -54,8 +54,8 @@ const CODEX: Layout = Layout {
 const CODEBUDDY: Layout = Layout {
     skill: ".codebuddy/skills/agent-team",
     instructions: &["CODEBUDDY.md", ".codebuddy/CODEBUDDY.md", "CODEBUDDY.md"],
-    server: (".mcp.json", Entry::JsonServer),
-    hooks: (".codebuddy/settings.json", Entry::Hooks(&["SessionStart", "Stop"])),
+    server: (".mcp.json", Setting::JsonServer),
+    hooks: (".codebuddy/settings.json", Setting::Hooks(&["SessionStart", "Stop"])),
     approvals: &[
         "trust this folder",
         "approve the MCP server agent-team from .mcp.json",

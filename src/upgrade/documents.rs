@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
-use super::Plan;
+use super::UpgradePlan;
 use super::refresh::{Kept, append, name_of_copy};
-use super::survey::Survey;
+use super::version::LayerVersion;
 use crate::error::Result;
 use crate::model::lang::{LAYER, LOCKS, in_project};
 use crate::model::managed::Markers;
@@ -28,13 +28,13 @@ const OVERLAY_SECTIONS: [(&str, &str); 7] = [
 
 /// Sorts the replaced documents by the old manifest. Backups are not committed, so a document that was
 /// certainly edited also stays beside its successor, which points to it.
-pub(super) fn keep_hand_edits(plan: &mut Plan, survey: &Survey, replaced: Vec<Kept>) -> Result<()> {
+pub(super) fn keep_hand_edits(plan: &mut UpgradePlan, stored: &LayerVersion, replaced: Vec<Kept>) -> Result<()> {
     for Kept { path, copy } in replaced {
         let old = plan.draft.read(&copy)?.unwrap_or_default();
         let within_layer = path.strip_prefix(LAYER).unwrap_or(&path).trim_start_matches('/');
-        let recorded = survey.protocol.get("managed_files").and_then(|files| files[within_layer]["sha256"].as_str());
-        let overrides = survey.protocol.get("role_policy_overrides").and_then(Value::as_array);
-        let overridden = overrides.is_some_and(|list| !list.is_empty()) && path.ends_with(survey.lang.names().role);
+        let recorded = stored.protocol.get("managed_files").and_then(|files| files[within_layer]["sha256"].as_str());
+        let overrides = stored.protocol.get("role_policy_overrides").and_then(Value::as_array);
+        let overridden = overrides.is_some_and(|list| !list.is_empty()) && path.ends_with(stored.lang.names().role);
         match recorded {
             Some(recorded) if !overridden && is_untouched(&old, recorded) => {}
             None if !overridden => plan.unchecked.push(path),
@@ -65,9 +65,9 @@ fn is_untouched(bytes: &[u8], recorded: &str) -> bool {
 }
 
 /// Writes each role's overlay below the block of its role document, where it is the user's own text.
-pub(super) fn apply_overlays(plan: &mut Plan, survey: &Survey, team: &Team) -> Result<()> {
-    let names = survey.lang.names();
-    for (role, overlay) in survey.protocol.get("role_policy_overlays").and_then(Value::as_object).into_iter().flatten()
+pub(super) fn apply_overlays(plan: &mut UpgradePlan, stored: &LayerVersion, team: &Team) -> Result<()> {
+    let names = stored.lang.names();
+    for (role, overlay) in stored.protocol.get("role_policy_overlays").and_then(Value::as_object).into_iter().flatten()
     {
         let (Some((name, _)), Some(additions)) = (team.by_role(role), overlay["additions"].as_array()) else {
             let kept = format!("the overlay for {role} fits no department; it stays in {}", in_project(names.protocol));
@@ -90,7 +90,7 @@ pub(super) fn apply_overlays(plan: &mut Plan, survey: &Survey, team: &Team) -> R
 }
 
 /// Takes out the block that 1.5 generated in a handover, which would go on showing old state.
-pub(super) fn clear_handover(plan: &mut Plan, department: &str, path: &str) -> Result<()> {
+pub(super) fn clear_handover(plan: &mut UpgradePlan, department: &str, path: &str) -> Result<()> {
     let Some(old) = plan.draft.read(path).ok().flatten().and_then(|bytes| String::from_utf8(bytes).ok()) else {
         return Ok(());
     };
@@ -112,29 +112,29 @@ pub(super) fn clear_handover(plan: &mut Plan, department: &str, path: &str) -> R
 }
 
 /// Names a handover whose block is not what the old tool last wrote there.
-fn note_block_edit(plan: &mut Plan, department: &str, path: &str, block: &str) {
+fn note_block_edit(plan: &mut UpgradePlan, department: &str, path: &str, block: &str) {
     // The plan has dropped this file already.
     let state = Draft::new(plan.draft.root()).read_text(&in_project(&format!("{LOCKS}/hot-state.json")));
     let state: Value = state.ok().flatten().and_then(|text| json::parse(&text).ok()).unwrap_or_default();
     let edited = match state["handoff_block_hashes"][department].as_str() {
-        Some(recorded) if ids::sha256(&*endings::with_lf(block.trim_end())) == recorded => Edited::No,
-        Some(_) => Edited::Yes,
-        None => Edited::Unknown,
+        Some(recorded) if ids::sha256(&*endings::with_lf(block.trim_end())) == recorded => HandEdit::No,
+        Some(_) => HandEdit::Yes,
+        None => HandEdit::Unknown,
     };
     edited.report(plan, path);
 }
 
 /// Whether somebody typed into generated text that the upgrade replaces.
 #[derive(Clone, Copy)]
-pub(super) enum Edited {
+pub(super) enum HandEdit {
     No,
     Yes,
     Unknown,
 }
 
-impl Edited {
+impl HandEdit {
     /// Has the receipt point to the file's copy in the backup.
-    pub fn report(self, plan: &mut Plan, path: &str) {
+    pub fn report(self, plan: &mut UpgradePlan, path: &str) {
         let (copy, path) = (format!("{}/{}", plan.backup, name_of_copy(path)), path.to_owned());
         match self {
             Self::No => {}

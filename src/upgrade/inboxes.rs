@@ -1,7 +1,7 @@
 //! The inboxes of an older layer: telling what the scripts wrote from what somebody typed.
 
-use super::Plan;
-use super::documents::Edited;
+use super::UpgradePlan;
+use super::documents::HandEdit;
 use crate::error::{Code, Error, Result};
 use crate::model::lang::in_project;
 use crate::model::task::Tasks;
@@ -30,7 +30,7 @@ struct Inbox<'a> {
 }
 
 /// Has the receipt name each inbox that was typed in, and refuses one from the time when tasks were prose in it.
-pub(super) fn check(plan: &mut Plan, lang: Lang, team: &Team, tasks: &Tasks) -> Result<()> {
+pub(super) fn check(plan: &mut UpgradePlan, lang: Lang, team: &Team, tasks: &Tasks) -> Result<()> {
     let mut inboxes = Vec::new();
     for (department, _) in team.ordered() {
         let path = in_project(&lang.names().of(department, lang.names().inbox));
@@ -41,11 +41,11 @@ pub(super) fn check(plan: &mut Plan, lang: Lang, team: &Team, tasks: &Tasks) -> 
     for inbox in &inboxes {
         let edited = if !inbox.lines.iter().any(|line| line.contains(MARKER)) {
             inbox.require_no_prose()?;
-            if inbox.lines.is_empty() { Edited::No } else { Edited::Unknown }
+            if inbox.lines.is_empty() { HandEdit::No } else { HandEdit::Unknown }
         } else if inbox.is_generated(&inboxes, tasks) {
-            Edited::No
+            HandEdit::No
         } else {
-            Edited::Yes
+            HandEdit::Yes
         };
         edited.report(plan, &inbox.path);
     }
@@ -65,12 +65,12 @@ impl Inbox<'_> {
     }
 
     fn require_no_prose(&self) -> Result<()> {
-        let is_furniture = |line: &str| {
+        let is_boilerplate = |line: &str| {
             (line.starts_with("_(没有") && line.ends_with(")_"))
                 || ["# ", "## ", ">"].iter().any(|start| line.starts_with(start))
         };
         let heading = self.lines.iter().position(|line| line.starts_with("## 待办")).unwrap_or_default();
-        let Some(first) = self.lines[heading..].iter().find(|line| !is_furniture(line)) else { return Ok(()) };
+        let Some(first) = self.lines[heading..].iter().find(|line| !is_boilerplate(line)) else { return Ok(()) };
         let message = format!("{} holds tasks as prose, starting with {:?}", self.path, text::cut(first, 120));
         Err(Error::new(Code::WrongState, message)
             .hint("move that text to another file, upgrade, then enqueue the tasks that are still wanted"))

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::refresh::{Kept, Refresh, name_of_copy};
-use super::survey::read_object;
+use super::version::read_object;
 use crate::clock::Moment;
 use crate::error::{Code, Error, Result};
 use crate::model::lang::{LAYER, UPGRADE_MARKER, in_project};
@@ -32,13 +32,13 @@ pub struct Marker<'a> {
 
 /// The files that an upgrade changed, and their copies in its backup.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
-pub struct Manifest {
+pub struct RollbackManifest {
     schema_version: u32,
-    files: Vec<Entry>,
+    files: Vec<BackedUpFile>,
 }
 
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
-struct Entry {
+struct BackedUpFile {
     target: String,
     existed: bool,
     backup: Option<String>,
@@ -63,7 +63,7 @@ pub(super) fn with_backup(changes: &Draft, operation: &str, folder: &str, marked
         if let Some(backup) = &backup {
             draft.set_with_mode(&format!("{folder}/{backup}"), edit.before.clone(), edit.mode)?;
         }
-        files.push(Entry {
+        files.push(BackedUpFile {
             target: edit.path.clone(),
             existed: backup.is_some(),
             backup,
@@ -72,7 +72,7 @@ pub(super) fn with_backup(changes: &Draft, operation: &str, folder: &str, marked
             written_sha256: Some(digest(edit.after.as_deref())),
         });
     }
-    let manifest = json::render(&Manifest { schema_version: 1, files });
+    let manifest = json::render(&RollbackManifest { schema_version: 1, files });
     let marker = Marker {
         schema_version: 1,
         kind: "upgrade",
@@ -135,7 +135,7 @@ fn settle_upgrade(draft: &mut Draft, refresh: &mut Refresh, marker: &Value) -> R
         return Ok(receipt!("RECOVERY_OK", format!("{operation} had finished; its backup is {folder}")));
     }
     let manifest = checked_copy(draft, &format!("{folder}/{MANIFEST}"), marker["rollback_manifest_sha256"].as_str())?;
-    let manifest: Manifest = json::parse(&String::from_utf8_lossy(&manifest))?;
+    let manifest: RollbackManifest = json::parse(&String::from_utf8_lossy(&manifest))?;
     for entry in manifest.files.iter().rev() {
         let target = paths::relative(&entry.target)?;
         if !paths::within_exactly(&target, LAYER) && target != GUIDE {

@@ -6,20 +6,20 @@ mod inboxes;
 mod journal;
 mod mentions;
 mod refresh;
-mod runtime;
-mod survey;
+mod scripts;
 mod tasks;
 mod team;
+mod version;
 
 use std::path::Path;
 
 use serde::Serialize;
 use serde_json::Value;
 
-pub use self::journal::{Manifest, Marker, Recovery, recovery};
+pub use self::journal::{Marker, Recovery, RollbackManifest, recovery};
 pub use self::refresh::{Kept, Refresh, append};
-pub use self::runtime::OLD_LOCKS;
-pub use self::survey::Survey;
+pub use self::scripts::OLD_LOCKS;
+pub use self::version::LayerVersion;
 use crate::clock::Moment;
 use crate::error::{Code, Error, Result};
 use crate::model::lang::{DISPATCH, TASKS, in_project};
@@ -53,7 +53,7 @@ pub struct ArchiveRequired {
 
 /// What an upgrade does, and what the user must hear of it.
 #[derive(Debug, Serialize)]
-pub struct Plan {
+pub struct UpgradePlan {
     #[serde(skip)]
     pub draft: Draft,
     pub operation_id: String,
@@ -79,16 +79,16 @@ pub struct Plan {
 }
 
 /// Plans the upgrade of an older layer, or the repair of a current one.
-pub fn plan(root: &Path, timezone: Option<&str>) -> Result<Plan> {
+pub fn plan(root: &Path, timezone: Option<&str>) -> Result<UpgradePlan> {
     let draft = Draft::new(root);
-    let survey = Survey::take(&draft)?;
-    let now = survey.now(timezone)?;
+    let stored = LayerVersion::read(&draft)?;
+    let now = stored.now(timezone)?;
     let operation_id = ids::operation_id("UPGRADE", now);
     let (kept, unchecked, moved, overlays, archives, mentions, warnings, damaged) = Default::default();
-    let mut plan = Plan {
-        backup: in_project(&format!("{}/{operation_id}", survey.lang.names().backups)),
-        from_protocol: survey.version.clone(),
-        was_old: survey.is_old(),
+    let mut plan = UpgradePlan {
+        backup: in_project(&format!("{}/{operation_id}", stored.lang.names().backups)),
+        from_protocol: stored.version.clone(),
+        was_old: stored.is_old(),
         frozen: false,
         draft,
         operation_id,
@@ -101,7 +101,7 @@ pub fn plan(root: &Path, timezone: Option<&str>) -> Result<Plan> {
         warnings,
         damaged,
     };
-    plan.fill(&survey, timezone, now).map_err(stopped)?;
+    plan.fill(&stored, timezone, now).map_err(stopped)?;
     Ok(plan)
 }
 
@@ -114,38 +114,38 @@ fn stopped(error: Error) -> Error {
     }
 }
 
-impl Plan {
+impl UpgradePlan {
     /// The scripts go first and the version file last, so that no tool, old or new, works on a layer in between.
-    fn fill(&mut self, survey: &Survey, timezone: Option<&str>, now: Moment) -> Result<()> {
+    fn fill(&mut self, stored: &LayerVersion, timezone: Option<&str>, now: Moment) -> Result<()> {
         let mut task_ids = tasks::ids_in(&self.draft, &in_project(TASKS))?;
         if self.was_old {
-            runtime::require_no_journal(&self.draft)?;
-            runtime::remove_scripts(&mut self.draft)?;
-            runtime::move_records(self)?;
-            runtime::carry_freeze(self, survey, now)?;
-            runtime::note_lost_slices(self, survey)?;
+            scripts::require_no_journal(&self.draft)?;
+            scripts::remove_scripts(&mut self.draft)?;
+            scripts::move_records(self)?;
+            scripts::carry_freeze(self, stored, now)?;
+            scripts::note_lost_slices(self, stored)?;
             task_ids.extend(tasks::flatten(&mut self.draft)?);
             task_ids.sort();
             task_ids.dedup();
         } else {
-            self.note_lost_records(survey)?;
+            self.note_lost_records(stored)?;
         }
-        let team = team::carry_over(&mut self.draft, survey, now)?;
+        let team = team::carry_over(&mut self.draft, stored, now)?;
         tasks::settle_archives(self, &task_ids, self.was_old, now)?;
-        self.documents(survey, &team)?;
-        let layer = Layer::planned(self.draft.root(), survey.lang, Protocol::new(now.date(), None));
+        self.documents(stored, &team)?;
+        let layer = Layer::planned(self.draft.root(), stored.lang, Protocol::new(now.date(), None));
         let tasks = tasks::as_planned(&self.draft, &layer, &team, &task_ids)?;
-        self.derived(survey, &team, &tasks)?;
+        self.derived(stored, &team, &tasks)?;
         self.damaged = tasks.damaged;
-        self.version_file(survey, timezone, now)?;
+        self.version_file(stored, timezone, now)?;
         if self.was_old {
-            self.mentions = mentions::find(&self.draft, survey.lang);
+            self.mentions = mentions::find(&self.draft, stored.lang);
         }
         Ok(())
     }
 
-    fn note_lost_records(&mut self, survey: &Survey) -> Result<()> {
-        let names = survey.lang.names();
+    fn note_lost_records(&mut self, stored: &LayerVersion) -> Result<()> {
+        let names = stored.lang.names();
         for (file, loss) in [
             (
                 DISPATCH,
@@ -162,8 +162,8 @@ impl Plan {
         Ok(())
     }
 
-    fn documents(&mut self, survey: &Survey, team: &Team) -> Result<()> {
-        let (names, documents) = (survey.lang.names(), Documents::new(survey.lang, team));
+    fn documents(&mut self, stored: &LayerVersion, team: &Team) -> Result<()> {
+        let (names, documents) = (stored.lang.names(), Documents::new(stored.lang, team));
         let handovers: Vec<_> =
             team.ordered().map(|(name, _)| (name, in_project(&names.of(name, names.handover)))).collect();
         let all = documents.all();
@@ -182,20 +182,20 @@ impl Plan {
             self.kept = refresh.kept;
             return Ok(());
         }
-        documents::keep_hand_edits(self, survey, refresh.kept)?;
-        documents::apply_overlays(self, survey, team)?;
+        documents::keep_hand_edits(self, stored, refresh.kept)?;
+        documents::apply_overlays(self, stored, team)?;
         handovers.iter().try_for_each(|(name, path)| documents::clear_handover(self, name, path))
     }
 
-    fn derived(&mut self, survey: &Survey, team: &Team, tasks: &Tasks) -> Result<()> {
-        let names = survey.lang.names();
+    fn derived(&mut self, stored: &LayerVersion, team: &Team, tasks: &Tasks) -> Result<()> {
+        let names = stored.lang.names();
         // The scripts worded these files differently, so only an older rule can tell their lines from a person's.
         let was_old = self.was_old;
         if was_old {
-            inboxes::check(self, survey.lang, team, tasks)?;
+            inboxes::check(self, stored.lang, team, tasks)?;
         }
         let mut refresh = Refresh::with_copies_in(self.backup.clone());
-        refresh.derived(&mut self.draft, survey.lang, team, tasks)?;
+        refresh.derived(&mut self.draft, stored.lang, team, tasks)?;
         for kept in refresh.kept {
             if !was_old {
                 self.kept.push(kept);
@@ -206,17 +206,17 @@ impl Plan {
         Ok(())
     }
 
-    fn version_file(&mut self, survey: &Survey, timezone: Option<&str>, now: Moment) -> Result<()> {
-        let name = survey.lang.names().protocol;
-        let mut protocol = Protocol::new(now.date(), timezone.or(survey.timezone()).map(str::to_owned));
-        let unchanged = self.draft.edits().next().is_none() && protocol.timezone.as_deref() == survey.timezone();
-        if unchanged && !self.was_old && !survey.protocol.is_empty() {
-            let stored = Value::Object(survey.protocol.clone()).to_string();
-            return json::parse::<Protocol>(&stored).map(drop).map_err(|error| damaged(name, error));
+    fn version_file(&mut self, stored: &LayerVersion, timezone: Option<&str>, now: Moment) -> Result<()> {
+        let name = stored.lang.names().protocol;
+        let mut protocol = Protocol::new(now.date(), timezone.or(stored.timezone()).map(str::to_owned));
+        let unchanged = self.draft.edits().next().is_none() && protocol.timezone.as_deref() == stored.timezone();
+        if unchanged && !self.was_old && !stored.protocol.is_empty() {
+            let text = Value::Object(stored.protocol.clone()).to_string();
+            return json::parse::<Protocol>(&text).map(drop).map_err(|error| damaged(name, error));
         }
         // The manifest is obsolete: each block now carries its own digest.
         let ours = ["protocol_version", "generator", "generated_on", "timezone", "managed_files"];
-        protocol.extra.0 = survey.protocol.clone();
+        protocol.extra.0 = stored.protocol.clone();
         protocol.extra.retain(|key, _| !ours.contains(&key.as_str()));
         self.draft.write(&in_project(name), json::render(&protocol))
     }
@@ -234,7 +234,7 @@ impl Plan {
     /// The folders that an older layout had, to be removed afterwards if they are empty.
     pub fn old_folders(&self) -> Vec<String> {
         let states = tasks::STATE_FOLDERS.map(|state| format!("{TASKS}/{state}"));
-        let folders = runtime::SCRIPT_FOLDERS.into_iter().chain(states.iter().map(String::as_str));
+        let folders = scripts::SCRIPT_FOLDERS.into_iter().chain(states.iter().map(String::as_str));
         folders.map(in_project).collect()
     }
 }

@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::runtime::relocate;
-use super::survey::read_object;
-use super::{ArchiveRequired, Plan};
+use super::scripts::relocate;
+use super::version::read_object;
+use super::{ArchiveRequired, UpgradePlan};
 use crate::clock::{Moment, Timestamp};
 use crate::error::{Code, Error, Result};
 use crate::model::TaskId;
@@ -45,7 +45,7 @@ pub(super) fn flatten(draft: &mut Draft) -> Result<Vec<TaskId>> {
 }
 
 /// Makes each outsourced session that says `archived` hold its receipt, or else await one again.
-pub(super) fn settle_archives(plan: &mut Plan, ids: &[TaskId], may_rewrite: bool, now: Moment) -> Result<()> {
+pub(super) fn settle_archives(plan: &mut UpgradePlan, ids: &[TaskId], may_rewrite: bool, now: Moment) -> Result<()> {
     // 1.5 kept a receipt that came late in this ledger alone.
     let ledger = read_object(&plan.draft, &format!("{LEGACY}/legacy-archive-recovery.json"))?;
     let ledger = Value::Object(ledger.unwrap_or_default());

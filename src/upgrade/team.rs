@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use super::UNUSABLE;
-use super::survey::{Survey, read_object};
+use super::version::{LayerVersion, read_object};
 use crate::clock::Moment;
 use crate::error::{Code, Error, Result};
 use crate::model::lang::in_project;
@@ -15,20 +15,20 @@ use crate::store::damaged;
 use crate::store::draft::Draft;
 
 /// Plans the state file at this version, and returns the team.
-pub(super) fn carry_over(draft: &mut Draft, survey: &Survey, now: Moment) -> Result<Team> {
-    let names = survey.lang.names();
-    let stored = read_object(draft, names.sessions)?;
-    let mut state = stored.clone().unwrap_or_default();
-    if survey.is_old() {
+pub(super) fn carry_over(draft: &mut Draft, stored: &LayerVersion, now: Moment) -> Result<Team> {
+    let names = stored.lang.names();
+    let on_disk = read_object(draft, names.sessions)?;
+    let mut state = on_disk.clone().unwrap_or_default();
+    if stored.is_old() {
         let roster = draft.read(&in_project(names.roster))?.unwrap_or_default();
         complete(&mut state, &Roster(&endings::plain(&roster)), now)?;
-    } else if stored.is_none() {
+    } else if on_disk.is_none() {
         return Err(damaged(names.sessions, Error::invalid("it is missing")));
     }
     state.insert("protocol_version".into(), protocol::VERSION.into());
-    let changed = stored.as_ref() != Some(&state);
+    let changed = on_disk.as_ref() != Some(&state);
     let team = json::parse::<Team>(&json::render(&state))
-        .and_then(|team| team.validate(survey.lang).map(|()| team))
+        .and_then(|team| team.validate(stored.lang).map(|()| team))
         .map_err(|error| damaged(names.sessions, error))?;
     if changed {
         draft.write(&in_project(names.sessions), json::render(&team))?;
@@ -86,7 +86,7 @@ fn mode(word: &str) -> Mode {
 /// The text of an older `部门表.md`.
 struct Roster<'a>(&'a str);
 
-struct Row<'a> {
+struct OldRosterRow<'a> {
     name: &'a str,
     role_id: &'a str,
     thread: &'a str,
@@ -100,16 +100,16 @@ impl<'a> Roster<'a> {
         Some(value.trim_start_matches([':', '：']).trim()).filter(|value| !value.is_empty())
     }
 
-    fn rows(&self) -> impl Iterator<Item = Row<'a>> {
+    fn rows(&self) -> impl Iterator<Item = OldRosterRow<'a>> {
         self.0.lines().filter_map(|line| {
             let cells: Vec<_> = line.strip_prefix('|')?.split('|').map(|cell| cell.trim().trim_matches('`')).collect();
             let [tier, name, role_id, thread, mode, status, ..] = cells[..] else { return None };
-            (tier.ends_with('层') && tier != "层").then_some(Row { name, role_id, thread, mode, status })
+            (tier.ends_with('层') && tier != "层").then_some(OldRosterRow { name, role_id, thread, mode, status })
         })
     }
 }
 
-impl Row<'_> {
+impl OldRosterRow<'_> {
     fn department(&self, date: &str) -> Department {
         let mut department = Department::new(self.role_id, None, mode(self.mode), date);
         department.operation_id = migration_id(false);

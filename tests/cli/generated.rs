@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use agent_team::expert::author::export::Provenance;
-use agent_team::expert::shelf::Origin;
+use agent_team::expert::install::Origin;
 use agent_team::model::dispatch::Dispatch;
 use agent_team::model::protocol::Protocol;
 use agent_team::model::task::Task;
@@ -31,7 +31,7 @@ fn records() -> Vec<(&'static str, IsOne, Schema)> {
             |path| in_layer(path, [agent_team::model::lang::UPGRADE_MARKER]),
             schema_for!(upgrade::Marker),
         ),
-        ("rollback-manifest", |path| path.ends_with("/rollback-manifest.json"), schema_for!(upgrade::Manifest)),
+        ("rollback-manifest", |path| path.ends_with("/rollback-manifest.json"), schema_for!(upgrade::RollbackManifest)),
         ("expert-origin", |path| path.ends_with("/.agent-team-origin.json"), schema_for!(Origin)),
         (
             "expert-export",

@@ -1,4 +1,4 @@
-//! Finding the credentials that a file ships. Every line of a package passes here, so it needs no pattern matcher.
+//! PackageFinding the credentials that a file ships. Every line of a package passes here, so it needs no pattern matcher.
 
 use std::path::Path;
 
@@ -18,7 +18,7 @@ const HARMLESS: &str = "sort|primary|foreign|partition|cache|public|group|row|co
 /// The starts of well-known services' keys.
 const PREFIXES: &str =
     "sk-|sk_|ghp_|gho_|ghu_|ghs_|ghr_|github_pat_|glpat-|xoxa-|xoxb-|xoxp-|xoxr-|xoxs-|AKIA|AKID|AIza";
-const STAND_INS: &str = "your|xxx|***|...|example|placeholder|changeme|todo|environ|env.|redacted|${|{{";
+const PLACEHOLDERS: &str = "your|xxx|***|...|example|placeholder|changeme|todo|environ|env.|redacted|${|{{";
 const QUOTES: [char; 3] = ['"', '\'', '`'];
 
 /// A file's text, unless it is binary. A stray byte does not exempt a document from the audit.
@@ -42,10 +42,10 @@ pub fn is_literal(value: &str) -> bool {
         return false;
     }
     let lower = value.to_lowercase();
-    !STAND_INS.split('|').any(|word| lower.contains(word)) && !["string", "required", "optional"].contains(&&*lower)
+    !PLACEHOLDERS.split('|').any(|word| lower.contains(word)) && !["string", "required", "optional"].contains(&&*lower)
 }
 
-pub fn is_mixed(value: &str) -> bool {
+pub fn has_letters_and_digits(value: &str) -> bool {
     value.contains(|c: char| c.is_ascii_digit()) && value.contains(|c: char| c.is_ascii_alphabetic())
 }
 
@@ -55,7 +55,7 @@ pub fn is_private_key(line: &str) -> bool {
 
 /// The name and value of each credential that a line of the file at `path` ships.
 pub fn shipped<'a>(path: &str, line: &'a str) -> Vec<(&'a str, &'a str)> {
-    let is_real = |value: &str| is_literal(value) && is_mixed(value);
+    let is_real = |value: &str| is_literal(value) && has_letters_and_digits(value);
     let mut found = Vec::new();
     for (at, separator) in line.match_indices([':', '=', '：']) {
         let Some(name) = name_before(&line[..at]) else { continue };
@@ -63,7 +63,7 @@ pub fn shipped<'a>(path: &str, line: &'a str) -> Vec<(&'a str, &'a str)> {
         // In a program a bare word is a variable, and in running text a plain word after `token:` is seldom a token.
         let is_variable = !is_quoted && has_extension(path, &["py", "js", "mjs", "cjs", "ts", "rb", "php"]);
         let is_opaque = value.len() >= 20 && !value.contains(['_', '.']);
-        let counts = match is_any_key(name) {
+        let counts = match is_generic_key(name) {
             true => is_real(value) && value.len() >= 16,
             false => is_real(value) || (is_literal(value) && is_configuration(path)),
         };
@@ -74,7 +74,7 @@ pub fn shipped<'a>(path: &str, line: &'a str) -> Vec<(&'a str, &'a str)> {
     let flags = line.split(' ').zip(line.split(' ').skip(1)).filter(|(flag, _)| flag.starts_with("--"));
     let flagged = flags.filter(|(flag, _)| name_before(flag).is_some()).map(|(_, next)| value_after(next).0);
     let bearers = line.match_indices("Bearer ").map(|(at, _)| value_after(&line[at..]).0);
-    for value in flagged.chain(bearers).chain(passwords_in_addresses(line)).chain(shaped(line)) {
+    for value in flagged.chain(bearers).chain(passwords_in_addresses(line)).chain(known_key_forms(line)) {
         if is_real(value) && found.iter().all(|(_, known)| *known != value) {
             found.push((UNNAMED, value));
         }
@@ -97,7 +97,7 @@ fn name_before(text: &str) -> Option<&str> {
 }
 
 /// Whether a name says only that it is some key, as `storage_key` does.
-fn is_any_key(name: &str) -> bool {
+fn is_generic_key(name: &str) -> bool {
     let name = name.to_lowercase();
     let secret = ["api", "access", "secret", "private", "app", "auth", "licen", "sign", "crypt", "master"];
     name.ends_with("key") && !secret.iter().any(|word| name.contains(word))
@@ -128,7 +128,7 @@ fn passwords_in_addresses(line: &str) -> impl Iterator<Item = &str> {
 }
 
 /// The words that have the form of a well-known service's key, or of a web token.
-pub fn shaped(line: &str) -> impl Iterator<Item = &str> {
+pub fn known_key_forms(line: &str) -> impl Iterator<Item = &str> {
     let words = line.split(|c| !is_name_character(c)).map(|word| word.trim_end_matches('.'));
     words.filter(|word| word.len() >= 19).filter(|word| {
         PREFIXES.split('|').any(|prefix| word.starts_with(prefix)) || (word.starts_with("eyJ") && word.contains('.'))

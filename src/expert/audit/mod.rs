@@ -11,15 +11,15 @@ use std::path::Path;
 
 use self::credentials::readable;
 use self::notes::Notes;
-pub use self::notes::{CHECKS, Note};
+pub use self::notes::{AuditNote, CHECKS};
 pub use self::redact::{Redactions, redact, shipped_secrets};
 use self::secrets::Secrets;
-use super::document::Scope;
+use super::document::RuleScope;
 use super::files::{DOWNLOADED_AT, File, ORIGIN};
+use super::install::Origin;
 use super::library::BY_PATH;
 use super::manifest;
 use super::path::{self, is_key_file};
-use super::shelf::Origin;
 use super::{Package, prompt, visible};
 use crate::error::Result;
 use crate::model::text;
@@ -31,16 +31,16 @@ const SCRIPTS: [&str; 19] = [
 const BINARIES: [&str; 10] = ["exe", "dll", "so", "dylib", "jar", "wasm", "node", "pyc", "whl", "msi"];
 
 /// Every note, by check, file and line. `source` says where the package was found.
-pub fn audit(package: &Package, source: &str) -> Result<Vec<Note>> {
+pub fn audit(package: &Package, source: &str) -> Result<Vec<AuditNote>> {
     collect(package, source, &lines::Patterns::new(true))
 }
 
 /// The same notes without their quotations, for whoever only counts them.
-pub fn survey(package: &Package, source: &str) -> Result<Vec<Note>> {
+pub fn audit_without_quotes(package: &Package, source: &str) -> Result<Vec<AuditNote>> {
     collect(package, source, &lines::Patterns::new(false))
 }
 
-fn collect(package: &Package, source: &str, patterns: &lines::Patterns) -> Result<Vec<Note>> {
+fn collect(package: &Package, source: &str, patterns: &lines::Patterns) -> Result<Vec<AuditNote>> {
     let (mut notes, mut secrets) = (Notes::default(), Secrets::new());
     injected(package, &secrets, &mut notes);
     skills(package, &mut notes);
@@ -79,9 +79,9 @@ fn injected(package: &Package, secrets: &Secrets, notes: &mut Notes) {
             Err(error) => notes.add("AUD-01", "rules/", None, format!("a rule cannot be read: {error}")),
             Ok(rule) => {
                 let kind = match rule.scope() {
-                    Scope::Standing => "standing rule".to_owned(),
-                    Scope::Paths(paths) => format!("rule for {paths}"),
-                    Scope::Skipped => continue,
+                    RuleScope::Standing => "standing rule".to_owned(),
+                    RuleScope::Paths(paths) => format!("rule for {paths}"),
+                    RuleScope::Skipped => continue,
                 };
                 let body = prompt::unwrapped(rule.body());
                 let message = format!("{kind}, {} bytes: {}", body.len(), secrets.excerpt(&body));
@@ -173,7 +173,7 @@ fn origin(package: &Package, source: &str, notes: &mut Notes) {
     let came = match Origin::of(&package.path) {
         _ if source == BY_PATH => format!("read from {place}"),
         // Only in our own library did we write that record ourselves.
-        Some(origin) if source == super::shelf::LIBRARY => {
+        Some(origin) if source == super::install::LIBRARY => {
             format!("installed {} from {}", origin.installed_at, origin.source.display())
         }
         _ => format!("found in {source}, at {place}"),

@@ -20,7 +20,7 @@ pub const CHECKS: [(&str, &str, &str); 13] = [
 ];
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub struct Note {
+pub struct AuditNote {
     pub rule: &'static str,
     pub file: String,
     pub line: Option<usize>,
@@ -28,10 +28,10 @@ pub struct Note {
 }
 
 #[derive(Default)]
-pub struct Notes(pub Vec<Note>);
+pub struct Notes(pub Vec<AuditNote>);
 
 impl Notes {
     pub fn add(&mut self, rule: &'static str, file: &str, line: Option<usize>, message: impl Into<String>) {
-        self.0.push(Note { rule, file: file.to_owned(), line, message: message.into() });
+        self.0.push(AuditNote { rule, file: file.to_owned(), line, message: message.into() });
     }
 }

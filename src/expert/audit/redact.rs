@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::credentials::{self, REDACTED, is_configuration, readable};
 use crate::error::Result;
-use crate::expert::files::{File, Tree};
+use crate::expert::files::{File, FileSet};
 use crate::expert::manifest::PLACES;
 use crate::expert::path::is_key_file;
 use crate::expert::visible;
@@ -35,7 +35,7 @@ impl Redactions {
 }
 
 /// The files and lines at which `files` ship what looks like a real credential.
-pub fn shipped_secrets(files: &Tree) -> Result<Vec<(String, usize)>> {
+pub fn shipped_secrets(files: &FileSet) -> Result<Vec<(String, usize)>> {
     let mut places = Vec::new();
     for (path, file) in &files.0 {
         let bytes = file.bytes()?;
@@ -50,14 +50,15 @@ pub fn shipped_secrets(files: &Tree) -> Result<Vec<(String, usize)>> {
 
 /// Drops the key files and the configurations that hold a credential, since any of their values may be another.
 /// In other text it replaces the values, including those that only a configuration in `context` shows to be secret.
-pub fn redact(files: &mut Tree, context: &Tree) -> Result<Redactions> {
+pub fn redact(files: &mut FileSet, context: &FileSet) -> Result<Redactions> {
     let mut known = BTreeSet::new();
     let beside = context.0.iter().filter(|(path, _)| is_configuration(path) && !files.has(path));
     for (path, file) in files.0.iter().chain(beside) {
         let text = readable(path, &file.bytes()?).unwrap_or_default();
         let values = text.lines().flat_map(|line| credentials::shipped(path, line)).map(|(_, value)| value);
         // A plain word may be a password, but elsewhere it is only a word.
-        let is_distinct = |value: &&str| value.len() >= 12 || (value.len() >= 8 && credentials::is_mixed(value));
+        let is_distinct =
+            |value: &&str| value.len() >= 12 || (value.len() >= 8 && credentials::has_letters_and_digits(value));
         known.extend(values.filter(is_distinct).map(str::to_owned));
     }
     let mut redactions = Redactions::default();

@@ -1,10 +1,10 @@
-//! What the report says of credentials, and keeping their values out of it. Finding is cautious; hiding is not.
+//! What the report says of credentials, and keeping their values out of it. PackageFinding is cautious; hiding is not.
 
 use std::collections::BTreeSet;
 
 use regex_lite::{Captures, Regex};
 
-use super::credentials::{self, is_literal, is_mixed};
+use super::credentials::{self, has_letters_and_digits, is_literal};
 use crate::expert::path::is_key_file;
 use crate::model::text;
 
@@ -41,7 +41,7 @@ pub fn without_credentials(address: &str) -> String {
     scheme + rest.split(['?', '#']).next().unwrap_or(rest)
 }
 
-fn mentions_one(line: &str) -> bool {
+fn has_secret_word(line: &str) -> bool {
     let lower = line.to_lowercase();
     WORDS.iter().any(|word| lower.contains(word))
 }
@@ -55,7 +55,7 @@ fn variables(line: &str) -> impl Iterator<Item = &str> {
 }
 
 /// Keys and tokens are many things, so those two count only after a word that makes them credentials.
-fn speaks_of_one(line: &str) -> bool {
+fn mentions_credential(line: &str) -> bool {
     let lower = line.to_lowercase();
     let is_credential = |(at, _): (usize, &str)| {
         let before = lower[..at].trim_end_matches([' ', '_', '-']);
@@ -106,13 +106,13 @@ impl Secrets {
         if !names.is_empty() {
             return names.iter().map(|name| format!("ships a value for {name} {HIDDEN}")).collect();
         }
-        if !mentions_one(line) {
+        if !has_secret_word(line) {
             return Vec::new();
         }
         let variables: BTreeSet<_> = variables(line).collect();
         match variables.is_empty() {
             false => vec![format!("asks for {}", text::list(variables))],
-            true => Vec::from_iter(speaks_of_one(line).then(|| "speaks of a key, token or password".to_owned())),
+            true => Vec::from_iter(mentions_credential(line).then(|| "speaks of a key, token or password".to_owned())),
         }
     }
 
@@ -126,10 +126,10 @@ impl Secrets {
             Some(found) => format!("{} {HIDDEN}", line[..found.end()].trim_end()),
             None => line.into_owned(),
         };
-        let shortest = if mentions_one(&line) { 6 } else { 16 };
-        let line = credentials::shaped(&line).fold(line.clone(), |line, key| line.replace(key, HIDDEN));
+        let shortest = if has_secret_word(&line) { 6 } else { 16 };
+        let line = credentials::known_key_forms(&line).fold(line.clone(), |line, key| line.replace(key, HIDDEN));
         let hide = |found: &Captures| match &found[0] {
-            word if word.len() >= shortest && is_mixed(word) => HIDDEN.to_owned(),
+            word if word.len() >= shortest && has_letters_and_digits(word) => HIDDEN.to_owned(),
             word => word.to_owned(),
         };
         self.opaque.replace_all(&line, hide).into_owned()

@@ -6,9 +6,9 @@ use serde_json::Map;
 
 use super::{Blueprint, LEAD_TURNS, LeadBody, MemberBody, Persona, Phase, RosterRow, lead_id, with_reporting};
 use crate::error::Result;
-use crate::expert::document::{DEFAULT_TURNS, Scope};
-use crate::expert::files::Tree;
-use crate::expert::manifest::{GAP, Kind, Localized};
+use crate::expert::document::{DEFAULT_TURNS, RuleScope};
+use crate::expert::files::FileSet;
+use crate::expert::manifest::{ExpertType, GAP, Localized};
 use crate::expert::path;
 use crate::expert::{Package, prompt};
 use crate::model::role::{CustomRole, Role, Tier};
@@ -29,7 +29,7 @@ pub struct Provenance {
 }
 
 /// One department, and all that the project has added to its role.
-pub struct Source<'a> {
+pub struct SourceDepartment<'a> {
     pub department: &'a Department,
     /// What the user wrote into its role document.
     pub additions: String,
@@ -38,9 +38,9 @@ pub struct Source<'a> {
 }
 
 /// `sources` starts with the lead.
-pub fn blueprint(name: &str, lang: Lang, sources: &[Source]) -> Result<Blueprint> {
+pub fn blueprint(name: &str, lang: Lang, sources: &[SourceDepartment]) -> Result<Blueprint> {
     let title = Localized::new(capitalized(name), format!("{name} 团队"));
-    let mut files = Tree::default();
+    let mut files = FileSet::default();
     let mut personas = Vec::new();
     for source in sources {
         let body = match source.department.is_lead() {
@@ -52,7 +52,7 @@ pub fn blueprint(name: &str, lang: Lang, sources: &[Source]) -> Result<Blueprint
     let size = sources.len();
     Ok(Blueprint {
         name: name.to_owned(),
-        kind: Kind::Team,
+        kind: ExpertType::Team,
         lang,
         description: format!("A team of {size} roles in which a lead directs the work and reviewers check it."),
         display_name: title.clone(),
@@ -99,7 +99,7 @@ fn names(department: &Department) -> (Localized, Localized) {
     (Localized::new(format!("{} Department", capitalized(id)), zh), profession)
 }
 
-fn persona(team: &str, lang: Lang, source: &Source, body: &str, files: &mut Tree) -> Result<Persona> {
+fn persona(team: &str, lang: Lang, source: &SourceDepartment, body: &str, files: &mut FileSet) -> Result<Persona> {
     let department = source.department;
     let (mut name, mut profession) = names(department);
     let (mut sections, mut skills) = (vec![body.trim_end().to_owned()], Vec::new());
@@ -114,9 +114,9 @@ fn persona(team: &str, lang: Lang, source: &Source, body: &str, files: &mut Tree
         for rule in package.rules() {
             let rule = rule?;
             match rule.scope() {
-                Scope::Standing => sections.push(prompt::unwrapped(rule.body())),
-                Scope::Paths(paths) => sections.push(format!("{paths}: {}", prompt::unwrapped(rule.body()))),
-                Scope::Skipped => {}
+                RuleScope::Standing => sections.push(prompt::unwrapped(rule.body())),
+                RuleScope::Paths(paths) => sections.push(format!("{paths}: {}", prompt::unwrapped(rule.body()))),
+                RuleScope::Skipped => {}
             }
         }
         skills.extend(copy_skills(package, agent, files)?);
@@ -151,14 +151,14 @@ fn complete(text: &Localized) -> Localized {
 }
 
 /// Adds a package's skills to `files`, and returns the names under which the agent's preloaded ones lie there.
-fn copy_skills(package: &Package, agent: &str, files: &mut Tree) -> Result<Vec<String>> {
+fn copy_skills(package: &Package, agent: &str, files: &mut FileSet) -> Result<Vec<String>> {
     let (wanted, mut preloaded) = (package.agent(agent)?.names("skills"), Vec::new());
     for skill in package.skills() {
         let skill = skill?;
         let namesake = files.get(&format!("skills/{}/SKILL.md", skill.name)).map(|file| file.text()).transpose()?;
         let is_taken = namesake.is_some_and(|other| other.text != skill.document.whole());
         let name = if is_taken { format!("{}-{}", package.name, skill.name) } else { skill.name.clone() };
-        files.graft(&path::join("skills", &name), &package.files, &skill.folder);
+        files.copy_folder(&path::join("skills", &name), &package.files, &skill.folder);
         preloaded.extend(prompt::is_preloaded(&skill, &wanted).then_some(name));
     }
     Ok(preloaded)
@@ -166,7 +166,7 @@ fn copy_skills(package: &Package, agent: &str, files: &mut Tree) -> Result<Vec<S
 
 /// Adds the other files that a pinned expert's text may name. It returns those whose place holds another expert's file,
 /// and which lie under the package's name instead.
-fn copy_resources<'a>(package: &'a Package, files: &mut Tree) -> Result<Vec<&'a str>> {
+fn copy_resources<'a>(package: &'a Package, files: &mut FileSet) -> Result<Vec<&'a str>> {
     let mut taken_apart = package.skill_folders();
     taken_apart.extend(["agents", "rules", "skills"].map(str::to_owned));
     taken_apart.extend(package.agents.values().map(|agent| agent.file.clone()));
@@ -222,7 +222,7 @@ fn member_body(lang: Lang, department: &Department) -> String {
     .render(lang)
 }
 
-fn lead_body(team: &str, lang: Lang, sources: &[Source]) -> String {
+fn lead_body(team: &str, lang: Lang, sources: &[SourceDepartment]) -> String {
     let role = prose(lang, sources[0].department);
     let members = || sources[1..].iter().map(|source| source.department);
     let row = |department: &Department| {

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use crate::error::{Code, Error, Result};
-use crate::expert::document::Document;
-use crate::expert::files::Tree;
+use crate::expert::document::MarkdownFile;
+use crate::expert::files::FileSet;
 use crate::expert::manifest::{Manifest, is_slug, slug};
 use crate::expert::package::{SKILL_FILE, skills_at, stem};
 use crate::expert::path;
@@ -16,9 +16,9 @@ const HOMES: [&str; 6] = ["", ".claude", ".codebuddy", ".workbuddy", ".agents", 
 #[derive(Default)]
 pub struct Imported {
     /// By Agent ID.
-    pub agents: BTreeMap<String, Document>,
+    pub agents: BTreeMap<String, MarkdownFile>,
     /// Skills and rules, where the package will have them.
-    pub files: Tree,
+    pub files: FileSet,
     pub manifest: Option<Manifest>,
 }
 
@@ -28,33 +28,34 @@ pub fn read(project: &Path) -> Result<Imported> {
     }
     let part = |folder: &str| match project.join(folder) {
         path if path.is_dir() => {
-            let files = Tree::read_part(&path, project).map_err(|finding| Error::from(finding).at(path.display()))?;
+            let files =
+                FileSet::read_part(&path, project).map_err(|finding| Error::from(finding).at(path.display()))?;
             Ok(files.only(|path| path::is_shareable(path) && !path::is_key_file(path)))
         }
-        _ => Ok::<_, Error>(Tree::default()),
+        _ => Ok::<_, Error>(FileSet::default()),
     };
     let mut imported = Imported { manifest: Manifest::from_folder(project)?, ..Imported::default() };
     for home in HOMES {
         let agents = part(&path::join(home, "agents"))?;
         for (file, name) in agents.0.keys().filter_map(|file| Some((file, stem(file)?))) {
             if !name.eq_ignore_ascii_case("readme") {
-                imported.add_agent(name, Document::read(&agents, file)?);
+                imported.add_agent(name, MarkdownFile::read(&agents, file)?);
             }
         }
         let skills = part(&path::join(home, "skills"))?;
         for name in skills_at(&skills, "") {
             // Several hosts often hold copies of one skill.
             if !imported.files.has_folder(&path::join("skills", &name)) && !name.is_empty() {
-                imported.files.graft(&path::join("skills", &name), &skills, &name);
+                imported.files.copy_folder(&path::join("skills", &name), &skills, &name);
             }
         }
     }
     if project.join(SKILL_FILE).is_file() {
         let real = dunce::canonicalize(project).map_err(|error| Error::io("find", project, error))?;
         let name = real.file_name().unwrap_or_default().to_string_lossy();
-        imported.files.graft(&path::join("skills", &name), &part("")?, "");
+        imported.files.copy_folder(&path::join("skills", &name), &part("")?, "");
     }
-    imported.files.graft("rules", &part("rules")?.only(|path| stem(path).is_some()), "");
+    imported.files.copy_folder("rules", &part("rules")?.only(|path| stem(path).is_some()), "");
     if imported.agents.is_empty() && !imported.files.has_folder("skills") {
         let message = format!(
             "{} has no agents/*.md and no skills/*/{SKILL_FILE}, nor has a host's folder in it",
@@ -66,7 +67,7 @@ pub fn read(project: &Path) -> Result<Imported> {
 }
 
 impl Imported {
-    fn add_agent(&mut self, name: &str, document: Document) {
+    fn add_agent(&mut self, name: &str, document: MarkdownFile) {
         if self.agents.values().any(|known| known.body() == document.body()) {
             return;
         }

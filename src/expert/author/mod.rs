@@ -8,8 +8,8 @@ use minijinja::value::Serde;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use super::files::Tree;
-use super::manifest::{Kind, Localized, PLACES};
+use super::files::FileSet;
+use super::manifest::{ExpertType, Localized, PLACES};
 use super::package::{SETTINGS, skills_at};
 use crate::model::{Lang, endings, json};
 
@@ -19,7 +19,7 @@ const LEAD_TURNS: u32 = 150;
 /// A package that is about to be written.
 pub struct Blueprint {
     pub name: String,
-    pub kind: Kind,
+    pub kind: ExpertType,
     pub lang: Lang,
     pub description: String,
     pub display_name: Localized,
@@ -31,7 +31,7 @@ pub struct Blueprint {
     /// The entry agent first.
     pub personas: Vec<Persona>,
     /// Skills and rules.
-    pub files: Tree,
+    pub files: FileSet,
 }
 
 pub struct Persona {
@@ -53,7 +53,7 @@ struct Written<'a> {
     name: &'a str,
     version: &'a str,
     description: &'a str,
-    expert_type: Kind,
+    expert_type: ExpertType,
     agent_name: &'a str,
     agents: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -75,7 +75,7 @@ struct Written<'a> {
 }
 
 impl Blueprint {
-    pub fn build(&self) -> Tree {
+    pub fn build(&self) -> FileSet {
         let mut files = self.files.clone();
         files.put(PLACES[0], self.manifest());
         files.put("README.md", self.readme());
@@ -83,14 +83,14 @@ impl Blueprint {
         for persona in &self.personas {
             files.put(format!("agents/{}.md", persona.id), persona.document());
         }
-        if self.kind == Kind::Team {
+        if self.kind == ExpertType::Team {
             files.put(SETTINGS, json::render(&json!({"agent": self.personas[0].id})));
         }
         files
     }
 
     fn manifest(&self) -> String {
-        let (entry, is_team) = (&self.personas[0].id, self.kind == Kind::Team);
+        let (entry, is_team) = (&self.personas[0].id, self.kind == ExpertType::Team);
         let others: Vec<_> = self.personas[1..].iter().map(|persona| &persona.id).collect();
         let members = self.personas.iter().filter(|_| is_team).map(|persona| persona.member(persona.id == *entry));
         let written = Written {

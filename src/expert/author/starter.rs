@@ -5,13 +5,13 @@ use std::path::Path;
 use super::import::{self, Imported};
 use super::{Blueprint, LEAD_TURNS, LeadBody, MemberBody, Persona, Phase, RosterRow, lead_id, with_reporting};
 use crate::error::Result;
-use crate::expert::document::Document;
-use crate::expert::manifest::{GAP, Kind, Localized, slug};
+use crate::expert::document::MarkdownFile;
+use crate::expert::manifest::{ExpertType, GAP, Localized, slug};
 use crate::model::{Lang, text};
 
 pub struct Starter<'a> {
     pub name: &'a str,
-    pub kind: Kind,
+    pub kind: ExpertType,
     /// Of the personas' bodies.
     pub lang: Lang,
     pub category: Option<String>,
@@ -36,10 +36,11 @@ fn filled(text: Localized, or: Localized) -> Localized {
 impl Starter<'_> {
     pub fn blueprint(&self) -> Result<Blueprint> {
         let mut imported = self.from.map(import::read).transpose()?.unwrap_or_default();
-        let personas = if self.kind == Kind::Team { self.team(&mut imported) } else { self.single(&mut imported) };
+        let personas =
+            if self.kind == ExpertType::Team { self.team(&mut imported) } else { self.single(&mut imported) };
         let (display_name, profession) = match self.kind {
-            Kind::Team => [(); 2].map(|()| gaps("the team's name", "团队名称")).into(),
-            Kind::Agent => (personas[0].name.clone(), personas[0].profession.clone()),
+            ExpertType::Team => [(); 2].map(|()| gaps("the team's name", "团队名称")).into(),
+            ExpertType::Agent => (personas[0].name.clone(), personas[0].profession.clone()),
         };
         let described = imported.manifest.as_ref().map(|manifest| manifest.text("description"));
         let described = described.filter(|text| !text.is_empty()).map(str::to_owned);
@@ -63,10 +64,11 @@ impl Starter<'_> {
     }
 
     /// Takes out the imported agent that is meant to be the entry, if there is one.
-    fn imported_entry(&self, imported: &mut Imported) -> Option<(String, Document)> {
+    fn imported_entry(&self, imported: &mut Imported) -> Option<(String, MarkdownFile)> {
         let named = imported.manifest.as_ref().map(|manifest| slug(manifest.text("agentName")));
-        let only = imported.agents.keys().next().filter(|_| self.kind == Kind::Agent && imported.agents.len() == 1);
-        let usual = if self.kind == Kind::Team { lead_id(self.name) } else { self.name.to_owned() };
+        let only =
+            imported.agents.keys().next().filter(|_| self.kind == ExpertType::Agent && imported.agents.len() == 1);
+        let usual = if self.kind == ExpertType::Team { lead_id(self.name) } else { self.name.to_owned() };
         let candidates = [named, only.cloned(), Some(usual)];
         let (id, document) = candidates.into_iter().flatten().find_map(|id| imported.agents.remove_entry(&id))?;
         Some((if id == "team-lead" { lead_id(self.name) } else { id }, document))
@@ -123,7 +125,7 @@ impl Starter<'_> {
             limits: vec![&limit],
         }
         .render(self.lang);
-        Persona { body, ..taken(id, &Document::default()) }
+        Persona { body, ..taken(id, &MarkdownFile::default()) }
     }
 
     fn lead_body(&self, members: &[Persona]) -> String {
@@ -155,7 +157,7 @@ impl Starter<'_> {
 }
 
 /// A persona with all that an existing agent's file says, but never its tools.
-fn taken(id: &str, document: &Document) -> Persona {
+fn taken(id: &str, document: &MarkdownFile) -> Persona {
     let described = Some(document.text("description")).filter(|text| !text.is_empty());
     Persona {
         id: id.to_owned(),

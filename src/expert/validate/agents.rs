@@ -11,7 +11,7 @@ pub fn check(package: &Package, findings: &mut Findings) {
     }
     for (id, agent) in &package.agents {
         let file = &agent.file;
-        if let Some(cause) = &agent.loose {
+        if let Some(cause) = &agent.yaml_fault {
             findings.add("AGT-05", file, cause);
         }
         let at_start = agent.whole().starts_with("---");

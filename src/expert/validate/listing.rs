@@ -5,7 +5,7 @@ use imagesize::ImageType;
 use crate::expert::Package;
 use crate::expert::files::File;
 use crate::expert::finding::Findings;
-use crate::expert::manifest::{CATEGORIES, Kind, Localized, items};
+use crate::expert::manifest::{CATEGORIES, ExpertType, Localized, items};
 use crate::expert::path;
 
 const AVATAR_BYTES: u64 = 512_000;
@@ -40,7 +40,7 @@ pub fn check(package: &Package, findings: &mut Findings) {
     findings.require(known, "DSP-07", file, format_args!("categoryId is {category}"));
     findings.require(!category.is_null(), "DSP-08", file, "categoryId is missing");
     findings.require(!manifest.text("avatar").is_empty(), "DSP-08", file, "avatar is missing");
-    if package.kind == Kind::Team {
+    if package.kind == ExpertType::Team {
         let (name, profession) = (manifest.localized("displayName"), manifest.localized("profession"));
         findings.require(name.zh == profession.zh, "DSP-09", file, "profession.zh differs from displayName.zh");
         findings.require(name.en == profession.en, "DSP-10", file, "profession.en differs from displayName.en");

@@ -6,24 +6,24 @@ mod manifest;
 mod team;
 
 use super::Package;
-use super::finding::{Finding, Findings, RULES, Severity};
-use super::manifest::{GAP, Kind, PLACES};
+use super::finding::{Findings, PackageFinding, RULES, Severity};
+use super::manifest::{ExpertType, GAP, PLACES};
 
 /// Every finding, the gravest first and then in the order of the rules.
-pub fn check(package: &Package) -> Vec<Finding> {
+pub fn check(package: &Package) -> Vec<PackageFinding> {
     let mut findings = Findings::default();
     layout(package, &mut findings);
     manifest::check(package, &mut findings);
     listing::check(package, &mut findings);
     agents::check(package, &mut findings);
-    if package.kind == Kind::Team {
+    if package.kind == ExpertType::Team {
         team::check(package, &mut findings);
     }
     findings.0.sort_by_key(|finding| (finding.severity, RULES.iter().position(|(id, ..)| *id == finding.rule)));
     findings.0
 }
 
-pub fn is_valid(findings: &[Finding]) -> bool {
+pub fn is_valid(findings: &[PackageFinding]) -> bool {
     findings.iter().all(|finding| finding.severity == Severity::Warn)
 }
 

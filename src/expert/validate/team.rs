@@ -86,14 +86,14 @@ fn entry(file: &str, index: usize, member: &Value, findings: &mut Findings) {
     let differ = !(clash(&name, &profession) || clash(&name, &nickname) || clash(&profession, &nickname));
     findings.require(differ, "TEAM-10", file, format_args!("{who}'s name, profession and nickname do not all differ"));
     let is_id = !id.is_empty() && name.en.eq_ignore_ascii_case(id);
-    let is_real = !(is_id || is_makeshift(&name.zh) || is_makeshift(&name.en));
+    let is_real = !(is_id || is_placeholder_name(&name.zh) || is_placeholder_name(&name.en));
     findings.require(is_real, "TEAM-11", file, format_args!("{who} is called {}", name.shown(None)));
     let is_bare = [&profession.zh, &profession.en].iter().any(|title| BARE_TITLES.contains(&&*title.to_lowercase()));
     let fault = format_args!("the lead's profession is {}", profession.shown(None));
     findings.require(member["role"] != "lead" || !is_bare, "TEAM-12", file, fault);
 }
 
-fn is_makeshift(name: &str) -> bool {
+fn is_placeholder_name(name: &str) -> bool {
     match name.chars().collect::<Vec<_>>()[..] {
         [_] => true,
         [first, second] if first == second => true,

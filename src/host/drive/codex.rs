@@ -8,10 +8,10 @@ use serde_json::{Value, json};
 
 use super::app_server::AppServer;
 use super::process::Process;
-use super::{Delivery, Driver, Event, Launched, NewSession, Progress, Report, text_of};
+use super::{Driver, FirstTurn, LaunchStage, NewSession, OnStage, TurnEvent, WakeResult, text_of};
 use crate::error::Result;
 
-pub fn launch(driver: Driver, session: &NewSession, earlier: Option<&str>, report: Report) -> Result<Launched> {
+pub fn launch(driver: Driver, session: &NewSession, earlier: Option<&str>, report: OnStage) -> Result<FirstTurn> {
     let mut server = AppServer::start(driver)?;
     // No `cwd` is named: the server then uses its own, and takes the request for no sign of trust.
     let found = earlier.map(|thread| server.ask("thread/read", json!({"threadId": thread}))).transpose()?;
@@ -25,13 +25,13 @@ pub fn launch(driver: Driver, session: &NewSession, earlier: Option<&str>, repor
         _ => server.ask("thread/start", json!({"developerInstructions": session.persona}))??,
     };
     let thread = text_of(&opened["thread"]["id"]);
-    report(Progress::Planned, &thread)?;
+    report(LaunchStage::Planned, &thread)?;
     // A thread without a turn is saved only once it has a name.
     server.ask("thread/name/set", json!({"threadId": thread, "name": session.name}))??;
-    report(Progress::Created, &thread)?;
+    report(LaunchStage::Created, &thread)?;
     server
         .ask("turn/start", json!({"threadId": thread, "input": [{"type": "text", "text": session.onboarding}]}))??;
-    report(Progress::Onboarded, &thread)?;
+    report(LaunchStage::Onboarded, &thread)?;
 
     let mut reply = String::new();
     let turn = loop {
@@ -49,16 +49,16 @@ pub fn launch(driver: Driver, session: &NewSession, earlier: Option<&str>, repor
     if turn["status"] != "completed" {
         return Err(driver.failure(turn["error"]["message"].as_str().unwrap_or("the turn was interrupted")));
     }
-    Ok(Launched { thread, reply })
+    Ok(FirstTurn { thread, reply })
 }
 
-pub fn wake(driver: Driver, thread: &str, message: &str, input: Option<File>) -> Result<Delivery> {
+pub fn wake(driver: Driver, thread: &str, message: &str, input: Option<File>) -> Result<WakeResult> {
     // Codex takes anything but a UUID for a name, and silently starts a new thread if none has it.
     if uuid::Uuid::try_parse(thread).is_err() {
         return Err(driver.failure(format_args!("{thread} is not the id of a Codex thread")));
     }
     if let Some(input) = input {
-        let process = Process::start_apart(driver, &["exec", "resume", "--json", thread, "-"], input)?;
+        let process = Process::start_detached(driver, &["exec", "resume", "--json", thread, "-"], input)?;
         if let Ok(delivery) = driver.watch(process, thread, event)? {
             return Ok(delivery);
         }
@@ -66,7 +66,7 @@ pub fn wake(driver: Driver, thread: &str, message: &str, input: Option<File>) ->
     // A thread that is at work or open in a window cannot be resumed, but it takes from its queue.
     let message = format!("--message={message}");
     Process::start(driver, &["queue", "--thread", thread, &message], Stdio::null())?.expect_success()?;
-    Ok(Delivery::Queued)
+    Ok(WakeResult::Queued)
 }
 
 pub fn archive(driver: Driver, thread: &str) -> Result<()> {
@@ -83,12 +83,12 @@ pub fn archive(driver: Driver, thread: &str) -> Result<()> {
     archived
 }
 
-fn event(line: &Value) -> Option<Event> {
+fn event(line: &Value) -> Option<TurnEvent> {
     match line["type"].as_str()? {
-        "thread.started" => Some(Event::Opened { thread: text_of(&line["thread_id"]) }),
-        "turn.started" => Some(Event::Heard),
-        "turn.completed" => Some(Event::Finished { reply: String::new() }),
-        "turn.failed" => Some(Event::Failed { cause: text_of(&line["error"]["message"]) }),
+        "thread.started" => Some(TurnEvent::Opened { thread: text_of(&line["thread_id"]) }),
+        "turn.started" => Some(TurnEvent::Received),
+        "turn.completed" => Some(TurnEvent::Finished { reply: String::new() }),
+        "turn.failed" => Some(TurnEvent::Failed { cause: text_of(&line["error"]["message"]) }),
         _ => None,
     }
 }

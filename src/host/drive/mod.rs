@@ -10,6 +10,7 @@ use std::io::{Seek, Write};
 use std::path::Path;
 use std::time::Duration;
 
+pub use self::{FirstTurn as Launched, LaunchStage as Progress, WakeResult as Delivery};
 use crate::error::{Code, Error, Result};
 use crate::model::host::Host;
 use crate::model::{text, words};
@@ -37,7 +38,7 @@ pub struct NewSession {
 
 /// How far a new session has come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Progress {
+pub enum LaunchStage {
     /// Its id is known. It is reported before the session can outlast a crash, so that a retry finds it.
     Planned,
     Created,
@@ -45,17 +46,17 @@ pub enum Progress {
 }
 
 /// Takes each step with the session's id. An error ends the host.
-pub type Report<'a> = &'a mut dyn FnMut(Progress, &str) -> Result<()>;
+pub type OnStage<'a> = &'a mut dyn FnMut(LaunchStage, &str) -> Result<()>;
 
 #[derive(Debug)]
-pub struct Launched {
+pub struct FirstTurn {
     pub thread: String,
     /// The session's answer to its onboarding.
     pub reply: String,
 }
 
 words! {
-    Delivery {
+    WakeResult {
         /// The session had the message and ended its turn.
         Answered = "answered",
         /// The session has the message and is still at work.
@@ -67,12 +68,12 @@ words! {
 
 /// What one line of a host's output says about a turn.
 #[derive(Debug, PartialEq, Eq)]
-enum Event {
+enum TurnEvent {
     Opened {
         thread: String,
     },
     /// The message is in the session.
-    Heard,
+    Received,
     Finished {
         reply: String,
     },
@@ -82,12 +83,12 @@ enum Event {
 }
 
 /// How long a woken session is watched for an early failure, such as a spent quota, before it is left to work.
-const WATCH: Duration = Duration::from_secs(20);
+const WATCH_TIME: Duration = Duration::from_secs(20);
 
 impl Driver<'_> {
     /// Creates a session and sees it through its first turn. `earlier` is the id of an attempt that did
     /// not finish: if that session exists, it is used.
-    pub fn launch(self, session: &NewSession, earlier: Option<&str>, report: Report) -> Result<Launched> {
+    pub fn launch(self, session: &NewSession, earlier: Option<&str>, report: OnStage) -> Result<FirstTurn> {
         match self.host {
             Host::Codex => codex::launch(self, session, earlier, report),
             Host::Claude | Host::CodeBuddy => print_mode::launch(self, session, earlier, report),
@@ -96,7 +97,7 @@ impl Driver<'_> {
 
     /// Wakes a session with `message`. `turn` is a lock that the host holds while it works on the message;
     /// without it, an earlier turn is still running, and a second would be two agents in one session.
-    pub fn wake(self, thread: &str, message: &str, turn: Option<File>) -> Result<Delivery> {
+    pub fn wake(self, thread: &str, message: &str, turn: Option<File>) -> Result<WakeResult> {
         // On Windows a locked file is unreadable to a child, and its lock would not be inherited.
         let input = turn.map(|lock| self.input(message, cfg!(unix).then_some(lock))).transpose()?;
         match (self.host, input) {
@@ -134,35 +135,35 @@ impl Driver<'_> {
         self,
         mut process: process::Process,
         thread: &str,
-        read: fn(&serde_json::Value) -> Option<Event>,
-    ) -> Result<Result<Delivery>> {
-        let (mut opened, mut heard) = (false, false);
+        read: fn(&serde_json::Value) -> Option<TurnEvent>,
+    ) -> Result<Result<WakeResult>> {
+        let (mut opened, mut received) = (false, false);
         let failure = loop {
             let line = match process.next_line()? {
-                process::Line::Json(line) => line,
-                process::Line::Late if heard => {
+                process::HostOutput::Json(line) => line,
+                process::HostOutput::TimedOut if received => {
                     process.leave_running();
-                    return Ok(Ok(Delivery::Working));
+                    return Ok(Ok(WakeResult::Working));
                 }
-                process::Line::Late => return Err(process.late()),
-                process::Line::End => break process.ended_early(),
+                process::HostOutput::TimedOut => return Err(process.timed_out()),
+                process::HostOutput::End => break process.ended_early(),
             };
             match read(&line) {
-                Some(Event::Opened { thread: other }) if other != thread => {
+                Some(TurnEvent::Opened { thread: other }) if other != thread => {
                     return Err(self.failure(format_args!("it opened the session {other} instead of {thread}")));
                 }
-                Some(Event::Opened { .. }) => opened = true,
-                Some(Event::Heard) if !heard => {
-                    heard = true;
-                    process.wait_at_most(WATCH);
+                Some(TurnEvent::Opened { .. }) => opened = true,
+                Some(TurnEvent::Received) if !received => {
+                    received = true;
+                    process.wait_at_most(WATCH_TIME);
                 }
-                Some(Event::Finished { .. }) => {
+                Some(TurnEvent::Finished { .. }) => {
                     // If it lingers, it is for work that the session left running in the background.
                     process.finish();
                     process.leave_running();
-                    return Ok(Ok(Delivery::Answered));
+                    return Ok(Ok(WakeResult::Answered));
                 }
-                Some(Event::Failed { cause }) => break self.failure(cause),
+                Some(TurnEvent::Failed { cause }) => break self.failure(cause),
                 _ => {}
             }
         };

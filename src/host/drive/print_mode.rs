@@ -4,28 +4,34 @@ use std::fs::File;
 
 use serde_json::Value;
 
-use super::process::{Line, Process};
-use super::{Delivery, Driver, Event, Launched, NewSession, Progress, Report, text_of};
+use super::process::{HostOutput, Process};
+use super::{Driver, FirstTurn, LaunchStage, NewSession, OnStage, TurnEvent, WakeResult, text_of};
 use crate::error::Result;
 use crate::model::host::Host;
 
 const PRINT: [&str; 4] = ["-p", "--output-format", "stream-json", "--verbose"];
 
-pub fn launch(driver: Driver, session: &NewSession, earlier: Option<&str>, report: Report) -> Result<Launched> {
+pub fn launch(driver: Driver, session: &NewSession, earlier: Option<&str>, report: OnStage) -> Result<FirstTurn> {
     // We choose the id, and every attempt uses the same one: there can never be two sessions.
     let thread = earlier.map_or_else(|| uuid::Uuid::new_v4().to_string(), str::to_owned);
-    report(Progress::Planned, &thread)?;
+    report(LaunchStage::Planned, &thread)?;
     if earlier.is_some()
         && let Ok(reply) = first_turn(driver, session, "--resume", &thread, report)?
     {
-        return Ok(Launched { thread, reply });
+        return Ok(FirstTurn { thread, reply });
     }
     let reply = first_turn(driver, session, "--session-id", &thread, report)??;
-    Ok(Launched { thread, reply })
+    Ok(FirstTurn { thread, reply })
 }
 
 /// The session's reply. `Ok(Err(_))` says that the session never opened.
-fn first_turn(driver: Driver, session: &NewSession, how: &str, thread: &str, report: Report) -> Result<Result<String>> {
+fn first_turn(
+    driver: Driver,
+    session: &NewSession,
+    how: &str,
+    thread: &str,
+    report: OnStage,
+) -> Result<Result<String>> {
     let options = [
         Some(format!("{how}={thread}")),
         (driver.host == Host::Claude).then(|| format!("--name={}", session.name)),
@@ -37,18 +43,18 @@ fn first_turn(driver: Driver, session: &NewSession, how: &str, thread: &str, rep
     let mut opened = false;
     let end = loop {
         let line = match process.next_line()? {
-            Line::Json(line) => line,
-            Line::Late => return Err(process.late()),
-            Line::End => break Err(process.ended_early()),
+            HostOutput::Json(line) => line,
+            HostOutput::TimedOut => return Err(process.timed_out()),
+            HostOutput::End => break Err(process.ended_early()),
         };
         match event(&line) {
-            Some(Event::Opened { thread: named }) => {
+            Some(TurnEvent::Opened { thread: named }) => {
                 opened = true;
-                report(Progress::Created, &named)?;
+                report(LaunchStage::Created, &named)?;
             }
-            Some(Event::Heard) => report(Progress::Onboarded, thread)?,
-            Some(Event::Finished { reply }) => break Ok(reply),
-            Some(Event::Failed { cause }) => break Err(driver.failure(cause)),
+            Some(TurnEvent::Received) => report(LaunchStage::Onboarded, thread)?,
+            Some(TurnEvent::Finished { reply }) => break Ok(reply),
+            Some(TurnEvent::Failed { cause }) => break Err(driver.failure(cause)),
             None => {}
         }
     };
@@ -56,22 +62,22 @@ fn first_turn(driver: Driver, session: &NewSession, how: &str, thread: &str, rep
     if opened { end.map(Ok) } else { Ok(end) }
 }
 
-pub fn wake(driver: Driver, thread: &str, input: File) -> Result<Delivery> {
+pub fn wake(driver: Driver, thread: &str, input: File) -> Result<WakeResult> {
     let resume = format!("--resume={thread}");
-    let process = Process::start_apart(driver, &[&PRINT[..], &[&resume]].concat(), input)?;
+    let process = Process::start_detached(driver, &[&PRINT[..], &[&resume]].concat(), input)?;
     driver.watch(process, thread, event)?
 }
 
 /// CodeBuddy exits 0 after a failure, so only these lines tell how a turn went.
-fn event(line: &Value) -> Option<Event> {
+fn event(line: &Value) -> Option<TurnEvent> {
     match line["type"].as_str()? {
-        "system" if line["subtype"] == "init" => Some(Event::Opened { thread: text_of(&line["session_id"]) }),
-        "assistant" => Some(Event::Heard),
-        "result" if line["is_error"] == false => Some(Event::Finished { reply: text_of(&line["result"]) }),
+        "system" if line["subtype"] == "init" => Some(TurnEvent::Opened { thread: text_of(&line["session_id"]) }),
+        "assistant" => Some(TurnEvent::Received),
+        "result" if line["is_error"] == false => Some(TurnEvent::Finished { reply: text_of(&line["result"]) }),
         "result" | "error" => {
             let causes = [&line["errors"][0], &line["error"], &line["result"], &line["subtype"]];
             let cause = causes.into_iter().find_map(Value::as_str).unwrap_or("the turn failed");
-            Some(Event::Failed { cause: cause.to_owned() })
+            Some(TurnEvent::Failed { cause: cause.to_owned() })
         }
         _ => None,
     }

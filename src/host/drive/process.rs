@@ -30,10 +30,10 @@ const GRACE: Duration = Duration::from_secs(10);
 /// A longer line is a tool's output, never one of the events that we wait for.
 const LINE_LIMIT: u64 = 8 << 20;
 
-pub enum Line {
+pub enum HostOutput {
     Json(Value),
     /// The time is up.
-    Late,
+    TimedOut,
     /// The program has exited, and all its output is read.
     End,
 }
@@ -55,7 +55,7 @@ impl<'a> Process<'a> {
     }
 
     /// As [`Self::start`], out of reach of the signals that end the caller's shell command.
-    pub fn start_apart(driver: Driver<'a>, arguments: &[&str], input: File) -> Result<Self> {
+    pub fn start_detached(driver: Driver<'a>, arguments: &[&str], input: File) -> Result<Self> {
         let mut command = command(driver, arguments, input.into());
         #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(&mut command, 0);
@@ -85,23 +85,23 @@ impl<'a> Process<'a> {
     }
 
     /// The next line of output that is JSON.
-    pub fn next_line(&mut self) -> Result<Line> {
+    pub fn next_line(&mut self) -> Result<HostOutput> {
         let started = Instant::now();
         loop {
             // Asked before reading, so that nothing written just before the exit is missed.
             let exited = self.status().is_some();
             if !exited && Instant::now() >= self.deadline {
-                return Ok(Line::Late);
+                return Ok(HostOutput::TimedOut);
             }
             let read = (&mut self.output).take(LINE_LIMIT).read_until(b'\n', &mut self.line);
             read.map_err(|error| self.driver.failure(format_args!("cannot read its output: {error}")))?;
             if exited && self.line.is_empty() {
-                return Ok(Line::End);
+                return Ok(HostOutput::End);
             }
             if !exited && !self.line.ends_with(b"\n") && (self.line.len() as u64) < LINE_LIMIT {
                 pause(started);
             } else if let Ok(line) = serde_json::from_slice(&std::mem::take(&mut self.line)) {
-                return Ok(Line::Json(line));
+                return Ok(HostOutput::Json(line));
             }
         }
     }
@@ -109,9 +109,9 @@ impl<'a> Process<'a> {
     /// The next line, where the end or a time-out is a failure.
     pub fn expect_line(&mut self) -> Result<Value> {
         match self.next_line()? {
-            Line::Json(line) => Ok(line),
-            Line::Late => Err(self.late()),
-            Line::End => Err(self.ended_early()),
+            HostOutput::Json(line) => Ok(line),
+            HostOutput::TimedOut => Err(self.timed_out()),
+            HostOutput::End => Err(self.ended_early()),
         }
     }
 
@@ -120,7 +120,7 @@ impl<'a> Process<'a> {
         match self.wait(self.driver.timeout) {
             Some(status) if status.success() => Ok(()),
             Some(_) => Err(self.ended_early()),
-            None => Err(self.late()),
+            None => Err(self.timed_out()),
         }
     }
 
@@ -128,7 +128,7 @@ impl<'a> Process<'a> {
         self.deadline = self.deadline.min(Instant::now() + limit);
     }
 
-    pub fn late(&self) -> Error {
+    pub fn timed_out(&self) -> Error {
         self.driver.failure(format_args!("it had not answered after {} s (--timeout)", self.driver.timeout.as_secs()))
     }
 

@@ -27,7 +27,7 @@ const DIALECT: ParseOptions = ParseOptions {
 };
 
 /// The tree's editor sees no lines in a file that ends them in CR alone, so it gets LF in their place.
-pub fn by_lines(text: &str, edit: impl FnOnce(&str) -> Result<String>) -> Result<String> {
+pub fn with_line_feeds(text: &str, edit: impl FnOnce(&str) -> Result<String>) -> Result<String> {
     if text.contains('\n') { edit(text) } else { Ok(endings::like(text, &edit(&endings::with_lf(text))?)) }
 }
 

@@ -12,35 +12,35 @@ use crate::model::endings::BOM;
 pub const PROGRAM: &str = "agent-team";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Entry {
+pub enum Setting {
     /// `agent-team hook` on each of these events.
     Hooks(&'static [&'static str]),
     JsonServer,
     TomlServer,
 }
 
-impl Entry {
+impl Setting {
     /// `text` with this entry. One that is there stays as the user has adjusted it.
     pub fn add_to(self, text: &str) -> Result<String> {
-        behind_mark(text, |text| match self {
-            Self::Hooks(events) => json::by_lines(text, |text| json::add_hooks(text, events)),
-            Self::JsonServer => json::by_lines(text, json::add_server),
+        keeping_bom(text, |text| match self {
+            Self::Hooks(events) => json::with_line_feeds(text, |text| json::add_hooks(text, events)),
+            Self::JsonServer => json::with_line_feeds(text, json::add_server),
             Self::TomlServer => toml::add_server(text),
         })
     }
 
     /// `text` without this entry. It is empty if nothing else was in it.
     pub fn remove_from(self, text: &str) -> Result<String> {
-        behind_mark(text, |text| match self {
-            Self::Hooks(_) => json::by_lines(text, json::remove_hooks),
-            Self::JsonServer => json::by_lines(text, json::remove_server),
+        keeping_bom(text, |text| match self {
+            Self::Hooks(_) => json::with_line_feeds(text, json::remove_hooks),
+            Self::JsonServer => json::with_line_feeds(text, json::remove_server),
             Self::TomlServer => toml::remove_server(text),
         })
     }
 }
 
 /// Edits the text behind a byte-order mark, and keeps the mark.
-fn behind_mark(text: &str, edit: impl FnOnce(&str) -> Result<String>) -> Result<String> {
+fn keeping_bom(text: &str, edit: impl FnOnce(&str) -> Result<String>) -> Result<String> {
     let rest = text.trim_start_matches(BOM);
     Ok(format!("{}{}", &text[..text.len() - rest.len()], edit(rest)?))
 }

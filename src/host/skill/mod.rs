@@ -6,13 +6,13 @@ pub const REFERENCES_FOLDER: &str = "references";
 
 /// One text of this folder, in Chinese and in English.
 #[derive(Clone, Copy, Debug)]
-pub struct Text {
+pub struct SkillText {
     pub name: &'static str,
     zh: &'static str,
     en: &'static str,
 }
 
-impl Text {
+impl SkillText {
     pub fn get(self, lang: Lang) -> &'static str {
         lang.pick(self.zh, self.en)
     }
@@ -33,14 +33,14 @@ impl Text {
 
 macro_rules! text {
     ($name:literal) => {
-        Text { name: $name, zh: include_str!(concat!("zh/", $name)), en: include_str!(concat!("en/", $name)) }
+        SkillText { name: $name, zh: include_str!(concat!("zh/", $name)), en: include_str!(concat!("en/", $name)) }
     };
 }
 
-pub const INSTRUCTIONS: Text = text!("block.md");
-pub const FRONT_MATTER: Text = text!("front-matter.md");
+pub const INSTRUCTIONS: SkillText = text!("block.md");
+pub const FRONT_MATTER: SkillText = text!("front-matter.md");
 /// As installed, it must stay within 8,000 bytes. Whatever is not needed in every session is a reference.
-pub const MAIN: Text = text!("SKILL.md");
+pub const MAIN: SkillText = text!("SKILL.md");
 /// The table at the top of [`MAIN`] points to each.
-pub const REFERENCES: &[Text] =
+pub const REFERENCES: &[SkillText] =
     &[text!("team.md"), text!("tasks.md"), text!("sessions.md"), text!("outsourcing.md"), text!("experts.md")];

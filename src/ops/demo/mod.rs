@@ -28,7 +28,7 @@ pub struct Request {
 #[derive(Debug, Serialize)]
 pub struct Demo {
     pub project: String,
-    pub steps: Vec<Step>,
+    pub steps: Vec<TranscriptEntry>,
     #[serde(skip)]
     root: PathBuf,
     #[serde(skip)]
@@ -37,9 +37,9 @@ pub struct Demo {
 
 #[derive(Debug, Serialize)]
 #[serde(untagged)]
-pub enum Step {
-    Said { comment: String },
-    Ran { command: String, output: String },
+pub enum TranscriptEntry {
+    Comment { comment: String },
+    Command { command: String, output: String },
 }
 
 pub fn demo(_: &Call, request: Request) -> Result<Demo> {
@@ -69,7 +69,7 @@ pub fn demo(_: &Call, request: Request) -> Result<Demo> {
 
 impl Demo {
     fn say(&mut self, zh: &str, en: &str) {
-        self.steps.push(Step::Said { comment: self.lang.pick(zh, en).to_owned() });
+        self.steps.push(TranscriptEntry::Comment { comment: self.lang.pick(zh, en).to_owned() });
     }
 
     /// Writes a file of the sample project, as an agent would.
@@ -100,7 +100,7 @@ impl Demo {
         if !ran.status.success() {
             return Err(failed(output));
         }
-        self.steps.push(Step::Ran { command: line, output: output.clone() });
+        self.steps.push(TranscriptEntry::Command { command: line, output: output.clone() });
         Ok(output)
     }
 }
@@ -108,9 +108,9 @@ impl Demo {
 impl Outcome for Demo {
     fn text(&self) -> String {
         let steps = self.steps.iter().map(|step| match step {
-            Step::Said { comment } => format!("\n# {comment}\n"),
-            Step::Ran { command, output } if output.is_empty() => format!("$ {command}\n"),
-            Step::Ran { command, output } => format!("$ {command}\n{output}\n"),
+            TranscriptEntry::Comment { comment } => format!("\n# {comment}\n"),
+            TranscriptEntry::Command { command, output } if output.is_empty() => format!("$ {command}\n"),
+            TranscriptEntry::Command { command, output } => format!("$ {command}\n{output}\n"),
         });
         let board = format!("agent-team -C {} board --open", text::shell_word(&self.project));
         format!("{}\nDEMO_OK | {} | look around with: {board}", steps.collect::<String>().trim_start(), self.project)

@@ -9,9 +9,9 @@ use super::{command, given_path, open_nearest, shown};
 use crate::error::{Code, Error, Faults, Result};
 use crate::expert::author::starter::Starter;
 use crate::expert::avatars::{self, Image};
-use crate::expert::files::Tree;
+use crate::expert::files::FileSet;
 use crate::expert::finding::Severity;
-use crate::expert::manifest::{CATEGORIES, Kind, is_slug};
+use crate::expert::manifest::{CATEGORIES, ExpertType, is_slug};
 use crate::expert::path;
 use crate::expert::{Package, archive, audit, validate, visible};
 use crate::model::managed::Markers;
@@ -26,7 +26,7 @@ pub struct New {
     pub name: String,
     /// One persona, or a lead with members
     #[arg(long = "type", value_name = "TYPE")]
-    pub kind: Kind,
+    pub kind: ExpertType,
     /// Take the agents, skills and rules of this project or plugin
     #[arg(long, value_name = "DIR")]
     pub from: Option<PathBuf>,
@@ -45,9 +45,9 @@ pub struct New {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Started {
+pub struct NewPackage {
     pub name: String,
-    pub kind: Kind,
+    pub kind: ExpertType,
     pub path: PathBuf,
     pub files: Vec<String>,
 }
@@ -61,12 +61,12 @@ pub(super) fn require_slug(what: &str, name: &str) -> Result<()> {
     }
 }
 
-pub fn new(call: &Call, request: New) -> Result<Started> {
+pub fn new(call: &Call, request: New) -> Result<NewPackage> {
     let New { name, kind, member, .. } = &request;
     let mut faults = Faults::default();
     faults.keep(require_slug("the name", name));
     faults.require(name != "team-lead", "the name team-lead is reserved");
-    faults.require(*kind == Kind::Team || member.is_empty(), "--member goes with --type team");
+    faults.require(*kind == ExpertType::Team || member.is_empty(), "--member goes with --type team");
     for (at, id) in member.iter().enumerate() {
         faults.keep(require_slug("--member", id));
         faults.require(!member[..at].contains(id), format_args!("--member {id} is given twice"));
@@ -78,13 +78,13 @@ pub fn new(call: &Call, request: New) -> Result<Started> {
     let starter = Starter { name, kind: *kind, lang, category, members: member, from: from.as_deref() };
     let mut files = starter.blueprint()?.build();
     // What `--from` brought may have been kept out of its repository.
-    super::report_redactions(call, &audit::redact(&mut files, &Tree::default())?);
+    super::report_redactions(call, &audit::redact(&mut files, &FileSet::default())?);
     let path = given_path(call, request.output.as_deref().unwrap_or(Path::new(name)));
     files.create(&path)?;
-    Ok(Started { name: request.name, kind: request.kind, path, files: files.0.into_keys().collect() })
+    Ok(NewPackage { name: request.name, kind: request.kind, path, files: files.0.into_keys().collect() })
 }
 
-impl Outcome for Started {
+impl Outcome for NewPackage {
     fn text(&self) -> String {
         let first =
             receipt!("EXPERT_NEW", self.name, self.kind, shown(&self.path), format!("files: {}", self.files.len()));
@@ -104,7 +104,7 @@ pub struct Avatars {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Sketched {
+pub struct AvatarPrompts {
     pub name: String,
     pub images: Vec<Image>,
     /// The README, if it was changed.
@@ -112,11 +112,11 @@ pub struct Sketched {
     pub readme: Option<PathBuf>,
 }
 
-pub fn avatars(call: &Call, request: Avatars) -> Result<Sketched> {
+pub fn avatars(call: &Call, request: Avatars) -> Result<AvatarPrompts> {
     let (package, _) = open_nearest(call, &request.package)?;
     let images = avatars::images(&package);
     let readme = request.readme.then(|| list_missing(&package, &images)).transpose()?.flatten();
-    Ok(Sketched { name: package.name, images, readme })
+    Ok(AvatarPrompts { name: package.name, images, readme })
 }
 
 fn list_missing(package: &Package, images: &[Image]) -> Result<Option<PathBuf>> {
@@ -141,7 +141,7 @@ fn list_missing(package: &Package, images: &[Image]) -> Result<Option<PathBuf>> 
     (after != before).then(|| disk::replace(&path, after).map(|()| path)).transpose()
 }
 
-impl Outcome for Sketched {
+impl Outcome for AvatarPrompts {
     fn text(&self) -> String {
         let missing = self.images.iter().filter(|image| !image.present).count();
         let counts = format!("images: {}, missing: {missing}", self.images.len());
@@ -231,8 +231,8 @@ pub fn pack(call: &Call, request: Pack) -> Result<Packed> {
 }
 
 /// What is handed on must be valid by itself, and give away no credential.
-fn check_packed(package: &Package, files: &Tree, allow_secrets: bool) -> Result<()> {
-    let packed = Package::from_tree(package.path.clone(), files.clone()).map_err(Error::from);
+fn check_packed(package: &Package, files: &FileSet, allow_secrets: bool) -> Result<()> {
+    let packed = Package::from_files(package.path.clone(), files.clone()).map_err(Error::from);
     packed.and_then(|packed| require_valid(&packed)).map_err(|error| error.at("without its hidden files and dist/"))?;
     let secrets = audit::shipped_secrets(files)?;
     if allow_secrets || secrets.is_empty() {

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::shown;
 use crate::error::Result;
 use crate::expert::card::{Card, TEAM_COST};
-use crate::expert::manifest::{Kind, Localized};
+use crate::expert::manifest::{ExpertType, Localized};
 use crate::expert::package::Person;
 use crate::expert::recommend::{self, Match};
 use crate::expert::{Package, library, path, visible};
@@ -20,7 +20,7 @@ fn cards(call: &Call) -> Vec<Card> {
 }
 
 #[derive(Debug, clap::Args)]
-pub struct List {
+pub struct ListExperts {
     /// Show names in one language instead of both
     #[arg(long)]
     pub language: Option<Lang>,
@@ -33,7 +33,7 @@ pub struct Listed {
     language: Option<Lang>,
 }
 
-pub fn list(call: &Call, request: List) -> Result<Listed> {
+pub fn list(call: &Call, request: ListExperts) -> Result<Listed> {
     Ok(Listed { experts: cards(call), language: request.language })
 }
 
@@ -54,7 +54,7 @@ impl Outcome for Listed {
 }
 
 #[derive(Debug, clap::Args)]
-pub struct Show {
+pub struct ShowExpert {
     /// An installed name, a folder, a .zip or a .tar.gz
     pub package: String,
     /// Show one language instead of both
@@ -63,7 +63,7 @@ pub struct Show {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Shown {
+pub struct ExpertDetails {
     #[serde(flatten)]
     pub card: Card,
     /// The one persona, or the lead.
@@ -76,24 +76,24 @@ pub struct Shown {
     language: Option<Lang>,
 }
 
-pub fn show(call: &Call, request: Show) -> Result<Shown> {
+pub fn show(call: &Call, request: ShowExpert) -> Result<ExpertDetails> {
     let found = library::locate(&call.start, &request.package)?;
     let package = Package::open(&found.path)?;
     let card = Card::new(&package.manifest, &found.source, package.path.clone()).expect("it loads, so it has a kind");
     let mut members = package.people();
-    Ok(Shown {
+    Ok(ExpertDetails {
         card,
         agent: members.remove(0),
         members,
         skills: package.skill_folders().iter().map(|folder| path::file_name(folder).to_owned()).collect(),
-        cost_warning: (package.kind == Kind::Team).then_some(TEAM_COST),
+        cost_warning: (package.kind == ExpertType::Team).then_some(TEAM_COST),
         language: request.language,
     })
 }
 
-impl Outcome for Shown {
+impl Outcome for ExpertDetails {
     fn text(&self) -> String {
-        let (card, is_team) = (&self.card, self.card.kind == Kind::Team);
+        let (card, is_team) = (&self.card, self.card.kind == ExpertType::Team);
         let say = |text: &Localized| text.shown(self.language);
         let person = |person: &Person| {
             let turns = format!("{} turns", person.max_turns);
@@ -181,7 +181,7 @@ impl Outcome for Recommended {
         } else if self.total > self.experts.len() {
             lines.push(format!("… and {} more: add --limit {}", self.total - self.experts.len(), self.total));
         }
-        if self.experts.iter().any(|found| found.card.kind == Kind::Team) {
+        if self.experts.iter().any(|found| found.card.kind == ExpertType::Team) {
             lines.push(TEAM_COST.to_owned());
         }
         lines.join("\n")

@@ -6,8 +6,8 @@ use serde::Serialize;
 
 use super::{command, open_nearest, shown};
 use crate::error::Result;
-use crate::expert::audit::{self, CHECKS, Note};
-use crate::expert::finding::{Finding, Severity};
+use crate::expert::audit::{self, AuditNote, CHECKS};
+use crate::expert::finding::{PackageFinding, Severity};
 use crate::expert::{Package, library, validate, visible};
 use crate::model::text::{self, receipt};
 use crate::ops::{Call, Outcome};
@@ -21,22 +21,22 @@ pub struct Validate {
 
 #[derive(Debug, Serialize)]
 pub struct Validated {
-    pub packages: Vec<Verdict>,
+    pub packages: Vec<Validation>,
 }
 
 #[derive(Debug, Serialize)]
-pub struct Verdict {
+pub struct Validation {
     /// The manifest's name; as given if the package does not load.
     pub name: String,
     pub path: PathBuf,
     pub loads: bool,
     pub valid: bool,
-    pub findings: Vec<Finding>,
+    pub findings: Vec<PackageFinding>,
     /// `file:line` of each marked gap.
     pub gaps: Vec<String>,
 }
 
-impl Verdict {
+impl Validation {
     pub fn of(package: &Package) -> Self {
         let findings = validate::check(package);
         let (name, path, gaps) = (package.name.clone(), package.path.clone(), validate::gaps(package));
@@ -56,7 +56,7 @@ impl Verdict {
         let warnings = self.count(Severity::Warn);
         let counts = format!("errors: {}, warnings: {warnings}", self.findings.len() - warnings);
         let mut lines = vec![receipt!(token, visible::line(&self.name), counts, shown(&self.path))];
-        for Finding { rule, severity, file, message, remedy } in &self.findings {
+        for PackageFinding { rule, severity, file, message, remedy } in &self.findings {
             lines.push(format!("{severity:5} {rule:7} {file}: {message}\n              fix: {remedy}"));
         }
         if !self.gaps.is_empty() {
@@ -79,9 +79,9 @@ pub fn validate(call: &Call, request: Validate) -> Result<Validated> {
     let judge = |given: String| {
         let path = library::locate_nearest(&call.start, &given)?.path;
         Ok(match Package::read(&path) {
-            Ok(package) => Verdict::of(&package),
+            Ok(package) => Validation::of(&package),
             Err(fatal) => {
-                Verdict { name: given, path, loads: false, valid: false, findings: fatal.0, gaps: Vec::new() }
+                Validation { name: given, path, loads: false, valid: false, findings: fatal.0, gaps: Vec::new() }
             }
         })
     };
@@ -90,11 +90,15 @@ pub fn validate(call: &Call, request: Validate) -> Result<Validated> {
 
 impl Outcome for Validated {
     fn text(&self) -> String {
-        self.packages.iter().map(Verdict::text).collect::<Vec<_>>().join("\n")
+        self.packages.iter().map(Validation::text).collect::<Vec<_>>().join("\n")
     }
 
     fn exit_code(&self) -> u8 {
-        self.packages.iter().map(|verdict| u8::from(!verdict.loads) + u8::from(!verdict.valid)).max().unwrap_or(0)
+        self.packages
+            .iter()
+            .map(|validation| u8::from(!validation.loads) + u8::from(!validation.valid))
+            .max()
+            .unwrap_or(0)
     }
 }
 
@@ -114,7 +118,7 @@ pub struct Audit {
 pub struct Audited {
     pub name: String,
     pub path: PathBuf,
-    pub findings: Vec<Note>,
+    pub findings: Vec<AuditNote>,
     #[serde(skip)]
     all: bool,
 }
@@ -138,7 +142,7 @@ impl Outcome for Audited {
             }
             lines.push(format!("\n{side}: {subject}"));
             let limit = if self.all { notes.len() } else { SHOWN };
-            for Note { file, line, message, .. } in notes.iter().take(limit) {
+            for AuditNote { file, line, message, .. } in notes.iter().take(limit) {
                 let line = line.map(|line| format!(":{line}")).unwrap_or_default();
                 lines.push(format!("  {rule} {file}{line}: {message}"));
             }
@@ -158,18 +162,18 @@ impl Outcome for Audited {
 
 /// How many notes one check has.
 #[derive(Debug, Serialize)]
-pub struct Tally {
+pub struct NoteCount {
     pub rule: &'static str,
     pub subject: &'static str,
     pub count: usize,
 }
 
-pub fn tallies(notes: &[Note]) -> Vec<Tally> {
+pub fn note_counts(notes: &[AuditNote]) -> Vec<NoteCount> {
     let tally =
-        |(rule, _, subject)| Tally { rule, subject, count: notes.iter().filter(|note| note.rule == rule).count() };
+        |(rule, _, subject)| NoteCount { rule, subject, count: notes.iter().filter(|note| note.rule == rule).count() };
     CHECKS.into_iter().map(tally).filter(|tally| tally.count > 0).collect()
 }
 
-pub fn summary(tallies: &[Tally]) -> String {
-    text::list(tallies.iter().map(|Tally { rule, subject, count }| format!("{rule} {subject} ({count})")))
+pub fn summary(note_counts: &[NoteCount]) -> String {
+    text::list(note_counts.iter().map(|NoteCount { rule, subject, count }| format!("{rule} {subject} ({count})")))
 }

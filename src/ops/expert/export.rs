@@ -7,8 +7,8 @@ use serde::Serialize;
 use super::author::{require_slug, require_valid};
 use super::{command, given_path, pinned, shown};
 use crate::error::{Code, Error, Result};
-use crate::expert::author::export::{self, Source};
-use crate::expert::files::Tree;
+use crate::expert::author::export::{self, SourceDepartment};
+use crate::expert::files::FileSet;
 use crate::expert::{Package, audit, manifest};
 use crate::model::endings;
 use crate::model::managed::{DOCUMENT, TEAM_RULES};
@@ -29,14 +29,14 @@ pub struct Request {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Exported {
+pub struct ExportedTeam {
     pub name: String,
     pub path: PathBuf,
     /// The Agent IDs, the lead's first.
     pub agents: Vec<String>,
 }
 
-pub fn export(call: &Call, request: Request) -> Result<Exported> {
+pub fn export(call: &Call, request: Request) -> Result<ExportedTeam> {
     let layer = call.layer()?;
     let team = layer.team()?;
     let path = given_path(call, &request.target);
@@ -56,15 +56,19 @@ pub fn export(call: &Call, request: Request) -> Result<Exported> {
                 format_args!("it holds text of {}; check that its licence lets you publish that", expert.package);
             call.warn("EXPERT_BORROWED", note);
         }
-        sources.push(Source { department, additions: additions(&layer, &team, folder, department)?, experts });
+        sources.push(SourceDepartment {
+            department,
+            additions: additions(&layer, &team, folder, department)?,
+            experts,
+        });
     }
     sources.sort_by_key(|source| !source.department.is_lead());
     let blueprint = export::blueprint(&name, layer.lang, &sources)?;
     let mut files = blueprint.build();
-    super::report_redactions(call, &audit::redact(&mut files, &Tree::default())?);
-    require_valid(&Package::from_tree(path.clone(), files.clone())?)?;
+    super::report_redactions(call, &audit::redact(&mut files, &FileSet::default())?);
+    require_valid(&Package::from_files(path.clone(), files.clone())?)?;
     files.create(&path)?;
-    Ok(Exported { name, path, agents: blueprint.personas.into_iter().map(|persona| persona.id).collect() })
+    Ok(ExportedTeam { name, path, agents: blueprint.personas.into_iter().map(|persona| persona.id).collect() })
 }
 
 /// All of a role document that we did not generate, within the managed blocks or around them.
@@ -83,7 +87,7 @@ fn additions(layer: &Layer, team: &Team, name: &str, department: &Department) ->
     Ok(parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n"))
 }
 
-impl Outcome for Exported {
+impl Outcome for ExportedTeam {
     fn text(&self) -> String {
         let first = receipt!("EXPERT_EXPORTED", self.name, shown(&self.path), text::list(&self.agents));
         let [avatars, pack] = ["avatars", "pack"].map(|verb| command(verb, &self.path));

@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use super::check::{self, Tally};
+use super::check::{self, NoteCount};
 use super::{command, open_nearest, shown};
 use crate::error::{Code, Error, Result};
 use crate::expert::card::TEAM_COST;
-use crate::expert::manifest::{Kind, Manifest};
-use crate::expert::shelf::{Origin, Shelf, Shelved};
+use crate::expert::install::{FolderChange, InstallFolder, Origin};
+use crate::expert::manifest::{ExpertType, Manifest};
 use crate::expert::{Package, audit, library, validate, visible};
 use crate::model::paths;
 use crate::model::text::{self, receipt};
@@ -28,36 +28,36 @@ pub struct Install {
 pub struct Installed {
     pub name: String,
     pub version: String,
-    pub kind: Kind,
+    pub kind: ExpertType,
     pub valid: bool,
     /// The version that was there before.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub replaced: Option<String>,
     #[serde(flatten)]
-    pub shelved: Shelved,
-    pub audit: Vec<Tally>,
+    pub change: FolderChange,
+    pub audit: Vec<NoteCount>,
 }
 
-fn shelf(workbuddy: bool) -> Result<Shelf> {
-    if workbuddy { Shelf::workbuddy() } else { Shelf::library() }
+fn destination(workbuddy: bool) -> Result<InstallFolder> {
+    if workbuddy { InstallFolder::workbuddy() } else { InstallFolder::library() }
 }
 
 pub fn install(call: &Call, request: Install) -> Result<Installed> {
     let (package, found) = open_nearest(call, &request.package)?;
-    put(&shelf(request.workbuddy)?, &package, &found.source)
+    put(&destination(request.workbuddy)?, &package, &found.source)
 }
 
-fn put(shelf: &Shelf, package: &Package, source: &str) -> Result<Installed> {
-    let audit = check::tallies(&audit::survey(package, source)?);
-    let before = shelf.find(&package.name).and_then(|folder| Manifest::from_folder(&folder).ok()?);
-    let shelved = shelf.install(package)?;
+fn put(destination: &InstallFolder, package: &Package, source: &str) -> Result<Installed> {
+    let audit = check::note_counts(&audit::audit_without_quotes(package, source)?);
+    let before = destination.find(&package.name).and_then(|folder| Manifest::from_folder(&folder).ok()?);
+    let change = destination.install(package)?;
     Ok(Installed {
         name: package.name.clone(),
         version: package.manifest.version(),
         kind: package.kind,
         valid: validate::is_valid(&validate::check(package)),
-        replaced: before.filter(|_| shelved.changed).map(|manifest| manifest.version()),
-        shelved,
+        replaced: before.filter(|_| change.changed).map(|manifest| manifest.version()),
+        change,
         audit,
     })
 }
@@ -66,26 +66,26 @@ fn kept_in(backup: &Path) -> String {
     format!("the former files are kept in {}", shown(backup))
 }
 
-fn backup_lines(shelved: &Shelved) -> impl Iterator<Item = String> {
-    shelved.backups.iter().map(|backup| kept_in(backup))
+fn backup_lines(change: &FolderChange) -> impl Iterator<Item = String> {
+    change.backups.iter().map(|backup| kept_in(backup))
 }
 
 impl Installed {
     fn lines(&self, token: &str) -> Vec<String> {
-        let path = &self.shelved.path;
+        let path = &self.change.path;
         let mut first =
             receipt!(token, visible::line(&self.name), visible::line(&self.version), self.kind, shown(path));
         if let Some(version) = &self.replaced {
             first = format!("{first} | replaced {}", text::field(&visible::line(version)));
         }
-        let mut lines = vec![text::retried(first, !self.shelved.changed)];
-        lines.extend(backup_lines(&self.shelved));
+        let mut lines = vec![text::retried(first, !self.change.changed)];
+        lines.extend(backup_lines(&self.change));
         lines.push(format!("audit: {}", check::summary(&self.audit)));
         lines.push(format!("before using it, read: {}", command("audit", path)));
         lines.extend(
             (!self.valid).then(|| format!("it works, but could not be published: {}", command("validate", path))),
         );
-        lines.extend((self.kind == Kind::Team).then(|| TEAM_COST.to_owned()));
+        lines.extend((self.kind == ExpertType::Team).then(|| TEAM_COST.to_owned()));
         lines
     }
 }
@@ -97,7 +97,7 @@ impl Outcome for Installed {
 }
 
 #[derive(Debug, clap::Args)]
-pub struct Update {
+pub struct UpdateExperts {
     /// Installed experts, each read again from the folder or archive that it came from
     #[arg(value_name = "NAME", required_unless_present = "all", conflicts_with = "all")]
     pub names: Vec<String>,
@@ -119,18 +119,18 @@ pub struct Failure {
     pub message: String,
 }
 
-pub fn update(call: &Call, request: Update) -> Result<Updated> {
+pub fn update(call: &Call, request: UpdateExperts) -> Result<Updated> {
     let mut wanted = Vec::new();
-    for shelf in [Shelf::library()?, Shelf::workbuddy()?] {
+    for destination in [InstallFolder::library()?, InstallFolder::workbuddy()?] {
         // After a crash the package may be current already, while WorkBuddy's list is not.
-        match shelf.recover() {
+        match destination.recover() {
             Ok(backups) => backups.iter().for_each(|backup| call.warn("EXPERT_BACKUP", kept_in(backup))),
             Err(error) => call.warn("EXPERT_UNSETTLED", error),
         }
-        for folder in shelf.folders()? {
+        for folder in destination.folders()? {
             let name = folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
             if request.all || request.names.contains(&name) {
-                wanted.extend(Origin::of(&folder).map(|origin| (shelf.clone(), name, origin)));
+                wanted.extend(Origin::of(&folder).map(|origin| (destination.clone(), name, origin)));
             }
         }
     }
@@ -139,8 +139,8 @@ pub fn update(call: &Call, request: Update) -> Result<Updated> {
         return Err(Error::new(Code::NotFound, message).hint_command("expert list"));
     }
     let (mut outcome, is_single) = (Updated::default(), !request.all && wanted.len() == 1);
-    for (shelf, name, origin) in wanted {
-        match refresh(&shelf, &name, &origin) {
+    for (destination, name, origin) in wanted {
+        match refresh(&destination, &name, &origin) {
             Ok(Some(installed)) => outcome.updated.push(installed),
             Ok(None) => outcome.current.push(name),
             Err(error) if is_single => return Err(error),
@@ -151,7 +151,7 @@ pub fn update(call: &Call, request: Update) -> Result<Updated> {
 }
 
 /// `None` if the source is as it was; edits to the installed copy then stay.
-fn refresh(shelf: &Shelf, name: &str, origin: &Origin) -> Result<Option<Installed>> {
+fn refresh(destination: &InstallFolder, name: &str, origin: &Origin) -> Result<Option<Installed>> {
     let stale = |fault: &str| {
         Error::new(Code::NotFound, format!("{}, the source of {name}, {fault}", origin.source.display()))
             .hint_command("expert install PACKAGE, with the folder or archive that now holds it")
@@ -163,7 +163,7 @@ fn refresh(shelf: &Shelf, name: &str, origin: &Origin) -> Result<Option<Installe
     if package.name != name {
         return Err(stale(&format!("now holds {}", package.name)));
     }
-    (package.files.digest()? != origin.digest).then(|| put(shelf, &package, library::BY_PATH)).transpose()
+    (package.files.digest()? != origin.digest).then(|| put(destination, &package, library::BY_PATH)).transpose()
 }
 
 impl Outcome for Updated {
@@ -200,12 +200,14 @@ pub struct Remove {
 pub struct Removed {
     pub name: String,
     #[serde(flatten)]
-    pub shelved: Shelved,
+    pub change: FolderChange,
 }
 
 pub fn remove(_: &Call, Remove { name, workbuddy }: Remove) -> Result<Removed> {
-    let find = |shelf: &Shelf| -> Option<PathBuf> { shelf.find(Some(&name).filter(|name| paths::is_file_name(name))?) };
-    let (wanted, other) = (shelf(workbuddy)?, shelf(!workbuddy)?);
+    let find = |destination: &InstallFolder| -> Option<PathBuf> {
+        destination.find(Some(&name).filter(|name| paths::is_file_name(name))?)
+    };
+    let (wanted, other) = (destination(workbuddy)?, destination(!workbuddy)?);
     if find(&wanted).is_none() {
         let flag = if workbuddy { "" } else { " --workbuddy" };
         let elsewhere = |_: &Path| {
@@ -214,12 +216,12 @@ pub fn remove(_: &Call, Remove { name, workbuddy }: Remove) -> Result<Removed> {
         let hint = find(&other).as_deref().map_or_else(|| "agent-team expert list".to_owned(), elsewhere);
         return Err(Error::new(Code::NotFound, format!("{name:?} is not in {}", wanted.label())).hint(hint));
     }
-    Ok(Removed { shelved: wanted.remove(&name)?, name })
+    Ok(Removed { change: wanted.remove(&name)?, name })
 }
 
 impl Outcome for Removed {
     fn text(&self) -> String {
-        let first = receipt!("EXPERT_REMOVED", visible::line(&self.name), shown(&self.shelved.path));
-        std::iter::once(first).chain(backup_lines(&self.shelved)).collect::<Vec<_>>().join("\n")
+        let first = receipt!("EXPERT_REMOVED", visible::line(&self.name), shown(&self.change.path));
+        std::iter::once(first).chain(backup_lines(&self.change)).collect::<Vec<_>>().join("\n")
     }
 }

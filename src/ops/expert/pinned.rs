@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use crate::error::{Code, Error, Result};
 use crate::expert::Package;
-use crate::expert::pin::Pin;
-use crate::expert::prompt::{self, Part};
+use crate::expert::pin::PinnedCopy;
+use crate::expert::prompt::{self, Specialization};
 use crate::model::lang::in_project;
 use crate::model::managed::{DOCUMENT, TEAM_RULES};
 use crate::model::team::{Department, PinnedExpert, Team};
@@ -14,8 +14,8 @@ use crate::ops::Call;
 use crate::store::Layer;
 
 /// What a layer would keep of a package.
-pub fn pin(call: &Call, package: &Package) -> Result<Pin> {
-    let pin = Pin::new(package)?;
+pub fn pin(call: &Call, package: &Package) -> Result<PinnedCopy> {
+    let pin = PinnedCopy::new(package)?;
     super::report_redactions(call, &pin.redactions);
     Ok(pin)
 }
@@ -70,7 +70,7 @@ pub fn persona(call: &Call, layer: &Layer, team: &Team, name: &str) -> Result<Op
     let Some(max_turns) = department.experts.iter().map(|expert| expert.max_turns).max() else { return Ok(None) };
     let packages = department.experts.iter().map(|expert| open(call, layer, department, expert));
     let packages = packages.collect::<Result<Vec<_>>>()?;
-    let parts = packages.iter().zip(&department.experts).map(|(package, expert)| Part {
+    let parts = packages.iter().zip(&department.experts).map(|(package, expert)| Specialization {
         package,
         agent: &expert.agent,
         seats: Some(seats(team, &expert.package)),

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::pinned;
 use crate::error::{Code, Error, Result};
 use crate::expert::library;
-use crate::expert::prompt::{self, Part};
+use crate::expert::prompt::{self, Specialization};
 use crate::model::Lang;
 use crate::ops::{Call, Outcome};
 
@@ -32,7 +32,7 @@ pub fn prompt(call: &Call, request: Request) -> Result<Prompt> {
     let Some(given) = request.name else { return of_department(call, &request.department.unwrap_or_default()) };
     let (package, agent) = library::persona(&call.start, &given)?;
     let lang = request.language.or_else(|| Some(call.layer().ok()?.lang)).unwrap_or(Lang::En);
-    let prompt = prompt::assemble(lang, None, &[Part { package: &package, agent: &agent, seats: None }])?;
+    let prompt = prompt::assemble(lang, None, &[Specialization { package: &package, agent: &agent, seats: None }])?;
     Ok(Prompt { prompt, max_turns: package.agent(&agent)?.max_turns() })
 }
 

@@ -6,10 +6,10 @@ use crate::clock::Moment;
 use crate::error::{Code, Error, Faults, Result};
 use crate::expert::author::export::{PROVENANCE, Provenance};
 use crate::expert::card::TEAM_COST;
-use crate::expert::files::Tree;
-use crate::expert::manifest::{Kind, slug};
+use crate::expert::files::FileSet;
+use crate::expert::manifest::{ExpertType, slug};
 use crate::expert::package::Person;
-use crate::expert::pin::{Consent, Pin};
+use crate::expert::pin::{Consent, PinnedCopy};
 use crate::expert::{Package, library, visible};
 use crate::model::managed::TEAM_RULES;
 use crate::model::role::{LEAD, Role, Tier};
@@ -23,14 +23,14 @@ pub fn scaffold(call: &Call, request: &scaffold::Request, given: &str) -> Result
     let exported_in = provenance(&package, &package.entry).map(|provenance| provenance.language);
     let lang = request.language.or(exported_in).unwrap_or_default();
     let pin = super::pinned::pin(call, &package)?;
-    let mut files = Tree::default();
+    let mut files = FileSet::default();
     let seats = seats(call, request, &pin, lang);
     if let Some(expert) = seats.iter().flatten().flat_map(|seat| &seat.experts).next() {
-        files.graft(&expert.folder(), &pin.package.files, "");
+        files.copy_folder(&expert.folder(), &pin.package.files, "");
     }
     let created =
         scaffold::create(call, &scaffold::Request { language: Some(lang), ..request.clone() }, seats, &files)?;
-    if package.kind == Kind::Team {
+    if package.kind == ExpertType::Team {
         call.warn("EXPERT_COST", TEAM_COST);
     }
     Ok(created)
@@ -44,13 +44,13 @@ fn tier(seat: &Seat) -> Option<Tier> {
     seat.custom_role.as_ref().map(|role| role.layer).or_else(|| Some(Role::find(&seat.role_id)?.tier))
 }
 
-fn seats(call: &Call, request: &scaffold::Request, pin: &Pin, lang: Lang) -> Result<Vec<Seat>> {
+fn seats(call: &Call, request: &scaffold::Request, pin: &PinnedCopy, lang: Lang) -> Result<Vec<Seat>> {
     let package = &pin.package;
     let today = Moment::now(request.timezone.as_deref())?.date();
     let consent = Consent { actor: "scaffold/from-expert", evidence: "--from-expert", at: &today };
     let mut people = package.people();
     let mut seats = vec![Seat::named(LEAD)];
-    if package.kind == Kind::Team {
+    if package.kind == ExpertType::Team {
         seats[0].experts.push(pin.record(&people.remove(0).id, lang, &consent)?);
     }
     for id in package.declared_members() {
@@ -70,7 +70,7 @@ fn seats(call: &Call, request: &scaffold::Request, pin: &Pin, lang: Lang) -> Res
     if !seats.iter().any(|seat| tier(seat) == Some(Tier::Audit)) {
         seats.push(Seat::named("review"));
     }
-    if package.kind == Kind::Team {
+    if package.kind == ExpertType::Team {
         seats[0].role_text = TEAM_RULES.put("", &lead_rules(package, &seats, lang))?;
         for seat in seats[1..].iter_mut().filter(|seat| !seat.experts.is_empty()) {
             seat.role_text = TEAM_RULES.put("", &member_rules(lang))?;

@@ -7,7 +7,7 @@ use super::receipt::{Created, Member, Scaffolded};
 use super::{Request, exit, target};
 use crate::clock::Moment;
 use crate::error::{Code, Error, Result};
-use crate::expert::files::Tree;
+use crate::expert::files::FileSet;
 use crate::model::dispatch::Dispatch;
 use crate::model::lang::{DISPATCH, LAYER, in_project};
 use crate::model::protocol::Protocol;
@@ -24,9 +24,9 @@ use crate::upgrade::{self, Kept, Refresh};
 use crate::views::documents::{Documents, GUIDE, OVERVIEW, PROGRESS};
 
 /// Holds the lock of a creation and, under `docs/collaboration`, the layer being built.
-const WORKSHOP: &str = "docs/.collaboration-build";
+const BUILD_FOLDER: &str = "docs/.collaboration-build";
 
-struct Plan {
+struct NewLayer {
     lang: Lang,
     protocol: Protocol,
     team: Team,
@@ -38,7 +38,7 @@ struct Plan {
 /// Creates a layer with a department for each seat, whatever the request's own role flags say.
 /// `pinned` holds the files of the seats' experts, by their path within the layer.
 /// A fault in the seats is reported after those of the target, the mode and the foundation.
-pub fn create(call: &Call, request: &Request, seats: Result<Vec<Seat>>, pinned: &Tree) -> Result<Scaffolded> {
+pub fn create(call: &Call, request: &Request, seats: Result<Vec<Seat>>, pinned: &FileSet) -> Result<Scaffolded> {
     let root = target(call, request)?;
     check_place(&root).map_err(|error| error.exit(exit::TARGET))?;
     let plan = match plan(&root, request, seats) {
@@ -56,7 +56,7 @@ pub fn create(call: &Call, request: &Request, seats: Result<Vec<Seat>>, pinned: 
     if !created.idempotent {
         // A refusal that needs no lock comes before anything is made.
         outside_files(&root, &plan)?;
-        match in_workshop(&root, || build(&root, &plan, pinned))? {
+        match in_build_folder(&root, || build(&root, &plan, pinned))? {
             Some(kept) => created.kept = kept,
             None => created.idempotent = true,
         }
@@ -65,7 +65,7 @@ pub fn create(call: &Call, request: &Request, seats: Result<Vec<Seat>>, pinned: 
         if !is_as_planned(&root, &plan) {
             return Err(exists(&root));
         }
-        let _ = disk::real_path(&root, WORKSHOP).and_then(|workshop| disk::remove(&workshop));
+        let _ = disk::real_path(&root, BUILD_FOLDER).and_then(|build_folder| disk::remove(&build_folder));
     }
     Ok(Scaffolded::Created(created))
 }
@@ -86,7 +86,7 @@ fn check_place(root: &Path) -> Result<()> {
         .hint(format!("run this in the main checkout, {}", main.display())))
 }
 
-fn plan(root: &Path, request: &Request, seats: Result<Vec<Seat>>) -> Result<Plan> {
+fn plan(root: &Path, request: &Request, seats: Result<Vec<Seat>>) -> Result<NewLayer> {
     let mode = request.session_mode.ok_or_else(|| {
         Error::new(Code::NeedsUser, "--session-mode is missing")
             .hint("ask the user who creates the sessions: an agent's tools (auto) or they themselves (manual)")
@@ -100,7 +100,7 @@ fn plan(root: &Path, request: &Request, seats: Result<Vec<Seat>>) -> Result<Plan
     let seats = seats.map_err(|error| error.exit(exit::ROLES))?;
     team.staff(&seats, lang, now).map_err(|error| error.exit(exit::ROLES))?;
     team.validate(lang)?;
-    Ok(Plan { lang, protocol: Protocol::new(now.date(), request.timezone.clone()), team, seats, basis, now })
+    Ok(NewLayer { lang, protocol: Protocol::new(now.date(), request.timezone.clone()), team, seats, basis, now })
 }
 
 fn has_layer(root: &Path) -> bool {
@@ -115,19 +115,19 @@ fn exists(root: &Path) -> Error {
 }
 
 /// Whether the layer is what this same command made, with no session recorded since.
-fn is_as_planned(root: &Path, plan: &Plan) -> bool {
+fn is_as_planned(root: &Path, plan: &NewLayer) -> bool {
     Layer::open_any_version(Place { root: root.to_owned(), worktree: None }).is_ok_and(|layer| {
         (layer.lang, &layer.protocol) == (plan.lang, &plan.protocol) && layer.team().is_ok_and(|team| team == plan.team)
     })
 }
 
-/// Runs `work` under the workshop's lock, then clears the workshop away. Returns `None` if a layer came first.
-fn in_workshop<T>(root: &Path, work: impl FnOnce() -> Result<T>) -> Result<Option<T>> {
+/// Runs `work` under the build folder's lock, then removes that folder. Returns `None` if a layer exists by then.
+fn in_build_folder<T>(root: &Path, work: impl FnOnce() -> Result<T>) -> Result<Option<T>> {
     let had_docs = root.join("docs").is_dir();
-    let workshop = disk::real_path(root, WORKSHOP).map_err(|error| error.exit(exit::TARGET))?;
-    let lock = disk::make_folders(root, WORKSHOP)
+    let build_folder = disk::real_path(root, BUILD_FOLDER).map_err(|error| error.exit(exit::TARGET))?;
+    let lock = disk::make_folders(root, BUILD_FOLDER)
         .map_err(|error| error.exit(ROLLED_BACK))
-        .and_then(|_| Lock::try_take(&workshop.join("lock")).map_err(|error| error.exit(exit::LOCKED)));
+        .and_then(|_| Lock::try_take(&build_folder.join("lock")).map_err(|error| error.exit(exit::LOCKED)));
     let result = match &lock {
         Ok(None) => {
             return Err(Error::new(Code::Locked, "another scaffold is creating this layer")
@@ -139,21 +139,21 @@ fn in_workshop<T>(root: &Path, work: impl FnOnce() -> Result<T>) -> Result<Optio
         Err(error) => Err(error.clone()),
     };
     // Whatever stays is cleared by the next scaffold, so it is no reason to report a failure.
-    let _ = disk::remove(&workshop);
+    let _ = disk::remove(&build_folder);
     if !had_docs {
         let _ = disk::remove_if_empty(&root.join("docs"));
     }
     result
 }
 
-fn build(root: &Path, plan: &Plan, pinned: &Tree) -> Result<Vec<Kept>> {
-    let workshop = root.join(WORKSHOP);
-    let (built, place) = (workshop.join(LAYER), root.join(LAYER));
+fn build(root: &Path, plan: &NewLayer, pinned: &FileSet) -> Result<Vec<Kept>> {
+    let build_folder = root.join(BUILD_FOLDER);
+    let (built, place) = (build_folder.join(LAYER), root.join(LAYER));
     // What a creation that crashed left behind.
-    let cleared = disk::remove(&workshop.join("docs")).and_then(|()| disk::remove_leftovers(&root.join("docs")));
+    let cleared = disk::remove(&build_folder.join("docs")).and_then(|()| disk::remove_leftovers(&root.join("docs")));
     cleared.map_err(|error| error.exit(ROLLED_BACK))?;
     pinned.stage(&built).map_err(|error| error.exit(ROLLED_BACK))?;
-    layer_files(&workshop, plan)?.apply()?;
+    layer_files(&build_folder, plan)?.apply()?;
     let (outside, kept) = outside_files(root, plan)?;
     outside.apply_then(|| {
         disk::rename(&built, &place).or_else(|error| {
@@ -167,9 +167,9 @@ fn build(root: &Path, plan: &Plan, pinned: &Tree) -> Result<Vec<Kept>> {
     Ok(kept)
 }
 
-fn layer_files(workshop: &Path, plan: &Plan) -> Result<Draft> {
+fn layer_files(build_folder: &Path, plan: &NewLayer) -> Result<Draft> {
     let (names, documents) = (plan.lang.names(), Documents::new(plan.lang, &plan.team));
-    let mut draft = Draft::new(workshop);
+    let mut draft = Draft::new(build_folder);
     documents.folders().iter().try_for_each(|folder| draft.make_folder(folder))?;
     let mut refresh = Refresh::new(plan.lang, plan.now);
     documents.all().iter().try_for_each(|document| refresh.document(&mut draft, document))?;
@@ -185,7 +185,7 @@ fn layer_files(workshop: &Path, plan: &Plan) -> Result<Draft> {
 }
 
 /// The overview, the progress file and the guide. After a crash they may be there already, as we wrote them.
-fn outside_files(root: &Path, plan: &Plan) -> Result<(Draft, Vec<Kept>)> {
+fn outside_files(root: &Path, plan: &NewLayer) -> Result<(Draft, Vec<Kept>)> {
     let documents = Documents::new(plan.lang, &plan.team);
     let mut draft = Draft::new(root);
     if let Basis::Minimal(foundation) = &plan.basis {

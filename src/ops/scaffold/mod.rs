@@ -15,7 +15,7 @@ pub use self::team::add;
 use super::Call;
 use crate::env;
 use crate::error::{Code, Error, Result};
-use crate::expert::files::Tree;
+use crate::expert::files::FileSet;
 use crate::model::lang::LAYER;
 use crate::model::team::Mode;
 use crate::model::{Lang, staffing, text};
@@ -91,7 +91,7 @@ pub fn scaffold(call: &Call, request: Request) -> Result<Scaffolded> {
     }
     if request.add_roles.is_none() && request.deactivate_roles.is_none() && !request.upgrade_collaboration {
         let seats = staffing::seats(request.roles.as_deref().unwrap_or(DEFAULT_ROLES), &request.custom_role);
-        return create(call, &request, seats, &Tree::default());
+        return create(call, &request, seats, &FileSet::default());
     }
     warn_of_creation_flags(call, &request);
     let root = project(&folder, &request).map_err(|error| Error { code: Code::NotFound, ..error }.exit(exit::LAYER))?;

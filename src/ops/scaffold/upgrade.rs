@@ -16,7 +16,7 @@ use crate::ops::change::warn_of_damage;
 use crate::store::draft::{Draft, ROLLBACK_FAILED};
 use crate::store::lock::{Lock, PATIENCE};
 use crate::store::{LAYER_LOCK, disk};
-use crate::upgrade::{self, Kept, OLD_LOCKS, Plan, Survey};
+use crate::upgrade::{self, Kept, LayerVersion, OLD_LOCKS, UpgradePlan};
 
 /// How many files a list in the receipt names.
 const LISTED: usize = 100;
@@ -28,28 +28,28 @@ pub struct Upgraded {
     /// The receipt of settling an interrupted operation first.
     pub recovery: Option<String>,
     pub recovery_kept: Vec<Kept>,
-    pub changes: Vec<Change>,
+    pub changes: Vec<FileChange>,
     #[serde(flatten)]
-    pub plan: Option<Plan>,
+    pub plan: Option<UpgradePlan>,
 }
 
 #[derive(Debug, Serialize)]
-pub struct Change {
+pub struct FileChange {
     action: &'static str,
     path: String,
 }
 
 pub(super) fn upgrade(call: &Call, root: &Path, request: &Request) -> Result<Upgraded> {
-    let survey = Survey::take(&Draft::new(root))?;
-    if request.language.is_some_and(|lang| lang != survey.lang) {
-        let message = format!("the layer's language is {}, and an upgrade does not change it", survey.lang);
+    let stored = LayerVersion::read(&Draft::new(root))?;
+    if request.language.is_some_and(|lang| lang != stored.lang) {
+        let message = format!("the layer's language is {}, and an upgrade does not change it", stored.lang);
         return Err(Error::new(Code::Usage, message).exit(exit::ROLES));
     }
-    let now = survey.now(request.timezone.as_deref())?;
+    let now = stored.now(request.timezone.as_deref())?;
     let _locks = if request.dry_run {
         Vec::new()
     } else {
-        lock(root, survey.is_old()).map_err(|error| error.exit(exit::LOCKED))?
+        lock(root, stored.is_old()).map_err(|error| error.exit(exit::LOCKED))?
     };
     let mut outcome = Upgraded { dry_run: request.dry_run, ..Upgraded::default() };
     if let Some(recovery) = upgrade::recovery(Draft::new(root), now)? {
@@ -68,7 +68,7 @@ pub(super) fn upgrade(call: &Call, root: &Path, request: &Request) -> Result<Upg
     Ok(Upgraded { needed: plan.is_needed(), changes: changes(&plan.draft, &plan.backup), plan: Some(plan), ..outcome })
 }
 
-fn plan_and_apply(call: &Call, root: &Path, request: &Request) -> Result<Plan> {
+fn plan_and_apply(call: &Call, root: &Path, request: &Request) -> Result<UpgradePlan> {
     let plan = upgrade::plan(root, request.timezone.as_deref())?;
     plan.warnings.iter().for_each(|(token, message)| call.warn(token, message));
     warn_of_damage(call, &plan.damaged);
@@ -83,7 +83,7 @@ fn plan_and_apply(call: &Call, root: &Path, request: &Request) -> Result<Plan> {
     Ok(plan)
 }
 
-fn tidy(root: &Path, plan: &Plan) -> Result<()> {
+fn tidy(root: &Path, plan: &UpgradePlan) -> Result<()> {
     disk::remove(&root.join(in_project(UPGRADE_MARKER)))?;
     // Unlike the layer, `docs` has no rule that hides such scraps from git.
     disk::remove_leftovers(&root.join("docs"))?;
@@ -97,7 +97,7 @@ fn lock(root: &Path, is_old: bool) -> Result<Vec<Lock>> {
     names.iter().map(|name| Lock::take(&folder.join(name), PATIENCE)).collect()
 }
 
-fn changes(draft: &Draft, backup: &str) -> Vec<Change> {
+fn changes(draft: &Draft, backup: &str) -> Vec<FileChange> {
     let edits = draft.edits().filter(|edit| !paths::within_exactly(&edit.path, backup));
     let action = |before: bool, after: bool| match (before, after) {
         (false, _) => "create",
@@ -105,7 +105,7 @@ fn changes(draft: &Draft, backup: &str) -> Vec<Change> {
         (true, false) => "remove",
     };
     edits
-        .map(|edit| Change { action: action(edit.before.is_some(), edit.after.is_some()), path: edit.path.clone() })
+        .map(|edit| FileChange { action: action(edit.before.is_some(), edit.after.is_some()), path: edit.path.clone() })
         .collect()
 }
 
@@ -135,7 +135,7 @@ impl Upgraded {
     }
 }
 
-fn findings(plan: &Plan) -> Vec<String> {
+fn findings(plan: &UpgradePlan) -> Vec<String> {
     let mut lines = Vec::new();
     if !plan.overlays.is_empty() {
         lines.push(receipt!("ROLE_POLICY_OVERLAYS_APPLIED", plan.overlays.join(",")));

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use super::pieces::Edited;
+use super::pieces::NewText;
 use crate::env;
 use crate::error::{Code, Error, Faults, Result};
 use crate::model::endings::BOM;
@@ -16,7 +16,7 @@ use crate::store::disk;
 use crate::store::draft::Draft;
 
 words! {
-    Action {
+    FileAction {
         Create = "create",
         Update = "update",
         Delete = "delete",
@@ -24,8 +24,8 @@ words! {
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Changed {
-    action: Action,
+pub struct SetupChange {
+    action: FileAction,
     path: String,
     /// Where the file really lies, if a link leads there.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -35,7 +35,7 @@ pub struct Changed {
     backup: Option<String>,
 }
 
-impl Changed {
+impl SetupChange {
     pub fn line(&self) -> String {
         let notes = [("link to ", &self.target), ("your text is kept in ", &self.backup)];
         let notes = notes.into_iter().filter_map(|(label, path)| Some(receipt!(format!("{label}{}", path.as_ref()?))));
@@ -44,15 +44,15 @@ impl Changed {
 }
 
 /// Paths are relative to the project.
-pub struct Files {
+pub struct HostFiles {
     root: PathBuf,
     /// It starts at the nearest folder that holds the project and every link's target.
     draft: Draft,
     targets: BTreeMap<String, PathBuf>,
-    changes: Vec<Changed>,
+    changes: Vec<SetupChange>,
 }
 
-impl Files {
+impl HostFiles {
     pub fn open<'a>(root: &Path, paths: impl IntoIterator<Item = &'a str>) -> Result<Self> {
         let mut faults = Faults::default();
         let targets = faults.each(paths, |path| Ok((path.to_owned(), target(root, path)?)));
@@ -75,33 +75,33 @@ impl Files {
     }
 
     /// Plans the change that `edit` makes to a file's text. A missing file is empty.
-    pub fn edit(&mut self, path: &str, edit: impl FnOnce(&str) -> Result<Edited>) -> Result<()> {
+    pub fn edit(&mut self, path: &str, edit: impl FnOnce(&str) -> Result<NewText>) -> Result<()> {
         let old = self.read(path)?;
         let old_text = old.as_deref().unwrap_or_default();
-        let Edited { mut text, loses_words } = edit(old_text).map_err(|error| {
+        let NewText { mut text, loses_user_text } = edit(old_text).map_err(|error| {
             error.at(path).or_hint(|error| error.hint(format!("repair {path}, then run the same command again")))
         })?;
         if text == old_text {
             return Ok(());
         }
-        let backup = loses_words.then(|| self.keep_copy(path, old_text)).transpose()?;
+        let backup = loses_user_text.then(|| self.keep_copy(path, old_text)).transpose()?;
         let is_empty = text.trim_start_matches(BOM).is_empty();
         let action = match old {
-            None => Action::Create,
-            Some(_) if is_empty && !self.is_linked(path) => Action::Delete,
-            Some(_) => Action::Update,
+            None => FileAction::Create,
+            Some(_) if is_empty && !self.is_linked(path) => FileAction::Delete,
+            Some(_) => FileAction::Update,
         };
         if is_empty && path.ends_with(".json") {
             text.push_str("{}\n");
         }
         let target = &self.targets[path];
-        self.draft.set(&self.in_draft(target)?, (action != Action::Delete).then(|| text.into_bytes()))?;
+        self.draft.set(&self.in_draft(target)?, (action != FileAction::Delete).then(|| text.into_bytes()))?;
         let target = (*target != self.root.join(path)).then(|| target.display().to_string());
-        self.changes.push(Changed { action, path: path.to_owned(), target, backup });
+        self.changes.push(SetupChange { action, path: path.to_owned(), target, backup });
         Ok(())
     }
 
-    pub fn changes(&self) -> Vec<Changed> {
+    pub fn changes(&self) -> Vec<SetupChange> {
         self.changes.clone()
     }
 

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use self::files::{Changed, Files};
+use self::files::{HostFiles, SetupChange};
 use self::pieces::Piece;
 use super::{Call, Outcome};
 use crate::env;
@@ -41,7 +41,7 @@ pub struct SetUp {
     host: Host,
     remove: bool,
     dry_run: bool,
-    changes: Vec<Changed>,
+    changes: Vec<SetupChange>,
     /// What the host will ask the user. We grant none of it.
     approvals: &'static [&'static str],
 }
@@ -55,7 +55,7 @@ impl Outcome for SetUp {
         };
         let receipt = receipt!(token, self.host, format_args!("changes={}", self.changes.len()));
         let mut lines = vec![retried(receipt, self.changes.is_empty())];
-        lines.extend(self.changes.iter().map(Changed::line));
+        lines.extend(self.changes.iter().map(SetupChange::line));
         if !self.approvals.is_empty() {
             lines.push(format!(
                 "Nothing was approved for you. In a new session, {} will ask you to:",
@@ -71,7 +71,7 @@ pub fn setup(call: &Call, request: Request) -> Result<SetUp> {
     let (root, layer_lang) = project(call)?;
     let layout = Layout::of(request.host);
     let pieces = Piece::all(&root, layout);
-    let mut files = Files::open(&root, pieces.iter().map(|piece| piece.path.as_str()))?;
+    let mut files = HostFiles::open(&root, pieces.iter().map(|piece| piece.path.as_str()))?;
 
     let mut faults = Faults::default();
     if request.remove {
@@ -126,7 +126,7 @@ fn project(call: &Call) -> Result<(PathBuf, Option<Lang>)> {
 }
 
 fn installed_language(root: &Path, layout: &Layout) -> Option<Lang> {
-    let text = Files::peek(root, &format!("{}/{}", layout.skill, skill::MAIN.name));
+    let text = HostFiles::peek(root, &format!("{}/{}", layout.skill, skill::MAIN.name));
     skill::FRONT_MATTER.strip_from(&text).map(|(lang, _)| lang)
 }
 
@@ -135,7 +135,7 @@ fn needed_by_other_hosts(root: &Path, leaving: Host) -> Vec<PathBuf> {
     let hooks_file = |host| files::resolved(root, Layout::of(host).hooks.0);
     let is_set_up = |host: &Host| {
         let (path, entry) = Layout::of(*host).hooks;
-        let text = Files::peek(root, path);
+        let text = HostFiles::peek(root, path);
         // Hosts that share their hooks can only be set up and removed together.
         hooks_file(*host) != hooks_file(leaving) && entry.remove_from(&text).is_ok_and(|rest| rest != text)
     };

@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use super::files::Files;
+use super::files::HostFiles;
 use crate::error::Result;
 use crate::host::layout::{Layout, SHARED_INSTRUCTIONS};
-use crate::host::settings::Entry;
-use crate::host::skill::{self, FRONT_MATTER, Text};
+use crate::host::settings::Setting;
+use crate::host::skill::{self, FRONT_MATTER, SkillText};
 use crate::model::managed::{DOCUMENT, Markers};
 use crate::model::{Lang, endings};
 
@@ -16,19 +16,19 @@ const IMPORT: &str = "@AGENTS.md";
 #[derive(Debug)]
 pub struct Piece {
     pub path: String,
-    kind: Kind,
+    kind: PieceKind,
 }
 
 #[derive(Clone, Copy, Debug)]
-enum Kind {
-    Skill(Text),
+enum PieceKind {
+    Skill(SkillText),
     /// `hides_shared`: while this file exists, the host does not read what the user wrote in `AGENTS.md`.
     Instructions {
         hides_shared: bool,
     },
     /// An instructions file that the host may once have read. It must not keep a block.
     FormerInstructions,
-    Settings(Entry),
+    Settings(Setting),
 }
 
 impl Piece {
@@ -38,25 +38,25 @@ impl Piece {
         let mut pieces = Vec::new();
         for text in skill::REFERENCES {
             let path = format!("{}/{}/{}", layout.skill, skill::REFERENCES_FOLDER, text.name);
-            pieces.push(piece(&path, Kind::Skill(*text)));
+            pieces.push(piece(&path, PieceKind::Skill(*text)));
         }
-        pieces.push(piece(&format!("{}/{}", layout.skill, skill::MAIN.name), Kind::Skill(skill::MAIN)));
+        pieces.push(piece(&format!("{}/{}", layout.skill, skill::MAIN.name), PieceKind::Skill(skill::MAIN)));
 
         let mut existing = layout.instructions.iter().copied().filter(|path| root.join(path).exists());
         let chosen = existing.next().unwrap_or(layout.instructions[layout.instructions.len() - 1]);
-        let shared = Files::peek(root, SHARED_INSTRUCTIONS);
+        let shared = HostFiles::peek(root, SHARED_INSTRUCTIONS);
         let hides_shared = !layout.instructions.contains(&SHARED_INSTRUCTIONS) && has_users_text(&shared);
-        pieces.push(piece(chosen, Kind::Instructions { hides_shared }));
-        pieces.extend(existing.filter(|path| *path != chosen).map(|path| piece(path, Kind::FormerInstructions)));
+        pieces.push(piece(chosen, PieceKind::Instructions { hides_shared }));
+        pieces.extend(existing.filter(|path| *path != chosen).map(|path| piece(path, PieceKind::FormerInstructions)));
 
-        pieces.extend([layout.server, layout.hooks].map(|(path, entry)| piece(path, Kind::Settings(entry))));
+        pieces.extend([layout.server, layout.hooks].map(|(path, entry)| piece(path, PieceKind::Settings(entry))));
         pieces
     }
 
-    pub fn install(&self, files: &mut Files, lang: Lang) -> Result<()> {
+    pub fn install(&self, files: &mut HostFiles, lang: Lang) -> Result<()> {
         files.edit(&self.path, |old| match self.kind {
-            Kind::Skill(text) => install_skill(text, old, lang),
-            Kind::Instructions { hides_shared } => {
+            PieceKind::Skill(text) => install_skill(text, old, lang),
+            PieceKind::Instructions { hides_shared } => {
                 let block = INSTRUCTIONS.find(old)?;
                 let mut body = skill::INSTRUCTIONS.get(lang).to_owned();
                 let imported = block.is_some_and(|block| block.body.split_whitespace().any(|word| word == IMPORT));
@@ -64,45 +64,48 @@ impl Piece {
                 if imported || (hides_shared && !has_users_text(old)) {
                     body = format!("{IMPORT}\n\n{body}");
                 }
-                Ok(Edited { text: INSTRUCTIONS.put(old, &body)?, loses_words: block.is_some_and(|b| b.is_edited()) })
+                Ok(NewText {
+                    text: INSTRUCTIONS.put(old, &body)?,
+                    loses_user_text: block.is_some_and(|b| b.is_edited()),
+                })
             }
-            Kind::FormerInstructions => Ok(Edited::unchanged(old)),
-            Kind::Settings(entry) => Ok(Edited { text: entry.add_to(old)?, loses_words: false }),
+            PieceKind::FormerInstructions => Ok(NewText::unchanged(old)),
+            PieceKind::Settings(entry) => Ok(NewText { text: entry.add_to(old)?, loses_user_text: false }),
         })
     }
 
-    pub fn remove(&self, files: &mut Files) -> Result<()> {
+    pub fn remove(&self, files: &mut HostFiles) -> Result<()> {
         files.edit(&self.path, |old| match self.kind {
-            Kind::Skill(_) => {
-                let Some(block) = DOCUMENT.find(old)? else { return Ok(Edited::unchanged(old)) };
+            PieceKind::Skill(_) => {
+                let Some(block) = DOCUMENT.find(old)? else { return Ok(NewText::unchanged(old)) };
                 let before = FRONT_MATTER.strip_from(block.before).map_or(block.before, |(_, rest)| rest);
                 let added = [before, block.after].concat().contains(char::is_alphanumeric);
-                Ok(Edited { text: String::new(), loses_words: block.is_edited() || added })
+                Ok(NewText { text: String::new(), loses_user_text: block.is_edited() || added })
             }
-            Kind::Instructions { .. } | Kind::FormerInstructions => {
-                let loses_words = INSTRUCTIONS.find(old)?.is_some_and(|block| block.is_edited());
-                Ok(Edited { text: INSTRUCTIONS.remove(old)?, loses_words })
+            PieceKind::Instructions { .. } | PieceKind::FormerInstructions => {
+                let loses_user_text = INSTRUCTIONS.find(old)?.is_some_and(|block| block.is_edited());
+                Ok(NewText { text: INSTRUCTIONS.remove(old)?, loses_user_text })
             }
-            Kind::Settings(entry) => {
+            PieceKind::Settings(entry) => {
                 let text = entry.remove_from(old)?;
                 // What setting up again would not bring back is the user's: a comment, a path, a further key.
-                let loses_words = text != old && letters(&entry.add_to(&text)?) != letters(old);
-                Ok(Edited { text, loses_words })
+                let loses_user_text = text != old && letters(&entry.add_to(&text)?) != letters(old);
+                Ok(NewText { text, loses_user_text })
             }
         })
     }
 }
 
 /// A file's new text, where empty stands for no file.
-pub struct Edited {
+pub struct NewText {
     pub text: String,
     /// Whether the old text may hold something of the user's that the new one lacks.
-    pub loses_words: bool,
+    pub loses_user_text: bool,
 }
 
-impl Edited {
+impl NewText {
     fn unchanged(text: &str) -> Self {
-        Self { text: text.to_owned(), loses_words: false }
+        Self { text: text.to_owned(), loses_user_text: false }
     }
 }
 
@@ -110,17 +113,17 @@ fn has_users_text(instructions: &str) -> bool {
     INSTRUCTIONS.remove(instructions).is_ok_and(|rest| rest.contains(char::is_alphanumeric))
 }
 
-fn install_skill(text: Text, old: &str, lang: Lang) -> Result<Edited> {
+fn install_skill(text: SkillText, old: &str, lang: Lang) -> Result<NewText> {
     let front_matter = if text.name == skill::MAIN.name { FRONT_MATTER.get(lang) } else { "" };
     let Some(block) = DOCUMENT.find(old)? else {
         // Another skill of this name, such as the one that this program replaces.
-        return Ok(Edited { text: DOCUMENT.put(front_matter, text.get(lang))?, loses_words: !old.is_empty() });
+        return Ok(NewText { text: DOCUMENT.put(front_matter, text.get(lang))?, loses_user_text: !old.is_empty() });
     };
     let start = match FRONT_MATTER.strip_from(old) {
         Some((installed, rest)) if installed != lang => endings::like(old, front_matter) + rest,
         _ => old.to_owned(),
     };
-    Ok(Edited { text: DOCUMENT.put(&start, text.get(lang))?, loses_words: block.is_edited() })
+    Ok(NewText { text: DOCUMENT.put(&start, text.get(lang))?, loses_user_text: block.is_edited() })
 }
 
 /// The letters and digits of a text, in an order that neither layout nor the order of keys changes.

@@ -1,7 +1,7 @@
 //! What the Python scripts left behind: the scripts themselves, and the records that they kept in `.locks/`.
 
-use super::survey::Survey;
-use super::{Moved, Plan};
+use super::version::LayerVersion;
+use super::{Moved, UpgradePlan};
 use crate::clock::Moment;
 use crate::error::{Code, Error, Result};
 use crate::model::dispatch::{Dispatch, WorkMode};
@@ -50,7 +50,7 @@ pub(super) fn remove_scripts(draft: &mut Draft) -> Result<()> {
 }
 
 /// Moves every record out of `.locks/`, which from now on may be deleted and is not committed.
-pub(super) fn move_records(plan: &mut Plan) -> Result<()> {
+pub(super) fn move_records(plan: &mut UpgradePlan) -> Result<()> {
     let locks = plan.draft.path(&in_project(LOCKS))?;
     if !locks.is_dir() {
         return Ok(());
@@ -85,7 +85,7 @@ pub(super) fn relocate(draft: &mut Draft, from: &str, to: &str) -> Result<()> {
 }
 
 /// Carries the freeze switch over. Only the user may lift a freeze, so a switch that was lost counts as on.
-pub(super) fn carry_freeze(plan: &mut Plan, survey: &Survey, now: Moment) -> Result<()> {
+pub(super) fn carry_freeze(plan: &mut UpgradePlan, stored: &LayerVersion, now: Moment) -> Result<()> {
     let path = in_project(DISPATCH);
     if let Some(text) = plan.draft.read_text(&path)? {
         let dispatch = json::parse::<Dispatch>(&text).and_then(|found| found.validate().map(|()| found));
@@ -94,7 +94,7 @@ pub(super) fn carry_freeze(plan: &mut Plan, survey: &Survey, now: Moment) -> Res
         return Ok(());
     }
     let mut dispatch = Dispatch::default();
-    if !survey.is_before("1.4.15") {
+    if !stored.is_before("1.4.15") {
         let evidence = format!("{DISPATCH} was missing, so nobody knew whether the user had frozen new work");
         plan.warnings.push(("RECORD_LOST", evidence.clone()));
         dispatch.set(WorkMode::Frozen, now.stamp(), "scaffold/upgrade".to_owned(), evidence);
@@ -103,8 +103,8 @@ pub(super) fn carry_freeze(plan: &mut Plan, survey: &Survey, now: Moment) -> Res
     plan.draft.write(&path, json::render(&dispatch))
 }
 
-pub(super) fn note_lost_slices(plan: &mut Plan, survey: &Survey) -> Result<()> {
-    if !survey.is_before("1.5.0") && !plan.draft.exists(&in_project(&format!("{LEGACY}/slice-control.json")))? {
+pub(super) fn note_lost_slices(plan: &mut UpgradePlan, stored: &LayerVersion) -> Result<()> {
+    if !stored.is_before("1.5.0") && !plan.draft.exists(&in_project(&format!("{LEGACY}/slice-control.json")))? {
         let lost = "slice-control.json was missing: tasks and verdicts are whole, but not user exits or metrics";
         plan.warnings.push(("RECORD_LOST", lost.to_owned()));
     }

@@ -16,16 +16,16 @@ use crate::store::draft::Draft;
 const UNVERSIONED: &str = "0.0.0";
 
 #[derive(Debug)]
-pub struct Survey {
+pub struct LayerVersion {
     pub lang: Lang,
     pub version: String,
     /// The version file, or nothing if the layer has none.
     pub(super) protocol: Map<String, Value>,
 }
 
-impl Survey {
+impl LayerVersion {
     /// Refuses a folder that is no layer, and a layer newer than this program.
-    pub fn take(draft: &Draft) -> Result<Self> {
+    pub fn read(draft: &Draft) -> Result<Self> {
         let holds = |name: &str| draft.root().join(in_project(name)).symlink_metadata().is_ok();
         let speaks = |lang: &Lang| [lang.names().protocol, lang.names().sessions].into_iter().any(holds);
         let found = [Lang::Zh, Lang::En].into_iter().find(speaks);

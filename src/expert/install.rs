@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::files::{CREATED_BY, ORIGIN, Tree};
+use super::files::{CREATED_BY, FileSet, ORIGIN};
 use super::manifest::Manifest;
 use super::{Package, workbuddy};
 use crate::clock::Moment;
@@ -48,14 +48,14 @@ impl Origin {
 }
 
 #[derive(Clone, Debug)]
-pub struct Shelf {
+pub struct InstallFolder {
     root: PathBuf,
     pub is_workbuddy: bool,
 }
 
 /// What an installation or a removal did.
 #[derive(Debug, Default, Serialize)]
-pub struct Shelved {
+pub struct FolderChange {
     pub path: PathBuf,
     pub changed: bool,
     /// Where the former files are, if they held anything that could not be had again.
@@ -63,7 +63,7 @@ pub struct Shelved {
     pub backups: Vec<PathBuf>,
 }
 
-impl Shelf {
+impl InstallFolder {
     pub fn library() -> Result<Self> {
         let home =
             env::path(HOME_VARIABLE).map(env::expand_home).or_else(|| Some(dirs::data_dir()?.join("agent-team")));
@@ -179,7 +179,7 @@ impl Shelf {
     }
 
     /// Puts a package in its place, and registers it where that is needed. On failure nothing has changed.
-    pub fn install(&self, package: &Package) -> Result<Shelved> {
+    pub fn install(&self, package: &Package) -> Result<FolderChange> {
         let (name, place) = (&package.name, self.place(&package.name));
         let digest = package.files.digest()?;
         let (_lock, recovered) = self.open()?;
@@ -188,7 +188,7 @@ impl Shelf {
         let is_own_source = dunce::canonicalize(&place).is_ok_and(|real| real == package.path);
         let is_same_source = Origin::of(&place).is_some_and(|origin| origin.source == package.path);
         if is_own_source || (is_same_source && digest_of(&place).is_some_and(|found| found == digest)) {
-            return Ok(Shelved { changed: register()?, path: place, backups: recovered });
+            return Ok(FolderChange { changed: register()?, path: place, backups: recovered });
         }
         let (staging, outgoing) = (self.root.join(STAGING), self.root.join(OUTGOING).join(name));
         let had_one = exists(&place);
@@ -218,12 +218,12 @@ impl Shelf {
         let _ = self.settle();
         // The new package stands. If the old one cannot be cleared away, it stays whole until the next change.
         let backup = had_one.then(|| self.dispose(name, Some(&package.path)).ok().flatten()).flatten();
-        Ok(Shelved { path: place, changed: true, backups: recovered.into_iter().chain(backup).collect() })
+        Ok(FolderChange { path: place, changed: true, backups: recovered.into_iter().chain(backup).collect() })
     }
 
     /// Puts the staged package in the place of its namesake, which is then the outgoing one. WorkBuddy looks only
     /// where its list points, so that folder is never missing.
-    fn replace(&self, name: &str, files: &Tree, is_old_in_place: &mut bool) -> Result<()> {
+    fn replace(&self, name: &str, files: &FileSet, is_old_in_place: &mut bool) -> Result<()> {
         let (staging, outgoing, place) =
             (self.root.join(STAGING), self.root.join(OUTGOING).join(name), self.place(name));
         disk::rename(&staging, &outgoing)?;
@@ -243,7 +243,7 @@ impl Shelf {
         disk::rename(&staging, &place)
     }
 
-    fn files_to_install(&self, package: &Package, digest: String) -> Result<Tree> {
+    fn files_to_install(&self, package: &Package, digest: String) -> Result<FileSet> {
         let mut files = package.files.clone();
         let source = PathBuf::from(package.path.to_string_lossy().into_owned());
         let origin = Origin { source, digest, installed_at: Moment::now(None)?.stamp().to_string() };
@@ -255,7 +255,7 @@ impl Shelf {
         Ok(files)
     }
 
-    pub fn remove(&self, name: &str) -> Result<Shelved> {
+    pub fn remove(&self, name: &str) -> Result<FolderChange> {
         let (_lock, recovered) = self.open()?;
         let place = self.place(name);
         let registry = self.registry(|registry| registry.remove(name))?;
@@ -265,7 +265,7 @@ impl Shelf {
         }
         let backup = self.discard(&place, name, None)?;
         let _ = self.settle();
-        Ok(Shelved { path: place, changed: true, backups: recovered.into_iter().chain(backup).collect() })
+        Ok(FolderChange { path: place, changed: true, backups: recovered.into_iter().chain(backup).collect() })
     }
 
     fn registry(&self, edit: impl FnOnce(&workbuddy::Registry)) -> Result<Option<workbuddy::Registry>> {
@@ -300,5 +300,5 @@ fn exists(path: &Path) -> bool {
 }
 
 fn digest_of(folder: &Path) -> Option<String> {
-    Tree::read_folder(folder).ok()?.digest().ok()
+    FileSet::read_folder(folder).ok()?.digest().ok()
 }

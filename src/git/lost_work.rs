@@ -13,9 +13,14 @@ const AUTOSTASHES: [&str; 3] = ["rebase-merge/autostash", "rebase-apply/autostas
 impl Repo {
     /// The fewest commits that keep `wanted`, the registration's autostash and all that its `HEAD` ever was,
     /// given that `held` and the main checkout's head are kept.
-    pub(super) fn strays(&self, admin: Option<&Path>, wanted: &[String], held: &[String]) -> Result<Vec<String>> {
+    pub(super) fn endangered_commits(
+        &self,
+        git_dir: Option<&Path>,
+        wanted: &[String],
+        held: &[String],
+    ) -> Result<Vec<String>> {
         let read = |name: &str| {
-            let bytes = admin.and_then(|admin| fs::read(admin.join(name)).ok()).unwrap_or_default();
+            let bytes = git_dir.and_then(|git_dir| fs::read(git_dir.join(name)).ok()).unwrap_or_default();
             String::from_utf8_lossy(&bytes).into_owned()
         };
         let (stashes, log) = (AUTOSTASHES.map(read), read("logs/HEAD"));
@@ -37,12 +42,12 @@ impl Repo {
     }
 
     /// A commit of what the registration's index holds beyond `head`. The same index gives the same commit.
-    pub(super) fn commit_staged(&self, admin: &Path, head: &str) -> Result<Option<String>> {
-        if !admin.join("index").exists() {
+    pub(super) fn commit_staged(&self, git_dir: &Path, head: &str) -> Result<Option<String>> {
+        if !git_dir.join("index").exists() {
             return Ok(None);
         }
         // An index with conflicts has no tree.
-        let ran = run::attempt(command(&self.top, &["write-tree"]).env("GIT_DIR", admin))?;
+        let ran = run::attempt(command(&self.top, &["write-tree"]).env("GIT_DIR", git_dir))?;
         let (tree, head) = (String::from_utf8_lossy(&ran.stdout), self.commit(head)?);
         if !ran.status.success() || tree.trim() == head.tree_id().to_string() {
             return Ok(None);

@@ -10,13 +10,13 @@ use crate::store::disk;
 
 /// One task's folder in `.agent-team/kept/`. Nothing in it is ever replaced.
 #[derive(Clone, Debug)]
-pub struct Keeper {
+pub struct KeptFiles {
     project: PathBuf,
     /// Within the project.
     pub folder: String,
 }
 
-impl Keeper {
+impl KeptFiles {
     pub fn new(project: &Path, id: TaskId) -> Self {
         Self { project: project.to_owned(), folder: format!("{PRIVATE}/kept/{id}") }
     }
@@ -26,7 +26,7 @@ impl Keeper {
     }
 
     /// Moves a file or folder to `name` in the folder. Returns where it now lies, within the project.
-    pub fn take(&self, from: &Path, name: &Path) -> Result<String> {
+    pub fn move_in(&self, from: &Path, name: &Path) -> Result<String> {
         let (to, shown) = self.free_place(name)?;
         disk::rename(from, &to).map(|()| shown)
     }
