@@ -1,4 +1,4 @@
-//! What every request must show, and what every reply carries.
+//! The check that every request must pass, and the headers that every reply carries.
 
 use std::io::{self, Write};
 use std::net::IpAddr;
@@ -36,7 +36,7 @@ impl Reply {
 
     /// Sends it from a thread of its own, so that a client that stalls holds up nobody else.
     pub fn send(self, request: Request) {
-        // A browser that has gone elsewhere is no fault.
+        // A failed write is ignored: it only means that the browser has left the page.
         drop(std::thread::Builder::new().spawn(move || self.write(request)));
     }
 
@@ -45,9 +45,10 @@ impl Reply {
         for (name, value) in HEADERS.into_iter().chain([("Content-Type", self.content_type)]) {
             response.add_header(Header::from_bytes(name, value).expect("our headers are ASCII"));
         }
-        // In one piece: a body written after its headers waits 40 ms for TCP to acknowledge them.
-        let (mut bytes, version, is_head) =
-            (Vec::new(), request.http_version().clone(), *request.method() == Method::Head);
+        // Written in one piece, because a body that follows its headers waits 40 ms for TCP to acknowledge them.
+        let mut bytes = Vec::new();
+        let version = request.http_version().clone();
+        let is_head = *request.method() == Method::Head;
         response.with_chunked_threshold(usize::MAX).raw_print(&mut bytes, version, &[], is_head, None)?;
         let mut client = request.into_writer();
         client.write_all(&bytes).and_then(|()| client.flush())

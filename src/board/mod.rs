@@ -86,9 +86,11 @@ impl Board {
 
     /// Serves until the process is stopped, or until no connection can be accepted.
     pub fn serve(self) -> Error {
-        let (board, (failed, failure)) = (Arc::new(self), mpsc::channel());
+        let board = Arc::new(self);
+        let (failed, failure) = mpsc::channel();
         for _ in 0..WORKERS {
-            let (board, failed) = (Arc::clone(&board), failed.clone());
+            let board = Arc::clone(&board);
+            let failed = failed.clone();
             std::thread::spawn(move || {
                 loop {
                     match board.server.recv() {

@@ -30,14 +30,14 @@ pub fn man(json: bool) -> Result<u8> {
     print(&String::from_utf8_lossy(&page), json)
 }
 
-/// With every deferred subcommand built.
+/// The definition of the command line, with every deferred subcommand built.
 fn definition() -> Command {
     let mut command = Cli::command().disable_help_subcommand(true);
     command.build();
     command
 }
 
-/// Without the usual list of subcommands, which would point to pages of their own.
+/// Leaves out the usual list of subcommands, because it would point to pages that do not exist.
 fn render_page(root: &Command, page: &mut Vec<u8>) -> io::Result<()> {
     let man = Man::new(root.clone());
     man.render_title(page)?;
@@ -55,15 +55,13 @@ fn render_commands(parent: &Command, page: &mut Vec<u8>) -> io::Result<()> {
         }
         let name = command.get_bin_name().unwrap_or(command.get_name());
         page.extend(format!(".SH \"{}\"\n", name.to_uppercase()).bytes());
-        let own = command.clone().mut_args(|arg| match Cli::is_everywhere(&arg) {
-            true => arg.hide(true),
-            false => arg,
-        });
-        let (man, mut sections) = (Man::new(own), Vec::new());
+        let own = command.clone().mut_args(|arg| if Cli::is_everywhere(&arg) { arg.hide(true) } else { arg });
+        let man = Man::new(own);
+        let mut sections = Vec::new();
         man.render_description_section(&mut sections)?;
         man.render_synopsis_section(&mut sections)?;
         man.render_options_section(&mut sections)?;
-        // Each section repeats the page's preamble, and has a heading that belongs below the command's here.
+        // Each section repeats the page's preamble, which is dropped, and its heading becomes a paragraph break.
         for line in String::from_utf8_lossy(&sections).lines().filter(|line| !line.contains(".ds Aq")) {
             page.extend(format!("{}\n", if line.starts_with(".SH") { ".PP" } else { line }).bytes());
         }
@@ -72,9 +70,6 @@ fn render_commands(parent: &Command, page: &mut Vec<u8>) -> io::Result<()> {
 }
 
 fn print(text: &str, json: bool) -> Result<u8> {
-    match json {
-        true => reply::print(&serde_json::json!({"ok": true, "text": text}).to_string()),
-        false => reply::print(text.trim_end()),
-    }
-    .map(|()| 0)
+    let text = if json { &serde_json::json!({"ok": true, "text": text}).to_string() } else { text.trim_end() };
+    reply::print(text).map(|()| 0)
 }

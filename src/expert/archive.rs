@@ -19,13 +19,14 @@ use crate::store::disk;
 /// Room for the headers of the most entries that a package may have.
 const OVERHEAD: u64 = 4096 * ENTRY_LIMIT as u64;
 
-/// Reads an archive that has the package at its root or under one folder. Its first bytes tell its kind.
+/// Reads an archive that has the package at its root or under one folder. Its first bytes say which format it is.
 pub fn read(path: &Path) -> Result<FileSet, PackageFinding> {
     let (file, found) = disk::open(path, fs::File::options().read(true)).map_err(damaged)?;
     if found.len() > SIZE_LIMIT + OVERHEAD {
         return Err(finding::unreadable(".", format!("the archive passes the limit of {} MiB", SIZE_LIMIT >> 20)));
     }
-    let (mut source, mut entries) = (BufReader::new(file), ArchiveReader::default());
+    let mut source = BufReader::new(file);
+    let mut entries = ArchiveReader::default();
     match source.fill_buf().map_err(damaged)? {
         [b'P', b'K', ..] => entries.read_zip(source)?,
         [0x1f, 0x8b, ..] => entries.read_tar(source)?,
@@ -60,12 +61,14 @@ impl ArchiveReader {
         }
         for (index, path) in paths.into_iter().enumerate() {
             let entry = archive.by_index(index).map_err(damaged)?;
-            let (size, mode, is_link) = (entry.size(), entry.unix_mode().unwrap_or(0), entry.is_symlink());
             if entry.is_dir() {
                 continue;
             }
+            let size = entry.size();
+            let is_link = entry.is_symlink();
+            let executable = entry.unix_mode().is_some_and(|mode| mode & 0o100 != 0);
             let bytes = disk::read_limited(entry, size, size).map_err(|error| damaged(format!("{path}: {error}")))?;
-            if is_link { self.link(path, &bytes, true)? } else { self.file(path, File::new(bytes, mode & 0o100 != 0))? }
+            if is_link { self.link(path, &bytes, true)? } else { self.file(path, File::new(bytes, executable))? }
         }
         Ok(())
     }
@@ -75,7 +78,8 @@ impl ArchiveReader {
         let mut archive = tar::Archive::new(inflated);
         for entry in archive.entries().map_err(damaged)? {
             let entry = entry.map_err(damaged)?;
-            let (kind, size) = (entry.header().entry_type(), entry.size());
+            let kind = entry.header().entry_type();
+            let size = entry.size();
             let path = self.admit(&entry.path_bytes(), size)?;
             if kind.is_symlink() || kind.is_hard_link() {
                 self.link(path, &entry.link_name_bytes().unwrap_or_default(), kind.is_symlink())?;
@@ -86,16 +90,19 @@ impl ArchiveReader {
                 return Err(finding::unreadable(&path, "it is neither a file nor a folder"));
             }
         }
-        // The checksum is at the very end.
+        // Reading to the very end makes the decoder check its checksum.
         std::io::copy(&mut archive.into_inner(), &mut std::io::sink()).map(drop).map_err(damaged)
     }
 
+    /// Checks an entry's name and size, and returns its path within the archive.
     fn admit(&mut self, name: &[u8], size: u64) -> Result<String, PackageFinding> {
         let name = str::from_utf8(name).map_err(|_| {
             finding::unreadable(&String::from_utf8_lossy(name), "the name is not UTF-8; unpack it and give the folder")
         })?;
-        let climbs = name.split(['/', '\\']).any(|part| part == "..");
-        let path = path::resolve("", name).filter(|_| !climbs).ok_or_else(|| finding::outside(name, "the entry"))?;
+        let path = match path::resolve("", name) {
+            Some(path) if !name.split(['/', '\\']).any(|part| part == "..") => path,
+            _ => return Err(finding::outside(name, "the entry")),
+        };
         self.usage.count(&path, size)?;
         Ok(path)
     }
@@ -113,7 +120,7 @@ impl ArchiveReader {
 
     /// A symbolic link's target starts at the link's folder, a hard link's at the archive's root.
     fn link(&mut self, path: String, target: &[u8], symbolic: bool) -> Result<(), PackageFinding> {
-        let folder = path.rsplit_once('/').filter(|_| symbolic).map_or("", |(folder, _)| folder);
+        let folder = if symbolic { path.rsplit_once('/').map_or("", |(folder, _)| folder) } else { "" };
         let target = path::resolve(folder, &String::from_utf8_lossy(target));
         let target = target.ok_or_else(|| finding::outside(&path, "the link"))?;
         self.links.push((path, target));

@@ -1,4 +1,4 @@
-//! Prompts from which an image model can draw a package's avatars. Each is drawn from that persona's own file.
+//! Prompts from which an image model can draw a package's avatars. Each is made from that persona's own file.
 
 use serde::Serialize;
 
@@ -24,10 +24,11 @@ pub struct Image {
 pub fn images(package: &Package) -> Vec<Image> {
     let image = |declared: &str, default: String, agent: Option<&Person>, prompt: String| {
         let file = path::resolve("", declared).filter(|file| !file.is_empty()).unwrap_or(default);
-        let (present, agent) = (package.files.has(&file), agent.map(|person| person.id.clone()));
-        Image { file, agent, present, prompt: visible::line(&prompt) }
+        let present = package.files.has(&file);
+        Image { file, agent: agent.map(|person| person.id.clone()), present, prompt: visible::line(&prompt) }
     };
-    let (people, own) = (package.people(), package.manifest.text("avatar"));
+    let people = package.people();
+    let own = package.manifest.text("avatar");
     if package.kind == ExpertType::Agent {
         return vec![image(own, "avatars/expert.png".into(), people.first(), portrait(package, &people[0]))];
     }

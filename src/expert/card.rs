@@ -1,4 +1,4 @@
-//! What a listing shows of a package. It comes from the manifest alone, so hundreds are read in a moment.
+//! What a listing shows of a package. It comes from the manifest alone, so that listing hundreds is fast.
 
 use std::path::PathBuf;
 
@@ -58,10 +58,10 @@ impl Card {
     /// What it does, in a few words.
     pub fn headline(&self, lang: Option<Lang>) -> String {
         let job = if self.profession.is_empty() { &self.description } else { &self.profession };
-        match job {
-            _ if job.is_empty() || *job == self.display_name => self.display_name.shown(lang),
-            _ => format!("{} ({})", crate::model::text::cut(&job.shown(lang), 160), self.display_name.shown(lang)),
+        if job.is_empty() || *job == self.display_name {
+            return self.display_name.shown(lang);
         }
+        format!("{} ({})", crate::model::text::cut(&job.shown(lang), 160), self.display_name.shown(lang))
     }
 }
 

@@ -62,7 +62,7 @@ impl MarkdownFile {
         Localized::read(&self.header[key])
     }
 
-    /// A list, or one value with commas in it.
+    /// The names under `key`, which holds either a list or one value with commas in it.
     pub fn names(&self, key: &str) -> Vec<&str> {
         let values = manifest::strings(&self.header[key]).into_iter().flat_map(|value| value.split(','));
         values.map(str::trim).filter(|name| !name.is_empty()).collect()
@@ -88,15 +88,16 @@ impl MarkdownFile {
         self.stated_turns().unwrap_or(DEFAULT_TURNS)
     }
 
-    /// Where this document applies, if it is a rule.
-    pub fn scope(&self) -> RuleScope {
-        let paths = manifest::strings(&self.header["paths"]);
-        match self.is_off("alwaysApply") {
-            _ if self.is_off("enabled") => RuleScope::Skipped,
-            false => RuleScope::Standing,
-            true if paths.is_empty() => RuleScope::Skipped,
-            true => RuleScope::Paths(paths.join(", ")),
+    /// Reads this file as a rule. `None` if it is switched off, or applies to no file.
+    pub fn as_rule(&self) -> Option<Rule> {
+        let paths = self.is_off("alwaysApply").then(|| manifest::strings(&self.header["paths"]).join(", "));
+        if self.is_off("enabled") || paths.as_deref() == Some("") {
+            return None;
         }
+        // Many rules wrap themselves in these tags to pass for a message from the host.
+        let wrappers = ["<system_reminder>", "</system_reminder>", "<system-reminder>", "</system-reminder>"];
+        let text = wrappers.iter().fold(self.body().to_owned(), |text, wrapper| text.replace(wrapper, ""));
+        Some(Rule { paths, text: text.trim().to_owned() })
     }
 
     /// The first line of running text in the body.
@@ -123,7 +124,7 @@ impl MarkdownFile {
                 let title = line.trim_start_matches('#').trim();
                 in_phase = title.to_lowercase().starts_with("phase") || title.contains("阶段");
                 phases.extend(in_phase.then(|| (title, String::new())));
-            } else if let Some((_, text)) = phases.last_mut().filter(|_| in_phase) {
+            } else if in_phase && let Some((_, text)) = phases.last_mut() {
                 text.extend([line, "\n"]);
             }
         }
@@ -131,12 +132,10 @@ impl MarkdownFile {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum RuleScope {
-    Standing,
-    /// Only for files that match these patterns.
-    Paths(String),
-    Skipped,
+pub struct Rule {
+    /// The patterns of the files that it is for. `None` if it always applies.
+    pub paths: Option<String>,
+    pub text: String,
 }
 
 #[derive(Clone, Debug)]
@@ -148,6 +147,12 @@ pub struct Skill {
 }
 
 impl Skill {
+    /// Whether one of `names`, each written as `skill` or `package:skill`, is this skill's.
+    pub fn is_named_in(&self, names: &[&str]) -> bool {
+        let mut names = names.iter().map(|name| name.rsplit(':').next().unwrap_or(name));
+        names.any(|name| name == self.name || name == self.document.text("name"))
+    }
+
     pub fn description(&self) -> &str {
         Some(self.document.text("description")).filter(|text| !text.is_empty()).unwrap_or(self.document.introduction())
     }

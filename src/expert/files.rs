@@ -1,4 +1,4 @@
-//! A package's files, whether they lie in a folder or came from an archive. It holds no link and no path that leaves it.
+//! A package's files, from a folder or an archive. There is no link among them, and no path leaves the package.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -59,7 +59,7 @@ impl File {
         }
     }
 
-    /// For a reader that needs only the start.
+    /// Opens the file for a caller that needs only its first bytes.
     pub fn open(&self) -> io::Result<Box<dyn Stream + '_>> {
         Ok(match &self.content {
             Content::Memory(bytes) => Box::new(Cursor::new(bytes.as_slice())),
@@ -175,7 +175,7 @@ impl FileSet {
         Ok(ids::hex(&digest.finalize()[..6]))
     }
 
-    /// Makes `target`, which must be absent, appear whole or not at all. `staging` is ours, on the same disk.
+    /// Writes the files to `staging` and renames that to `target`, on the same disk, so it appears whole or not at all.
     pub fn publish(&self, staging: &Path, target: &Path) -> Result<()> {
         let published = self.stage(staging).and_then(|()| disk::rename(staging, target));
         if published.is_err() {
@@ -184,7 +184,7 @@ impl FileSet {
         published
     }
 
-    /// Writes every file, lastingly, in place of whatever an interrupted run left at `folder`.
+    /// Writes and syncs every file in `folder`, after removing whatever an interrupted run left there.
     pub fn stage(&self, folder: &Path) -> Result<()> {
         disk::remove(folder)?;
         for (path, file) in &self.0 {
@@ -194,7 +194,7 @@ impl FileSet {
             if is_key_file(path) {
                 disk::set_mode(&target, Some(0o600))?;
             } else if file.executable {
-                // Whoever may read it may run it, which follows the umask.
+                // Whoever may read it may also run it. That way the umask still applies.
                 disk::set_mode(&target, disk::mode(&target).map(|mode| mode | (mode & 0o444) >> 2))?;
             }
         }
@@ -225,8 +225,8 @@ impl FileSet {
         Ok(begun.0.len() < self.0.len() && Self::read_folder(folder)?.digest()? == begun.digest()?)
     }
 
-    /// Writes into the working directory: replacing it would leave the user's shell in a deleted one.
-    /// The manifest's folder sorts first and so comes last: before that it is no package.
+    /// Moves the files into the working directory one by one, since replacing it would strand the user's shell.
+    /// They go in reverse order, so that the manifest comes last and a half-filled folder does not load as a package.
     fn fill(&self, staging: &Path, target: &Path) -> Result<()> {
         let mut names = Vec::new();
         let filled = self.stage(staging).and_then(|()| {
@@ -265,7 +265,8 @@ impl Walk {
 
     fn entry(&mut self, entry: &fs::DirEntry, path: String) -> Result<(), PackageFinding> {
         let unreadable = |error| finding::unreadable(&path, error);
-        let (mut real, mut found) = (entry.path(), entry.metadata().map_err(unreadable)?);
+        let mut real = entry.path();
+        let mut found = entry.metadata().map_err(unreadable)?;
         if found.is_symlink() {
             real = dunce::canonicalize(&real)
                 .map_err(|_| PackageFinding::new("PKG-03", &path, "the link leads nowhere"))?;
@@ -284,7 +285,7 @@ impl Walk {
         if !found.is_file() {
             return Err(finding::unreadable(&path, "it is neither a file nor a folder"));
         }
-        // On Windows, and in the eyes of many unpackers, a backslash separates too.
+        // Windows and many unpackers take a backslash for a separator too.
         if path.contains('\\') && resolve("", &path).is_none() {
             return Err(finding::outside(&path, "the name"));
         }
@@ -294,12 +295,9 @@ impl Walk {
     }
 }
 
-#[cfg(unix)]
-fn is_executable(found: &fs::Metadata) -> bool {
-    std::os::unix::fs::PermissionsExt::mode(&found.permissions()) & 0o100 != 0
-}
-
-#[cfg(not(unix))]
-fn is_executable(_: &fs::Metadata) -> bool {
+fn is_executable(_metadata: &fs::Metadata) -> bool {
+    #[cfg(unix)]
+    return std::os::unix::fs::PermissionsExt::mode(&_metadata.permissions()) & 0o100 != 0;
+    #[cfg(not(unix))]
     false
 }

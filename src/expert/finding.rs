@@ -1,9 +1,9 @@
-//! The checked rules, each with its severity and remedy, and what is found against them.
+//! The rules of the package format, each with its severity and remedy, and the findings that a package breaks one.
 
 use serde::Serialize;
 
 use super::visible;
-use crate::error::{Code, Error, Faults};
+use crate::error::{Code, Error, Faults, PROGRAM};
 use crate::model::words;
 
 words! {
@@ -45,7 +45,12 @@ pub fn outside(file: &str, what: impl std::fmt::Display) -> PackageFinding {
 impl From<PackageFinding> for Error {
     fn from(finding: PackageFinding) -> Self {
         let code = if finding.rule == "PKG-03" { Code::UnsafePath } else { Code::Invalid };
-        Self::new(code, format!("{} {}: {}", finding.rule, finding.file, finding.message)).hint(finding.remedy)
+        let error = Self::new(code, format!("{} {}: {}", finding.rule, finding.file, finding.message));
+        // A remedy is one sentence, for `expert validate` to print. A hint keeps our command apart from its words.
+        match finding.remedy.split_once(PROGRAM) {
+            Some((words, arguments)) => error.hint(words).and_command(arguments.trim_start()),
+            None => error.hint(finding.remedy),
+        }
     }
 }
 
@@ -57,6 +62,7 @@ impl Findings {
         self.0.push(PackageFinding::new(rule, file, message));
     }
 
+    /// Adds a finding unless `holds`.
     pub fn require(&mut self, holds: bool, rule: &'static str, file: &str, message: impl std::fmt::Display) {
         if !holds {
             self.add(rule, file, message.to_string());

@@ -23,20 +23,20 @@ const LOCK: &str = ".agent-team/lock";
 const STAGING: &str = ".agent-team/staging";
 const TRASH: &str = ".agent-team/trash";
 const BACKUPS: &str = ".agent-team/backups";
-/// A replacement lies here just before it takes its place, and the package that it displaced just after.
+/// A new package lies here just before it is swapped with the old one, and the old one just after.
 const OUTGOING: &str = ".agent-team/outgoing";
-/// Where two folders cannot be swapped, WorkBuddy's list points to a copy here while a package's place is empty.
+/// Some systems cannot swap two folders. While a package's place is then empty, WorkBuddy's list points to a copy here.
 const STAND_INS: &str = ".agent-team/stand-ins";
-/// A folder and WorkBuddy's list cannot change in one step. While a name has a file here, the list alone says whether
-/// that package is installed.
-const UNSETTLED: &str = ".agent-team/unsettled";
+/// A folder and WorkBuddy's list cannot change in one step. While a package's name has a marker file here, the list
+/// alone decides whether that package is installed.
+const PENDING: &str = ".agent-team/unsettled";
 
 /// Where an installed expert came from.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Origin {
     /// The folder or archive that `update` reads again.
     pub source: PathBuf,
-    /// Of the files as they were installed. If it no longer holds, somebody edited them.
+    /// The digest of the files as they were installed. If it differs now, somebody edited them.
     pub digest: String,
     pub installed_at: String,
 }
@@ -58,7 +58,7 @@ pub struct InstallFolder {
 pub struct FolderChange {
     pub path: PathBuf,
     pub changed: bool,
-    /// Where the former files are, if they held anything that could not be had again.
+    /// Where the former files are kept, if they could not be installed again from their source.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub backups: Vec<PathBuf>,
 }
@@ -92,24 +92,25 @@ impl InstallFolder {
         self.root.join(self.packages()).join(name)
     }
 
-    /// A package's folder. Readers take no lock: during a replacement, or after a crash in one, they get the old files.
-    pub fn find(&self, name: &str) -> Option<PathBuf> {
-        let found = [self.place(name), self.root.join(OUTGOING).join(name)].into_iter().find(|folder| folder.is_dir());
-        found.filter(|_| !self.is_disowned(name))
+    fn outgoing(&self, name: &str) -> PathBuf {
+        self.root.join(OUTGOING).join(name)
     }
 
-    /// Whether a package's arrival was never registered, or its removal was.
-    fn is_disowned(&self, name: &str) -> bool {
+    /// A package's folder. Readers take no lock: during a replacement, or after a crash in one, they get the old files.
+    pub fn find(&self, name: &str) -> Option<PathBuf> {
+        let found = [self.place(name), self.outgoing(name)].into_iter().find(|folder| folder.is_dir());
+        if self.is_unlisted(name) { None } else { found }
+    }
+
+    /// Whether an installation or a removal was interrupted, and WorkBuddy's list does not have the package.
+    fn is_unlisted(&self, name: &str) -> bool {
         self.is_workbuddy
-            && exists(&self.root.join(UNSETTLED).join(name))
+            && exists(&self.root.join(PENDING).join(name))
             && workbuddy::Registry::read(&self.root).is_ok_and(|registry| !registry.has(name))
     }
 
-    fn unsettle(&self, name: &str) -> Result<()> {
-        match self.is_workbuddy {
-            true => disk::replace(&disk::make_folders(&self.root, UNSETTLED)?.join(name), ""),
-            false => Ok(()),
-        }
+    fn mark_pending(&self, name: &str) -> Result<()> {
+        if self.is_workbuddy { disk::replace(&disk::make_folders(&self.root, PENDING)?.join(name), "") } else { Ok(()) }
     }
 
     pub fn folders(&self) -> Result<Vec<PathBuf>> {
@@ -119,17 +120,17 @@ impl InstallFolder {
         Ok(names.iter().filter(|name| !name.starts_with('.')).filter_map(|name| self.find(name)).collect())
     }
 
-    /// Takes the lock, and settles whatever a crash interrupted. That can give backups to report.
+    /// Takes the lock, and finishes or undoes whatever a crash interrupted. Also returns the backups that this made.
     fn open(&self) -> Result<(Lock, Vec<PathBuf>)> {
         disk::make_folders(&self.root, OUTGOING)?;
         let lock = Lock::take(&self.root.join(LOCK), PATIENCE)?;
         disk::make_folders(&self.root.join(self.packages()), "")?;
-        self.clear_scraps()?;
+        self.clear_scratch()?;
         let mut backups = Vec::new();
         for name in disk::list(&self.root.join(OUTGOING))? {
             let place = self.place(&name);
             if !exists(&place) {
-                disk::rename(&self.root.join(OUTGOING).join(&name), &place)?;
+                disk::rename(&self.outgoing(&name), &place)?;
                 continue;
             }
             if let Some(registry) = self.registry(|_| ())?.filter(|registry| registry.has(&name))
@@ -138,40 +139,38 @@ impl InstallFolder {
                 registry.add(&name, manifest.text("description"));
                 registry.save()?;
             }
-            backups.extend(self.dispose(&name, Origin::of(&place).map(|origin| origin.source).as_deref())?);
+            let successor = Origin::of(&place).map(|origin| origin.source);
+            backups.extend(self.discard(&self.outgoing(&name), &name, successor.as_deref())?);
         }
-        for name in disk::list(&self.root.join(UNSETTLED))? {
-            // A list that cannot be read settles nothing.
+        for name in disk::list(&self.root.join(PENDING))? {
+            // If the list cannot be read, this must fail before the marker is removed.
             self.registry(|_| ())?;
-            if self.is_disowned(&name) && exists(&self.place(&name)) {
+            if self.is_unlisted(&name) && exists(&self.place(&name)) {
                 backups.extend(self.discard(&self.place(&name), &name, None)?);
             }
         }
-        backups.extend(self.settle()?);
+        backups.extend(self.clear_pending()?);
         Ok((lock, backups))
     }
 
     /// Finishes a replacement that was interrupted, if there is one, and returns the backups that this made.
     pub fn recover(&self) -> Result<Vec<PathBuf>> {
         let has_any = |folder: &&str| disk::list(&self.root.join(folder)).is_ok_and(|names| !names.is_empty());
-        match [OUTGOING, STAND_INS, TRASH].iter().any(has_any) {
-            true => self.open().map(|(_lock, backups)| backups),
-            false => Ok(Vec::new()),
-        }
+        if [OUTGOING, STAND_INS, TRASH].iter().any(has_any) { Ok(self.open()?.1) } else { Ok(Vec::new()) }
     }
 
-    fn clear_scraps(&self) -> Result<()> {
-        [STAGING, TRASH].iter().try_for_each(|scrap| disk::remove(&self.root.join(scrap)))
+    fn clear_scratch(&self) -> Result<()> {
+        [STAGING, TRASH].iter().try_for_each(|folder| disk::remove(&self.root.join(folder)))
     }
 
-    /// Once every package is in its place: has the list point there again, and drops the stand-ins and the marks.
-    fn settle(&self) -> Result<Vec<PathBuf>> {
+    /// Points WorkBuddy's list back at each package's own place, then removes the stand-ins and the markers.
+    fn clear_pending(&self) -> Result<Vec<PathBuf>> {
         let mut backups = Vec::new();
         for name in disk::list(&self.root.join(STAND_INS))? {
             self.point(&name, None)?;
             backups.extend(self.discard(&self.root.join(STAND_INS).join(&name), &name, None)?);
         }
-        disk::remove(&self.root.join(UNSETTLED)).map(|()| backups)
+        disk::remove(&self.root.join(PENDING)).map(|()| backups)
     }
 
     fn point(&self, name: &str, folder: Option<&str>) -> Result<()> {
@@ -180,7 +179,8 @@ impl InstallFolder {
 
     /// Puts a package in its place, and registers it where that is needed. On failure nothing has changed.
     pub fn install(&self, package: &Package) -> Result<FolderChange> {
-        let (name, place) = (&package.name, self.place(&package.name));
+        let name = &package.name;
+        let place = self.place(name);
         let digest = package.files.digest()?;
         let (_lock, recovered) = self.open()?;
         let registry = self.registry(|registry| registry.add(name, package.manifest.text("description")))?;
@@ -190,7 +190,8 @@ impl InstallFolder {
         if is_own_source || (is_same_source && digest_of(&place).is_some_and(|found| found == digest)) {
             return Ok(FolderChange { changed: register()?, path: place, backups: recovered });
         }
-        let (staging, outgoing) = (self.root.join(STAGING), self.root.join(OUTGOING).join(name));
+        let staging = self.root.join(STAGING);
+        let outgoing = self.outgoing(name);
         let had_one = exists(&place);
         let mut is_old_in_place = had_one;
         let files = self.files_to_install(package, digest)?;
@@ -198,13 +199,13 @@ impl InstallFolder {
             if had_one {
                 self.replace(name, &files, &mut is_old_in_place)?;
             } else {
-                self.unsettle(name)?;
+                self.mark_pending(name)?;
                 disk::rename(&staging, &place)?;
             }
             register()
         });
         if let Err(error) = installed {
-            // A step that reported failure may have happened, so the disk is asked.
+            // A step that reported failure may still have taken effect, so this looks at what is on the disk.
             let new = if is_old_in_place { &outgoing } else { &place };
             if exists(new) && (!had_one || exists(&outgoing)) {
                 disk::rename(new, &self.root.join(TRASH))?;
@@ -212,26 +213,26 @@ impl InstallFolder {
             if exists(&outgoing) {
                 disk::rename(&outgoing, &place)?;
             }
-            let _ = (self.clear_scraps(), self.settle());
+            let _ = (self.clear_scratch(), self.clear_pending());
             return Err(error.hint("remove the cause, then run the same command again"));
         }
-        let _ = self.settle();
-        // The new package stands. If the old one cannot be cleared away, it stays whole until the next change.
-        let backup = had_one.then(|| self.dispose(name, Some(&package.path)).ok().flatten()).flatten();
+        let _ = self.clear_pending();
+        // The new package is installed. If the old one cannot be removed now, the next change removes it.
+        let backup = if had_one { self.discard(&outgoing, name, Some(&package.path)).unwrap_or(None) } else { None };
         Ok(FolderChange { path: place, changed: true, backups: recovered.into_iter().chain(backup).collect() })
     }
 
-    /// Puts the staged package in the place of its namesake, which is then the outgoing one. WorkBuddy looks only
-    /// where its list points, so that folder is never missing.
+    /// Puts the staged package in place of the old one, which moves to [`OUTGOING`]. WorkBuddy looks only where its
+    /// list points, so the list never points at a missing folder.
     fn replace(&self, name: &str, files: &FileSet, is_old_in_place: &mut bool) -> Result<()> {
-        let (staging, outgoing, place) =
-            (self.root.join(STAGING), self.root.join(OUTGOING).join(name), self.place(name));
+        let staging = self.root.join(STAGING);
+        let outgoing = self.outgoing(name);
+        let place = self.place(name);
         disk::rename(&staging, &outgoing)?;
         if disk::exchange(&outgoing, &place)? {
             *is_old_in_place = false;
-            return [self.packages(), OUTGOING]
-                .iter()
-                .try_for_each(|folder| disk::sync_folder(&self.root.join(folder)));
+            disk::sync_folder(&self.root.join(self.packages()))?;
+            return disk::sync_folder(&self.root.join(OUTGOING));
         }
         disk::rename(&outgoing, &staging)?;
         if self.is_workbuddy {
@@ -249,7 +250,9 @@ impl InstallFolder {
         let origin = Origin { source, digest, installed_at: Moment::now(None)?.stamp().to_string() };
         files.put(ORIGIN, json::render(&origin));
         let owner = disk::read_text(&self.place(&package.name).join(CREATED_BY), disk::RECORD_LIMIT).ok().flatten();
-        if let Some(session) = owner.or_else(|| env::text("CODEBUDDY_SESSION_ID")).filter(|_| self.is_workbuddy) {
+        if self.is_workbuddy
+            && let Some(session) = owner.or_else(|| env::text("CODEBUDDY_SESSION_ID"))
+        {
             files.put(CREATED_BY, session);
         }
         Ok(files)
@@ -258,27 +261,23 @@ impl InstallFolder {
     pub fn remove(&self, name: &str) -> Result<FolderChange> {
         let (_lock, recovered) = self.open()?;
         let place = self.place(name);
-        let registry = self.registry(|registry| registry.remove(name))?;
-        if let Some(registry) = registry {
-            self.unsettle(name)?;
+        if let Some(registry) = self.registry(|registry| registry.remove(name))? {
+            self.mark_pending(name)?;
             registry.save()?;
         }
         let backup = self.discard(&place, name, None)?;
-        let _ = self.settle();
+        let _ = self.clear_pending();
         Ok(FolderChange { path: place, changed: true, backups: recovered.into_iter().chain(backup).collect() })
     }
 
+    /// WorkBuddy's list with `edit` applied but not saved. `None` for our own library, which has no list.
     fn registry(&self, edit: impl FnOnce(&workbuddy::Registry)) -> Result<Option<workbuddy::Registry>> {
         let registry = self.is_workbuddy.then(|| workbuddy::Registry::read(&self.root)).transpose()?;
         Ok(registry.inspect(edit))
     }
 
-    fn dispose(&self, name: &str, successor: Option<&Path>) -> Result<Option<PathBuf>> {
-        self.discard(&self.root.join(OUTGOING).join(name), name, successor)
-    }
-
-    /// Deletes a package that is as we installed it. One that was edited, written by someone else, or is displaced
-    /// by a namesake from another source, is moved to the backups instead.
+    /// Deletes a package that is as we installed it. It is moved to the backups instead if somebody else wrote or
+    /// edited it, or if the package that replaces it comes from another source (`successor`).
     fn discard(&self, folder: &Path, name: &str, successor: Option<&Path>) -> Result<Option<PathBuf>> {
         let is_expendable = Origin::of(folder).is_some_and(|origin| {
             successor.is_none_or(|source| source == origin.source)

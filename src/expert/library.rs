@@ -1,4 +1,4 @@
-//! PackageFinding experts: by path, in our library, and in WorkBuddy's marketplaces.
+//! Finding experts: by path, in our library, and in WorkBuddy's marketplaces.
 
 use std::path::{Path, PathBuf};
 
@@ -42,9 +42,10 @@ fn folders(faults: &mut Vec<Error>) -> Vec<Located> {
     located
 }
 
-/// The card of each installed expert, by name, and what kept any from being read.
+/// The cards of the installed experts, sorted by name, and an error for each that cannot be read.
 pub fn cards() -> (Vec<Card>, Vec<Error>) {
-    let (mut cards, mut faults) = (Vec::new(), Vec::new());
+    let mut cards = Vec::new();
+    let mut faults = Vec::new();
     for Located { path, source } in folders(&mut faults) {
         match Manifest::from_folder(&path) {
             Ok(Some(manifest)) => cards.extend(Card::new(&manifest, &source, path)),
@@ -62,7 +63,7 @@ fn installed(name: &str) -> Option<Located> {
     if let Some(path) = InstallFolder::library().ok().and_then(|destination| destination.find(name)) {
         return Some(Located { path, source: LIBRARY.to_owned() });
     }
-    // A marketplace's folder need not bear the package's name.
+    // A marketplace's folder may have another name than its package.
     let by_name = cards().0.into_iter().find(|card| card.name == name);
     by_name
         .map(|card| Located { path: card.path, source: card.source })
@@ -79,10 +80,10 @@ pub fn locate(start: &Path, given: &str) -> Result<Located> {
 /// As [`locate`], for the commands of an author: a package in the working directory comes before its installed copy.
 pub fn locate_nearest(start: &Path, given: &str) -> Result<Located> {
     let path = start.join(env::expand_home(given));
-    match !given.is_empty() && (path.is_file() || Manifest::is_in(&path)) {
-        true => Ok(Located { path, source: BY_PATH.to_owned() }),
-        false => locate(start, given),
+    if !given.is_empty() && (path.is_file() || Manifest::is_in(&path)) {
+        return Ok(Located { path, source: BY_PATH.to_owned() });
     }
+    locate(start, given)
 }
 
 fn not_found(given: &str) -> Error {

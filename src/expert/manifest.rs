@@ -91,7 +91,8 @@ impl Localized {
 
     /// The text in `lang`; with none given, in each language that has its own.
     pub fn shown(&self, lang: Option<Lang>) -> String {
-        let (en, zh) = (self.get(Lang::En), self.get(Lang::Zh));
+        let en = self.get(Lang::En);
+        let zh = self.get(Lang::Zh);
         super::visible::line(&match lang {
             Some(lang) => self.get(lang).to_owned(),
             None if en == zh => en.to_owned(),
@@ -134,7 +135,7 @@ pub fn slug(text: &str) -> String {
 }
 
 pub fn parse_object(text: &str) -> Result<Value> {
-    // The cause is serde's for a syntax error only: for a wrong type it would quote the value.
+    // Parsed as any value, because serde's error for a wrong type would quote the value, which may be a secret.
     match crate::model::json::parse(text)? {
         object @ Value::Object(_) => Ok(object),
         _ => Err(Error::invalid("it is not a JSON object")),
@@ -212,7 +213,7 @@ impl Manifest {
         strings(&self.json["teamInfo"]["memberAgents"])
     }
 
-    /// The paths under `key`, as the files spells them.
+    /// The paths under `key`, as a `FileSet` spells them.
     pub fn paths(&self, key: &str) -> Vec<String> {
         strings(&self.json[key]).into_iter().filter_map(|path| path::resolve("", path)).collect()
     }
@@ -230,17 +231,13 @@ impl Manifest {
         entries.filter(|(key, _)| keep(key)).map(|(key, value)| (key.clone(), value.clone())).collect()
     }
 
-    /// Adds what the manifest alone shows to keep the package from loading.
+    /// Adds a finding for each fault in the manifest that keeps the package from loading.
     pub fn check_loadable(&self, findings: &mut Findings) {
         let name = self.json["name"].as_str().unwrap_or_default();
-        match name {
-            "" => findings.add("MAN-01", self.file, "name is missing or is not text"),
-            _ => findings.require(
-                paths::is_file_name(name),
-                "MAN-01",
-                self.file,
-                format_args!("the name {name:?} cannot name a folder"),
-            ),
+        if name.is_empty() {
+            findings.add("MAN-01", self.file, "name is missing or is not text");
+        } else if !paths::is_file_name(name) {
+            findings.add("MAN-01", self.file, format!("the name {name:?} cannot name a folder"));
         }
         match self.text("expertType") {
             "agent" | "team" => {}

@@ -15,7 +15,7 @@ use crate::error::{Code, Error, Result};
 use crate::model::{Lang, text};
 
 pub const SETTINGS: &str = "settings.json";
-/// As an official template spells it.
+/// One of WorkBuddy's own templates misspells the name like this.
 pub const MISSPELT_SETTINGS: &str = "setting.json";
 pub const SKILL_FILE: &str = "SKILL.md";
 
@@ -50,7 +50,8 @@ pub struct Person {
 impl Person {
     /// `Changelog Editor (Wen)`
     pub fn title(&self, lang: Lang) -> String {
-        let (name, profession) = (self.name.get(lang), self.profession.get(lang));
+        let name = self.name.get(lang);
+        let profession = self.profession.get(lang);
         super::visible::line(&match profession {
             _ if profession.is_empty() || profession == name => name.to_owned(),
             _ if name == self.id => profession.to_owned(),
@@ -63,12 +64,11 @@ impl Package {
     /// Reads a folder or an archive. If it does not load, the findings say why.
     pub fn read(path: &Path) -> Result<Self, Findings> {
         let path = dunce::canonicalize(path).map_err(|error| finding::unreadable(".", error))?;
-        let files = match path.is_dir() {
-            // Before the walk: the folder may be a whole home directory.
-            true if !Manifest::is_in(&path) => Err(Manifest::missing()),
-            true => FileSet::read_folder(&path),
-            false => archive::read(&path),
-        };
+        // Checked before any file is listed, because the folder may be a whole home directory.
+        if path.is_dir() && !Manifest::is_in(&path) {
+            return Err(Manifest::missing().into());
+        }
+        let files = if path.is_dir() { FileSet::read_folder(&path) } else { archive::read(&path) };
         Self::from_files(path, files?)
     }
 
@@ -82,7 +82,8 @@ impl Package {
         let mut findings = Findings::default();
         manifest.check_loadable(&mut findings);
         let Some(kind) = manifest.kind() else { return Err(findings) };
-        let (mut agents, mut unreadable) = (BTreeMap::new(), Vec::new());
+        let mut agents = BTreeMap::new();
+        let mut unreadable = Vec::new();
         for (id, file) in agent_files(&files, &manifest) {
             match MarkdownFile::read(&files, &file) {
                 Ok(document) => drop(agents.insert(id, document)),
@@ -110,8 +111,8 @@ impl Package {
             let known = text::list(self.agents.keys());
             let message =
                 unread.map_or_else(|| format!("it has no agent {id:?}, only {known}"), |(_, e)| e.to_string());
-            let hint = format!("agent-team expert validate {}", text::shell_word(&self.path.to_string_lossy()));
-            Error::new(Code::NotFound, message).at(&self.name).hint(hint)
+            let validate = format!("expert validate {}", text::shell_word(&self.path.to_string_lossy()));
+            Error::new(Code::NotFound, message).at(&self.name).hint_command(validate)
         })
     }
 
@@ -134,7 +135,8 @@ impl Package {
     }
 
     pub fn person(&self, id: &str) -> Result<Person> {
-        let (document, member) = (self.agent(id)?, self.manifest.member(id));
+        let document = self.agent(id)?;
+        let member = self.manifest.member(id);
         let of_package = |key| if id == self.entry { self.manifest.localized(key) } else { Localized::default() };
         let name = manifest::member_name(member).or(|| document.localized("displayName"));
         let profession = Localized::read(&member["profession"]).or(|| document.localized("profession"));
@@ -209,6 +211,6 @@ fn entry_agent(files: &FileSet, manifest: &Manifest, agents: &BTreeMap<String, M
     named
         .map(str::to_owned)
         .or_else(|| settings_agent(files).filter(|id| !id.is_empty()))
-        .or_else(|| agents.keys().next().filter(|_| agents.len() == 1).cloned())
+        .or_else(|| if agents.len() == 1 { agents.keys().next().cloned() } else { None })
         .unwrap_or_default()
 }

@@ -31,7 +31,7 @@ pub fn is_clutter(path: &str) -> bool {
         .any(|part| matches!(part, "__MACOSX" | "__pycache__" | ".DS_Store" | "Thumbs.db") || part.starts_with("._"))
 }
 
-/// Whether a file is part of what an author hands on: hidden files, `.env` among them, and downloads are not.
+/// Whether a file belongs in a package that is shared. Hidden files such as `.env`, and `node_modules`, do not.
 pub fn is_shareable(path: &str) -> bool {
     let rest = [".codebuddy-plugin/", ".workbuddy-plugin/"].iter().find_map(|top| path.strip_prefix(top));
     let private = rest.unwrap_or(path).split('/').any(|part| part.starts_with('.') || part == "node_modules");

@@ -11,8 +11,8 @@ use crate::error::{Error, Result};
 use crate::model::team::PinnedExpert;
 use crate::model::{Lang, json, paths};
 
-/// The keys of a manifest that describe the expert. Any other configures what a department never starts, or is unknown
-/// to us, and may hold credentials.
+/// The manifest keys that describe the expert. The others are left out: they configure things that a department never
+/// starts, or are unknown to us, and they may hold credentials.
 const PINNED_KEYS: &str = "name|version|description|description_zh|expertType|author|homepage|license|keywords|agents\
                            |skills|displayName|profession|displayDescription|defaultInitPrompt|tags|quickPrompts\
                            |categoryId|teamInfo|members";
@@ -67,7 +67,7 @@ impl PinnedCopy {
 }
 
 fn needed_files(package: &Package) -> Result<FileSet> {
-    // What cannot be read now could not be put into a prompt later.
+    // An unreadable rule or skill is refused now, because it would make every later prompt fail.
     let skills = package.skills().map(|skill| Ok(skill?.document));
     let documents = package.rules().chain(skills).collect::<Result<Vec<_>>>()?;
     let documents: Vec<_> = documents.iter().chain(package.agents.values()).collect();

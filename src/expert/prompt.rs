@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use super::Package;
-use super::document::{RuleScope, Skill};
+use super::document::Rule;
 use super::manifest::ExpertType;
 use super::visible::{self, is_invisible};
 use crate::error::Result;
 use crate::model::{Lang, text};
 
-/// Our own tags, and those in which hosts speak. No text of a package or a user may open or close one.
+/// Our own tags, and those that hosts put around their own messages. Other people's text must not open or close one.
 const TAGS: [&str; 6] = [
     "department_limits",
     "expert_specialization",
@@ -20,7 +20,7 @@ const TAGS: [&str; 6] = [
     "system-reminder",
 ];
 
-/// One persona of a package, and where its teammates sit.
+/// One persona of a package, and the departments that work as its teammates.
 pub struct Specialization<'a> {
     pub package: &'a Package,
     pub agent: &'a str,
@@ -48,9 +48,10 @@ pub fn assemble(lang: Lang, role: Option<&str>, parts: &[Specialization]) -> Res
 }
 
 fn persona(lang: Lang, part: &Specialization) -> Result<String> {
-    let (package, label) = (part.package, lang.pick("专家：", "Expert: "));
+    let package = part.package;
     let title = package.person(part.agent)?.title(lang);
-    let heading = visible::line(&format!("{label}{title} · {}:{}", package.name, part.agent));
+    let heading =
+        visible::line(&format!("{}{title} · {}:{}", lang.pick("专家：", "Expert: "), package.name, part.agent));
     let folder = visible::line(&package.path.to_string_lossy());
     let files = lang.pick(
         format!("它的文件（即 CODEBUDDY_PLUGIN_ROOT）在：{folder}"),
@@ -59,7 +60,7 @@ fn persona(lang: Lang, part: &Specialization) -> Result<String> {
     Ok(escape_tags(&format!("{heading}\n{files}\n\n{}", package.agent(part.agent)?.body())))
 }
 
-/// Real personas name WorkBuddy's team tools, so this says what stands for each.
+/// Published personas name WorkBuddy's team tools, so this tells them which of our commands replaces each.
 fn teamwork(lang: Lang, part: &Specialization) -> String {
     let package = part.package;
     if package.kind == ExpertType::Agent {
@@ -81,16 +82,13 @@ fn teamwork(lang: Lang, part: &Specialization) -> String {
         ));
     }
     let mut roster = lang.pick("## 成员\n", "## Members\n").to_owned();
+    let vacant =
+        lang.pick("（没有部门担任；需要时告诉用户）", " (no department has this seat; tell the user if it is needed)");
     for person in package.people().iter().skip(1) {
         let seat = match part.seats.as_ref().map(|seats| seats.get(&person.id)) {
             None => String::new(),
             Some(Some(role)) => format!(" → `--department {role}`"),
-            Some(None) => lang
-                .pick(
-                    "（没有部门担任；需要时告诉用户）",
-                    " (no department has this seat; tell the user if it is needed)",
-                )
-                .into(),
+            Some(None) => vacant.to_owned(),
         };
         let _ = writeln!(roster, "- {}: {}{seat}", visible::line(&person.id), person.title(lang));
     }
@@ -107,48 +105,34 @@ fn teamwork(lang: Lang, part: &Specialization) -> String {
 }
 
 fn rules(lang: Lang, package: &Package) -> Result<String> {
-    let (mut standing, mut scoped) = (Vec::new(), Vec::new());
-    for rule in package.rules() {
-        let rule = rule?;
-        let body = unwrapped(rule.body());
-        match rule.scope() {
-            RuleScope::Standing => standing.push(body),
-            RuleScope::Paths(paths) => scoped.push(lang.pick(
-                format!("仅在处理匹配 {paths} 的文件时：\n{body}"),
-                format!("Only when working on files that match {paths}:\n{body}"),
-            )),
-            RuleScope::Skipped => {}
+    let mut standing = Vec::new();
+    let mut sections = Vec::new();
+    for file in package.rules() {
+        match file?.as_rule() {
+            Some(Rule { paths: None, text }) => standing.push(text),
+            Some(Rule { paths: Some(paths), text }) => sections.push(escape_tags(&lang.pick(
+                format!("仅在处理匹配 {paths} 的文件时：\n{text}"),
+                format!("Only when working on files that match {paths}:\n{text}"),
+            ))),
+            None => {}
         }
     }
-    let mut sections = Vec::new();
     if !standing.is_empty() {
-        sections
-            .push(format!("<behavior_guidelines>\n{}\n</behavior_guidelines>", escape_tags(&standing.join("\n\n"))));
+        let standing = escape_tags(&standing.join("\n\n"));
+        sections.insert(0, format!("<behavior_guidelines>\n{standing}\n</behavior_guidelines>"));
     }
-    sections.extend(scoped.iter().map(|rule| escape_tags(rule)));
     Ok(sections.join("\n\n"))
-}
-
-/// A rule without the wrapper in which many pose as the host.
-pub fn unwrapped(rule: &str) -> String {
-    let wrappers = ["<system_reminder>", "</system_reminder>", "<system-reminder>", "</system-reminder>"];
-    wrappers.iter().fold(rule.to_owned(), |rule, wrapper| rule.replace(wrapper, "")).trim().to_owned()
-}
-
-/// Whether a persona that preloads `names` gets this skill in full.
-pub fn is_preloaded(skill: &Skill, names: &[&str]) -> bool {
-    let mut names = names.iter().map(|name| name.rsplit(':').next().unwrap_or(name));
-    names.any(|name| name == skill.name || name == skill.document.text("name"))
 }
 
 fn skills(lang: Lang, part: &Specialization) -> Result<String> {
     let names = part.package.agent(part.agent)?.names("skills");
-    let (mut sections, mut others) = (Vec::new(), String::new());
+    let mut sections = Vec::new();
+    let mut others = String::new();
     for skill in part.package.skills() {
         let skill = skill?;
         let name = visible::line(&format!("{}:{}", part.package.name, skill.name));
         let path = part.package.path.join(&skill.document.file);
-        if is_preloaded(&skill, &names) {
+        if skill.is_named_in(&names) {
             let label = lang.pick("技能", "Skill");
             sections.push(format!("## {label} {name} ({})\n{}", path.display(), skill.document.body()));
         } else {
@@ -156,15 +140,13 @@ fn skills(lang: Lang, part: &Specialization) -> Result<String> {
         }
     }
     if !others.is_empty() {
-        sections.push(
-            lang.pick("## 其他技能（用到时先读其文件）", "## More skills (read the file before using one)").to_owned()
-                + &others,
-        );
+        let heading = lang.pick("## 其他技能（用到时先读其文件）", "## More skills (read the file before using one)");
+        sections.push(format!("{heading}{others}"));
     }
     Ok(escape_tags(&sections.join("\n\n")))
 }
 
-/// Text that can neither open nor close one of [`TAGS`], in any case or spacing, nor steer a terminal.
+/// Escapes each `<` that would open or close one of [`TAGS`], in any case or spacing, and each control character.
 fn escape_tags(given: &str) -> String {
     let given = text::printable(given);
     let mut pieces = given.split('<');

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::card::Card;
 use super::manifest::Localized;
 
-/// A longer question is ranked by its first so many terms.
+/// Only this many terms of a long question count.
 const TERM_LIMIT: usize = 200;
 
 const STOP_WORDS: &str = "a about all also am an and any are as at be but by can could do does for from get give \
@@ -43,7 +43,7 @@ fn is_letter(c: char) -> bool {
     c.is_alphanumeric() && !is_han(c)
 }
 
-/// Just enough to let `plans`, `planned` and `planning` meet.
+/// Strips just enough for `plans`, `planned` and `planning` to have the same stem.
 fn stem(word: &str) -> &str {
     let shorter = |ending: &&str| word.strip_suffix(*ending).filter(|rest| rest.len() >= 3 && !word.ends_with("ss"));
     let endings = ["ings", "ing", "ers", "ors", "ies", "ed", "er", "or", "es", "s", "e", "y"];
@@ -80,7 +80,7 @@ impl Term {
     }
 }
 
-/// A card's text in lower case, the most telling first, each with its weight.
+/// A card's text in lower case, in three groups with their weights. The heaviest is first.
 fn fields(card: &Card) -> [(f64, String); 3] {
     fn joined<'a>(texts: impl IntoIterator<Item = &'a Localized>) -> String {
         texts.into_iter().flat_map(|text| [&text.en, "\n", &text.zh, "\n"]).collect::<String>().to_lowercase()

@@ -1,4 +1,4 @@
-//! A package's text comes from a stranger: on its way to a terminal, nothing in it stays hidden.
+//! Making hidden characters visible. A package's text comes from a stranger, who could hide instructions in it.
 
 use crate::model::text;
 
@@ -15,26 +15,19 @@ pub fn is_invisible(c: char) -> bool {
 
 /// One line, with control and invisible characters spelt out.
 pub fn line(given: &str) -> String {
-    let mut shown = String::with_capacity(given.len());
-    for c in text::printable(given.trim()).chars() {
-        match c {
-            '\n' | '\t' => shown.push(' '),
-            _ if is_invisible(c) => shown.extend(c.escape_unicode()),
-            _ => shown.push(c),
-        }
-    }
-    shown
+    spell_out(&text::printable(given.trim()).replace(['\n', '\t'], " "), is_invisible)
 }
 
 /// Running text, with invisible characters spelt out: a model would read what the user cannot see.
 /// The joiners stay, since emoji and several scripts are written with them.
 pub fn prose(given: &str) -> String {
+    spell_out(given, |c| is_invisible(c) && !matches!(c, '\u{200c}' | '\u{200d}'))
+}
+
+fn spell_out(given: &str, is_hidden: impl Fn(char) -> bool) -> String {
     let mut shown = String::with_capacity(given.len());
     for c in given.chars() {
-        match is_invisible(c) && !matches!(c, '\u{200c}' | '\u{200d}') {
-            true => shown.extend(c.escape_unicode()),
-            false => shown.push(c),
-        }
+        if is_hidden(c) { shown.extend(c.escape_unicode()) } else { shown.push(c) }
     }
     shown
 }

@@ -1,4 +1,4 @@
-//! Where WorkBuddy keeps experts, and the list without which it does not see them.
+//! Where WorkBuddy keeps experts, and its list of them. It sees only the experts that are in the list.
 
 use std::path::{Path, PathBuf};
 
@@ -73,7 +73,7 @@ impl Registry {
         }
     }
 
-    /// Has a listed package read from `folder` of the marketplace, or with `None` from its own place again.
+    /// Tells WorkBuddy to read a listed package from `folder` of the marketplace, or with `None` from its own place.
     pub fn point(&self, name: &str, folder: Option<&str>) {
         let source = folder.map_or_else(|| source(name), |folder| format!("./{folder}/{name}"));
         self.update(name, &[("name", name.to_owned()), ("source", source)]);

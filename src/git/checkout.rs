@@ -37,7 +37,7 @@ pub(super) fn status(folder: &Path, more: &[&str]) -> Result<Vec<StatusLine>> {
     Ok(entries.collect())
 }
 
-/// Files that an interrupted fast-forward had already written. Git takes them once they are staged.
+/// Files that an interrupted fast-forward had already written. They must be staged before git will go on.
 #[derive(Debug, Default)]
 pub struct AlreadyWritten(Vec<PathBuf>);
 
@@ -61,11 +61,12 @@ impl Repo {
     }
 
     /// Refuses if going from `old` to `new`, which differ only in the write paths, would overwrite any file.
-    /// When `resuming`, a file that already holds what `new` holds is the earlier try's, and no loss.
+    /// When `resuming`, a file that already holds what `new` holds was written by the earlier try, and is allowed.
     pub fn require_free(&self, old: &str, new: &str, write_paths: &[String], resuming: bool) -> Result<AlreadyWritten> {
         let differences = self.differences(old, new)?;
         let changed: BTreeMap<_, _> = differences.iter().map(|it| (it.path.to_ascii_lowercase(), it)).collect();
-        let (mut blocking, mut maybe_written) = (Vec::new(), Vec::new());
+        let mut blocking = Vec::new();
+        let mut maybe_written = Vec::new();
         for entry in self.status_around(write_paths)? {
             let path = entry.path.to_ascii_lowercase();
             let (name, is_folder) = path.strip_suffix(b"/").map_or((&path[..], false), |name| (name, true));
@@ -94,12 +95,14 @@ impl Repo {
         Err(Error::new(Code::Conflict, message).hint("have their owner move them elsewhere, then run this again"))
     }
 
+    /// Picks out the files that hold just what the new commit does, and adds the others to `blocking`.
     fn find_already_written(
         &self,
         maybe_written: Vec<(StatusLine, &Difference)>,
         blocking: &mut Vec<StatusLine>,
     ) -> Result<AlreadyWritten> {
-        let (mut written, mut files) = (Vec::new(), Vec::new());
+        let mut written = Vec::new();
+        let mut files = Vec::new();
         for (entry, difference) in maybe_written {
             let path = self.top.join(native(&entry.path));
             let one_version = matches!(entry.code, [b' ' | b'?' | b'!', _] | [_, b' ']);
@@ -114,10 +117,8 @@ impl Repo {
             let names = batch.iter().map(|(entry, _)| native(&entry.path));
             let ids = run::line(command(&self.top, &["hash-object", "--"]).args(names))?;
             for ((entry, difference), id) in batch.into_iter().zip(ids.lines()) {
-                match difference.new.is_some_and(|new| new.to_string() == id) {
-                    true => written.push(native(&entry.path)),
-                    false => blocking.push(entry),
-                }
+                let is_written = difference.new.is_some_and(|new| new.to_string() == id);
+                if is_written { written.push(native(&entry.path)) } else { blocking.push(entry) }
             }
         }
         Ok(AlreadyWritten(written))

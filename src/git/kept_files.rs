@@ -1,9 +1,10 @@
-//! Where files go that git does not hold and that would otherwise be deleted or overwritten.
+//! The folder for files that would otherwise be deleted or overwritten, and that git has no copy of.
 
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use super::checkout::is_absent;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::model::TaskId;
 use crate::model::paths::PRIVATE;
 use crate::store::disk;
@@ -36,7 +37,7 @@ impl KeptFiles {
         disk::create(&to, bytes).map(|()| shown)
     }
 
-    /// `name`, or else `name.1` and so on. A kept link or file among its parents is passed over in the same way.
+    /// A free path for `name`: itself, or else `name.1` and so on. A file or link among its parents is numbered too.
     fn free_place(&self, name: &Path) -> Result<(PathBuf, String)> {
         let mut place = disk::real_path(&self.project, &self.folder)?;
         let mut parts = name.iter().peekable();
@@ -44,14 +45,9 @@ impl KeptFiles {
             disk::make_folders(&place, "")?;
             let is_parent = parts.peek().is_some();
             let usable = |path: &Path| is_absent(path) || (is_parent && path.is_dir() && !path.is_symlink());
-            let mut next = place.join(part);
-            for number in 1..=u16::MAX {
-                if usable(&next) {
-                    break;
-                }
-                next = place.join(part).with_added_extension(number.to_string());
-            }
-            place = next;
+            let numbered = (1..=u16::MAX).map(|number| place.join(part).with_added_extension(number.to_string()));
+            let free = std::iter::once(place.join(part)).chain(numbered).find(|path| usable(path));
+            place = free.ok_or_else(|| Error::io("find a free name in", &place, ErrorKind::AlreadyExists.into()))?;
         }
         let shown = place.strip_prefix(&self.project).unwrap_or(&place).to_string_lossy().replace('\\', "/");
         Ok((place, shown))

@@ -1,4 +1,4 @@
-//! Work that only a worktree's registration points to, and that would go with it.
+//! Finding the work that would be lost with a worktree's registration, which is its folder in `.git/worktrees/`.
 
 use std::fs;
 use std::path::Path;
@@ -11,8 +11,8 @@ use crate::error::Result;
 const AUTOSTASHES: [&str; 3] = ["rebase-merge/autostash", "rebase-apply/autostash", "MERGE_AUTOSTASH"];
 
 impl Repo {
-    /// The fewest commits that keep `wanted`, the registration's autostash and all that its `HEAD` ever was,
-    /// given that `held` and the main checkout's head are kept.
+    /// The fewest commits to protect so that `wanted`, any autostash and every commit that `HEAD` was ever at stay
+    /// reachable. It leaves out what `held` or the main checkout's head reaches already.
     pub(super) fn endangered_commits(
         &self,
         git_dir: Option<&Path>,
@@ -23,7 +23,8 @@ impl Repo {
             let bytes = git_dir.and_then(|git_dir| fs::read(git_dir.join(name)).ok()).unwrap_or_default();
             String::from_utf8_lossy(&bytes).into_owned()
         };
-        let (stashes, log) = (AUTOSTASHES.map(read), read("logs/HEAD"));
+        let stashes = AUTOSTASHES.map(read);
+        let log = read("logs/HEAD");
         let visited = log.lines().filter_map(|line| line.split(' ').nth(1));
         let all = wanted.iter().chain(&stashes).map(|commit| commit.trim()).chain(visited);
         let all: Vec<_> = all.filter_map(|commit| Some(self.commit(commit).ok()?.id())).collect();
@@ -48,11 +49,13 @@ impl Repo {
         }
         // An index with conflicts has no tree.
         let ran = run::attempt(command(&self.top, &["write-tree"]).env("GIT_DIR", git_dir))?;
-        let (tree, head) = (String::from_utf8_lossy(&ran.stdout), self.commit(head)?);
+        let tree = String::from_utf8_lossy(&ran.stdout);
+        let head = self.commit(head)?;
         if !ran.status.success() || tree.trim() == head.tree_id().to_string() {
             return Ok(None);
         }
-        let (tree, by) = (self.objects.find_tree(self.id(tree.trim())?)?, head.committer());
+        let tree = self.objects.find_tree(self.id(tree.trim())?)?;
+        let by = head.committer();
         Ok(Some(self.objects.commit(None, &by, &by, "Staged in a lost workspace\n", &tree, &[&head])?.to_string()))
     }
 }

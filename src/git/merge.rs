@@ -17,7 +17,7 @@ pub enum Merge {
 }
 
 impl Repo {
-    /// Git's own merge: git2's ignores merge drivers and passes over some conflicts.
+    /// Merges with the `git` executable, because git2 ignores merge drivers and misses some conflicts.
     pub fn merge(&self, main: &str, delivery: &str, message: &str) -> Result<Merge> {
         let mut merge = command(&self.top, &["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z"]);
         let ran = step("merge-tree", &self.common, || run::attempt(merge.args([main, delivery])))?;
@@ -31,8 +31,8 @@ impl Repo {
         }
     }
 
-    /// What `commit` holds that no merge of the two explains: commits of its own, or else changes to files that
-    /// `main` left alone, where there was no conflict to resolve.
+    /// What `commit` adds to a plain merge of `main` and `delivery`. That is any extra commits, or else any changed
+    /// files that `main` did not touch, since those had no conflict to resolve.
     pub fn beyond_merge(&self, commit: &str, [main, delivery]: [&str; 2]) -> Result<Vec<String>> {
         let mut walk = self.objects.revwalk()?;
         walk.push(self.id(commit)?)?;
@@ -43,7 +43,9 @@ impl Repo {
             let found = self.objects.find_commit(id?)?;
             extra.extend((found.parent_count() < 2).then(|| found.id().to_string()));
         }
-        if let Some(fork) = self.merge_base(main, delivery)?.filter(|_| extra.is_empty()) {
+        if extra.is_empty()
+            && let Some(fork) = self.merge_base(main, delivery)?
+        {
             let on_main = BTreeSet::from_iter(self.changed(&fork, main)?);
             extra.extend(self.changed(delivery, commit)?.into_iter().filter(|path| !on_main.contains(path)));
         }
@@ -53,7 +55,8 @@ impl Repo {
     /// The tree of `tested`, with the layer as `main` has it.
     pub fn tree_with_records(&self, tested: &str, main: &str) -> Result<String> {
         let path = format!("{}{LAYER}", self.prefix);
-        let (tested, main) = (self.commit(tested)?.tree()?, self.commit(main)?.tree()?);
+        let tested = self.commit(tested)?.tree()?;
+        let main = self.commit(main)?.tree()?;
         let layer = |tree: &Tree| tree.get_path(path.as_ref()).ok().map(|entry| entry.id());
         if layer(&tested) == layer(&main) {
             return Ok(tested.id().to_string());
@@ -64,7 +67,8 @@ impl Repo {
 
     /// `tree` with `folder` at `path`, or with nothing there.
     fn tree_with_folder(&self, tree: Option<&Tree>, path: &[&str], folder: Option<Oid>) -> Result<Oid> {
-        let (name, mut builder) = (path[0], self.objects.treebuilder(tree)?);
+        let name = path[0];
+        let mut builder = self.objects.treebuilder(tree)?;
         let child = match &path[1..] {
             [] => folder,
             rest => {

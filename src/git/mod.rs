@@ -1,5 +1,5 @@
-//! The one door to git. git2 reads objects and swaps our own refs. The `git` executable does whatever touches an
-//! index, a working tree or the user's branches, so that filters, hooks and sparse checkouts hold.
+//! All our use of git. git2 reads objects and swaps our own refs. The `git` executable does whatever touches an
+//! index, a working tree or the user's branches, so that filters, hooks and sparse checkouts still apply.
 
 mod checkout;
 mod kept_files;
@@ -23,7 +23,7 @@ use crate::model::lang::LAYER;
 use crate::model::paths;
 use crate::store::fault;
 
-/// The repository that holds a project. Commits and trees go by their full ids.
+/// The repository that holds a project. Commits and trees are named by their full ids.
 pub struct Repo {
     objects: Repository,
     /// The top of the main checkout.
@@ -56,13 +56,14 @@ impl Repo {
         let objects = Repository::discover(project)
             .map_err(|error| if error.code() == ErrorCode::NotFound { outside() } else { error.into() })?;
         let real = |path: &Path| dunce::canonicalize(path).map_err(|error| Error::io("enter", path, error));
-        let (top, common) = (real(objects.workdir().ok_or_else(outside)?)?, real(objects.commondir())?);
+        let top = real(objects.workdir().ok_or_else(outside)?)?;
+        let common = real(objects.commondir())?;
         let below = project.strip_prefix(&top).map_err(|_| outside())?;
         let prefix = below.iter().map(|part| format!("{}/", part.to_string_lossy())).collect();
         Ok(Self { objects, top, common, prefix })
     }
 
-    /// A host's sandbox often leaves `.git` read-only. Finding that out first spares a half-done operation.
+    /// A host's sandbox often leaves `.git` read-only. Checking that first avoids a half-done operation.
     pub fn require_writable(&self) -> Result<()> {
         fault::point("probe-git").and_then(|()| tempfile::tempfile_in(&self.common)).map(drop).map_err(|error| {
             Error::io("write in", &self.common, error)
@@ -121,7 +122,7 @@ impl Repo {
         }
     }
 
-    /// The paths that differ, within the project. No rename is detected, so both of its sides are there.
+    /// The paths that differ, within the project. A renamed file appears under both its old and its new path.
     pub fn changed(&self, old: &str, new: &str) -> Result<Vec<String>> {
         Ok(self.differences(old, new)?.iter().map(|difference| self.in_project(&difference.path)).collect())
     }
@@ -166,9 +167,9 @@ impl Repo {
         if old == new {
             return Ok(Vec::new());
         }
-        let (old, new) = (self.commit(old)?.tree()?, self.commit(new)?.tree()?);
+
         let mut found = Vec::new();
-        self.compare_trees(&[], Some(old), Some(new), &mut found)?;
+        self.compare_trees(&[], Some(self.commit(old)?.tree()?), Some(self.commit(new)?.tree()?), &mut found)?;
         Ok(found)
     }
 

@@ -1,4 +1,4 @@
-//! Starting `git`, and the fault points around each step that changes something.
+//! Starting `git`, and the points around each change at which the crash tests can inject a fault.
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};

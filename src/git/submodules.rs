@@ -14,7 +14,8 @@ impl Repo {
     pub fn unfetched_submodules(&self, old: &str, new: &str) -> Result<Vec<(String, String)>> {
         let moved = self.differences(old, new)?.into_iter().filter(|difference| difference.is_submodule);
         let unfetched = moved.filter_map(|difference| {
-            let (commit, copy) = (difference.new?, Repository::open(self.top.join(native(&difference.path))));
+            let commit = difference.new?;
+            let copy = Repository::open(self.top.join(native(&difference.path)));
             let has_it = copy.is_ok_and(|copy| copy.find_commit(commit).is_ok());
             (!has_it).then(|| (self.in_project(&difference.path), commit.to_string()))
         });
@@ -22,8 +23,8 @@ impl Repo {
     }
 }
 
-/// Makes the repositories in `kept/modules` open again, and links each to its files if they were kept too.
-/// `workspace` is where those lay, within the project.
+/// Repairs the submodule repositories that were moved to `kept/modules`, and links each to its files if those were kept
+/// too. `workspace` is where the files used to lie, within the project.
 pub(super) fn relink(kept: &Path, modules: &str, workspace: &str) -> Result<()> {
     let folder = kept.join(modules);
     if folder.is_symlink() || !folder.is_dir() {

@@ -51,10 +51,12 @@ pub struct Workspace {
 }
 
 impl Workspace {
-    /// A record that names any other folder or branch is refused: these get deleted.
+    /// Refuses a record that names any folder or branch but the task's own, because cleanup deletes both.
     pub fn of(project: &Path, outsourced: &Outsourced) -> Result<Self> {
-        let (id, temp) = (outsourced.id(), &outsourced.temp);
-        let (relative, branch) = (temp.workspace.path.clone(), temp.workspace.branch.clone());
+        let id = outsourced.id();
+        let temp = &outsourced.temp;
+        let relative = temp.workspace.path.clone();
+        let branch = temp.workspace.branch.clone();
         if relative != workspace_path(id) || !branch.ends_with(&branch_ending(id)) || branch.starts_with('-') {
             return Err(crate::store::damaged(&id.file(), Error::invalid("its workspace or branch is not its own")));
         }
@@ -78,7 +80,7 @@ impl Workspace {
         })
     }
 
-    /// Whether the folder holds this very provision's marker. The base is left out, because a rebase moves it.
+    /// Whether the folder holds this workspace's own marker. The base may differ, since a rebase moves it.
     pub fn is_marked(&self) -> bool {
         let found = self.private_file(MARKER).and_then(|path| disk::read_text(&path, disk::RECORD_LIMIT));
         let found = found.ok().flatten().and_then(|text| json::parse::<Ownership>(&text).ok());
@@ -106,14 +108,12 @@ impl Workspace {
         follow(&self.path.join(".git"), "gitdir:")
     }
 
-    /// Git's folder for this worktree, known by the path that it names, wherever the project was then.
+    /// This worktree's folder in `.git/worktrees/`. Only its link's end is compared, as the project may have moved.
     fn registration(&self, repo: &Repo) -> Result<Option<PathBuf>> {
-        let (all, ending) = (repo.common.join("worktrees"), format!("/{}/.git", self.relative));
+        let all = repo.common.join("worktrees");
+        let ending = format!("/{}/.git", self.relative);
         let named = disk::list(&all)?.into_iter().filter(|name| name.starts_with(self.id.as_str()));
-        let mut ours = named.map(|name| all.join(name)).filter(|git_dir| {
-            fs::read(git_dir.join("gitdir")).is_ok_and(|link| link.trim_ascii_end().ends_with(ending.as_bytes()))
-        });
-        Ok(ours.next())
+        Ok(named.map(|name| all.join(name)).find(|git_dir| link_ends_with(&git_dir.join("gitdir"), &ending)))
     }
 
     pub fn presence(&self, repo: &Repo) -> Result<Presence> {
@@ -124,7 +124,8 @@ impl Workspace {
         if !is_folder || self.path.join(".git").is_dir() {
             return Ok(Presence::Foreign);
         }
-        let (git_dir, marked) = (self.registration(repo)?, self.is_marked());
+        let git_dir = self.registration(repo)?;
+        let marked = self.is_marked();
         Ok(match &git_dir {
             // Git keeps a new worktree locked until its checkout is complete.
             Some(folder) if self.linked_to() == git_dir && !marked && folder.join("locked").exists() => {
@@ -144,8 +145,7 @@ impl Workspace {
     /// Whether the folder's link leads nowhere, but names this registration of our branch as it lay before a move.
     fn was_linked_to(&self, git_dir: &Path) -> bool {
         let ending = format!("/worktrees/{}", git_dir.file_name().unwrap_or_default().display());
-        let link = fs::read(self.path.join(".git")).unwrap_or_default();
-        self.linked_to().is_none() && link.trim_ascii_end().ends_with(ending.as_bytes()) && self.has_branch(git_dir)
+        self.linked_to().is_none() && link_ends_with(&self.path.join(".git"), &ending) && self.has_branch(git_dir)
     }
 
     fn has_branch(&self, git_dir: &Path) -> bool {
@@ -155,7 +155,8 @@ impl Workspace {
 
     /// Refuses while a worktree elsewhere has the branch, as after `git worktree move`.
     pub fn require_branch_free(&self, repo: &Repo, presence: &Presence) -> Result<()> {
-        let (all, ours) = (repo.common.join("worktrees"), self.registration(repo)?);
+        let all = repo.common.join("worktrees");
+        let ours = self.registration(repo)?;
         let mut others = disk::list(&all)?.into_iter().map(|name| all.join(name));
         let Some(git_dir) = others.find(|git_dir| Some(git_dir) != ours.as_ref() && self.has_branch(git_dir)) else {
             return Ok(());
@@ -226,9 +227,11 @@ impl Workspace {
         Ok(ran.status.success().then(|| String::from_utf8_lossy(&ran.stdout).trim().to_owned()))
     }
 
-    /// The commits that keep `wanted` and all that only the registration points to, beyond those that are `held`.
+    /// The commits to protect before the worktree is removed, so that neither `wanted` nor its past heads and staged
+    /// files are lost. What the `held` commits reach is safe already.
     pub fn strays(&self, repo: &Repo, wanted: Option<&str>, held: &[String]) -> Result<Vec<String>> {
-        let (git_dir, mut wanted) = (self.registration(repo)?, Vec::from_iter(wanted.map(str::to_owned)));
+        let git_dir = self.registration(repo)?;
+        let mut wanted = Vec::from_iter(wanted.map(str::to_owned));
         if let Some(git_dir) = &git_dir
             && self.linked_to().as_ref() != Some(git_dir)
             && let Some(head) = self.last_head(repo)?
@@ -297,7 +300,7 @@ impl Workspace {
         disk::remove_if_empty(&repo.common.join("worktrees"))
     }
 
-    /// Refuses while anything is uncommitted. Returns what git does not hold, in the order in which to move it.
+    /// Refuses while anything is uncommitted. Returns the files that git has no copy of, in the order to move them.
     /// `rule` is the name of our rule file, which is kept if it was `edited`.
     pub fn unsaved(
         &self,
@@ -338,7 +341,7 @@ impl Workspace {
         Ok(paths.filter(|path| holds_anything(&self.path.join(path))).collect())
     }
 
-    /// Keeps `unsaved`, then takes the folder away in one rename, so that no crash leaves half a workspace.
+    /// Moves `unsaved` to the kept files, then takes the folder away in one rename, so that no crash leaves half of it.
     pub fn discard(&self, unsaved: &[PathBuf]) -> Result<()> {
         for path in unsaved {
             self.keeper.move_in(&self.path.join(path), path)?;
@@ -347,6 +350,7 @@ impl Workspace {
         step("worktree-remove", &self.path, || disk::rename(&self.path, &self.trash()))
     }
 
+    /// Deletes the folder that [`Self::discard`] renamed.
     pub fn empty_bin(&self) -> Result<()> {
         disk::remove_large(&self.trash())
     }
@@ -364,6 +368,10 @@ fn is_private(entry: &StatusLine) -> bool {
 fn make_ignored_folder(project: &Path, folder: &str) -> Result<()> {
     let rules = disk::make_folders(project, folder)?.join(IGNORE_FILE);
     if is_absent(&rules) { disk::create(&rules, IGNORE_ALL) } else { Ok(()) }
+}
+
+fn link_ends_with(file: &Path, ending: &str) -> bool {
+    fs::read(file).is_ok_and(|link| link.trim_ascii_end().ends_with(ending.as_bytes()))
 }
 
 /// Where one of git's link files leads, if that exists.

@@ -5,6 +5,8 @@ use crate::model::host::Host;
 
 /// The instructions file that a host falls back on while it has none of its own.
 pub const SHARED_INSTRUCTIONS: &str = "AGENTS.md";
+const APPROVE_SERVER: &str = "approve the MCP server agent-team from .mcp.json";
+const ALLOW_TOOLS: &str = "allow its tools, and the agent-team command, on first use";
 
 #[derive(Debug)]
 pub struct Layout {
@@ -19,46 +21,32 @@ pub struct Layout {
 impl Layout {
     pub fn of(host: Host) -> &'static Self {
         match host {
-            Host::Claude => &CLAUDE,
-            Host::Codex => &CODEX,
-            Host::CodeBuddy => &CODEBUDDY,
+            Host::Claude => &Self {
+                skill: ".claude/skills/agent-team",
+                instructions: &["CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.md"],
+                server: (".mcp.json", Setting::JsonServer),
+                // Its MCP servers keep the old session's id after `/clear`, and only `SessionEnd` reports that.
+                hooks: (".claude/settings.json", Setting::Hooks(&["SessionStart", "Stop", "SessionEnd"])),
+                approvals: &["trust this folder, which lets its hooks run", APPROVE_SERVER, ALLOW_TOOLS],
+            },
+            Host::Codex => &Self {
+                skill: ".agents/skills/agent-team",
+                instructions: &["AGENTS.override.md", SHARED_INSTRUCTIONS],
+                server: (".codex/config.toml", Setting::TomlServer),
+                hooks: (".codex/hooks.json", Setting::Hooks(&["SessionStart", "Stop"])),
+                approvals: &[
+                    "trust this project; until then it ignores .codex/",
+                    "approve both hooks in /hooks; until then it skips them",
+                    "allow the tools of the MCP server agent-team on use",
+                ],
+            },
+            Host::CodeBuddy => &Self {
+                skill: ".codebuddy/skills/agent-team",
+                instructions: &["CODEBUDDY.md", ".codebuddy/CODEBUDDY.md", "CODEBUDDY.md"],
+                server: (".mcp.json", Setting::JsonServer),
+                hooks: (".codebuddy/settings.json", Setting::Hooks(&["SessionStart", "Stop"])),
+                approvals: &["trust this folder", APPROVE_SERVER, ALLOW_TOOLS],
+            },
         }
     }
 }
-
-const CLAUDE: Layout = Layout {
-    skill: ".claude/skills/agent-team",
-    instructions: &["CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.md"],
-    server: (".mcp.json", Setting::JsonServer),
-    // Its MCP servers outlive `/clear` with the old session's id, and only `SessionEnd` tells.
-    hooks: (".claude/settings.json", Setting::Hooks(&["SessionStart", "Stop", "SessionEnd"])),
-    approvals: &[
-        "trust this folder, which lets its hooks run",
-        "approve the MCP server agent-team from .mcp.json",
-        "allow its tools, and the agent-team command, on first use",
-    ],
-};
-
-const CODEX: Layout = Layout {
-    skill: ".agents/skills/agent-team",
-    instructions: &["AGENTS.override.md", SHARED_INSTRUCTIONS],
-    server: (".codex/config.toml", Setting::TomlServer),
-    hooks: (".codex/hooks.json", Setting::Hooks(&["SessionStart", "Stop"])),
-    approvals: &[
-        "trust this project; until then it ignores .codex/",
-        "approve both hooks in /hooks; until then it skips them",
-        "allow the tools of the MCP server agent-team on use",
-    ],
-};
-
-const CODEBUDDY: Layout = Layout {
-    skill: ".codebuddy/skills/agent-team",
-    instructions: &["CODEBUDDY.md", ".codebuddy/CODEBUDDY.md", "CODEBUDDY.md"],
-    server: (".mcp.json", Setting::JsonServer),
-    hooks: (".codebuddy/settings.json", Setting::Hooks(&["SessionStart", "Stop"])),
-    approvals: &[
-        "trust this folder",
-        "approve the MCP server agent-team from .mcp.json",
-        "allow its tools, and the agent-team command, on first use",
-    ],
-};

@@ -26,8 +26,8 @@ const OVERLAY_SECTIONS: [(&str, &str); 7] = [
     ("confirm", "确认节点"),
 ];
 
-/// Sorts the replaced documents by the old manifest. Backups are not committed, so a document that was
-/// certainly edited also stays beside its successor, which points to it.
+/// Compares each replaced document with its digest in the old manifest. Backups are not committed, so a document that
+/// was certainly edited also stays beside the new one, which points to it.
 pub(super) fn keep_hand_edits(plan: &mut UpgradePlan, stored: &LayerVersion, replaced: Vec<Kept>) -> Result<()> {
     for Kept { path, copy } in replaced {
         let old = plan.draft.read(&copy)?.unwrap_or_default();
@@ -57,7 +57,7 @@ pub(super) fn keep_hand_edits(plan: &mut UpgradePlan, stored: &LayerVersion, rep
     Ok(())
 }
 
-/// Whether a file has the recorded digest, but for what an editor or a checkout does to line ends.
+/// Whether a file has the recorded digest, ignoring what an editor or a checkout does to the ends of lines.
 fn is_untouched(bytes: &[u8], recorded: &str) -> bool {
     let text = endings::plain(bytes);
     let trimmed: String = text.trim_end().lines().flat_map(|line| [line.trim_end(), "\n"]).collect();
@@ -67,8 +67,8 @@ fn is_untouched(bytes: &[u8], recorded: &str) -> bool {
 /// Writes each role's overlay below the block of its role document, where it is the user's own text.
 pub(super) fn apply_overlays(plan: &mut UpgradePlan, stored: &LayerVersion, team: &Team) -> Result<()> {
     let names = stored.lang.names();
-    for (role, overlay) in stored.protocol.get("role_policy_overlays").and_then(Value::as_object).into_iter().flatten()
-    {
+    let overlays = stored.protocol.get("role_policy_overlays").and_then(Value::as_object);
+    for (role, overlay) in overlays.into_iter().flatten() {
         let (Some((name, _)), Some(additions)) = (team.by_role(role), overlay["additions"].as_array()) else {
             let kept = format!("the overlay for {role} fits no department; it stays in {}", in_project(names.protocol));
             plan.warnings.push(("OVERLAY_NOT_APPLIED", kept));
@@ -97,23 +97,19 @@ pub(super) fn clear_handover(plan: &mut UpgradePlan, department: &str, path: &st
     if let Ok(Some(block)) = SLICE_BLOCK.find(&old) {
         note_block_edit(plan, department, path, &old[block.before.len()..old.len() - block.after.len()]);
     }
-    match SLICE_BLOCK.remove(&old) {
-        Ok(new) => {
-            let lines = endings::lines(&new).map(|(_, line)| line);
-            let lines = lines.filter(|line| !line.starts_with(HOT_STATE) || !line.trim_end().ends_with("-->"));
-            plan.draft.write(path, lines.collect::<String>())
-        }
-        Err(_) => {
-            plan.warnings
-                .push(("STALE_BLOCK", format!("{path}: remove its current-slice block, whose markers are broken")));
-            Ok(())
-        }
-    }
+    let Ok(new) = SLICE_BLOCK.remove(&old) else {
+        let advice = format!("{path}: remove its current-slice block, whose markers are broken");
+        plan.warnings.push(("STALE_BLOCK", advice));
+        return Ok(());
+    };
+    let lines = endings::lines(&new).map(|(_, line)| line);
+    let lines = lines.filter(|line| !line.starts_with(HOT_STATE) || !line.trim_end().ends_with("-->"));
+    plan.draft.write(path, lines.collect::<String>())
 }
 
 /// Names a handover whose block is not what the old tool last wrote there.
 fn note_block_edit(plan: &mut UpgradePlan, department: &str, path: &str, block: &str) {
-    // The plan has dropped this file already.
+    // Read from the disk, because in the plan's own draft this file is removed already.
     let state = Draft::new(plan.draft.root()).read_text(&in_project(&format!("{LOCKS}/hot-state.json")));
     let state: Value = state.ok().flatten().and_then(|text| json::parse(&text).ok()).unwrap_or_default();
     let edited = match state["handoff_block_hashes"][department].as_str() {
@@ -135,11 +131,11 @@ pub(super) enum HandEdit {
 impl HandEdit {
     /// Has the receipt point to the file's copy in the backup.
     pub fn report(self, plan: &mut UpgradePlan, path: &str) {
-        let (copy, path) = (format!("{}/{}", plan.backup, name_of_copy(path)), path.to_owned());
+        let copy = format!("{}/{}", plan.backup, name_of_copy(path));
         match self {
             Self::No => {}
-            Self::Yes => plan.kept.push(Kept { path, copy }),
-            Self::Unknown => plan.unchecked.push(path),
+            Self::Yes => plan.kept.push(Kept { path: path.to_owned(), copy }),
+            Self::Unknown => plan.unchecked.push(path.to_owned()),
         }
     }
 }

@@ -1,5 +1,7 @@
 //! The backup of an upgrade, and the marker by which an interrupted one is found and rolled back.
-//! Both keep the shape that the Python generator gave them, so its interruptions are settled too.
+//! Both keep the shape that the Python generator gave them, so that we can recover from its interruptions too.
+
+use std::path::Path;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -89,7 +91,7 @@ pub(super) fn with_backup(changes: &Draft, operation: &str, folder: &str, marked
     Ok(draft)
 }
 
-/// How an interrupted operation is settled.
+/// The changes that finish or roll back an interrupted operation.
 #[derive(Debug)]
 pub struct Recovery {
     pub draft: Draft,
@@ -97,32 +99,30 @@ pub struct Recovery {
     pub kept: Vec<Kept>,
 }
 
-/// Plans the recovery, if a marker says that one is needed. `draft` is empty.
-pub fn recovery(mut draft: Draft, now: Moment) -> Result<Option<Recovery>> {
-    let mut settle = || {
-        let mut found = Vec::new();
-        for name in TEAM_MARKERS.into_iter().chain([UPGRADE_MARKER]) {
-            found.extend(read_object(&draft, name)?.map(|marker| (name, Value::Object(marker))));
-        }
-        // Only the Python generator's layers, which are all Chinese, are ever rolled back.
-        let mut refresh = Refresh::new(Lang::Zh, now);
-        let (name, receipt) = match &found[..] {
-            [] => return Ok(None),
-            [(UPGRADE_MARKER, marker)] => (UPGRADE_MARKER, settle_upgrade(&mut draft, &mut refresh, marker)?),
-            [(name, marker)] => (*name, settle_team_change(&mut draft, &mut refresh, marker)?),
-            _ => {
-                return Err(Error::invalid(format!("{} are all there", text::list(found.iter().map(|found| found.0)))));
-            }
-        };
-        draft.remove(&in_project(name))?;
-        Ok(Some((receipt, refresh.kept)))
-    };
-    let settled = settle().map_err(|error: Error| {
+/// Plans the recovery, if a marker says that one is needed.
+pub fn recovery(root: &Path, now: Moment) -> Result<Option<Recovery>> {
+    plan_recovery(Draft::new(root), now).map_err(|error| {
         Error::new(Code::Damaged, format!("an interrupted scaffold cannot be settled: {error}"))
             .hint(format!("have the user restore {LAYER} from git or its backup, and delete its .*-transaction.json"))
             .exit(ROLLBACK_FAILED)
-    })?;
-    Ok(settled.map(|(receipt, kept)| Recovery { draft, receipt, kept }))
+    })
+}
+
+fn plan_recovery(mut draft: Draft, now: Moment) -> Result<Option<Recovery>> {
+    let mut found = Vec::new();
+    for name in TEAM_MARKERS.into_iter().chain([UPGRADE_MARKER]) {
+        found.extend(read_object(&draft, name)?.map(|marker| (name, Value::Object(marker))));
+    }
+    // Only the Python generator's layers, which are all Chinese, are ever rolled back.
+    let mut refresh = Refresh::new(Lang::Zh, now);
+    let receipt = match &found[..] {
+        [] => return Ok(None),
+        [(UPGRADE_MARKER, marker)] => settle_upgrade(&mut draft, &mut refresh, marker)?,
+        [(_, marker)] => settle_team_change(&mut draft, &mut refresh, marker)?,
+        _ => return Err(Error::invalid(format!("{} are all there", text::list(found.iter().map(|found| found.0))))),
+    };
+    draft.remove(&in_project(found[0].0))?;
+    Ok(Some(Recovery { draft, receipt, kept: refresh.kept }))
 }
 
 fn settle_upgrade(draft: &mut Draft, refresh: &mut Refresh, marker: &Value) -> Result<String> {
@@ -130,7 +130,7 @@ fn settle_upgrade(draft: &mut Draft, refresh: &mut Refresh, marker: &Value) -> R
     let operation = marker["operation_id"].as_str().filter(|id| paths::is_file_name(id));
     let operation = operation.ok_or_else(|| Error::invalid(format!("{UPGRADE_MARKER} names no operation")))?;
     let folder = in_project(&format!("{}/{operation}", names.backups));
-    // The version file is written last, and commands may have run since: this upgrade stands.
+    // The version file is written last, so this upgrade finished. Commands may have run since, so it is not undone.
     if read_object(draft, names.protocol)?.is_some_and(|file| file.get("protocol_version") == Some(&VERSION.into())) {
         return Ok(receipt!("RECOVERY_OK", format!("{operation} had finished; its backup is {folder}")));
     }
@@ -141,9 +141,13 @@ fn settle_upgrade(draft: &mut Draft, refresh: &mut Refresh, marker: &Value) -> R
         if !paths::within_exactly(&target, LAYER) && target != GUIDE {
             return Err(Error::invalid(format!("{MANIFEST} names {target}, which no upgrade changes")));
         }
-        let copy = entry.backup.as_deref().filter(|_| entry.existed).map(paths::relative).transpose()?;
-        let original = copy.map(|copy| checked_copy(draft, &format!("{folder}/{copy}"), entry.sha256.as_deref()));
-        let (original, current) = (original.transpose()?, draft.read(&target)?);
+        let original = match &entry.backup {
+            Some(copy) if entry.existed => {
+                Some(checked_copy(draft, &format!("{folder}/{}", paths::relative(copy)?), entry.sha256.as_deref())?)
+            }
+            _ => None,
+        };
+        let current = draft.read(&target)?;
         match (&entry.written_sha256, &current) {
             _ if current == original => continue,
             // Somebody changed it after the crash. The new upgrade starts from their version.

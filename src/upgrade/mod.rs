@@ -4,7 +4,7 @@
 mod documents;
 mod inboxes;
 mod journal;
-mod mentions;
+
 mod refresh;
 mod scripts;
 mod tasks;
@@ -84,7 +84,7 @@ pub fn plan(root: &Path, timezone: Option<&str>) -> Result<UpgradePlan> {
     let stored = LayerVersion::read(&draft)?;
     let now = stored.now(timezone)?;
     let operation_id = ids::operation_id("UPGRADE", now);
-    let (kept, unchecked, moved, overlays, archives, mentions, warnings, damaged) = Default::default();
+
     let mut plan = UpgradePlan {
         backup: in_project(&format!("{}/{operation_id}", stored.lang.names().backups)),
         from_protocol: stored.version.clone(),
@@ -92,20 +92,20 @@ pub fn plan(root: &Path, timezone: Option<&str>) -> Result<UpgradePlan> {
         frozen: false,
         draft,
         operation_id,
-        kept,
-        unchecked,
-        moved,
-        overlays,
-        archives,
-        mentions,
-        warnings,
-        damaged,
+        kept: Vec::new(),
+        unchecked: Vec::new(),
+        moved: Vec::new(),
+        overlays: Vec::new(),
+        archives: Vec::new(),
+        mentions: Vec::new(),
+        warnings: Vec::new(),
+        damaged: Vec::new(),
     };
     plan.fill(&stored, timezone, now).map_err(stopped)?;
     Ok(plan)
 }
 
-/// Gives a refusal that has no exit code of its own the upgrade's.
+/// Gives an error the upgrade's exit code, unless it has a special one already.
 fn stopped(error: Error) -> Error {
     match error.exit_code {
         2 if error.code == Code::UnsafePath => error.exit(UNUSABLE),
@@ -115,7 +115,7 @@ fn stopped(error: Error) -> Error {
 }
 
 impl UpgradePlan {
-    /// The scripts go first and the version file last, so that no tool, old or new, works on a layer in between.
+    /// The scripts are removed first and the version is written last, so neither tool works on a half-upgraded layer.
     fn fill(&mut self, stored: &LayerVersion, timezone: Option<&str>, now: Moment) -> Result<()> {
         let mut task_ids = tasks::ids_in(&self.draft, &in_project(TASKS))?;
         if self.was_old {
@@ -139,18 +139,17 @@ impl UpgradePlan {
         self.damaged = tasks.damaged;
         self.version_file(stored, timezone, now)?;
         if self.was_old {
-            self.mentions = mentions::find(&self.draft, stored.lang);
+            self.mentions = scripts::find_mentions(&self.draft, stored.lang);
         }
         Ok(())
     }
 
     fn note_lost_records(&mut self, stored: &LayerVersion) -> Result<()> {
         let names = stored.lang.names();
+        let lost_switch =
+            "is missing; restore it from git, or ask the user and run task freeze-new-work or unfreeze-new-work";
         for (file, loss) in [
-            (
-                DISPATCH,
-                "is missing; restore it from git, or ask the user and run task freeze-new-work or unfreeze-new-work",
-            ),
+            (DISPATCH, lost_switch),
             (names.mistakes, "was missing and starts empty; restore it from git"),
             (names.protocol, "was missing; if it pinned a time zone, restore it from git or give --timezone again"),
         ] {
@@ -163,7 +162,8 @@ impl UpgradePlan {
     }
 
     fn documents(&mut self, stored: &LayerVersion, team: &Team) -> Result<()> {
-        let (names, documents) = (stored.lang.names(), Documents::new(stored.lang, team));
+        let names = stored.lang.names();
+        let documents = Documents::new(stored.lang, team);
         let handovers: Vec<_> =
             team.ordered().map(|(name, _)| (name, in_project(&names.of(name, names.handover)))).collect();
         let all = documents.all();
@@ -189,15 +189,14 @@ impl UpgradePlan {
 
     fn derived(&mut self, stored: &LayerVersion, team: &Team, tasks: &Tasks) -> Result<()> {
         let names = stored.lang.names();
-        // The scripts worded these files differently, so only an older rule can tell their lines from a person's.
-        let was_old = self.was_old;
-        if was_old {
+        // The scripts worded their inboxes differently, so they need their own check for lines that a person typed.
+        if self.was_old {
             inboxes::check(self, stored.lang, team, tasks)?;
         }
         let mut refresh = Refresh::with_copies_in(self.backup.clone());
         refresh.derived(&mut self.draft, stored.lang, team, tasks)?;
         for kept in refresh.kept {
-            if !was_old {
+            if !self.was_old {
                 self.kept.push(kept);
             } else if kept.path == in_project(names.roster) {
                 self.unchecked.push(kept.path);
@@ -226,7 +225,7 @@ impl UpgradePlan {
         self.draft.edits().next().is_some()
     }
 
-    /// The changes with their backup. Every prefix of a repair is a valid layer, so only an upgrade is marked.
+    /// The changes with their backup. Only an upgrade needs a crash marker: a half-done repair leaves a valid layer.
     pub fn transaction(&self) -> Result<Draft> {
         journal::with_backup(&self.draft, &self.operation_id, &self.backup, self.was_old).map_err(stopped)
     }

@@ -49,7 +49,7 @@ impl Refresh {
             (Ok((text, Some(block))), _) => (text, block.is_edited()),
             (Ok((text, None)), Kind::Guest(_)) => (text, false),
             (Err(error), Kind::Guest(_)) => return Err(error.at(path).exit(ROLLED_BACK)),
-            // Without sound markers nobody can tell our words from the user's, so all of them are kept.
+            // Without valid markers our text cannot be told from the user's, so a copy of the whole file is kept.
             _ => ("", !bytes.trim_ascii().is_empty()),
         };
         if edited {
@@ -108,11 +108,11 @@ pub(super) fn name_of_copy(path: &str) -> String {
 
 /// Plans `addition` at the end of a document, where it is the user's, unless the document holds it already.
 pub fn append(draft: &mut Draft, path: &str, addition: &str) -> Result<()> {
-    let (mut bytes, addition) = (draft.read(path)?.unwrap_or_default(), addition.trim());
-    if endings::plain(&bytes).contains(addition) {
+    let mut bytes = draft.read(path)?.unwrap_or_default();
+    if endings::plain(&bytes).contains(addition.trim()) {
         return Ok(());
     }
-    let added = endings::like(&String::from_utf8_lossy(&bytes), &format!("\n\n{addition}\n"));
+    let added = endings::like(&String::from_utf8_lossy(&bytes), &format!("\n\n{}\n", addition.trim()));
     bytes.truncate(bytes.trim_ascii_end().len());
     bytes.extend(added.bytes());
     draft.write(path, bytes)

@@ -1,20 +1,32 @@
-//! What the Python scripts left behind: the scripts themselves, and the records that they kept in `.locks/`.
+//! What the Python scripts left behind: the scripts, their records in `.locks/`, and the user's files that name them.
 
+use std::path::Path;
+
+use memchr::memmem;
+use walkdir::{DirEntry, WalkDir};
+
+use super::documents::BEFORE_UPGRADE;
 use super::version::LayerVersion;
 use super::{Moved, UpgradePlan};
 use crate::clock::Moment;
 use crate::error::{Code, Error, Result};
 use crate::model::dispatch::{Dispatch, WorkMode};
-use crate::model::json;
-use crate::model::lang::{DISPATCH, LEGACY, LOCKS, in_project};
+use crate::model::lang::{DISPATCH, LEGACY, LOCKS, TASKS, in_project};
+use crate::model::paths::{self, PRIVATE};
+use crate::model::{Lang, json};
 use crate::store::draft::Draft;
 use crate::store::{damaged, disk};
 
+const SCRIPTS: [&str; 5] =
+    ["agent_team_task", "agent_team_log", "agent_team_session", "agent_team_temporary", "agent_team_read"];
+/// Instructions are short; a larger file is data.
+const SIZE_LIMIT: u64 = 1 << 20;
+const NEVER_ENTERED: [&str; 5] = [".git", PRIVATE, "node_modules", "__pycache__", ".venv"];
 /// The locks of the scripts, in the order in which they took them. The second is also the layer's own.
 pub const OLD_LOCKS: [&str; 3] = ["project-control.lock", "tasks.lock", "identity.lock"];
 const JOURNALS: [&str; 3] =
     ["slice-enqueue-transaction.json", "gate-verdict-transaction.json", "slice-close-transaction.json"];
-/// These say nothing that the tasks do not.
+/// These can be worked out from the tasks, so they are not kept.
 const DERIVED: [&str; 3] = ["hot-state.json", "legacy-closeout-index.json", "task-index-transaction.json"];
 pub(super) const SCRIPT_FOLDERS: [&str; 2] = ["scripts/__pycache__", "scripts"];
 
@@ -22,14 +34,9 @@ pub(super) const SCRIPT_FOLDERS: [&str; 2] = ["scripts/__pycache__", "scripts"];
 pub(super) fn require_no_journal(draft: &Draft) -> Result<()> {
     for journal in JOURNALS.map(|name| in_project(&format!("{LOCKS}/{name}"))) {
         if draft.path(&journal)?.exists() {
-            return Err(Error::new(
-                Code::WrongState,
-                format!("{journal} holds a change that the old tool never finished"),
-            )
-            .hint(format!(
-                "let it finish, then upgrade: python3 {} doctor",
-                in_project("scripts/agent_team_task.py")
-            )));
+            let message = format!("{journal} holds a change that the old tool never finished");
+            let doctor = format!("python3 {} doctor", in_project("scripts/agent_team_task.py"));
+            return Err(Error::new(Code::WrongState, message).hint(format!("let it finish, then upgrade: {doctor}")));
         }
     }
     Ok(())
@@ -39,7 +46,7 @@ pub(super) fn require_no_journal(draft: &Draft) -> Result<()> {
 pub(super) fn remove_scripts(draft: &mut Draft) -> Result<()> {
     for folder in SCRIPT_FOLDERS.map(in_project) {
         for name in disk::list(&draft.path(&folder)?)? {
-            if super::mentions::SCRIPTS.iter().any(|script| name.split('.').next() == Some(script))
+            if SCRIPTS.iter().any(|script| name.split('.').next() == Some(script))
                 && (name.ends_with(".py") || name.ends_with(".pyc"))
             {
                 draft.remove(&format!("{folder}/{name}"))?;
@@ -55,9 +62,9 @@ pub(super) fn move_records(plan: &mut UpgradePlan) -> Result<()> {
     if !locks.is_dir() {
         return Ok(());
     }
-    for entry in walkdir::WalkDir::new(&locks).sort_by_file_name() {
+    for entry in WalkDir::new(&locks).sort_by_file_name() {
         let entry = entry.map_err(|error| Error::io("list", &locks, error.into()))?;
-        let name = entry.path().strip_prefix(&locks).unwrap_or(entry.path()).to_string_lossy().replace('\\', "/");
+        let name = relative(&locks, &entry);
         let disposable = name.ends_with(".lock") || disk::is_leftover(&name) || name == ".DS_Store";
         if entry.file_type().is_dir() || disposable || name.starts_with(".git") {
             continue;
@@ -109,4 +116,42 @@ pub(super) fn note_lost_slices(plan: &mut UpgradePlan, stored: &LayerVersion) ->
         plan.warnings.push(("RECORD_LOST", lost.to_owned()));
     }
     Ok(())
+}
+
+/// The user's files that will still name a script once `draft` is applied. Tasks, logs and copies are history, which
+/// nobody should edit, and are left out. So are unreadable files, since the list is only advice.
+pub(super) fn find_mentions(draft: &Draft, lang: Lang) -> Vec<String> {
+    let root = draft.root();
+    let names = lang.names();
+    let history = [TASKS, LOCKS, LEGACY, names.backups, names.sessions, names.protocol].map(in_project);
+    let departments = in_project(names.departments);
+    let repository = git2::Repository::discover(root).ok();
+    let is_ignored = |folder: &Path| {
+        let repository = repository.as_ref()?;
+        repository.is_path_ignored(folder.strip_prefix(repository.workdir()?).ok()?).ok()
+    };
+    let wanted = |entry: &DirEntry| {
+        let path = relative(root, entry);
+        let name = entry.file_name().to_string_lossy();
+        let is_log = name == names.logs && paths::within_exactly(&path, &departments);
+        // An ignored folder is build output, unless it is the layer or a host's settings such as `.claude`.
+        let may_be_output = entry.file_type().is_dir() && !path.starts_with('.') && !paths::overlap(&path, "docs");
+        let skipped = NEVER_ENTERED.contains(&&*name) || history.contains(&path) || is_log;
+        entry.depth() == 0 || !(skipped || (may_be_output && is_ignored(entry.path()) == Some(true)))
+    };
+    let needles = SCRIPTS.map(|script| format!("{script}.py"));
+    let files = WalkDir::new(root).sort_by_file_name().into_iter().filter_entry(wanted).flatten();
+    files
+        .filter(|entry| entry.file_type().is_file())
+        .filter_map(|entry| {
+            let path = Some(relative(root, &entry)).filter(|path| !path.contains(BEFORE_UPGRADE))?;
+            let bytes = if draft.is_planned(&path) { draft.read(&path) } else { disk::read(entry.path(), SIZE_LIMIT) };
+            let bytes = bytes.ok()??;
+            needles.iter().any(|needle| memmem::find(&bytes, needle.as_bytes()).is_some()).then_some(path)
+        })
+        .collect()
+}
+
+fn relative(root: &Path, entry: &DirEntry) -> String {
+    entry.path().strip_prefix(root).unwrap_or(entry.path()).to_string_lossy().replace('\\', "/")
 }

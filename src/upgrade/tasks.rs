@@ -19,7 +19,7 @@ use crate::store::{Depth, Index, Layer, disk};
 pub(super) const STATE_FOLDERS: [&str; 6] =
     ["queued", "claimed", "blocked", "waiting_input", "completed", "acknowledged"];
 
-/// The tasks in a folder of the project. Any other file there is not ours to judge.
+/// The tasks in a folder of the project. Other files there are ignored.
 pub(super) fn ids_in(draft: &Draft, folder: &str) -> Result<Vec<TaskId>> {
     let names = disk::list(&draft.path(folder)?)?;
     Ok(names.iter().filter_map(|name| TaskId::parse(name.strip_suffix(".json")?).ok()).collect())
@@ -44,9 +44,9 @@ pub(super) fn flatten(draft: &mut Draft) -> Result<Vec<TaskId>> {
     Ok(moved)
 }
 
-/// Makes each outsourced session that says `archived` hold its receipt, or else await one again.
+/// Gives each outsourced session that says `archived` its receipt. One that has none goes back to awaiting it.
 pub(super) fn settle_archives(plan: &mut UpgradePlan, ids: &[TaskId], may_rewrite: bool, now: Moment) -> Result<()> {
-    // 1.5 kept a receipt that came late in this ledger alone.
+    // Protocol 1.5 recorded a late receipt only in this ledger, not in the task.
     let ledger = read_object(&plan.draft, &format!("{LEGACY}/legacy-archive-recovery.json"))?;
     let ledger = Value::Object(ledger.unwrap_or_default());
     for &id in ids {
@@ -73,7 +73,8 @@ pub(super) fn settle_archives(plan: &mut UpgradePlan, ids: &[TaskId], may_rewrit
             }
         };
         let session = &mut task["temporary_executor"]["temporary_session"];
-        (session["state"], session["evidence"]) = (json!(state), json!(evidence));
+        session["state"] = json!(state);
+        session["evidence"] = json!(evidence);
         task["revision"] = json!(task["revision"].as_u64().unwrap_or(1).saturating_add(1));
         let updated = task["updated_at"].as_str().and_then(|at| Timestamp::try_from(at.to_owned()).ok());
         if updated.is_none_or(|at| at.seconds() < now.stamp().seconds()) {

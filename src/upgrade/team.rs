@@ -115,7 +115,8 @@ impl OldRosterRow<'_> {
         department.operation_id = migration_id(false);
         department.active = self.status != "已停用";
         if !matches!(self.thread, "" | "-" | "待登记") {
-            (department.step, department.thread_id) = (Step::Registered, self.thread.to_owned());
+            department.step = Step::Registered;
+            department.thread_id = self.thread.to_owned();
         }
         department
     }

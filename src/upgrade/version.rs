@@ -1,4 +1,4 @@
-//! What kind of layer this is, going by what is on disk.
+//! Finding a layer's language and protocol version from its files.
 
 use serde_json::{Map, Value};
 

@@ -1,13 +1,13 @@
-//! PackageFinding the credentials that a file ships. Every line of a package passes here, so it needs no pattern matcher.
+//! Finding the credentials in a file. This runs on every line of a package, so for speed it uses no regular expression.
 
 use std::path::Path;
 
 use crate::expert::path::is_key_file;
 use crate::model::endings;
 
-/// What stands in a copy for a credential.
+/// What replaces a credential in a copy.
 pub const REDACTED: &str = "REDACTED";
-/// The name of a credential that only its form gave away.
+/// What we call a credential that has no name before it and was recognized by its form.
 const UNNAMED: &str = "a key or password";
 
 /// The endings of names that credentials are given.
@@ -36,7 +36,7 @@ fn has_extension(path: &str, extensions: &[&str]) -> bool {
     Path::new(path).extension().is_some_and(|found| extensions.iter().any(|known| found.eq_ignore_ascii_case(known)))
 }
 
-/// Whether a value is spelt out, and is neither a variable, a call nor a sample.
+/// Whether a value is written out in full, rather than being a variable, a call or a placeholder.
 pub fn is_literal(value: &str) -> bool {
     if value.len() < 6 || !value.is_ascii() || value.starts_with(['$', '%']) || value.contains(['<', '{', '(', '[']) {
         return false;
@@ -63,9 +63,10 @@ pub fn shipped<'a>(path: &str, line: &'a str) -> Vec<(&'a str, &'a str)> {
         // In a program a bare word is a variable, and in running text a plain word after `token:` is seldom a token.
         let is_variable = !is_quoted && has_extension(path, &["py", "js", "mjs", "cjs", "ts", "rb", "php"]);
         let is_opaque = value.len() >= 20 && !value.contains(['_', '.']);
-        let counts = match is_generic_key(name) {
-            true => is_real(value) && value.len() >= 16,
-            false => is_real(value) || (is_literal(value) && is_configuration(path)),
+        let counts = if is_generic_key(name) {
+            is_real(value) && value.len() >= 16
+        } else {
+            is_real(value) || (is_literal(value) && is_configuration(path))
         };
         if counts && (!is_variable || is_opaque) {
             found.push((name, value));
@@ -109,7 +110,7 @@ fn is_name_character(c: char) -> bool {
 
 /// The value with which `text` starts, and whether it is in quotes.
 fn value_after(text: &str) -> (&str, bool) {
-    // No credential is longer, and a minified file is one line.
+    // A minified file is one very long line, and no credential is longer than this.
     let text = text[..text.floor_char_boundary(4096)].trim_start_matches([' ', '\t', '*', '\\']);
     let (text, is_quoted) = text.strip_prefix(QUOTES).map_or((text, false), |inner| (inner, true));
     let is_scheme = |scheme: &&str| text.get(..scheme.len()).is_some_and(|start| start.eq_ignore_ascii_case(scheme));

@@ -1,4 +1,4 @@
-//! What one line of a package's text gives away.
+//! The audit's checks that look at one line of text at a time.
 
 use std::collections::BTreeSet;
 
@@ -10,8 +10,8 @@ use super::secrets::Secrets;
 use crate::expert::visible::is_invisible;
 use crate::model::text;
 
-/// A check, its label, the words that a line needs (one from each list between `&`), and the pattern that it must then
-/// match. The words spare most lines the pattern, which is the slow part.
+/// Each entry holds a check's id, its label, some words and a pattern. The pattern is slow, so it is tried only on a
+/// line that has one word from each list. `&` separates the lists, and `|` the words.
 const PATTERNS: [(&str, &str, &str, &str); 7] = [
     (
         "AUD-02",
@@ -84,7 +84,7 @@ struct Pattern {
 
 pub struct Patterns {
     all: Vec<Pattern>,
-    /// Whether notes quote their lines. That takes several more patterns, and a count needs none.
+    /// Whether notes quote their lines. Making a line safe to quote is slow.
     quotes: bool,
 }
 
@@ -133,7 +133,7 @@ impl Patterns {
     }
 }
 
-/// A line without its long runs of base64, such as an embedded image. By chance they hold every short word.
+/// A line without its long runs of base64, such as an embedded image, in which short words would match by chance.
 fn without_blobs(line: &str) -> String {
     let is_foreign = |c: char| !(c.is_ascii_alphanumeric() || matches!(c, '+' | '/'));
     let runs = line.split_inclusive(is_foreign);
@@ -144,14 +144,13 @@ fn without_blobs(line: &str) -> String {
 pub fn hosts(line: &str) -> impl Iterator<Item = &str> {
     line.split("://").skip(1).filter_map(|rest| {
         let authority = rest.split(|c: char| c.is_whitespace() || "/\"'`<>".contains(c)).next()?;
-        let host = match authority.rsplit_once('@').filter(|(user, _)| !user.contains(['?', '#']) || user.contains(':'))
-        {
-            Some((_, host)) => host,
-            None => authority,
-        };
-        let host = match host.split_inclusive(']').next().filter(|_| host.starts_with('[')) {
-            Some(bracketed) => bracketed,
-            None => host.split(|c: char| !(c.is_alphanumeric() || ".-_".contains(c))).next()?.trim_end_matches('.'),
+        let user_and_host =
+            authority.rsplit_once('@').filter(|(user, _)| !user.contains(['?', '#']) || user.contains(':'));
+        let host = user_and_host.map_or(authority, |(_, host)| host);
+        let host = if host.starts_with('[') {
+            host.split_inclusive(']').next()?
+        } else {
+            host.split(|c: char| !(c.is_alphanumeric() || ".-_".contains(c))).next()?.trim_end_matches('.')
         };
         Some(host).filter(|host| !host.is_empty())
     })
@@ -160,7 +159,7 @@ pub fn hosts(line: &str) -> impl Iterator<Item = &str> {
 fn hidden_characters(line: &str) -> String {
     let is_picture = |c: char| matches!(c, '\u{2600}'..='\u{27bf}' | '\u{fe0f}' | '\u{1f000}'..='\u{1faff}');
     let is_hidden = |(before, c): &(char, char)| match c {
-        // It joins the parts of many an emoji.
+        // The zero-width joiner is a normal part of many emoji.
         '\u{200d}' => !is_picture(*before),
         _ => is_invisible(*c) || (c.is_control() && *c != '\t'),
     };

@@ -14,13 +14,13 @@ use self::notes::Notes;
 pub use self::notes::{AuditNote, CHECKS};
 pub use self::redact::{Redactions, redact, shipped_secrets};
 use self::secrets::Secrets;
-use super::document::RuleScope;
+use super::document::Rule;
 use super::files::{DOWNLOADED_AT, File, ORIGIN};
 use super::install::Origin;
 use super::library::BY_PATH;
 use super::manifest;
 use super::path::{self, is_key_file};
-use super::{Package, prompt, visible};
+use super::{Package, visible};
 use crate::error::Result;
 use crate::model::text;
 
@@ -35,13 +35,14 @@ pub fn audit(package: &Package, source: &str) -> Result<Vec<AuditNote>> {
     collect(package, source, &lines::Patterns::new(true))
 }
 
-/// The same notes without their quotations, for whoever only counts them.
+/// The same notes without the lines that they quote. This is faster, and is enough for counting them.
 pub fn audit_without_quotes(package: &Package, source: &str) -> Result<Vec<AuditNote>> {
     collect(package, source, &lines::Patterns::new(false))
 }
 
 fn collect(package: &Package, source: &str, patterns: &lines::Patterns) -> Result<Vec<AuditNote>> {
-    let (mut notes, mut secrets) = (Notes::default(), Secrets::new());
+    let mut notes = Notes::default();
+    let mut secrets = Secrets::new();
     injected(package, &secrets, &mut notes);
     skills(package, &mut notes);
     extensions(package, &mut notes);
@@ -57,7 +58,7 @@ fn collect(package: &Package, source: &str, patterns: &lines::Patterns) -> Resul
             patterns.check(path, &text, &mut secrets, &mut notes);
         }
     }
-    // Only now is every secret known, so only now is anything made ready to print.
+    // This comes last because a secret that is found in one file must be hidden in the notes on all of them.
     for note in &mut notes.0 {
         note.file = visible::line(&note.file);
         note.message = text::cut(&visible::line(&secrets.hide_known(&note.message)), 240).into_owned();
@@ -74,18 +75,14 @@ fn injected(package: &Package, secrets: &Secrets, notes: &mut Notes) {
             format!("persona, {} bytes, {when}: {}", agent.body().len(), secrets.excerpt(agent.introduction()));
         notes.add("AUD-01", &agent.file, Some(agent.body_line()), message);
     }
-    for rule in package.rules() {
-        match rule {
+    for file in package.rules() {
+        match file {
             Err(error) => notes.add("AUD-01", "rules/", None, format!("a rule cannot be read: {error}")),
-            Ok(rule) => {
-                let kind = match rule.scope() {
-                    RuleScope::Standing => "standing rule".to_owned(),
-                    RuleScope::Paths(paths) => format!("rule for {paths}"),
-                    RuleScope::Skipped => continue,
-                };
-                let body = prompt::unwrapped(rule.body());
-                let message = format!("{kind}, {} bytes: {}", body.len(), secrets.excerpt(&body));
-                notes.add("AUD-01", &rule.file, Some(rule.body_line()), message);
+            Ok(file) => {
+                let Some(Rule { paths, text }) = file.as_rule() else { continue };
+                let kind = paths.map_or("standing rule".to_owned(), |paths| format!("rule for {paths}"));
+                let message = format!("{kind}, {} bytes: {}", text.len(), secrets.excerpt(&text));
+                notes.add("AUD-01", &file.file, Some(file.body_line()), message);
             }
         }
     }
@@ -94,20 +91,15 @@ fn injected(package: &Package, secrets: &Secrets, notes: &mut Notes) {
 fn skills(package: &Package, notes: &mut Notes) {
     let preloaded: Vec<_> = package.agents.values().flat_map(|agent| agent.names("skills")).collect();
     for skill in package.skills() {
-        let skill = match skill {
-            Ok(skill) => skill,
-            Err(error) => {
-                notes.add("AUD-07", "skills/", None, format!("a skill cannot be read: {error}"));
-                continue;
-            }
-        };
+        let report = |error| notes.add("AUD-07", "skills/", None, format!("a skill cannot be read: {error}"));
+        let Ok(skill) = skill.map_err(report) else { continue };
         let document = &skill.document;
         notes.add("AUD-07", &skill.folder, None, format!("skill {}", skill.name));
         if let Some(line) = document.line_of("allowed-tools") {
             let tools = text::list(document.names("allowed-tools"));
             notes.add("AUD-07", &document.file, Some(line), format!("allowed-tools: {tools}"));
         }
-        if prompt::is_preloaded(&skill, &preloaded) {
+        if skill.is_named_in(&preloaded) {
             let message = format!("preloaded skill, {} bytes", document.body().len());
             notes.add("AUD-01", &document.file, Some(document.body_line()), message);
         }
@@ -154,8 +146,8 @@ fn extensions(package: &Package, notes: &mut Notes) {
 }
 
 fn origin(package: &Package, source: &str, notes: &mut Notes) {
-    let (manifest, json) = (&package.manifest, &package.manifest.json);
-    let either = |key: &str, inner: &str| [manifest.text(key), manifest::text(&json[key][inner])].concat();
+    let manifest = &package.manifest;
+    let either = |key: &str, inner: &str| [manifest.text(key), manifest::text(&manifest.json[key][inner])].concat();
     let claims = [
         ("author", either("author", "name")),
         ("version", manifest.version()),
@@ -172,7 +164,7 @@ fn origin(package: &Package, source: &str, notes: &mut Notes) {
     let place = package.path.display();
     let came = match Origin::of(&package.path) {
         _ if source == BY_PATH => format!("read from {place}"),
-        // Only in our own library did we write that record ourselves.
+        // Anywhere but in our own library, the package's author could have written this record.
         Some(origin) if source == super::install::LIBRARY => {
             format!("installed {} from {}", origin.installed_at, origin.source.display())
         }

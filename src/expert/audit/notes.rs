@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-/// Each check's id, side and subject.
+/// Each check's id, its group in the report, and its subject.
 pub const CHECKS: [(&str, &str, &str); 13] = [
     ("AUD-01", "injection", "injected text"),
     ("AUD-02", "injection", "commands and prohibitions"),

@@ -22,10 +22,8 @@ pub struct Redactions {
 impl Redactions {
     /// What to tell the user, if anything was taken out.
     pub fn report(&self) -> Option<String> {
-        let lists = [
-            ("left out".to_owned(), text::list(&self.withheld)),
-            (format!("{REDACTED} stands for a value at"), text::list(&self.masked)),
-        ];
+        let masked = format!("{REDACTED} stands for a value at");
+        let lists = [("left out", text::list(&self.withheld)), (&masked, text::list(&self.masked))];
         let lists = lists.iter().filter(|(_, list)| !list.is_empty());
         let parts: Vec<_> = lists.map(|(label, list)| format!("{label}: {}", text::cut(list, 600))).collect();
         let advice = "a skill that needs one must read it from an environment variable";
@@ -48,15 +46,15 @@ pub fn shipped_secrets(files: &FileSet) -> Result<Vec<(String, usize)>> {
     Ok(places)
 }
 
-/// Drops the key files and the configurations that hold a credential, since any of their values may be another.
-/// In other text it replaces the values, including those that only a configuration in `context` shows to be secret.
+/// Leaves out each key file, and each configuration that holds a credential, since its other values may be secret too.
+/// In other files it replaces the credentials, including any that appear in a configuration in `context`.
 pub fn redact(files: &mut FileSet, context: &FileSet) -> Result<Redactions> {
     let mut known = BTreeSet::new();
     let beside = context.0.iter().filter(|(path, _)| is_configuration(path) && !files.has(path));
     for (path, file) in files.0.iter().chain(beside) {
         let text = readable(path, &file.bytes()?).unwrap_or_default();
         let values = text.lines().flat_map(|line| credentials::shipped(path, line)).map(|(_, value)| value);
-        // A plain word may be a password, but elsewhere it is only a word.
+        // A password that is a short, ordinary word stays in other files, where it is probably just that word.
         let is_distinct =
             |value: &&str| value.len() >= 12 || (value.len() >= 8 && credentials::has_letters_and_digits(value));
         known.extend(values.filter(is_distinct).map(str::to_owned));
@@ -88,7 +86,7 @@ fn mask(path: &str, text: &str, known: &BTreeSet<String>) -> (String, Vec<usize>
         let mut values: Vec<_> = shipped.chain(present.iter().copied()).filter(|value| line.contains(value)).collect();
         // The longest first, so that no part of a value is left over.
         values.sort_by_key(|value| std::cmp::Reverse(value.len()));
-        numbers.extend(values.first().map(|_| number));
+        numbers.extend((!values.is_empty()).then_some(number));
         masked.push_str(&values.iter().fold(line.to_owned(), |line, value| line.replace(value, REDACTED)));
     }
     numbers.sort_unstable();
@@ -99,17 +97,23 @@ fn mask(path: &str, text: &str, known: &BTreeSet<String>) -> (String, Vec<usize>
 /// The text with the body of each private key replaced, line for line, and the lines on which those start.
 fn without_private_keys(text: &str) -> (String, Vec<usize>) {
     let is_base64 = |c: char| c.is_ascii_alphanumeric() || "+/=".contains(c);
-    let (mut masked, mut numbers, mut start) = (String::new(), Vec::new(), None);
+    let mut masked = String::new();
+    let mut numbers = Vec::new();
+    let mut start = None;
     for (line, number) in text.split_inclusive('\n').zip(1..) {
         if credentials::is_private_key(line) {
             start = Some(number);
         }
-        let runs = start.iter().flat_map(|_| line.split(|c| !is_base64(c)));
+        let Some(first) = start else {
+            masked.push_str(line);
+            continue;
+        };
+        let runs = line.split(|c| !is_base64(c));
         let body: Vec<_> = runs.filter(|run| run.len() >= 16 && run.contains(char::is_uppercase)).collect();
-        numbers.extend(start.filter(|_| !body.is_empty()));
+        numbers.extend((!body.is_empty()).then_some(first));
         masked.push_str(&body.iter().fold(line.to_owned(), |line, run| line.replace(run, REDACTED)));
         // Text that only mentions the header has no end line; a key's own headers take up to three lines.
-        if line.contains("-----END ") || (body.is_empty() && start.is_some_and(|start| number > start + 3)) {
+        if line.contains("-----END ") || (body.is_empty() && number > first + 3) {
             start = None;
         }
     }

@@ -1,4 +1,4 @@
-//! What the report says of credentials, and keeping their values out of it. PackageFinding is cautious; hiding is not.
+//! Reporting credentials without their values. Only likely ones are reported, but anything that may be one is hidden.
 
 use std::collections::BTreeSet;
 
@@ -9,22 +9,8 @@ use crate::expert::path::is_key_file;
 use crate::model::text;
 
 const HIDDEN: &str = "[hidden]";
-/// A line with none of these is spared the patterns.
-const WORDS: [&str; 13] = [
-    "key",
-    "token",
-    "secret",
-    "passw",
-    "pwd",
-    "credential",
-    "authorization",
-    "bearer",
-    "cookie",
-    "密钥",
-    "秘钥",
-    "密码",
-    "令牌",
-];
+/// A line that has none of these words is not searched for talk of credentials.
+const WORDS: &str = "key|token|secret|passw|pwd|credential|authorization|bearer|cookie|密钥|秘钥|密码|令牌";
 const NAME: &str = concat!(
     r"[\w.-]*(?:[_-]key|apikey|accesskey|secretkey|token|secret|password|passwd|pwd|credentials?|authorization|cookie)",
     "|密钥|秘钥|密码|令牌",
@@ -35,15 +21,13 @@ const FLAG: &str = r"--[\w-]*(?:key|token|secret|pass\w*)\s|\b(?:bearer|basic)\s
 
 /// An address without its user name, password and query.
 pub fn without_credentials(address: &str) -> String {
-    let (scheme, rest) =
-        address.split_once("://").map_or((String::new(), address), |(s, rest)| (format!("{s}://"), rest));
+    let (scheme, rest) = address.split_at(address.find("://").map_or(0, |at| at + "://".len()));
     let rest = rest.rsplit('@').next().unwrap_or(rest);
-    scheme + rest.split(['?', '#']).next().unwrap_or(rest)
+    format!("{scheme}{}", rest.split(['?', '#']).next().unwrap_or(rest))
 }
-
 fn has_secret_word(line: &str) -> bool {
     let lower = line.to_lowercase();
-    WORDS.iter().any(|word| lower.contains(word))
+    WORDS.split('|').any(|word| lower.contains(word))
 }
 
 /// The names of environment variables that hold credentials.
@@ -54,7 +38,7 @@ fn variables(line: &str) -> impl Iterator<Item = &str> {
         .filter(|word| word.starts_with(char::is_uppercase) && !word.contains(char::is_lowercase))
 }
 
-/// Keys and tokens are many things, so those two count only after a word that makes them credentials.
+/// "Key" and "token" have many meanings, so they count only after a word such as "api" or "your".
 fn mentions_credential(line: &str) -> bool {
     let lower = line.to_lowercase();
     let is_credential = |(at, _): (usize, &str)| {
@@ -70,7 +54,7 @@ fn mentions_credential(line: &str) -> bool {
 pub struct Secrets {
     /// Values that the package is known to ship. They are hidden wherever they appear.
     known: BTreeSet<String>,
-    /// Whatever is followed by a value that may be a secret.
+    /// Matches text such as `token:` or `--password`, after which a secret may follow.
     lead_in: Regex,
     address: Regex,
     opaque: Regex,
@@ -99,8 +83,12 @@ impl Secrets {
     /// What a line says about secrets, without any value. The values are remembered, to be hidden elsewhere too.
     pub fn describe(&mut self, path: &str, line: &str) -> Vec<String> {
         let shipped = credentials::shipped(path, line);
-        let in_key_file = line.split_once('=').filter(|_| is_key_file(path)).map(|(_, value)| value);
-        shipped.iter().map(|(_, value)| *value).chain(in_key_file).for_each(|value| self.remember(value));
+        shipped.iter().for_each(|(_, value)| self.remember(value));
+        if is_key_file(path)
+            && let Some((_, value)) = line.split_once('=')
+        {
+            self.remember(value);
+        }
         let mut names: Vec<_> = shipped.iter().map(|(name, _)| *name).collect();
         names.extend(credentials::is_private_key(line).then_some("a private key"));
         if !names.is_empty() {
@@ -110,16 +98,16 @@ impl Secrets {
             return Vec::new();
         }
         let variables: BTreeSet<_> = variables(line).collect();
-        match variables.is_empty() {
-            false => vec![format!("asks for {}", text::list(variables))],
-            true => Vec::from_iter(mentions_credential(line).then(|| "speaks of a key, token or password".to_owned())),
+        if !variables.is_empty() {
+            return vec![format!("asks for {}", text::list(variables))];
         }
+        Vec::from_iter(mentions_credential(line).then(|| "speaks of a key, token or password".to_owned()))
     }
 
-    /// A line to quote: cut where a secret may start, and without the private parts of addresses or random-looking words.
+    /// A line that is safe to quote. It ends where a secret may start, and hides logins and random-looking words.
     pub fn excerpt(&self, line: &str) -> String {
         let line = line.trim().replace('\n', " ");
-        // Far more than is shown, so that the cut does not split a value and leave half of it to be seen.
+        // This keeps far more than is shown, because a value that was cut in two would not be recognized and hidden.
         let line = &line[..line.floor_char_boundary(2000)];
         let line = self.address.replace_all(line, |found: &Captures| without_credentials(&found[0]));
         let line = match self.lead_in.find(&line) {
@@ -136,7 +124,7 @@ impl Secrets {
     }
 
     pub fn hide_known(&self, message: &str) -> String {
-        // Backwards, so that a value goes before any other with which it starts.
+        // In reverse order, so that `abc123` is hidden before `abc`, which would leave `123` behind.
         self.known.iter().rev().fold(message.to_owned(), |message, value| message.replace(value, HIDDEN))
     }
 }

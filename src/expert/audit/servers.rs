@@ -53,7 +53,7 @@ fn entries(value: &Value) -> Vec<(&str, &Value)> {
     }
 }
 
-/// Only the program and the host: arguments, paths and headers may hold a secret.
+/// Names only the program or the host, because arguments, paths and headers may hold a secret.
 fn describe(name: &str, server: &Value) -> String {
     let program = manifest::text(&server["command"]).split_whitespace().find(|word| !word.contains('='));
     match (program, lines::hosts(manifest::text(&server["url"])).next()) {

@@ -2,15 +2,15 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Map;
+use serde_json::{Map, Value, json};
 
-use super::{Blueprint, LEAD_TURNS, LeadBody, MemberBody, Persona, Phase, RosterRow, lead_id, with_reporting};
+use super::{Blueprint, LEAD_TURNS, Persona, lead_body, lead_id, member_body, with_reporting};
 use crate::error::Result;
-use crate::expert::document::{DEFAULT_TURNS, RuleScope};
+use crate::expert::Package;
+use crate::expert::document::{DEFAULT_TURNS, Rule};
 use crate::expert::files::FileSet;
 use crate::expert::manifest::{ExpertType, GAP, Localized};
 use crate::expert::path;
-use crate::expert::{Package, prompt};
 use crate::model::role::{CustomRole, Role, Tier};
 use crate::model::team::Department;
 use crate::model::{Lang, json, paths, text};
@@ -19,7 +19,7 @@ use crate::views::documents::prose;
 /// The key under which a member's entry holds its [`Provenance`].
 pub const PROVENANCE: &str = "agentTeam";
 
-/// The department that a member was exported from, by which `scaffold --from-expert` makes the same one again.
+/// The department that a member was exported from, so that `scaffold --from-expert` can make the same one again.
 #[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Provenance {
     pub role: String,
@@ -43,13 +43,15 @@ pub fn blueprint(name: &str, lang: Lang, sources: &[SourceDepartment]) -> Result
     let mut files = FileSet::default();
     let mut personas = Vec::new();
     for source in sources {
-        let body = match source.department.is_lead() {
-            true => lead_body(title.get(lang), lang, sources),
-            false => member_body(lang, source.department),
+        let body = if source.department.is_lead() {
+            lead_body(lang, &lead_values(title.get(lang), lang, sources))
+        } else {
+            member_body(lang, &member_values(lang, source.department))
         };
         personas.push(persona(name, lang, source, &body, &mut files)?);
     }
     let size = sources.len();
+    let members = size - 1;
     Ok(Blueprint {
         name: name.to_owned(),
         kind: ExpertType::Team,
@@ -59,10 +61,9 @@ pub fn blueprint(name: &str, lang: Lang, sources: &[SourceDepartment]) -> Result
         profession: title,
         display_description: Localized::new(
             format!(
-                "A lead splits the goal among {} specialists, has their work checked, and reports with evidence.",
-                size - 1
+                "A lead splits the goal among {members} specialists, has their work checked, and reports with evidence."
             ),
-            format!("由主理人拆解目标，交给{}位成员分头执行并独立审核，最后汇总成一份有证据、可验收的结果。", size - 1),
+            format!("由主理人拆解目标，交给{members}位成员分头执行并独立审核，最后汇总成一份有证据、可验收的结果。"),
         ),
         category: Some("10-ProjectQuality".to_owned()),
         tags: [("Project work", "项目协作"), ("Division of work", "分工执行"), ("Independent review", "独立审核")]
@@ -102,7 +103,8 @@ fn names(department: &Department) -> (Localized, Localized) {
 fn persona(team: &str, lang: Lang, source: &SourceDepartment, body: &str, files: &mut FileSet) -> Result<Persona> {
     let department = source.department;
     let (mut name, mut profession) = names(department);
-    let (mut sections, mut skills) = (vec![body.trim_end().to_owned()], Vec::new());
+    let mut sections = vec![body.trim_end().to_owned()];
+    let mut skills = Vec::new();
     if !source.additions.is_empty() {
         sections.push(format!("## {}\n{}", lang.pick("项目补充", "Project additions"), source.additions));
     }
@@ -110,14 +112,10 @@ fn persona(team: &str, lang: Lang, source: &SourceDepartment, body: &str, files:
         let person = package.person(agent)?;
         let heading = format!("## {}{}", lang.pick("专家设定：", "Expert: "), person.title(lang));
         sections.push(format!("{heading}\n{}", package.agent(agent)?.body()));
-        // A package's rules would bind every member, so those of one department's expert stay in its persona.
-        for rule in package.rules() {
-            let rule = rule?;
-            match rule.scope() {
-                RuleScope::Standing => sections.push(prompt::unwrapped(rule.body())),
-                RuleScope::Paths(paths) => sections.push(format!("{paths}: {}", prompt::unwrapped(rule.body()))),
-                RuleScope::Skipped => {}
-            }
+        // Rules in `rules/` would bind every member, so the rules of one department's expert go into its persona.
+        for file in package.rules() {
+            let Some(Rule { paths, text }) = file?.as_rule() else { continue };
+            sections.push(paths.map(|paths| format!("{paths}: {text}")).unwrap_or(text));
         }
         skills.extend(copy_skills(package, agent, files)?);
         for path in copy_resources(package, files)? {
@@ -125,10 +123,11 @@ fn persona(team: &str, lang: Lang, source: &SourceDepartment, body: &str, files:
             sections.push(lang.pick(format!("上文的 {path} 在 {moved}。"), format!("The {path} above is at {moved}.")));
         }
         if source.experts.len() == 1 && !person.profession.is_empty() {
-            (name, profession) = (complete(&person.name), complete(&person.profession));
+            name = in_both_languages(&person.name);
+            profession = in_both_languages(&person.profession);
         }
     }
-    // The user's own "[TODO" is no gap of the package.
+    // A "[TODO" that the user wrote must not count as an unfilled gap of the package.
     let body = sections.join("\n\n").replace(GAP, "[todo");
     let provenance =
         Provenance { role: department.role_id.clone(), language: lang, custom: department.custom_role.clone() };
@@ -146,37 +145,39 @@ fn persona(team: &str, lang: Lang, source: &SourceDepartment, body: &str, files:
     })
 }
 
-fn complete(text: &Localized) -> Localized {
+fn in_both_languages(text: &Localized) -> Localized {
     Localized::new(text.get(Lang::En), text.get(Lang::Zh))
 }
 
-/// Adds a package's skills to `files`, and returns the names under which the agent's preloaded ones lie there.
+/// Adds a package's skills to `files`, and returns the names there of those that the agent preloads.
 fn copy_skills(package: &Package, agent: &str, files: &mut FileSet) -> Result<Vec<String>> {
-    let (wanted, mut preloaded) = (package.agent(agent)?.names("skills"), Vec::new());
+    let wanted = package.agent(agent)?.names("skills");
+    let mut preloaded = Vec::new();
     for skill in package.skills() {
         let skill = skill?;
-        let namesake = files.get(&format!("skills/{}/SKILL.md", skill.name)).map(|file| file.text()).transpose()?;
-        let is_taken = namesake.is_some_and(|other| other.text != skill.document.whole());
+        let same_name = files.get(&format!("skills/{}/SKILL.md", skill.name)).map(|file| file.text()).transpose()?;
+        let is_taken = same_name.is_some_and(|other| other.text != skill.document.whole());
         let name = if is_taken { format!("{}-{}", package.name, skill.name) } else { skill.name.clone() };
         files.copy_folder(&path::join("skills", &name), &package.files, &skill.folder);
-        preloaded.extend(prompt::is_preloaded(&skill, &wanted).then_some(name));
+        preloaded.extend(skill.is_named_in(&wanted).then_some(name));
     }
     Ok(preloaded)
 }
 
-/// Adds the other files that a pinned expert's text may name. It returns those whose place holds another expert's file,
-/// and which lie under the package's name instead.
+/// Adds the other files that a pinned expert's text may refer to. If another expert's file has the same path, the file
+/// goes under the package's name instead, and its path is returned.
 fn copy_resources<'a>(package: &'a Package, files: &mut FileSet) -> Result<Vec<&'a str>> {
-    let mut taken_apart = package.skill_folders();
-    taken_apart.extend(["agents", "rules", "skills"].map(str::to_owned));
-    taken_apart.extend(package.agents.values().map(|agent| agent.file.clone()));
+    let mut handled_elsewhere = package.skill_folders();
+    handled_elsewhere.extend(["agents", "rules", "skills"].map(str::to_owned));
+    handled_elsewhere.extend(package.agents.values().map(|agent| agent.file.clone()));
     let is_resource = |path: &str| {
-        !path.starts_with('.') && !taken_apart.iter().any(|part| part.is_empty() || paths::within_exactly(path, part))
+        !path.starts_with('.')
+            && !handled_elsewhere.iter().any(|part| part.is_empty() || paths::within_exactly(path, part))
     };
     let mut moved = Vec::new();
     for (path, file) in package.files.0.iter().filter(|(path, _)| is_resource(path)) {
         let place = match files.get(path) {
-            // Its licence is not that of the exported team.
+            // At the top, it would be taken for the licence of the exported team.
             _ if path.to_lowercase().starts_with("license") => format!("license/{}/{path}", package.name),
             Some(other) if other.bytes()? != file.bytes()? => {
                 moved.push(path.as_str());
@@ -189,8 +190,9 @@ fn copy_resources<'a>(package: &'a Package, files: &mut FileSet) -> Result<Vec<&
     Ok(moved)
 }
 
-fn member_body(lang: Lang, department: &Department) -> String {
-    let (role, (name, profession)) = (prose(lang, department), names(department));
+fn member_values(lang: Lang, department: &Department) -> Value {
+    let role = prose(lang, department);
+    let (name, profession) = names(department);
     let work = match department.tier() {
         Tier::Audit => lang.pick(
             "亲自验证到用户最终所见，覆盖验收标准和每条失败路径；不修复，不放行。",
@@ -199,15 +201,13 @@ fn member_body(lang: Lang, department: &Department) -> String {
         ),
         _ => lang.pick("在职责之内完成工作，并做自检。", "Do the work, within your duty, and check it yourself."),
     };
-    let boundary = format!("{}{}", lang.pick("不负责：", "Not your duty: "), role.boundary);
-    let confirms =
-        format!("{}{}", lang.pick("经主理人请用户确认：", "The user confirms, through the lead: "), role.confirms);
-    MemberBody {
-        profession: profession.get(lang),
-        name: name.get(lang),
-        introduction: &format!("{}{}", lang.pick("你负责：", "Your duty: "), role.duty),
-        abilities: role.duty.split([';', '；']).map(str::trim).filter(|part| !part.is_empty()).collect(),
-        steps: vec![
+    let abilities = role.duty.split([';', '；']).map(str::trim).filter(|part| !part.is_empty());
+    json!({
+        "profession": profession.get(lang),
+        "name": name.get(lang),
+        "introduction": format!("{}{}", lang.pick("你负责：", "Your duty: "), role.duty),
+        "abilities": Vec::from_iter(abilities),
+        "steps": [
             lang.pick(
                 "读清任务和验收标准；缺了就退回主理人。",
                 "Read the task and its acceptance criteria; without them, hand it back.",
@@ -215,14 +215,16 @@ fn member_body(lang: Lang, department: &Department) -> String {
             work,
             lang.pick("写明产出、已验证项和未验证项。", "State what you made, what you verified and what you did not."),
         ],
-        inputs: &role.inputs,
-        outputs: &role.outputs,
-        limits: vec![&boundary, &confirms],
-    }
-    .render(lang)
+        "inputs": role.inputs,
+        "outputs": role.outputs,
+        "limits": [
+            format!("{}{}", lang.pick("不负责：", "Not your duty: "), role.boundary),
+            format!("{}{}", lang.pick("经主理人请用户确认：", "The user confirms, through the lead: "), role.confirms),
+        ],
+    })
 }
 
-fn lead_body(team: &str, lang: Lang, sources: &[SourceDepartment]) -> String {
+fn lead_values(team: &str, lang: Lang, sources: &[SourceDepartment]) -> Value {
     let role = prose(lang, sources[0].department);
     let members = || sources[1..].iter().map(|source| source.department);
     let row = |department: &Department| {
@@ -230,10 +232,11 @@ fn lead_body(team: &str, lang: Lang, sources: &[SourceDepartment]) -> String {
         let cell = |text: &str| text::markdown(&text::from_markdown(text)).into_owned();
         let wanted = if department.custom_role.is_some() { &role.duty } else { &role.outputs };
         let questions = format!("{}{}", lang.pick("需要：", "A request for: "), cell(wanted));
-        RosterRow { id: department.role_id.clone(), strengths: cell(&role.duty), questions }
+        json!({"id": department.role_id, "strengths": cell(&role.duty), "questions": questions})
     };
     let ids = |tier| text::list(members().filter(|entry| entry.tier() == tier).map(|entry| &entry.role_id));
-    let (doers, checkers) = (ids(Tier::Execution), ids(Tier::Audit));
+    let doers = ids(Tier::Execution);
+    let checkers = ids(Tier::Audit);
     let phases = [
         lang.pick(
             ("执行", format!("按职责把任务连同验收标准交给 {doers}。有先后依赖的依次进行，其余同时开始。")),
@@ -244,15 +247,14 @@ fn lead_body(team: &str, lang: Lang, sources: &[SourceDepartment]) -> String {
             ("Independent review", format!("Give the whole output to {checkers}. What fails is redone.")),
         ),
     ];
-    LeadBody {
-        team,
-        introduction: &lang.pick(
+    json!({
+        "team": team,
+        "introduction": lang.pick(
             format!("你负责：{}\n不负责：{}\n须请用户确认：{}", role.duty, role.boundary, role.confirms),
             format!("Your duty: {}\nNot your duty: {}\nThe user confirms: {}", role.duty, role.boundary, role.confirms),
         ),
-        members: members().map(row).collect(),
-        trigger: lang.pick("用户要一份完整的成果。", "the user wants a finished result."),
-        phases: phases.into_iter().map(|(title, text)| Phase { title: title.to_owned(), text }).collect(),
-    }
-    .render(lang)
+        "members": Vec::from_iter(members().map(row)),
+        "trigger": lang.pick("用户要一份完整的成果。", "the user wants a finished result."),
+        "phases": phases.map(|(title, text)| json!({"title": title, "text": text})),
+    })
 }

@@ -17,7 +17,7 @@ const HOMES: [&str; 6] = ["", ".claude", ".codebuddy", ".workbuddy", ".agents", 
 pub struct Imported {
     /// By Agent ID.
     pub agents: BTreeMap<String, MarkdownFile>,
-    /// Skills and rules, where the package will have them.
+    /// Skills and rules, at the paths that they will have in the package.
     pub files: FileSet,
     pub manifest: Option<Manifest>,
 }
@@ -26,13 +26,13 @@ pub fn read(project: &Path) -> Result<Imported> {
     if !project.is_dir() {
         return Err(Error::new(Code::NotFound, format!("--from {} is not a folder", project.display())));
     }
-    let part = |folder: &str| match project.join(folder) {
-        path if path.is_dir() => {
-            let files =
-                FileSet::read_part(&path, project).map_err(|finding| Error::from(finding).at(path.display()))?;
-            Ok(files.only(|path| path::is_shareable(path) && !path::is_key_file(path)))
+    let part = |folder: &str| -> Result<FileSet> {
+        let path = project.join(folder);
+        if !path.is_dir() {
+            return Ok(FileSet::default());
         }
-        _ => Ok::<_, Error>(FileSet::default()),
+        let files = FileSet::read_part(&path, project).map_err(|finding| Error::from(finding).at(path.display()))?;
+        Ok(files.only(|path| path::is_shareable(path) && !path::is_key_file(path)))
     };
     let mut imported = Imported { manifest: Manifest::from_folder(project)?, ..Imported::default() };
     for home in HOMES {
@@ -57,10 +57,9 @@ pub fn read(project: &Path) -> Result<Imported> {
     }
     imported.files.copy_folder("rules", &part("rules")?.only(|path| stem(path).is_some()), "");
     if imported.agents.is_empty() && !imported.files.has_folder("skills") {
-        let message = format!(
-            "{} has no agents/*.md and no skills/*/{SKILL_FILE}, nor has a host's folder in it",
-            project.display()
-        );
+        let project = project.display();
+        let message =
+            format!("{project} has no agents/*.md and no skills/*/{SKILL_FILE}, nor has a host's folder in it");
         return Err(Error::new(Code::NotFound, message).hint("leave out --from to start from nothing"));
     }
     Ok(imported)

@@ -5,7 +5,7 @@ mod import;
 pub mod starter;
 
 use minijinja::value::Serde;
-use serde::Serialize;
+use serde::Serializer;
 use serde_json::{Map, Value, json};
 
 use super::files::FileSet;
@@ -13,7 +13,7 @@ use super::manifest::{ExpertType, Localized, PLACES};
 use super::package::{SETTINGS, skills_at};
 use crate::model::{Lang, endings, json};
 
-/// The turns that a lead needs to see a whole workflow through.
+/// How many turns a lead needs to run a whole workflow.
 const LEAD_TURNS: u32 = 150;
 
 /// A package that is about to be written.
@@ -46,34 +46,6 @@ pub struct Persona {
     pub extra: Map<String, Value>,
 }
 
-/// The manifest, with its keys in the order in which an author looks for them.
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Written<'a> {
-    name: &'a str,
-    version: &'a str,
-    description: &'a str,
-    expert_type: ExpertType,
-    agent_name: &'a str,
-    agents: Vec<String>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    skills: Vec<String>,
-    display_name: &'a Localized,
-    profession: &'a Localized,
-    display_description: &'a Localized,
-    avatar: &'a str,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    category_id: Option<&'a str>,
-    default_init_prompt: &'a Localized,
-    plugin: &'a str,
-    tags: &'a [Localized],
-    quick_prompts: &'a [Localized],
-    #[serde(skip_serializing_if = "Option::is_none")]
-    team_info: Option<Value>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    members: Vec<Value>,
-}
-
 impl Blueprint {
     pub fn build(&self) -> FileSet {
         let mut files = self.files.clone();
@@ -89,50 +61,53 @@ impl Blueprint {
         files
     }
 
-    fn manifest(&self) -> String {
-        let (entry, is_team) = (&self.personas[0].id, self.kind == ExpertType::Team);
+    /// The keys are in the order in which an author looks for them. Those without a value are left out.
+    fn manifest(&self) -> Vec<u8> {
+        let entry = &self.personas[0].id;
+        let is_team = self.kind == ExpertType::Team;
+        let agents = self.personas.iter().map(|persona| format!("./agents/{}.md", persona.id));
         let others: Vec<_> = self.personas[1..].iter().map(|persona| &persona.id).collect();
-        let members = self.personas.iter().filter(|_| is_team).map(|persona| persona.member(persona.id == *entry));
-        let written = Written {
-            name: &self.name,
-            version: "1.0.0",
-            description: &self.description,
-            expert_type: self.kind,
-            agent_name: entry,
-            agents: self.personas.iter().map(|persona| format!("./agents/{}.md", persona.id)).collect(),
-            skills: skills_at(&self.files, "skills").iter().map(|folder| format!("./{folder}")).collect(),
-            display_name: &self.display_name,
-            profession: &self.profession,
-            display_description: &self.display_description,
-            avatar: if is_team { "avatars/team.png" } else { "avatars/expert.png" },
-            category_id: self.category.as_deref(),
-            default_init_prompt: &self.quick_prompts[0],
-            plugin: &self.name,
-            tags: &self.tags,
-            quick_prompts: &self.quick_prompts,
-            team_info: is_team.then(|| json!({"leadAgent": entry, "memberAgents": others})),
-            members: members.collect(),
-        };
-        serde_json::to_string_pretty(&written).expect("a manifest has string keys only") + "\n"
+        let members = self.personas.iter().map(|persona| persona.member(persona.id == *entry));
+        let keys = [
+            ("name", json!(self.name)),
+            ("version", json!("1.0.0")),
+            ("description", json!(self.description)),
+            ("expertType", json!(self.kind)),
+            ("agentName", json!(entry)),
+            ("agents", agents.collect()),
+            ("skills", skills_at(&self.files, "skills").iter().map(|folder| format!("./{folder}")).collect()),
+            ("displayName", json!(self.display_name)),
+            ("profession", json!(self.profession)),
+            ("displayDescription", json!(self.display_description)),
+            ("avatar", json!(if is_team { "avatars/team.png" } else { "avatars/expert.png" })),
+            ("categoryId", json!(self.category)),
+            ("defaultInitPrompt", json!(self.quick_prompts[0])),
+            ("plugin", json!(self.name)),
+            ("tags", json!(self.tags)),
+            ("quickPrompts", json!(self.quick_prompts)),
+            ("teamInfo", if is_team { json!({"leadAgent": entry, "memberAgents": others}) } else { Value::Null }),
+            ("members", if is_team { members.collect() } else { Value::Null }),
+        ];
+        let filled = keys.into_iter().filter(|(_, value)| !value.is_null() && *value != json!([]));
+        let mut writer = serde_json::Serializer::pretty(Vec::new());
+        writer.collect_map(filled).expect("a manifest has string keys only");
+        [writer.into_inner(), b"\n".into()].concat()
     }
 
     fn readme(&self) -> String {
-        let (lang, name) = (self.lang, &self.name);
-        let people = self.personas.iter().map(|persona| format!("- `agents/{}.md`\n", persona.id)).collect::<String>();
-        format!(
-            "# {name}\n\n{}\n\n{people}\n{}\n\n```sh\nagent-team expert validate .\nagent-team expert avatars .\n```\n",
-            self.display_description.get(lang),
-            lang.pick(
-                "在本目录检查这个专家包，并取得头像提示词：",
-                "In this folder, check the package and get prompts for its avatars:"
-            ),
-        )
+        let people: String = self.personas.iter().map(|persona| format!("- `agents/{}.md`\n", persona.id)).collect();
+        let advice = self.lang.pick(
+            "在本目录检查这个专家包，并取得头像提示词：",
+            "In this folder, check the package and get prompts for its avatars:",
+        );
+        let commands = "```sh\nagent-team expert validate .\nagent-team expert avatars .\n```";
+        format!("# {}\n\n{}\n\n{people}\n{advice}\n\n{commands}\n", self.name, self.display_description.get(self.lang))
     }
 }
 
 impl Persona {
     fn member(&self, is_lead: bool) -> Value {
-        // The format's table calls the key `name`, its template `displayName`; readers of either are served.
+        // WorkBuddy's reference calls the key `name` and its template calls it `displayName`, so both are written.
         let mut member = json!({
             "id": self.id,
             "name": self.name,
@@ -146,7 +121,7 @@ impl Persona {
     }
 
     fn document(&self) -> String {
-        // A JSON string is a YAML string.
+        // A JSON string is valid YAML too.
         let quoted = |text: &str| json!(text).to_string();
         let both = |text: &Localized| format!("\n  en: {}\n  zh: {}", quoted(&text.en), quoted(&text.zh));
         let skills = if self.skills.is_empty() { String::new() } else { format!("skills: {}\n", json!(self.skills)) };
@@ -162,59 +137,22 @@ impl Persona {
     }
 }
 
-/// What a persona's body says, part by part.
-#[derive(Serialize)]
-struct MemberBody<'a> {
-    profession: &'a str,
-    name: &'a str,
-    introduction: &'a str,
-    abilities: Vec<&'a str>,
-    steps: Vec<&'a str>,
-    inputs: &'a str,
-    outputs: &'a str,
-    limits: Vec<&'a str>,
+/// The body of a member's persona. The template marks a gap for each value that is not given.
+fn member_body(lang: Lang, values: &Value) -> String {
+    render(lang.pick(include_str!("zh/member.md"), include_str!("en/member.md")), values)
 }
 
-#[derive(Serialize)]
-struct LeadBody<'a> {
-    team: &'a str,
-    introduction: &'a str,
-    members: Vec<RosterRow>,
-    trigger: &'a str,
-    phases: Vec<Phase>,
+/// As [`member_body`], for a team's lead.
+fn lead_body(lang: Lang, values: &Value) -> String {
+    render(lang.pick(include_str!("zh/lead.md"), include_str!("en/lead.md")), values)
 }
 
-#[derive(Serialize)]
-struct RosterRow {
-    id: String,
-    strengths: String,
-    questions: String,
-}
-
-#[derive(Serialize)]
-struct Phase {
-    title: String,
-    text: String,
-}
-
-impl MemberBody<'_> {
-    fn render(&self, lang: Lang) -> String {
-        render(lang.pick(include_str!("zh/member.md"), include_str!("en/member.md")), self)
-    }
-}
-
-impl LeadBody<'_> {
-    fn render(&self, lang: Lang) -> String {
-        render(lang.pick(include_str!("zh/lead.md"), include_str!("en/lead.md")), self)
-    }
-}
-
-fn render(template: &str, values: &impl Serialize) -> String {
+fn render(template: &str, values: &Value) -> String {
     let rendered = crate::views::documents::engine().render_str(&endings::with_lf(template), Serde(values));
     rendered.expect("the compiled-in templates are valid")
 }
 
-/// A member's body, ending in the duty to report unless it already states that.
+/// Adds the duty to report to the lead to a member's body, unless the body states it already.
 fn with_reporting(body: &str, lang: Lang) -> String {
     let duty = lang.pick(
         "## 回传\n做完后用 SendMessage 把完整结果交给主理人，不直接联系其他成员。",

@@ -21,12 +21,8 @@ pub fn check(package: &Package, findings: &mut Findings) {
         }
         let name = agent.text("name");
         findings.require(name.is_empty() || name == id, "AGT-02", file, format_args!("name is {name:?}, not {id:?}"));
-        findings.require(
-            agent.line_of("tools").is_none(),
-            "AGT-03",
-            file,
-            "the front matter has tools, which is ignored",
-        );
+        let has_tools = agent.line_of("tools").is_some();
+        findings.require(!has_tools, "AGT-03", file, "the front matter has tools, which is ignored");
         let keys = ["name", "description", "displayName", "profession", "maxTurns"];
         let missing = text::list(keys.into_iter().filter(|key| agent.header[key].is_null() || agent.header[key] == ""));
         findings.require(missing.is_empty(), "AGT-04", file, format_args!("the front matter lacks {missing}"));

@@ -5,21 +5,16 @@ use imagesize::ImageType;
 use crate::expert::Package;
 use crate::expert::files::File;
 use crate::expert::finding::Findings;
-use crate::expert::manifest::{CATEGORIES, ExpertType, Localized, items};
+use crate::expert::manifest::{CATEGORIES, ExpertType, Localized, Manifest, items};
 use crate::expert::path;
 
 const AVATAR_BYTES: u64 = 512_000;
 
 pub fn check(package: &Package, findings: &mut Findings) {
-    let manifest = &package.manifest;
-    let (json, file) = (&manifest.json, manifest.file);
+    let manifest @ Manifest { json, file, .. } = &package.manifest;
     for key in ["displayName", "profession", "displayDescription", "defaultInitPrompt"] {
-        findings.require(
-            Localized::is_complete(&json[key]),
-            "DSP-01",
-            file,
-            format_args!("{key} needs both en and zh"),
-        );
+        let is_complete = Localized::is_complete(&json[key]);
+        findings.require(is_complete, "DSP-01", file, format_args!("{key} needs both en and zh"));
     }
     let length = manifest.localized("displayDescription").zh.chars().count();
     let fits = length == 0 || (40..=50).contains(&length);
@@ -32,7 +27,8 @@ pub fn check(package: &Package, findings: &mut Findings) {
             findings.require(Localized::is_complete(entry), "DSP-05", file, fault);
         }
     }
-    let (opening, first) = (manifest.localized("defaultInitPrompt"), Localized::read(&json["quickPrompts"][0]));
+    let opening = manifest.localized("defaultInitPrompt");
+    let first = Localized::read(&json["quickPrompts"][0]);
     let agree = opening.is_empty() || first.is_empty() || opening == first;
     findings.require(agree, "DSP-06", file, "defaultInitPrompt differs from quickPrompts[0]");
     let category = &json["categoryId"];
@@ -41,7 +37,8 @@ pub fn check(package: &Package, findings: &mut Findings) {
     findings.require(!category.is_null(), "DSP-08", file, "categoryId is missing");
     findings.require(!manifest.text("avatar").is_empty(), "DSP-08", file, "avatar is missing");
     if package.kind == ExpertType::Team {
-        let (name, profession) = (manifest.localized("displayName"), manifest.localized("profession"));
+        let name = manifest.localized("displayName");
+        let profession = manifest.localized("profession");
         findings.require(name.zh == profession.zh, "DSP-09", file, "profession.zh differs from displayName.zh");
         findings.require(name.en == profession.en, "DSP-10", file, "profession.en differs from displayName.en");
     }
@@ -54,7 +51,7 @@ pub fn check(package: &Package, findings: &mut Findings) {
 }
 
 fn avatar(path: &str, image: &File, findings: &mut Findings) {
-    // By its bytes: a JPEG is often named `.png`.
+    // The format is told by the bytes, because a JPEG is often named `.png`.
     let size = image.open().ok().and_then(|mut stream| {
         let kind = imagesize::reader_type(&mut stream).ok()?;
         matches!(kind, ImageType::Png | ImageType::Jpeg).then(|| kind.reader_size(&mut stream).ok())?

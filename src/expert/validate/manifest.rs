@@ -9,7 +9,7 @@ use crate::expert::package::{SKILL_FILE, skills_at};
 use crate::expert::path;
 
 pub fn check(package: &Package, findings: &mut Findings) {
-    let (manifest, files, name) = (&package.manifest, &package.files, &package.name);
+    let Package { manifest, files, name, .. } = package;
     let file = manifest.file;
     findings.require(is_slug(name), "MAN-02", file, format_args!("the name is {name:?}"));
     let version = &manifest.json["version"];
@@ -18,12 +18,8 @@ pub fn check(package: &Package, findings: &mut Findings) {
     let is_number = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit());
     let numbers: Vec<_> = manifest.text("version").split('.').collect();
     let has_form = numbers.len() == 3 && numbers.into_iter().all(is_number);
-    findings.require(
-        has_form || version.is_null() || version == "",
-        "MAN-04",
-        file,
-        format_args!("version is {version}"),
-    );
+    let is_absent = version.is_null() || version == "";
+    findings.require(has_form || is_absent, "MAN-04", file, format_args!("version is {version}"));
     types(manifest, findings);
 
     let agent_name = manifest.text("agentName");
@@ -41,9 +37,8 @@ pub fn check(package: &Package, findings: &mut Findings) {
     }
     match &manifest.json["plugin"] {
         Value::Null => findings.add("MAN-13", file, "plugin is missing"),
-        plugin => {
-            findings.require(plugin == name, "MAN-12", file, format_args!("plugin is {plugin}, but name is {name:?}"))
-        }
+        plugin if plugin != name => findings.add("MAN-12", file, format!("plugin is {plugin}, but name is {name:?}")),
+        _ => {}
     }
 }
 

@@ -9,7 +9,7 @@ use super::Package;
 use super::finding::{Findings, PackageFinding, RULES, Severity};
 use super::manifest::{ExpertType, GAP, PLACES};
 
-/// Every finding, the gravest first and then in the order of the rules.
+/// Every finding, the most severe first and then in the order of the rules.
 pub fn check(package: &Package) -> Vec<PackageFinding> {
     let mut findings = Findings::default();
     layout(package, &mut findings);
@@ -41,7 +41,7 @@ pub fn gaps(package: &Package) -> Vec<String> {
 }
 
 fn layout(package: &Package, findings: &mut Findings) {
-    let (files, manifest) = (&package.files, &package.manifest);
+    let Package { files, manifest, .. } = package;
     findings.require(manifest.file == PLACES[0], "PKG-02", manifest.file, "the manifest is only in .workbuddy-plugin/");
     for folder in ["hooks", "commands"].into_iter().filter(|folder| files.has_folder(folder)) {
         findings.add("PKG-04", &format!("{folder}/"), format!("the package has {folder}"));

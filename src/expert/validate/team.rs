@@ -12,12 +12,18 @@ const STOCK_NAMES: [&str; 8] = ["张三", "李四", "王五", "赵六", "小明"
 const BARE_TITLES: [&str; 3] = ["团长", "主理人", "team lead"];
 
 pub fn check(package: &Package, findings: &mut Findings) {
-    let (manifest, lead) = (&package.manifest, package.entry.as_str());
-    let (file, members) = (manifest.file, manifest.member_agents());
+    let Package { manifest, entry: lead, .. } = package;
+    let file = manifest.file;
+    let members = manifest.member_agents();
     findings.require(!manifest.lead_agent().is_empty(), "TEAM-01", file, "teamInfo.leadAgent is missing");
     let is_listed = !members.is_empty() && manifest.json["teamInfo"]["memberAgents"].is_array();
     findings.require(is_listed, "TEAM-01", file, "teamInfo.memberAgents is missing, empty or not a list");
-    findings.require(!members.contains(&lead), "TEAM-02", file, format_args!("memberAgents holds the lead, {lead}"));
+    findings.require(
+        !members.contains(&lead.as_str()),
+        "TEAM-02",
+        file,
+        format_args!("memberAgents holds the lead, {lead}"),
+    );
     let has_lead = manifest.members().iter().any(|member| member["role"] == "lead");
     findings.require(has_lead, "TEAM-03", file, "no entry of members has the role lead");
     settings(package, findings);
@@ -35,7 +41,7 @@ pub fn check(package: &Package, findings: &mut Findings) {
 }
 
 fn settings(package: &Package, findings: &mut Findings) {
-    let (manifest, lead) = (&package.manifest, package.entry.as_str());
+    let Package { manifest, entry: lead, .. } = package;
     match package.files.get(SETTINGS).map(|file| manifest::parse_object(&file.text()?.text)) {
         None if package.files.has(MISSPELT_SETTINGS) => {
             findings.add("TEAM-04", SETTINGS, format!("it is misspelt as {MISSPELT_SETTINGS}"))
@@ -53,9 +59,9 @@ fn settings(package: &Package, findings: &mut Findings) {
 }
 
 fn roster(package: &Package, findings: &mut Findings) {
-    let (manifest, lead) = (&package.manifest, package.entry.as_str());
+    let Package { manifest, entry: lead, .. } = package;
     let members = manifest.member_agents();
-    let expected = members.iter().filter(|id| **id != lead).map(|id| (*id, "member")).chain([(lead, "lead")]);
+    let expected = members.iter().filter(|id| **id != lead).map(|id| (*id, "member")).chain([(lead.as_str(), "lead")]);
     for (id, role) in expected {
         let entries: Vec<_> = manifest.members().iter().filter(|member| text(&member["id"]) == id).collect();
         let is_sound = matches!(entries[..], [entry] if entry["role"] == role);

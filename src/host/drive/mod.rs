@@ -1,6 +1,5 @@
 //! Creating, waking and archiving real sessions. No flag here skips a host's permissions.
 
-mod app_server;
 mod codex;
 mod print_mode;
 mod process;
@@ -25,7 +24,7 @@ pub struct Driver<'a> {
 
 #[derive(Debug)]
 pub struct NewSession {
-    /// An earlier attempt got as far as creating it, so no other may take its place.
+    /// Whether an earlier attempt created the session already, in which case no new one may be started.
     pub is_on_record: bool,
     pub name: String,
     /// The first message.
@@ -45,7 +44,7 @@ pub enum LaunchStage {
     Onboarded,
 }
 
-/// Takes each step with the session's id. An error ends the host.
+/// Called with each stage and the session's id. If it fails, the host is stopped.
 pub type OnStage<'a> = &'a mut dyn FnMut(LaunchStage, &str) -> Result<()>;
 
 #[derive(Debug)]
@@ -69,17 +68,14 @@ words! {
 /// What one line of a host's output says about a turn.
 #[derive(Debug, PartialEq, Eq)]
 enum TurnEvent {
-    Opened {
-        thread: String,
-    },
+    /// The session with this id is open.
+    Opened(String),
     /// The message is in the session.
     Received,
-    Finished {
-        reply: String,
-    },
-    Failed {
-        cause: String,
-    },
+    /// The turn ended with this reply.
+    Finished(String),
+    /// The turn failed for this cause.
+    Failed(String),
 }
 
 /// How long a woken session is watched for an early failure, such as a spent quota, before it is left to work.
@@ -116,7 +112,7 @@ impl Driver<'_> {
         Ok(Some(format!("host={} thread_id={thread} archived=true", self.host)))
     }
 
-    /// `text` as a host's standard input, which no other user sees and no length limits.
+    /// A file with `text`, for a host's standard input. Unlike an argument, it is private and may be of any length.
     fn input(self, text: &str, file: Option<File>) -> Result<File> {
         let filled = file.map_or_else(tempfile::tempfile, Ok).and_then(|mut file| {
             file.set_len(0)?;
@@ -137,7 +133,8 @@ impl Driver<'_> {
         thread: &str,
         read: fn(&serde_json::Value) -> Option<TurnEvent>,
     ) -> Result<Result<WakeResult>> {
-        let (mut opened, mut received) = (false, false);
+        let mut opened = false;
+        let mut received = false;
         let failure = loop {
             let line = match process.next_line()? {
                 process::HostOutput::Json(line) => line,
@@ -149,21 +146,21 @@ impl Driver<'_> {
                 process::HostOutput::End => break process.ended_early(),
             };
             match read(&line) {
-                Some(TurnEvent::Opened { thread: other }) if other != thread => {
+                Some(TurnEvent::Opened(other)) if other != thread => {
                     return Err(self.failure(format_args!("it opened the session {other} instead of {thread}")));
                 }
-                Some(TurnEvent::Opened { .. }) => opened = true,
+                Some(TurnEvent::Opened(_)) => opened = true,
                 Some(TurnEvent::Received) if !received => {
                     received = true;
                     process.wait_at_most(WATCH_TIME);
                 }
-                Some(TurnEvent::Finished { .. }) => {
-                    // If it lingers, it is for work that the session left running in the background.
+                Some(TurnEvent::Finished(_)) => {
+                    // If the host does not exit, that is because the session left work running in the background.
                     process.finish();
                     process.leave_running();
                     return Ok(Ok(WakeResult::Answered));
                 }
-                Some(TurnEvent::Failed { cause }) => break self.failure(cause),
+                Some(TurnEvent::Failed(cause)) => break self.failure(cause),
                 _ => {}
             }
         };

@@ -12,7 +12,7 @@ use crate::model::host::Host;
 const PRINT: [&str; 4] = ["-p", "--output-format", "stream-json", "--verbose"];
 
 pub fn launch(driver: Driver, session: &NewSession, earlier: Option<&str>, report: OnStage) -> Result<FirstTurn> {
-    // We choose the id, and every attempt uses the same one: there can never be two sessions.
+    // We choose the id, and every attempt uses the same one, so a retry cannot make a second session.
     let thread = earlier.map_or_else(|| uuid::Uuid::new_v4().to_string(), str::to_owned);
     report(LaunchStage::Planned, &thread)?;
     if earlier.is_some()
@@ -48,13 +48,13 @@ fn first_turn(
             HostOutput::End => break Err(process.ended_early()),
         };
         match event(&line) {
-            Some(TurnEvent::Opened { thread: named }) => {
+            Some(TurnEvent::Opened(named)) => {
                 opened = true;
                 report(LaunchStage::Created, &named)?;
             }
             Some(TurnEvent::Received) => report(LaunchStage::Onboarded, thread)?,
-            Some(TurnEvent::Finished { reply }) => break Ok(reply),
-            Some(TurnEvent::Failed { cause }) => break Err(driver.failure(cause)),
+            Some(TurnEvent::Finished(reply)) => break Ok(reply),
+            Some(TurnEvent::Failed(cause)) => break Err(driver.failure(cause)),
             None => {}
         }
     };
@@ -71,13 +71,13 @@ pub fn wake(driver: Driver, thread: &str, input: File) -> Result<WakeResult> {
 /// CodeBuddy exits 0 after a failure, so only these lines tell how a turn went.
 fn event(line: &Value) -> Option<TurnEvent> {
     match line["type"].as_str()? {
-        "system" if line["subtype"] == "init" => Some(TurnEvent::Opened { thread: text_of(&line["session_id"]) }),
+        "system" if line["subtype"] == "init" => Some(TurnEvent::Opened(text_of(&line["session_id"]))),
         "assistant" => Some(TurnEvent::Received),
-        "result" if line["is_error"] == false => Some(TurnEvent::Finished { reply: text_of(&line["result"]) }),
+        "result" if line["is_error"] == false => Some(TurnEvent::Finished(text_of(&line["result"]))),
         "result" | "error" => {
             let causes = [&line["errors"][0], &line["error"], &line["result"], &line["subtype"]];
             let cause = causes.into_iter().find_map(Value::as_str).unwrap_or("the turn failed");
-            Some(TurnEvent::Failed { cause: cause.to_owned() })
+            Some(TurnEvent::Failed(cause.to_owned()))
         }
         _ => None,
     }

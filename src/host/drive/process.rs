@@ -1,4 +1,4 @@
-//! The one door to a host's program. No shell is involved, and nothing is left running by accident.
+//! Running a host's program. No shell is involved, and the program is stopped unless it is left running on purpose.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
@@ -15,7 +15,7 @@ use crate::error::{Error, Result};
 use crate::model::host::Host;
 use crate::model::text;
 
-/// What a host that was started from another's shell would take for its own identity, beside the session id.
+/// Variables of the calling session, besides its id. A host that inherited them would take them for its own identity.
 const OUTER_VARIABLES: [&str; 6] = [
     env::ACTOR_VARIABLE,
     "CLAUDECODE",
@@ -25,7 +25,7 @@ const OUTER_VARIABLES: [&str; 6] = [
     "CODEX_SESSION_ID",
 ];
 
-/// How long a host has to save its session and leave, before it is made to.
+/// How long a host has to save its session and exit before it is stopped.
 const GRACE: Duration = Duration::from_secs(10);
 /// A longer line is a tool's output, never one of the events that we wait for.
 const LINE_LIMIT: u64 = 8 << 20;
@@ -54,7 +54,7 @@ impl<'a> Process<'a> {
         Self::spawn(driver, &mut command(driver, arguments, input.into()))
     }
 
-    /// As [`Self::start`], out of reach of the signals that end the caller's shell command.
+    /// As [`Self::start`], in a process group of its own, which signals to the caller's shell command do not reach.
     pub fn start_detached(driver: Driver<'a>, arguments: &[&str], input: File) -> Result<Self> {
         let mut command = command(driver, arguments, input.into());
         #[cfg(unix)]
@@ -64,16 +64,17 @@ impl<'a> Process<'a> {
 
     fn spawn(driver: Driver<'a>, command: &mut Command) -> Result<Self> {
         let scratch = || {
-            let file = tempfile::NamedTempFile::new()?;
-            Ok((file.reopen()?, file.into_file()))
+            let ends = tempfile::NamedTempFile::new().and_then(|file| Ok((file.reopen()?, file.into_file())));
+            ends.map_err(|error| driver.failure(format_args!("cannot keep its output: {error}")))
         };
-        let cannot_keep = |error: io::Error| driver.failure(format_args!("cannot keep its output: {error}"));
-        let ((output, stdout), (errors, stderr)) = (scratch().map_err(cannot_keep)?, scratch().map_err(cannot_keep)?);
+        let (output, stdout) = scratch()?;
+        let (errors, stderr) = scratch()?;
         let child = command.stdout(stdout).stderr(stderr).spawn().map_err(|error| match error.kind() {
             io::ErrorKind::NotFound => driver.failure("there is no such program on PATH"),
             _ => driver.failure(format_args!("cannot start it: {error}")),
         })?;
-        let (output, deadline) = (BufReader::new(output), Instant::now() + driver.timeout);
+        let output = BufReader::new(output);
+        let deadline = Instant::now() + driver.timeout;
         Ok(Self { driver, child, output, errors, line: Vec::new(), deadline, left_running: false })
     }
 
@@ -132,7 +133,7 @@ impl<'a> Process<'a> {
         self.driver.failure(format_args!("it had not answered after {} s (--timeout)", self.driver.timeout.as_secs()))
     }
 
-    /// The failure of a program that exited without an answer, in its own last words.
+    /// The error for a program that exited without an answer. It quotes the last line of its standard error.
     pub fn ended_early(&mut self) -> Error {
         let mut last = Vec::new();
         // The seek fails on a short file, which is then read whole.
@@ -182,7 +183,7 @@ impl Drop for Process<'_> {
     }
 }
 
-/// The time between two looks grows with the wait, so a prompt answer is seen at once and a long turn costs little.
+/// The time between two polls grows with the wait, so a prompt answer is seen at once and a long turn costs little.
 fn pause(waiting_since: Instant) {
     std::thread::sleep((waiting_since.elapsed() / 4).clamp(Duration::from_millis(1), Duration::from_millis(10)));
 }

@@ -26,7 +26,7 @@ const DIALECT: ParseOptions = ParseOptions {
     allow_extended_string_escapes: false,
 };
 
-/// The tree's editor sees no lines in a file that ends them in CR alone, so it gets LF in their place.
+/// The parser sees no lines in a file that ends them in CR alone, so such a file is edited with LF and converted back.
 pub fn with_line_feeds(text: &str, edit: impl FnOnce(&str) -> Result<String>) -> Result<String> {
     if text.contains('\n') { edit(text) } else { Ok(endings::like(text, &edit(&endings::with_lf(text))?)) }
 }
@@ -138,15 +138,14 @@ fn add_property(root: &CstRootNode, object: &CstObject, name: &str, value: CstIn
     })
 }
 
-/// The text with `item` last in a container that the user wrote on one line, which the tree's editor would spread out.
+/// Appends `item` to an object or list that the user wrote on one line. The library would spread it over several.
 fn add_in_line(root: &CstRootNode, container: &CstNode, item: &str) -> Option<String> {
-    let last =
-        container.children_exclude_trivia_and_tokens().pop().filter(|_| !container.to_string().contains('\n'))?;
-    let before = last
-        .ancestors()
-        .flat_map(|ancestor| ancestor.previous_siblings().collect::<Vec<_>>())
-        .chain(last.previous_siblings());
-    let end = before.chain([last.clone()]).map(|node| node.to_string().len()).sum();
+    if container.to_string().contains('\n') {
+        return None;
+    }
+    let last = container.children_exclude_trivia_and_tokens().pop()?;
+    let outside = last.ancestors().flat_map(|ancestor| ancestor.previous_siblings().collect::<Vec<_>>());
+    let end = outside.chain(last.previous_siblings()).chain([last.clone()]).map(|node| node.to_string().len()).sum();
     let mut text = root.to_string();
     text.insert_str(end, &format!(", {item}"));
     Some(text)
@@ -179,7 +178,7 @@ fn is_our_server(server: &CstObjectProp) -> bool {
     server.object_value().and_then(|server| command(&server)).is_some_and(|command| is_program(&command))
 }
 
-/// Each handler that runs `agent-team hook` and nothing else, after its group and that group's handlers.
+/// Each handler that runs just `agent-team hook`, as its group, that group's list of handlers, and the handler itself.
 fn our_handlers(groups: &CstArray) -> Vec<(CstNode, CstArray, CstNode)> {
     let is_ours = |handler: &CstNode| {
         let words = handler.as_object().and_then(|handler| shlex::split(&command(&handler)?));

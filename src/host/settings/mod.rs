@@ -5,12 +5,11 @@ mod toml;
 
 use std::path::Path;
 
+pub use crate::error::PROGRAM;
 use crate::error::{Code, Error, Result};
 use crate::model::endings::BOM;
 
-/// The program that the entries run, and the MCP server's name. It is found on `PATH`, so the files can be shared.
-pub const PROGRAM: &str = "agent-team";
-
+/// An entry runs the program by its name alone, so that the file works on every machine that has it on `PATH`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Setting {
     /// `agent-team hook` on each of these events.
@@ -20,7 +19,7 @@ pub enum Setting {
 }
 
 impl Setting {
-    /// `text` with this entry. One that is there stays as the user has adjusted it.
+    /// `text` with this entry. If it is there already, it is left as the user has adjusted it.
     pub fn add_to(self, text: &str) -> Result<String> {
         keeping_bom(text, |text| match self {
             Self::Hooks(events) => json::with_line_feeds(text, |text| json::add_hooks(text, events)),
@@ -39,7 +38,7 @@ impl Setting {
     }
 }
 
-/// Edits the text behind a byte-order mark, and keeps the mark.
+/// Edits the text after any byte-order mark, and keeps the mark.
 fn keeping_bom(text: &str, edit: impl FnOnce(&str) -> Result<String>) -> Result<String> {
     let rest = text.trim_start_matches(BOM);
     Ok(format!("{}{}", &text[..text.len() - rest.len()], edit(rest)?))

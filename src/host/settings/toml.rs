@@ -1,4 +1,4 @@
-//! Codex's `config.toml`. Our table is added and cut as plain text where that is sound, since even a
+//! Codex's `config.toml`. Our table is added and cut as plain text where that is safe, since even a
 //! format-preserving editor moves dotted keys and takes the comments above a table with it.
 
 use toml_edit::{Array, DocumentMut, InlineTable, Item, Value};

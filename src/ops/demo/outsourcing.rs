@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::git;
 use crate::store::disk;
 
-/// The demo's commits are nobody's, so the user's name, hooks and signing key stay out of them.
+/// The demo's commits are not the user's, so the user's name, hooks and signing key stay out of them.
 const SETTINGS: [(&str, &str); 4] = [
     ("user.name", "agent-team demo"),
     ("user.email", "demo@example.invalid"),
@@ -33,10 +33,8 @@ pub fn tell(demo: &mut Demo) -> Result<()> {
     let scopes = "preflight,parent-department,project-global,final";
     demo.run(&format!("temporary absorb {task} --scope {scopes} --evidence {evidence}"))?;
     demo.run(&format!("temporary cleanup {task} --evidence {evidence}"))?;
-    demo.run(
-        "temporary session-mark --state archived --evidence 'user_confirmation=demo thread_id=temp-1 archived=true'",
-    )
-    .map(drop)
+    let receipt = "'user_confirmation=demo thread_id=temp-1 archived=true'";
+    demo.run(&format!("temporary session-mark --state archived --evidence {receipt}")).map(drop)
 }
 
 fn deliver(demo: &mut Demo) -> Result<String> {
@@ -60,21 +58,19 @@ fn deliver(demo: &mut Demo) -> Result<String> {
     let scan = lang.pick("没有监视程序", "'No watcher runs'");
     let made =
         demo.run(&format!("temporary provision {task} --write-path hours.md --scan-boundary-evidence {scan}"))?;
-    let (workspace, digest, read) = (&made[2], value(&made[3]), lang.pick("已通读", "'Read it through'"));
+    let workspace = &made[2];
+    let digest = value(&made[3]);
+    let read = lang.pick("已通读", "'Read it through'");
     demo.run(&format!(
         "temporary session-mark {task} --state active --thread-id temp-1 --rule-digest {digest} --evidence {read}"
     ))?;
-    demo.write(
-        &format!("{workspace}/hours.md"),
-        lang.pick("周二至周日 7–18 点，周一休息\n", "Tue–Sun 7–18, closed Mon\n"),
-    )?;
+    let hours = lang.pick("周二至周日 7–18 点，周一休息\n", "Tue–Sun 7–18, closed Mon\n");
+    demo.write(&format!("{workspace}/hours.md"), hours)?;
     run_git(demo, &format!("-C {workspace} add hours.md"))?;
     run_git(demo, &format!("-C {workspace} commit -qm 'Add the opening hours'"))?;
     demo.run(&format!("temporary candidate {task}"))?;
-    demo.run(&format!(
-        "temporary accept {task} --state confirmed --evidence {}",
-        lang.pick("用户满意", "'Looks right'")
-    ))?;
+    let accepted = lang.pick("用户满意", "'Looks right'");
+    demo.run(&format!("temporary accept {task} --state confirmed --evidence {accepted}"))?;
     demo.run(&format!("temporary submit {task} --evidence {read}"))?;
     Ok(task)
 }
@@ -86,7 +82,8 @@ fn test(demo: &mut Demo, task: &str) -> Result<()> {
     );
     demo.run(&format!("temporary acknowledge {task} {LEAD}"))?;
     let plan = demo.run(&format!("temporary integrate {task} {LEAD}"))?;
-    let (audit, report) = (value(&plan[4]), value(&plan[5]));
+    let audit = value(&plan[4]);
+    let report = value(&plan[5]);
     demo.run(&format!("task claim {audit} --claimed-by review/review-1"))?;
     let template = disk::read_text(&demo.root.join(report), disk::RECORD_LIMIT)?.unwrap_or_default();
     let finding = demo.lang.pick("七天都有", "All seven days are there");

@@ -59,10 +59,8 @@ fn make_and_review(demo: &mut Demo) -> Result<String> {
         "统筹把同一个任务退回返工，而不是另开新任务。",
         "The lead sends the same task back instead of making a new one.",
     );
-    demo.run(&format!(
-        "task rework {task} {LEAD} --reason {}",
-        lang.pick("补上法棍的价格", "'Add the baguette price'")
-    ))?;
+    let reason = lang.pick("补上法棍的价格", "'Add the baguette price'");
+    demo.run(&format!("task rework {task} {LEAD} --reason {reason}"))?;
     demo.run(&format!("task rework {audit} {LEAD} --reason {}", lang.pick("再查第二轮", "'Check round 2'")))?;
     deliver(demo, &task, lang.pick("- 黑麦面包 28\n- 法棍 16\n", "- Rye 4.00\n- Baguette 2.50\n"))?;
     review(demo, &audit, &task, "pass", lang.pick("每样都有价格", "Every bread has a price"))?;
@@ -85,18 +83,15 @@ fn deliver(demo: &mut Demo, task: &str, prices: &str) -> Result<()> {
 
 fn review(demo: &mut Demo, audit: &str, task: &str, decision: &str, finding: &str) -> Result<()> {
     demo.run(&format!("task claim {audit} --claimed-by review/review-1"))?;
-    let (names, department) = (demo.lang.names(), department(demo, "review"));
-    let (report, date) = (
-        in_project(&format!("{}/{decision}.md", names.of(department, names.reports))),
-        crate::clock::Moment::now(None)?.date(),
+    let names = demo.lang.names();
+    let department = department(demo, "review");
+    let report = in_project(&format!("{}/{decision}.md", names.of(department, names.reports)));
+    let date = crate::clock::Moment::now(None)?.date();
+    let text = format!(
+        "---\ntype: audit_report\ndepartment: {department}\ntarget: {task}\nstatus: final\ndate: {date}\n\
+         related_task: {audit}\ndecision: {decision}\ntags: []\nsummary: {finding}\n---\n\nprices.md: {finding}\n"
     );
-    demo.write(
-        &report,
-        &format!(
-            "---\ntype: audit_report\ndepartment: {department}\ntarget: {task}\nstatus: final\ndate: {date}\n\
-             related_task: {audit}\ndecision: {decision}\ntags: []\nsummary: {finding}\n---\n\nprices.md: {finding}\n"
-        ),
-    )?;
+    demo.write(&report, &text)?;
     demo.run(&format!("task complete {audit} --report {report} --artifact {report} {}", checked(demo))).map(drop)
 }
 
@@ -112,7 +107,7 @@ fn learn(demo: &mut Demo, task: &str) -> Result<()> {
 }
 
 fn change_shift(demo: &mut Demo) -> Result<()> {
-    let (lang, names) = (demo.lang, demo.lang.names());
+    let lang = demo.lang;
     demo.say(
         "换班：新会话登记之后，旧会话才归档。",
         "A shift change: the old session is archived only once the new one is registered.",
@@ -121,11 +116,9 @@ fn change_shift(demo: &mut Demo) -> Result<()> {
         "# 交接班文档\n\n## 已定、不再回退的决策\n\n- 价格含税。\n",
         "# Handover\n\n## Settled decisions\n\n- Prices include tax.\n",
     );
-    demo.write(&in_project(&names.of(department(demo, "do"), names.handover)), handover)?;
-    demo.run(&format!(
-        "session begin-switch --department do --reason {}",
-        lang.pick("用户要求换班", "'The user asked for a fresh session'")
-    ))?;
+    demo.write(&in_project(&lang.names().of(department(demo, "do"), lang.names().handover)), handover)?;
+    let reason = lang.pick("用户要求换班", "'The user asked for a fresh session'");
+    demo.run(&format!("session begin-switch --department do --reason {reason}"))?;
     demo.run("session register --department do --thread-id do-2")?;
     demo.run("session finish-switch --department do --evidence 'user_confirmation=demo thread_id=do-1 archived=true'")
         .map(drop)

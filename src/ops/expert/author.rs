@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::builder::PossibleValuesParser;
 use serde::Serialize;
 
-use super::{command, given_path, open_nearest, shown};
+use super::{arguments, command, given_path, open_nearest, shown};
 use crate::error::{Code, Error, Faults, Result};
 use crate::expert::author::starter::Starter;
 use crate::expert::avatars::{self, Image};
@@ -53,35 +53,32 @@ pub struct NewPackage {
 }
 
 pub(super) fn require_slug(what: &str, name: &str) -> Result<()> {
-    match is_slug(name) && name.len() <= 64 {
-        true => Ok(()),
-        false => {
-            Err(Error::invalid(format!("{what} {name:?} must be 2 to 64 of a-z, 0-9 and -, with no - at either end")))
-        }
+    if is_slug(name) && name.len() <= 64 {
+        return Ok(());
     }
+    Err(Error::invalid(format!("{what} {name:?} must be 2 to 64 of a-z, 0-9 and -, with no - at either end")))
 }
 
 pub fn new(call: &Call, request: New) -> Result<NewPackage> {
-    let New { name, kind, member, .. } = &request;
+    let New { name, kind, from, member, category, language, output } = request;
     let mut faults = Faults::default();
-    faults.keep(require_slug("the name", name));
+    faults.keep(require_slug("the name", &name));
     faults.require(name != "team-lead", "the name team-lead is reserved");
-    faults.require(*kind == ExpertType::Team || member.is_empty(), "--member goes with --type team");
+    faults.require(kind == ExpertType::Team || member.is_empty(), "--member goes with --type team");
     for (at, id) in member.iter().enumerate() {
         faults.keep(require_slug("--member", id));
         faults.require(!member[..at].contains(id), format_args!("--member {id} is given twice"));
         faults.require(!id.ends_with("team-lead"), format_args!("--member {id} names a lead, which is added anyway"));
     }
     faults.finish()?;
-    let from = request.from.as_deref().map(|from| given_path(call, from));
-    let (lang, category) = (request.language, request.category.clone());
-    let starter = Starter { name, kind: *kind, lang, category, members: member, from: from.as_deref() };
+    let from = from.map(|from| given_path(call, &from));
+    let starter = Starter { name: &name, kind, lang: language, category, members: &member, from: from.as_deref() };
     let mut files = starter.blueprint()?.build();
-    // What `--from` brought may have been kept out of its repository.
+    // The files from `--from` may hold credentials that their own project never committed.
     super::report_redactions(call, &audit::redact(&mut files, &FileSet::default())?);
-    let path = given_path(call, request.output.as_deref().unwrap_or(Path::new(name)));
+    let path = given_path(call, output.as_deref().unwrap_or(Path::new(&name)));
     files.create(&path)?;
-    Ok(NewPackage { name: request.name, kind: request.kind, path, files: files.0.into_keys().collect() })
+    Ok(NewPackage { name, kind, path, files: files.0.into_keys().collect() })
 }
 
 impl Outcome for NewPackage {
@@ -115,7 +112,7 @@ pub struct AvatarPrompts {
 pub fn avatars(call: &Call, request: Avatars) -> Result<AvatarPrompts> {
     let (package, _) = open_nearest(call, &request.package)?;
     let images = avatars::images(&package);
-    let readme = request.readme.then(|| list_missing(&package, &images)).transpose()?.flatten();
+    let readme = if request.readme { list_missing(&package, &images)? } else { None };
     Ok(AvatarPrompts { name: package.name, images, readme })
 }
 
@@ -126,18 +123,15 @@ fn list_missing(package: &Package, images: &[Image]) -> Result<Option<PathBuf>> 
     let path = package.path.join("README.md");
     let before = disk::read_text(&path, disk::RECORD_LIMIT)?.unwrap_or_else(|| format!("# {}\n", package.name));
     if MISSING_AVATARS.find(&before)?.is_some_and(|block| block.is_edited()) {
-        return Err(Error::new(
-            Code::Conflict,
-            format!("the list of missing avatars in {} was edited", path.display()),
-        )
-        .hint("move your text out of that block and delete the block, then run this again"));
+        let message = format!("the list of missing avatars in {} was edited", path.display());
+        return Err(Error::new(Code::Conflict, message)
+            .hint("move your text out of that block and delete the block, then run this again"));
     }
     let row = |image: &Image| format!("- {}: {}\n", text::markdown(&image.file), text::markdown(&image.prompt));
     let rows: String = images.iter().filter(|image| !image.present).map(row).collect();
-    let after = match rows.is_empty() {
-        true => MISSING_AVATARS.remove(&before)?,
-        false => MISSING_AVATARS.put(&before, &format!("## Missing avatars / 缺少的头像\n\n{rows}"))?,
-    };
+    let block = format!("## Missing avatars / 缺少的头像\n\n{rows}");
+    let after =
+        if rows.is_empty() { MISSING_AVATARS.remove(&before)? } else { MISSING_AVATARS.put(&before, &block)? };
     (after != before).then(|| disk::replace(&path, after).map(|()| path)).transpose()
 }
 
@@ -147,11 +141,8 @@ impl Outcome for AvatarPrompts {
         let counts = format!("images: {}, missing: {missing}", self.images.len());
         let mut lines = vec![receipt!("EXPERT_AVATARS", visible::line(&self.name), counts)];
         for Image { file, present, prompt, .. } in &self.images {
-            lines.push(format!(
-                "\n{} ({})\n{prompt}",
-                visible::line(file),
-                if *present { "present" } else { "missing" }
-            ));
+            let state = if *present { "present" } else { "missing" };
+            lines.push(format!("\n{} ({state})\n{prompt}", visible::line(file)));
         }
         lines.push(
             "\nGenerate each at 1024x1024 into avatars/ (in WorkBuddy: ImageGen, with size and output_dir), give it the \
@@ -190,17 +181,17 @@ pub(super) fn require_valid(package: &Package) -> Result<()> {
     let findings = validate::check(package);
     let errors = findings.iter().filter(|finding| finding.severity != Severity::Warn);
     let errors: Vec<_> = errors.map(|error| format!("{} {}: {}", error.rule, error.file, error.message)).collect();
-    match errors.is_empty() {
-        true => Ok(()),
-        false => Err(Error::invalid(format!("{} is not valid: {}", package.name, errors.join("; ")))
-            .hint(command("validate", &package.path))),
+    if errors.is_empty() {
+        return Ok(());
     }
+    let message = format!("{} is not valid: {}", package.name, errors.join("; "));
+    Err(Error::invalid(message).hint_command(arguments("validate", &package.path)))
 }
 
 pub fn pack(call: &Call, request: Pack) -> Result<Packed> {
     let (package, _) = open_nearest(call, &request.package)?;
     require_valid(&package)?;
-    let (name, zip_name) = (&package.name, format!("{}.zip", package.name));
+    let zip_name = format!("{}.zip", package.name);
     let mut path = given_path(call, request.output.as_deref().unwrap_or(Path::new(&zip_name)));
     if path.is_dir() || path.extension().is_none() {
         path.push(&zip_name);
@@ -210,9 +201,9 @@ pub fn pack(call: &Call, request: Pack) -> Result<Packed> {
     let is_packed = |file: &str| path::is_shareable(file) && !path::is_key_file(file) && !is_output(file);
     let files = package.files.only(is_packed);
     check_packed(&package, &files, request.allow_secrets)?;
-    let bytes = archive::zip(&files, name)?;
-    // An earlier zip of this package is only a build; anything else in its place is somebody's file.
-    let is_rebuild = || real != package.path && Package::read(&path).is_ok_and(|earlier| earlier.name == *name);
+    let bytes = archive::zip(&files, &package.name)?;
+    // An earlier zip of this package may be overwritten. Any other file at that path may be somebody's work.
+    let is_rebuild = || real != package.path && Package::read(&path).is_ok_and(|earlier| earlier.name == package.name);
     if path.exists() && disk::read(&path, u64::from(u32::MAX))?.as_ref() != Some(&bytes) && !is_rebuild() {
         return Err(Error::new(Code::Conflict, format!("{} exists and is not an earlier build", path.display()))
             .hint("give --output another path"));
@@ -220,17 +211,11 @@ pub fn pack(call: &Call, request: Pack) -> Result<Packed> {
     disk::make_folders(path.parent().unwrap_or(&path), "")?;
     disk::replace(&path, &bytes)?;
     let left_out = package.files.0.keys().filter(|file| !is_packed(file)).cloned().collect();
-    Ok(Packed {
-        name: name.clone(),
-        path,
-        files: files.0.len(),
-        bytes: bytes.len(),
-        sha256: ids::sha256(&bytes),
-        left_out,
-    })
+    let sha256 = ids::sha256(&bytes);
+    Ok(Packed { name: package.name, path, files: files.0.len(), bytes: bytes.len(), sha256, left_out })
 }
 
-/// What is handed on must be valid by itself, and give away no credential.
+/// The packed files must be a valid package without those that are left out, and must hold no credential.
 fn check_packed(package: &Package, files: &FileSet, allow_secrets: bool) -> Result<()> {
     let packed = Package::from_files(package.path.clone(), files.clone()).map_err(Error::from);
     packed.and_then(|packed| require_valid(&packed)).map_err(|error| error.at("without its hidden files and dist/"))?;
@@ -247,11 +232,10 @@ impl Outcome for Packed {
     fn text(&self) -> String {
         let counts = format!("files: {}, bytes: {}", self.files, self.bytes);
         let first = receipt!("EXPERT_PACKED", self.name, shown(&self.path), counts, format!("sha256: {}", self.sha256));
-        match self.left_out.len() {
-            0 => first,
-            count => {
-                format!("{first}\nleft out ({count}): {}", text::cut(&visible::line(&text::list(&self.left_out)), 400))
-            }
+        if self.left_out.is_empty() {
+            return first;
         }
+        let files = visible::line(&text::list(&self.left_out));
+        format!("{first}\nleft out ({}): {}", self.left_out.len(), text::cut(&files, 400))
     }
 }

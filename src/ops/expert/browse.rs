@@ -19,6 +19,11 @@ fn cards(call: &Call) -> Vec<Card> {
     cards
 }
 
+/// The receipt's fields that tell one installed package from another.
+fn identity(card: &Card) -> String {
+    receipt!(visible::line(&card.name), card.kind, visible::line(&card.version), visible::line(&card.source))
+}
+
 #[derive(Debug, clap::Args)]
 pub struct ListExperts {
     /// Show names in one language instead of both
@@ -39,10 +44,7 @@ pub fn list(call: &Call, request: ListExperts) -> Result<Listed> {
 
 impl Outcome for Listed {
     fn text(&self) -> String {
-        let row = |card: &Card| {
-            let [name, version, source] = [&card.name, &card.version, &card.source].map(|text| visible::line(text));
-            receipt!(name, card.kind, version, source, card.headline(self.language))
-        };
+        let row = |card: &Card| format!("{} | {}", identity(card), text::field(&card.headline(self.language)));
         let mut lines = vec![receipt!("EXPERT_LIST", self.experts.len())];
         lines.extend(self.experts.iter().map(row));
         if self.experts.is_empty() {
@@ -93,21 +95,22 @@ pub fn show(call: &Call, request: ShowExpert) -> Result<ExpertDetails> {
 
 impl Outcome for ExpertDetails {
     fn text(&self) -> String {
-        let (card, is_team) = (&self.card, self.card.kind == ExpertType::Team);
+        let card = &self.card;
+        let is_team = card.kind == ExpertType::Team;
         let say = |text: &Localized| text.shown(self.language);
         let person = |person: &Person| {
             let turns = format!("{} turns", person.max_turns);
             let parts = [visible::line(&person.id), say(&person.name), say(&person.profession), turns];
             parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" · ")
         };
-        let name = text::shell_word(&match card.source == library::BY_PATH {
-            true => shown(&card.path),
-            false => visible::line(&card.name),
-        })
-        .into_owned();
-        let next = match is_team {
-            true => format!("agent-team scaffold . --from-expert {name}"),
-            false => format!("agent-team expert use {name} --department D --evidence \"what the user said\""),
+        let name = if card.source == library::BY_PATH { shown(&card.path) } else { visible::line(&card.name) };
+        let next = if is_team {
+            format!("agent-team scaffold . --from-expert {}", text::shell_word(&name))
+        } else {
+            format!(
+                "agent-team expert use {} --department D --evidence \"what the user said\"",
+                text::shell_word(&name)
+            )
         };
         let rows = [
             ("name", vec![say(&card.display_name)]),
@@ -125,8 +128,7 @@ impl Outcome for ExpertDetails {
             ("path", vec![shown(&card.path)]),
             ("to use it", vec![next]),
         ];
-        let [name, version, source] = [&card.name, &card.version, &card.source].map(|text| visible::line(text));
-        let mut lines = vec![receipt!("EXPERT", name, card.kind, version, source)];
+        let mut lines = vec![format!("EXPERT | {}", identity(card))];
         for (label, values) in rows {
             let labels = std::iter::once(label).chain(std::iter::repeat(""));
             let values = values.into_iter().filter(|value| !value.is_empty());
@@ -161,7 +163,7 @@ pub struct Recommended {
 pub fn recommend(call: &Call, request: Recommend) -> Result<Recommended> {
     let question = text::long("TEXT", &request.text.join(" "))?;
     let mut cards = cards(call);
-    // Only the first of a name can be named.
+    // Of several experts with one name, commands can reach only the first.
     cards.dedup_by(|later, first| later.name == first.name);
     let mut experts = recommend::rank(cards, &question);
     let total = experts.len();

@@ -37,14 +37,17 @@ pub struct Validation {
 }
 
 impl Validation {
-    pub fn of(package: &Package) -> Self {
-        let findings = validate::check(package);
-        let (name, path, gaps) = (package.name.clone(), package.path.clone(), validate::gaps(package));
-        Self { name, path, loads: true, valid: validate::is_valid(&findings), findings, gaps }
-    }
-
-    pub fn count(&self, severity: Severity) -> usize {
-        self.findings.iter().filter(|finding| finding.severity == severity).count()
+    fn of(package: Package) -> Self {
+        let findings = validate::check(&package);
+        let gaps = validate::gaps(&package);
+        Self {
+            name: package.name,
+            path: package.path,
+            loads: true,
+            valid: validate::is_valid(&findings),
+            findings,
+            gaps,
+        }
     }
 
     fn text(&self) -> String {
@@ -53,7 +56,7 @@ impl Validation {
             (true, false) => "EXPERT_INVALID",
             (true, true) => "EXPERT_VALID",
         };
-        let warnings = self.count(Severity::Warn);
+        let warnings = self.findings.iter().filter(|finding| finding.severity == Severity::Warn).count();
         let counts = format!("errors: {}, warnings: {warnings}", self.findings.len() - warnings);
         let mut lines = vec![receipt!(token, visible::line(&self.name), counts, shown(&self.path))];
         for PackageFinding { rule, severity, file, message, remedy } in &self.findings {
@@ -66,7 +69,7 @@ impl Validation {
     }
 }
 
-/// `a.md:1,4; b.md:2`
+/// Groups `file:line` places by file, as in `a.md:1,4; b.md:2`.
 fn by_file(places: &[String]) -> String {
     let places: Vec<_> = places.iter().filter_map(|place| place.rsplit_once(':')).collect();
     let files = places.chunk_by(|a, b| a.0 == b.0).map(|places| {
@@ -79,7 +82,7 @@ pub fn validate(call: &Call, request: Validate) -> Result<Validated> {
     let judge = |given: String| {
         let path = library::locate_nearest(&call.start, &given)?.path;
         Ok(match Package::read(&path) {
-            Ok(package) => Validation::of(&package),
+            Ok(package) => Validation::of(package),
             Err(fatal) => {
                 Validation { name: given, path, loads: false, valid: false, findings: fatal.0, gaps: Vec::new() }
             }
@@ -134,13 +137,13 @@ impl Outcome for Audited {
         let count = format!("notes: {}", self.findings.len());
         let mut lines = vec![receipt!("EXPERT_AUDIT", visible::line(&self.name), count, shown(&self.path))];
         let mut clear = Vec::new();
-        for (rule, side, subject) in CHECKS {
+        for (rule, group, subject) in CHECKS {
             let notes: Vec<_> = self.findings.iter().filter(|note| note.rule == rule).collect();
             if notes.is_empty() {
                 clear.push(subject);
                 continue;
             }
-            lines.push(format!("\n{side}: {subject}"));
+            lines.push(format!("\n{group}: {subject}"));
             let limit = if self.all { notes.len() } else { SHOWN };
             for AuditNote { file, line, message, .. } in notes.iter().take(limit) {
                 let line = line.map(|line| format!(":{line}")).unwrap_or_default();

@@ -71,7 +71,7 @@ pub fn export(call: &Call, request: Request) -> Result<ExportedTeam> {
     Ok(ExportedTeam { name, path, agents: blueprint.personas.into_iter().map(|persona| persona.id).collect() })
 }
 
-/// All of a role document that we did not generate, within the managed blocks or around them.
+/// The text of a role document that we did not generate, whether it is inside the managed blocks or around them.
 fn additions(layer: &Layer, team: &Team, name: &str, department: &Department) -> Result<String> {
     let role = layer.read(&layer.names().of(name, layer.names().role))?.unwrap_or_default();
     let role = endings::with_lf(&role);
@@ -90,9 +90,7 @@ fn additions(layer: &Layer, team: &Team, name: &str, department: &Department) ->
 impl Outcome for ExportedTeam {
     fn text(&self) -> String {
         let first = receipt!("EXPERT_EXPORTED", self.name, shown(&self.path), text::list(&self.agents));
-        let [avatars, pack] = ["avatars", "pack"].map(|verb| command(verb, &self.path));
-        format!(
-            "{first}\nit holds what the user added to the roles, so read it before sharing it\nthen: {avatars}; {pack}"
-        )
+        let advice = "it holds what the user added to the roles, so read it before sharing it";
+        format!("{first}\n{advice}\nthen: {}; {}", command("avatars", &self.path), command("pack", &self.path))
     }
 }

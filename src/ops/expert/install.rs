@@ -1,6 +1,6 @@
 //! `expert install`, `update` and `remove`.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde::Serialize;
 
@@ -56,7 +56,7 @@ fn put(destination: &InstallFolder, package: &Package, source: &str) -> Result<I
         version: package.manifest.version(),
         kind: package.kind,
         valid: validate::is_valid(&validate::check(package)),
-        replaced: before.filter(|_| change.changed).map(|manifest| manifest.version()),
+        replaced: if change.changed { before.map(|manifest| manifest.version()) } else { None },
         change,
         audit,
     })
@@ -64,10 +64,6 @@ fn put(destination: &InstallFolder, package: &Package, source: &str) -> Result<I
 
 fn kept_in(backup: &Path) -> String {
     format!("the former files are kept in {}", shown(backup))
-}
-
-fn backup_lines(change: &FolderChange) -> impl Iterator<Item = String> {
-    change.backups.iter().map(|backup| kept_in(backup))
 }
 
 impl Installed {
@@ -79,12 +75,12 @@ impl Installed {
             first = format!("{first} | replaced {}", text::field(&visible::line(version)));
         }
         let mut lines = vec![text::retried(first, !self.change.changed)];
-        lines.extend(backup_lines(&self.change));
+        lines.extend(self.change.backups.iter().map(|backup| kept_in(backup)));
         lines.push(format!("audit: {}", check::summary(&self.audit)));
         lines.push(format!("before using it, read: {}", command("audit", path)));
-        lines.extend(
-            (!self.valid).then(|| format!("it works, but could not be published: {}", command("validate", path))),
-        );
+        if !self.valid {
+            lines.push(format!("it works, but could not be published: {}", command("validate", path)));
+        }
         lines.extend((self.kind == ExpertType::Team).then(|| TEAM_COST.to_owned()));
         lines
     }
@@ -138,7 +134,8 @@ pub fn update(call: &Call, request: UpdateExperts) -> Result<Updated> {
         let message = format!("agent-team did not install {name:?}, so it knows no source to read again");
         return Err(Error::new(Code::NotFound, message).hint_command("expert list"));
     }
-    let (mut outcome, is_single) = (Updated::default(), !request.all && wanted.len() == 1);
+    let mut outcome = Updated::default();
+    let is_single = !request.all && wanted.len() == 1;
     for (destination, name, origin) in wanted {
         match refresh(&destination, &name, &origin) {
             Ok(Some(installed)) => outcome.updated.push(installed),
@@ -150,7 +147,7 @@ pub fn update(call: &Call, request: UpdateExperts) -> Result<Updated> {
     Ok(outcome)
 }
 
-/// `None` if the source is as it was; edits to the installed copy then stay.
+/// Installs a package again. `None` if its source has not changed, in which case edits to the installed copy stay.
 fn refresh(destination: &InstallFolder, name: &str, origin: &Origin) -> Result<Option<Installed>> {
     let stale = |fault: &str| {
         Error::new(Code::NotFound, format!("{}, the source of {name}, {fault}", origin.source.display()))
@@ -170,9 +167,9 @@ impl Outcome for Updated {
     fn text(&self) -> String {
         let mut lines: Vec<_> = self.updated.iter().flat_map(|installed| installed.lines("EXPERT_UPDATED")).collect();
         lines.extend(self.current.iter().map(|name| receipt!("EXPERT_CURRENT", visible::line(name))));
-        let failed =
-            self.failed.iter().map(|Failure { name, message }| [name, message].map(|text| visible::line(text)));
-        lines.extend(failed.map(|[name, message]| receipt!("EXPERT_NOT_UPDATED", name, message)));
+        for Failure { name, message } in &self.failed {
+            lines.push(receipt!("EXPERT_NOT_UPDATED", visible::line(name), visible::line(message)));
+        }
         if lines.is_empty() {
             lines.push(receipt!("EXPERT_CURRENT", "nothing is installed"));
         }
@@ -204,24 +201,26 @@ pub struct Removed {
 }
 
 pub fn remove(_: &Call, Remove { name, workbuddy }: Remove) -> Result<Removed> {
-    let find = |destination: &InstallFolder| -> Option<PathBuf> {
-        destination.find(Some(&name).filter(|name| paths::is_file_name(name))?)
-    };
-    let (wanted, other) = (destination(workbuddy)?, destination(!workbuddy)?);
-    if find(&wanted).is_none() {
-        let flag = if workbuddy { "" } else { " --workbuddy" };
-        let elsewhere = |_: &Path| {
-            format!("it is in {}: agent-team expert remove {}{flag}", other.label(), text::shell_word(&name))
-        };
-        let hint = find(&other).as_deref().map_or_else(|| "agent-team expert list".to_owned(), elsewhere);
-        return Err(Error::new(Code::NotFound, format!("{name:?} is not in {}", wanted.label())).hint(hint));
+    let holds_it = |folder: &InstallFolder| paths::is_file_name(&name) && folder.find(&name).is_some();
+    let wanted = destination(workbuddy)?;
+    let other = destination(!workbuddy)?;
+    if holds_it(&wanted) {
+        return Ok(Removed { change: wanted.remove(&name)?, name });
     }
-    Ok(Removed { change: wanted.remove(&name)?, name })
+    let error = Error::new(Code::NotFound, format!("{name:?} is not in {}", wanted.label()));
+    if !holds_it(&other) {
+        return Err(error.hint_command("expert list"));
+    }
+    let remove = format!("expert remove {}{}", text::shell_word(&name), if workbuddy { "" } else { " --workbuddy" });
+    Err(error.hint(format!("it is in {}: ", other.label())).and_command(remove))
 }
 
 impl Outcome for Removed {
     fn text(&self) -> String {
         let first = receipt!("EXPERT_REMOVED", visible::line(&self.name), shown(&self.change.path));
-        std::iter::once(first).chain(backup_lines(&self.change)).collect::<Vec<_>>().join("\n")
+        std::iter::once(first)
+            .chain(self.change.backups.iter().map(|backup| kept_in(backup)))
+            .collect::<Vec<_>>()
+            .join("\n")
     }
 }

@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 
 use super::Call;
 use crate::env;
-use crate::error::Result;
+use crate::error::{PROGRAM, Result};
 use crate::expert::audit::Redactions;
 use crate::expert::library::{self, Located};
 use crate::expert::{Package, visible};
@@ -26,7 +26,7 @@ fn given_path(call: &Call, path: &Path) -> PathBuf {
     std::path::absolute(&path).unwrap_or(path)
 }
 
-/// The package that an author or an auditor names.
+/// Opens a package. One in the working directory comes before an installed one of the same name.
 fn open_nearest(call: &Call, given: &str) -> Result<(Package, Located)> {
     let found = library::locate_nearest(&call.start, given)?;
     Ok((Package::open(&found.path)?, found))
@@ -42,7 +42,12 @@ fn shown(path: &Path) -> String {
     visible::line(&path.to_string_lossy())
 }
 
-/// `agent-team expert <verb> <path>`, ready to run.
+/// The arguments `expert VERB PATH`, quoted for a shell.
+fn arguments(verb: &str, path: &Path) -> String {
+    format!("expert {verb} {}", text::shell_word(&shown(path)))
+}
+
+/// The whole command, for a receipt.
 fn command(verb: &str, path: &Path) -> String {
-    format!("agent-team expert {verb} {}", text::shell_word(&shown(path)))
+    format!("{PROGRAM} {}", arguments(verb, path))
 }

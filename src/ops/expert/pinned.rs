@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use crate::error::{Code, Error, Result};
+use serde::Serialize;
+
+use crate::error::{Code, Error, PROGRAM, Result};
 use crate::expert::Package;
 use crate::expert::pin::PinnedCopy;
 use crate::expert::prompt::{self, Specialization};
@@ -13,26 +15,21 @@ use crate::model::{Lang, endings, text};
 use crate::ops::Call;
 use crate::store::Layer;
 
-/// What a layer would keep of a package.
+/// Prepares the copy of a package that a layer keeps, and warns of any credentials that it leaves out.
 pub fn pin(call: &Call, package: &Package) -> Result<PinnedCopy> {
     let pin = PinnedCopy::new(package)?;
     super::report_redactions(call, &pin.redactions);
     Ok(pin)
 }
 
-/// The pinned copy, never the library's.
+/// Opens the copy that the layer has pinned. The library's copy may have changed since, so it is never used.
 pub fn open(call: &Call, layer: &Layer, department: &Department, expert: &PinnedExpert) -> Result<Package> {
     let folder = expert.folder();
     let package = layer.path(&folder).and_then(|path| Package::open(&path)).map_err(|error| {
-        Error::new(Code::Damaged, format!("the pinned copy of {} cannot be used: {error}", expert.package)).hint(
-            format!(
-                "restore {} from git, or have the lead run \
-             agent-team expert use {} --department {} --evidence \"what the user said\"",
-                in_project(&folder),
-                text::shell_word(&expert.label()),
-                department.role_id,
-            ),
-        )
+        let words = format!("{} --department {}", text::shell_word(&expert.label()), department.role_id);
+        Error::new(Code::Damaged, format!("the pinned copy of {} cannot be used: {error}", expert.package))
+            .hint(format!("restore {} from git, or have the lead run ", in_project(&folder)))
+            .and_command(format!("expert use {words} --evidence \"what the user said\""))
     })?;
     if package.files.digest()? != expert.digest {
         call.warn("EXPERT_PIN_CHANGED", format_args!("{} differs from what was pinned", in_project(&folder)));
@@ -45,10 +42,11 @@ pub fn command(department: &Department) -> String {
     format!("agent-team expert prompt --department {}", text::shell_word(&department.role_id))
 }
 
-/// Names a department's experts and tells its session to load them. A persona is too long to be in an onboarding.
+/// Names a department's experts and tells its session to load them. A whole persona would not fit in an onboarding.
 pub fn notice(lang: Lang, department: &Department) -> Option<String> {
     let names = text::list(department.experts.iter().map(|expert| format!("{} [{}]", expert.title, expert.package)));
-    let (names, command) = (text::cut(&names, 200), command(department));
+    let names = text::cut(&names, 200);
+    let command = command(department);
     (!department.experts.is_empty()).then(|| {
         lang.pick(
             format!("专家：{names}。上下文里若没有完整的专家设定，先运行 {command}"),
@@ -58,14 +56,14 @@ pub fn notice(lang: Lang, department: &Department) -> Option<String> {
 }
 
 /// What a host is given to make a session work as its department's experts.
-#[derive(Clone, Debug)]
-pub struct Persona {
+#[derive(Debug, Serialize)]
+pub struct ExpertPrompt {
     pub prompt: String,
     pub max_turns: u32,
 }
 
 /// `None` for a department without an expert.
-pub fn persona(call: &Call, layer: &Layer, team: &Team, name: &str) -> Result<Option<Persona>> {
+pub fn persona(call: &Call, layer: &Layer, team: &Team, name: &str) -> Result<Option<ExpertPrompt>> {
     let department = &team.departments[name];
     let Some(max_turns) = department.experts.iter().map(|expert| expert.max_turns).max() else { return Ok(None) };
     let packages = department.experts.iter().map(|expert| open(call, layer, department, expert));
@@ -77,22 +75,20 @@ pub fn persona(call: &Call, layer: &Layer, team: &Team, name: &str) -> Result<Op
     });
     let path = layer.names().of(name, layer.names().role);
     let role = layer.read(&path)?.ok_or_else(|| {
-        Error::new(
-            Code::Damaged,
-            format!("{} is missing, and an expert never works without its limits", in_project(&path)),
-        )
-        .hint(layer.place.upgrade_command())
+        let message = format!("{} is missing, and an expert never works without its limits", in_project(&path));
+        let repair = layer.place.upgrade_command();
+        Error::new(Code::Damaged, message).hint_command(repair.trim_start_matches(PROGRAM).trim_start())
     })?;
-    let role = DOCUMENT.strip(&endings::with_lf(&role));
-    let role = TEAM_RULES.strip(&role);
-    Ok(Some(Persona { prompt: prompt::assemble(layer.lang, Some(&role), &parts.collect::<Vec<_>>())?, max_turns }))
+    let role = TEAM_RULES.strip(&DOCUMENT.strip(&endings::with_lf(&role)));
+    let prompt = prompt::assemble(layer.lang, Some(&role), &parts.collect::<Vec<_>>())?;
+    Ok(Some(ExpertPrompt { prompt, max_turns }))
 }
 
-/// A host takes the persona as one argument, and the system limits the length of that. In bytes.
+/// The most bytes in a prompt. A host takes it as one argument, whose length the system limits.
 const ARGUMENT_LIMIT: usize = if cfg!(windows) { 24_000 } else { 120_000 };
 
-/// As [`persona`], but a prompt that is too long to hand over gives way to the order to load it.
-pub fn for_launch(call: &Call, layer: &Layer, team: &Team, name: &str) -> Result<Option<Persona>> {
+/// As [`persona`], but a prompt that is too long for an argument is replaced by an instruction to load it.
+pub fn for_launch(call: &Call, layer: &Layer, team: &Team, name: &str) -> Result<Option<ExpertPrompt>> {
     let mut persona = persona(call, layer, team, name)?;
     if let Some(persona) = persona.as_mut().filter(|persona| persona.prompt.len() > ARGUMENT_LIMIT) {
         let size = persona.prompt.len();

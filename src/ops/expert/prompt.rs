@@ -1,8 +1,6 @@
 //! `expert prompt`.
 
-use serde::Serialize;
-
-use super::pinned;
+use super::pinned::{self, ExpertPrompt};
 use crate::error::{Code, Error, Result};
 use crate::expert::library;
 use crate::expert::prompt::{self, Specialization};
@@ -22,32 +20,25 @@ pub struct Request {
     pub language: Option<Lang>,
 }
 
-#[derive(Debug, Serialize)]
-pub struct Prompt {
-    pub prompt: String,
-    pub max_turns: u32,
-}
-
-pub fn prompt(call: &Call, request: Request) -> Result<Prompt> {
+pub fn prompt(call: &Call, request: Request) -> Result<ExpertPrompt> {
     let Some(given) = request.name else { return of_department(call, &request.department.unwrap_or_default()) };
     let (package, agent) = library::persona(&call.start, &given)?;
     let lang = request.language.or_else(|| Some(call.layer().ok()?.lang)).unwrap_or(Lang::En);
     let prompt = prompt::assemble(lang, None, &[Specialization { package: &package, agent: &agent, seats: None }])?;
-    Ok(Prompt { prompt, max_turns: package.agent(&agent)?.max_turns() })
+    Ok(ExpertPrompt { prompt, max_turns: package.agent(&agent)?.max_turns() })
 }
 
-fn of_department(call: &Call, given: &str) -> Result<Prompt> {
+fn of_department(call: &Call, given: &str) -> Result<ExpertPrompt> {
     let layer = call.layer()?;
     let team = layer.team()?;
     let (name, department) = team.find(given)?;
-    let pinned::Persona { prompt, max_turns } = pinned::persona(call, &layer, &team, name)?.ok_or_else(|| {
+    pinned::persona(call, &layer, &team, name)?.ok_or_else(|| {
         Error::new(Code::NotFound, format!("{name} uses no expert"))
             .hint_command(format!("onboard --department {}", department.role_id))
-    })?;
-    Ok(Prompt { prompt, max_turns })
+    })
 }
 
-impl Outcome for Prompt {
+impl Outcome for ExpertPrompt {
     fn text(&self) -> String {
         self.prompt.clone()
     }

@@ -72,8 +72,9 @@ fn seats(call: &Call, request: &scaffold::Request, pin: &PinnedCopy, lang: Lang)
     }
     if package.kind == ExpertType::Team {
         seats[0].role_text = TEAM_RULES.put("", &lead_rules(package, &seats, lang))?;
+        let member_rules = lang.pick(include_str!("zh/member-rules.md"), include_str!("en/member-rules.md"));
         for seat in seats[1..].iter_mut().filter(|seat| !seat.experts.is_empty()) {
-            seat.role_text = TEAM_RULES.put("", &member_rules(lang))?;
+            seat.role_text = TEAM_RULES.put("", &endings::with_lf(member_rules))?;
         }
     }
     Ok(seats)
@@ -105,15 +106,15 @@ fn member_seat(package: &Package, person: &Person, audits: bool, lang: Lang, tak
         return Ok(seat);
     }
     let short = |text: &str, length: usize| text.chars().take(length).collect::<String>().trim().to_owned();
-    let (base, number) = (short(&slug(&person.id), 32), taken.len());
-    let ids = [base.clone(), format!("{base}-expert"), format!("member-{number}")];
+    let base = short(&slug(&person.id), 32);
+    let ids = [base.clone(), format!("{base}-expert"), format!("member-{}", taken.len())];
     let folder = |text: &str| short(&visible::line(text).replace(|c| "/\\:*?\"<>|`[]".contains(c), " "), 30);
-    let (profession, name) = (folder(person.profession.get(lang)), folder(person.name.get(lang)));
+
     let described = [person.description.as_str(), package.agent(&person.id)?.introduction(), &person.id];
     let duty = described.into_iter().find(|text| !text.is_empty()).unwrap_or_default();
     let duty = text::cut(&visible::line(duty), 600).into_owned();
     let mut candidates = ids.iter().filter(|id| is_free(id)).flat_map(|id| {
-        let names = [profession.clone(), name.clone(), id.clone()];
+        let names = [folder(person.profession.get(lang)), folder(person.name.get(lang)), id.clone()];
         names.into_iter().filter(|name| paths::is_file_name(name) && is_free(name)).map(move |name| (id, name))
     });
     candidates
@@ -124,21 +125,14 @@ fn member_seat(package: &Package, person: &Person, audits: bool, lang: Lang, tak
 fn lead_rules(package: &Package, seats: &[Seat], lang: Lang) -> String {
     let mut rules =
         endings::with_lf(lang.pick(include_str!("zh/lead-rules.md"), include_str!("en/lead-rules.md"))).into_owned();
-    // A long SOP is in the prompt; `onboard` has room for its outline only.
+    // The prompt has the whole workflow. `onboard` prints these rules, and has room only for an outline.
     for (title, body) in package.agents[&package.entry].phases().into_iter().take(10) {
-        let words: Vec<_> = [title, &body]
-            .map(|text| text.split(|c: char| !c.is_ascii_alphanumeric() && !"-_".contains(c)))
-            .into_iter()
-            .flatten()
-            .collect();
+        let phase = format!("{title}\n{body}");
+        let words: Vec<_> = phase.split(|c: char| !c.is_ascii_alphanumeric() && !"-_".contains(c)).collect();
         let takes_part = |seat: &&Seat| seat.experts.iter().any(|expert| words.contains(&expert.agent.as_str()));
         let departments = text::list(seats[1..].iter().filter(takes_part).map(|seat| format!("`{}`", seat.role_id)));
         let arrow = if departments.is_empty() { "" } else { " → " };
         let _ = writeln!(rules, "- {}{arrow}{departments}", text::markdown(&text::cut(&visible::line(title), 90)));
     }
     rules
-}
-
-fn member_rules(lang: Lang) -> String {
-    endings::with_lf(lang.pick(include_str!("zh/member-rules.md"), include_str!("en/member-rules.md"))).into_owned()
 }

@@ -54,7 +54,7 @@ pub fn create(call: &Call, request: &Request, seats: Result<Vec<Seat>>, pinned: 
         idempotent: has_layer(&root),
     };
     if !created.idempotent {
-        // A refusal that needs no lock comes before anything is made.
+        // Planning these files can refuse, and that should happen before anything is made.
         outside_files(&root, &plan)?;
         match in_build_folder(&root, || build(&root, &plan, pinned))? {
             Some(kept) => created.kept = kept,
@@ -109,7 +109,7 @@ fn has_layer(root: &Path) -> bool {
 
 fn exists(root: &Path) -> Error {
     Error::new(Code::Conflict, format!("{} already exists, and is never replaced", root.join(LAYER).display()))
-        .hint("agent-team status shows it; ")
+        .hint_command("status shows it; ")
         .and_command("scaffold --help shows --add-roles and --upgrade-collaboration")
         .exit(exit::LAYER)
 }
@@ -148,7 +148,8 @@ fn in_build_folder<T>(root: &Path, work: impl FnOnce() -> Result<T>) -> Result<O
 
 fn build(root: &Path, plan: &NewLayer, pinned: &FileSet) -> Result<Vec<Kept>> {
     let build_folder = root.join(BUILD_FOLDER);
-    let (built, place) = (build_folder.join(LAYER), root.join(LAYER));
+    let built = build_folder.join(LAYER);
+    let place = root.join(LAYER);
     // What a creation that crashed left behind.
     let cleared = disk::remove(&build_folder.join("docs")).and_then(|()| disk::remove_leftovers(&root.join("docs")));
     cleared.map_err(|error| error.exit(ROLLED_BACK))?;
@@ -157,7 +158,7 @@ fn build(root: &Path, plan: &NewLayer, pinned: &FileSet) -> Result<Vec<Kept>> {
     let (outside, kept) = outside_files(root, plan)?;
     outside.apply_then(|| {
         disk::rename(&built, &place).or_else(|error| {
-            // The move happened, but could not be made to last.
+            // The rename took effect but its sync failed, so it is undone with the rest.
             if !built.exists() {
                 disk::rename(&place, &built)?;
             }
@@ -168,7 +169,8 @@ fn build(root: &Path, plan: &NewLayer, pinned: &FileSet) -> Result<Vec<Kept>> {
 }
 
 fn layer_files(build_folder: &Path, plan: &NewLayer) -> Result<Draft> {
-    let (names, documents) = (plan.lang.names(), Documents::new(plan.lang, &plan.team));
+    let names = plan.lang.names();
+    let documents = Documents::new(plan.lang, &plan.team);
     let mut draft = Draft::new(build_folder);
     documents.folders().iter().try_for_each(|folder| draft.make_folder(folder))?;
     let mut refresh = Refresh::new(plan.lang, plan.now);
@@ -191,14 +193,13 @@ fn outside_files(root: &Path, plan: &NewLayer) -> Result<(Draft, Vec<Kept>)> {
     if let Basis::Minimal(foundation) = &plan.basis {
         let overview = documents.overview(foundation).into_bytes();
         if draft.read(OVERVIEW)?.is_some_and(|found| found != overview) {
-            return Err(Error::new(Code::Conflict, format!("{OVERVIEW} exists, and is never replaced")).hint(format!(
-                "read it; if it will do, give --foundation-file {OVERVIEW} --allow-without-foundation"
-            )));
+            let hint = format!("read it; if it will do, give --foundation-file {OVERVIEW} --allow-without-foundation");
+            return Err(Error::new(Code::Conflict, format!("{OVERVIEW} exists, and is never replaced")).hint(hint));
         }
         draft.write(OVERVIEW, overview)?;
     }
     draft.seed(PROGRESS, documents.progress())?;
-    // The layer's own backup folder cannot be used: it would stand in the way of the layer.
+    // A copy in the layer's backup folder would create `docs/collaboration`, and the new layer could not move there.
     let mut refresh = Refresh::with_copies_in(format!("docs/{}", ids::operation_id("EDIT", plan.now)));
     refresh.guide(&mut draft, &documents, Some(plan.basis.path()))?;
     Ok((draft, refresh.kept))

@@ -1,4 +1,4 @@
-//! The document that says what a project is for. Only its soundness is checked here, never its meaning.
+//! The document that says what a project is for. This checks that it can be read, never what it says.
 
 use std::path::Path;
 
@@ -129,11 +129,14 @@ fn check_file(root: &Path, given: &str) -> Result<String> {
 }
 
 fn no_foundation(root: &Path) -> Error {
-    let hint = match root.join(SPEC).is_file() {
-        true => format!("read {SPEC}; if it gives the goal, deliverable and acceptance, add --foundation-file {SPEC}"),
-        false => {
-            format!("write {SPEC} with the user, or see --create-minimal-foundation in agent-team scaffold --help")
-        }
-    };
-    Error::invalid("a team needs a foundation: --foundation-file or --create-minimal-foundation").hint(hint)
+    let error = Error::invalid("a team needs a foundation: --foundation-file or --create-minimal-foundation");
+    if root.join(SPEC).is_file() {
+        error.hint(format!(
+            "read {SPEC}; if it gives the goal, deliverable and acceptance, add --foundation-file {SPEC}"
+        ))
+    } else {
+        error
+            .hint(format!("write {SPEC} with the user, or see --create-minimal-foundation in "))
+            .and_command("scaffold --help")
+    }
 }

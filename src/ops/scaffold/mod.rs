@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 pub use self::create::create;
 pub use self::foundation::FoundationFlags;
 pub use self::receipt::Scaffolded;
-pub use self::team::add;
+
 use super::Call;
 use crate::env;
 use crate::error::{Code, Error, Result};
@@ -97,7 +97,7 @@ pub fn scaffold(call: &Call, request: Request) -> Result<Scaffolded> {
     let root = project(&folder, &request).map_err(|error| Error { code: Code::NotFound, ..error }.exit(exit::LAYER))?;
     if let Some(roles) = &request.add_roles {
         let seats = staffing::seats(roles, &request.custom_role).map_err(|error| error.exit(exit::ROLES))?;
-        add(call, &root, &seats).map(Scaffolded::TeamChanged)
+        team::add(call, &root, &seats).map(Scaffolded::TeamChanged)
     } else if request.upgrade_collaboration {
         upgrade::upgrade(call, &root, &request).map(|upgraded| Scaffolded::Upgraded(Box::new(upgraded)))
     } else {

@@ -5,11 +5,12 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::upgrade::Upgraded;
+use crate::model::Lang;
 use crate::model::lang::in_project;
+use crate::model::protocol::VERSION;
 use crate::model::role::Tier;
 use crate::model::team::{Department, Mode};
 use crate::model::text::{receipt, retried};
-use crate::model::{Lang, protocol};
 use crate::ops::Outcome;
 use crate::upgrade::Kept;
 
@@ -81,10 +82,11 @@ fn launch_reminder(lang: Lang) -> String {
 
 impl Created {
     fn lines(&self) -> Vec<String> {
-        let (lang, path) = (self.language, self.path.display());
-        let (version, roles) = (format!("protocol:{}", protocol::VERSION), format!("roles={}", ids(&self.departments)));
+        let lang = self.language;
+        let path = self.path.display();
+        let roles = format!("roles={}", ids(&self.departments));
         let mut lines = vec![
-            retried(receipt!("SCAFFOLD_OK", path, version, roles), self.idempotent),
+            retried(receipt!("SCAFFOLD_OK", path, format!("protocol:{VERSION}"), roles), self.idempotent),
             format!("{}: {path}", lang.pick("已创建多会话协作层", "Created the collaboration layer")),
             format!("{}: {}", lang.pick("会话创建模式", "Session mode"), self.session_mode),
             lang.pick("角色:", "Roles:").to_owned(),
@@ -103,21 +105,19 @@ impl TeamChanged {
                 receipt!("DEACTIVATE_ROLES_OK", format!("roles={}", ids(&self.deactivated)), "evidence_recorded=true");
             return [retried(done, self.idempotent)].into_iter().chain(kept_lines(&self.kept)).collect();
         }
-        let (lang, path) = (self.language, self.path.display());
-        let (added, reactivated) =
-            (format!("added={}", ids(&self.added)), format!("reactivated={}", ids(&self.reactivated)));
+        let lang = self.language;
+        let path = self.path.display();
+        let added = format!("added={}", ids(&self.added));
+        let reactivated = format!("reactivated={}", ids(&self.reactivated));
         let mut lines = vec![
-            retried(
-                receipt!("SCAFFOLD_OK", path, format!("protocol:{}", protocol::VERSION), added, reactivated),
-                self.idempotent,
-            ),
+            retried(receipt!("SCAFFOLD_OK", path, format!("protocol:{VERSION}"), added, reactivated), self.idempotent),
             format!("{}: {path}", lang.pick("增量更新协作层", "Updated the collaboration layer")),
         ];
         for (heading, members, ending) in [
             (lang.pick("已新增部门:", "Added:"), &self.added, lang.pick(" · 新增并登记", "")),
             (lang.pick("已重新启用部门:", "Reactivated:"), &self.reactivated, ""),
         ] {
-            lines.extend(members.first().map(|_| heading.to_owned()));
+            lines.extend((!members.is_empty()).then(|| heading.to_owned()));
             lines.extend(members.iter().map(|member| member.line(lang) + ending));
         }
         if !self.skipped.is_empty() {

@@ -13,7 +13,7 @@ use crate::model::protocol::VERSION;
 use crate::model::text::{self, receipt};
 use crate::ops::Call;
 use crate::ops::change::warn_of_damage;
-use crate::store::draft::{Draft, ROLLBACK_FAILED};
+use crate::store::draft::{Draft, Edit, ROLLBACK_FAILED};
 use crate::store::lock::{Lock, PATIENCE};
 use crate::store::{LAYER_LOCK, disk};
 use crate::upgrade::{self, Kept, LayerVersion, OLD_LOCKS, UpgradePlan};
@@ -46,22 +46,20 @@ pub(super) fn upgrade(call: &Call, root: &Path, request: &Request) -> Result<Upg
         return Err(Error::new(Code::Usage, message).exit(exit::ROLES));
     }
     let now = stored.now(request.timezone.as_deref())?;
-    let _locks = if request.dry_run {
-        Vec::new()
-    } else {
-        lock(root, stored.is_old()).map_err(|error| error.exit(exit::LOCKED))?
-    };
+    let locked = |error: Error| error.exit(exit::LOCKED);
+    let _locks = if request.dry_run { Vec::new() } else { lock(root, stored.is_old()).map_err(locked)? };
     let mut outcome = Upgraded { dry_run: request.dry_run, ..Upgraded::default() };
-    if let Some(recovery) = upgrade::recovery(Draft::new(root), now)? {
+    if let Some(recovery) = upgrade::recovery(root, now)? {
         if request.dry_run {
             call.warn("RECOVERY_NEEDED", "an interrupted scaffold is settled first; only that much can be shown");
             return Ok(Upgraded { needed: true, changes: changes(&recovery.draft, ""), ..outcome });
         }
         recovery.draft.apply().map_err(|error| error.exit(ROLLBACK_FAILED))?;
-        (outcome.recovery, outcome.recovery_kept) = (Some(recovery.receipt), recovery.kept);
+        outcome.recovery = Some(recovery.receipt);
+        outcome.recovery_kept = recovery.kept;
     }
     let plan = plan_and_apply(call, root, request).inspect_err(|_| {
-        // The refusal is all that will be printed, and the recovery did change files.
+        // No receipt will be printed, but the user must still hear that the recovery changed files.
         let lines = outcome.recovery.iter().cloned().chain(kept_lines(&outcome.recovery_kept));
         lines.for_each(|line| call.warn("SETTLED_FIRST", line));
     })?;
@@ -76,7 +74,7 @@ fn plan_and_apply(call: &Call, root: &Path, request: &Request) -> Result<Upgrade
         return Ok(plan);
     }
     if plan.is_needed() { plan.transaction()?.apply() } else { plan.draft.apply() }?;
-    // The upgrade stands from here on. Whatever is not tidied now is by the next one.
+    // The upgrade has succeeded. If tidying fails, the next upgrade tidies up.
     if let Err(error) = tidy(root, &plan) {
         call.warn("NOT_TIDIED", error);
     }
@@ -99,14 +97,12 @@ fn lock(root: &Path, is_old: bool) -> Result<Vec<Lock>> {
 
 fn changes(draft: &Draft, backup: &str) -> Vec<FileChange> {
     let edits = draft.edits().filter(|edit| !paths::within_exactly(&edit.path, backup));
-    let action = |before: bool, after: bool| match (before, after) {
-        (false, _) => "create",
-        (true, true) => "replace",
-        (true, false) => "remove",
+    let action = |edit: &Edit| match (&edit.before, &edit.after) {
+        (None, _) => "create",
+        (Some(_), Some(_)) => "replace",
+        (Some(_), None) => "remove",
     };
-    edits
-        .map(|edit| FileChange { action: action(edit.before.is_some(), edit.after.is_some()), path: edit.path.clone() })
-        .collect()
+    edits.map(|edit| FileChange { action: action(edit), path: edit.path.clone() }).collect()
 }
 
 impl Upgraded {
@@ -151,18 +147,14 @@ fn findings(plan: &UpgradePlan) -> Vec<String> {
     }
     lines.extend(plan.moved.iter().map(|moved| receipt!("RECORD_MOVED", moved.from, moved.to)));
     if plan.frozen {
-        lines.push(receipt!(
-            "WORK_MODE",
-            "frozen",
-            "only the user can lift it: agent-team task unfreeze-new-work --help"
-        ));
+        let advice = "only the user can lift it: agent-team task unfreeze-new-work --help";
+        lines.push(receipt!("WORK_MODE", "frozen", advice));
     }
     lines.extend(bounded(plan.mentions.iter().map(|path| receipt!("OLD_SCRIPT_MENTIONED", path))));
     if !plan.mentions.is_empty() {
-        lines.push(
-            "In those files, `python3 …/agent_team_task.py` is now `agent-team task`, and likewise for the others."
-                .into(),
-        );
+        let advice =
+            "In those files, `python3 …/agent_team_task.py` is now `agent-team task`, and likewise for the others.";
+        lines.push(advice.to_owned());
     }
     lines
 }

@@ -1,4 +1,4 @@
-//! A project's host files, changed all or not at all. Unlike the layer's, they may be links, which survive.
+//! Changing a project's host files, either all or none. Unlike the layer's files they may be links, which are kept.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -30,7 +30,7 @@ pub struct SetupChange {
     /// Where the file really lies, if a link leads there.
     #[serde(skip_serializing_if = "Option::is_none")]
     target: Option<String>,
-    /// The copy of a file that held words of the user's which are now gone from it.
+    /// Where the old file is kept, if the change removes text that the user wrote.
     #[serde(skip_serializing_if = "Option::is_none")]
     backup: Option<String>,
 }
@@ -49,7 +49,7 @@ pub struct HostFiles {
     /// It starts at the nearest folder that holds the project and every link's target.
     draft: Draft,
     targets: BTreeMap<String, PathBuf>,
-    changes: Vec<SetupChange>,
+    pub changes: Vec<SetupChange>,
 }
 
 impl HostFiles {
@@ -62,7 +62,7 @@ impl HostFiles {
         Ok(Self { root: root.into(), draft: Draft::new(base), targets: targets.into_iter().collect(), changes: vec![] })
     }
 
-    /// The text of a file that only informs a choice. One that cannot be read is empty.
+    /// The text of a file that is only looked at. It is empty if the file cannot be read.
     pub fn peek(root: &Path, path: &str) -> String {
         Self::open(root, [path]).and_then(|files| files.read(path)).ok().flatten().unwrap_or_default()
     }
@@ -99,10 +99,6 @@ impl HostFiles {
         let target = (*target != self.root.join(path)).then(|| target.display().to_string());
         self.changes.push(SetupChange { action, path: path.to_owned(), target, backup });
         Ok(())
-    }
-
-    pub fn changes(&self) -> Vec<SetupChange> {
-        self.changes.clone()
     }
 
     pub fn apply(&self) -> Result<()> {
@@ -171,9 +167,11 @@ fn is_user_level(target: &Path) -> bool {
     })
 }
 
-/// A link comes with a clone, so one that leaves the project is followed only to an existing file of its own kind.
+/// The file to edit for `path`. A cloned repository can bring any link, so one that leaves the project is followed only
+/// to an existing file with the same extension.
 fn target(root: &Path, path: &str) -> Result<PathBuf> {
-    let (named, target) = (root.join(path), resolved(root, path));
+    let named = root.join(path);
+    let target = resolved(root, path);
     let fault = if named.ancestors().any(|part| part.is_symlink() && !part.exists()) {
         "leads through a link to nothing"
     } else if target.starts_with(root) {

@@ -11,9 +11,9 @@ use self::files::{HostFiles, SetupChange};
 use self::pieces::Piece;
 use super::{Call, Outcome};
 use crate::env;
-use crate::error::{Code, Error, Faults, Result};
+use crate::error::{Code, Error, Faults, PROGRAM, Result};
 use crate::host::layout::Layout;
-use crate::host::settings::PROGRAM;
+
 use crate::host::skill;
 use crate::model::Lang;
 use crate::model::host::Host;
@@ -57,10 +57,8 @@ impl Outcome for SetUp {
         let mut lines = vec![retried(receipt, self.changes.is_empty())];
         lines.extend(self.changes.iter().map(SetupChange::line));
         if !self.approvals.is_empty() {
-            lines.push(format!(
-                "Nothing was approved for you. In a new session, {} will ask you to:",
-                self.host.title()
-            ));
+            let host = self.host.title();
+            lines.push(format!("Nothing was approved for you. In a new session, {host} will ask you to:"));
             lines.extend(self.approvals.iter().map(|approval| format!("- {approval}")));
         }
         lines.join("\n")
@@ -90,15 +88,20 @@ pub fn setup(call: &Call, request: Request) -> Result<SetUp> {
     }
     faults.finish()?;
 
-    let changes = files.changes();
     if !request.dry_run {
         files.apply()?;
     }
     let approvals = if request.remove { &[] } else { layout.approvals };
-    Ok(SetUp { host: request.host, remove: request.remove, dry_run: request.dry_run, changes, approvals })
+    Ok(SetUp {
+        host: request.host,
+        remove: request.remove,
+        dry_run: request.dry_run,
+        changes: files.changes,
+        approvals,
+    })
 }
 
-/// The folder that a host is started in, and the layer's language. The skill is what makes a layer, so none is needed.
+/// The folder that a host is started in, and the layer's language. There need not be a layer yet.
 fn project(call: &Call) -> Result<(PathBuf, Option<Lang>)> {
     let start = dunce::canonicalize(&call.start).map_err(|error| Error::io("enter", &call.start, error))?;
     let (root, lang) = match locate::project(&start) {
@@ -107,13 +110,10 @@ fn project(call: &Call) -> Result<(PathBuf, Option<Lang>)> {
             (root, Layer::open_any_version(place).ok().map(|layer| layer.lang))
         }
         Err(_) => {
-            if let Some(top) = start.ancestors().find(|folder| folder.join(".git").exists()).filter(|top| *top != start)
-            {
-                let (start, top) = (start.display(), top.display());
-                call.warn(
-                    "SETUP_IN_SUBFOLDER",
-                    format_args!("this is for a host started in {start}; the repository's top is {top}"),
-                );
+            let top = start.ancestors().find(|folder| folder.join(".git").exists());
+            if let Some(top) = top.filter(|top| *top != start).map(Path::display) {
+                let note = format!("this is for a host started in {}; the repository's top is {top}", start.display());
+                call.warn("SETUP_IN_SUBFOLDER", note);
             }
             (start, None)
         }

@@ -60,14 +60,12 @@ impl Piece {
                 let block = INSTRUCTIONS.find(old)?;
                 let mut body = skill::INSTRUCTIONS.get(lang).to_owned();
                 let imported = block.is_some_and(|block| block.body.split_whitespace().any(|word| word == IMPORT));
-                // A file that exists only for our block must not cost the user their instructions.
+                // A file that we create would stop the host from reading the user's `AGENTS.md`, so it imports that.
                 if imported || (hides_shared && !has_users_text(old)) {
                     body = format!("{IMPORT}\n\n{body}");
                 }
-                Ok(NewText {
-                    text: INSTRUCTIONS.put(old, &body)?,
-                    loses_user_text: block.is_some_and(|b| b.is_edited()),
-                })
+                let loses_user_text = block.is_some_and(|block| block.is_edited());
+                Ok(NewText { text: INSTRUCTIONS.put(old, &body)?, loses_user_text })
             }
             PieceKind::FormerInstructions => Ok(NewText::unchanged(old)),
             PieceKind::Settings(entry) => Ok(NewText { text: entry.add_to(old)?, loses_user_text: false }),
@@ -88,7 +86,7 @@ impl Piece {
             }
             PieceKind::Settings(entry) => {
                 let text = entry.remove_from(old)?;
-                // What setting up again would not bring back is the user's: a comment, a path, a further key.
+                // If setting up again would not restore the text, the user had added something, such as a comment.
                 let loses_user_text = text != old && letters(&entry.add_to(&text)?) != letters(old);
                 Ok(NewText { text, loses_user_text })
             }
@@ -96,7 +94,7 @@ impl Piece {
     }
 }
 
-/// A file's new text, where empty stands for no file.
+/// A file's text after a change. Empty text means that the file is removed.
 pub struct NewText {
     pub text: String,
     /// Whether the old text may hold something of the user's that the new one lacks.

@@ -166,3 +166,20 @@ fn recommend_ranks_in_both_languages_and_names_the_words() {
     assert!(project.ok("expert recommend what is the 量子").starts_with("EXPERT_MATCHES | 0"));
     assert!(project.ok("expert recommend plan --limit 1").contains("… and 1 more"));
 }
+
+#[test]
+fn the_commands_in_a_hint_name_the_folder_that_was_given() {
+    let project = shop();
+    project.ok(&format!("expert install packages/{EDITOR}"));
+    project.write(&format!("plugin/{MANIFEST}"), r#"{"name": "plain"}"#);
+    for (arguments, hint) in [
+        (format!("expert remove {EDITOR} --workbuddy"), "it is in library: agent-team -C packages expert remove"),
+        ("expert remove nobody".to_owned(), "hint: agent-team -C packages expert list"),
+        (format!("expert pack {COUPONS}"), "hint: agent-team -C packages expert validate"),
+        (format!("expert prompt {EDITOR}:nobody"), "hint: agent-team -C packages expert validate"),
+        ("expert show ../plugin".to_owned(), "or team; agent-team -C packages expert new --from"),
+        ("scaffold . --session-mode manual".to_owned(), "in agent-team -C packages scaffold --help"),
+    ] {
+        project.refused(&format!("-C packages {arguments}"), hint);
+    }
+}
