@@ -89,7 +89,7 @@ impl MarkdownFile {
     }
 
     /// Reads this file as a rule. `None` if it is switched off, or applies to no file.
-    pub fn as_rule(&self) -> Option<Rule> {
+    pub fn as_rule(&self) -> Option<PackageRule> {
         let paths = self.is_off("alwaysApply").then(|| manifest::strings(&self.header["paths"]).join(", "));
         if self.is_off("enabled") || paths.as_deref() == Some("") {
             return None;
@@ -97,7 +97,7 @@ impl MarkdownFile {
         // Many rules wrap themselves in these tags to pass for a message from the host.
         let wrappers = ["<system_reminder>", "</system_reminder>", "<system-reminder>", "</system-reminder>"];
         let text = wrappers.iter().fold(self.body().to_owned(), |text, wrapper| text.replace(wrapper, ""));
-        Some(Rule { paths, text: text.trim().to_owned() })
+        Some(PackageRule { paths, text: text.trim().to_owned() })
     }
 
     /// The first line of running text in the body.
@@ -132,7 +132,7 @@ impl MarkdownFile {
     }
 }
 
-pub struct Rule {
+pub struct PackageRule {
     /// The patterns of the files that it is for. `None` if it always applies.
     pub paths: Option<String>,
     pub text: String,

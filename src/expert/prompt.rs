@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use super::Package;
-use super::document::Rule;
+use super::document::PackageRule;
 use super::manifest::ExpertType;
 use super::visible::{self, is_invisible};
 use crate::error::Result;
@@ -109,8 +109,8 @@ fn rules(lang: Lang, package: &Package) -> Result<String> {
     let mut sections = Vec::new();
     for file in package.rules() {
         match file?.as_rule() {
-            Some(Rule { paths: None, text }) => standing.push(text),
-            Some(Rule { paths: Some(paths), text }) => sections.push(escape_tags(&lang.pick(
+            Some(PackageRule { paths: None, text }) => standing.push(text),
+            Some(PackageRule { paths: Some(paths), text }) => sections.push(escape_tags(&lang.pick(
                 format!("仅在处理匹配 {paths} 的文件时：\n{text}"),
                 format!("Only when working on files that match {paths}:\n{text}"),
             ))),

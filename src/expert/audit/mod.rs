@@ -14,7 +14,7 @@ use self::notes::Notes;
 pub use self::notes::{AuditNote, CHECKS};
 pub use self::redact::{Redactions, redact, shipped_secrets};
 use self::secrets::Secrets;
-use super::document::Rule;
+use super::document::PackageRule;
 use super::files::{DOWNLOADED_AT, File, ORIGIN};
 use super::install::Origin;
 use super::library::BY_PATH;
@@ -79,7 +79,7 @@ fn injected(package: &Package, secrets: &Secrets, notes: &mut Notes) {
         match file {
             Err(error) => notes.add("AUD-01", "rules/", None, format!("a rule cannot be read: {error}")),
             Ok(file) => {
-                let Some(Rule { paths, text }) = file.as_rule() else { continue };
+                let Some(PackageRule { paths, text }) = file.as_rule() else { continue };
                 let kind = paths.map_or("standing rule".to_owned(), |paths| format!("rule for {paths}"));
                 let message = format!("{kind}, {} bytes: {}", text.len(), secrets.excerpt(&text));
                 notes.add("AUD-01", &file.file, Some(file.body_line()), message);

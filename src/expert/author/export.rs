@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 use super::{Blueprint, LEAD_TURNS, Persona, lead_body, lead_id, member_body, with_reporting};
 use crate::error::Result;
 use crate::expert::Package;
-use crate::expert::document::{DEFAULT_TURNS, Rule};
+use crate::expert::document::{DEFAULT_TURNS, PackageRule};
 use crate::expert::files::FileSet;
 use crate::expert::manifest::{ExpertType, GAP, Localized};
 use crate::expert::path;
@@ -114,7 +114,7 @@ fn persona(team: &str, lang: Lang, source: &SourceDepartment, body: &str, files:
         sections.push(format!("{heading}\n{}", package.agent(agent)?.body()));
         // Rules in `rules/` would bind every member, so the rules of one department's expert go into its persona.
         for file in package.rules() {
-            let Some(Rule { paths, text }) = file?.as_rule() else { continue };
+            let Some(PackageRule { paths, text }) = file?.as_rule() else { continue };
             sections.push(paths.map(|paths| format!("{paths}: {text}")).unwrap_or(text));
         }
         skills.extend(copy_skills(package, agent, files)?);
