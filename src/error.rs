@@ -111,6 +111,15 @@ impl Error {
         self
     }
 
+    /// Adds a second fault. The first one's code and hint stay.
+    #[must_use]
+    pub fn and(mut self, other: Self) -> Self {
+        self.message = format!("{}; {}", self.message, other.message);
+        self.hint = self.hint.or(other.hint);
+        self.flags.extend(other.flags);
+        self
+    }
+
     /// Gives it the hint that `add` would, unless it has one.
     #[must_use]
     pub fn or_hint(self, add: impl FnOnce(Self) -> Self) -> Self {
@@ -164,14 +173,10 @@ pub struct Faults(Option<Error>);
 
 impl Faults {
     pub fn add(&mut self, error: Error) {
-        match &mut self.0 {
-            None => self.0 = Some(error),
-            Some(first) => {
-                first.message = format!("{}; {}", first.message, error.message);
-                first.hint = first.hint.take().or(error.hint);
-                first.flags.extend(error.flags);
-            }
-        }
+        self.0 = Some(match self.0.take() {
+            Some(earlier) => earlier.and(error),
+            None => error,
+        });
     }
 
     /// Adds an [`Code::Invalid`] fault unless `holds`.

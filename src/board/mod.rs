@@ -15,7 +15,7 @@ use self::http::{CSS, HTML, JAVASCRIPT, Reply, TEXT};
 use crate::env;
 use crate::error::{Code, Error, Result};
 use crate::model::Lang;
-use crate::model::team::Caller;
+use crate::model::principal::Caller;
 use crate::ops::board::{self, Pulse, Query, Route};
 use crate::ops::{Call, Outcome};
 use crate::views::board::{LIVE_SCRIPT, STYLE};

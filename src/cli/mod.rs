@@ -25,7 +25,7 @@ use crate::{env, hook, mcp};
 
 /// Run a project with several long-lived AI agent sessions as departments, through plain files
 #[derive(Debug, Parser)]
-#[command(name = "agent-team", bin_name = "agent-team", version, infer_long_args = true, args_override_self = true)]
+#[command(name = "agent-team", bin_name = "agent-team", version, infer_long_args = true)]
 pub struct Cli {
     /// Look for the project from this folder instead of the working directory
     #[arg(long, short = 'C', global = true, value_name = "DIR", display_order = 900)]
@@ -137,7 +137,7 @@ pub fn run(arguments: &[OsString]) -> u8 {
     let project = cli.project.map(env::expand_home);
     let mut call = Call::from_environment(project.clone().unwrap_or_else(|| ".".into()));
     if let Command::Temporary(temporary::Group { actor: given @ Some(_), .. }) = &cli.command {
-        call.caller.actor.clone_from(given);
+        call.actor.clone_from(given);
     }
     let runner = Runner { call, json: cli.json };
     // A hint has to run from where this command did.

@@ -46,7 +46,7 @@ pub struct Workspace {
     pub relative: String,
     pub path: PathBuf,
     pub branch: String,
-    pub keeper: KeptFiles,
+    pub kept_files: KeptFiles,
     marker: Ownership,
 }
 
@@ -75,7 +75,7 @@ impl Workspace {
             relative,
             path,
             branch,
-            keeper: KeptFiles::new(project, id),
+            kept_files: KeptFiles::new(project, id),
             marker,
         })
     }
@@ -229,7 +229,7 @@ impl Workspace {
 
     /// The commits to protect before the worktree is removed, so that neither `wanted` nor its past heads and staged
     /// files are lost. What the `held` commits reach is safe already.
-    pub fn strays(&self, repo: &Repo, wanted: Option<&str>, held: &[String]) -> Result<Vec<String>> {
+    pub fn endangered_commits(&self, repo: &Repo, wanted: Option<&str>, held: &[String]) -> Result<Vec<String>> {
         let git_dir = self.registration(repo)?;
         let mut wanted = Vec::from_iter(wanted.map(str::to_owned));
         if let Some(git_dir) = &git_dir
@@ -282,7 +282,7 @@ impl Workspace {
 
     /// Moves a broken workspace to the kept files as it is, and says where.
     pub fn set_aside(&self) -> Result<String> {
-        self.keeper.move_in(&self.path, Path::new("workspace"))
+        self.kept_files.move_in(&self.path, Path::new("workspace"))
     }
 
     /// Makes git forget the worktree. Its submodules' repositories lie there, and may hold the only copy of a commit.
@@ -290,9 +290,9 @@ impl Workspace {
         let unused = |git_dir: &PathBuf| self.linked_to().as_ref() != Some(git_dir);
         let Some(git_dir) = self.registration(repo)?.filter(unused) else { return Ok(()) };
         if git_dir.join("modules").is_dir() {
-            self.keeper.move_in(&git_dir.join("modules"), Path::new(KEPT_MODULES))?;
+            self.kept_files.move_in(&git_dir.join("modules"), Path::new(KEPT_MODULES))?;
         }
-        let kept = disk::real_path(&self.project, &self.keeper.folder)?;
+        let kept = disk::real_path(&self.project, &self.kept_files.folder)?;
         for modules in disk::list(&kept)?.iter().filter(|name| name.starts_with(KEPT_MODULES)) {
             submodules::relink(&kept, modules, &self.relative)?;
         }
@@ -344,14 +344,14 @@ impl Workspace {
     /// Moves `unsaved` to the kept files, then takes the folder away in one rename, so that no crash leaves half of it.
     pub fn discard(&self, unsaved: &[PathBuf]) -> Result<()> {
         for path in unsaved {
-            self.keeper.move_in(&self.path.join(path), path)?;
+            self.kept_files.move_in(&self.path.join(path), path)?;
         }
-        self.empty_bin()?;
+        self.empty_trash()?;
         step("worktree-remove", &self.path, || disk::rename(&self.path, &self.trash()))
     }
 
     /// Deletes the folder that [`Self::discard`] renamed.
-    pub fn empty_bin(&self) -> Result<()> {
+    pub fn empty_trash(&self) -> Result<()> {
         disk::remove_large(&self.trash())
     }
 

@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 
 use crate::env;
 use crate::error::{Code, Error, Result};
-use crate::model::team::{self, Caller};
+use crate::model::principal::Caller;
+use crate::model::team;
 use crate::model::text;
 use crate::ops::{Call, hook, hosted};
 use crate::store::{disk, locate};
@@ -33,14 +34,13 @@ pub fn reply(given: Option<&Path>, input: impl Read) -> Result<Option<Value>> {
     let payload = read(input).map_err(|error| error.at("the event on standard input"))?;
     let thread = team::thread_id("session_id", &payload.session_id)?;
     let start = given.map_or_else(|| project_folder(payload.cwd), Path::to_owned);
-    let call = Call::new(start, Caller { actor: None, session_ids: vec![thread.clone()] });
+    let call = Call::new(start, Caller { session_ids: vec![thread.clone()], ..Caller::default() });
     let reply = match payload.hook_event_name.as_str() {
         "SessionStart" => context(&call, &thread).map(|context| {
             Some(json!({"hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": context}}))
         }),
-        "Stop" if payload.stop_hook_active != Some(true) => {
-            hook::stop(&call, &thread).map(|reason| Some(json!({"decision": "block", "reason": reason?})))
-        }
+        "Stop" => hook::stop(&call, &thread, payload.stop_hook_active == Some(true))
+            .map(|reason| Some(json!({"decision": "block", "reason": reason?}))),
         "SessionEnd" if payload.reason.is_some_and(|reason| reason == "clear" || reason == "resume") => {
             hosted::session_left(&call, &thread).map(|()| None)
         }

@@ -16,10 +16,9 @@ use rmcp::{RoleServer, ServerHandler, ServiceExt};
 
 use self::tools::Tool;
 use crate::env;
-use crate::error::{Code, Error, Result};
-use crate::host::settings::PROGRAM;
+use crate::error::{Code, Error, PROGRAM, Result};
 use crate::model::host::Host;
-use crate::model::team::Caller;
+use crate::model::principal::Caller;
 use crate::ops::{Call, hosted};
 use crate::store::Layer;
 
@@ -61,10 +60,9 @@ impl Server {
         if let Some(thread) = context.meta.get("threadId").and_then(|thread| thread.as_str()) {
             return Some(thread.to_owned());
         }
-        // Another host may have inherited the variable from Claude Code's shell. CodeBuddy goes by the server's name.
-        let client = context.client_info().map(|client| client.name.to_lowercase()).unwrap_or_default();
-        let is_other_host = client == PROGRAM || client.contains("codex") || client.contains("codebuddy");
-        let thread = claude_session().filter(|_| !is_other_host)?;
+        // Any other client has only inherited the variable from Claude Code's shell.
+        context.client_info().filter(|client| client.name == "claude-code")?;
+        let thread = claude_session()?;
         Layer::open(&self.start)
             .is_ok_and(|layer| hosted::is_current(&layer, &thread, self.departure.as_deref()))
             .then_some(thread)
@@ -94,11 +92,11 @@ impl ServerHandler for Server {
         let tool = self.tools.iter().find(|tool| tool.name == request.name);
         let tool =
             tool.ok_or_else(|| ErrorData::invalid_params(format!("there is no tool {:?}", request.name), None))?;
-        let caller = Caller { actor: None, session_ids: self.session(&context).into_iter().collect() };
-        let mut call = Call::new(self.start.clone(), caller);
-        // The variable may be inherited from another session's shell.
-        call.caller.actor = env::text(env::ACTOR_VARIABLE)
-            .filter(|label| hosted::require_own_name(&call, env::ACTOR_VARIABLE, label).is_ok());
+        let session_ids = self.session(&context).into_iter().collect();
+        let call = Call::new(
+            self.start.clone(),
+            Caller { actor: env::text(env::ACTOR_VARIABLE), session_ids, is_in_other_host: false },
+        );
         Ok(match tool.call(&call, request.arguments.unwrap_or_default()) {
             Ok(receipt) => CallToolResult::success(vec![ContentBlock::text(receipt)]),
             Err(refusal) => CallToolResult::error(vec![ContentBlock::text(refusal)]),

@@ -10,12 +10,10 @@ use serde_json::Value;
 use super::schema;
 use crate::error::{Code, Error, Faults, Result};
 use crate::model::text;
-use crate::ops::{Call, Outcome, hosted, log, mistake, onboard, status, task};
+use crate::ops::{Call, Outcome, log, mistake, onboard, status, task};
 
 /// Hosts drop or cut a result of more than about 20,000 tokens.
 const RESULT_LIMIT: usize = 40_000;
-/// The arguments in which a caller says who it is.
-const NAMES: [&str; 3] = ["actor", "claimed_by", "acknowledged_by"];
 
 pub fn all() -> Vec<Tool> {
     vec![
@@ -102,7 +100,7 @@ impl Tool {
     pub fn call(&self, call: &Call, mut arguments: JsonObject) -> Result<String, String> {
         // Some models send null for each argument that they do not use.
         arguments.retain(|_, value| !value.is_null());
-        let outcome = self.check(&arguments).and_then(|()| self.run(call, arguments));
+        let outcome = self.check(&arguments).and_then(|()| (self.operation)(call, arguments.into()));
         let warnings = call.take_warnings();
         match outcome {
             Ok(text) => {
@@ -115,15 +113,6 @@ impl Tool {
                 Err(error.report(&token, &warnings, &self.hint(&error)))
             }
         }
-    }
-
-    fn run(&self, call: &Call, arguments: JsonObject) -> Result<String> {
-        for name in NAMES.into_iter().filter(|_| !self.read_only) {
-            if let Some(label) = arguments.get(name).and_then(Value::as_str) {
-                hosted::require_own_name(call, name, label)?;
-            }
-        }
-        (self.operation)(call, arguments.into())
     }
 
     /// Refusals speak of flags, so the hint says which argument stands for each.

@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::json::Extra;
+use super::rules::Refusal;
 use super::words;
 use crate::clock::Timestamp;
 use crate::error::{Code, Error, Result};
@@ -66,14 +67,15 @@ impl Dispatch {
 
     pub fn set(&mut self, mode: WorkMode, at: Timestamp, actor: String, evidence: String) {
         let action = if mode == WorkMode::Frozen { DispatchAction::Freeze } else { DispatchAction::Unfreeze };
-        (self.mode, self.updated_at) = (mode, at.to_string());
+        self.mode = mode;
+        self.updated_at = at.to_string();
         self.history.push(DispatchEvent { at, action, actor, evidence, extra: Extra::default() });
     }
 
-    pub fn require_unfrozen(&self) -> Result<()> {
-        let Some(event) = self.history.last().filter(|_| self.is_frozen()) else { return Ok(()) };
-        let message = format!("P0_FREEZE_ACTIVE | new work is frozen since {}: {}", event.at, event.evidence);
-        Err(Error::new(Code::Frozen, message)
-            .hint("finish or close the work in hand (agent-team status); only the user can lift the freeze"))
+    pub fn require_unfrozen(&self) -> Result<(), Refusal> {
+        match self.history.last() {
+            Some(event) if self.is_frozen() => Err(Refusal::Frozen(event.clone().into())),
+            _ => Ok(()),
+        }
     }
 }

@@ -13,6 +13,10 @@ words! {
     }
 }
 
+/// Variables that other agent programs set in their shells.
+pub const OTHER_HOST_VARIABLES: [&str; 5] =
+    ["OPENCODE", "GEMINI_CLI", "QWEN_CODE_SESSION_ID", "COPILOT_AGENT_SESSION_ID", "CURSOR_AGENT"];
+
 impl Host {
     pub const ALL: [Self; 3] = [Self::Claude, Self::Codex, Self::CodeBuddy];
 

@@ -59,6 +59,27 @@ impl<'de> Deserialize<'de> for Extra {
     }
 }
 
+/// A word that this version knows, or one that a later version wrote. That one survives a rewrite.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged)]
+pub enum OrUnknown<T> {
+    Known(T),
+    Unknown(String),
+}
+
+impl<T: Copy + PartialEq> OrUnknown<T> {
+    pub fn known(&self) -> Option<T> {
+        match self {
+            Self::Known(word) => Some(*word),
+            Self::Unknown(_) => None,
+        }
+    }
+
+    pub fn is(&self, word: T) -> bool {
+        self.known() == Some(word)
+    }
+}
+
 /// Any JSON value. Unlike [`Value`], which lets the last of two equal keys win, it refuses them.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Strict(pub Value);

@@ -1,6 +1,8 @@
 //! Records, validated values, and every rule as a pure function. Nothing here touches a file,
 //! reads the clock or prints.
 
+mod action;
+pub mod attention;
 pub mod dispatch;
 pub mod endings;
 pub mod evidence;
@@ -14,8 +16,10 @@ pub mod log;
 pub mod managed;
 pub mod mistakes;
 pub mod paths;
+pub mod principal;
 pub mod protocol;
 pub mod role;
+pub mod rules;
 pub mod staffing;
 pub mod task;
 pub mod team;
@@ -23,6 +27,7 @@ pub mod temporary;
 pub mod text;
 mod words;
 
+pub use self::action::Action;
 pub use self::ids::TaskId;
 pub use self::lang::Lang;
 pub(crate) use self::words::words;

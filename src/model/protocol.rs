@@ -37,7 +37,7 @@ impl Protocol {
         if !is_older(found)? {
             return Ok(());
         }
-        Err(mismatch(found, "older").hint(upgrade()))
+        Err(mismatch(found, "older").hint_command(upgrade()))
     }
 }
 

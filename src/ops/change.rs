@@ -1,22 +1,46 @@
-//! The two ways an operation sees the layer: to change it, or to report on it.
+//! How an operation changes the layer: it takes the lock, has `decide` judge each command, and publishes the records.
 
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ops::{Deref, DerefMut};
 
+use super::handoff::{self, Handoff};
+use super::snapshot::warn_of_damage;
 use super::{Call, derived};
-use crate::clock::Moment;
 use crate::error::Result;
-use crate::model::lang::in_project;
-use crate::model::task::{Damage, Task, Tasks};
-use crate::model::team::Team;
-use crate::store::{Depth, Index, Layer, Transaction, damaged_file};
+use crate::model::attention::{Attention, attention};
+use crate::model::principal::Principal;
+use crate::model::rules::{self, Changeset, Command, Facts, LayerState, OutsourcingCommand, Record};
+use crate::model::task::{Key, Task, Tasks};
+use crate::model::temporary::Judgement;
+use crate::model::{Action, TaskId, ids};
+use crate::store::{Depth, Layer, Transaction};
 
-/// A [`Transaction`] that ends by bringing the inboxes and the roster up to date.
+/// One call's turn at the layer. Dropping it without [`Self::commit`] changes no record.
 #[must_use]
 pub struct Change<'a> {
     pub call: &'a Call,
-    /// Read after the lock was taken, so that changes are in time order.
-    pub now: Moment,
+    pub by: Principal,
+    /// The digest by which a retry of this call is known.
+    pub request: String,
+    /// The audits whose files were found to have changed, before the lock was taken.
+    pub outdated: BTreeSet<TaskId>,
+    /// A task whose next steps the operation names itself.
+    pub explained: Option<TaskId>,
     transaction: Transaction,
+    /// The tasks that were read or staged, so that none is parsed twice.
+    records: BTreeMap<TaskId, Task>,
+    /// The keys of the matters that stood before the first record was staged.
+    earlier_matters: Option<HashSet<u64>>,
+    warnings: Vec<(&'static str, String)>,
+}
+
+/// What became of a command and its follow-ups.
+#[derive(Debug, Default)]
+pub struct Applied {
+    /// Empty if there was nothing to write.
+    pub records: Vec<Record>,
+    /// Set if admission said "not now".
+    pub postponed: Option<Judgement>,
 }
 
 impl<'a> Change<'a> {
@@ -26,7 +50,16 @@ impl<'a> Change<'a> {
 
     pub fn begin_at(call: &'a Call, layer: Layer, depth: Depth) -> Result<Self> {
         let transaction = Transaction::begin(layer, depth)?;
-        Ok(Self { call, now: transaction.layer.now()?, transaction })
+        let by = call.principal(&transaction.team, transaction.index.tasks())?;
+        let (request, outdated, explained, records, earlier_matters, warnings) = Default::default();
+        Ok(Self { call, by, request, outdated, explained, transaction, records, earlier_matters, warnings })
+    }
+
+    /// Takes the caller's name from `flag`, and refuses at once a caller who may not do `action`.
+    pub fn permit(&mut self, action: Action, flag: &'static str, given: Option<&str>) -> Result<()> {
+        let given = given.or(self.call.actor.as_deref());
+        self.by = Principal::identify(&self.team, self.tasks(), &self.call.caller, flag, given)?;
+        Ok(rules::permit(&self.team, &self.by, action)?)
     }
 
     pub fn tasks(&self) -> &Tasks {
@@ -36,30 +69,104 @@ impl<'a> Change<'a> {
     /// The record that an id, or a unique ending of one, names.
     pub fn task(&mut self, given: &str) -> Result<Task> {
         let id = self.index.resolve(given)?;
-        self.index.read(id)
+        self.record(id).cloned()
     }
 
-    /// The lead's actor name, if the caller is the lead.
-    pub fn lead(&self, flag: &str, given: Option<&str>) -> Result<String> {
-        self.team.require_lead(flag, given, &self.call.caller)
+    pub fn record(&mut self, id: TaskId) -> Result<&Task> {
+        if !self.records.contains_key(&id) {
+            let task = self.transaction.index.read(id)?;
+            self.records.insert(id, task);
+        }
+        Ok(&self.records[&id])
     }
 
-    pub fn require_unfrozen(&self) -> Result<()> {
-        self.layer.dispatch()?.require_unfrozen()
+    /// What a command would come to. It stages nothing.
+    pub fn decide(&mut self, command: &Command) -> Result<Changeset> {
+        for id in command.named_tasks() {
+            self.record(id)?;
+        }
+        let new_thread = match command {
+            Command::Session(_, command) => command.thread(),
+            Command::Outsourcing(_, _, command) => match &**command {
+                OutsourcingCommand::MarkSession { thread, .. } => thread.as_deref(),
+                _ => None,
+            },
+            _ => None,
+        };
+        if let Some(thread) = new_thread {
+            // A closed task may have had it.
+            self.index.with_key(Key::Thread(thread))?;
+        }
+        let state = LayerState { records: &self.records, outdated: &self.outdated, ..self.state() };
+        Ok(rules::decide(&state, &self.by, command, &self.facts())?)
+    }
+
+    pub fn facts(&self) -> Facts {
+        Facts {
+            now: self.now,
+            random: ids::random_hex(10),
+            request: self.request.clone(),
+            hosts: self.call.hosts.clone(),
+        }
+    }
+
+    /// Decides a command and whatever follows from it, and stages their records in that order.
+    pub fn apply(&mut self, command: Command) -> Result<Applied> {
+        let Changeset { mut records, follow_ups, warnings, postponed } = self.decide(&command)?;
+        for record in &records {
+            if self.earlier_matters.is_none() && matches!(record, Record::Task(_) | Record::Dispatch(_)) {
+                self.earlier_matters = Some(attention(&self.state()).matters.iter().map(Attention::key).collect());
+            }
+            self.transaction.stage(record, command.effect().ends_work())?;
+            if let Record::Task(task) = record {
+                self.records.insert(task.task_id, *task.clone());
+            }
+        }
+        self.warnings.extend(warnings);
+        for follow_up in follow_ups {
+            records.extend(self.apply(follow_up)?.records);
+        }
+        Ok(Applied { records, postponed })
     }
 
     /// Once the records are saved the command has succeeded; a derived file that cannot follow is a warning.
-    pub fn commit(mut self) -> Result<()> {
-        let outdated = self.transaction.commit_while(derived::outdated)?;
+    pub fn commit(mut self) -> Result<Vec<Handoff>> {
+        let (by, explained, earlier) = (&self.by, self.explained, self.earlier_matters.as_ref());
+        let (outdated, news) = self.transaction.commit_while(|layer, state| {
+            let agenda = attention(state);
+            let news = earlier.map(|earlier| handoff::news(state, &agenda, earlier, by, explained));
+            (derived::outdated(layer, state, &agenda), news.unwrap_or_default())
+        })?;
         for (file, error) in derived::rewrite(self.call, &self.layer, self.tasks(), outdated) {
-            let (token, remedy) = match file == self.layer.names().roster {
-                true => ("SESSION_INDEX_STALE", "session rebuild-registry"),
-                false => ("TASK_INDEX_STALE", "task rebuild-index"),
-            };
+            let is_roster = file == self.layer.names().roster;
+            let token = if is_roster { "SESSION_INDEX_STALE" } else { "TASK_INDEX_STALE" };
+            let remedy = if is_roster { "session rebuild-registry" } else { "task rebuild-index" };
             self.call.warn(token, format_args!("{error} | once that is mended: agent-team {remedy}"));
         }
         warn_of_damage(self.call, &self.tasks().damaged);
-        Ok(())
+        self.warnings.iter().chain(&news.lines).for_each(|(token, text)| self.call.warn(token, text));
+        Ok(news.handoffs)
+    }
+}
+
+/// Begins a change with facts that are too slow to gather under the lock. `wanted` says what they are about, and
+/// if that has changed by the time that the lock is taken again, they are gathered afresh.
+pub fn begin_with<'a, Subject: PartialEq, Fact>(
+    begin: impl Fn() -> Result<Change<'a>>,
+    wanted: impl Fn(&mut Change) -> Result<Vec<Subject>>,
+    gather: impl Fn(&Layer, &Subject) -> Fact,
+) -> Result<(Change<'a>, Vec<(Subject, Fact)>)> {
+    let mut gathered: Vec<(Subject, Fact)> = Vec::new();
+    loop {
+        let mut change = begin()?;
+        let subjects = wanted(&mut change)?;
+        if subjects.iter().eq(gathered.iter().map(|(subject, _)| subject)) {
+            return Ok((change, gathered));
+        }
+        let layer = change.layer.clone();
+        drop(change);
+        let facts: Vec<_> = subjects.iter().map(|subject| gather(&layer, subject)).collect();
+        gathered = subjects.into_iter().zip(facts).collect();
     }
 }
 
@@ -74,44 +181,5 @@ impl Deref for Change<'_> {
 impl DerefMut for Change<'_> {
     fn deref_mut(&mut self) -> &mut Transaction {
         &mut self.transaction
-    }
-}
-
-/// The layer as it is now, read without waiting for any lock.
-#[derive(Debug)]
-pub struct Snapshot {
-    pub layer: Layer,
-    pub team: Team,
-    pub index: Index,
-}
-
-impl Snapshot {
-    /// Reports on the team take [`Depth::All`]. Damaged records are named in a warning.
-    pub fn take(call: &Call, depth: Depth) -> Result<Self> {
-        let layer = call.layer()?;
-        let team = layer.team()?;
-        Self::of(call, layer, team, depth)
-    }
-
-    /// As [`Self::take`], for a caller who has read the team already.
-    pub fn of(call: &Call, layer: Layer, team: Team, depth: Depth) -> Result<Self> {
-        let mut index = Index::load(&layer, &team, depth)?;
-        index.save_if_free();
-        warn_of_damage(call, &index.tasks().damaged);
-        Ok(Self { layer, team, index })
-    }
-
-    pub fn tasks(&self) -> &Tasks {
-        self.index.tasks()
-    }
-}
-
-pub fn warn_of_damage(call: &Call, damaged: &[Damage]) {
-    const NAMED: usize = 10;
-    for damage in damaged.iter().take(NAMED) {
-        call.warn("TASK_DAMAGED", format_args!("{} | {}", in_project(&damaged_file(damage)), damage.cause));
-    }
-    if damaged.len() > NAMED {
-        call.warn("TASK_DAMAGED", format_args!("and {} more | agent-team doctor", damaged.len() - NAMED));
     }
 }

@@ -3,15 +3,16 @@
 use super::Call;
 use super::change::Change;
 use crate::error::{Error, Faults, Result};
+use crate::model::attention::{Agenda, attention};
 use crate::model::lang::in_project;
+use crate::model::rules::LayerState;
 use crate::model::task::Tasks;
-use crate::model::team::Team;
 use crate::store::{Layer, disk};
 use crate::views::derived::Derived;
 
 /// Each derived file that does not say what the records do, as it should be.
-pub(super) fn outdated(layer: &Layer, team: &Team, tasks: &Tasks) -> Vec<Derived> {
-    let mut all = Derived::all(layer.lang, team, tasks);
+pub(super) fn outdated(layer: &Layer, state: &LayerState, agenda: &Agenda) -> Vec<Derived> {
+    let mut all = Derived::of(state, agenda);
     all.retain(|derived| !layer.read(&derived.file).is_ok_and(|found| found.is_some_and(|it| derived.matches(&it))));
     all
 }
@@ -35,10 +36,10 @@ fn write(call: &Call, layer: &Layer, tasks: &Tasks, derived: &Derived) -> Result
 
 /// Ends a change whose whole purpose is the derived files, so one that cannot be written is a refusal.
 pub fn rebuild(change: Change) -> Result<()> {
-    let mut faults = Faults::default();
-    rewrite(change.call, &change.layer, change.tasks(), outdated(&change.layer, &change.team, change.tasks()))
+    let (state, mut faults) = (change.state(), Faults::default());
+    rewrite(change.call, &change.layer, change.tasks(), outdated(&change.layer, &state, &attention(&state)))
         .into_iter()
         .for_each(|(_, error)| faults.add(error));
     faults.finish()?;
-    change.commit()
+    change.commit().map(drop)
 }

@@ -1,14 +1,14 @@
 //! What a session is told when it starts, and when it is about to stop.
 
-use super::change::Snapshot;
-use super::news::News;
-
-use super::{Call, hosted, onboard};
+use super::snapshot::Snapshot;
+use super::{Call, hosted, onboard, shown};
 use crate::error::{Code, Error, Result};
-use crate::model::task::{Calling, Key};
-use crate::model::team::Standing;
-use crate::model::{Lang, temporary, text};
+use crate::model::attention::{Matter, attention};
+use crate::model::task::Key;
+use crate::model::team::{Mode, Standing};
+use crate::model::{temporary, text};
 use crate::store::{Depth, project_files};
+use crate::views::attention::status;
 
 /// The most that is injected, in bytes. Hosts cut at about 10,000.
 const CONTEXT_LIMIT: usize = 9000;
@@ -28,7 +28,7 @@ pub fn session_start(call: &Call, thread: &str) -> Result<String> {
         Some((department, Standing::Acting)) => {
             let mut snapshot = Snapshot::of(call, layer, team, Depth::All)?;
             let onboarded = onboard::of_department(call, &mut snapshot, department)?;
-            let _ = news(&snapshot, &onboarded.department).mark_shown();
+            shown::mark_all(&snapshot.layer, &snapshot.team, &attention(&snapshot.state()), &onboarded.department);
             let opening = lang.pick(
                 "agent-team: 你的上岗材料如下，不必再运行 onboard。",
                 "agent-team: your onboarding follows, so you need not run onboard.",
@@ -78,23 +78,37 @@ fn temporary_rules(Snapshot { layer, mut index, .. }: Snapshot, thread: &str) ->
     Ok(Some(text::cut(&format!("{heading}\n\n{}", rules.trim_end()), CONTEXT_LIMIT).into_owned()))
 }
 
-/// Why a session that is about to stop should go on, if it should.
-pub fn stop(call: &Call, thread: &str) -> Result<Option<String>> {
+/// Why a session that is about to stop should go on, if it should. It `was_held` if this hook has already kept it
+/// going in this turn; it is then told more only if it has dealt with something, so the two cannot loop.
+pub fn stop(call: &Call, thread: &str, was_held: bool) -> Result<Option<String>> {
     let layer = call.layer()?;
     let team = layer.team()?;
     let session = team.session(thread).filter(|session| session.standing == Standing::Acting);
-    let Some(session) = session else { return Ok(None) };
-    let snapshot = Snapshot::of(call, layer, team, Depth::Open)?;
-    let new = news(&snapshot, &session.department).take()?;
-    let lang = snapshot.layer.lang;
-    let mut lines: Vec<_> =
-        new.iter().take(NAMED).map(|(calling, task)| format!("{} {}", task.task_id, status(*calling, lang))).collect();
-    let Some((_, first)) = new.first() else { return Ok(None) };
+    let is_automatic = |department: &String| team.departments[department].notification_mode == Mode::Auto;
+    let Some(department) = session.map(|session| session.department).filter(is_automatic) else { return Ok(None) };
+    let mut snapshot = Snapshot::of(call, layer, team, Depth::Open)?;
+    if snapshot.dispatch.clone()?.is_frozen() {
+        return Ok(None);
+    }
+    snapshot.check_passes_for(&department);
+    let (agenda, lang) = (attention(&snapshot.state()), snapshot.layer.lang);
+    let mut new = shown::matters(&snapshot.team, &agenda, &department);
+    let last = shown::LastShown::load(&snapshot.layer, &snapshot.team, &department);
+    let has_moved_on = last.keys.iter().any(|key| new.iter().all(|it| it.key() != *key));
+    if was_held && !has_moved_on {
+        return Ok(None);
+    }
+    last.save(&new)?;
+    // Once the session has dealt with something, it hears of all that is left.
+    new.retain(|it| it.matter != Matter::InHand && (has_moved_on || !last.keys.contains(&it.key())));
+    let named = new.iter().take(NAMED).filter_map(|it| Some(format!("{} {}", it.task_id()?, status(it, lang))));
+    let mut lines: Vec<_> = named.collect();
+    let Some(id) = new.first().and_then(|it| it.task_id()) else { return Ok(None) };
     if new.len() > NAMED {
         let more = new.len() - NAMED;
         lines.push(lang.pick(format!("另有 {more} 项，见收件箱"), format!("and {more} more in your inbox")));
     }
-    let (department, id, list) = (&session.department, first.task_id, lines.join("\n"));
+    let list = lines.join("\n");
     Ok(Some(lang.pick(
         format!("agent-team: {department}有新工作。\n{list}\n从 agent-team task show {id} 开始；用户让你停下的话，只告诉用户即可。"),
         format!(
@@ -102,18 +116,4 @@ pub fn stop(call: &Call, thread: &str) -> Result<Option<String>> {
              Start with agent-team task show {id}. If the user told you to stop, only let them know."
         ),
     )))
-}
-
-fn status(calling: Calling, lang: Lang) -> &'static str {
-    match calling {
-        Calling::Question => lang.pick("有问题待答复", "has a question"),
-        Calling::Acknowledge => lang.pick("已完成，待核收", "is done"),
-        Calling::Proposal => lang.pick("是新提案", "is proposed"),
-        Calling::Resume => lang.pick("可以继续", "can go on"),
-        Calling::Claim => lang.pick("可以领取", "can be claimed"),
-    }
-}
-
-fn news<'a>(snapshot: &'a Snapshot, department: &'a str) -> News<'a> {
-    News { layer: &snapshot.layer, team: &snapshot.team, tasks: snapshot.tasks(), department }
 }

@@ -1,34 +1,15 @@
-//! The session that a host names to its MCP server: whether that still holds, and what it may call itself.
+//! Whether the session that a host once named to its MCP server is still the one in that window.
 
 use std::path::PathBuf;
 
 use super::Call;
-use super::change::Snapshot;
-use crate::error::{Code, Error, Result};
+use crate::error::Result;
 use crate::model::ids;
 use crate::model::lang::LOCKS;
-use crate::model::task::Key;
-use crate::store::{Depth, Layer, disk};
+use crate::store::{Layer, disk};
 
 /// Ends the mark of a session that was opened again after a window left it.
 const RESUMED: &str = " resumed";
-
-/// Refuses a `label` that names a session on record, if the host says that another one on record is calling.
-pub fn require_own_name(call: &Call, argument: &str, label: &str) -> Result<()> {
-    let Some(thread) = call.caller.session_ids.first() else { return Ok(()) };
-    let layer = call.layer()?;
-    let team = layer.team()?;
-    let Some(named) = team.session_named(label.trim()).filter(|named| named.thread != *thread) else { return Ok(()) };
-    let own = match team.session(thread) {
-        Some(session) => session.actor(),
-        None => match Snapshot::of(call, layer, team, Depth::Open)?.index.with_key(Key::Thread(thread))?.pop() {
-            Some(task) => format!("the temporary session of {task}"),
-            None => return Ok(()),
-        },
-    };
-    Err(Error::new(Code::WrongActor, format!("{argument} names {}, but this call comes from {own}", named.actor()))
-        .hint(format!("leave {argument} out, and leave that session's steps to it")))
-}
 
 /// Notes that a window has left this session for another, while its MCP server goes on with this id.
 /// A session that is not on record may yet be resumed elsewhere and given a department or a task.

@@ -4,22 +4,21 @@ use clap::Args;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::change::Change;
 use super::task::own_department;
 use super::{Call, Outcome, how_to_get_the_rest, list_text};
 use crate::clock::{DAY, Moment, Timestamp};
 use crate::error::{Code, Error, Faults, Result};
 use crate::model::lang::in_project;
 use crate::model::log::{Event, EventType, ExecutorType, Initiator, PROJECT, Week, is_week_name};
+use crate::model::rules::{Command, Record};
 use crate::model::task::Task;
 use crate::model::team::Team;
 use crate::model::text::{self, receipt};
-use crate::model::{TaskId, ids, paths};
-use crate::store::lock::Lock;
-use crate::store::{Depth, Index, Layer, damaged, disk, project_files};
+use crate::model::{TaskId, paths};
+use crate::store::{Depth, Index, Layer, Transaction, disk, project_files};
 
 const FIELD: usize = 500;
-/// The most that one week file may hold, in bytes.
-const WEEK_LIMIT: u64 = 64 << 20;
 
 #[derive(Clone, Debug, Args, Serialize, Deserialize, JsonSchema)]
 pub struct Append {
@@ -88,87 +87,57 @@ impl Outcome for Appended {
 }
 
 pub fn append(call: &Call, request: Append) -> Result<Appended> {
-    let layer = call.layer()?;
-    let mut event = checked(call, &layer, &request)?;
+    let mut change = Change::begin(call)?;
+    let event = checked(&mut change, &request)?;
     let department = event.parent_department.clone();
-    let key = request.client_key.as_ref().map(|key| text::line("--client-key", key, 200)).transpose()?;
-
-    let _lock = lock(&layer, &department)?;
-    // After the lock, so that a file's events are in time order.
-    let now = layer.now()?;
-    let file = week_file(&layer, &department, now);
-    let found = read_week(&layer, &file)?;
-    if let Some(key) = &key
-        && let Some((earlier, file)) = keyed(&layer, &department, key, now, found.as_deref())?
+    let client_key = request.client_key.as_ref().map(|key| text::line("--client-key", key, 200)).transpose()?;
+    if let Some(key) = &client_key
+        && let Some((earlier, file)) = keyed(&change.layer, &department, key, change.now)?
     {
+        let id = &earlier.event_id;
         if !earlier.repeats(&event) {
-            let message = format!(
-                "IDEMPOTENCY_CONFLICT | --client-key already logged {}, which says something else",
-                earlier.event_id
-            );
-            return Err(Error::new(Code::Conflict, message).hint_command(format!("log list --id {}", earlier.event_id)));
+            let message = format!("IDEMPOTENCY_CONFLICT | --client-key already logged {id}, which says something else");
+            return Err(Error::new(Code::Conflict, message).hint_command(format!("log list --id {id}")));
         }
-        disk::sync_folder(&layer.path(&layer.names().of(&department, layer.names().logs))?)?;
+        disk::sync_folder(&change.layer.path(&change.layer.names().of(&department, change.layer.names().logs))?)?;
         return Ok(Appended {
             event: Logged { event: earlier, department, path: in_project(&file) },
             idempotent: true,
         });
     }
-    let mut week = match found.filter(|text| !text.trim().is_empty()) {
-        Some(text) => Week::parse(text, layer.lang).map_err(|error| damaged(&file, error))?,
-        None => Week::new(layer.lang, &department, now),
-    };
-    event.time = now.stamp().to_string();
-    event.event_id = format!("{}-{}-{}", request.kind.prefix(), now.compact(), ids::random_hex(6));
-    week.insert(&event, key.as_deref());
-    if week.text().len() as u64 > WEEK_LIMIT {
-        return Err(Error::invalid(format!("{} would pass the limit of {} MiB", in_project(&file), WEEK_LIMIT >> 20)));
-    }
-    disk::replace(&layer.path_for_writing(&file)?, week.text())?;
-    Ok(Appended { event: Logged { event, department, path: in_project(&file) }, idempotent: false })
-}
-
-fn week_file(layer: &Layer, department: &str, at: Moment) -> String {
-    format!("{}/{}.md", layer.names().of(department, layer.names().logs), at.week())
-}
-
-pub(super) fn lock(layer: &Layer, department: &str) -> Result<Lock> {
-    layer.lock(&format!("log-{department}.lock"))
-}
-
-pub(super) fn read_week(layer: &Layer, file: &str) -> Result<Option<String>> {
-    disk::read_text(&layer.path(file)?, WEEK_LIMIT)
+    let mut applied = change.apply(Command::Log { event: event.into(), prefix: request.kind.prefix(), client_key })?;
+    let Some(Record::Event { event, .. }) = applied.records.pop() else { unreachable!("logging makes one event") };
+    let path = in_project(&change.layer.week_file(&department, change.now));
+    // No inbox shows an event, so the records are all that there is to write.
+    Transaction::commit(&mut change)?;
+    Ok(Appended { event: Logged { event: *event, department, path }, idempotent: false })
 }
 
 /// Last week counts too: a retry may cross Sunday midnight.
-fn keyed(
-    layer: &Layer,
-    department: &str,
-    key: &str,
-    now: Moment,
-    this_week: Option<&str>,
-) -> Result<Option<(Event, String)>> {
-    if let Some(event) = this_week.and_then(|text| Week::keyed(text, department, key)) {
-        return Ok(Some((event, week_file(layer, department, now))));
+fn keyed(layer: &Layer, department: &str, key: &str, now: Moment) -> Result<Option<(Event, String)>> {
+    for at in [now, now.at(now.seconds() - 7 * DAY)] {
+        let file = layer.week_file(department, at);
+        if let Some(event) = layer.read_week(&file)?.and_then(|text| Week::keyed(&text, department, key)) {
+            return Ok(Some((event, file)));
+        }
     }
-    let file = week_file(layer, department, now.at(now.seconds() - 7 * DAY));
-    Ok(read_week(layer, &file)?.and_then(|text| Week::keyed(&text, department, key)).map(|event| (event, file)))
+    Ok(None)
 }
 
 /// The event but for its time and id.
-fn checked(call: &Call, layer: &Layer, given: &Append) -> Result<Event> {
-    let (team, mut faults) = (layer.team()?, Faults::default());
-    let department = own_department(call, &team, given.department.as_deref().or(given.parent_department.as_deref()));
+fn checked(change: &mut Change, given: &Append) -> Result<Event> {
+    let mut faults = Faults::default();
+    let task = given.task_id.as_deref().filter(|id| id.trim() != PROJECT);
+    let task = task.map(|id| change.task(id).map_err(|error| error.at_flag("--task-id"))).transpose();
+    let (team, layer) = (&change.team, &change.layer);
+    let department =
+        own_department(&change.by, team, given.department.as_deref().or(given.parent_department.as_deref()));
     let department = faults.keep(department.and_then(|name| team.find_active(&name).map(|(name, _)| name)));
-    let task = given.task_id.as_deref().filter(|id| id.trim() != PROJECT).map(|id| {
-        let mut index = Index::load(layer, &team, Depth::Open)?;
-        index.resolve(id).and_then(|id| index.read(id)).map_err(|error| error.at_flag("--task-id"))
-    });
-    let task = faults.keep(task.transpose());
+    let task = faults.keep(task);
     let context = |flag: &str, value: &Option<String>| match text::line_or(flag, value.as_deref(), FIELD, "")? {
         value if !value.is_empty() => Ok(value),
         _ if given.kind == EventType::Milestone => Ok("-".to_owned()),
-        _ => Err(Error::invalid(format!("{flag} is needed for a {}", given.kind))),
+        _ => Err(Error::flag(flag, format!("is needed for a {}", given.kind))),
     };
     let event = Event {
         kind: given.kind.to_string(),
@@ -176,7 +145,7 @@ fn checked(call: &Call, layer: &Layer, given: &Append) -> Result<Event> {
         initiator: given.initiator.to_string(),
         executor_type: given.executor_type.unwrap_or_default().to_string(),
         executor_id: match department.zip(task.as_ref()) {
-            Some((department, task)) => faults.take(executor(&team, department, task.as_ref(), given)),
+            Some((department, task)) => faults.take(executor(team, department, task.as_ref(), given)),
             None => String::new(),
         },
         parent_department: department.unwrap_or_default().to_owned(),
@@ -198,10 +167,10 @@ fn executor(team: &Team, department: &str, task: Option<&Task>, given: &Append) 
             .map_or(Ok("-".to_owned()), |_| Err(Error::invalid("--executor-id goes with --executor-type temporary")));
     }
     let task = task.ok_or_else(|| Error::invalid("a temporary executor's event needs --task-id"))?;
-    let hint = format!("agent-team task show {}", task.task_id);
+    let show = format!("task show {}", task.task_id);
     let executor = task.temporary_executor.as_ref();
-    let executor =
-        executor.ok_or_else(|| Error::invalid(format!("--task-id: {} is not outsourced", task.task_id)).hint(&hint))?;
+    let executor = executor
+        .ok_or_else(|| Error::invalid(format!("--task-id: {} is not outsourced", task.task_id)).hint_command(&show))?;
     let parent =
         given.parent_department.as_ref().map_or(Ok(department), |name| team.find(name).map(|(name, _)| name))?;
     let mut faults = Faults::default();
@@ -210,7 +179,7 @@ fn executor(team: &Team, department: &str, task: Option<&Task>, given: &Append) 
         [department, parent] == [&task.department; 2],
         format_args!("--department and --parent-department must be {}", task.department),
     );
-    faults.finish().map(|()| executor.executor_id.clone()).map_err(|error| error.hint(hint))
+    faults.finish().map(|()| executor.executor_id.clone()).map_err(|error| error.hint_command(show))
 }
 
 fn pointer(layer: &Layer, given: &str) -> Result<String> {
@@ -299,7 +268,7 @@ pub fn list(call: &Call, request: List) -> Result<Events> {
     for (name, _) in team.ordered().filter(|(name, _)| department.is_none_or(|(only, _)| only == *name)) {
         let files = week_files(&layer, name)?.into_iter();
         for file in files.filter(|file| week.as_ref().is_none_or(|week| file.ends_with(&format!("/{week}.md")))) {
-            let text = read_week(&layer, &file).unwrap_or_else(|error| {
+            let text = layer.read_week(&file).unwrap_or_else(|error| {
                 call.warn("LOG_DAMAGED", error);
                 None
             });

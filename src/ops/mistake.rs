@@ -9,8 +9,9 @@ use super::{Call, Outcome, log};
 use crate::error::{Code, Error, Faults, Result};
 use crate::model::lang::in_project;
 use crate::model::mistakes::{self, Mistake};
+use crate::model::rules::Command;
 use crate::model::text::{self, receipt};
-use crate::store::{Layer, damaged};
+use crate::store::Layer;
 
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
 pub struct Add {
@@ -51,12 +52,10 @@ pub fn add(call: &Call, request: Add) -> Result<Added> {
     let (department, _) = change.team.find(request.department.as_ref().unwrap_or(&cited.department))?;
     let (date, department, event) = (change.now.date(), department.to_owned(), cited.event.event_id);
     let mistake = Mistake { date, department, title, wrong, right, event };
-    let (file, lang) = (change.layer.names().mistakes, change.layer.lang);
-    let text = change.layer.read(file)?.unwrap_or_else(|| lang.pick("# 错题集\n", "# Mistakes\n").to_owned());
     let same = |other: &Mistake| *other == Mistake { date: other.date.clone(), ..mistake.clone() };
-    let earlier = mistakes::parse(&text).into_iter().find(same);
+    let (earlier, file) = (read(&change.layer)?.into_iter().find(same), change.layer.names().mistakes);
     if earlier.is_none() {
-        change.put_text(file, mistakes::add(&text, &mistake, lang).map_err(|error| damaged(file, error))?)?;
+        change.apply(Command::AddMistake(mistake.clone()))?;
     }
     change.commit()?;
     Ok(Added { idempotent: earlier.is_some(), mistake: earlier.unwrap_or(mistake), path: in_project(file) })

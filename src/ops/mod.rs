@@ -1,5 +1,5 @@
-//! One function for each command: a typed request in, a typed outcome out. It locks, decides through
-//! `model`, and hands records and rendered views to the store. Nothing here prints.
+//! One function for each command: a typed request in, a typed outcome out. It checks the arguments,
+//! and changes the layer through a `Change` or looks at it through a `Snapshot`. Nothing here prints.
 
 pub mod board;
 mod call;
@@ -8,19 +8,22 @@ pub mod demo;
 pub mod derived;
 pub mod doctor;
 pub mod expert;
+mod handoff;
 pub mod handover;
 pub mod hook;
 pub mod hosted;
 pub mod log;
 pub mod mistake;
-mod news;
 pub mod onboard;
 mod outcome;
 mod request;
+mod review;
 pub mod roles;
 pub mod scaffold;
 pub mod session;
 pub mod setup;
+mod shown;
+pub mod snapshot;
 pub mod status;
 pub mod task;
 pub mod temporary;

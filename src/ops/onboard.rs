@@ -4,17 +4,19 @@ use clap::Args;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::change::Snapshot;
 use super::expert::pinned;
-use super::task::{Shown, own_department};
-use super::{Call, Outcome, handover, mistake};
-use crate::error::Result;
+use super::snapshot::Snapshot;
+use super::task::{TaskDetails, own_department};
+use super::{Call, Outcome, handover, mistake, shown};
+use crate::error::{Error, Result};
+use crate::model::TaskId;
+use crate::model::attention::{Agenda, Attention, Matter, NextStep, WORKING_STEPS, Who, attention};
 use crate::model::handover::Flaw;
-use crate::model::task::{Agenda, State, Summary, Task};
+use crate::model::task::{State, Task};
 use crate::model::team::{Standing, Step};
 use crate::model::text::{self, receipt};
 use crate::store::Depth;
-use crate::views::next_steps;
+use crate::views::attention::{BRIEF_FLAGS, command};
 use crate::views::onboarding::Onboarding;
 
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
@@ -44,22 +46,20 @@ impl Outcome for Onboarded {
 
 pub fn onboard(call: &Call, request: Request) -> Result<Onboarded> {
     let mut snapshot = Snapshot::take(call, Depth::All)?;
-    let department = own_department(call, &snapshot.team, request.department.as_deref())?;
+    let department = own_department(&snapshot.principal(call)?, &snapshot.team, request.department.as_deref())?;
     of_department(call, &mut snapshot, department)
 }
 
 /// `department` is a name as the team spells it.
 pub fn of_department(call: &Call, snapshot: &mut Snapshot, department: String) -> Result<Onboarded> {
     let handover = handover::inspect(&snapshot.layer, &mut snapshot.index, &department);
-    let agenda = snapshot.tasks().agenda(&snapshot.team, &department);
-    let own = agenda.in_hand.iter().filter(|task| task.temporary.is_none());
-    let candidates = own.chain(&agenda.resumable).chain(&agenda.ready).chain(&agenda.paused);
-    let chosen = candidates.map(|task| task.task_id).next();
-    let shown = chosen.map(|id| Shown::of(snapshot, id)).transpose()?;
+    snapshot.check_passes_for(&department);
+    let details = task_to_show(snapshot, &department).map(|id| TaskDetails::of(snapshot, id)).transpose()?;
 
-    let Snapshot { layer, team, index } = &*snapshot;
+    let (state, Snapshot { layer, team, .. }) = (snapshot.state(), &*snapshot);
+    let agenda = attention(&state);
     let (lang, names, entry) = (layer.lang, layer.names(), &team.departments[&department]);
-    let mut notices = notices(call, snapshot, &department)?;
+    let mut notices = notices(call, snapshot, &agenda, &department)?;
     notices.extend(handover.flaws.iter().map(|flaw| format!("{}: {}", names.handover, flaw.describe(lang))));
     let mut read = |name: &str| match layer.read(&names.of(&department, name)) {
         Ok(Some(text)) => text,
@@ -71,24 +71,20 @@ pub fn of_department(call: &Call, snapshot: &mut Snapshot, department: String) -
     };
     let documents = [read(names.onboarding), read(names.role), handover.text];
     let mistakes = mistake::read(layer).inspect_err(|error| notices.push(error.message.clone())).unwrap_or_default();
-    let frozen = layer
-        .dispatch()
-        .and_then(|dispatch| dispatch.require_unfrozen())
-        .inspect_err(|error| notices.push(error.message.clone()));
-    let commands =
-        commands(snapshot, &department, &index.tasks().agenda(team, &department), shown.as_ref(), frozen.is_err());
+    let frozen = snapshot.dispatch.clone().and_then(|dispatch| dispatch.require_unfrozen().map_err(Error::from));
+    let commands = commands(snapshot, &agenda, &department, frozen.is_err());
+    notices.extend(frozen.err().map(|error| error.message));
 
-    let inputs = |shown: &Shown| shown.waits_for.iter().flat_map(|other| other.artifacts.clone()).collect();
+    let inputs = |it: &TaskDetails| it.waits_for.iter().flat_map(|other| other.artifacts.clone()).collect();
     let (session, mode) = (entry.acting_thread().unwrap_or("-"), entry.notification_mode);
     let (text, shortened) = Onboarding {
-        lang,
-        team,
+        state: &state,
+        agenda: &agenda,
         department: &department,
-        tasks: index.tasks(),
         receipt: receipt!("ONBOARD_OK", department, format!("session:{session}"), format!("notification:{mode}")),
         notices,
         documents,
-        task: shown.as_ref().map(|shown| (&shown.task, inputs(shown))),
+        task: details.as_ref().map(|it| (&it.task, inputs(it))),
         mistakes: &mistakes,
         commands: commands.clone(),
     }
@@ -96,19 +92,31 @@ pub fn of_department(call: &Call, snapshot: &mut Snapshot, department: String) -
     Ok(Onboarded {
         department,
         text,
-        task: shown.map(|shown| shown.task),
+        task: details.map(|it| it.task),
         handover_flaws: handover.flaws,
         shortened,
         commands,
     })
 }
 
+/// The task in hand, or else the one that the department would take up next.
+fn task_to_show(snapshot: &Snapshot, department: &str) -> Option<TaskId> {
+    let (agenda, tasks) = (attention(&snapshot.state()), snapshot.tasks());
+    let is_next =
+        |it: &&Attention| it.who == Who::Department(department) && [Matter::Resume, Matter::Claim].contains(&it.matter);
+    let own = || tasks.open().filter(|task| task.department == department && task.temporary.is_none());
+    let paused = || own().filter(|task| task.execution_state.is_paused()).min_by_key(|task| task.queue_order());
+    let chosen =
+        own().find(|task| task.is(State::Claimed)).or_else(|| agenda.all().find(is_next)?.task).or_else(paused);
+    chosen.map(|task| task.task_id)
+}
+
 /// What stands between this session and its work.
-fn notices(call: &Call, Snapshot { layer, team, index }: &Snapshot, department: &str) -> Result<Vec<String>> {
-    let (lang, entry) = (layer.lang, &team.departments[department]);
-    let caller = team.identify("AGENT_TEAM_ACTOR", None, &call.caller)?.session;
+fn notices(call: &Call, snapshot: &Snapshot, agenda: &Agenda, department: &str) -> Result<Vec<String>> {
+    let (lang, entry) = (snapshot.layer.lang, &snapshot.team.departments[department]);
+    let caller = snapshot.principal(call)?.session().cloned();
     let is_stranger = caller.is_none() && !call.caller.session_ids.is_empty() && !entry.thread_id.is_empty();
-    let needs_user = index.tasks().open().any(Summary::needs_authorization);
+    let needs_user = agenda.all().any(|it| it.matter == Matter::Consent);
     let is_nameless = caller.is_none() && call.caller.session_ids.is_empty();
     let notices = [
         (
@@ -143,13 +151,7 @@ fn notices(call: &Call, Snapshot { layer, team, index }: &Snapshot, department: 
     Ok(notices.chain(pinned::notice(lang, entry)).collect())
 }
 
-fn commands(
-    snapshot: &Snapshot,
-    department: &str,
-    agenda: &Agenda,
-    shown: Option<&Shown>,
-    frozen: bool,
-) -> Vec<String> {
+fn commands(snapshot: &Snapshot, agenda: &Agenda, department: &str, frozen: bool) -> Vec<String> {
     let entry = &snapshot.team.departments[department];
     let role = text::shell_word(&entry.role_id);
     let mut commands = Vec::new();
@@ -157,28 +159,20 @@ fn commands(
         commands.push(format!("agent-team session register --department {role}"));
     }
     commands.extend((!entry.experts.is_empty()).then(|| pinned::command(entry)));
-    commands.extend(shown.iter().flat_map(|shown| shown.next.clone()));
-    // Onboarding is read once, so a task that is about to be taken up comes with the steps that follow.
-    if let Some(next) =
-        agenda.resumable.iter().chain(&agenda.ready).next().filter(|_| agenda.in_hand.is_empty() && !frozen)
-    {
-        commands.extend(next_steps::for_task(
-            &Summary { execution_state: State::Claimed, ..(*next).clone() },
-            snapshot.tasks(),
-            frozen,
-        ));
-    }
-    for task in
-        [&agenda.questions, &agenda.to_acknowledge, &agenda.proposals].into_iter().filter_map(|list| list.first())
-    {
-        commands.push(format!("agent-team task show {}", task.task_id));
-        commands.extend(next_steps::for_task(task, snapshot.tasks(), frozen));
+    let mut matters = shown::matters(&snapshot.team, agenda, department);
+    matters.dedup_by_key(|it| it.matter);
+    for (it, task) in matters.iter().filter_map(|it| Some((it, it.task?))) {
+        let is_own = [Matter::InHand, Matter::Resume, Matter::Claim].contains(&it.matter);
+        let mut steps = Vec::from_iter((!is_own).then_some(NextStep::Show(task.task_id)));
+        steps.extend(it.steps.clone());
+        // Onboarding is read once, so a task that is about to be taken up comes with the steps that follow.
+        steps.extend(WORKING_STEPS.iter().filter(|_| is_own).map(|action| NextStep::Do(*action, task.task_id)));
+        commands.extend(steps.iter().map(|step| command(step, snapshot.tasks())));
     }
     if entry.is_lead() {
         commands.push("agent-team status".to_owned());
-        let enqueue = "agent-team task enqueue --department ROLE --title TEXT --details TEXT --acceptance-exit TEXT --failure-path TEXT";
-        commands.extend((!frozen).then(|| enqueue.to_owned()));
-    } else if shown.is_none() {
+        commands.extend((!frozen).then(|| format!("agent-team task enqueue --department ROLE {BRIEF_FLAGS}")));
+    } else if matters.is_empty() {
         commands.push(format!("agent-team task watch --department {role} --timeout 600"));
     }
     let mut offered = std::collections::HashSet::new();

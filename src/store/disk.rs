@@ -12,8 +12,11 @@ use super::fault;
 use crate::error::{Code, Error, Result};
 use crate::model::endings;
 
-/// The most that a record or document may hold, in bytes.
-pub const RECORD_LIMIT: u64 = 4 << 20;
+/// How far a record may grow, in bytes.
+pub const GROWTH_LIMIT: u64 = 4 << 20;
+/// The most that a record or document may hold. What is left above [`GROWTH_LIMIT`] is for the steps that close it.
+pub const RECORD_LIMIT: u64 = 8 << 20;
+pub const WEEK_LIMIT: u64 = 64 << 20;
 
 /// Opens a regular file. It never follows a link at the last component, nor hangs on a pipe.
 pub fn open(path: &Path, options: &mut OpenOptions) -> io::Result<(File, fs::Metadata)> {
@@ -38,14 +41,15 @@ pub fn open(path: &Path, options: &mut OpenOptions) -> io::Result<(File, fs::Met
 
 /// A regular file's bytes, or `None` if it is absent. Links and files past `limit` are refused.
 pub fn read(path: &Path, limit: u64) -> Result<Option<Vec<u8>>> {
-    let bytes = open(path, File::options().read(true)).and_then(|(file, metadata)| match metadata.len() {
-        size if size > limit => Err(too_large(limit)),
-        size => read_limited(file, size, limit),
-    });
-    match bytes {
-        Ok(bytes) => Ok(Some(bytes)),
+    read_bytes(path, limit).map_err(|error| Error::io("read", path, error))
+}
+
+/// As [`read`], for a caller who names the file itself.
+pub fn read_bytes(path: &Path, limit: u64) -> io::Result<Option<Vec<u8>>> {
+    match open(path, File::options().read(true)) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-        Err(error) => Err(Error::io("read", path, error)),
+        Ok((_, found)) if found.len() > limit => Err(too_large(limit)),
+        opened => opened.and_then(|(file, found)| read_limited(file, found.len(), limit)).map(Some),
     }
 }
 
@@ -108,6 +112,11 @@ pub fn is_leftover(name: &str) -> bool {
     let theirs = |stem: &str| stem.rsplit('.').next().is_some_and(|hex| hex.len() == 32);
     name.strip_suffix(".tmp")
         .is_some_and(|stem| stem.starts_with(".agent-team-") || (stem.starts_with('.') && theirs(stem)))
+}
+
+/// Whether a file is one that macOS leaves in any folder that it shows or copies.
+pub fn is_desktop_litter(name: &str) -> bool {
+    name == ".DS_Store" || name.starts_with("._")
 }
 
 fn publish(path: &Path, bytes: &[u8], how: Publish) -> Result<()> {

@@ -15,7 +15,7 @@ use crate::model::protocol::Protocol;
 use crate::model::team::Team;
 use crate::model::{Lang, ids, json, text};
 
-/// The lock over tasks, sessions and the freeze switch.
+/// The lock over every record.
 pub const LAYER_LOCK: &str = "tasks.lock";
 
 /// Paths given to its methods are relative to the layer, with `/`. No link among them is followed.
@@ -45,7 +45,7 @@ impl Layer {
         }
         let [zh, en] = [Lang::Zh, Lang::En].map(|lang| lang.names().protocol);
         Err(Error::new(Code::Protocol, format!("{} has neither {zh} nor {en}", folder.display()))
-            .hint(place.upgrade_preview()))
+            .hint_command(place.upgrade_preview()))
     }
 
     /// The layer that `root` is about to have, whatever its version file says now.
@@ -114,15 +114,19 @@ impl Layer {
     /// The freeze switch. A lost file is an error, never "normal": it may have said frozen.
     pub fn dispatch(&self) -> Result<Dispatch> {
         self.dispatch_if_present()?.ok_or_else(|| {
-            damaged(DISPATCH, Error::invalid("it is missing, so nobody knows whether new work is frozen")).hint(
-                "restore it from git, or ask the user; then the lead runs agent-team task freeze-new-work or unfreeze-new-work",
-            )
+            damaged(DISPATCH, Error::invalid("it is missing, so nobody knows whether new work is frozen"))
+                .hint("restore it from git, or ask the user; then the lead runs ")
+                .and_command("task freeze-new-work or unfreeze-new-work")
         })
     }
 
-    /// For what only offers steps: whether the switch can be read, and says that work may start.
-    pub fn takes_new_work(&self) -> bool {
-        self.dispatch().is_ok_and(|dispatch| !dispatch.is_frozen())
+    /// A department's log for the week of `at`.
+    pub fn week_file(&self, department: &str, at: Moment) -> String {
+        format!("{}/{}.md", self.names().of(department, self.names().logs), at.week())
+    }
+
+    pub fn read_week(&self, file: &str) -> Result<Option<String>> {
+        disk::read_text(&self.path(file)?, disk::WEEK_LIMIT)
     }
 
     /// Keeps a copy of text that is about to be replaced, and returns its path within the project.

@@ -17,16 +17,16 @@ pub struct Place {
 }
 
 impl Place {
-    /// The command that upgrades or repairs this project's layer, as it runs from the working directory.
-    pub fn upgrade_command(&self) -> String {
+    /// The arguments of the command that upgrades or repairs this project's layer, as it runs from the working directory.
+    pub fn upgrade_arguments(&self) -> String {
         let is_here = std::env::current_dir().is_ok_and(|here| here == self.root);
         let root = if is_here { ".".into() } else { self.root.to_string_lossy() };
-        format!("agent-team scaffold {} --upgrade-collaboration", text::shell_word(&root))
+        format!("scaffold {} --upgrade-collaboration", text::shell_word(&root))
     }
 
     /// An older layer is upgraded only on the user's word, so a hint offers the dry run.
     pub(super) fn upgrade_preview(&self) -> String {
-        self.upgrade_command() + " --dry-run"
+        self.upgrade_arguments() + " --dry-run"
     }
 }
 

@@ -3,6 +3,7 @@
 pub mod disk;
 pub mod draft;
 pub mod fault;
+pub mod fingerprint;
 mod index;
 mod layer;
 pub mod locate;

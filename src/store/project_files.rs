@@ -3,24 +3,18 @@
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use sha2::{Digest, Sha256};
-
 use super::{Layer, disk};
 use crate::env;
 use crate::error::{Code, Error, Result};
-use crate::model::lang::LAYER;
 use crate::model::task::{AuditReport, Summary};
-use crate::model::{ids, paths, text};
-
-/// A larger file is fingerprinted by its size and time, so that a report on the team stays quick.
-const HASHED_LIMIT: u64 = 16 << 20;
+use crate::model::{paths, text};
 
 /// An existing file or folder of the project, as records store it: relative, with `/`, and `.` for the root.
 /// Links are resolved, and what exists only in the caller's linked worktree counts too.
 pub fn existing(layer: &Layer, flag: &str, given: &str) -> Result<String> {
     let given = text::line(flag, given, paths::LIMIT)?;
     let path = env::expand_home(&given);
-    let fault = |code, what: &str| Error::new(code, format!("{flag} {given:?} {what}"));
+    let fault = |code, what: &str| Error::new(code, format!("{flag} {given:?} {what}")).about(flag);
     let real = dunce::canonicalize(layer.root().join(&path))
         .or_else(|error| layer.place.worktree.as_ref().map_or(Err(error), |top| dunce::canonicalize(top.join(&path))))
         .map_err(|error| match error.kind() {
@@ -38,6 +32,13 @@ pub fn existing(layer: &Layer, flag: &str, given: &str) -> Result<String> {
     Ok(if parts.is_empty() { ".".to_owned() } else { parts.join("/") })
 }
 
+/// The caller's linked worktree as a path from the project's root, unless these paths all lead to the main checkout.
+pub fn delivered_in(layer: &Layer, given: &[String]) -> String {
+    let is_in = |top: &&PathBuf| given.iter().any(|path| top.join(env::expand_home(path)).starts_with(top));
+    let worktree = layer.place.worktree.as_ref().filter(is_in).and_then(|top| pathdiff::diff_paths(top, layer.root()));
+    worktree.map(|path| path.to_string_lossy().replace('\\', "/")).unwrap_or_default()
+}
+
 /// The text of a stored path, such as a report's. `None` if it is gone; no link is followed.
 pub fn read(layer: &Layer, stored: &str) -> Result<Option<String>> {
     disk::read_text_as_saved(&disk::real_path(layer.root(), &paths::relative(stored)?)?, disk::RECORD_LIMIT)
@@ -47,39 +48,16 @@ pub fn read(layer: &Layer, stored: &str) -> Result<Option<String>> {
 pub fn fill_old_verdict(layer: &Layer, task: &mut Summary) {
     if task.verdict_in_report {
         let report = read(layer, &task.report).ok().flatten().and_then(|text| AuditReport::parse(&text).ok());
-        task.verdict = report.and_then(|report| report.verdict(task.task_id));
+        task.set_old_verdict(report.and_then(|report| report.verdict(task.task_id)));
     }
-}
-
-/// A digest of what these artifacts hold now. Line endings do not count, nor does what git ignores within a folder.
-pub fn fingerprint(layer: &Layer, artifacts: &[String]) -> String {
-    let root = layer.root();
-    let repository = std::cell::LazyCell::new(|| git2::Repository::discover(root).ok());
-    let skipped = |path: &Path| {
-        let ours = path.ends_with(".git") || [LAYER, paths::PRIVATE].iter().any(|name| path == root.join(name));
-        ours || repository.as_ref().is_some_and(|repository| repository.is_path_ignored(path).unwrap_or(false))
-    };
-    let mut digest = Sha256::new();
-    for top in artifacts.iter().filter_map(|artifact| disk::real_path(root, artifact).ok()) {
-        let walk = walkdir::WalkDir::new(top).sort_by_file_name().into_iter();
-        let files = walk.filter_entry(|entry| entry.depth() == 0 || !skipped(entry.path())).flatten();
-        for file in files.filter(|entry| entry.file_type().is_file()) {
-            let name: PathBuf = file.path().strip_prefix(root).unwrap_or(file.path()).into();
-            let content = match disk::read(file.path(), HASHED_LIMIT).ok().flatten().map(String::from_utf8) {
-                Some(Ok(text)) => ids::text_digest(&text),
-                Some(Err(binary)) => ids::sha256(binary.as_bytes()),
-                None => format!("{:?}", file.metadata().ok().map(|found| (found.len(), found.modified().ok()))),
-            };
-            digest.update(format!("{}\0{content}\0", name.to_string_lossy().replace('\\', "/")));
-        }
-    }
-    ids::hex(&digest.finalize())
 }
 
 /// Those of these stored paths that exist no longer.
-pub fn missing<'a>(layer: &Layer, stored: &'a [String]) -> Vec<&'a str> {
-    let tops = || [layer.root()].into_iter().chain(layer.place.worktree.as_deref());
-    stored.iter().filter(|path| !tops().any(|top| top.join(path).exists())).map(String::as_str).collect()
+pub fn missing<'a>(layer: &Layer, delivered_in: &str, stored: &'a [String]) -> Vec<&'a str> {
+    let tops = Vec::from_iter(
+        [layer.root().to_owned(), layer.root().join(delivered_in)].into_iter().chain(layer.place.worktree.clone()),
+    );
+    stored.iter().filter(|path| !tops.iter().any(|top| top.join(path).exists())).map(String::as_str).collect()
 }
 
 /// The full id of the commit that `abbreviated` names in the project's repository.
@@ -92,6 +70,15 @@ pub fn commit(layer: &Layer, abbreviated: &str) -> Result<String> {
             format!("{abbreviated} is neither a file nor a commit of the project ({})", error.message()),
         )
     })
+}
+
+/// Refuses a base that names no commit. `HEAD` will do even in a project that has none yet.
+pub fn require_revision(layer: &Layer, revision: &str) -> Result<()> {
+    let find = |repository: git2::Repository| repository.revparse_single(revision)?.peel_to_commit().map(drop);
+    if revision == "HEAD" || git2::Repository::discover(layer.root()).and_then(find).is_ok() {
+        return Ok(());
+    }
+    Err(Error::flag("--base-revision", format!("{revision:?} names no commit of the project")))
 }
 
 /// The files that git tracks in the layer, by their path within it. A sparse checkout's absent ones are left out.

@@ -8,10 +8,10 @@ use std::sync::Mutex;
 
 use super::{Layer, disk};
 use crate::error::{Error, Result};
-use crate::model::TaskId;
 use crate::model::lang::TASKS;
 use crate::model::task::{Damage, Task};
 use crate::model::team::Team;
+use crate::model::{TaskId, endings, handover};
 
 /// With fewer entries than this, starting a thread costs more than it saves.
 const FEW: usize = 200;
@@ -43,6 +43,7 @@ impl Name {
                 file if looks_like_record(&file) => Self::Stray(Damage {
                     file,
                     cause: "its name is not a task id; if it is a copy, move it out of tasks/".into(),
+                    may_review: Vec::new(),
                 }),
                 file if disk::is_leftover(&file) => Self::Leftover(file),
                 _ => Self::Other,
@@ -71,18 +72,19 @@ impl TaskFiles {
 
     /// `None` if there is no such file.
     pub fn read(&self, id: TaskId) -> Option<Result<Task, Damage>> {
-        let path = self.path(id);
-        let task = disk::read_text(&path, disk::RECORD_LIMIT).transpose()?.and_then(|text| Task::parse(id, &text));
-        let task = task.and_then(|task| {
-            match self.departments.as_ref().is_none_or(|known| known.contains(&task.department)) {
-                true => Ok(task),
-                false => Err(Error::invalid(format!("the team has no department {:?}", task.department))),
-            }
-        });
-        // Whoever reports this names the file, by its path within the project.
-        let cause =
-            |error: Error| error.message.rsplit(&format!("{}: ", path.display())).next().unwrap_or_default().to_owned();
-        Some(task.map_err(|error| Damage { file: id.file_name(), cause: cause(error) }))
+        let damage = |cause: String, text: &str| {
+            let may_review = if text.contains("\"reviews\"") { handover::task_ids(text) } else { Vec::new() };
+            Damage { file: id.file_name(), cause, may_review }
+        };
+        let text = match disk::read_bytes(&self.path(id), disk::RECORD_LIMIT).transpose()? {
+            Ok(bytes) => disk::decode(bytes).map(endings::without_lone_cr).map_err(|error| damage(error.message, "")),
+            Err(error) => Err(damage(error.to_string(), "")),
+        };
+        Some(text.and_then(|text| match Task::parse(id, &text) {
+            Ok(task) if self.departments.as_ref().is_none_or(|known| known.contains(&task.department)) => Ok(task),
+            Ok(task) => Err(damage(format!("the team has no department {:?}", task.department), &text)),
+            Err(error) => Err(damage(error.message, &text)),
+        }))
     }
 
     /// Folds every entry of the folder into one of a few accumulators, a thread each.

@@ -1,15 +1,16 @@
-//! The only way a record changes.
-
-use serde::Serialize;
+//! The one publisher: every task, session, freeze, log event and mistake is written here.
 
 use super::index::{Depth, Index};
 use super::lock::Lock;
-use super::{LAYER_LOCK, Layer, disk};
+use super::{LAYER_LOCK, Layer, damaged, disk};
+use crate::clock::Moment;
 use crate::error::{Error, Result};
-use crate::model::lang::{TASKS, in_project};
-use crate::model::task::{Task, Tasks};
+use crate::model::dispatch::Dispatch;
+use crate::model::lang::{DISPATCH, TASKS, in_project};
+use crate::model::log::Week;
+use crate::model::rules::{LayerState, Record};
 use crate::model::team::Team;
-use crate::model::{ids, json};
+use crate::model::{json, mistakes};
 
 /// With fewer open tasks than this, going through them costs less than starting a thread.
 const MANY_TASKS: usize = 100;
@@ -24,7 +25,11 @@ const MANY_TASKS: usize = 100;
 pub struct Transaction {
     pub layer: Layer,
     pub team: Team,
+    /// The freeze switch, or why it cannot be read.
+    pub dispatch: Result<Dispatch>,
     pub index: Index,
+    /// Read after the lock was taken, so that changes are in time order.
+    pub now: Moment,
     writes: Vec<Write>,
     is_used: bool,
     _lock: Lock,
@@ -42,54 +47,95 @@ impl Transaction {
         let lock = layer.lock(LAYER_LOCK)?;
         let team = layer.team()?;
         let index = Index::load(&layer, &team, depth)?;
-        Ok(Self { layer, team, index, writes: Vec::new(), is_used: false, _lock: lock })
+        let (dispatch, now) = (layer.dispatch(), layer.now()?);
+        Ok(Self { layer, team, dispatch, index, now, writes: Vec::new(), is_used: false, _lock: lock })
     }
 
-    /// Stages a task that has made its next revision. Returns the digest of its file.
-    pub fn put_task(&mut self, task: &Task) -> Result<String> {
-        task.validate().map_err(|error| error.at(format_args!("{} would be invalid", task.task_id)))?;
-        let digest = ids::short_digest(self.stage(task.task_id.file(), json::render(task), task.revision == 1)?);
-        self.index.stage(task);
-        Ok(digest)
+    pub fn state(&self) -> LayerState<'_> {
+        LayerState::new(self.layer.lang, &self.team, self.index.tasks(), &self.dispatch)
     }
 
-    /// Stages `self.team`.
-    pub fn put_team(&mut self) -> Result<()> {
-        self.team.validate(self.layer.lang)?;
-        self.put_text(self.layer.names().sessions, json::render(&self.team))
-    }
-
-    pub fn put_record(&mut self, file: &str, record: &impl Serialize) -> Result<()> {
-        self.put_text(file, json::render(record))
-    }
-
-    /// Stages any other file of the layer.
-    pub fn put_text(&mut self, file: &str, text: String) -> Result<()> {
-        self.stage(file.to_owned(), text, false).map(drop)
-    }
-
-    fn stage(&mut self, file: String, text: String, is_new: bool) -> Result<&str> {
-        if text.len() as u64 > disk::RECORD_LIMIT {
-            let (path, limit) = (in_project(&file), disk::RECORD_LIMIT >> 20);
-            return Err(Error::invalid(format!("{path} would pass the limit of {limit} MiB")));
+    /// Validates a record and takes it as written. A step that `ends_work` may use the room that is kept for that.
+    pub fn stage(&mut self, record: &Record, ends_work: bool) -> Result<()> {
+        let (lang, names) = (self.layer.lang, self.layer.names());
+        let mut limit = if ends_work { disk::RECORD_LIMIT } else { disk::GROWTH_LIMIT };
+        let (file, text) = match record {
+            Record::Task(task) => {
+                task.validate().map_err(|error| error.at(format_args!("{} would be invalid", task.task_id)))?;
+                self.index.stage(task);
+                (task.task_id.file(), json::render(task))
+            }
+            Record::Team(team) => {
+                team.validate(lang)?;
+                self.team = *team.clone();
+                (names.sessions.to_owned(), json::render(team))
+            }
+            Record::Dispatch(dispatch) => {
+                self.dispatch = Ok(dispatch.clone());
+                (DISPATCH.to_owned(), json::render(dispatch))
+            }
+            Record::Event { event, client_key } => {
+                let file = self.layer.week_file(&event.parent_department, self.now);
+                let mut week = match self.latest_text(&file, disk::WEEK_LIMIT)?.filter(|text| !text.trim().is_empty()) {
+                    Some(text) => Week::parse(text, lang).map_err(|error| damaged(&file, error))?,
+                    None => Week::new(lang, &event.parent_department, self.now),
+                };
+                week.insert(event, client_key.as_deref());
+                limit = disk::WEEK_LIMIT;
+                (file, week.into_text())
+            }
+            Record::Mistake(mistake) => {
+                let text = self.latest_text(names.mistakes, disk::RECORD_LIMIT)?;
+                let text = text.unwrap_or_else(|| lang.pick("# 错题集\n", "# Mistakes\n").to_owned());
+                let added = mistakes::add(&text, mistake, lang).map_err(|error| damaged(names.mistakes, error))?;
+                (names.mistakes.to_owned(), added)
+            }
+        };
+        if text.len() as u64 > limit {
+            let error = Error::invalid(format!("{} would pass the limit of {} MiB", in_project(&file), limit >> 20));
+            return Err(match record {
+                Record::Task(_) => {
+                    error.hint("complete it, or release and close it; what is left to do goes in a new task")
+                }
+                _ => error,
+            });
         }
+        let is_new = matches!(record, Record::Task(task) if task.revision == 1);
+        self.stage_text(file, text);
+        self.writes.last_mut().expect("it was just staged").is_new = is_new;
+        Ok(())
+    }
+
+    /// Stages a document of the layer, or a week file that is being repaired.
+    pub fn stage_text(&mut self, file: String, text: String) {
         self.is_used = true;
-        Ok(&self.writes.push_mut(Write { file, text, is_new }).text)
+        self.writes.push(Write { file, text, is_new: false });
+    }
+
+    /// What is staged for this file, if anything.
+    pub fn staged(&self, file: &str) -> Option<&str> {
+        self.writes.iter().rfind(|write| write.file == file).map(|write| write.text.as_str())
+    }
+
+    fn latest_text(&self, file: &str, limit: u64) -> Result<Option<String>> {
+        self.staged(file)
+            .map_or_else(|| disk::read_text(&self.layer.path(file)?, limit), |text| Ok(Some(text.to_owned())))
     }
 
     /// Writes what was staged. The lock is held until the transaction is dropped, for the derived files.
     pub fn commit(&mut self) -> Result<()> {
-        self.commit_while(|_, _, _| ())
+        self.commit_while(|_, _| ())
     }
 
     /// A commit mostly waits for the disk, so with many tasks `meanwhile`, which must only read, runs beside it.
-    pub fn commit_while<T: Send>(&mut self, meanwhile: impl Fn(&Layer, &Team, &Tasks) -> T + Sync) -> Result<T> {
-        let (layer, team, writes) = (&self.layer, &self.team, std::mem::take(&mut self.writes));
+    pub fn commit_while<T: Send>(&mut self, meanwhile: impl Fn(&Layer, &LayerState) -> T + Sync) -> Result<T> {
+        let writes = std::mem::take(&mut self.writes);
         self.is_used = true;
+        let (layer, state) = (&self.layer, self.state());
         let was_complete = self.index.is_complete();
-        let work = || meanwhile(layer, team, self.index.tasks());
+        let work = || meanwhile(layer, &state);
         let (written, result) = std::thread::scope(|scope| {
-            let is_worth_a_thread = self.index.tasks().known.len() >= MANY_TASKS;
+            let is_worth_a_thread = self.index.tasks().known().len() >= MANY_TASKS;
             let thread =
                 is_worth_a_thread.then(|| std::thread::Builder::new().spawn_scoped(scope, work).ok()).flatten();
             let written = write_all(layer, &self.index, &writes);

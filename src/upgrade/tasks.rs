@@ -89,11 +89,13 @@ pub(super) fn settle_archives(plan: &mut UpgradePlan, ids: &[TaskId], may_rewrit
 pub(super) fn as_planned(draft: &Draft, layer: &Layer, team: &Team, ids: &[TaskId]) -> Result<Tasks> {
     let mut tasks = Index::load(layer, team, Depth::All)?.tasks().clone();
     for &id in ids.iter().filter(|id| draft.is_planned(&id.path())) {
-        tasks.known.remove(&id);
+        tasks.known_mut().remove(&id);
         tasks.damaged.retain(|damage| damage.id() != Some(id));
         match draft.read_text(&id.path()).and_then(|text| Task::parse(id, &text.unwrap_or_default())) {
-            Ok(task) => drop(tasks.known.insert(id, task.summary())),
-            Err(error) => tasks.damaged.push(Damage { file: format!("{id}.json"), cause: error.message }),
+            Ok(task) => drop(tasks.known_mut().insert(id, task.summary())),
+            Err(error) => {
+                tasks.damaged.push(Damage { may_review: Vec::new(), file: format!("{id}.json"), cause: error.message })
+            }
         }
     }
     Ok(tasks)

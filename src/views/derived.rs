@@ -1,6 +1,9 @@
 //! Files that are rebuilt from the records, and telling whether somebody typed into one.
 
 use super::{inbox, roster};
+use crate::model::attention::{Agenda, attention};
+use crate::model::dispatch::Dispatch;
+use crate::model::rules::LayerState;
 use crate::model::task::Tasks;
 use crate::model::team::Team;
 use crate::model::{Lang, endings};
@@ -21,13 +24,20 @@ pub(super) fn seal(body: String) -> String {
 }
 
 impl Derived {
-    /// Every inbox, and the roster.
+    /// Every inbox, and the roster. A freeze changes neither.
     pub fn all(lang: Lang, team: &Team, tasks: &Tasks) -> Vec<Self> {
-        let names = lang.names();
+        let unfrozen = Ok(Dispatch::default());
+        let state = LayerState::new(lang, team, tasks, &unfrozen);
+        Self::of(&state, &attention(&state))
+    }
+
+    /// The same, for a caller who has the agenda already.
+    pub fn of(state: &LayerState, agenda: &Agenda) -> Vec<Self> {
+        let (lang, team, names) = (state.lang, state.team, state.lang.names());
         let inboxes = team
             .departments
             .keys()
-            .map(|name| Self { file: names.of(name, names.inbox), text: inbox::render(lang, team, name, tasks) });
+            .map(|name| Self { file: names.of(name, names.inbox), text: inbox::render(state, agenda, name) });
         inboxes.chain([Self { file: names.roster.to_owned(), text: roster::render(lang, team) }]).collect()
     }
 

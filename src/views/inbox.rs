@@ -2,9 +2,10 @@
 
 use std::fmt::Write;
 
-use super::derived;
-use crate::model::task::{Authorization, DEFAULT_PRIORITY, Summary, Tasks, USER};
-use crate::model::team::Team;
+use super::{attention, derived};
+use crate::model::attention::{Agenda, Attention, Matter, Who};
+use crate::model::rules::LayerState;
+use crate::model::task::{Authorization, DEFAULT_PRIORITY, State, Summary, Tasks, USER};
 use crate::model::{Lang, TaskId, text};
 
 pub const MARKER: &str = "<!-- agent-team task index; use agent-team task -->";
@@ -22,11 +23,12 @@ enum Section {
     Questions,
     Proposals,
     Results,
+    ToSettle,
 }
 
-const SECTIONS: [Section; 7] = {
+const SECTIONS: [Section; 8] = {
     use Section::*;
-    [Ready, Behind, Gated, InHand, Questions, Proposals, Results]
+    [Ready, Behind, Gated, InHand, Questions, Proposals, Results, ToSettle]
 };
 
 impl Section {
@@ -39,6 +41,7 @@ impl Section {
             Self::Questions => lang.pick("## 待答复", "## Questions to answer"),
             Self::Proposals => lang.pick("## 待审提案", "## Proposals"),
             Self::Results => lang.pick("## 待核收回报", "## Results to acknowledge"),
+            Self::ToSettle => lang.pick("## 待统筹处理", "## To settle"),
         }
     }
 
@@ -49,47 +52,82 @@ impl Section {
             Self::Gated => Some(lang.pick("_(没有授权闸任务)_", "_(nothing needs the user)_")),
             Self::InHand => Some(lang.pick("_(没有在办任务)_", "_(nothing in hand)_")),
             Self::Results => Some(lang.pick("_(没有待核收回报)_", "_(nothing to acknowledge)_")),
-            Self::Behind | Self::Questions | Self::Proposals => None,
+            Self::Behind | Self::Questions | Self::Proposals | Self::ToSettle => None,
         }
     }
 }
 
-pub fn render(lang: Lang, team: &Team, department: &str, tasks: &Tasks) -> String {
+pub fn render(state: &LayerState, agenda: &Agenda, department: &str) -> String {
+    let lang = state.lang;
     let title = lang.pick("收件箱", "Inbox");
     let notice = lang.pick("由工具生成，请勿手改；以 ../../tasks/ 为准。", "Generated from ../../tasks/; do not edit.");
     let link = |id: TaskId| ["[`", id.as_str(), "`](../../tasks/", id.as_str(), ".json)"].concat();
-    let sections = sections(lang, team, department, tasks, ROW_BUDGET, link);
+    let sections = sections(state, agenda, department, ROW_BUDGET, link);
     derived::seal(format!("# {} · {title}\n\n{MARKER}\n> {notice}\n{sections}", text::markdown(department)))
 }
 
 /// The inbox for an onboarding: no links and no blank lines, in about `budget` bytes.
-pub fn brief(lang: Lang, team: &Team, department: &str, tasks: &Tasks, budget: usize) -> String {
+pub fn brief(state: &LayerState, agenda: &Agenda, department: &str, budget: usize) -> String {
     // Headings and fold lines take about half of a small budget.
-    let sections = sections(lang, team, department, tasks, (budget / 2).min(ROW_BUDGET), |id| id.to_string());
+    let sections = sections(state, agenda, department, (budget / 2).min(ROW_BUDGET), |id| id.to_string());
     sections.lines().filter(|line| !line.is_empty()).flat_map(|line| [line, "\n"]).collect()
+}
+
+/// A task in a section, with the matter that it is for this department, if it is one.
+type Row<'a> = (&'a Summary, Option<&'a Attention<'a>>);
+
+/// A department's own tasks by where they stand, and other tasks by what it must do for them.
+fn rows<'a>(state: &LayerState<'a>, agenda: &'a Agenda<'a>, department: &str) -> [Vec<Row<'a>>; SECTIONS.len()] {
+    let is_lead = state.team.lead().0 == department;
+    let mut lists: [Vec<Row>; SECTIONS.len()] = Default::default();
+    let mut own_matters = Vec::new();
+    for (it, task) in agenda.all().filter_map(|it| Some((it, it.task?))) {
+        // The lead talks to the user, so it sees their questions too.
+        if it.who != Who::Department(department) && !(is_lead && it.who == Who::User && it.matter == Matter::Question) {
+            continue;
+        }
+        let section = match it.matter {
+            Matter::Question => Section::Questions,
+            Matter::Proposal => Section::Proposals,
+            Matter::Acknowledge => Section::Results,
+            Matter::Outsourcing if task.is(State::Completed) => Section::Results,
+            Matter::Claim | Matter::InHand => continue,
+            Matter::Resume | Matter::BriefChanged | Matter::Stranded if task.department == department => {
+                own_matters.push(it);
+                continue;
+            }
+            _ => Section::ToSettle,
+        };
+        lists[section as usize].push((task, Some(it)));
+    }
+    for task in state.tasks.open().filter(|task| task.department == department && !task.proposed) {
+        let section = match task.execution_state {
+            State::Completed | State::Acknowledged => continue,
+            State::Queued if !task.authorization_state.allows_work() => Section::Gated,
+            State::Queued if state.tasks.unmet(task).is_empty() => Section::Ready,
+            State::Queued => Section::Behind,
+            _ => Section::InHand,
+        };
+        let matter = own_matters.iter().copied().find(|it| it.task_id() == Some(task.task_id));
+        lists[section as usize].push((task, matter));
+    }
+    for list in &mut lists {
+        list.sort_by_key(|(task, matter)| (!task.is(State::Claimed), matter.is_none(), task.queue_order()));
+    }
+    lists
 }
 
 /// The rows share `budget` bytes, but each section shows at least one.
 fn sections(
-    lang: Lang,
-    team: &Team,
+    state: &LayerState,
+    agenda: &Agenda,
     department: &str,
-    tasks: &Tasks,
     budget: usize,
     name: fn(TaskId) -> String,
 ) -> String {
-    let agenda = tasks.agenda(team, department);
+    let LayerState { lang, team, tasks, .. } = *state;
     let is_lead = team.lead().0 == department;
-    let in_hand = [&agenda.in_hand[..], &agenda.resumable, &agenda.paused].concat();
-    let lists = [
-        &agenda.ready,
-        &agenda.behind,
-        &agenda.gated,
-        &in_hand,
-        &agenda.questions,
-        &agenda.proposals,
-        &agenda.to_acknowledge,
-    ];
+    let lists = rows(state, agenda, department);
     let share = budget / lists.iter().filter(|list| !list.is_empty()).count().max(1);
     let mut out = String::new();
     if !tasks.damaged.is_empty() {
@@ -104,9 +142,8 @@ fn sections(
         }
         out.extend(["\n", section.heading(lang), "\n\n"]);
         let (start, mut shown) = (out.len(), 0);
-        for task in list.iter().take(ROWS_PER_SECTION) {
-            let can_resume = agenda.resumable.iter().any(|other| other.task_id == task.task_id);
-            let row = row(&name(task.task_id), task, &labels(lang, section, task, tasks, can_resume));
+        for (task, matter) in list.iter().take(ROWS_PER_SECTION) {
+            let row = row(&name(task.task_id), task, &labels(lang, section, task, tasks, *matter));
             if shown > 0 && out.len() - start + row.len() > share {
                 break;
             }
@@ -114,7 +151,8 @@ fn sections(
             shown += 1;
         }
         if shown < list.len() {
-            let own = !matches!(section, Section::Questions | Section::Proposals | Section::Results);
+            let own =
+                !matches!(section, Section::Questions | Section::Proposals | Section::Results | Section::ToSettle);
             let filter =
                 if own { format!(" --department {}", team.departments[department].role_id) } else { String::new() };
             let more = lang.pick("项未列出", "more not listed");
@@ -138,7 +176,8 @@ fn title(task: &Summary) -> String {
     text::cut(&text::markdown(&task.title), TITLE_BYTES).into_owned()
 }
 
-fn labels(lang: Lang, section: Section, task: &Summary, tasks: &Tasks, can_resume: bool) -> Vec<String> {
+fn labels(lang: Lang, section: Section, task: &Summary, tasks: &Tasks, matter: Option<&Attention>) -> Vec<String> {
+    let can_resume = matter.is_some_and(|it| it.matter == Matter::Resume);
     let from = |department: &str| format!("{}{department}", lang.pick("来自:", "from: "));
     let mut labels = match section {
         Section::Ready => Vec::new(),
@@ -149,8 +188,11 @@ fn labels(lang: Lang, section: Section, task: &Summary, tasks: &Tasks, can_resum
         Section::Gated | Section::InHand => vec![task.label(lang).to_owned()],
         Section::Questions => vec![from(&task.department), text::cut(&task.block_reason, 150).into_owned()],
         Section::Proposals => vec![from(&task.from_department)],
-        Section::Results => vec![from(&task.department)],
+        Section::Results | Section::ToSettle => vec![from(&task.department)],
     };
+    let is_telling =
+        |it: &&Attention| section == Section::ToSettle || (section == Section::InHand && it.matter != Matter::Resume);
+    labels.extend(matter.filter(is_telling).map(|it| attention::status(it, lang).to_owned()));
     let remarks = [
         (task.asks.as_deref() == Some(USER), lang.pick("问用户", "for the user")),
         (can_resume && task.answered, lang.pick("已答复，可恢复", "answered, can resume")),

@@ -264,7 +264,7 @@ fn an_outsourced_result_waits_on_the_user_and_an_abandoned_one_claims_no_stage_t
     assert!(page.matches("<b>Outsourced").count() == 1 && !page.contains("temporary-"), "{page}");
     step("abandon --evidence 'the user said so'");
     assert!(!board.page(&path, &[r#""stopped">abandoned<"#]).contains("integration test"));
-    board.page("/", &["Nothing waits on you"]);
+    assert!(!board.page("/", &["lead has work"]).contains("something for you to try"));
 }
 
 #[test]

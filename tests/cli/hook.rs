@@ -142,11 +142,11 @@ fn questions_answers_and_rework_are_news_and_the_users_pending_word_is_not() {
     assert_eq!(stop(&project, "dev-1"), None);
     assert!(stop(&project, "test-1").unwrap().contains(&format!("{id} has a question")));
     project.ok(&format!("task answer {id} --text Firefox --actor test/test-1"));
-    assert!(stop(&project, "dev-1").unwrap().contains(&format!("{id} can go on")));
+    assert!(stop(&project, "dev-1").unwrap().contains(&format!("{id} has its answer and can go on")));
     project.ok(&format!("task resume {id}"));
     project.ok(&format!("task complete {id} --artifact src/app.txt {CHECKED}"));
     project.ok(&format!("task rework {id} --reason again {AS_LEAD}"));
-    assert!(stop(&project, "dev-1").unwrap().contains(&format!("{id} can be claimed")));
+    assert!(stop(&project, "dev-1").unwrap().contains(&format!("{id} was sent back")));
 }
 
 #[test]

@@ -28,7 +28,7 @@ fn a_record_too_deep_or_too_large() {
     team.write(&task_path(&id), team.read(&task_path(&id)).replacen('{', &deep, 1));
     refused_within_the_cap(&team, &format!("task show {id}"), "recursion limit");
     make_huge(&team, &task_path(&id));
-    refused_within_the_cap(&team, &format!("task show {id}"), "larger than the limit of 4096 KiB");
+    refused_within_the_cap(&team, &format!("task show {id}"), "larger than the limit of 8192 KiB");
 }
 
 #[test]

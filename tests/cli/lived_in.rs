@@ -64,7 +64,7 @@ fn every_task_is_what_it_really_is() {
     // 10, 24
     let status = project.json("status");
     assert!(
-        status["sections"]["stale"].to_string().contains("381452")
+        project.ok("status --section stale").contains("381452")
             && status["sections"]["results"].to_string().contains("fail")
     );
 }

@@ -14,7 +14,7 @@ fn facts(team: &Project, flags: &str) -> Vec<String> {
 fn any_text_is_one_column_and_reads_back_exactly() {
     let team = Project::team();
     let texts = ["ls | wc -l", "<!-- agent-team:formal-log:end -->", "a\tb &lt; C:\\new \\| d", "--help"];
-    let week = texts.map(|text| field(&team.ok(&format!("{EVENT} --fact {}", quote(text))), 4));
+    let week = texts.map(|text| field(&team.ok(&format!("{EVENT} --fact={}", quote(text))), 4));
     assert_eq!(facts(&team, ""), texts);
     let text = team.read(&week[0]);
     assert!(text.lines().filter(|line| line.starts_with("- ")).all(|line| line.split(" | ").count() == 13), "{text}");

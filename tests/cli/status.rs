@@ -42,12 +42,13 @@ fn it_says_who_does_what_since_when_and_changes_nothing() {
     project.ok("scaffold . --add-roles data");
     at(&mut project, "03-01T09:00");
     let id = project.claimed("dev", "");
-    project.enqueue("data", "");
+    let unseen = project.enqueue("data", "");
     at(&mut project, "03-01T11:30");
     project.ok(&format!("task note {id} --text 'Half of it\nworks'"));
     let before = project.files();
     let expected = format!(
-        "project · 2 open\n\nNothing waits on you.\n\nDepartments (5)\n\
+        "project · 2 open\n\nWaiting on you (1)\n\
+         \x20 data  open its session  Tell data: {unseen} is new: agent-team task show {unseen}\n\nDepartments (5)\n\
          \x20 lead                              idle\n\
          \x20 dev     {id}  2h  working              Export · Half of it works\n\
          \x20 design                            idle\n\
@@ -88,8 +89,13 @@ fn each_kind_of_thing_waits_on_the_user_until_it_is_settled() {
     project.ok(&format!("task authorize {gated} --state user_confirmed --evidence yes {AS_LEAD}"));
     project.ok(&format!("task trial {tried} --state accepted --evidence fine {AS_LEAD}"));
     project.ok("session record-archive --evidence 'host=app thread_id=test-1 archived=true'");
-    assert_holds(&project.ok("status"), &["Nothing waits on you."]);
     assert_holds(&row(&project, "questions", &asked), &["answered", "Commas"]);
+    // In manual mode it is still the user who tells the two departments.
+    assert_eq!(column(&project, "user", "kind"), json!(["relay", "relay"]));
+    assert_holds(&row(&project, "user", "Tell design"), &[&format!("agent-team task show {gated}")]);
+    project.ok(&format!("task resume {asked}"));
+    project.ok(&format!("task claim {gated}"));
+    assert_holds(&project.ok("status"), &["Nothing waits on you."]);
 }
 
 #[test]
@@ -101,7 +107,7 @@ fn questions_between_departments_proposals_and_a_freeze_show() {
     project.ok(&format!("task freeze-new-work --evidence 'Data loss in the field' {AS_LEAD}"));
     assert_holds(&row(&project, "questions", &asked), &["asks design", "Which blue?"]);
     assert_holds(&row(&project, "proposals", &proposal), &["from dev", "Icons"]);
-    assert_holds(&project.ok("status"), &["New work is frozen", "Data loss in the field", "Nothing waits on you."]);
+    assert_holds(&project.ok("status"), &["New work is frozen", "Data loss in the field", "lift or keep the freeze"]);
 }
 
 #[cfg(debug_assertions)]
@@ -144,9 +150,13 @@ fn acknowledged_work_that_then_fails_its_audit_stays_until_somebody_acts() {
     for _cold_then_warm in 0..2 {
         assert_holds(&row(&project, "results", &work), &["acknowledged, review failed", &audit]);
     }
-    project.refused(&format!("task ack {work} --reason fine {AS_LEAD}"), "acknowledged");
+    project.ok(&format!("task ack {work} {AS_LEAD}"));
+    assert_eq!(listed(), json!([work]), "a repeat without a reason settles nothing");
     project.ok(&format!("task ack {audit} --reason 'Mended by another task' {AS_LEAD}"));
     assert_eq!((listed(), &project.task(&audit)["verdict"]["decision"]), (json!([]), &json!("fail")));
+
+    project.ok(&format!("task ack {} --reason 'It may stand' {AS_LEAD}", fail().0));
+    assert_eq!(listed(), json!([]));
 
     judge(&fail().0, "pass");
     assert_eq!(listed(), json!([]));
@@ -182,7 +192,8 @@ fn a_blocked_task_says_what_became_of_its_dependency() {
 
     let words = ["dependency abandoned", "failed its audit", "dependency unknown", "sent back", "not done yet"];
     for ((id, other), words) in waiting.iter().zip([&abandoned, &failed, &lost, &sent_back, &pending]).zip(words) {
-        assert_holds(&row(&project, "blocked", id), &[other, words]);
+        let section = if [&sent_back, &pending].contains(&other) { "planned" } else { "blocked" };
+        assert_holds(&row(&project, section, id), &[other, words]);
     }
     let listed = column(&project, "blocked", "task_id");
     assert!(waiting[..3].iter().all(|dead| listed.as_array().unwrap()[..3].contains(&json!(dead))), "{listed}");

@@ -25,7 +25,7 @@ fn a_note_records_progress_and_leaves_the_other_axes_alone() {
     team.ok(&format!("task note {id} --text 'sent to print' --artifact docs/spec.md --domain-stage printing"));
     let task = team.task(&id);
     assert_eq!([&task["execution_state"], &task["domain_stage"]], ["completed", "printing"]);
-    assert!(team.ok(&format!("task show {id}")).contains("note: sent to print\n    artifact: docs/spec.md"));
+    assert!(team.ok(&format!("task show {id}")).contains("note unnamed: sent to print\n    artifact: docs/spec.md"));
     team.ok(&format!("task ack {id} {AS_LEAD}"));
     team.refused(&format!("task note {id} --text late"), "is acknowledged");
 }
@@ -61,7 +61,9 @@ fn consent_does_not_carry_over_to_other_words() {
     team.ok(&format!("task amend {id} --acceptance-exit 'It is mailed' --reason wider {AS_LEAD}"));
     assert_eq!(axes(), json!(["waiting_input", "user_required"]));
     team.refused(&format!("task resume {id}"), "needs the user's confirmation");
-    team.ok(&format!("task authorize {id} --state user_confirmed --evidence 'message 14' {AS_LEAD}"));
+    let yes = format!("task authorize {id} --state user_confirmed --evidence 'message 14' {AS_LEAD}");
+    let refusal = team.refused(&yes, "acceptance_exit: It is mailed");
+    team.ok(&format!("{yes} --shown {}", refusal.split_whitespace().last().unwrap()));
     assert!(team.inbox("dev").contains("can resume"));
     team.ok(&format!("task resume {id}"));
 }
@@ -263,7 +265,7 @@ fn a_question_reaches_its_addressee_and_the_answer_comes_back() {
     assert_eq!(field(&team.ok("task watch --department dev --timeout 0"), 0), "TASK_RESUMABLE");
     team.ok(&format!("task resume {id}"));
     let shown = team.ok(&format!("task show {id}"));
-    assert!(shown.contains("wait: Which blue?") && shown.contains("answer design/design-1: navy"), "{shown}");
+    assert!(shown.contains("wait unnamed: Which blue?") && shown.contains("answer design/design-1: navy"), "{shown}");
 }
 
 #[test]

@@ -103,13 +103,15 @@ fn what_the_user_said_stays_in_view() {
 }
 
 #[test]
-fn the_department_hears_when_the_lead_takes_its_claim_or_declines_its_proposal() {
+fn the_department_hears_when_the_lead_takes_its_claim_or_declines_a_proposal_that_it_waits_for() {
     let team = Project::team();
     let released = team.run(&format!("task release {} {AS_LEAD}", team.claimed("dev", "")));
     assert!(released.stderr.starts_with("HANDOFF | to:dev"), "{released:?}");
     let proposal = team.ok(
         "task propose --actor dev/dev-1 --department design --title t --details d --acceptance-exit a --failure-path f",
     );
-    let declined = team.run(&format!("task decline {} --reason no {AS_LEAD}", crate::support::field(&proposal, 1)));
-    assert!(declined.stderr.starts_with("HANDOFF | to:dev"), "{declined:?}");
+    let proposal = crate::support::field(&proposal, 1);
+    team.ok(&format!("task block {} --on {proposal}", team.claimed("dev", "")));
+    let declined = team.run(&format!("task decline {proposal} --reason no {AS_LEAD}"));
+    assert!(declined.stderr.contains("HANDOFF | to:dev"), "{declined:?}");
 }

@@ -22,6 +22,8 @@ fn a_task_needs_only_what_the_tool_cannot_know() {
     team.refused(&format!("task ack {id}"), "统筹部/lead-1 is registered, and --acknowledged-by is 开发部/dev-1");
 
     team.set_env("AGENT_TEAM_ACTOR", "lead/lead-1");
+    team.refused(&format!("task ack {id}"), "only the lead");
+    team.set_env("CODEX_THREAD_ID", "");
     team.ok(&format!("task ack {id}"));
     let history = team.task(&id)["history"]
         .as_array()
@@ -161,6 +163,8 @@ fn an_audit_records_its_verdict_and_makers_cannot_give_one() {
     team.refused(&complete, "its report has changed since");
     let shown = team.json(&format!("task show {id}"));
     assert_eq!(json!([shown["verdict"], shown["report_changed"]]), json!(["fail", true]));
+    team.refused(&format!("task ack {id} {AS_LEAD}"), "this call comes from test/test-1");
+    ["CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID"].iter().for_each(|name| team.set_env(name, ""));
     assert!(team.ok(&format!("task ack {id} {AS_LEAD}")).ends_with(" | verdict:fail\n"));
 }
 

@@ -9,7 +9,6 @@ use std::io::{Seek, Write};
 use std::path::Path;
 use std::time::Duration;
 
-pub use self::{FirstTurn as Launched, LaunchStage as Progress, WakeResult as Delivery};
 use crate::error::{Code, Error, Result};
 use crate::model::host::Host;
 use crate::model::{text, words};

@@ -5,7 +5,7 @@ mod toml;
 
 use std::path::Path;
 
-pub use crate::error::PROGRAM;
+use crate::error::PROGRAM;
 use crate::error::{Code, Error, Result};
 use crate::model::endings::BOM;
 

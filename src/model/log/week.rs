@@ -148,6 +148,10 @@ impl Week {
         markers(text).len() > MARKERS.len()
     }
 
+    pub fn into_text(self) -> String {
+        self.text
+    }
+
     pub fn text(&self) -> &str {
         &self.text
     }

@@ -3,11 +3,13 @@
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::{Action, Authorization, CompletionClass, DEFAULT_PRIORITY, Event, State, Task};
-use crate::clock::{Moment, Timestamp};
-use crate::error::{Code, Error, Result};
+use super::transitions::UNFINISHED;
+use super::{Authorization, CompletionClass, DEFAULT_PRIORITY, HistoryEntry, State, Task};
+use crate::clock::Timestamp;
+use crate::error::Error;
 use crate::model::role::Tier;
-use crate::model::{Lang, TaskId, json, text};
+use crate::model::rules::{Refusal, Result, Rewording};
+use crate::model::{Action, Lang, TaskId, json};
 
 /// The keys whose text the user confirms and a department works to.
 const WORDING: [&str; 7] = ["title", "node", "details", "acceptance_exit", "failure_paths", "confirmation", "pointers"];
@@ -61,11 +63,18 @@ fn class(tier: Tier) -> CompletionClass {
 
 impl Task {
     /// A queued task at revision 0; recording its first event makes that 1.
-    pub fn new(brief: Brief, (department, tier): (&str, Tier), from: &str, lang: Lang, now: Moment) -> Self {
+    pub fn new(
+        id: TaskId,
+        brief: Brief,
+        (department, tier): (&str, Tier),
+        from: &str,
+        lang: Lang,
+        at: Timestamp,
+    ) -> Self {
         let or = |given: String, default: &str| if given.is_empty() { default.to_owned() } else { given };
         Self {
             schema_version: 1,
-            task_id: TaskId::draw(now),
+            task_id: id,
             department: department.to_owned(),
             from_department: from.to_owned(),
             node: or(brief.node, &brief.title),
@@ -79,8 +88,8 @@ impl Task {
             completion_class: class(tier),
             execution_state: State::Queued,
             revision: 0,
-            created_at: now.stamp(),
-            updated_at: now.stamp(),
+            created_at: at.clone(),
+            updated_at: at,
             authorization_state: Authorization::None,
             authorization_evidence: String::new(),
             authorization_history: Vec::new(),
@@ -97,7 +106,7 @@ impl Task {
             acknowledged_by: String::new(),
             impact_declaration: None,
             temporary_executor: None,
-            arrival: now.micros(),
+            arrival: 0,
             priority: brief.priority,
             after: brief.after,
             blocked_on: Vec::new(),
@@ -106,6 +115,9 @@ impl Task {
             verdict: None,
             question: None,
             trial: None,
+            rejection: String::new(),
+            reworded: Vec::new(),
+            delivered_in: String::new(),
             proposed: false,
             client_key: String::new(),
             earlier_rounds: Vec::new(),
@@ -119,14 +131,18 @@ impl Task {
         match state {
             _ if !evidence.is_empty() => self.set_authorization(state, evidence, self.created_at.clone()),
             Authorization::None | Authorization::UserRequired => self.authorization_state = state,
-            _ => return Err(Error::invalid(format!("--authorization-state {state} needs --authorization-evidence"))),
+            _ => {
+                return Err(
+                    Error::flag("--authorization-state", format!("{state} needs --authorization-evidence")).into()
+                );
+            }
         }
         Ok(())
     }
 
     /// Applies a change and returns the values that it replaced.
     pub fn amend(&mut self, change: Amendment, reason: &str, lang: Lang, at: Timestamp) -> Result<Map<String, Value>> {
-        self.require_unfinished("amended")?;
+        self.require_state(Action::Amend, UNFINISHED)?;
         let mut previous = Map::new();
         set(&mut previous, "title", &mut self.title, change.title);
         set(&mut previous, "node", &mut self.node, change.node);
@@ -145,17 +161,17 @@ impl Task {
         }
         set(&mut previous, "after", &mut self.after, change.after);
         if let Some((department, tier)) = change.department.filter(|(name, _)| *name != self.department) {
-            self.require_state("moved to another department", &[State::Queued])?;
+            if self.execution_state != State::Queued {
+                return Err(Refusal::MoveBegun { task_id: self.task_id, state: self.execution_state });
+            }
             if self.reviews.is_some() && tier != Tier::Audit {
-                return Err(Error::invalid(format!(
-                    "--department: {department} is no audit department, and this is a review"
-                )));
+                return Err(Refusal::NoAuditDepartment { flag: "--department", department });
             }
             self.completion_class = class(tier);
             set(&mut previous, "department", &mut self.department, Some(department));
         }
         if previous.is_empty() {
-            return Err(Error::invalid("nothing would change: give at least one new value"));
+            return Err(Refusal::NothingToAmend);
         }
         match change.evidence {
             Some(evidence) => self.set_authorization(Authorization::UserConfirmed, &evidence, at),
@@ -172,16 +188,27 @@ impl Task {
         let why = format!("{}{reason}", lang.pick("用户看过之后任务有改动:", "changed since the user saw it: "));
         self.set_authorization(Authorization::UserRequired, &why, at);
         if self.execution_state == State::Claimed {
-            (self.execution_state, self.block_reason) = (State::WaitingInput, why);
+            self.execution_state = State::WaitingInput;
+            self.block_reason = why;
         }
     }
 
+    /// The words that the user confirms and a department works to, a line for each key.
+    pub(super) fn brief_wording(&self) -> String {
+        let lists = [self.failure_paths.join("; "), self.pointers.join("; ")];
+        let values =
+            [&self.title, &self.node, &self.details, &self.acceptance_exit, &lists[0], &self.confirmation, &lists[1]];
+        let filled = WORDING.iter().zip(values).filter(|(_, value)| !value.is_empty());
+        filled.map(|(key, value)| format!("{key}: {value}\n")).collect()
+    }
+
     /// The changes of wording since the task was claimed, oldest first.
-    pub fn amendments_during_work(&self) -> impl Iterator<Item = &Event> {
+    pub fn amendments_during_work(&self) -> impl Iterator<Item = &HistoryEntry> {
         let claimed = self.history.iter().rposition(|event| event.is(Action::Claim)).unwrap_or(0);
         let working = self.execution_state != State::Queued;
-        let reworded =
-            |event: &&Event| event.is(Action::Amend) && WORDING.iter().any(|key| event.previous.contains_key(*key));
+        let reworded = |event: &&HistoryEntry| {
+            event.is(Action::Amend) && WORDING.iter().any(|key| event.previous.contains_key(*key))
+        };
         self.history[claimed..].iter().filter(move |_| working).filter(reworded)
     }
 
@@ -196,18 +223,15 @@ impl Task {
         let now = json::to_value(self);
         let changes = WORDING.iter().filter_map(|key| {
             let old = self.amendments_during_work().find_map(|event| event.previous.get(*key))?;
-            Some(format!("\n  {key} was: {old}\n  {key} is now: {}", now[key]))
+            Some(Rewording { key, old: old.clone(), new: now[key].clone() })
         });
-        let reasons = text::list(self.amendments_during_work().map(|event| &event.text));
-        let message = format!(
-            "the brief of {} changed during the work ({reasons}):{}",
-            self.task_id,
-            changes.collect::<String>()
-        );
-        Err(Error::new(Code::Conflict, message).hint(format!(
-            "check the work against the new brief, then repeat this command with --expected-revision {}",
-            self.revision
-        )))
+        let reasons = self.amendments_during_work().map(|event| event.text.clone()).collect();
+        Err(Refusal::BriefChanged {
+            task_id: self.task_id,
+            revision: self.revision,
+            reasons,
+            changes: changes.collect(),
+        })
     }
 }
 

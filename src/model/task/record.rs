@@ -4,12 +4,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::Action;
 use super::impact::Impact;
 use crate::clock::Timestamp;
-use crate::model::json::{Extra, is_default};
+use crate::model::json::{Extra, OrUnknown, is_default};
 use crate::model::temporary::TemporaryExecutor;
-use crate::model::{TaskId, text, words};
+use crate::model::{Action, TaskId, text, words};
 
 words! {
     State {
@@ -79,6 +78,27 @@ words! {
         Accepted = "accepted",
         /// The user tried it and is not
         Rejected = "rejected",
+    }
+}
+
+words! {
+    /// What the user can be asked about a task.
+    Ask {
+        Consent = "consent",
+        Question = "question",
+        Trial = "trial",
+    }
+}
+
+words! {
+    ObjectionState {
+        Standing = "standing",
+        /// The same department passed the work, in an audit that it claimed when this failure was on record
+        Passed = "lifted_by_pass",
+        /// The lead gave a reason to keep the work
+        Overruled = "overruled",
+        /// The work was abandoned or replaced
+        WorkClosed = "work_closed",
     }
 }
 
@@ -153,6 +173,15 @@ pub struct Task {
     pub question: Option<Question>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub trial: Option<Trial>,
+    /// What the user said in rejecting a result. It stands, through any rework, until they accept one.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub rejection: String,
+    /// What was asked and then replaced before it was answered. The next answer must say which wording it is for.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub reworded: Vec<OrUnknown<Ask>>,
+    /// The linked worktree from which the result was handed in, as a path from the project's root.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub delivered_in: String,
     /// True while the task is a draft that the lead has not accepted.
     #[serde(default, skip_serializing_if = "is_default")]
     pub proposed: bool,
@@ -162,7 +191,7 @@ pub struct Task {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub earlier_rounds: Vec<Round>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub history: Vec<Event>,
+    pub history: Vec<HistoryEntry>,
     #[serde(flatten)]
     pub extra: Extra,
 }
@@ -204,13 +233,17 @@ pub struct Subject {
     /// A fingerprint of that task's artifacts at the same moment, by which a later change shows.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub artifacts_sha256: String,
+    /// The failed audits that stood against that task at the same moment, each as `<audit's id>/<its round>`.
+    /// A pass lifts only these.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub objections_seen: Vec<String>,
     #[serde(flatten)]
     pub extra: Extra,
 }
 
 impl Subject {
     pub fn new(task_id: TaskId, round: u32) -> Self {
-        Self { task_id, round, artifacts_sha256: String::new(), extra: Extra::default() }
+        Self { task_id, round, artifacts_sha256: String::new(), objections_seen: Vec::new(), extra: Extra::default() }
     }
 }
 
@@ -222,6 +255,20 @@ pub struct Verdict {
     /// It failed work that had already been acknowledged, and the lead has given no reason to let that stand.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub unanswered: bool,
+    /// What became of a failure of another task's work. Protocol 2.0.0 did not record it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub objection: Option<Objection>,
+    #[serde(flatten)]
+    pub extra: Extra,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Objection {
+    pub state: ObjectionState,
+    /// The department that failed the work. The audit itself can move to another.
+    pub department: String,
+    /// The round of the work that it failed.
+    pub round: u32,
     #[serde(flatten)]
     pub extra: Extra,
 }
@@ -272,15 +319,21 @@ pub struct Round {
 
 /// One change to a task: when, who and why.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Event {
+pub struct HistoryEntry {
     pub at: Timestamp,
     /// The command, such as `claim` or `note`.
     pub action: String,
     /// The revision that this change made.
     pub revision: u64,
-    /// Empty if nobody said.
+    /// The caller, or `unnamed`. Protocol 2.0.0 left it out if nobody said.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub by: String,
+    /// The caller's session id, if `by` does not show it.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub session: String,
+    /// Whose word the caller passed on: `user`, or a department.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub on_behalf_of: String,
     /// The reason, note, question or answer.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub text: String,
@@ -296,20 +349,30 @@ pub struct Event {
     pub extra: Extra,
 }
 
-impl Event {
+impl HistoryEntry {
     /// [`Task::record`] gives it its revision.
-    pub fn new(action: &str, by: &str, at: Timestamp) -> Self {
-        let (text, artifacts, previous, request, extra) = Default::default();
-        Self {
-            at,
-            action: action.to_owned(),
-            revision: 0,
-            by: by.to_owned(),
-            text,
-            artifacts,
-            previous,
-            request,
-            extra,
+    pub fn new(action: Action, by: String, at: Timestamp) -> Self {
+        let (session, on_behalf_of, text, artifacts, previous, request, extra) = Default::default();
+        let action = action.to_string();
+        Self { at, action, revision: 0, by, session, on_behalf_of, text, artifacts, previous, request, extra }
+    }
+
+    pub fn is(&self, action: Action) -> bool {
+        self.action == action.as_str()
+    }
+
+    /// Whether it put the task in its next state, rather than adding to it where it stood.
+    pub(super) fn is_move(&self) -> bool {
+        use Action::*;
+        ![Note, Amend, Authorize, Answer, DeclareImpact, Trial, Lift].into_iter().any(|action| self.is(action))
+    }
+
+    /// The caller, with their session and with whose word they passed on.
+    pub fn author(&self) -> String {
+        let session = if self.session.is_empty() { String::new() } else { format!(" (session {})", self.session) };
+        match self.on_behalf_of.as_str() {
+            "" => format!("{}{session}", self.by),
+            speaker => format!("{speaker} via {}{session}", self.by),
         }
     }
 }
@@ -326,10 +389,10 @@ impl Task {
     }
 
     /// Makes the next revision. A clock that runs behind the record never moves its time back.
-    pub fn record(&mut self, event: Event) {
+    pub fn record(&mut self, entry: HistoryEntry) {
         self.revision += 1;
-        self.updated_at = self.not_before_last(event.at.clone());
-        self.history.push(Event { revision: self.revision, at: self.updated_at.clone(), ..event });
+        self.updated_at = self.not_before_last(entry.at.clone());
+        self.history.push(HistoryEntry { revision: self.revision, at: self.updated_at.clone(), ..entry });
     }
 
     pub fn not_before_last(&self, now: Timestamp) -> Timestamp {
@@ -337,12 +400,12 @@ impl Task {
     }
 
     /// Whether the command with this digest made the record what it is now.
-    pub fn was_left_by(&self, request: &str) -> bool {
+    pub fn is_result_of(&self, request: &str) -> bool {
         self.history.last().is_some_and(|last| last.revision == self.revision && last.request == request)
     }
 
     /// The notes, newest first.
-    pub fn notes(&self) -> impl Iterator<Item = &Event> {
+    pub fn notes(&self) -> impl Iterator<Item = &HistoryEntry> {
         self.history.iter().rev().filter(|event| event.is(Action::Note))
     }
 

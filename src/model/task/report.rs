@@ -85,7 +85,13 @@ impl AuditReport {
 impl Verdict {
     /// `report` is the report's whole text.
     pub fn new(decision: Decision, report: &str) -> Self {
-        Self { decision, report_sha256: ids::text_digest(report), unanswered: false, extra: json::Extra::default() }
+        Self {
+            decision,
+            report_sha256: ids::text_digest(report),
+            unanswered: false,
+            objection: None,
+            extra: json::Extra::default(),
+        }
     }
 }
 

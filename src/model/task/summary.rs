@@ -1,14 +1,16 @@
 //! A task without its long texts: what lists, inboxes and rules across tasks need.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Action, Authorization, CompletionClass, DEFAULT_PRIORITY, Decision, Event, Footprint, ResolutionState, State, Task,
-    TrialState,
+    Ask, Authorization, CompletionClass, DEFAULT_PRIORITY, Decision, Failure, Footprint, HistoryEntry, ObjectionState,
+    ResolutionState, State, Task, TrialState,
 };
 use crate::clock::Timestamp;
 use crate::model::temporary::Outsourcing;
-use crate::model::{Lang, TaskId, ids, text};
+use crate::model::{Action, Lang, TaskId, ids, text};
 
 /// How much of a reason or note a summary keeps, in bytes.
 const EXCERPT: usize = 300;
@@ -32,7 +34,13 @@ pub struct Summary {
     pub updated_at: Timestamp,
     /// When it entered its present state, in seconds since the epoch.
     pub since: i64,
+    /// The revision of its last change other than a note.
+    pub news_revision: u64,
+    /// The last round that was acknowledged or, if outsourced, promoted; 0 if none was.
+    pub settled_round: u32,
     pub claimed_by: String,
+    /// Other names and session ids under which a round of it was claimed or completed.
+    pub makers: Vec<String>,
     /// An excerpt, as is `latest_note`.
     pub block_reason: String,
     pub latest_note: String,
@@ -44,8 +52,10 @@ pub struct Summary {
     pub replaces: Option<TaskId>,
     /// `None` on a finished audit means unknown.
     pub verdict: Option<Decision>,
-    /// Whether it is an audit that was sent back after failing its subject.
-    pub failed_before: bool,
+    /// The start of the digest of that verdict's report.
+    pub verdict_digest: String,
+    /// What this audit has failed, in any of its rounds.
+    pub failures: Vec<Failure>,
     /// See [`super::Verdict::unanswered`].
     pub unanswered: bool,
     /// Whether it is an older audit, whose verdict only its report holds.
@@ -56,7 +66,17 @@ pub struct Summary {
     pub asks: Option<String>,
     /// Whether the answer or authorization that it waited for has come.
     pub answered: bool,
+    /// Whether it is paused, and the lead has amended it since.
+    pub replanned: bool,
+    /// Whether its wording has changed since it was claimed.
+    pub brief_changed: bool,
+    /// Whether it is queued because somebody gave it back.
+    pub released: bool,
+    /// Each ask that awaits an answer, with the guard for its wording.
+    pub guards: Vec<(Ask, String)>,
     pub trial: Option<TrialState>,
+    /// Whether the user's rejection of a result stands.
+    pub rejected: bool,
     pub impact: Option<Footprint>,
     pub temporary: Option<Outsourcing>,
     pub client_key: String,
@@ -74,8 +94,6 @@ pub enum Key<'a> {
     Client(&'a str),
     Thread(&'a str),
     Reviews(TaskId),
-    /// An audit with [`Summary::unanswered`].
-    Unanswered,
 }
 
 impl Key<'_> {
@@ -87,7 +105,6 @@ impl Key<'_> {
             Self::Client(key) => format!("client:{}", ids::short_digest(key)),
             Self::Thread(thread) => format!("thread:{}", ids::short_digest(thread)),
             Self::Reviews(id) => format!("{}{id}", Self::REVIEWS),
-            Self::Unanswered => "unanswered".to_owned(),
         }
     }
 }
@@ -95,10 +112,11 @@ impl Key<'_> {
 impl Task {
     pub fn summary(&self) -> Summary {
         let excerpt = |text: &str| text::cut(text, EXCERPT).into_owned();
-        let moved = self.history.iter().rposition(Event::is_move);
+        let moved = self.history.iter().rposition(HistoryEntry::is_move);
         let since_then = &self.history[moved.map_or(0, |at| at + 1)..];
         let confirmed = self.authorization_state == Authorization::UserConfirmed
             && since_then.iter().any(|event| event.is(Action::Authorize));
+        let open_asks = [Ask::Consent, Ask::Question, Ask::Trial].into_iter().filter(|ask| self.is_asking(*ask));
         Summary {
             task_id: self.task_id,
             department: self.department.clone(),
@@ -116,7 +134,10 @@ impl Task {
             created_at: self.created_at.clone(),
             updated_at: self.updated_at.clone(),
             since: moved.map_or(&self.updated_at, |at| &self.history[at].at).seconds(),
+            news_revision: self.history.iter().rfind(|entry| !entry.is(Action::Note)).map_or(0, |it| it.revision),
+            settled_round: self.settled_round(),
             claimed_by: self.claimed_by.clone(),
+            makers: self.makers(),
             block_reason: excerpt(&self.block_reason),
             latest_note: self.notes().next().map(|note| excerpt(&note.text)).unwrap_or_default(),
             proposed: self.proposed,
@@ -125,8 +146,8 @@ impl Task {
             reviews: self.reviews.as_ref().map(|subject| (subject.task_id, subject.round)),
             replaces: self.replaces,
             verdict: self.verdict.as_ref().map(|verdict| verdict.decision),
-            failed_before: (self.earlier_rounds.last().and_then(|round| round.verdict.as_ref()))
-                .is_some_and(|verdict| verdict.decision == Decision::Fail),
+            verdict_digest: self.verdict.iter().flat_map(|verdict| verdict.report_sha256.chars().take(16)).collect(),
+            failures: self.failures(),
             unanswered: self.verdict.as_ref().is_some_and(|verdict| verdict.unanswered),
             verdict_in_report: self.is_audit() && self.execution_state.is_finished() && self.verdict.is_none(),
             report: if self.is_audit() { self.report.clone() } else { String::new() },
@@ -137,11 +158,31 @@ impl Task {
                 .map(|question| question.to.clone()),
             answered: self.execution_state == State::WaitingInput
                 && self.question.as_ref().map_or(confirmed, |question| !question.answer.is_empty()),
+            replanned: self.execution_state.is_paused() && since_then.iter().any(|entry| entry.is(Action::Amend)),
+            brief_changed: !self.execution_state.is_finished() && self.amendments_during_work().next().is_some(),
+            released: moved.is_some_and(|at| self.history[at].is(Action::Release)),
+            guards: open_asks.map(|ask| (ask, self.guard(ask))).collect(),
             trial: self.trial.as_ref().map(|trial| trial.state),
+            rejected: self.is_rejected(),
             impact: self.impact_declaration.as_ref().map(|impact| impact.footprint()),
             temporary: self.temporary_executor.as_ref().map(|executor| executor.summary()),
             client_key: self.client_key.clone(),
         }
+    }
+
+    fn settled_round(&self) -> u32 {
+        match &self.temporary_executor {
+            Some(executor) if executor.is_promoted() => self.round(),
+            None if self.execution_state == State::Acknowledged => self.round(),
+            _ => self.earlier_rounds.iter().rfind(|round| !round.acknowledged_by.is_empty()).map_or(0, |it| it.round),
+        }
+    }
+
+    fn makers(&self) -> Vec<String> {
+        let is_work = |entry: &&HistoryEntry| entry.is(Action::Claim) || entry.is(Action::Complete);
+        let names = self.history.iter().filter(is_work).flat_map(|entry| [&entry.by, &entry.session]);
+        let others: BTreeSet<_> = names.filter(|name| !name.is_empty() && **name != self.claimed_by).collect();
+        others.into_iter().cloned().collect()
     }
 }
 
@@ -152,9 +193,31 @@ impl Summary {
         self.resolution.is_none() && (self.execution_state != State::Acknowledged || outsourced)
     }
 
-    /// Whether anybody still has to act: it is open, or the user has yet to try its result, or did not like it.
+    /// Whether anybody may still have to act on it, or on the work that it failed.
     pub fn is_current(&self) -> bool {
-        self.is_open() || self.trial.is_some_and(|trial| trial != TrialState::Accepted)
+        let may_stand = |failure: &Failure| failure.state.map_or(self.unanswered, |it| it == ObjectionState::Standing);
+        let is_rejected = self.rejected && !self.is_given_up();
+        self.is_open() || self.awaits_trial() || is_rejected || self.failures.iter().any(may_stand)
+    }
+
+    /// Whether its result is still to come.
+    pub fn is_unfinished(&self) -> bool {
+        !self.is_given_up() && !self.execution_state.is_finished()
+    }
+
+    /// Whether it was abandoned, refused or replaced.
+    pub fn is_given_up(&self) -> bool {
+        self.resolution.is_some() || self.temporary.as_ref().is_some_and(Outsourcing::is_abandoned)
+    }
+
+    /// The guard for this ask, if it awaits an answer.
+    pub fn guard(&self, ask: Ask) -> Option<&str> {
+        self.guards.iter().find(|(open, _)| *open == ask).map(|(_, guard)| guard.as_str())
+    }
+
+    /// A result may be acknowledged, and so closed, before the user has tried it.
+    pub fn awaits_trial(&self) -> bool {
+        !self.is_given_up() && self.guard(Ask::Trial).is_some()
     }
 
     /// Whether it is in `state` and not resolved. A resolved task keeps its last state only as history.
@@ -183,14 +246,22 @@ impl Summary {
     /// The tasks whose state decides this one's.
     pub fn references(&self) -> impl Iterator<Item = TaskId> + '_ {
         let waits = self.dependencies().filter(|_| self.is_open());
-        waits.chain(self.reviews.map(|(id, _)| id).filter(|_| self.resolution.is_none())).chain(self.replacement())
+        let judges = self.resolution.is_none() || !self.failures.is_empty();
+        waits.chain(self.reviews.filter(|_| judges).map(|(id, _)| id)).chain(self.replacement())
+    }
+
+    /// Those, and the audits that an outsourced task names as its test.
+    pub fn related(&self) -> impl Iterator<Item = TaskId> + '_ {
+        let undecided = self.temporary.iter().filter(|it| it.is_live() && !it.promoted);
+        let tests = undecided.flat_map(|it| [it.planned_audit, it.test.as_ref().and_then(|test| test.audit)]);
+        self.references().chain(tests.flatten())
     }
 
     pub fn keys(&self) -> impl Iterator<Item = Key<'_>> {
         let client = Some(self.client_key.as_str()).filter(|key| !key.is_empty()).map(Key::Client);
         let thread = self.temporary.iter().filter(|it| !it.thread_id.is_empty()).map(|it| Key::Thread(&it.thread_id));
         let reviews = self.reviews.map(|(id, _)| Key::Reviews(id));
-        client.into_iter().chain(thread).chain(reviews).chain(self.unanswered.then_some(Key::Unanswered))
+        client.into_iter().chain(thread).chain(reviews)
     }
 
     pub fn arrival_order(&self) -> (i64, i64, TaskId) {

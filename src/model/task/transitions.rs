@@ -6,13 +6,15 @@ use super::{
     Authorization, AuthorizationEntry, Question, Resolution, ResolutionState, Round, State, Task, Trial, TrialState,
     Verdict,
 };
-use crate::clock::{Moment, Timestamp};
-use crate::error::{Code, Error, Result};
+use crate::clock::Timestamp;
 use crate::model::json::Extra;
-use crate::model::{TaskId, ids, text};
+use crate::model::rules::{Facts, Refusal, Result};
+use crate::model::{Action, TaskId};
 
-const UNFINISHED: &[State] = &[State::Queued, State::Claimed, State::Blocked, State::WaitingInput];
-const IDLE: &[State] = &[State::Queued, State::Blocked, State::WaitingInput];
+pub const UNFINISHED: &[State] = &[State::Queued, State::Claimed, State::Blocked, State::WaitingInput];
+pub const IDLE: &[State] = &[State::Queued, State::Blocked, State::WaitingInput];
+const BEGUN: &[State] = &[State::Claimed, State::Blocked, State::WaitingInput];
+const PAUSED: &[State] = &[State::Blocked, State::WaitingInput];
 const FINISHED: &[State] = &[State::Completed, State::Acknowledged];
 
 /// What a finished task hands in.
@@ -26,113 +28,92 @@ pub struct Delivery {
     pub report: String,
     pub event_receipts: Vec<String>,
     pub verdict: Option<Verdict>,
+    pub delivered_in: String,
 }
 
-/// Why, and on whose word, a task is closed unfinished.
+/// Why a task is closed unfinished.
 #[derive(Clone, Debug)]
 pub struct Closing {
     pub state: ResolutionState,
     pub reason: String,
     pub evidence: String,
-    pub by: String,
 }
 
 impl Task {
-    /// Refuses unless the task is unresolved and in one of `states`. `step` completes "cannot be …".
-    pub fn require_state(&self, step: &str, states: &[State]) -> Result<()> {
-        let (id, state) = (self.task_id, self.execution_state);
-        if let Some(resolution) = &self.resolution {
-            let by = resolution.replacement_task_id.map(|other| format!(" by {other}")).unwrap_or_default();
-            return Err(Error::new(
-                Code::WrongState,
-                format!("{id} is closed ({}{by}) and cannot be {step}", resolution.state),
-            )
-            .hint_command(format!("task show {}", resolution.replacement_task_id.unwrap_or(id))));
-        }
-        if states.contains(&state) {
+    /// Refuses `action` unless the task is unresolved and in one of the `allowed` states.
+    pub fn require_state(&self, action: Action, allowed: &'static [State]) -> Result<()> {
+        let (task_id, state) = (self.task_id, self.execution_state);
+        self.require_unresolved(action)?;
+        if allowed.contains(&state) {
             return Ok(());
         }
-        let holder = if state == State::Claimed { format!(" by {}", self.claimed_by) } else { String::new() };
-        let mut words = "";
-        let hint = match state {
-            State::Queued if states.contains(&State::Claimed) => format!("task claim {id}"),
-            _ if state.is_paused() && states.contains(&State::Claimed) => format!("task resume {id}"),
-            State::Claimed if states == IDLE => {
-                words = "its holder first pauses it, or gives it back: ";
-                format!("task release {id}")
-            }
-            _ => format!("task show {id}"),
-        };
-        let message = format!("{id} is {state}{holder}; only a task that is {} can be {step}", text::list(states));
-        Err(Error::new(Code::WrongState, message).hint(words).and_command(hint))
+        Err(Refusal::WrongState { task_id, action, state, allowed, holder: self.claimed_by.clone() })
     }
 
-    pub fn require_unfinished(&self, step: &str) -> Result<()> {
-        self.require_state(step, UNFINISHED)
+    pub fn require_unresolved(&self, action: Action) -> Result<()> {
+        let Some(closed) = &self.resolution else { return Ok(()) };
+        let (state, replacement) = (closed.state, closed.replacement_task_id);
+        Err(Refusal::Closed { task_id: self.task_id, action, state, replacement })
     }
 
-    pub fn require_unresolved(&self, step: &str) -> Result<()> {
-        self.require_state(step, &[self.execution_state])
-    }
-
-    pub fn require_open(&self, step: &str) -> Result<()> {
-        match self.summary().is_open() {
-            true => Ok(()),
-            false => self.require_state(step, &[UNFINISHED, &[State::Completed]].concat()),
-        }
-    }
-
-    pub fn require_not_outsourced(&self) -> Result<()> {
-        if self.temporary_executor.is_none() {
+    pub fn require_open(&self, action: Action) -> Result<()> {
+        use State::*;
+        if self.summary().is_open() {
             return Ok(());
         }
-        Err(Error::new(Code::WrongState, format!("{} is outsourced, so `temporary` commands move it", self.task_id))
-            .hint_command(format!("temporary show {}", self.task_id)))
+        self.require_state(action, &[Queued, Claimed, Blocked, WaitingInput, Completed])
     }
 
-    pub fn require_revision(&self, flag: &str, expected: Option<u64>) -> Result<()> {
+    pub fn require_revision(&self, flag: &'static str, expected: Option<u64>) -> Result<()> {
         let Some(expected) = expected.filter(|expected| *expected != self.revision) else { return Ok(()) };
-        let message = format!("{flag} is {expected}, but {} is at revision {}", self.task_id, self.revision);
-        Err(Error::new(Code::Conflict, message).hint_command(format!("task show {}", self.task_id)))
+        Err(Refusal::OtherRevision { task_id: self.task_id, flag, expected, found: self.revision })
     }
 
     pub fn claim(&mut self, by: &str) -> Result<()> {
-        self.require_state("claimed", &[State::Queued])?;
-        (self.execution_state, self.claimed_by) = (State::Claimed, by.to_owned());
+        self.require_state(Action::Claim, &[State::Queued])?;
+        self.execution_state = State::Claimed;
+        self.claimed_by = by.to_owned();
         Ok(())
     }
 
-    /// Blocking a blocked task gives it a new reason.
+    /// Blocking a blocked task gives it a new reason. With none `on`, finishing a task no longer frees it.
     pub fn block(&mut self, reason: &str, on: &[TaskId]) -> Result<()> {
-        self.require_state("blocked", &[State::Claimed, State::Blocked])?;
-        (self.execution_state, self.block_reason) = (State::Blocked, reason.to_owned());
+        self.require_state(Action::Block, &[State::Claimed, State::Blocked])?;
+        if on.is_empty() {
+            self.unpause(State::Claimed);
+        }
+        self.execution_state = State::Blocked;
+        self.block_reason = reason.to_owned();
         extend_unique(&mut self.blocked_on, on);
         Ok(())
     }
 
     pub fn wait(&mut self, reason: &str, to: Option<String>) -> Result<()> {
-        self.require_state("set waiting", &[State::Claimed, State::Blocked, State::WaitingInput])?;
-        (self.execution_state, self.block_reason) = (State::WaitingInput, reason.to_owned());
+        self.require_state(Action::Wait, BEGUN)?;
+        self.execution_state = State::WaitingInput;
+        self.block_reason = reason.to_owned();
         self.question = to.map(|to| Question { to, answer: String::new(), extra: Extra::default() });
         Ok(())
     }
 
     /// The task stays paused: only its department knows when it is free to go on.
-    pub fn answer(&mut self, answer: &str) -> Result<()> {
-        self.require_state("answered", &[State::WaitingInput])?;
-        let asked = || Question { to: super::USER.to_owned(), answer: String::new(), extra: Extra::default() };
+    /// `to` is who is taken to have been asked, if the task named nobody.
+    pub fn answer(&mut self, answer: &str, to: &str) -> Result<()> {
+        self.require_state(Action::Answer, PAUSED)?;
+        let asked = || Question { to: to.to_owned(), answer: String::new(), extra: Extra::default() };
+        self.execution_state = State::WaitingInput;
         self.question.get_or_insert_with(asked).answer = answer.to_owned();
         Ok(())
     }
 
     pub fn resume(&mut self) -> Result<()> {
-        self.require_state("resumed", &[State::Blocked, State::WaitingInput])?;
+        self.require_state(Action::Resume, PAUSED)?;
         self.unpause(State::Claimed);
         Ok(())
     }
 
     pub fn release(&mut self) -> Result<()> {
-        self.require_state("released", &[State::Claimed, State::Blocked, State::WaitingInput])?;
+        self.require_state(Action::Release, BEGUN)?;
         self.unpause(State::Queued);
         self.claimed_by.clear();
         Ok(())
@@ -141,30 +122,33 @@ impl Task {
     /// What it was blocked on stays a dependency, so `show` still gives those tasks' results.
     fn unpause(&mut self, state: State) {
         extend_unique(&mut self.after, &take(&mut self.blocked_on));
-        (self.execution_state, self.block_reason, self.question) = (state, String::new(), None);
+        self.execution_state = state;
+        self.block_reason.clear();
+        self.question = None;
     }
 
     pub fn authorize(&mut self, state: Authorization, evidence: &str, at: Timestamp) -> Result<()> {
-        self.require_state("authorized", IDLE)?;
+        self.require_state(Action::Authorize, IDLE)?;
         self.set_authorization(state, evidence, at);
         Ok(())
     }
 
     pub(super) fn set_authorization(&mut self, state: Authorization, evidence: &str, at: Timestamp) {
-        (self.authorization_state, self.authorization_evidence) = (state, evidence.to_owned());
+        self.authorization_state = state;
+        self.authorization_evidence = evidence.to_owned();
         let (at, evidence) = (self.not_before_last(at), evidence.to_owned());
         self.authorization_history.push(AuthorizationEntry { at, state, evidence, extra: Extra::default() });
     }
 
     pub fn complete(&mut self, delivery: Delivery) -> Result<()> {
-        self.require_state("completed", &[State::Claimed])?;
+        self.require_state(Action::Complete, &[State::Claimed])?;
         self.execution_state = State::Completed;
         self.swap_delivery(delivery);
         Ok(())
     }
 
     /// Puts `delivery` in the record and returns what was there.
-    pub fn swap_delivery(&mut self, delivery: Delivery) -> Delivery {
+    fn swap_delivery(&mut self, delivery: Delivery) -> Delivery {
         use std::mem::replace;
         Delivery {
             artifacts: replace(&mut self.artifacts, delivery.artifacts),
@@ -175,84 +159,84 @@ impl Task {
             report: replace(&mut self.report, delivery.report),
             event_receipts: replace(&mut self.event_receipts, delivery.event_receipts),
             verdict: replace(&mut self.verdict, delivery.verdict),
+            delivered_in: replace(&mut self.delivered_in, delivery.delivered_in),
         }
     }
 
     /// It means "received", not "passed".
     pub fn acknowledge(&mut self, by: &str) -> Result<()> {
-        self.require_state("acknowledged", &[State::Completed])?;
-        (self.execution_state, self.acknowledged_by) = (State::Acknowledged, by.to_owned());
+        self.require_state(Action::Ack, &[State::Completed])?;
+        self.execution_state = State::Acknowledged;
+        self.acknowledged_by = by.to_owned();
         Ok(())
     }
 
-    pub fn rework(&mut self, reason: &str, at: Timestamp) -> Result<()> {
-        self.require_state("sent back", FINISHED)?;
-        let (round, sent_back_at) = (self.round(), self.not_before_last(at));
-        let Delivery {
-            artifacts,
-            external_artifacts,
-            verified,
-            unverified,
-            mistake_check,
-            report,
-            event_receipts,
-            verdict,
-        } = self.swap_delivery(Delivery::default());
-        self.earlier_rounds.push(Round {
-            round,
-            sent_back_at,
+    /// Puts a finished task back in the queue, and returns the round that this ends.
+    pub fn rework(&mut self, reason: &str, at: Timestamp) -> Result<Round> {
+        self.require_state(Action::Rework, FINISHED)?;
+        self.keep_rejection();
+        self.execution_state = State::Queued;
+        let delivery = self.swap_delivery(Delivery::default());
+        Ok(Round {
+            round: self.round(),
+            sent_back_at: self.not_before_last(at),
             reason: reason.to_owned(),
             claimed_by: take(&mut self.claimed_by),
-            artifacts,
-            external_artifacts,
-            verified,
-            unverified,
-            mistake_check,
-            report,
-            event_receipts,
+            artifacts: delivery.artifacts,
+            external_artifacts: delivery.external_artifacts,
+            verified: delivery.verified,
+            unverified: delivery.unverified,
+            mistake_check: delivery.mistake_check,
+            report: delivery.report,
+            event_receipts: delivery.event_receipts,
             acknowledged_by: take(&mut self.acknowledged_by),
-            verdict,
+            verdict: delivery.verdict,
             trial: self.trial.take(),
             extra: Extra::default(),
-        });
-        self.execution_state = State::Queued;
-        Ok(())
+        })
     }
 
     pub fn record_trial(&mut self, state: TrialState, evidence: &str, at: Timestamp) -> Result<()> {
-        self.require_state("tried by the user", FINISHED)?;
+        self.require_state(Action::Trial, FINISHED)?;
+        self.keep_rejection();
+        if state == TrialState::Accepted {
+            self.rejection.clear();
+        }
         self.trial = Some(Trial { state, evidence: evidence.to_owned(), at, extra: Extra::default() });
         Ok(())
     }
 
-    pub fn require_proposal(&self, step: &str) -> Result<()> {
-        self.require_state(step, &[State::Queued])?;
-        if self.proposed {
-            return Ok(());
+    /// Called before the trial is replaced, so that the user's "no" outlives it.
+    fn keep_rejection(&mut self) {
+        if let Some(trial) = self.trial.as_ref().filter(|trial| trial.state == TrialState::Rejected) {
+            self.rejection.clone_from(&trial.evidence);
         }
-        Err(Error::new(Code::WrongState, format!("{} is not a proposal", self.task_id))
-            .hint_command(format!("task show {}", self.task_id)))
     }
 
-    pub fn resolve(&mut self, closing: &Closing, replacement: Option<&Task>, now: Moment) -> Result<()> {
-        self.require_state("closed", IDLE)?;
+    pub fn require_proposal(&self, action: Action) -> Result<()> {
+        self.require_state(action, &[State::Queued])?;
+        if self.proposed { Ok(()) } else { Err(Refusal::NoProposal(self.task_id)) }
+    }
+
+    pub fn resolve(&mut self, closing: &Closing, replacement: Option<&Task>, by: &str, facts: &Facts) -> Result<()> {
+        self.require_state(Action::Resolve, IDLE)?;
         if let Some(replacement) = replacement {
             if replacement.task_id == self.task_id {
-                return Err(Error::invalid("a task cannot replace itself"));
+                return Err(Refusal::ReplacesItself);
             }
-            replacement.require_unresolved("a replacement")?;
+            replacement.require_unresolved(Action::Supersede)?;
         }
         if closing.state == ResolutionState::RejectedByUser && self.authorization_state != Authorization::UserRejected {
-            self.set_authorization(Authorization::UserRejected, &closing.evidence, now.stamp());
+            self.set_authorization(Authorization::UserRejected, &closing.evidence, facts.at());
         }
         self.resolution = Some(Resolution {
             state: closing.state,
             reason: closing.reason.clone(),
             evidence: closing.evidence.clone(),
-            resolved_by: closing.by.clone(),
-            resolved_at: self.not_before_last(now.stamp()),
+            resolved_by: by.to_owned(),
+            resolved_at: self.not_before_last(facts.at()),
             target_revision_before: self.revision,
-            receipt_id: ids::operation_id("RES", now),
+            receipt_id: facts.operation_id("RES"),
             replacement_task_id: replacement.map(|task| task.task_id),
             replacement_revision: replacement.map(|task| task.revision),
             replacement_state: replacement.map(|task| task.execution_state),

@@ -2,7 +2,7 @@
 
 mod archive;
 mod expert;
-mod identity;
+mod standing;
 mod steps;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -12,9 +12,9 @@ use serde::{Deserialize, Serialize};
 
 pub use self::archive::{archive_receipt_flag, archived_thread, require_archive_receipt, thread_id};
 pub use self::expert::{ExpertChange, PINNED_EXPERTS, PinnedExpert};
-pub use self::identity::{Caller, Identity, Session, Standing};
+pub use self::standing::{Session, Standing};
 use super::host::Host;
-use super::json::{self, Extra};
+use super::json::{self, Extra, OrUnknown};
 use super::role::{CustomRole, LEAD, Role, Tier};
 use super::{Lang, ids, paths, protocol, text, words};
 use crate::error::{Code, Error, Faults, Result};
@@ -84,7 +84,7 @@ pub struct Department {
     pub pending_archives: Vec<String>,
     /// The host of each session on record, where it is known.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty", deserialize_with = "json::unique_map")]
-    pub hosts: BTreeMap<String, Host>,
+    pub hosts: BTreeMap<String, OrUnknown<Host>>,
     /// The id of a session that is being launched and may exist already. A retry uses it again.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub planned_thread_id: String,
@@ -115,7 +115,7 @@ words! {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct LifecycleEvent {
-    pub event: Lifecycle,
+    pub event: OrUnknown<Lifecycle>,
     pub at: String,
     pub actor: String,
     pub evidence: String,
@@ -177,6 +177,16 @@ impl Department {
         [self.thread_id.as_str(), self.previous_thread_id.as_str()].into_iter().filter(|thread| !thread.is_empty())
     }
 
+    pub fn host_of(&self, thread: &str) -> Option<Host> {
+        self.hosts.get(thread)?.known()
+    }
+
+    /// Sessions that were taken over, and one whose successor is registered.
+    pub fn threads_to_archive(&self) -> impl Iterator<Item = &str> {
+        let replaced = (self.is_switching() && self.step == Step::Registered).then_some(&self.previous_thread_id);
+        self.pending_archives.iter().chain(replaced).map(String::as_str)
+    }
+
     /// Drops what is known of sessions that are no longer on record.
     pub fn forget_past_hosts(&mut self) {
         if !self.thread_id.is_empty() {
@@ -188,6 +198,7 @@ impl Department {
 
     pub fn record(&mut self, event: Lifecycle, at: &str, actor: &str, evidence: &str, thread_id: &str) {
         let [at, actor, evidence, thread_id] = [at, actor, evidence, thread_id].map(str::to_owned);
+        let event = OrUnknown::Known(event);
         self.lifecycle_history.push(LifecycleEvent { event, at, actor, evidence, thread_id, extra: Extra::default() });
     }
 

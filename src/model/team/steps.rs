@@ -1,20 +1,10 @@
 //! How a department gets, changes and gives up its session.
 
-use super::{Department, Lifecycle, Standing, Step, Team, archived_thread, require_archive_receipt};
-use crate::clock::Timestamp;
-use crate::error::{Code, Error, Result};
-use crate::model::ids;
+use super::{Department, Lifecycle, Step, archived_thread, require_archive_receipt};
+use crate::error::Error;
+use crate::model::rules::{Facts, SessionFault};
 
-impl Team {
-    /// Refuses a thread id that any department holds or once held.
-    pub fn require_unused_thread(&self, thread: &str) -> Result<()> {
-        let Some(session) = self.session(thread) else { return Ok(()) };
-        let relation = if session.standing == Standing::Replaced { "an earlier session" } else { "the session" };
-        Err(Error::new(Code::Conflict, format!("{thread} is {relation} of {}", session.department))
-            .hint("give the id of a fresh session; ")
-            .and_command("session show lists those on record"))
-    }
-}
+type Result<T> = std::result::Result<T, SessionFault>;
 
 impl Department {
     /// The last step that succeeded. `None` if `failed_from` makes no sense.
@@ -41,30 +31,29 @@ impl Department {
         if step == Step::Failed {
             self.failed_from = reached.to_string();
         } else if let Some(next) = next.filter(|next| *next != step) {
-            let hint = format!("agent-team session mark --department {} --step {next} --help", self.role_id);
-            return Err(
-                wrong_step(format!("the last step was {reached}, so the next is {next}, not {step}")).hint(hint)
-            );
+            return Err(SessionFault::WrongStep { reached, next, given: step });
         } else {
             self.thread_id =
                 thread.ok_or_else(|| Error::invalid(format!("--step {step} needs --thread-id")))?.to_owned();
             self.failed_from.clear();
         }
-        (self.step, self.evidence, self.note) = (step, evidence.to_owned(), note.to_owned());
+        self.step = step;
+        self.set_words(evidence, note);
         Ok(())
     }
 
-    /// Makes whichever of the three marks are still missing.
-    pub fn register(&mut self, thread: &str, evidence: &str, note: &str) -> Result<()> {
+    /// Makes whichever marks are still missing, up to `last`.
+    pub fn advance(&mut self, thread: &str, last: Step, evidence: impl Fn(Step) -> String) -> Result<()> {
         if !self.thread_id.is_empty() && self.thread_id != thread {
             return Err(self.held());
         }
         let reached = self.reached().unwrap_or(Step::Pending);
-        let missing = [Step::Created, Step::Onboarded, Step::Registered].into_iter().filter(|step| *step > reached);
-        missing.into_iter().try_for_each(|step| self.mark(step, Some(thread), evidence, note))
+        let steps = [Step::Created, Step::Onboarded, Step::Registered].into_iter();
+        let mut missing = steps.filter(|step| reached < *step && *step <= last);
+        missing.try_for_each(|step| self.mark(step, Some(thread), &evidence(step), ""))
     }
 
-    pub fn begin_switch(&mut self, old_thread: Option<&str>, reason: &str) -> Result<()> {
+    pub fn begin_switch(&mut self, old_thread: Option<&str>, reason: &str, facts: &Facts) -> Result<()> {
         self.require_settled()?;
         require_same("--old-thread-id", old_thread, &self.thread_id)?;
         self.previous_thread_id = std::mem::take(&mut self.thread_id);
@@ -74,127 +63,112 @@ impl Department {
         {
             self.record(Lifecycle::Switched, &self.updated_at.clone(), "-", &self.evidence.clone(), &earlier);
         }
-        (self.step, self.operation_id, self.note) = (Step::Pending, operation("SWITCH"), reason.to_owned());
+        self.begin_operation("SWITCH", Step::Pending, facts);
+        self.note = reason.to_owned();
         Ok(())
     }
 
-    pub fn finish_switch(&mut self, new_thread: Option<&str>, receipt: &str, by: &str, at: &Timestamp) -> Result<()> {
+    pub fn finish_switch(&mut self, new_thread: Option<&str>, receipt: &str, by: &str, facts: &Facts) -> Result<()> {
         self.require_switching()?;
         if self.step != Step::Registered {
-            return Err(
-                wrong_step("the new session is not registered yet, so the old one stays").hint(self.register_hint())
-            );
+            return Err(SessionFault::SuccessorUnregistered);
         }
         require_same("--new-thread-id", new_thread, &self.thread_id)?;
         require_archive_receipt(receipt, &self.previous_thread_id)?;
         let old = self.previous_thread_id.clone();
-        self.record(Lifecycle::Switched, at.as_str(), by, receipt, &old);
-        self.settle(self.thread_id.clone(), receipt, receipt);
+        self.record(Lifecycle::Switched, facts.at().as_str(), by, receipt, &old);
+        self.settle(self.thread_id.clone(), receipt, receipt, facts);
         Ok(())
     }
 
     /// Gives up a switch. A new session that exists must have been archived first.
-    pub fn restore_old(&mut self, note: &str, receipt: Option<&str>, by: &str, at: &Timestamp) -> Result<()> {
+    pub fn restore_old(&mut self, note: &str, receipt: &str, by: &str, facts: &Facts) -> Result<()> {
         self.require_switching()?;
         let new = self.thread_id.clone();
-        let evidence = if new.is_empty() { note } else { receipt.unwrap_or_default() };
+        let evidence = if new.is_empty() { note } else { receipt };
         if !new.is_empty() {
             require_archive_receipt(evidence, &new)?;
         }
-        self.record(Lifecycle::Restored, at.as_str(), by, evidence, &new);
-        self.settle(self.previous_thread_id.clone(), evidence, note);
+        self.record(Lifecycle::Restored, facts.at().as_str(), by, evidence, &new);
+        self.settle(self.previous_thread_id.clone(), evidence, note, facts);
         Ok(())
     }
 
-    pub fn retire(&mut self, receipt: &str, by: &str, at: &Timestamp) -> Result<()> {
+    pub fn retire(&mut self, receipt: &str, by: &str, facts: &Facts) -> Result<()> {
         if self.is_lead() {
-            return Err(wrong_step("the lead's session can be switched, but not retired")
-                .hint_command("session begin-switch --help"));
+            return Err(SessionFault::LeadCannotRetire);
         }
         self.require_settled()?;
         require_archive_receipt(receipt, &self.thread_id)?;
         let old = std::mem::take(&mut self.thread_id);
-        self.record(Lifecycle::Retired, at.as_str(), by, receipt, &old);
-        (self.step, self.operation_id) = (Step::Pending, operation("RETIRED"));
-        (self.evidence, self.note) = (receipt.to_owned(), receipt.to_owned());
+        self.record(Lifecycle::Retired, facts.at().as_str(), by, receipt, &old);
+        self.begin_operation("RETIRED", Step::Pending, facts);
+        self.set_words(receipt, receipt);
         Ok(())
     }
 
     /// Puts `thread` in place of every other session on record, at any step. Those await their archive receipts.
-    pub fn take_over(&mut self, thread: &str, evidence: &str, by: &str, at: &Timestamp) -> Result<()> {
+    pub fn take_over(&mut self, thread: &str, evidence: &str, by: &str, facts: &Facts) -> Result<()> {
         let lost: Vec<_> = self.threads().filter(|old| *old != thread).map(str::to_owned).collect();
         if lost.is_empty() {
-            return Err(wrong_step("there is no other session on record to replace").hint(self.register_hint()));
+            return Err(SessionFault::NothingToTakeOver);
         }
         for old in lost {
-            self.record(Lifecycle::TakenOver, at.as_str(), by, evidence, &old);
+            self.record(Lifecycle::TakenOver, facts.at().as_str(), by, evidence, &old);
             self.pending_archives.push(old);
         }
-        self.settle(thread.to_owned(), evidence, evidence);
+        self.settle(thread.to_owned(), evidence, evidence, facts);
         Ok(())
     }
 
     /// Files the receipt of a session in `pending_archives`.
-    pub fn record_archive(&mut self, thread: &str, receipt: &str, by: &str, at: &Timestamp) {
-        self.pending_archives.retain(|pending| pending != thread);
-        self.record(Lifecycle::Archived, at.as_str(), by, receipt, thread);
+    pub fn record_archive(&mut self, thread: &str, receipt: &str, by: &str, facts: &Facts) -> Result<()> {
+        let pending = self.pending_archives.iter().position(|pending| pending == thread);
+        self.pending_archives.remove(pending.ok_or_else(|| SessionFault::NoArchiveAwaited(thread.to_owned()))?);
+        self.record(Lifecycle::Archived, facts.at().as_str(), by, receipt, thread);
+        Ok(())
     }
 
-    fn settle(&mut self, thread: String, evidence: &str, note: &str) {
-        (self.thread_id, self.step, self.operation_id) = (thread, Step::Registered, operation("ACTIVE"));
-        (self.evidence, self.note) = (evidence.to_owned(), note.to_owned());
+    /// Leaves `thread` as the one registered session.
+    fn settle(&mut self, thread: String, evidence: &str, note: &str, facts: &Facts) {
+        self.thread_id = thread;
+        self.begin_operation("ACTIVE", Step::Registered, facts);
+        self.set_words(evidence, note);
         self.previous_thread_id.clear();
         self.failed_from.clear();
     }
 
-    fn require_settled(&self) -> Result<()> {
+    fn begin_operation(&mut self, prefix: &str, step: Step, facts: &Facts) {
+        self.step = step;
+        self.operation_id = format!("{prefix}-{}", &facts.random[..10]);
+    }
+
+    fn set_words(&mut self, evidence: &str, note: &str) {
+        self.evidence = evidence.to_owned();
+        self.note = note.to_owned();
+    }
+
+    pub fn require_settled(&self) -> Result<()> {
         if self.is_switching() {
-            return Err(wrong_step(format!("a switch from {} is still open", self.previous_thread_id))
-                .hint("end it with agent-team session finish-switch or ")
-                .and_command("session restore-old"));
+            return Err(SessionFault::SwitchOpen(self.previous_thread_id.clone()));
         }
-        if self.step != Step::Registered {
-            return Err(
-                wrong_step(format!("no session is registered; the step is {}", self.step)).hint(self.register_hint())
-            );
-        }
-        Ok(())
+        if self.step == Step::Registered { Ok(()) } else { Err(SessionFault::NotRegistered(self.step)) }
     }
 
     fn require_switching(&self) -> Result<()> {
-        if self.is_switching() {
-            return Ok(());
-        }
-        Err(wrong_step("no switch is open").hint_command("session show"))
+        if self.is_switching() { Ok(()) } else { Err(SessionFault::NoSwitch) }
     }
 
-    fn held(&self) -> Error {
-        wrong_step(format!("the session {} is on record, at the step {}", self.thread_id, self.step)).hint(format!(
-            "replacing it needs the user's word: agent-team session begin-switch, or if it is lost, \
-             agent-team session takeover --department {} --thread-id ID --evidence \"what the user said\"",
-            self.role_id
-        ))
-    }
-
-    fn register_hint(&self) -> String {
-        format!("agent-team session register --department {} --thread-id ID", self.role_id)
+    fn held(&self) -> SessionFault {
+        SessionFault::Held { thread: self.thread_id.clone(), step: self.step }
     }
 }
 
-fn require_same(flag: &str, given: Option<&str>, recorded: &str) -> Result<()> {
+fn require_same(flag: &'static str, given: Option<&str>, recorded: &str) -> Result<()> {
     match given {
         Some(given) if given != recorded => {
-            Err(Error::new(Code::Conflict, format!("{flag} is {given}, but the session on record is {recorded}"))
-                .hint_command("session show"))
+            Err(SessionFault::OtherThread { flag, given: given.to_owned(), recorded: recorded.to_owned() })
         }
         _ => Ok(()),
     }
-}
-
-fn operation(prefix: &str) -> String {
-    format!("{prefix}-{}", ids::random_hex(10))
-}
-
-fn wrong_step(message: impl Into<String>) -> Error {
-    Error::new(Code::WrongState, message)
 }

@@ -1,6 +1,6 @@
 //! Whether work can run beside all other work, and whether it stayed where it said it would.
 
-use super::{ManualDecision, TemporaryExecutor};
+use super::{ManualDecision, TEST_PLAN, TemporaryExecutor};
 use crate::clock::Timestamp;
 use crate::error::{Code, Error, Result};
 use crate::model::json::Extra;
@@ -29,6 +29,11 @@ impl Summary {
             Some(outsourced) => outsourced.is_live(),
             None => [State::Claimed, State::Blocked, State::WaitingInput].into_iter().any(|state| self.is(state)),
         }
+    }
+
+    /// Whether it is an audit that `integrate` queued, and that nobody has begun.
+    pub fn is_queued_test(&self) -> bool {
+        self.is(State::Queued) && self.client_key.starts_with(TEST_PLAN)
     }
 }
 
@@ -68,33 +73,20 @@ impl Judgement {
     }
 
     pub fn describe(&self) -> String {
-        match self.reasons.is_empty() {
-            true => "nothing in hand or uncommitted touches its write paths".to_owned(),
-            false => text::some_of(&self.reasons, "; "),
+        if self.reasons.is_empty() {
+            return "nothing in hand or uncommitted touches its write paths".to_owned();
         }
+        text::some_of(&self.reasons, "; ")
     }
 
-    /// What would change the verdict.
-    pub fn remedy(&self) -> &'static str {
-        match self.verdict {
-            Admission::Safe => "nothing is in the way",
-            Admission::Unsafe => "wait until that task is finished, or choose other write paths",
-            Admission::WaitingBase => "have the owner of those files commit them, then run this again",
-            Admission::Manual => {
-                "have each task in hand run agent-team task declare-impact TASK --write-path PATH; \
-                 or, if the user judges it safe, add --manual-decision \"what they said\""
-            }
-        }
-    }
-
-    pub fn refusal(&self) -> Error {
-        Error::new(Code::Conflict, format!("admission is {}: {}", self.verdict, self.describe())).hint(self.remedy())
+    pub fn verdict_and_reasons(&self) -> String {
+        format!("admission is {}: {}", self.verdict, self.describe())
     }
 }
 
 impl TemporaryExecutor {
-    /// Stores the verdict and says whether the work may run. A person can settle `manual`, and nothing else;
-    /// their word lasts until a new doubt comes up.
+    /// Stores the verdict and says whether the work may run. The user's `decision` can settle only `manual`, and only
+    /// the reasons that were listed when they gave it.
     pub fn admit(&mut self, judgement: &Judgement, decision: Option<&str>, at: Timestamp) -> bool {
         self.impact.admission = judgement.verdict;
         if judgement.verdict != Admission::Manual {

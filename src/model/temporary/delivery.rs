@@ -6,13 +6,13 @@ use serde_json::{Map, Value, json};
 
 use super::{
     Absorption, Acceptance, AcceptanceState, Candidate, CandidateReview, FailedReview, Integration, Outsourced,
-    PromotionState, SessionState, Submission, TemporaryExecutor, Via, command, delivery_ref,
+    PromotionState, SessionState, Submission, TemporaryExecutor, Via, delivery_ref,
 };
 use crate::clock::Timestamp;
-use crate::error::{Code, Error, Result};
 use crate::model::json::Extra;
-use crate::model::task::{Action, Decision, Delivery, State, Task, no_report};
-use crate::model::{Lang, TaskId};
+use crate::model::rules::{OutsourcingFault, Result};
+use crate::model::task::{Ask, Decision, Delivery, State, Task, no_report};
+use crate::model::{Action, Lang, TaskId};
 
 impl TemporaryExecutor {
     pub fn review_failed(&self) -> bool {
@@ -35,7 +35,8 @@ impl TemporaryExecutor {
 
     /// The same commit again is the same candidate, with its acceptance and its review.
     pub fn set_candidate(&mut self, commit: &str, tree: &str, base: &str, created_at: Timestamp) {
-        (self.workspace.base_revision, self.impact.base_revision) = (base.to_owned(), base.to_owned());
+        self.workspace.base_revision = base.to_owned();
+        self.impact.base_revision = base.to_owned();
         if self.candidate.as_ref().is_some_and(|candidate| candidate.locator == commit) {
             return;
         }
@@ -73,27 +74,38 @@ impl Integration {
 
 impl Outsourced {
     /// The candidate of a task at work. `expected` is the value of `--candidate-revision`.
-    pub fn candidate(&self, step: &str, expected: Option<u32>) -> Result<&Candidate> {
-        self.require_working(step)?;
-        let candidate = self.temp.candidate.as_ref().ok_or_else(|| self.refusal("has no candidate", "candidate"))?;
-        match expected.filter(|expected| *expected != candidate.revision) {
-            None => Ok(candidate),
-            Some(other) => {
-                let fault = format!("is at candidate revision {}, not {other}", candidate.revision);
-                Err(Error { code: Code::Conflict, ..self.refusal(fault, "show") })
+    fn candidate(&self, action: Action, expected: Option<u32>) -> Result<&Candidate> {
+        self.require_working(action)?;
+        let candidate = self.temp.candidate.as_ref().ok_or_else(|| self.refusal(OutsourcingFault::NoCandidate))?;
+        match expected {
+            Some(expected) if expected != candidate.revision => {
+                Err(self.refusal(OutsourcingFault::OtherCandidate { found: candidate.revision, expected }))
             }
+            _ => Ok(candidate),
         }
     }
 
     pub fn accept(&mut self, state: AcceptanceState, evidence: &str, expected: Option<u32>) -> Result<()> {
-        let tree = self.candidate("accepted", expected)?.digest.clone();
+        let tree = self.candidate(Action::AcceptCandidate, expected)?.digest.clone();
+        if expected.is_none() {
+            Task::from(self.clone()).require_shown(Ask::Trial, None)?;
+        }
+        match state {
+            AcceptanceState::Rejected => evidence.clone_into(&mut self.task.rejection),
+            // Only the user's own word lifts their rejection.
+            AcceptanceState::NotApplicable if self.task.is_rejected() => {
+                return Err(self.refusal(OutsourcingFault::NotAccepted(AcceptanceState::Rejected)));
+            }
+            _ => self.task.rejection.clear(),
+        }
         self.temp.await_acceptance(tree);
-        (self.temp.user_acceptance.state, self.temp.user_acceptance.evidence) = (state, evidence.to_owned());
+        self.temp.user_acceptance.state = state;
+        self.temp.user_acceptance.evidence = evidence.to_owned();
         Ok(())
     }
 
     pub fn review(&mut self, decision: Decision, evidence: &str, expected: Option<u32>, at: Timestamp) -> Result<()> {
-        let candidate_revision = self.candidate("reviewed", expected)?.revision;
+        let candidate_revision = self.candidate(Action::ReviewCandidate, expected)?.revision;
         self.require_confirmed()?;
         let (evidence, extra) = (evidence.to_owned(), Extra::default());
         self.temp.review = Some(CandidateReview { candidate_revision, decision, evidence, reviewed_at: at, extra });
@@ -102,16 +114,14 @@ impl Outsourced {
 
     /// What would be delivered, if the record allows it.
     pub fn submission(&self, evidence: &str, expected: Option<u32>, at: Timestamp) -> Result<Submission> {
-        let candidate = self.candidate("submitted", expected)?;
+        let candidate = self.candidate(Action::Submit, expected)?;
         self.require_confirmed()?;
         let acceptance = self.temp.user_acceptance.state;
         if !acceptance.allows_submit() {
-            let fault = format!("has a candidate whose acceptance by the user is {acceptance}");
-            return Err(Error { code: Code::NeedsUser, ..self.refusal(fault, "show") });
+            return Err(self.refusal(OutsourcingFault::NotAccepted(acceptance)));
         }
         if self.temp.review_failed() {
-            let hint = format!("commit a fix, then: {}", command(self.id(), "candidate"));
-            return Err(self.refusal("has a candidate that failed its review", "candidate").hint(hint));
+            return Err(self.refusal(OutsourcingFault::CandidateFailedReview));
         }
         Ok(Submission {
             candidate_revision: candidate.revision,
@@ -124,7 +134,7 @@ impl Outsourced {
         })
     }
 
-    pub fn submit(&mut self, submission: Submission, lang: Lang) {
+    pub fn submit(&mut self, submission: Submission, lang: Lang) -> Result<()> {
         let commit = &submission.locator;
         let verified = lang.pick(
             format!("提交 {commit} 只改动允许写入的路径，工作区干净，已有保护 ref"),
@@ -132,27 +142,28 @@ impl Outsourced {
         );
         let unverified =
             lang.pick("尚未做集成测试，也未并入主分支", "not yet tested with, or merged into, the main branch");
-        self.hand_in(self.temp.workspace.path.clone(), verified, unverified, lang);
-        (self.temp.delivery, self.temp.promotion_state) = (Some(submission), PromotionState::Submitted);
+        self.temp.delivery = Some(submission);
+        self.temp.promotion_state = PromotionState::Submitted;
         self.set_session(SessionState::Standby, None);
+        self.hand_in(self.temp.workspace.path.clone(), verified, unverified, lang)
     }
 
     /// Completes the task with the tool's own account of it.
-    pub(super) fn hand_in(&mut self, artifact: String, verified: String, unverified: &str, lang: Lang) {
-        self.set_state(State::Completed, "");
-        self.task.swap_delivery(Delivery {
+    pub(super) fn hand_in(&mut self, artifact: String, verified: String, unverified: &str, lang: Lang) -> Result<()> {
+        self.go_on()?;
+        self.task.complete(Delivery {
             artifacts: vec![artifact],
             verified: vec![verified],
             unverified: vec![unverified.to_owned()],
             mistake_check: lang.pick("临时外包，工具未对照错题集", "outsourced; the tool compared nothing").to_owned(),
             report: no_report(lang).to_owned(),
             ..Delivery::default()
-        });
+        })
     }
 
     pub fn acknowledge(&mut self, by: &str) -> Result<()> {
         let waiting = matches!(self.temp.promotion_state, PromotionState::Submitted | PromotionState::Archived);
-        self.require(waiting && self.task.execution_state == State::Completed, "acknowledged")?;
+        self.require(waiting && self.task.execution_state == State::Completed, Action::ReceiveDelivery)?;
         if !self.temp.is_cleaned() {
             self.temp.promotion_state = PromotionState::Reviewing;
         }
@@ -161,12 +172,11 @@ impl Outsourced {
 
     pub fn require_reworkable(&self) -> Result<()> {
         self.require_settled()?;
-
-        self.require(self.temp.is_undecided() && self.task.execution_state != State::Claimed, "sent back")
+        self.require(self.temp.is_undecided() && self.task.execution_state != State::Claimed, Action::ReworkOutsourced)
     }
 
     /// Returns what it voided.
-    pub fn rework(&mut self, invalidated_at: Timestamp) -> Map<String, Value> {
+    pub fn rework(&mut self, invalidated_at: Timestamp) -> Result<Map<String, Value>> {
         let Absorption { preflight, parent_department, project_global, last, receipts, mut history, extra } =
             take(&mut self.temp.absorption);
         let snapshot = json!({
@@ -180,10 +190,13 @@ impl Outsourced {
         ];
         history.push(Extra(past.into_iter().map(|(key, value)| (key.to_owned(), value)).collect()));
         self.temp.absorption = Absorption { history, extra, ..Absorption::default() };
-        self.set_state(State::Claimed, "");
-        self.task.acknowledged_by.clear();
-        self.task.swap_delivery(Delivery::default());
-        self.new_attempt()
+        if self.task.execution_state.is_finished() {
+            // The executor's attempts stand for its rounds, and it keeps the task.
+            let round = self.task.rework("", invalidated_at)?;
+            self.task.claim(&round.claimed_by)?;
+        }
+        self.go_on()?;
+        Ok(self.new_attempt())
     }
 
     /// The delivery of a task that the lead has taken over and that is not yet promoted.
@@ -191,8 +204,9 @@ impl Outsourced {
         use PromotionState::{Ready, Reviewing, WaitingBase};
         self.require_settled()?;
         let taken_over = self.task.execution_state == State::Acknowledged;
-        self.require(taken_over && matches!(self.temp.promotion_state, Reviewing | WaitingBase | Ready), "tested")?;
-        self.temp.delivery.as_ref().ok_or_else(|| self.refusal("has no delivery", "show"))
+        let is_in_test = taken_over && matches!(self.temp.promotion_state, Reviewing | WaitingBase | Ready);
+        self.require(is_in_test && self.temp.delivery.is_some(), Action::RecordTest)?;
+        Ok(self.temp.delivery.as_ref().expect("that was just required"))
     }
 
     pub fn recorded_audit(&self) -> Option<TaskId> {
@@ -209,7 +223,7 @@ impl Outsourced {
         if let Some(subject) = audit.reviews.as_ref().filter(|subject| subject.task_id == self.id()) {
             return subject.round != Task::from(self.clone()).round();
         }
-        // An audit that only points to the task names no round, and times are kept only to the minute.
+        // An older audit that only points to the task names no round, and times are kept only to the minute.
         let handed_in = audit.history.iter().rfind(|event| event.is(Action::Complete));
         let mut reworks = self.task.history.iter().filter(|event| event.previous.contains_key("delivery"));
         reworks.any(|rework| {
@@ -230,9 +244,9 @@ impl Outsourced {
 
     pub fn passed_test(&self) -> Result<&Integration> {
         self.require_settled()?;
-        self.require(self.temp.promotion_state == PromotionState::Ready, "promoted")?;
         let passed = self.temp.integration.as_ref().filter(|test| test.result == Decision::Pass);
-        passed.ok_or_else(|| self.refusal("has no passed test", "show"))
+        self.require(self.temp.promotion_state == PromotionState::Ready && passed.is_some(), Action::Promote)?;
+        Ok(passed.expect("that was just required"))
     }
 
     /// The journalled commit has been found in the main branch.
@@ -240,7 +254,8 @@ impl Outsourced {
         let temp = &mut self.temp;
         let Some((promotion, test)) = temp.promotion_operation.as_mut().zip(temp.integration.as_mut()) else { return };
         promotion.journal.verify(via, at.clone());
-        (test.promoted_at, test.main_branch) = (Some(at), promotion.main_branch.clone());
+        test.promoted_at = Some(at);
+        test.main_branch = promotion.main_branch.clone();
         temp.promotion_state = PromotionState::Integrated;
         let (audit, commit, branch) = (&test.test_task_id, &test.tested_commit, &test.main_branch);
         self.task.verified.push(lang.pick(

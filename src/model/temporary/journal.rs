@@ -3,9 +3,10 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::clock::{Moment, Timestamp};
+use crate::clock::Timestamp;
 use crate::model::json::{Extra, is_default};
-use crate::model::{ids, text, words};
+use crate::model::rules::Facts;
+use crate::model::{text, words};
 
 const RECONCILE: &str = "reconcile";
 
@@ -49,10 +50,10 @@ pub enum Via {
 }
 
 impl Journal {
-    pub fn start(prefix: &str, now: Moment) -> Self {
-        let mut journal = Self { id: ids::operation_id(prefix, now), state: JournalState::Planned, history: vec![] };
-        journal.push(JournalState::Planned, now.stamp(), "", "");
-        journal.push(JournalState::Started, now.stamp(), "", "");
+    pub fn start(prefix: &str, facts: &Facts) -> Self {
+        let mut journal = Self { id: facts.operation_id(prefix), state: JournalState::Planned, history: vec![] };
+        journal.push(JournalState::Planned, facts.at(), "", "");
+        journal.push(JournalState::Started, facts.at(), "", "");
         journal
     }
 

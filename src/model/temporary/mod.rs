@@ -12,12 +12,15 @@ mod working;
 pub use self::admission::{Checkout, Judgement, is_ours, require_in_bounds};
 pub use self::journal::*;
 pub use self::record::*;
-pub use self::stage::{Outsourcing, Stage};
+pub use self::stage::{Outsourcing, RecordedTest, Stage};
 pub use self::working::Assignment;
 use super::paths::PRIVATE;
+use super::rules::{OutsourcingFault, Refusal, Result};
 use super::task::{State, Task};
-use super::{Lang, TaskId};
-use crate::error::{Code, Error, Result};
+use super::{Action, Lang, TaskId};
+
+/// How the id of a test plan starts, and so the client key of every audit that `integrate` queued.
+pub const TEST_PLAN: &str = "INTEGRATE";
 
 /// A task's workspace, within the project.
 pub fn workspace_path(id: TaskId) -> String {
@@ -49,12 +52,6 @@ pub fn tip_ref(id: TaskId, commit: &str) -> String {
     format!("refs/agent-team/tips/{id}-{}", &commit[..12])
 }
 
-/// A printed `temporary` command: `rest` is the subcommand and its flags.
-pub fn command(id: TaskId, rest: &str) -> String {
-    let (name, flags) = rest.split_once(' ').unwrap_or((rest, ""));
-    format!("agent-team temporary {name} {id} {flags}").trim_end().to_owned()
-}
-
 /// A task with its executor taken out, so that a rule can change both.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Outsourced {
@@ -63,15 +60,13 @@ pub struct Outsourced {
 }
 
 impl TryFrom<Task> for Outsourced {
-    type Error = Error;
+    type Error = Refusal;
 
     fn try_from(mut task: Task) -> Result<Self> {
-        let id = task.task_id;
-        let Some(temp) = task.temporary_executor.take() else {
-            let refusal = Error::new(Code::WrongState, format!("{id} is not outsourced"));
-            return Err(refusal.hint_command(format!("task show {id}")));
-        };
-        Ok(Self { task, temp: *temp })
+        match task.temporary_executor.take() {
+            Some(temp) => Ok(Self { task, temp: *temp }),
+            None => Err(Refusal::Outsourcing(task.task_id, OutsourcingFault::NotOutsourced)),
+        }
     }
 }
 
@@ -91,7 +86,7 @@ impl Outsourced {
     /// Why the attempt before this one was sent back, while this one is in work.
     pub fn sent_back_for(&self) -> Option<&str> {
         // A rework that had to wait replaced nothing.
-        let last = self.task.history.iter().rfind(|it| it.action == "temporary-rework" && !it.previous.is_empty())?;
+        let last = self.task.history.iter().rfind(|it| it.is(Action::ReworkOutsourced) && !it.previous.is_empty())?;
         (self.temp.promotion_state == PromotionState::NotSubmitted).then_some(&last.text)
     }
 
@@ -99,52 +94,45 @@ impl Outsourced {
         self.task.task_id
     }
 
-    /// A refusal about this task. `next` is the subcommand that gets on.
-    pub fn refusal(&self, fault: impl std::fmt::Display, next: &str) -> Error {
-        Error::new(Code::WrongState, format!("{} {fault}", self.id())).hint(command(self.id(), next))
+    pub fn refusal(&self, fault: OutsourcingFault) -> Refusal {
+        Refusal::Outsourcing(self.id(), fault)
     }
 
-    /// Refuses unless the state `allows` the step. `step` completes "cannot be …".
-    fn require(&self, allows: bool, step: &str) -> Result<()> {
+    /// Refuses `action` unless the state `allows` it.
+    pub(super) fn require(&self, allows: bool, action: Action) -> Result<()> {
         let (execution, promotion) = (self.task.execution_state, self.temp.promotion_state);
-        match allows {
-            true => Ok(()),
-            false => Err(self.refusal(format_args!("is {execution} and {promotion}, and cannot be {step}"), "show")),
-        }
+        if allows { Ok(()) } else { Err(self.refusal(OutsourcingFault::WrongStage { action, execution, promotion })) }
     }
 
     pub fn require_provisioned(&self) -> Result<()> {
         match self.temp.workspace.state {
             WorkspaceState::Ready if self.temp.operation.journal.is_verified() => Ok(()),
-            WorkspaceState::Removed => Err(self.refusal("has been cleaned up", "show")),
-            _ => Err(self.refusal("has a provision that never finished", "reconcile")),
+            WorkspaceState::Removed => Err(self.refusal(OutsourcingFault::CleanedUp)),
+            _ => Err(self.refusal(OutsourcingFault::UnfinishedProvision)),
         }
     }
 
     /// Provisioned, and with no promotion whose outcome is unknown.
     pub fn require_settled(&self) -> Result<()> {
         self.require_provisioned()?;
-        match self.temp.promotion_is_open() {
-            true => Err(self.refusal("has a promotion that never finished", "reconcile")),
-            false => Ok(()),
-        }
+        if self.temp.promotion_is_open() { Err(self.refusal(OutsourcingFault::UnfinishedPromotion)) } else { Ok(()) }
     }
 
-    pub fn require_unsubmitted(&self, step: &str) -> Result<()> {
+    pub fn require_unsubmitted(&self, action: Action) -> Result<()> {
         self.require_provisioned()?;
-        self.require(self.temp.promotion_state == PromotionState::NotSubmitted, step)
+        self.require(self.temp.promotion_state == PromotionState::NotSubmitted, action)
     }
 
-    pub fn require_working(&self, step: &str) -> Result<()> {
-        self.require_unsubmitted(step)?;
-        self.require(self.task.execution_state == State::Claimed, step)
+    pub fn require_working(&self, action: Action) -> Result<()> {
+        self.require_unsubmitted(action)?;
+        self.require(self.task.execution_state == State::Claimed, action)
     }
 
     /// The session is at work under the rule as it was last issued.
     pub fn require_confirmed(&self) -> Result<()> {
         match self.temp.temporary_session.state {
             SessionState::Active if !self.temp.rule.confirmed_at.is_empty() => Ok(()),
-            state => Err(self.refusal(format_args!("has no session that confirmed its rule (it is {state})"), "show")),
+            state => Err(self.refusal(OutsourcingFault::RuleUnconfirmed(state))),
         }
     }
 }

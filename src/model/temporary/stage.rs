@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{AcceptanceState, PromotionState, SessionState, TemporaryExecutor};
-use crate::model::task::Admission;
-use crate::model::{Lang, words};
+use super::{AcceptanceState, PromotionState, Scope, SessionState, TemporaryExecutor};
+use crate::model::task::{Admission, Decision};
+use crate::model::{Lang, TaskId, words};
 
 words! {
     /// What an outsourced task waits for next, in the order of its life.
@@ -105,6 +105,15 @@ impl TemporaryExecutor {
             promoted: self.is_promoted(),
             is_unsafe: self.impact.admission == Admission::Unsafe,
             stage: self.stage(),
+            needs_reconcile: self.needs_reconcile(),
+            rule_digest: self.rule.digest.clone(),
+            unabsorbed: self.absorption.pending(),
+            planned_audit: self.test_plan.as_ref().and_then(|plan| plan.test_task_id),
+            test: self.integration.as_ref().map(|test| RecordedTest {
+                audit: TaskId::parse(&test.test_task_id).ok(),
+                result: test.result,
+                verdict_digest: test.report_sha256.chars().take(16).collect(),
+            }),
         }
     }
 }
@@ -121,6 +130,20 @@ pub struct Outsourcing {
     /// Whether admission last found its write paths in another task's hands.
     pub is_unsafe: bool,
     pub stage: Stage,
+    pub needs_reconcile: bool,
+    pub rule_digest: String,
+    pub unabsorbed: Vec<Scope>,
+    /// The audit that `integrate` last queued.
+    pub planned_audit: Option<TaskId>,
+    pub test: Option<RecordedTest>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RecordedTest {
+    pub audit: Option<TaskId>,
+    pub result: Decision,
+    /// Empty if the Python scripts recorded it.
+    pub verdict_digest: String,
 }
 
 impl Outsourcing {

@@ -8,12 +8,13 @@ use super::{
     Acceptance, Journal, JournalState, Judgement, Outsourced, PromotionState, Provision, Rule, SessionState,
     TemporaryExecutor, TemporarySession, Via, WorkspaceRecord, WorkspaceState, workspace_path,
 };
-use crate::clock::{Moment, Timestamp};
-use crate::error::{Error, Result};
+use crate::clock::Timestamp;
+use crate::error::Error;
 use crate::model::json::{Extra, to_value};
-use crate::model::task::{Admission, Footprint, Impact, State, Task};
+use crate::model::rules::{Facts, OutsourcingFault, Result};
+use crate::model::task::{Admission, Footprint, Impact, State, Task, USER};
 use crate::model::team::require_archive_receipt;
-use crate::model::{Lang, ids, protocol};
+use crate::model::{Action, Lang, ids, protocol, text};
 
 /// Checked values for a new executor.
 #[derive(Clone, Debug, Default)]
@@ -56,7 +57,13 @@ impl WorkspaceRecord {
 
 impl Outsourced {
     /// The task is blocked until its workspace is verified.
-    pub fn new(mut task: Task, given: &Assignment, workspace: WorkspaceRecord, lang: Lang, now: Moment) -> Self {
+    pub fn new(
+        mut task: Task,
+        given: &Assignment,
+        workspace: WorkspaceRecord,
+        lang: Lang,
+        facts: &Facts,
+    ) -> Result<Self> {
         let base = workspace.base_revision.clone();
         let temp = TemporaryExecutor {
             schema_version: 1,
@@ -85,7 +92,7 @@ impl Outsourced {
             integration: None,
             absorption: Default::default(),
             operation: Provision {
-                journal: Journal::start("TEMP", now),
+                journal: Journal::start("TEMP", facts),
                 client_key: given.client_key.clone(),
                 request_digest: given.digest(&task, &given.base_revision),
                 scan_boundary_evidence: given.scan_boundary_evidence.clone(),
@@ -102,15 +109,16 @@ impl Outsourced {
             unproven_integration: None,
             extra: Extra::default(),
         };
-        task.claimed_by = given.executor_id.clone();
+        task.claim(&given.executor_id)?;
+        task.block(lang.pick("正在创建工作区", "its workspace is being made"), &[])?;
         let mut new = Self { task, temp };
-        new.set_state(State::Blocked, lang.pick("正在创建工作区", "its workspace is being made"));
         new.set_rule(String::new());
-        new
+        Ok(new)
     }
 
-    pub(super) fn set_state(&mut self, state: State, block_reason: &str) {
-        (self.task.execution_state, self.task.block_reason) = (state, block_reason.to_owned());
+    /// Resumes the task if it is paused.
+    pub(super) fn go_on(&mut self) -> Result<()> {
+        if self.task.execution_state.is_paused() { self.task.resume() } else { Ok(()) }
     }
 
     fn set_rule(&mut self, digest: String) {
@@ -119,34 +127,35 @@ impl Outsourced {
         self.temp.rule = Rule { version, digest, source_protocol, confirmed_at: String::new(), extra };
     }
 
-    pub fn finish_provision(&mut self, rule_path: String, rule_digest: String, via: Via, at: Timestamp) {
+    pub fn finish_provision(&mut self, rule_path: String, rule_digest: String, via: Via, at: Timestamp) -> Result<()> {
         let TemporaryExecutor { workspace, operation, .. } = &mut self.temp;
         workspace.state = WorkspaceState::Ready;
         operation.resources = vec![workspace.path.clone(), workspace.branch.clone(), rule_path];
         operation.journal.verify(via, at);
         self.set_rule(rule_digest);
-        self.set_state(State::Claimed, "");
+        self.go_on()
     }
 
-    pub fn fail_provision(&mut self, reason: &str, at: Timestamp) {
+    pub fn fail_provision(&mut self, reason: &str, at: Timestamp) -> Result<()> {
         let reason = self.temp.operation.journal.fail(reason, Via::Itself, at);
         self.temp.workspace.state = WorkspaceState::Failed;
-        self.set_state(State::Blocked, &reason);
+        self.go_on()?;
+        self.task.block(&reason, &[])
     }
 
     pub fn require_resettable(&self) -> Result<()> {
         match self.temp.operation.journal.state {
             JournalState::Failed if self.temp.candidate.is_none() && self.thread().is_none() => Ok(()),
-            JournalState::Verified => Err(self.refusal("was provisioned, so there is nothing to reset", "show")),
-            _ => Err(self.refusal("has a provision whose outcome is not known yet", "reconcile-provision")),
+            JournalState::Verified => Err(self.refusal(OutsourcingFault::NothingToReset)),
+            _ => Err(self.refusal(OutsourcingFault::ProvisionInDoubt)),
         }
     }
 
     /// The task as it was before the provision, with a trace of it.
-    pub fn reset(mut self, evidence: &str, at: Timestamp) -> Task {
-        self.set_state(State::Queued, "");
+    pub fn reset(self, evidence: &str, at: Timestamp) -> Result<Task> {
+        self.require_resettable()?;
         let Self { mut task, temp } = self;
-        task.claimed_by.clear();
+        task.release()?;
         let trace = json!({
             "operation_id": temp.operation.journal.id,
             "client_key": temp.operation.client_key,
@@ -158,7 +167,7 @@ impl Outsourced {
             Value::Array(earlier) => earlier.push(trace),
             other => *other = json!([other.take(), trace]),
         }
-        task
+        Ok(task)
     }
 
     pub fn thread(&self) -> Option<&str> {
@@ -184,21 +193,21 @@ impl Outsourced {
         let from = self.temp.temporary_session.state;
         if to == Archived {
             let cleaned = self.thread().filter(|_| self.temp.is_cleaned());
-            let thread = cleaned.ok_or_else(|| self.refusal("has no cleaned-up session to archive", "show"))?;
+            let thread = cleaned.ok_or_else(|| self.refusal(OutsourcingFault::NoSessionToArchive))?;
             require_archive_receipt(evidence, thread)?;
             // The first receipt stays.
-            self.set_session(Archived, Some(evidence).filter(|_| from != Archived));
+            self.set_session(Archived, (from != Archived).then_some(evidence));
             return Ok(());
         }
-        self.require_unsubmitted(&format!("given a session that is {to}"))?;
+        self.require_unsubmitted(Action::MarkSession)?;
         let allowed = match to {
             Active => from != Standby || self.task.execution_state == State::Claimed,
             Standby => matches!(from, Active | Standby),
             Failed => from != Standby,
-            _ => return Err(Error::invalid("--state must be active, standby, failed or archived")),
+            _ => return Err(Error::flag("--state", "must be active, standby, failed or archived").into()),
         };
         if !allowed {
-            return Err(self.refusal(format_args!("has a session that is {from} and cannot become {to}"), "show"));
+            return Err(self.refusal(OutsourcingFault::SessionCannotBecome { from, to }));
         }
         if to == Active && (from != Active || self.temp.rule.confirmed_at.is_empty()) {
             self.temp.rule.confirmed_at = at.to_string();
@@ -207,30 +216,45 @@ impl Outsourced {
         Ok(())
     }
 
-    pub fn pause(&mut self, state: State, reason: &str) {
-        self.set_state(state, reason);
+    /// What a task `waiting_input` waits for is a question to the user.
+    pub fn pause(&mut self, state: State, reason: &str) -> Result<()> {
+        self.require_working(Action::PauseOutsourced)?;
+        self.rest();
+        if state == State::Blocked {
+            self.task.block(reason, &[])
+        } else {
+            self.task.wait(reason, Some(USER.to_owned()))
+        }
+    }
+
+    /// Pauses the task, or keeps it paused, because admission said no.
+    pub fn hold(&mut self, judgement: &Judgement) -> Result<()> {
+        let reason = text::one_line(&judgement.verdict_and_reasons()).into_owned();
+        self.rest();
+        if self.task.execution_state == State::WaitingInput {
+            self.task.wait(&reason, None)
+        } else {
+            self.task.block(&reason, &[])
+        }
+    }
+
+    fn rest(&mut self) {
         if self.temp.temporary_session.state == SessionState::Active {
             self.set_session(SessionState::Standby, None);
         }
     }
 
-    /// Pauses the task, or keeps it paused, because admission said no.
-    pub fn hold(&mut self, judgement: &Judgement) {
-        let state = Some(self.task.execution_state).filter(|state| state.is_paused()).unwrap_or(State::Blocked);
-        self.pause(state, &crate::model::text::one_line(&judgement.refusal().message));
-    }
-
     pub fn require_resumable(&self) -> Result<()> {
-        self.require_unsubmitted("resumed")?;
+        self.require_unsubmitted(Action::ResumeOutsourced)?;
         let resting = self.temp.temporary_session.state == SessionState::Standby;
-        self.require(self.task.execution_state.is_paused() || resting, "resumed")
+        self.require(self.task.execution_state.is_paused() || resting, Action::ResumeOutsourced)
     }
 
-    pub fn resume(&mut self, evidence: &str) {
+    pub fn resume(&mut self, evidence: &str) -> Result<()> {
         let confirmed = !self.temp.rule.confirmed_at.is_empty();
-        self.set_state(State::Claimed, "");
         let session = if confirmed { SessionState::Active } else { SessionState::AwaitingRuleConfirmation };
         self.set_session(session, Some(evidence));
+        self.go_on()
     }
 
     /// Returns what it replaced.
@@ -239,7 +263,8 @@ impl Outsourced {
         let temp = &mut self.temp;
         previous.insert("current_brief".to_owned(), std::mem::replace(&mut temp.current_brief, brief).into());
         previous.insert("impact".to_owned(), to_value(&temp.impact.footprint()));
-        (temp.impact.write_paths, temp.impact.shared_contracts) = (footprint.write_paths, footprint.shared_contracts);
+        temp.impact.write_paths = footprint.write_paths;
+        temp.impact.shared_contracts = footprint.shared_contracts;
         temp.brief_revision += 1;
         previous
     }
@@ -254,7 +279,9 @@ impl Outsourced {
             ("delivery", to_value(&temp.delivery.take())),
             ("integration", to_value(&temp.integration.take())),
         ];
-        (temp.test_plan, temp.promotion_operation, temp.cleanup_operation) = (None, None, None);
+        temp.test_plan = None;
+        temp.promotion_operation = None;
+        temp.cleanup_operation = None;
         temp.attempt += 1;
         temp.candidate_revision += 1;
         temp.promotion_state = PromotionState::NotSubmitted;

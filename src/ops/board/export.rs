@@ -15,9 +15,10 @@ use crate::env;
 use crate::error::{Code, Error, Result};
 use crate::model::TaskId;
 use crate::model::text::receipt;
-use crate::ops::change::Snapshot;
 use crate::ops::log::Logged;
+use crate::ops::snapshot::Snapshot;
 use crate::ops::status::Survey;
+use crate::ops::task::TaskDetails;
 use crate::ops::{Call, Outcome};
 use crate::store::{Depth, disk};
 use crate::views::board::{EXPORT_MARK, Frame, Medium, Pages};
@@ -115,11 +116,11 @@ fn task_pages(
             groups.entry(id).or_default().push(*group);
         }
     }
-    let is_backlog = |group: &Group| matches!(group, Group::Ready | Group::Blocked | Group::Stale);
+    let is_backlog = |group: &Group| matches!(group, Group::Ready | Group::Blocked | Group::Planned | Group::Stale);
     ids.sort_by_key(|id| groups.get(id).is_none_or(|groups| groups.iter().all(is_backlog)));
     ids.truncate(TASKS);
 
-    let in_view: BTreeSet<_> = survey.tasks.known.keys().copied().collect();
+    let in_view: BTreeSet<_> = survey.tasks.known().keys().copied().collect();
     let mut events_of: BTreeMap<String, Vec<Logged>> = BTreeMap::new();
     for logged in events {
         events_of.entry(logged.event.task_id.clone()).or_default().push(logged);
@@ -128,7 +129,7 @@ fn task_pages(
     let (mut html, mut rows) = (String::with_capacity(TASK_BYTES), Vec::new());
     for batch in ids.chunks(BATCH) {
         // A record that has become unreadable meanwhile counts as left out.
-        let batch: Vec<_> = batch.iter().filter_map(|id| task::read(snapshot, *id).ok()).collect();
+        let batch: Vec<_> = batch.iter().filter_map(|id| TaskDetails::of(snapshot, *id).ok()).collect();
         let survey = Survey::of(snapshot)?;
         let asks = Group::User.entries(&survey);
         for shown in &batch {

@@ -1,6 +1,6 @@
 //! The ways in which the board sorts open work. Most are sections of `status`.
 
-use crate::model::task::{Agenda, Dependency, State, Summary};
+use crate::model::task::{Dependency, State, Summary};
 use crate::model::{Lang, TaskId, text, words};
 use crate::ops::status::{Entry, Survey};
 use crate::store::project_files;
@@ -17,6 +17,7 @@ words! {
         Questions = "questions",
         Ready = "ready",
         Blocked = "blocked",
+        Planned = "planned",
         Results = "results",
         Proposals = "proposals",
         Stale = "stale",
@@ -32,6 +33,7 @@ impl Group {
             Self::Outsourced => Some(Topic::Outsourced),
             Self::Questions => Some(Topic::Questions),
             Self::Blocked => Some(Topic::Blocked),
+            Self::Planned => Some(Topic::Planned),
             Self::Results => Some(Topic::Results),
             Self::Proposals => Some(Topic::Proposals),
             Self::Stale => Some(Topic::Stale),
@@ -51,19 +53,22 @@ impl Group {
         if let Some(topic) = self.topic() {
             return survey.entries(topic);
         }
-        let list =
-            |agenda: &Agenda<'a>| if self == Self::Working { agenda.in_hand.clone() } else { agenda.ready.clone() };
-        let kind = if self == Self::Working { Kind::Working } else { Kind::Plain };
-        let tasks = survey.desks.iter().flat_map(|(.., agenda)| list(agenda));
-        tasks.filter(|task| task.temporary.is_none()).map(|task| Entry::Task(kind, task)).collect()
+        let departments = survey.desks.iter().map(|(name, _)| *name);
+        if self == Self::Working {
+            return departments
+                .flat_map(|name| survey.tasks.claimed(name))
+                .map(|task| Entry::Task(Kind::Working, task))
+                .collect();
+        }
+        departments.flat_map(|name| survey.ready(name)).map(|task| Entry::Task(Kind::Plain, task)).collect()
     }
 }
 
-/// An entry as a card. It says if its task has gone stale, and calls the tasks that it waits for by their titles.
+/// An entry as a card. It calls the tasks that it waits for by their titles.
 pub fn card(survey: &Survey<'_>, entry: Entry<'_>) -> Item {
     let Entry::Task(kind, task) = entry else { return survey.item(entry) };
     let mut item = Item { title: text::cut(&task.title, TITLE).into_owned(), ..survey.task(kind, task) };
-    if kind == Kind::Blocked {
+    if kind == Kind::Blocked || kind == Kind::Planned {
         let title = |other: &Dependency| match survey.tasks.get(other.task_id) {
             Some(other) => format!("“{}”", text::cut(&other.title, TITLE / 3)),
             None => other.task_id.to_string(),
@@ -71,9 +76,6 @@ pub fn card(survey: &Survey<'_>, entry: Entry<'_>) -> Item {
         item.detail = survey.obstacles(task, &item.waits_for, title);
         // Its heading says this already.
         item.flags.retain(|flag| !(task.is(State::Blocked) && flag.text == task.label(survey.lang)));
-    }
-    if kind != Kind::Stale && survey.is_stale(task) {
-        item.flags.push(Tone::Warning.flag(survey.lang.pick("久未更新", "stale")));
     }
     item
 }

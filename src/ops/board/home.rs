@@ -116,7 +116,7 @@ fn lanes(survey: &Survey<'_>, groups: Vec<(Group, Vec<Entry<'_>>)>) -> Vec<Lane>
         Pile { count, items: entries.into_iter().take(limit).map(|entry| card(survey, entry)).collect() }
     };
     let switches: Vec<_> = survey.entries(Topic::Switches).into_iter().map(|entry| survey.item(entry)).collect();
-    let lanes = survey.desks.iter().map(|(name, department, _)| Lane {
+    let lanes = survey.desks.iter().map(|(name, department)| Lane {
         name: (*name).to_owned(),
         tier: department.tier().label(survey.lang),
         session: department.acting_thread().map(str::to_owned),

@@ -17,11 +17,12 @@ use self::groups::Group;
 pub use self::lists::Query;
 pub use self::pulse::Pulse;
 use super::Call;
-use super::change::Snapshot;
 use super::log::Logged;
+use super::snapshot::Snapshot;
 use super::status::{Survey, project_name};
 use crate::error::{Code, Error, Result};
 use crate::model::Lang;
+use crate::ops::task::TaskDetails;
 use crate::store::Depth;
 use crate::views::board::{Frame, Medium, Pages};
 
@@ -41,7 +42,7 @@ pub fn page(call: &Call, route: &Route, revision: &str) -> Result<String> {
     let mut snapshot = Snapshot::take(call, depth)?;
     let pages = Pages::new(snapshot.layer.lang, Medium::Live)?;
     let shown = match route {
-        Route::Task(given) => Some(snapshot.index.resolve(given).and_then(|id| task::read(&mut snapshot, id))?),
+        Route::Task(given) => Some(snapshot.index.resolve(given).and_then(|id| TaskDetails::of(&mut snapshot, id))?),
         _ => None,
     };
     let survey = Survey::of(&mut snapshot)?;
@@ -72,13 +73,8 @@ pub fn refusal(root: &Path, lang: Lang, error: &Error, revision: &str) -> Result
 
 /// What surrounds every page. Ask for it last, once the logs have been read.
 fn frame(call: &Call, survey: &Survey<'_>) -> Frame<'static> {
-    let warnings = call.take_warnings();
-    let damaged_logs = warnings.iter().filter_map(|warning| warning.strip_prefix("LOG_DAMAGED | "));
     let root = format!("{}{}", survey.snapshot.layer.root().display(), std::path::MAIN_SEPARATOR);
-    let damaged_logs = damaged_logs.take(10).map(|cause| cause.replace(&root, "")).collect();
-    for (token, message) in warnings.iter().filter_map(|warning| warning.split_once(" | ")) {
-        call.warn(token, message);
-    }
+    let damaged_logs = call.warnings_of("LOG_DAMAGED").iter().take(10).map(|cause| cause.replace(&root, "")).collect();
     Frame {
         project: survey.project(),
         now: survey.now.stamp().to_string(),

@@ -6,7 +6,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use crate::error::Result;
 use crate::model::lang::TASKS;
 use crate::ops::Call;
-use crate::ops::change::Snapshot;
+use crate::ops::snapshot::Snapshot;
 use crate::store::{Depth, Layer, Stamp, Watcher};
 
 #[derive(Debug)]

@@ -4,17 +4,15 @@ use serde::Serialize;
 
 use super::groups::{self, labelled};
 use super::{Part, events_or_warning};
-use crate::error::Result;
 use crate::model::lang::in_project;
 use crate::model::task::{Review, Summary, no_report};
 use crate::model::{TaskId, front_matter, paths, text};
 use crate::ops::Call;
-use crate::ops::change::Snapshot;
 use crate::ops::log::{self, Logged};
 use crate::ops::status::{Entry, Survey};
-use crate::ops::task::{Shown, review};
-use crate::store::{Index, Layer, project_files};
-use crate::views::board::{Happening, Step, history, lifecycle};
+use crate::ops::task::TaskDetails;
+use crate::store::project_files;
+use crate::views::board::{Happening, StageMark, history, lifecycle};
 use crate::views::status::{Flag, Item, Tone};
 
 /// How much of a report is shown, in bytes.
@@ -26,11 +24,11 @@ const RELATED: usize = 50;
 #[derive(Debug, Serialize)]
 pub struct TaskPage<'a> {
     #[serde(flatten)]
-    shown: &'a Shown,
+    shown: &'a TaskDetails,
     head: Item,
     asks: Vec<Item>,
     lead: &'a str,
-    lifecycle: Vec<Step>,
+    lifecycle: Vec<StageMark>,
     /// What an outsourced task's session was told, if that is not the task's own brief.
     outsourced_brief: Option<&'a str>,
     history: Vec<Happening<'a>>,
@@ -65,19 +63,6 @@ struct Report {
     bytes_left_out: usize,
 }
 
-pub fn read(snapshot: &mut Snapshot, id: TaskId) -> Result<Shown> {
-    Shown::judged_by(review_while_current, snapshot, id)
-}
-
-/// As in `status`: once a task and its audit are both closed, later changes to its files outdate no verdict.
-fn review_while_current(layer: &Layer, index: &Index, audit: &Summary) -> Review {
-    let subject = audit.reviews.and_then(|(id, _)| index.tasks().get(id));
-    match audit.is_current() || subject.is_some_and(Summary::is_current) {
-        true => review(layer, index, audit),
-        false => Review::of(audit, subject, false),
-    }
-}
-
 /// The events about one task, or about all, oldest first.
 pub fn events(call: &Call, task: Option<TaskId>) -> Vec<Logged> {
     let request = log::List { task_id: task.map(|id| id.to_string()), limit: Some(usize::MAX), ..log::List::default() };
@@ -85,7 +70,7 @@ pub fn events(call: &Call, task: Option<TaskId>) -> Vec<Logged> {
 }
 
 /// `asks` is all that waits on the user, and `events` are this task's, oldest first.
-pub fn page<'a>(survey: &Survey<'a>, shown: &'a Shown, asks: &[Entry<'_>], events: &'a [Logged]) -> TaskPage<'a> {
+pub fn page<'a>(survey: &Survey<'a>, shown: &'a TaskDetails, asks: &[Entry<'_>], events: &'a [Logged]) -> TaskPage<'a> {
     let (task, lang) = (&shown.task, survey.lang);
     let summary = survey.tasks.get(task.task_id).cloned().unwrap_or_else(|| task.summary());
     let asks = asks.iter().filter(|entry| entry.task_id() == Some(task.task_id));
@@ -107,7 +92,7 @@ pub fn page<'a>(survey: &Survey<'a>, shown: &'a Shown, asks: &[Entry<'_>], event
     }
 }
 
-fn relations(survey: &Survey<'_>, shown: &Shown, summary: &Summary) -> Vec<Relation> {
+fn relations(survey: &Survey<'_>, shown: &TaskDetails, summary: &Summary) -> Vec<Relation> {
     let lang = survey.lang;
     let link = |(task_id, flag): (TaskId, Option<Flag>)| {
         let other = groups::summary(survey, task_id);
@@ -140,7 +125,7 @@ fn relations(survey: &Survey<'_>, shown: &Shown, summary: &Summary) -> Vec<Relat
 }
 
 /// The task's report, and those of its artifacts that are reports. No other file is ever opened for a page.
-fn reports(survey: &Survey<'_>, shown: &Shown) -> Vec<Report> {
+fn reports(survey: &Survey<'_>, shown: &TaskDetails) -> Vec<Report> {
     let (layer, names) = (&survey.snapshot.layer, survey.lang.names());
     let folders = survey.snapshot.team.ordered().map(|(name, _)| names.of(name, names.reports));
     let folders: Vec<_> = folders.chain([names.conclusions.to_owned()]).map(|name| in_project(&name) + "/").collect();

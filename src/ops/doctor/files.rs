@@ -12,7 +12,7 @@ use crate::model::team::{PinnedExpert, Team};
 use crate::model::{Lang, paths, text};
 use crate::ops::{handover, log};
 use crate::store::task_files::looks_like_record;
-use crate::store::{Layer, disk, how_to_restore, project_files};
+use crate::store::{Layer, Transaction, disk, how_to_restore, project_files};
 use crate::views::derived::Derived;
 
 /// Every file of the layer but for the locks and the backups, by its path within it.
@@ -51,7 +51,7 @@ pub(super) fn leftovers_and_strays(layer: &Layer, present: &BTreeSet<String>, fi
                 Kind::Unfinished,
                 file,
                 "a scaffold operation was interrupted",
-                layer.place.upgrade_command(),
+                format!("agent-team {}", layer.place.upgrade_arguments()),
             ));
         }
     }
@@ -101,7 +101,12 @@ pub(super) fn documents(layer: &Layer, team: &Team, tasks: &Tasks, findings: &mu
         .flat_map(|(name, _)| [names.onboarding, names.role, names.handover].map(|file| names.of(name, file)));
     let shared = ["README.md", names.routing, names.launch, names.task_flow, names.mistakes].map(str::to_owned);
     for file in own.chain(shared).filter(|file| !layer.folder().join(file).exists()) {
-        let finding = Finding::new(Kind::MissingDocument, &file, "it is missing", layer.place.upgrade_command());
+        let finding = Finding::new(
+            Kind::MissingDocument,
+            &file,
+            "it is missing",
+            format!("agent-team {}", layer.place.upgrade_arguments()),
+        );
         // Starting an empty one would hide the loss.
         if !findings.iter().any(|other| other.kind == Kind::DeletedRecord && other.file == finding.file) {
             findings.push(finding);
@@ -128,7 +133,7 @@ pub(super) fn documents(layer: &Layer, team: &Team, tasks: &Tasks, findings: &mu
 
 /// A week file folded into one, if a merge left it doubled.
 fn folded(layer: &Layer, file: &str) -> Result<Option<Week>> {
-    let Some(text) = log::read_week(layer, file)? else { return Ok(None) };
+    let Some(text) = layer.read_week(file)? else { return Ok(None) };
     let doubled = Week::is_doubled(&text);
     Ok(Some(Week::parse(text, layer.lang)?).filter(|_| doubled))
 }
@@ -149,13 +154,14 @@ pub(super) fn logs(layer: &Layer, team: &Team, findings: &mut Vec<Finding>) {
     }
 }
 
-/// The caller holds the layer's lock. With every log's lock too, no write is under way anywhere.
-pub(super) fn repair(layer: &Layer, team: &Team) -> Result<()> {
-    let _locks = team.departments.keys().map(|name| log::lock(layer, name)).collect::<Result<Vec<_>>>()?;
-    for file in team.departments.keys().flat_map(|name| log::week_files(layer, name).unwrap_or_default()) {
-        if let Ok(Some(week)) = folded(layer, &file) {
-            disk::replace(&layer.path(&file)?, week.text())?;
+/// With the layer's lock held, no write is under way anywhere.
+pub(super) fn repair(transaction: &mut Transaction) -> Result<()> {
+    let layer = transaction.layer.clone();
+    let weeks = transaction.team.departments.keys().flat_map(|name| log::week_files(&layer, name).unwrap_or_default());
+    for file in weeks.collect::<Vec<_>>() {
+        if let Ok(Some(week)) = folded(&layer, &file) {
+            transaction.stage_text(file, week.into_text());
         }
     }
-    walk(layer).filter(|file| is_leftover(file)).try_for_each(|file| disk::remove(&layer.folder().join(file)))
+    walk(&layer).filter(|file| is_leftover(file)).try_for_each(|file| disk::remove(&layer.folder().join(file)))
 }

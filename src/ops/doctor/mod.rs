@@ -120,12 +120,12 @@ fn examine(layer: &Layer) -> Result<(usize, Vec<Finding>)> {
         files::logs(layer, team, &mut findings);
     }
     findings.sort();
-    Ok((tasks.known.len(), findings))
+    Ok((tasks.known().len(), findings))
 }
 
 fn repair(call: &Call, layer: &Layer) -> Result<()> {
-    let change = Change::begin_at(call, layer.clone(), Depth::All)?;
-    files::repair(layer, &change.team)?;
+    let mut change = Change::begin_at(call, layer.clone(), Depth::All)?;
+    files::repair(&mut change)?;
     derived::rebuild(change)
 }
 

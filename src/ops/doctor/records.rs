@@ -6,13 +6,17 @@ use super::{Finding, Kind};
 use crate::error::Result;
 
 use crate::git::Workspace;
-use crate::model::task::{Summary, Task, Tasks};
+use crate::model::attention::{Matter, NextStep, Who, attention};
+use crate::model::dispatch::Dispatch;
+use crate::model::rules::LayerState;
+use crate::model::task::{Task, Tasks};
 use crate::model::team::Team;
 use crate::model::temporary::Outsourced;
-use crate::model::{Lang, TaskId, temporary, text};
-use crate::ops::task::report_changed;
+use crate::model::{Lang, TaskId, text};
+use crate::ops::review::report_changed;
 use crate::store::task_files::TaskFiles;
 use crate::store::{Layer, damaged_file, how_to_restore, project_files};
+use crate::views::attention::{commands, temporary_command};
 
 /// Returns every readable task, closed ones too.
 pub(super) fn examine(layer: &Layer, team: Option<&Team>, findings: &mut Vec<Finding>) -> Result<Tasks> {
@@ -41,11 +45,11 @@ pub(super) fn examine(layer: &Layer, team: Option<&Team>, findings: &mut Vec<Fin
             ),
         });
     }
-    let (mut tasks, mut delivered) = (Tasks { known: BTreeMap::new(), damaged }, BTreeMap::new());
+    let (mut tasks, mut delivered) = (Tasks::new(BTreeMap::new(), damaged), BTreeMap::new());
     for (task, report_changed, unfinished, artifacts) in read {
         let id = task.task_id;
         if let Some(message) = unfinished {
-            findings.push(Finding::new(Kind::Unfinished, &id.file(), message, temporary::command(id, "reconcile")));
+            findings.push(Finding::new(Kind::Unfinished, &id.file(), message, temporary_command(id, "reconcile")));
         }
         if report_changed {
             let message = format!("{} changed after the audit; the recorded verdict stands", task.report);
@@ -60,10 +64,13 @@ pub(super) fn examine(layer: &Layer, team: Option<&Team>, findings: &mut Vec<Fin
             let latest = delivered.entry(artifact).or_insert(id);
             *latest = id.max(*latest);
         }
-        tasks.known.insert(id, *task);
+        tasks.known_mut().insert(id, *task);
     }
     double_claims(&tasks, findings);
-    dependencies(&tasks, findings);
+    team.inspect(|team| {
+        dead_dependencies(&LayerState::new(layer.lang, team, &tasks, &Ok(Dispatch::default())), findings)
+    });
+    cycles_and_lost_replacements(&tasks, findings);
     artifacts(layer, delivered, findings);
     Ok(tasks)
 }
@@ -88,38 +95,40 @@ fn double_claims(tasks: &Tasks, findings: &mut Vec<Finding>) {
     }
 }
 
-fn dependencies(tasks: &Tasks, findings: &mut Vec<Finding>) {
-    let mut in_cycle = BTreeSet::new();
-    for task in tasks.open().filter(|task| !task.execution_state.is_finished()) {
-        let id = task.task_id;
-        let remedy = |task: &Summary| match task.reviews {
-            Some(_) if task.dependencies().next().is_none() => {
-                format!("agent-team task resolve {id} --state abandoned --reason TEXT --evidence TEXT")
-            }
-            _ => format!(
-                "the lead changes what it waits for (agent-team task amend {id} --no-after --reason TEXT) or closes it"
-            ),
-        };
-        for dead in tasks.unmet(task).iter().filter(|dependency| dependency.progress.is_dead()) {
-            findings.push(Finding::new(
-                Kind::DeadDependency,
-                &id.file(),
-                format!("it waits for {}", dead.describe(Lang::En)),
-                remedy(task),
-            ));
+fn dead_dependencies(state: &LayerState, findings: &mut Vec<Finding>) {
+    let agenda = attention(state);
+    let stranded = agenda.of(Who::Department(state.team.lead().0)).filter(|it| it.matter == Matter::Stranded);
+    for (it, task) in stranded.filter_map(|it| Some((it, it.task?))) {
+        for dead in state.tasks.unmet(task).iter().filter(|dependency| dependency.progress.is_dead()) {
+            let remedy = match it.steps.first() {
+                Some(NextStep::Doctor) => "repair that record first, as its own finding says".to_owned(),
+                _ => format!("the lead runs {}", commands(&it.steps, state.tasks).join(", or ")),
+            };
+            let message = format!("it waits for {}", dead.describe(Lang::En));
+            findings.push(Finding::new(Kind::DeadDependency, &task.task_id.file(), message, remedy));
         }
-        if let Some(cycle) = (!in_cycle.contains(&id)).then(|| tasks.cycle_through(id)).flatten() {
+    }
+}
+
+fn cycles_and_lost_replacements(tasks: &Tasks, findings: &mut Vec<Finding>) {
+    let mut in_cycle = BTreeSet::new();
+    for task in tasks.open().filter(|task| task.is_unfinished() && task.dependencies().next().is_some()) {
+        let id = task.task_id;
+        if let Some(cycle) = (!in_cycle.contains(&id)).then(|| tasks.cycle_through(task)).flatten() {
+            let remedy = format!(
+                "the lead changes what it waits for (agent-team task amend {id} --no-after --reason TEXT) or closes it"
+            );
             findings.push(Finding::new(
                 Kind::Cycle,
                 &id.file(),
                 format!("each waits for the next: {}", text::list(&cycle)),
-                remedy(task),
+                remedy,
             ));
             in_cycle.extend(cycle);
         }
     }
-    for (task, gone) in tasks.known.values().filter_map(|task| Some((task, task.replacement()?))) {
-        if tasks.get(gone).is_none() && !tasks.damaged.iter().any(|damage| damage.id() == Some(gone)) {
+    for (task, gone) in tasks.known().values().filter_map(|task| Some((task, task.replacement()?))) {
+        if tasks.get(gone).is_none() && !tasks.is_damaged(gone) {
             let message = format!("its replacement {gone} does not exist");
             findings.push(Finding::new(
                 Kind::DeadDependency,
@@ -134,7 +143,7 @@ fn dependencies(tasks: &Tasks, findings: &mut Vec<Finding>) {
 /// `delivered` gives each path once, with the latest task that named it.
 fn artifacts(layer: &Layer, delivered: BTreeMap<String, TaskId>, findings: &mut Vec<Finding>) {
     let paths: Vec<_> = delivered.keys().cloned().collect();
-    let missing: BTreeSet<_> = project_files::missing(layer, &paths).into_iter().collect();
+    let missing: BTreeSet<_> = project_files::missing(layer, "", &paths).into_iter().collect();
     let present = paths.iter().map(String::as_str).filter(|path| !missing.contains(path));
     for path in project_files::ignored(layer, present) {
         let message = format!("git ignores its artifact {path}, so a clone will not have it");

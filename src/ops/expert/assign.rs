@@ -5,15 +5,16 @@ use serde::Serialize;
 use super::pinned;
 use crate::clock::Moment;
 use crate::error::{Code, Error, Result};
-use crate::expert::files::FileSet as Tree;
-use crate::expert::manifest::ExpertType as Kind;
+use crate::expert::files::FileSet;
+use crate::expert::manifest::ExpertType;
 use crate::expert::pin::Consent;
 use crate::expert::{Package, library, visible};
 use crate::model::evidence;
 use crate::model::lang::{LOCKS, in_project};
-use crate::model::team::{ExpertChange, PINNED_EXPERTS, PinnedExpert, Team};
+use crate::model::rules::{Command, SessionCommand};
+use crate::model::team::{PINNED_EXPERTS, PinnedExpert, Team};
 use crate::model::text::{self, receipt};
-use crate::model::{ids, json};
+use crate::model::{Action, ids};
 use crate::ops::change::Change;
 use crate::ops::{Call, Outcome};
 use crate::store::{Layer, Transaction, disk};
@@ -63,7 +64,8 @@ pub fn assign(call: &Call, request: Request) -> Result<Assigned> {
     let pins = chosen.iter().map(|(package, _)| pinned::pin(call, package)).collect::<Result<Vec<_>>>()?;
 
     let mut change = Change::begin(call)?;
-    let actor = change.lead("--actor", request.actor.as_deref())?;
+    change.permit(Action::UseExperts, "--actor", request.actor.as_deref())?;
+    let actor = change.by.author(&change.team);
     let (name, department) = change.team.find_active(&request.department)?;
     let (name, load, before) = (name.to_owned(), pinned::command(department), department.experts.clone());
     let (now, at) = (change.now, change.now.stamp());
@@ -79,17 +81,10 @@ pub fn assign(call: &Call, request: Request) -> Result<Assigned> {
     let identity = |experts: &[PinnedExpert]| experts.iter().map(|e| (e.folder(), e.agent.clone())).collect::<Vec<_>>();
     let is_retry = identity(&before) == identity(&experts);
     if !is_retry {
-        let entry = change.team.departments.get_mut(&name).expect("the name came from this team");
-        let (at, experts_now) = (at.to_string(), experts.iter().map(PinnedExpert::label).collect());
-        entry.expert_history.push(ExpertChange {
-            at,
-            actor,
-            evidence,
-            experts: experts_now,
-            extra: json::Extra::default(),
-        });
-        entry.experts.clone_from(&experts);
-        change.put_team()?;
+        // The digest only has to differ from the last one: a retry is known by the experts themselves.
+        change.request = ids::random_hex(12);
+        change
+            .apply(Command::Session(name.clone(), SessionCommand::UseExperts { experts: experts.clone(), evidence }))?;
     }
 
     // The copies come first and the record second, so that no record ever names a copy that is not there.
@@ -102,7 +97,9 @@ pub fn assign(call: &Call, request: Request) -> Result<Assigned> {
     }
     saved.map_err(|error| error.hint("remove the cause, then run the same command again"))?;
     change.commit()?;
-    for (package, _) in chosen.iter().filter(|(package, agent)| package.kind == Kind::Team && *agent == package.entry) {
+    for (package, _) in
+        chosen.iter().filter(|(package, agent)| package.kind == ExpertType::Team && *agent == package.entry)
+    {
         let note = "is a team, and this is only its lead; NAME:AGENT gives a department one of its members";
         call.warn("EXPERT_TEAM", format_args!("{} {note}", package.name));
     }
@@ -132,7 +129,7 @@ struct Copies<'a> {
 }
 
 impl Copies<'_> {
-    fn put(&mut self, files: &Tree, expert: &PinnedExpert) -> Result<()> {
+    fn put(&mut self, files: &FileSet, expert: &PinnedExpert) -> Result<()> {
         let folder = expert.folder();
         if self.is_intact(&folder) {
             return Ok(());
@@ -168,7 +165,7 @@ impl Copies<'_> {
 
     /// Whether a copy still has the digest with which its folder's name ends.
     fn is_intact(&self, folder: &str) -> bool {
-        let files = self.layer.path(folder).ok().and_then(|path| Tree::read_folder(&path).ok());
+        let files = self.layer.path(folder).ok().and_then(|path| FileSet::read_folder(&path).ok());
         files.and_then(|files| files.digest().ok()).is_some_and(|digest| folder.ends_with(&digest))
     }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use crate::error::{Code, Error, PROGRAM, Result};
+use crate::error::{Code, Error, Result};
 use crate::expert::Package;
 use crate::expert::pin::PinnedCopy;
 use crate::expert::prompt::{self, Specialization};
@@ -76,8 +76,7 @@ pub fn persona(call: &Call, layer: &Layer, team: &Team, name: &str) -> Result<Op
     let path = layer.names().of(name, layer.names().role);
     let role = layer.read(&path)?.ok_or_else(|| {
         let message = format!("{} is missing, and an expert never works without its limits", in_project(&path));
-        let repair = layer.place.upgrade_command();
-        Error::new(Code::Damaged, message).hint_command(repair.trim_start_matches(PROGRAM).trim_start())
+        Error::new(Code::Damaged, message).hint_command(layer.place.upgrade_arguments())
     })?;
     let role = TEAM_RULES.strip(&DOCUMENT.strip(&endings::with_lf(&role)));
     let prompt = prompt::assemble(layer.lang, Some(&role), &parts.collect::<Vec<_>>())?;

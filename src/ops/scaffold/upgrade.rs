@@ -12,7 +12,7 @@ use crate::model::paths;
 use crate::model::protocol::VERSION;
 use crate::model::text::{self, receipt};
 use crate::ops::Call;
-use crate::ops::change::warn_of_damage;
+use crate::ops::snapshot::warn_of_damage;
 use crate::store::draft::{Draft, Edit, ROLLBACK_FAILED};
 use crate::store::lock::{Lock, PATIENCE};
 use crate::store::{LAYER_LOCK, disk};

@@ -4,16 +4,17 @@ use clap::{ArgGroup, Args};
 use serde::Serialize;
 
 use super::PendingArchive;
-use super::entry::{TEXT, caller};
+use super::entry::TEXT;
 use super::launch::{HostArgs, Seat};
 use crate::error::{Code, Error, Result};
 use crate::host::drive::Driver;
 use crate::model::Lang;
 use crate::model::host::Host;
+use crate::model::rules::SessionCommand;
 use crate::model::task::Tasks;
 use crate::model::temporary::SessionState;
 use crate::model::text::{self, receipt};
-use crate::ops::change::Snapshot;
+use crate::ops::snapshot::Snapshot;
 use crate::ops::{Call, NOT_NOW, Outcome, temporary};
 use crate::store::Depth;
 
@@ -104,7 +105,7 @@ pub fn archive(call: &Call, request: Archive) -> Result<Archived> {
 }
 
 fn archive_temporary(call: &Call, task: &str, args: &HostArgs) -> Result<Archiving> {
-    let Snapshot { layer, team, mut index } = Snapshot::take(call, Depth::Open)?;
+    let Snapshot { layer, team, mut index, .. } = Snapshot::take(call, Depth::Open)?;
     let id = index.resolve(task)?;
     let done = |thread: &str, last: &str| Archiving::done(thread, receipt!("TEMP_SESSION_OK", id, "archived", last));
     let session = index.read(id)?.temporary_executor.map(|executor| executor.temporary_session);
@@ -128,7 +129,7 @@ fn archive_department(call: &Call, department: &str, args: &HostArgs) -> Result<
     let layer = seat.layer.clone();
     let mut work = Vec::new();
     for PendingArchive { thread_id, .. } in replaced_sessions(&seat)? {
-        work.push((args.driver(&layer, seat.host_of(&thread_id).or(args.host))?, thread_id));
+        work.push((args.driver(&layer, seat.entry.host_of(&thread_id).or(args.host))?, thread_id));
     }
     work.iter()
         .map(|(driver, thread)| {
@@ -162,26 +163,22 @@ pub(super) fn archive_replaced(
         Err(error) if host.is_some() => {
             // The step stays `registered`: it is the new session's, and that one is at work.
             let note = text::cut(&text::one_line(&format!("archiving {thread} failed: {error}")), TEXT).into_owned();
-            seat.update(call, ("archive-failed", &note), |_, entry| {
-                entry.note.clone_from(&note);
-                Ok(())
-            })?;
+            seat.update(call, ("archive-failed", &note), SessionCommand::SetNote(note.clone()))?;
             return Ok(Archiving::left_to_user(&pending, host, Some(error), seat.layer.lang));
         }
         _ => return Ok(Archiving::left_to_user(&pending, host, None, seat.layer.lang)),
     };
     let ends_switch = seat.entry.previous_thread_id == thread;
-    seat.update(call, request, |change, entry| {
-        let (by, at) = (caller(change)?, change.now.stamp());
-        if ends_switch {
-            return entry.finish_switch(None, &receipt, &by, &at);
-        }
-        entry.record_archive(thread, &receipt, &by, &at);
-        Ok(())
-    })?;
-    let line = match ends_switch {
-        true => receipt!("SESSION_SWITCH_DONE", seat.name, seat.entry.thread_id, receipt),
-        false => receipt!("SESSION_ARCHIVED", seat.name, thread, receipt),
+    let line = if ends_switch {
+        seat.update(call, request, SessionCommand::FinishSwitch { new_thread: None, receipt: receipt.clone() })?;
+        receipt!("SESSION_SWITCH_DONE", seat.name, seat.entry.thread_id, receipt)
+    } else {
+        seat.update(
+            call,
+            request,
+            SessionCommand::RecordArchive { thread: thread.to_owned(), receipt: receipt.clone() },
+        )?;
+        receipt!("SESSION_ARCHIVED", seat.name, thread, receipt)
     };
     Ok(Archiving::done(thread, line))
 }

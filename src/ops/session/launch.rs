@@ -5,11 +5,13 @@ use std::time::Duration;
 use clap::Args;
 use serde::Serialize;
 
-use super::entry::{TEXT, require_unused_thread, update};
+use super::entry::{TEXT, update};
 use crate::error::{Code, Error, Result};
-use crate::host::drive::{Driver, NewSession, Progress};
+use crate::host::drive::{Driver, FirstTurn, LaunchStage, NewSession};
 use crate::model::host::Host;
-use crate::model::team::{self, Caller, Department, Step};
+use crate::model::principal::Caller;
+use crate::model::rules::SessionCommand;
+use crate::model::team::{self, Department, Step};
 use crate::model::text::{self, receipt};
 use crate::ops::change::Change;
 use crate::ops::{Call, Outcome, expert, onboard};
@@ -78,11 +80,14 @@ pub fn launch(call: &Call, request: Launch) -> Result<Launched> {
     let mut seat = Seat::take(call, &request.department)?;
     let host = seat.next_host(request.host.host)?;
     if seat.entry.step == Step::Registered {
-        let recorded = seat.host_of(&seat.entry.thread_id).filter(|recorded| Some(*recorded) == host);
+        let recorded = seat.entry.host_of(&seat.entry.thread_id).filter(|recorded| Some(*recorded) == host);
         return recorded.map(|host| Launched::already(&seat, host)).ok_or_else(|| {
-            let shift = format!("agent-team session shift --department {}", seat.entry.role_id);
             Error::new(Code::WrongState, format!("{} has the session {}", seat.name, seat.entry.thread_id))
-                .hint(format!("replacing it needs the user's word: {shift} --evidence \"what the user said\""))
+                .hint("replacing it needs the user's word: ")
+                .and_command(format!(
+                    "session shift --department {} --evidence \"what the user said\"",
+                    seat.entry.role_id
+                ))
         });
     }
     let layer = seat.layer.clone();
@@ -114,18 +119,9 @@ impl Seat {
     }
 
     /// Changes the entry as it is now, which the user may have changed while the host ran.
-    pub fn update(
-        &mut self,
-        call: &Call,
-        request: (&str, &impl Serialize),
-        decide: impl FnOnce(&mut Change, &mut Department) -> Result<()>,
-    ) -> Result<()> {
-        self.entry = update(Change::begin(call)?, &self.name, request, decide, |_, _| String::new())?.session;
+    pub fn update(&mut self, call: &Call, request: (&str, &impl Serialize), command: SessionCommand) -> Result<()> {
+        self.entry = update(Change::begin(call)?, &self.name, request, command, |_, _| String::new())?.session;
         Ok(())
-    }
-
-    pub fn host_of(&self, thread: &str) -> Option<Host> {
-        self.entry.hosts.get(thread).copied()
     }
 
     /// The session of an attempt that did not finish, which a retry must use.
@@ -136,18 +132,17 @@ impl Seat {
     /// The host for the department's next session: the one given, or else the one that it has used so far.
     pub fn next_host(&self, given: Option<Host>) -> Result<Option<Host>> {
         let Department { thread_id, previous_thread_id, role_id, step, .. } = &self.entry;
-        if let Some((recorded, given)) = self.host_of(thread_id).zip(given)
+        if let Some((recorded, given)) = self.entry.host_of(thread_id).zip(given)
             && recorded != given
             && *step != Step::Registered
         {
             let message =
                 format!("{} has the unfinished session {thread_id} in {recorded}, and gets no second", self.name);
-            return Err(Error::new(Code::Conflict, message).hint(format!(
-                "go on with --host {recorded}; or, with the user's word, from a session in {given}: \
-                 agent-team session takeover --department {role_id} --evidence \"what the user said\""
-            )));
+            return Err(Error::new(Code::Conflict, message)
+                .hint(format!("go on with --host {recorded}; or, with the user's word, from a session in {given}: "))
+                .and_command(format!("session takeover --department {role_id} --evidence \"what the user said\"")));
         }
-        Ok(given.or_else(|| self.host_of(self.unfinished()?)).or_else(|| self.host_of(previous_thread_id)))
+        Ok(given.or_else(|| self.entry.host_of(self.unfinished()?)).or_else(|| self.entry.host_of(previous_thread_id)))
     }
 
     /// Creates the session, or finishes an earlier attempt, and records each step as it happens.
@@ -158,15 +153,15 @@ impl Seat {
         Ok(Launched { department: self.name.clone(), host, thread_id: launched.thread, reply, idempotent: false })
     }
 
-    fn drive(&mut self, call: &Call, driver: Driver) -> Result<crate::host::drive::Launched> {
+    fn drive(&mut self, call: &Call, driver: Driver) -> Result<FirstTurn> {
         let (host, session) = (driver.host, self.new_session(call)?);
-        let is_here = |thread: &&str| self.host_of(thread).is_none_or(|recorded| recorded == host);
+        let is_here = |thread: &&str| self.entry.host_of(thread).is_none_or(|recorded| recorded == host);
         let earlier = self.unfinished().filter(is_here).map(str::to_owned);
         let mut report = |progress, thread: &str| {
             let step = match progress {
-                Progress::Planned => Step::Pending,
-                Progress::Created => Step::Created,
-                Progress::Onboarded => Step::Onboarded,
+                LaunchStage::Planned => Step::Pending,
+                LaunchStage::Created => Step::Created,
+                LaunchStage::Onboarded => Step::Onboarded,
             };
             self.advance(call, host, thread, step)
         };
@@ -197,30 +192,18 @@ impl Seat {
     /// Records that `thread` has come as far as `step`. At `pending`, only its id is known.
     fn advance(&mut self, call: &Call, host: Host, thread: &str, step: Step) -> Result<()> {
         let thread = team::thread_id("the host's session id", thread)?;
-        self.update(call, ("launch", &(host, &thread, step)), |change, entry| {
-            if entry.thread_id.is_empty() {
-                require_unused_thread(change, &thread)?;
-                entry.planned_thread_id.clone_from(&thread);
-            } else if entry.thread_id != thread {
-                let message = format!("its session is {}, which {host} did not open", entry.thread_id);
-                return Err(Error::new(Code::Conflict, message));
-            }
-            entry.hosts.insert(thread.clone(), host);
-            let reached = entry.reached().unwrap_or(Step::Pending);
-            for next in [Step::Created, Step::Onboarded, Step::Registered] {
-                if reached < next && next <= step {
-                    entry.mark(next, Some(&thread), &format!("host={host} thread_id={thread} {next}=true"), "")?;
-                }
-            }
-            Ok(())
-        })
+        self.update(
+            call,
+            ("launch", &(host, &thread, step)),
+            SessionCommand::Advance { host, thread: thread.clone(), step },
+        )
     }
 
     /// Puts a failure on record, and gives it the manual way as its hint.
     fn fail(&mut self, call: &Call, host: Host, error: Error) -> Error {
         let cause = text::cut(&text::one_line(&error.message), TEXT).into_owned();
-        let ours = self.entry.thread_id.clone();
-        let mark = |_: &mut Change, entry: &mut Department| entry.mark(Step::Failed, Some(&ours), &cause, "");
+        let thread = Some(self.entry.thread_id.clone()).filter(|ours| !ours.is_empty());
+        let mark = SessionCommand::Mark { step: Step::Failed, thread, evidence: cause.clone(), note: String::new() };
         if let Err(second) = self.update(call, ("launch", &(host, &cause)), mark) {
             call.warn("SESSION_FAILURE_NOT_RECORDED", second);
         }
@@ -233,17 +216,17 @@ impl Seat {
             "" => String::new(),
             old => format!("; the old session {old} keeps the department"),
         };
-        let if_lost = match thread_id.as_str() {
-            "" => String::new(),
-            _ => format!(
-                ". If that session is gone, a fresh one can replace it with the user's word: \
-                 agent-team session takeover --department {role_id} --evidence \"what the user said\""
-            ),
-        };
-        Error { message: format!("{cause}{old}"), ..error }.hint(format!(
-            "run the same command again, which makes no second session. By hand: {open}, have it run \
-             agent-team onboard --department {role_id}, then \
-             agent-team session register --department {role_id} --thread-id {id}{if_lost}"
-        ))
+        let error = Error { message: format!("{cause}{old}"), ..error }
+            .hint(format!("run the same command again, which makes no second session. By hand: {open}, have it run "))
+            .and_command(format!("onboard --department {role_id}, then "));
+        let register = format!("session register --department {role_id} --thread-id {id}");
+        if thread_id.is_empty() {
+            return error.and_command(register);
+        }
+        error
+            .and_command(format!(
+                "{register}. If that session is gone, a fresh one can replace it with the user's word: "
+            ))
+            .and_command(format!("session takeover --department {role_id} --evidence \"what the user said\""))
     }
 }

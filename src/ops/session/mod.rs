@@ -10,7 +10,7 @@ mod show;
 mod switch;
 
 pub use self::archive::{Archive, Archived, Archiving, archive};
-pub use self::entry::{SessionChanged, require_unused_thread};
+pub use self::entry::SessionChanged;
 pub use self::launch::{HostArgs, Launch, Launched, launch};
 pub use self::notify::*;
 pub use self::register::*;

@@ -5,11 +5,11 @@ use serde::Serialize;
 
 use super::launch::HostArgs;
 use crate::error::{Code, Error, Result};
-use crate::host::drive::Delivery;
+use crate::host::drive::WakeResult;
 use crate::model::TaskId;
 use crate::model::team::Mode;
 use crate::model::text::receipt;
-use crate::ops::change::Snapshot;
+use crate::ops::snapshot::Snapshot;
 use crate::ops::task::TaskArg;
 use crate::ops::{Call, Outcome};
 use crate::store::Depth;
@@ -32,7 +32,7 @@ pub struct Notified {
     pub task_id: TaskId,
     pub thread_id: String,
     pub message: String,
-    pub delivery: Delivery,
+    pub delivery: WakeResult,
 }
 
 impl Outcome for Notified {
@@ -42,14 +42,14 @@ impl Outcome for Notified {
 }
 
 pub fn notify(call: &Call, request: Notify) -> Result<Notified> {
-    let Snapshot { layer, team, mut index } = Snapshot::take(call, Depth::Open)?;
+    let Snapshot { layer, team, mut index, .. } = Snapshot::take(call, Depth::Open)?;
     let (name, entry) = team.find_active(&request.department).map_err(|error| error.at_flag("--department"))?;
     let id = index.resolve(request.task.given())?;
     let message = format!("{id} {}: agent-team task show {id}", index.read(id)?.summary().label(layer.lang));
     let thread = entry.acting_thread().ok_or_else(|| {
-        let launch = format!("agent-team session launch --department {} --host HOST", entry.role_id);
         Error::new(Code::WrongState, format!("{name} has no registered session"))
-            .hint(format!("if the user wants one: {launch}"))
+            .hint("if the user wants one: ")
+            .and_command(format!("session launch --department {} --host HOST", entry.role_id))
     })?;
     let by_hand = format!("ask the user to paste this to {name} (session {thread}): {message}");
     if entry.notification_mode == Mode::Manual {
@@ -59,7 +59,7 @@ pub fn notify(call: &Call, request: Notify) -> Result<Notified> {
     if call.caller.session_ids.iter().any(|own| own == thread) {
         return Err(Error::invalid(format!("{name} is this session")).hint_command(format!("task show {id}")));
     }
-    let recorded = entry.hosts.get(thread).copied();
+    let recorded = entry.host_of(thread);
     if let Some((recorded, given)) = recorded.zip(request.host.host).filter(|(recorded, given)| recorded != given) {
         let message = format!("--host is {given}, but the session of {name} runs in {recorded}");
         return Err(Error::new(Code::Conflict, message).hint("run the same command without --host"));

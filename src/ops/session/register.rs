@@ -3,12 +3,12 @@
 use clap::Args;
 use serde::Serialize;
 
-use super::entry::{SessionChanged, TEXT, require_unused_thread, update};
-use crate::error::{Code, Error, Faults, Result};
-use crate::model::evidence;
-use crate::model::task::State;
+use super::entry::{SessionChanged, TEXT, update};
+use crate::error::{Error, Faults, Result};
+use crate::model::rules::SessionCommand;
 use crate::model::team::{self, Department, Mode, Step};
 use crate::model::text::{self, receipt};
+use crate::model::{Action, evidence};
 use crate::ops::Call;
 use crate::ops::change::Change;
 use crate::ops::task::ActorArg;
@@ -38,12 +38,8 @@ pub fn mark(call: &Call, request: Mark) -> Result<SessionChanged> {
     let evidence = faults.take(evidence::line("--evidence", &request.evidence));
     let note = faults.take(text::line_or("--note", request.note.as_deref(), TEXT, ""));
     faults.finish()?;
-    let decide = |change: &mut Change, entry: &mut Department| {
-        let is_first = entry.thread_id.is_empty();
-        entry.mark(request.step, thread.as_deref(), &evidence, &note)?;
-        if is_first && !entry.thread_id.is_empty() { require_unused_thread(change, &entry.thread_id) } else { Ok(()) }
-    };
-    update(Change::begin(call)?, &request.department, ("mark", &request), decide, marked)
+    let command = SessionCommand::Mark { step: request.step, thread, evidence, note };
+    update(Change::begin(call)?, &request.department, ("mark", &request), command, marked)
 }
 
 fn marked(name: &str, entry: &Department) -> String {
@@ -67,24 +63,22 @@ pub struct Register {
 pub fn register(call: &Call, mut request: Register) -> Result<SessionChanged> {
     let thread = thread_or_own(call, request.thread_id.as_deref())?;
     request.thread_id = Some(thread.clone());
-    let decide = |change: &mut Change, entry: &mut Department| {
-        let default = change.layer.lang.pick("一步登记", "registered in one step");
-        let evidence = evidence::line_or("--evidence", request.evidence.as_deref(), default)?;
-        if entry.thread_id.is_empty() {
-            require_unused_thread(change, &thread)?;
-        }
-        entry.register(&thread, &evidence, "")
-    };
-    update(Change::begin(call)?, &request.department, ("register", &request), decide, marked)
+    let change = Change::begin(call)?;
+    let default = change.layer.lang.pick("一步登记", "registered in one step");
+    let evidence = evidence::line_or("--evidence", request.evidence.as_deref(), default)?;
+    update(change, &request.department, ("register", &request), SessionCommand::Register { thread, evidence }, marked)
 }
 
 /// `--thread-id`, or else the caller's own session. An id is never invented.
 pub fn thread_or_own(call: &Call, given: Option<&str>) -> Result<String> {
-    match (given, call.caller.session_ids.as_slice()) {
+    let needed = |hosts: &str| {
+        Err(Error::flag("--thread-id", format!("is needed, because {hosts} gave this shell a session id")))
+    };
+    match (given, call.caller.own_session()) {
         (Some(given), _) => team::thread_id("--thread-id", given),
-        (None, [own]) => team::thread_id("the host's session id", own),
-        (None, []) => Err(Error::invalid("--thread-id is needed, because no host gave this shell a session id")),
-        (None, _) => Err(Error::invalid("--thread-id is needed, because several hosts gave this shell a session id")),
+        (None, Some(own)) => team::thread_id("the host's session id", own),
+        (None, None) if call.caller.session_ids.is_empty() => needed("no host"),
+        (None, None) => needed("several hosts"),
     }
 }
 
@@ -105,15 +99,14 @@ pub struct SetNotification {
 }
 
 pub fn set_notification(call: &Call, request: SetNotification) -> Result<SessionChanged> {
-    let change = Change::begin(call)?;
-    change.lead("--actor", request.actor.actor.as_deref())?;
-    let decide = |_: &mut Change, entry: &mut Department| {
-        // `evidence` is left alone: it may be an archive receipt.
-        (entry.notification_mode, entry.note) = (request.mode, evidence::line("--evidence", &request.evidence)?);
-        Ok(())
+    let mut change = Change::begin(call)?;
+    change.permit(Action::SetNotification, "--actor", request.actor.actor.as_deref())?;
+    let command = SessionCommand::SetNotification {
+        mode: request.mode,
+        evidence: evidence::line("--evidence", &request.evidence)?,
     };
     let receipt = |name: &str, entry: &Department| receipt!("SESSION_NOTIFICATION_OK", name, entry.notification_mode);
-    update(change, &request.department, ("set-notification", &request), decide, receipt)
+    update(change, &request.department, ("set-notification", &request), command, receipt)
 }
 
 #[derive(Clone, Debug, Args, Serialize)]
@@ -130,26 +123,12 @@ pub struct Retire {
 }
 
 pub fn retire(call: &Call, request: Retire) -> Result<SessionChanged> {
-    let change = Change::begin(call)?;
-    let lead = change.lead("--actor", request.actor.actor.as_deref())?;
-    let evidence = evidence::line("--evidence", &request.evidence)?;
-    let decide = |change: &mut Change, entry: &mut Department| {
-        entry.retire(&evidence, &lead, &change.now.stamp())?;
-        let (name, _) = change.team.find(&request.department)?;
-        if let Some(held) = change.tasks().claimed(name).next().map(|task| task.task_id) {
-            return Err(Error::new(Code::Conflict, format!("it is still working on {held}"))
-                .hint_command(format!("task release {held} --reason TEXT")));
-        }
-        let left = change.tasks().open().filter(|task| task.department == name && !task.is(State::Completed)).count();
-        if left > 0 {
-            let list = format!("agent-team task list --open --department {}", entry.role_id);
-            call.warn("NO_SESSION", format_args!("{name} has {left} open task(s) that nobody will see | {list}"));
-        }
-        Ok(())
-    };
+    let mut change = Change::begin(call)?;
+    change.permit(Action::RetireSession, "--actor", request.actor.actor.as_deref())?;
+    let command = SessionCommand::Retire { receipt: evidence::line("--evidence", &request.evidence)? };
     let receipt = |name: &str, entry: &Department| {
         let retired = entry.lifecycle_history.last().map_or("", |event| &event.thread_id);
         receipt!("SESSION_RETIRED", name, format!("thread_id={retired}"))
     };
-    update(change, &request.department, ("retire", &request), decide, receipt)
+    update(change, &request.department, ("retire", &request), command, receipt)
 }

@@ -4,16 +4,17 @@ use clap::Args;
 use serde::Serialize;
 
 use super::archive::{Archiving, archive_replaced};
-use super::entry::caller;
 use super::launch::{HostArgs, Launched, Seat};
 use crate::error::{Code, Error, Faults, Result};
 use crate::model::Lang;
 use crate::model::evidence;
 use crate::model::handover::Flaw;
-use crate::model::team::{Department, Lifecycle, Step};
-use crate::ops::change::Change;
+use crate::model::rules::{Refusal, SessionCommand};
+use crate::model::team::{Department, Lifecycle, Standing, Step};
+use crate::ops::snapshot::Snapshot;
 use crate::ops::{Call, Outcome, handover, request_digest};
-use crate::store::Transaction;
+use crate::store::Depth;
+use crate::views::refusal::session_fault;
 
 /// Joins a waiver to the user's words in the history.
 const WAIVED: &str = "; handover waived: ";
@@ -63,17 +64,16 @@ pub fn shift(call: &Call, request: Shift) -> Result<Shifted> {
     let mut seat = Seat::take(call, &request.department)?;
     let layer = seat.layer.clone();
     if !seat.entry.is_switching() {
-        // Tried on a copy, so that a department without a session hears that before anything else.
-        seat.entry.clone().begin_switch(None, &evidence).map_err(|error| error.at(&seat.name))?;
+        // A department without a session hears that before anything else.
+        seat.entry.require_settled().map_err(|fault| session_fault(&seat.entry.role_id, fault).at(&seat.name))?;
     }
     let driver = request.host.driver(&layer, seat.next_host(request.host.host)?)?;
 
     // The successor cannot be retrying the command that made it, though the user may well use the same words.
     let is_retry = was_last_shift(&seat.entry, &evidence) && !call.caller.session_ids.contains(&seat.entry.thread_id);
     let new = if seat.entry.step == Step::Registered && (seat.entry.is_switching() || is_retry) {
-        Launched::already(&seat, seat.host_of(&seat.entry.thread_id).unwrap_or(driver.host))
+        Launched::already(&seat, seat.entry.host_of(&seat.entry.thread_id).unwrap_or(driver.host))
     } else {
-        layer.team()?.identify("AGENT_TEAM_ACTOR", None, &call.caller)?.require_not_replaced()?;
         open_switch(call, &mut seat, &evidence, waiver.as_deref())?;
         seat.launch(call, driver)?
     };
@@ -81,16 +81,16 @@ pub fn shift(call: &Call, request: Shift) -> Result<Shifted> {
         return Ok(Shifted { new, old: None });
     }
     let old = seat.entry.previous_thread_id.clone();
-    let host = seat.host_of(&old);
+    let host = seat.entry.host_of(&old);
     let driver = request.host.driver(&layer, host.or(Some(new.host)))?;
     Ok(Shifted { new, old: Some(archive_replaced(call, &mut seat, &old, driver, host, ("shift", &evidence))?) })
 }
 
 /// Whether the present session came from a shift with these words, whichever command finished that.
 fn was_last_shift(entry: &Department, evidence: &str) -> bool {
-    let mut events = entry.lifecycle_history.iter().rev().filter(|event| event.event != Lifecycle::Archived);
-    let is_finished = events.next().is_some_and(|event| event.event == Lifecycle::Switched);
-    let mut asked = events.take_while(|event| event.event == Lifecycle::ShiftAsked);
+    let mut events = entry.lifecycle_history.iter().rev().filter(|event| !event.event.is(Lifecycle::Archived));
+    let is_finished = events.next().is_some_and(|event| event.event.is(Lifecycle::Switched));
+    let mut asked = events.take_while(|event| event.event.is(Lifecycle::ShiftAsked));
     let is_same =
         |words: &str| words.strip_prefix(evidence).is_some_and(|rest| rest.is_empty() || rest.starts_with(WAIVED));
     (is_finished && asked.any(|event| is_same(&event.evidence)))
@@ -99,26 +99,27 @@ fn was_last_shift(entry: &Department, evidence: &str) -> bool {
 
 /// Checks the handover, and opens the switch unless an earlier attempt or `begin-switch` has.
 fn open_switch(call: &Call, seat: &mut Seat, evidence: &str, waiver: Option<&str>) -> Result<()> {
-    let name = seat.name.clone();
-    seat.update(call, ("open-shift", &(evidence, waiver)), |change, entry| {
-        let waived = check_handover(change, &name, waiver)?;
-        let is_new = !entry.is_switching();
-        if is_new {
-            entry.begin_switch(None, evidence)?;
-        }
-        let words = waived.map_or(evidence.to_owned(), |waiver| format!("{evidence}{WAIVED}{waiver}"));
-        if is_new || entry.lifecycle_history.last().is_none_or(|event| event.evidence != words) {
-            entry.record(Lifecycle::ShiftAsked, change.now.stamp().as_str(), &caller(change)?, &words, "");
-        }
-        Ok(())
-    })
+    let mut snapshot = Snapshot::take(call, Depth::Open)?;
+    if let Some(replaced) = snapshot.principal(call)?.session().filter(|own| own.standing == Standing::Replaced) {
+        return Err(Refusal::Replaced(replaced.clone()).into());
+    }
+    let waived = check_handover(call, &mut snapshot, &seat.name, waiver)?;
+    let words = waived.map_or(evidence.to_owned(), |waiver| format!("{evidence}{WAIVED}{waiver}"));
+    seat.update(
+        call,
+        ("open-shift", &(evidence, waiver)),
+        SessionCommand::AskShift { reason: evidence.to_owned(), words },
+    )
 }
 
 /// Returns the waiver if it was needed.
-fn check_handover<'a>(change: &mut Change, department: &str, waiver: Option<&'a str>) -> Result<Option<&'a str>> {
-    let call = change.call;
-    let Transaction { layer, index, .. } = &mut **change;
-    let handover = handover::inspect(layer, index, department);
+fn check_handover<'a>(
+    call: &Call,
+    snapshot: &mut Snapshot,
+    department: &str,
+    waiver: Option<&'a str>,
+) -> Result<Option<&'a str>> {
+    let handover = handover::inspect(&snapshot.layer, &mut snapshot.index, department);
     let flaws = handover.flaws.iter().map(|flaw| flaw.describe(Lang::En)).collect::<Vec<_>>().join("; ");
     // A long handover is cut for the successor, but it is not out of date.
     let is_outdated = handover.flaws.iter().any(|flaw| !matches!(flaw, Flaw::Oversized { .. }));
@@ -131,5 +132,5 @@ fn check_handover<'a>(change: &mut Change, department: &str, waiver: Option<&'a 
     if !flaws.is_empty() {
         call.warn("HANDOVER_OUTDATED", format_args!("{} | {flaws}", handover.path));
     }
-    Ok(waiver.filter(|_| is_outdated))
+    Ok(if is_outdated { waiver } else { None })
 }

@@ -7,9 +7,10 @@ use serde::Serialize;
 use crate::error::Result;
 use crate::model::TaskId;
 use crate::model::task::Tasks;
-use crate::model::team::{Department, Step, Team, archive_receipt_flag};
+use crate::model::team::{Department, Team, archive_receipt_flag};
 use crate::model::text::receipt;
-use crate::ops::change::{Change, Snapshot};
+use crate::ops::change::Change;
+use crate::ops::snapshot::Snapshot;
 use crate::ops::{Call, Outcome, derived};
 use crate::store::Depth;
 
@@ -71,11 +72,14 @@ impl PendingArchive {
         };
         let mut pending = Vec::new();
         for (name, entry) in team.ordered() {
-            pending
-                .extend(entry.pending_archives.iter().map(|thread| new(thread, name, None, "session record-archive")));
-            if entry.is_switching() && entry.step == Step::Registered {
-                let command = format!("session finish-switch --department {}", entry.role_id);
-                pending.push(new(&entry.previous_thread_id, name, None, &command));
+            for thread in entry.threads_to_archive() {
+                let finish = format!("session finish-switch --department {}", entry.role_id);
+                pending.push(new(
+                    thread,
+                    name,
+                    None,
+                    if thread == entry.previous_thread_id { &finish } else { "session record-archive" },
+                ));
             }
         }
         for (task, outsourced) in tasks.open().filter_map(|task| Some((task, task.temporary.as_ref()?))) {

@@ -2,14 +2,15 @@
 
 use super::survey::{Entry, Survey};
 use crate::clock::Timestamp;
+use crate::model::attention::{Attention, Matter, Who};
 use crate::model::handover::Flaw;
 use crate::model::task::{
-    Agenda, Authorization, DEFAULT_PRIORITY, Decision, Dependency, Progress, Review, ReviewState, State, Summary, Task,
-    TrialState, USER, no_confirmation,
+    Authorization, DEFAULT_PRIORITY, Decision, Dependency, Progress, ReviewState, State, Summary, Task, TrialState,
+    USER, no_confirmation,
 };
 use crate::model::team::{Department, Step};
 use crate::model::text;
-use crate::ops::task::{review, reviews_of};
+use crate::views::attention::{commands, message, status};
 use crate::views::status::{Desk, Flag, Item, Kind, Tone};
 
 /// How much of a text from the record itself an item keeps, in bytes.
@@ -72,7 +73,7 @@ impl Survey<'_> {
                 since = task.updated_at.seconds();
                 item.flags.push(Tone::Plain.flag(task.label(lang)));
             }
-            Kind::Blocked => self.add_obstacles(&mut item, task),
+            Kind::Blocked | Kind::Planned => self.add_obstacles(&mut item, task),
             Kind::Working | Kind::Result if !self.tasks.unmet(task).is_empty() && task.reviews.is_none() => {
                 self.add_obstacles(&mut item, task)
             }
@@ -97,6 +98,13 @@ impl Survey<'_> {
                 &task.latest_note
             });
         }
+        if [Kind::Question, Kind::Authorization, Kind::Trial].contains(&kind) {
+            let asked = self.agenda.of(Who::User).filter(|it| it.task_id() == Some(task.task_id));
+            item.next = asked.flat_map(|it| commands(&it.steps, self.tasks)).collect();
+        }
+        if kind != Kind::Stale && self.is_stale(task) {
+            item.flags.push(Tone::Warning.flag(lang.pick("久未更新", "stale")));
+        }
         if task.round > 1 && task.is_open() {
             let round = task.round;
             item.flags.push(Tone::Plain.flag(lang.pick(format!("第 {round} 轮"), format!("round {round}"))));
@@ -120,6 +128,7 @@ impl Survey<'_> {
                 (Tone::Bad, "用户已拒绝", "rejected by the user")
             }
             Some(Progress::Abandoned) => (Tone::Bad, "前置已放弃", "dependency abandoned"),
+            Some(Progress::ObjectedTo) => (Tone::Bad, "前置未通过", "dependency objected to"),
             Some(Progress::AuditFailed) => (Tone::Bad, "前置审核不通过", "dependency failed its audit"),
             Some(Progress::AuditOutOfDate) => (Tone::Bad, "前置审核已过期", "dependency's verdict out of date"),
             Some(Progress::Unknown) => (Tone::Bad, "前置状态未知", "dependency unknown"),
@@ -154,15 +163,15 @@ impl Survey<'_> {
         if item.kind == Kind::Result && task.is(State::Acknowledged) {
             item.flags.push(Tone::Plain.flag(task.label(lang)));
         }
-        if let Some(audit) = self.failures.get(&task.task_id) {
-            item.review = Some(ReviewState::Failed);
-            item.flags.push(Tone::Bad.flag(ReviewState::Failed.label(lang)));
+        if let Some(failure) = self.tasks.objections(task).last().filter(|_| task.is_settled()) {
+            let audit = failure.audit;
             item.detail = lang.pick(
                 format!("核收后未通过 {audit}，尚未处理"),
                 format!("it then failed {audit}, and nobody has acted on that"),
             );
-        } else if task.is_current() {
-            // Long after a task was closed its files have moved on, which says nothing about its review.
+        }
+        // Long after a task was closed its files have moved on, which says nothing about its review.
+        if task.is_current() || self.tasks.is_objected_to(task) {
             self.add_review(item, task);
         }
         if task.is_current() {
@@ -178,24 +187,67 @@ impl Survey<'_> {
     }
 
     fn add_review(&self, item: &mut Item, task: &Summary) {
-        let (lang, layer, index) = (self.lang, &self.snapshot.layer, &self.snapshot.index);
-        let own = task.reviews.map(|_| review(layer, index, task).state);
+        let (lang, changed) = (self.lang, self.snapshot.state().outdated);
+        let own = task.reviews.map(|_| self.tasks.review(task, changed).state);
         let outdated = own.filter(|state| *state == ReviewState::OutOfDate);
-        let judged = Review::deciding(&reviews_of(layer, index, task.task_id)).map(|review| review.state);
+        let judged = self.tasks.deciding_review(task, changed).map(|review| review.state);
         item.review = judged.or(own);
         item.flags.extend(outdated.into_iter().chain(judged).map(|state| Tone::from(state).flag(state.label(lang))));
     }
 
+    /// What the user has to do that is no answer: carry a message, open or archive a session, or lift the freeze.
+    pub(super) fn errand(&self, it: &Attention) -> Item {
+        let (lang, name) = (self.lang, it.department);
+        let (kind, zh, en, title) = match (it.matter, it.task) {
+            (Matter::Archive, _) => (Kind::Archive, "请归档会话", "archive this session", it.thread.to_owned()),
+            (Matter::Unfreeze, _) => {
+                let count = self.agenda.frozen.len();
+                let title = lang
+                    .pick(format!("{count} 项工作因冻结而暂停"), format!("{count} step(s) wait for the freeze to end"));
+                (Kind::Frozen, "请决定是否解冻", "lift or keep the freeze", title)
+            }
+            (_, Some(task)) => (Kind::Relay, "请打开会话", "open its session", task.title.clone()),
+            _ if self.snapshot.team.departments[name].acting_thread().is_none() => {
+                (Kind::Relay, "请打开会话", "open its session", self.tell(name))
+            }
+            _ => (Kind::Relay, "请转告", "pass it on", self.tell(name)),
+        };
+        Item {
+            task_id: it.task_id(),
+            flags: vec![Tone::Warning.flag(lang.pick(zh, en))],
+            ..Item::new(kind, name, &title)
+        }
+    }
+
+    /// The words to paste into a department's window. A task that has a row of its own is not named a second time.
+    fn tell(&self, department: &str) -> String {
+        let (lang, mut own) = (self.lang, self.agenda.of(Who::Department(department)));
+        let words = match own.next() {
+            Some(first @ Attention { matter: Matter::Claim, task: Some(task), .. }) if !self.is_stale(task) => {
+                message(first, task.task_id, lang)
+            }
+            first => {
+                let status = first.map_or("", |first| status(first, lang));
+                let watch = format!(
+                    "agent-team task watch --department {}",
+                    self.snapshot.team.departments[department].role_id
+                );
+                lang.pick(format!("有任务{status}: {watch}"), format!("a task {status}: {watch}"))
+            }
+        };
+        lang.pick(format!("告诉{department}：{words}"), format!("Tell {department}: {words}"))
+    }
+
     /// A department: its task in hand, its session and its experts.
-    pub fn desk(&self, (name, department, agenda): &(&str, &Department, Agenda<'_>)) -> Item {
+    pub fn desk(&self, name: &str, department: &Department) -> Item {
         let lang = self.lang;
-        let held = agenda.in_hand.iter().find(|task| task.is(State::Claimed) && task.temporary.is_none());
+        let held = self.tasks.claimed(name).min_by_key(|task| task.queue_order());
         let mut item = held.map_or_else(|| Item::new(Kind::Idle, name, ""), |task| self.task(Kind::Working, task));
         let state = match held {
             Some(_) => Tone::Good.flag(lang.pick("进行中", "working")),
             None => Tone::Plain.flag(lang.pick("空闲", "idle")),
         };
-        let (ready, trouble) = (agenda.ready.len(), self.session_flag(department));
+        let (ready, trouble) = (self.ready(name).len(), self.session_flag(department));
         let state = (held.is_some() || trouble.is_none()).then_some(state);
         item.flags.splice(0..0, state.into_iter().chain(trouble));
         if ready > 0 {

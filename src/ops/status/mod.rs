@@ -3,12 +3,14 @@
 mod items;
 mod survey;
 
+use std::collections::BTreeSet;
+
 use clap::{Args, ValueEnum};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, Serializer};
 
 pub use self::survey::{Entry, Survey, project_name};
-use super::change::Snapshot;
+use super::snapshot::Snapshot;
 use super::{Call, Outcome};
 use crate::clock::Timestamp;
 use crate::error::Result;
@@ -31,11 +33,13 @@ pub struct Request {
 pub struct Status {
     pub project: String,
     pub now: Timestamp,
-    /// How many tasks are open.
+    /// How many tasks somebody still has to act on.
     pub open: usize,
     pub frozen: Option<Freeze>,
     #[serde(serialize_with = "by_topic")]
     pub sections: Vec<Section>,
+    #[serde(skip)]
+    has_damage: bool,
     #[serde(skip)]
     lang: Lang,
     #[serde(skip)]
@@ -50,7 +54,12 @@ pub fn status(call: &Call, Request { section, columns }: Request) -> Result<Stat
     let mut snapshot = Snapshot::take(call, Depth::All)?;
     let survey = Survey::of(&mut snapshot)?;
     let topics = section.as_ref().map_or(Topic::value_variants(), std::slice::from_ref);
-    let entries: Vec<_> = topics.iter().map(|topic| (*topic, survey.entries(*topic))).collect();
+    let mut entries: Vec<_> = topics.iter().map(|topic| (*topic, survey.entries(*topic))).collect();
+    // A task stands in the first section that has it.
+    let mut listed = BTreeSet::new();
+    for (topic, entries) in &mut entries {
+        entries.retain(|entry| entry.task_id().is_none_or(|id| listed.insert(id)) || *topic <= Topic::Departments);
+    }
     let totals: Vec<_> = entries.iter().map(|(topic, entries)| (*topic, entries.len())).collect();
     let quotas = if section.is_some() { vec![usize::MAX] } else { quotas(&totals, columns) };
     let sections = entries.into_iter().zip(quotas);
@@ -58,8 +67,9 @@ pub fn status(call: &Call, Request { section, columns }: Request) -> Result<Stat
         sections: sections.map(|((topic, entries), quota)| survey.section(topic, entries, quota)).collect(),
         project: survey.project(),
         now: survey.now.stamp(),
-        open: survey.tasks.open().count(),
+        open: survey.tasks.unsettled().count(),
         frozen: survey.freeze(),
+        has_damage: survey.tasks.damaged.iter().any(|damage| damage.id().is_some()),
         lang: survey.lang,
         columns,
     })
@@ -68,6 +78,15 @@ pub fn status(call: &Call, Request { section, columns }: Request) -> Result<Stat
 impl Outcome for Status {
     fn text(&self) -> String {
         let Self { project, open, frozen, sections, lang, columns, .. } = self;
-        Screen { lang: *lang, columns: *columns, project, open: *open, frozen: frozen.as_ref(), sections }.render()
+        Screen {
+            lang: *lang,
+            columns: *columns,
+            project,
+            open: *open,
+            frozen: frozen.as_ref(),
+            has_damage: self.has_damage,
+            sections,
+        }
+        .render()
     }
 }

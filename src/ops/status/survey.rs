@@ -6,33 +6,29 @@ use std::path::Path;
 
 use crate::clock::{DAY, Moment};
 use crate::error::Result;
-use crate::model::dispatch::Dispatch;
+use crate::model::attention::{Agenda, Attention, Matter, Who, attention};
 use crate::model::handover::Flaw;
 use crate::model::lang::{DISPATCH, in_project};
-use crate::model::task::{Agenda, Key, State, Summary, Tasks, TrialState, USER};
+use crate::model::task::{Progress, State, Summary, Tasks, USER};
 use crate::model::team::{Department, Step};
-use crate::model::temporary::Stage;
 use crate::model::{Lang, TaskId, text};
-use crate::ops::change::Snapshot;
 use crate::ops::handover;
-use crate::ops::session::PendingArchive;
-use crate::store::{Index, damaged_file};
+use crate::ops::snapshot::Snapshot;
+use crate::store::damaged_file;
 use crate::views::status::{Freeze, Item, Kind, Section, Tone, Topic, age};
 
 /// An open task that has not changed for this long is stale.
 const STALE_DAYS: i64 = 7;
 
-/// One look at the team. It reads no closed task but those that open ones refer to, and late failures.
+/// One look at the team. It reads no closed task but those that open ones refer to.
 pub struct Survey<'a> {
     pub snapshot: &'a Snapshot,
     pub tasks: &'a Tasks,
     pub lang: Lang,
     pub now: Moment,
+    pub agenda: Agenda<'a>,
     /// The departments that are active or still have open tasks, in display order.
-    pub desks: Vec<(&'a str, &'a Department, Agenda<'a>)>,
-    /// Acknowledged work that failed an audit which nobody has acted on, each with that audit.
-    pub(super) failures: BTreeMap<TaskId, TaskId>,
-    dispatch: Result<Dispatch>,
+    pub desks: Vec<(&'a str, &'a Department)>,
     /// What is wrong with the handover of each department that is changing its session.
     handovers: BTreeMap<String, Vec<Flaw>>,
 }
@@ -73,19 +69,25 @@ pub fn project_name(root: &Path) -> String {
 
 impl<'a> Survey<'a> {
     pub fn of(snapshot: &'a mut Snapshot) -> Result<Self> {
-        let Snapshot { layer, team, index } = snapshot;
+        snapshot.check_passes(Summary::is_current);
+        let Snapshot { layer, team, index, .. } = snapshot;
         let switching = team.ordered().filter(|(_, department)| department.is_switching());
         let handovers =
             switching.map(|(name, _)| (name.to_owned(), handover::inspect(layer, index, name).flaws)).collect();
-        let failures = late_failures(index)?;
         let snapshot = &*snapshot;
         let (layer, team, tasks) = (&snapshot.layer, &snapshot.team, snapshot.tasks());
         let desks = (team.ordered())
             .filter(|(name, department)| department.active || tasks.open().any(|task| task.department == *name))
-            .map(|(name, department)| (name, department, tasks.agenda(team, name)))
             .collect();
-        let (lang, now, dispatch) = (layer.lang, layer.now()?, layer.dispatch());
-        Ok(Self { snapshot, tasks, lang, now, desks, failures, dispatch, handovers })
+        Ok(Self {
+            snapshot,
+            tasks,
+            lang: layer.lang,
+            now: layer.now()?,
+            agenda: attention(&snapshot.state()),
+            desks,
+            handovers,
+        })
     }
 
     pub fn project(&self) -> String {
@@ -93,7 +95,7 @@ impl<'a> Survey<'a> {
     }
 
     pub fn freeze(&self) -> Option<Freeze> {
-        let event = self.dispatch.as_ref().ok().filter(|dispatch| dispatch.is_frozen())?.history.last()?;
+        let event = self.snapshot.dispatch.as_ref().ok().filter(|dispatch| dispatch.is_frozen())?.history.last()?;
         Some(Freeze { since: event.at.clone(), age: self.age(event.at.seconds()), reason: event.evidence.clone() })
     }
 
@@ -112,52 +114,61 @@ impl<'a> Survey<'a> {
         match topic {
             Topic::User => self.for_user(),
             Topic::Problems => self.problems(),
-            Topic::Departments => self.desks.iter().map(|desk| self.desk(desk).into()).collect(),
-            Topic::Outsourced => self.oldest_first(|task| task.temporary.is_some().then_some(Kind::Outsourced)),
+            Topic::Departments => self.desks.iter().map(|desk| self.desk(desk.0, desk.1).into()).collect(),
+            Topic::Outsourced => {
+                self.oldest_first(|task| (task.temporary.is_some() && task.is_open()).then_some(Kind::Outsourced))
+            }
             Topic::Questions => self.oldest_first(|task| match task.asks.as_deref() {
                 Some(to) => (to != USER).then_some(Kind::Question),
                 None => task.answered.then_some(Kind::Answer),
             }),
             Topic::Proposals => self.oldest_first(|task| task.proposed.then_some(Kind::Proposal)),
-            Topic::Results => self.results(),
-            Topic::Blocked => self.blocked(),
+            Topic::Results => self.oldest_first(|task| {
+                (task.is(State::Completed) || (task.is(State::Acknowledged) && self.tasks.is_objected_to(task)))
+                    .then_some(Kind::Result)
+            }),
+            Topic::Blocked => self.held_up(false),
+            Topic::Planned => self.held_up(true),
             Topic::Stale => self.stale(),
             Topic::Switches => self.switches(),
         }
     }
 
     fn oldest_first(&self, kind: impl Fn(&Summary) -> Option<Kind>) -> Vec<Entry<'a>> {
-        let mut found: Vec<_> = self.tasks.open().filter_map(|task| Some((kind(task)?, task))).collect();
+        let mut found: Vec<_> = self.tasks.unsettled().filter_map(|task| Some((kind(task)?, task))).collect();
         found.sort_by_key(|(_, task)| (task.since, task.arrival_order()));
         found.into_iter().map(|(kind, task)| Entry::Task(kind, task)).collect()
     }
 
     fn for_user(&self) -> Vec<Entry<'a>> {
-        let mut entries = self.oldest_first(|task| (task.asks.as_deref() == Some(USER)).then_some(Kind::Question));
-        entries.extend(self.oldest_first(|task| task.needs_authorization().then_some(Kind::Authorization)));
-        // A result may be acknowledged, and so closed, before the user has tried it.
-        let to_try = |task: &&Summary| {
-            let is_offered = task.temporary.as_ref().is_some_and(|outsourced| outsourced.stage == Stage::Accepting);
-            (is_offered || task.trial == Some(TrialState::Requested)) && task.resolution.is_none()
-        };
-        entries.extend(self.tasks.known.values().filter(to_try).map(|task| Entry::Task(Kind::Trial, task)));
-        entries.extend(PendingArchive::all(&self.snapshot.team, self.tasks).into_iter().map(|session| {
-            let flags = vec![Tone::Warning.flag(self.lang.pick("请归档会话", "archive this session"))];
-            let item = Item::new(Kind::Archive, &session.department, &session.thread_id);
-            Item { task_id: session.task_id, flags, ..item }.into()
-        }));
+        let asks = self.agenda.all().filter(|it| it.who == Who::User);
+        let mut entries: Vec<_> = asks
+            .map(|it| match (it.matter, it.task) {
+                (Matter::Question, Some(task)) => Entry::Task(Kind::Question, task),
+                (Matter::Consent, Some(task)) => Entry::Task(Kind::Authorization, task),
+                (Matter::Trial, Some(task)) => Entry::Task(Kind::Trial, task),
+                _ => self.errand(it).into(),
+            })
+            .collect();
+        // What is urgent comes first, whatever its kind.
+        entries.sort_by_key(|entry| {
+            entry.task_id().and_then(|id| self.tasks.get(id)).map_or(u8::MAX, |task| task.priority)
+        });
         entries
     }
 
-    /// An acknowledged result that the user then rejected, or that an audit then failed, stays until that is settled.
-    fn results(&self) -> Vec<Entry<'a>> {
-        let mut entries = self.oldest_first(|task| task.is(State::Completed).then_some(Kind::Result));
-        let is_contested = |task: &&Summary| {
-            let is_rejected = task.is(State::Acknowledged) && task.trial == Some(TrialState::Rejected);
-            is_rejected || self.failures.contains_key(&task.task_id)
+    /// The queued tasks that a department can claim now, or as soon as it is free.
+    pub fn ready(&self, department: &str) -> Vec<&'a Summary> {
+        let is_ready = |task: &&Summary| {
+            task.is(State::Queued)
+                && !task.proposed
+                && task.authorization_state.allows_work()
+                && self.tasks.unmet(task).is_empty()
         };
-        entries.extend(self.tasks.known.values().filter(is_contested).map(|task| Entry::Task(Kind::Result, task)));
-        entries
+        let mut ready: Vec<_> =
+            self.tasks.open().filter(|task| task.department == department).filter(is_ready).collect();
+        ready.sort_by_key(|task| task.queue_order());
+        ready
     }
 
     fn problems(&self) -> Vec<Entry<'a>> {
@@ -166,7 +177,7 @@ impl<'a> Survey<'a> {
             detail: cause.to_owned(),
             ..Item::new(Kind::Damaged, "", &in_project(file))
         };
-        let switch = self.dispatch.as_ref().err().map(|error| damaged(DISPATCH, &error.message));
+        let switch = self.snapshot.dispatch.as_ref().err().map(|error| damaged(DISPATCH, &error.message));
         let double_claims = self.desks.iter().filter_map(|(name, ..)| {
             let held: Vec<_> = self.tasks.claimed(name).map(|task| task.task_id).collect();
             (held.len() > 1).then(|| Item {
@@ -179,20 +190,31 @@ impl<'a> Survey<'a> {
         switch.into_iter().chain(double_claims).chain(records).map(Entry::from).collect()
     }
 
-    /// Those that need the lead come first, then those that can go on, then the latest: the oldest show as stale.
-    fn blocked(&self) -> Vec<Entry<'a>> {
+    /// The unfinished tasks that can neither start nor go on by themselves. One that `is_planned` only waits its turn
+    /// behind others. Those that need the lead come first, then those that can go on, then the latest.
+    fn held_up(&self, is_planned: bool) -> Vec<Entry<'a>> {
+        let matters: BTreeMap<_, &Attention> = self.agenda.all().filter_map(|it| Some((it.task_id()?, it))).collect();
         let mut found = Vec::new();
-        for (.., agenda) in &self.desks {
-            found.extend(agenda.resumable.iter().map(|task| (Kind::Resumable, *task)));
-            let held_up = agenda.paused.iter().chain(&agenda.behind).chain(&agenda.gated);
-            found.extend(held_up.map(|task| (Kind::Blocked, *task)));
+        for task in self.tasks.open().filter(|task| task.is_unfinished() && !task.is(State::Claimed)) {
+            let unmet = self.tasks.unmet(task);
+            let kind = match matters.get(&task.task_id).map(|it| it.matter) {
+                _ if task.proposed || task.asks.is_some() || task.answered || task.needs_authorization() => continue,
+                Some(Matter::Resume) => Kind::Resumable,
+                Some(Matter::Stranded | Matter::Refused) => Kind::Blocked,
+                _ if task.execution_state.is_paused() => Kind::Blocked,
+                _ if unmet.is_empty() => continue,
+                _ if unmet.iter().any(|other| other.progress == Progress::ObjectedTo) => Kind::Blocked,
+                _ => Kind::Planned,
+            };
+            let is_dead = unmet.iter().any(|dependency| dependency.progress.is_dead());
+            let since = if is_planned { 0 } else { task.since };
+            found.extend(
+                ((kind == Kind::Planned) == is_planned)
+                    .then(|| ((!is_dead, kind != Kind::Resumable, Reverse(since), task.queue_order()), kind, task)),
+            );
         }
-        found.retain(|(_, task)| task.asks.is_none() && !task.answered && !task.needs_authorization());
-        found.sort_by_cached_key(|(kind, task)| {
-            let is_dead = self.tasks.unmet(task).iter().any(|dependency| dependency.progress.is_dead());
-            (!is_dead, *kind != Kind::Resumable, Reverse(task.since), task.queue_order())
-        });
-        found.into_iter().map(|(kind, task)| Entry::Task(kind, task)).collect()
+        found.sort_by_key(|(order, ..)| *order);
+        found.into_iter().map(|(_, kind, task)| Entry::Task(kind, task)).collect()
     }
 
     /// Results and what waits on the user never count: their own sections give the wait.
@@ -211,25 +233,8 @@ impl<'a> Survey<'a> {
         let unfinished = |department: &Department| {
             department.is_switching() || !matches!(department.step, Step::Pending | Step::Registered)
         };
-        let found = self.desks.iter().filter(|(_, department, _)| unfinished(department));
+        let found = self.desks.iter().filter(|(_, department)| unfinished(department));
         let flaws = |name: &str| self.handovers.get(name).map_or(&[][..], Vec::as_slice);
-        found.map(|(name, department, _)| self.switch(name, department, flaws(name)).into()).collect()
+        found.map(|(name, department)| self.switch(name, department, flaws(name)).into()).collect()
     }
-}
-
-/// Until it is acknowledged, an audit is itself among the results.
-fn late_failures(index: &mut Index) -> Result<BTreeMap<TaskId, TaskId>> {
-    let mut failures = BTreeMap::new();
-    for audit in index.with_key(Key::Unanswered)? {
-        let failed = |tasks: &Tasks| {
-            let audit = tasks.get(audit).filter(|audit| audit.is(State::Acknowledged))?;
-            Some(tasks.left_failed_by(audit)?.task_id)
-        };
-        if let Some(work) = failed(index.tasks()) {
-            // A later audit may have overruled it.
-            index.with_key(Key::Reviews(work))?;
-            failures.extend(failed(index.tasks()).map(|work| (work, audit)));
-        }
-    }
-    Ok(failures)
 }

@@ -7,13 +7,14 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::arguments::{ActorArg, TaskArg, existing_tasks};
+use super::arguments::{ActorArg, ShownArg, TaskArg, existing_tasks};
 use super::limits;
-use super::step::{Step, TaskChanged, plain, revision};
+use super::run::{TaskChanged, begin, run};
 use crate::error::{Error, Faults, Result};
-use crate::model::evidence;
-use crate::model::task::{Action, Amendment, Authorization, Event, Task};
-use crate::model::text::{self, receipt};
+use crate::model::rules::TaskCommand;
+use crate::model::task::{Amendment, Authorization};
+use crate::model::{Action, evidence, text};
+use crate::ops::change::Change;
 use crate::ops::{Call, long_text};
 
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
@@ -75,30 +76,15 @@ pub struct Amend {
 
 pub fn amend(call: &Call, mut request: Amend) -> Result<TaskChanged> {
     request.details = long_text("--details", request.details.as_deref(), request.details_file.take().as_deref())?;
-    let decide = |step: &mut Step, task: &mut Task, event: &mut Event| {
+    run(begin(call, Action::Amend, &request.actor, &request)?, &request.task, |change, _| {
         let mut faults = Faults::default();
-        faults.keep(task.require_revision("--expected-revision", request.expected_revision));
-        event.text = faults.take(text::line("--reason", &request.reason, 1000));
-        let amendment = amendment(step, &request, &mut faults);
-        faults.finish()?;
-        if amendment.evidence.is_some() && !task.authorization_state.allows_work() {
-            step.change.require_unfrozen()?;
-        }
-        event.previous = task.amend(amendment, &event.text, step.change.layer.lang, event.at.clone())?;
-        Ok(())
-    };
-    let receipt = |task: &Task, digest: &str| {
-        format!(
-            "{} | state:{} | authorization:{}",
-            plain("TASK_AMENDED")(task, digest),
-            task.execution_state,
-            task.authorization_state
-        )
-    };
-    Step::lead(call, Action::Amend, &request.actor, &request)?.run(&request.task, decide, receipt)
+        let reason = faults.take(text::line("--reason", &request.reason, 1000));
+        let amendment = amendment(change, &request, &mut faults);
+        faults.finish().map(|()| TaskCommand::Amend { amendment, reason, revision: request.expected_revision })
+    })
 }
 
-fn amendment(step: &mut Step, given: &Amend, faults: &mut Faults) -> Amendment {
+fn amendment(change: &mut Change, given: &Amend, faults: &mut Faults) -> Amendment {
     let evidence = given.authorization_evidence.as_ref();
     let evidence = evidence.and_then(|words| faults.keep(evidence::line("--authorization-evidence", words)));
     let mut line = |flag: limits::Line, value: &Option<String>| faults.keep(flag.check(value.as_ref()?));
@@ -116,10 +102,10 @@ fn amendment(step: &mut Step, given: &Amend, faults: &mut Faults) -> Amendment {
         failure_paths: given.failure_paths.as_ref().and_then(|paths| faults.keep(limits::failure_paths(paths))),
         pointers: given.pointers.as_ref().and_then(|pointers| faults.keep(limits::pointers(pointers))),
         priority: faults.take(limits::priority(given.priority)),
-        after: after.and_then(|after| faults.keep(existing_tasks(&mut step.change, "--after", after))),
+        after: after.and_then(|after| faults.keep(existing_tasks(change, "--after", after))),
         department: given.department.as_ref().and_then(|name| {
             let (name, entry) =
-                faults.keep(step.change.team.find_active(name).map_err(|error| error.at_flag("--department")))?;
+                faults.keep(change.team.find_active(name).map_err(|error| error.at_flag("--department")))?;
             Some((name.to_owned(), entry.tier()))
         }),
         ..wording
@@ -140,24 +126,18 @@ pub struct Authorize {
     pub evidence: String,
     #[command(flatten)]
     #[serde(flatten)]
+    pub shown: ShownArg,
+    #[command(flatten)]
+    #[serde(flatten)]
     pub actor: ActorArg,
 }
 
 pub fn authorize(call: &Call, request: Authorize) -> Result<TaskChanged> {
-    let decide = |step: &mut Step, task: &mut Task, event: &mut Event| {
-        match request.state {
-            Authorization::None => {
-                return Err(Error::invalid("--state cannot be none: only the user lifts a need for their word"));
-            }
-            Authorization::UserRejected => {}
-            _ => step.change.require_unfrozen()?,
+    run(begin(call, Action::Authorize, &request.actor, &request)?, &request.task, |_, _| {
+        if request.state == Authorization::None {
+            return Err(Error::flag("--state", "cannot be none: only the user lifts a need for their word"));
         }
         let evidence = evidence::line("--evidence", &request.evidence)?;
-        event.text = format!("{}: {evidence}", request.state);
-        task.authorize(request.state, &evidence, event.at.clone())
-    };
-    let receipt = |task: &Task, _: &str| {
-        receipt!("TASK_AUTH_RECORDED", task.task_id, task.authorization_state, task.task_id.path(), revision(task))
-    };
-    Step::lead(call, Action::Authorize, &request.actor, &request)?.run(&request.task, decide, receipt)
+        Ok(TaskCommand::Authorize { state: request.state, evidence, shown: request.shown.shown.clone() })
+    })
 }

@@ -8,10 +8,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Faults, Result};
 use crate::model::TaskId;
+use crate::model::principal::Principal;
 use crate::model::task::extend_unique;
 use crate::model::team::Team;
 use crate::ops::change::Change;
-use crate::ops::{Call, long_text};
+use crate::ops::long_text;
 
 // One task, named by position or by flag. (A doc comment here would replace each command's help.)
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
@@ -65,6 +66,14 @@ pub struct ActorArg {
     pub actor: Option<String>,
 }
 
+// What binds an answer to the wording that was shown.
+#[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
+pub struct ShownArg {
+    /// Refuse if the wording is no longer the one with this digest
+    #[arg(long, value_name = "DIGEST")]
+    pub shown: Option<String>,
+}
+
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
 pub struct TextArg {
     /// May hold line breaks
@@ -96,12 +105,10 @@ pub(super) fn existing_tasks(change: &mut Change, flag: &str, given: &[String]) 
 }
 
 /// The department that `--department` names, or else the caller's own.
-pub fn own_department(call: &Call, team: &Team, given: Option<&str>) -> Result<String> {
+pub fn own_department(by: &Principal, team: &Team, given: Option<&str>) -> Result<String> {
     if let Some(given) = given {
         return team.find(given).map(|(name, _)| name.to_owned()).map_err(|error| error.at_flag("--department"));
     }
-    let session = team.identify("AGENT_TEAM_ACTOR", None, &call.caller)?.session;
-    session
-        .map(|session| session.department)
-        .ok_or_else(|| Error::invalid("--department is needed, because the caller is no registered session"))
+    let needed = || Error::flag("--department", "is needed, because the caller is no registered session");
+    by.department().map(str::to_owned).ok_or_else(needed)
 }

@@ -5,14 +5,14 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::arguments::{ActorArg, TaskArg};
-use super::review::fingerprint;
-use super::step::{Step, TaskChanged, plain};
-use crate::error::{Faults, Result};
-use crate::model::task::{Action, Event, Task};
-use crate::model::text;
+use super::run::{TaskChanged, apply, begin, finish, name_caller, run};
+use crate::error::Result;
+use crate::model::rules::TaskCommand;
+use crate::model::task::{State, Task};
+use crate::model::{Action, TaskId, text};
 use crate::ops::Call;
-use crate::ops::change::Change;
-use crate::store::disk;
+use crate::ops::change::{Change, begin_with};
+use crate::store::{Depth, disk, fingerprint};
 
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
 pub struct Claim {
@@ -25,51 +25,42 @@ pub struct Claim {
 }
 
 pub fn claim(call: &Call, request: Claim) -> Result<TaskChanged> {
-    begin_claim(Change::begin(call)?, request.claimed_by.as_deref())?.run(&request.task, take, plain("TASK_CLAIMED"))
+    let choose = |change: &mut Change| change.index.resolve(request.task.given()).map(Some);
+    Ok(claim_chosen(call, Depth::Open, request.claimed_by.as_deref(), choose)?.expect("a task was named"))
 }
 
-/// A claim's only argument is who claims, so `claim` and `next --claim` know each other's retries.
-pub(super) fn begin_claim<'a>(change: Change<'a>, claimed_by: Option<&str>) -> Result<Step<'a>> {
-    Step::new(change, Action::Claim, "--claimed-by", claimed_by, &())
-}
-
-pub(super) fn take(step: &mut Step, task: &mut Task, event: &mut Event) -> Result<()> {
-    event.by = step.identity.label_or(&task.department);
-    task.claim(&event.by)?;
-    require_startable(step, task)?;
-    if let Some(subject) = &mut task.reviews {
-        let judged = step.change.tasks().successor(subject.task_id);
-        let judged = step.change.index.read(judged)?;
-        (subject.task_id, subject.round) = (judged.task_id, judged.round());
-        subject.artifacts_sha256 = fingerprint(&step.change.layer, &judged);
-    }
-    if task.is_audit() {
+/// Claims the task that `choose` picks, if it picks one.
+pub(super) fn claim_chosen(
+    call: &Call,
+    depth: Depth,
+    claimed_by: Option<&str>,
+    choose: impl Fn(&mut Change) -> Result<Option<TaskId>>,
+) -> Result<Option<TaskChanged>> {
+    // A claim's only argument is who claims, so `claim` and `next --claim` know each other's retries.
+    let begin =
+        || name_caller(Change::begin_at(call, call.layer()?, depth)?, Action::Claim, ("--claimed-by", claimed_by), &());
+    let to_judge = |change: &mut Change| choose(change)?.map_or(Ok(Vec::new()), |id| work_to_judge(change, id));
+    let (mut change, mut taken) = begin_with(begin, to_judge, fingerprint::take)?;
+    let Some(id) = choose(&mut change)? else { return Ok(None) };
+    let fingerprint = taken.pop().map(|(_, fingerprint)| fingerprint).unwrap_or_default();
+    let claimed = apply(&mut change, id, TaskCommand::Claim { fingerprint })?;
+    if claimed.task.is_audit() {
         // Git keeps no empty folder, and the report goes here. Whatever is in the way, `complete` names it.
-        let (layer, names) = (&step.change.layer, step.change.layer.names());
-        let _ = disk::make_folders(layer.folder(), &names.of(&task.department, names.reports));
+        let names = change.layer.names();
+        let _ = disk::make_folders(change.layer.folder(), &names.of(&claimed.task.department, names.reports));
     }
-    Ok(())
+    finish(change, vec![claimed]).map(Some)
 }
 
-fn require_startable(step: &Step, task: &Task) -> Result<()> {
-    step.change.require_unfrozen()?;
-    let mut faults = Faults::default();
-    faults.keep(require_fit(step, task));
-    faults.keep(step.change.team.find_active(&task.department));
-    faults.keep(step.change.tasks().require_startable(&task.summary()));
-    faults.finish()
-}
-
-/// Refuses a caller whom the task is not for. Helping another department out is allowed, with a warning.
-pub(super) fn require_fit(step: &Step, task: &Task) -> Result<()> {
-    let call = step.change.call;
-    step.change.tasks().require_fit(task, &step.identity, &call.caller)?;
-    if let Some(session) = step.identity.session.as_ref().filter(|session| session.department != task.department) {
-        let message =
-            format_args!("{} is a task of {}, and the caller is {}", task.task_id, task.department, session.actor());
-        call.warn("TASK_OF_ANOTHER_DEPARTMENT", message);
-    }
-    Ok(())
+/// The result that this task is to audit, if it is an audit that can start.
+fn work_to_judge(change: &mut Change, id: TaskId) -> Result<Vec<Task>> {
+    change.record(id)?;
+    let tasks = change.tasks();
+    let startable = tasks
+        .get(id)
+        .filter(|audit| audit.is(State::Queued) && audit.reviews.is_some() && tasks.obstacles(audit).is_empty());
+    let work = startable.and_then(|audit| tasks.subject_of(audit)).map(|work| work.task_id);
+    work.into_iter().map(|work| change.record(work).cloned()).collect()
 }
 
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
@@ -83,11 +74,7 @@ pub struct Resume {
 }
 
 pub fn resume(call: &Call, request: Resume) -> Result<TaskChanged> {
-    let decide = |step: &mut Step, task: &mut Task, _: &mut Event| {
-        task.resume()?;
-        require_startable(step, task)
-    };
-    Step::anyone(call, Action::Resume, &request.actor, &request)?.run(&request.task, decide, plain("TASK_RESUMED"))
+    run(begin(call, Action::Resume, &request.actor, &request)?, &request.task, |_, _| Ok(TaskCommand::Resume))
 }
 
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
@@ -104,10 +91,7 @@ pub struct Release {
 }
 
 pub fn release(call: &Call, request: Release) -> Result<TaskChanged> {
-    let decide = |_: &mut Step, task: &mut Task, event: &mut Event| {
-        event.text = text::line_or("--reason", request.reason.as_deref(), 2000, "")?;
-        event.previous.insert("claimed_by".to_owned(), task.claimed_by.as_str().into());
-        task.release()
-    };
-    Step::anyone(call, Action::Release, &request.actor, &request)?.run(&request.task, decide, plain("TASK_RELEASED"))
+    run(begin(call, Action::Release, &request.actor, &request)?, &request.task, |_, _| {
+        Ok(TaskCommand::Release { reason: text::line_or("--reason", request.reason.as_deref(), 2000, "")? })
+    })
 }

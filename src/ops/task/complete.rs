@@ -5,16 +5,15 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::arguments::{ActorArg, TaskArg};
-use super::claim::require_fit;
-use super::review::report_changed;
-use super::step::{Step, TaskChanged, revision};
+use super::run::{TaskChanged, begin, run};
 use crate::error::{Code, Error, Faults, Result};
 use crate::model::lang::{LOCKS, TASKS, in_project};
-use crate::model::task::{Action, AuditReport, Delivery, Event, State, Task, Verdict, no_report};
-use crate::model::text::receipt;
-use crate::model::{Lang, paths, text};
+use crate::model::rules::TaskCommand;
+use crate::model::task::{AuditReport, Delivery, State, Task, Verdict, no_report};
+use crate::model::{Action, paths, text};
 use crate::ops::Call;
 use crate::ops::change::Change;
+use crate::ops::review::report_changed;
 use crate::store::{Layer, project_files};
 
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
@@ -55,40 +54,10 @@ pub struct Complete {
 }
 
 pub fn complete(call: &Call, request: Complete) -> Result<TaskChanged> {
-    let decide = |step: &mut Step, task: &mut Task, _: &mut Event| {
-        task.require_state("completed", &[State::Claimed])?;
-        require_fit(step, task)?;
-        let mut faults = Faults::default();
-        let delivery = faults.take(delivery(&step.change, task, &request));
-        faults.keep(task.require_brief_seen(request.expected_revision));
-        faults.finish()?;
-        for unmet in step.change.tasks().unmet(&task.summary()) {
-            call.warn("TASK_DEPENDENCY_UNMET", format_args!("{} rests on {}", task.task_id, unmet.describe(Lang::En)));
-        }
-        task.complete(delivery)?;
-        task.mark_if_late(step.change.tasks());
-        Ok(())
-    };
-    let receipt = |task: &Task, digest: &str| {
-        let local = format!("local_paths_checked={}", task.artifacts.len());
-        let external = format!("external_declared={}", task.external_artifacts.len());
-        let id = task.task_id;
-        receipt!(
-            "TASK_STATE_OK",
-            "state_persisted",
-            local,
-            external,
-            task.updated_at,
-            id,
-            digest,
-            id.path(),
-            revision(task)
-        )
-    };
-    let mut step = Step::anyone(call, Action::Complete, &request.actor, &request)?;
-    let task = step.change.task(request.task.given())?;
+    let mut change = begin(call, Action::Complete, &request.actor, &request)?;
+    let task = change.task(request.task.given())?;
     // The arguments are the same, but with another report this is not the command that succeeded.
-    if task.was_left_by(&step.event.request) && report_changed(&step.change.layer, &task) {
+    if task.is_result_of(&change.request) && report_changed(&change.layer, &task) {
         return Err(Error::new(
             Code::WrongState,
             format!("{} is completed, and its report has changed since", task.task_id),
@@ -96,8 +65,17 @@ pub fn complete(call: &Call, request: Complete) -> Result<TaskChanged> {
         .hint("for a new verdict the lead sends the audit back: ")
         .and_command(format!("task rework {} --reason TEXT", task.task_id)));
     }
-    let completed = step.apply(task, decide, receipt)?;
-    step.finish(vec![completed])
+    run(change, &request.task, |change, task| {
+        let revision = request.expected_revision;
+        let delivery = delivery(change, task, &request).map_err(|fault| {
+            // The task's own state comes first, and the caller hears of a changed brief in the same turn.
+            let state = task.require_state(Action::Complete, &[State::Claimed]);
+            state.map_or_else(Error::from, |()| {
+                task.require_brief_seen(revision).err().into_iter().map(Error::from).fold(fault, Error::and)
+            })
+        })?;
+        Ok(TaskCommand::Complete { delivery, revision })
+    })
 }
 
 fn delivery(change: &Change, task: &Task, given: &Complete) -> Result<Delivery> {
@@ -108,9 +86,10 @@ fn delivery(change: &Change, task: &Task, given: &Complete) -> Result<Delivery> 
     );
     faults.require(!given.verified.is_empty() && !given.unverified.is_empty(), "give both --verified and --unverified");
     let artifacts = faults.keep(artifacts(&change.layer, &given.artifacts));
-    let (report, verdict) = faults.take(match task.is_audit() {
-        true => audit_report(change, task, given.report.as_deref(), artifacts.as_deref()),
-        false => work_report(&change.layer, given.report.as_deref()).map(|report| (report, None)),
+    let (report, verdict) = faults.take(if task.is_audit() {
+        audit_report(change, task, given.report.as_deref(), artifacts.as_deref())
+    } else {
+        work_report(&change.layer, given.report.as_deref()).map(|report| (report, None))
     });
     let delivery = Delivery {
         artifacts: artifacts.unwrap_or_default(),
@@ -122,6 +101,7 @@ fn delivery(change: &Change, task: &Task, given: &Complete) -> Result<Delivery> 
         event_receipts: faults.take(text::lines("--event-receipt", &given.event_receipts, 1000)),
         report,
         verdict,
+        delivered_in: project_files::delivered_in(&change.layer, &given.artifacts),
     };
     faults.finish().map(|()| delivery)
 }

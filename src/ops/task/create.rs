@@ -7,13 +7,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::arguments::{ActorArg, TaskArg, existing_tasks};
-use super::close::resolution_receipt;
 use super::limits;
-use super::step::{Step, Stepped, TaskChanged, plain};
-use crate::error::{Code, Error, Faults, Result};
-use crate::model::evidence;
-use crate::model::task::{Action, Authorization, Brief, Closing, Key, ResolutionState, Subject, Summary, Task};
-use crate::model::{Lang, TaskId, text};
+use super::run::{TaskChanged, begin, finish, handled, run};
+use crate::error::{Error, Faults, Result};
+use crate::model::rules::{Command, NewTask, TaskCommand};
+use crate::model::task::{Authorization, Brief, Key};
+use crate::model::{Action, TaskId, evidence, text};
+use crate::ops::change::Change;
 use crate::ops::{Call, long_text};
 
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
@@ -90,83 +90,25 @@ pub struct Enqueue {
 
 pub fn enqueue(call: &Call, mut request: Enqueue) -> Result<TaskChanged> {
     request.brief.read_details()?;
-    let mut step = Step::lead(call, Action::Enqueue, &request.actor, &request)?;
-    let old = request
-        .replaces
-        .as_deref()
-        .map(|old| step.change.task(old).map_err(|error| error.at_flag("--replaces")))
-        .transpose()?;
-    let made = match made_before(&mut step, &request.brief, old.as_ref())? {
-        Some(task) => Stepped::retry(task),
-        None => {
-            step.change.require_unfrozen()?;
-            let mut faults = Faults::default();
-            let task = faults.keep(draft(&mut step, &request.brief));
-            let evidence = request.authorization_evidence.as_deref();
-            let evidence = faults.take(evidence::line_or("--authorization-evidence", evidence, ""));
-            faults.finish()?;
-            let mut task = task.expect("there was no fault");
-            task.start_authorization(request.authorization_state.unwrap_or_default(), &evidence)?;
-            if let Some(old) = &old {
-                inherit(&step, &mut task, old, &request);
-            }
-            warn_if_stranded(&step, &task);
-            step.apply(task, |_, _, _| Ok(()), plain("TASK_ENQUEUED"))?
-        }
-    };
-    // The new task is written first, so a crash between the two leaves nothing that a retry cannot finish.
-    let closed = old.map(|old| close_replaced(&mut step, old, &made.task)).transpose()?;
-    let mut outcome = step.finish(vec![made])?;
-    if let Some(closed) = closed.filter(|closed| !closed.is_retry) {
-        outcome.receipts.push(closed.receipt);
-        outcome.idempotent = false;
-    }
+    let mut change = begin(call, Action::Enqueue, &request.actor, &request)?;
+    let mut faults = Faults::default();
+    let new = faults.keep(draft(&mut change, &request.brief, request.replaces.as_deref()));
+    let evidence = request.authorization_evidence.as_deref();
+    let authorization_evidence = faults.take(evidence::line_or("--authorization-evidence", evidence, ""));
+    faults.finish()?;
+    let new = new.expect("there was no fault");
+    create(change, NewTask { authorization: request.authorization_state, authorization_evidence, ..new })
+}
+
+fn create(mut change: Change, new: NewTask) -> Result<TaskChanged> {
+    let (id, old) = (new.made_before.unwrap_or(new.task_id), new.replaces);
+    let applied = change.apply(Command::Create(new.into()))?;
+    let made = handled(&mut change, id, &applied)?;
+    let closed =
+        old.filter(|_| !applied.records.is_empty()).map(|old| handled(&mut change, old, &applied)).transpose()?;
+    let mut outcome = finish(change, vec![made])?;
+    outcome.receipts.extend(closed.map(|closed| closed.receipt));
     Ok(outcome)
-}
-
-/// A replacement is no way around the user's word, a dependency or a review: what the command left unsaid carries over.
-fn inherit(step: &Step, task: &mut Task, old: &Task, request: &Enqueue) {
-    let (tasks, mut kept) = (step.change.tasks(), Vec::new());
-    task.replaces = Some(old.task_id);
-    if request.authorization_state.is_none() && old.authorization_state != Authorization::None {
-        task.ask_again(&old.task_id.to_string(), step.change.layer.lang, task.created_at.clone());
-        kept.push("the need for the user's confirmation".to_owned());
-    }
-    if task.after.is_empty() {
-        let old = Summary { reviews: None, ..old.summary() };
-        task.after = tasks.unmet(&old).iter().filter(|it| !it.progress.is_dead()).map(|it| it.task_id).collect();
-        kept.extend(task.after.iter().map(|id| format!("the dependency on {id}")));
-    }
-    if task.reviews.is_none() && task.is_audit() {
-        task.reviews = old.reviews.as_ref().map(|subject| Subject::new(subject.task_id, subject.round));
-        kept.extend(task.reviews.iter().map(|subject| format!("the review of {}", subject.task_id)));
-    }
-    if !kept.is_empty() {
-        step.change.call.warn("TASK_INHERITED", format_args!("from {}: {}", old.task_id, text::list(kept)));
-    }
-}
-
-fn warn_if_stranded(step: &Step, task: &Task) {
-    for dead in step.change.tasks().unmet(&task.summary()).iter().filter(|it| it.progress.is_dead()) {
-        step.change.call.warn("TASK_STRANDED", format_args!("{} waits for {}", task.task_id, dead.describe(Lang::En)));
-    }
-}
-
-fn close_replaced(step: &mut Step, old: Task, new: &Task) -> Result<Stepped> {
-    let closing = Closing {
-        state: ResolutionState::Superseded,
-        reason: format!("{}{}", step.change.layer.lang.pick("由新任务取代:", "replaced by: "), new.title),
-        evidence: new.task_id.path(),
-        by: step.event.by.clone(),
-    };
-    step.apply(
-        old,
-        |step, old, event| {
-            (event.action, event.text) = (Action::Supersede.to_string(), closing.reason.clone());
-            old.resolve(&closing, Some(new), step.change.now).map_err(|error| error.at_flag("--replaces"))
-        },
-        resolution_receipt,
-    )
 }
 
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
@@ -181,15 +123,9 @@ pub struct Propose {
 
 pub fn propose(call: &Call, mut request: Propose) -> Result<TaskChanged> {
     request.brief.read_details()?;
-    let mut step = Step::anyone(call, Action::Propose, &request.actor, &request)?;
-    let made = match made_before(&mut step, &request.brief, None)? {
-        Some(task) => Stepped::retry(task),
-        None => {
-            let task = Task { proposed: true, ..draft(&mut step, &request.brief)? };
-            step.apply(task, |_, _, _| Ok(()), plain("TASK_PROPOSED"))?
-        }
-    };
-    step.finish(vec![made])
+    let mut change = begin(call, Action::Propose, &request.actor, &request)?;
+    let new = draft(&mut change, &request.brief, None)?;
+    create(change, NewTask { is_proposal: true, ..new })
 }
 
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
@@ -203,15 +139,7 @@ pub struct Accept {
 }
 
 pub fn accept(call: &Call, request: Accept) -> Result<TaskChanged> {
-    Step::lead(call, Action::Accept, &request.actor, &request)?.run(
-        &request.task,
-        |step, task, _| {
-            task.require_proposal("accepted")?;
-            task.proposed = false;
-            step.change.require_unfrozen()
-        },
-        plain("TASK_ACCEPTED"),
-    )
+    run(begin(call, Action::Accept, &request.actor, &request)?, &request.task, |_, _| Ok(TaskCommand::Accept))
 }
 
 impl BriefArgs {
@@ -224,32 +152,20 @@ impl BriefArgs {
     }
 }
 
-/// The task that this same command made earlier, known by its client key or by what it replaces.
-fn made_before(step: &mut Step, brief: &BriefArgs, replaces: Option<&Task>) -> Result<Option<Task>> {
-    let keyed = match &brief.client_key {
-        Some(key) => step.change.index.with_key(Key::Client(key.trim()))?,
-        None => Vec::new(),
-    };
-    let mut candidates = keyed.clone();
-    if let Some(old) = replaces {
-        let successors = step.change.tasks().known.values().filter(|task| task.replaces == Some(old.task_id));
-        candidates.extend(successors.map(|task| task.task_id));
-    }
-    for id in candidates {
-        let task = step.change.index.read(id)?;
-        if task.history.first().is_some_and(|first| first.request == step.event.request) {
-            return Ok(Some(task));
+/// The task that has this client key, or else the one that this same command made as a replacement.
+fn made_before(change: &mut Change, client_key: &str, replaces: Option<TaskId>) -> Result<Option<TaskId>> {
+    let keyed = if client_key.is_empty() { Vec::new() } else { change.index.with_key(Key::Client(client_key))? };
+    let successors = change.tasks().known().values().filter(|task| replaces.is_some() && task.replaces == replaces);
+    let (candidates, request) = (Vec::from_iter(successors.map(|task| task.task_id)), change.request.clone());
+    for id in keyed.iter().chain(&candidates) {
+        if change.record(*id)?.history.first().is_some_and(|first| first.request == request) {
+            return Ok(Some(*id));
         }
     }
-    let Some(other) = keyed.first() else { return Ok(None) };
-    Err(Error::new(
-        Code::Conflict,
-        format!("IDEMPOTENCY_CONFLICT | --client-key already made {other}, from other arguments"),
-    )
-    .hint_command(format!("task show {other}")))
+    Ok(keyed.first().copied())
 }
 
-fn draft(step: &mut Step, given: &BriefArgs) -> Result<Task> {
+fn draft(change: &mut Change, given: &BriefArgs, replaces: Option<&str>) -> Result<NewTask> {
     let mut faults = Faults::default();
     let brief = Brief {
         title: faults.take(limits::TITLE.check(&given.title)),
@@ -261,39 +177,35 @@ fn draft(step: &mut Step, given: &BriefArgs) -> Result<Task> {
         domain_stage: faults.take(limits::DOMAIN_STAGE.optional(&given.domain_stage)),
         pointers: faults.take(limits::pointers(&given.pointers)),
         priority: faults.take(limits::priority(given.priority)),
-        after: faults.take(existing_tasks(&mut step.change, "--after", &given.after)),
+        after: faults.take(existing_tasks(change, "--after", &given.after)),
     };
     let client_key = faults.take(limits::CLIENT_KEY.optional(&given.client_key));
-    let subject = given
-        .reviews
-        .as_ref()
-        .and_then(|id| faults.keep(step.change.task(id).map_err(|error| error.at_flag("--reviews"))));
-    let change = &step.change;
-    let active = |flag: &str, name: &str| change.team.find_active(name).map_err(|error| error.at_flag(flag));
-    let department = faults.keep(active("--department", &given.department));
-    let from =
-        given.from_department.as_deref().or(step.identity.session.as_ref().map(|session| session.department.as_str()));
-    let from = faults.keep(from.map_or_else(|| Err(unknown_sender()), |name| active("--from-department", name)));
+    let mut named =
+        |flag, id: Option<&str>| Some(faults.keep(change.task(id?).map_err(|error| error.at_flag(flag)))?.task_id);
+    let (reviews, replaces) = (named("--reviews", given.reviews.as_deref()), named("--replaces", replaces));
+    let made_before = made_before(change, &client_key, replaces)?;
+    let active = |flag: &str, name: Option<&str>| {
+        let name = name.ok_or_else(|| Error::flag(flag, "is needed, because the caller is no registered session"))?;
+        change.team.find_active(name).map(|(name, _)| name.to_owned()).map_err(|error| error.at_flag(flag))
+    };
+    let department = faults.take(active("--department", Some(&given.department)));
+    let from_department =
+        faults.take(active("--from-department", given.from_department.as_deref().or(change.by.department())));
     faults.finish()?;
-    let ((name, department), (from, _)) = department.zip(from).expect("there was no fault");
-
-    let mut task = Task::new(brief, (name, department.tier()), from, change.layer.lang, change.now);
-    while change.index.files().path(task.task_id).symlink_metadata().is_ok() {
-        task.task_id = TaskId::draw(change.now);
-    }
-    task.client_key = client_key;
-    task.arrival =
-        change.tasks().known.values().map(|other| other.arrival.saturating_add(1)).fold(task.arrival, i64::max);
-    if let Some(subject) = subject {
-        subject.require_unresolved("reviewed").map_err(|error| error.at_flag("--reviews"))?;
-        if !task.is_audit() {
-            return Err(Error::invalid(format!("--reviews needs an audit department, and {name} is not one")));
-        }
-        task.reviews = Some(Subject::new(subject.task_id, subject.round()));
-    }
-    Ok(task)
-}
-
-fn unknown_sender() -> Error {
-    Error::invalid("--from-department is needed, because the caller is no registered session")
+    let mut ids = std::iter::repeat_with(|| TaskId::draw(change.now));
+    let task_id =
+        ids.find(|id| change.index.files().path(*id).symlink_metadata().is_err()).expect("the draws never end");
+    Ok(NewTask {
+        task_id,
+        brief,
+        department,
+        from_department,
+        is_proposal: false,
+        reviews,
+        replaces,
+        authorization: None,
+        authorization_evidence: String::new(),
+        client_key,
+        made_before,
+    })
 }

@@ -7,8 +7,7 @@ use super::arguments::ActorArg;
 use crate::error::Result;
 use crate::model::dispatch::{Dispatch, WorkMode};
 use crate::model::evidence;
-use crate::model::lang::DISPATCH;
-
+use crate::model::rules::Command;
 use crate::ops::change::Change;
 use crate::ops::{Call, Outcome};
 
@@ -64,15 +63,11 @@ fn set_mode(
     evidence: String,
 ) -> Result<ModeOfWork> {
     let mut change = Change::begin(call)?;
-    let lead = change.lead("--actor", actor.actor.as_deref())?;
-    // These two commands are also the way out when the file is lost.
-    let found = change.layer.dispatch_if_present()?;
-    let idempotent = found.as_ref().is_some_and(|dispatch| dispatch.mode == mode);
-    let mut dispatch = found.unwrap_or_default();
-    if !idempotent {
-        dispatch.set(mode, change.now.stamp(), lead, evidence);
-        change.put_record(DISPATCH, &dispatch)?;
-    }
+    let is_lost = change.layer.dispatch_if_present()?.is_none();
+    let command = Command::SetWorkMode { mode, evidence, is_lost };
+    change.permit(command.action(), "--actor", actor.actor.as_deref())?;
+    let idempotent = change.apply(command)?.records.is_empty();
+    let dispatch = change.dispatch.clone()?;
     change.commit()?;
     Ok(ModeOfWork { token, dispatch, idempotent })
 }

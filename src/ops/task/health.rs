@@ -6,7 +6,8 @@ use serde::Serialize;
 use crate::error::{Error, Faults, Result};
 use crate::model::dispatch::WorkMode;
 
-use crate::ops::change::{Change, warn_of_damage};
+use crate::ops::change::Change;
+use crate::ops::snapshot::warn_of_damage;
 use crate::ops::{Call, Outcome, derived};
 use crate::store::task_files::TaskFiles;
 use crate::store::{Depth, damaged, damaged_file};

@@ -5,11 +5,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::arguments::{ActorArg, TaskArg};
-use super::step::{Step, TaskChanged, revision};
+use super::run::{TaskChanged, begin, run};
 use crate::error::{Faults, Result};
-use crate::model::task::{Action, Admission, Event, Footprint, Impact, Task};
-use crate::model::text::{self, receipt};
+use crate::model::rules::TaskCommand;
+use crate::model::task::Footprint;
+use crate::model::{Action, text};
 use crate::ops::Call;
+use crate::store::project_files;
 
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
 pub struct ImpactArgs {
@@ -52,22 +54,17 @@ pub struct DeclareImpact {
 }
 
 pub fn declare_impact(call: &Call, request: DeclareImpact) -> Result<TaskChanged> {
-    let decide = |step: &mut Step, task: &mut Task, event: &mut Event| {
-        step.change.require_unfrozen()?;
+    run(begin(call, Action::DeclareImpact, &request.actor, &request)?, &request.task, |change, _| {
         let mut faults = Faults::default();
-        faults.keep(task.require_open("given an impact"));
-        faults.keep(task.require_revision("--expected-revision", request.expected_revision));
         let footprint = faults.take(request.impact.footprint());
-        let base = faults.take(text::line_or("--base-revision", request.base_revision.as_deref(), 300, "HEAD"));
-        faults.finish()?;
-        let tasks = step.change.tasks();
-        tasks.require_clear_of_executors(task.task_id, Some(&footprint))?;
-        // With no executor to compare it with, nothing has been found safe yet.
-        let admission = if tasks.live_executors().next().is_some() { Admission::Safe } else { Admission::Manual };
-        event.text = text::list(&footprint.write_paths);
-        task.impact_declaration = Some(Impact::new(task.task_id, footprint, base, admission));
-        Ok(())
-    };
-    let receipt = |task: &Task, _: &str| receipt!("TASK_IMPACT_OK", task.task_id, revision(task), task.task_id.path());
-    Step::anyone(call, Action::DeclareImpact, &request.actor, &request)?.run(&request.task, decide, receipt)
+        let base = text::line_or("--base-revision", request.base_revision.as_deref(), 300, "HEAD");
+        let base =
+            faults.take(base.and_then(|base| project_files::require_revision(&change.layer, &base).map(|()| base)));
+        faults.finish().map(|()| TaskCommand::DeclareImpact {
+            footprint,
+            base,
+            revision: request.expected_revision,
+            asks_admission: false,
+        })
+    })
 }

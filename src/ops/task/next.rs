@@ -5,17 +5,19 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::arguments::own_department;
-use super::claim::{begin_claim, take};
+use super::claim::claim_chosen;
 use super::list::{Row, no_tasks};
-use super::step::{Stepped, TaskChanged, plain};
-
-use crate::error::Result;
-use crate::model::task::{Task, Tasks};
-use crate::model::team::Team;
-
-use crate::ops::change::{Change, Snapshot, warn_of_damage};
+use super::run::TaskChanged;
+use crate::error::{Error, Result};
+use crate::model::attention::{Matter, NextStep, Who, attention};
+use crate::model::rules::{Effect, LayerState, require_unfrozen};
+use crate::model::task::Task;
+use crate::model::{Action, TaskId};
+use crate::ops::change::Change;
+use crate::ops::snapshot::Snapshot;
 use crate::ops::{Call, Outcome};
 use crate::store::Depth;
+use crate::views::attention::command;
 
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
 pub struct Next {
@@ -52,52 +54,64 @@ impl Outcome for NextTask {
 }
 
 pub fn next(call: &Call, request: Next) -> Result<NextTask> {
+    let mut department = request.department.clone();
     if request.claim {
-        return claim_next(call, &request);
-    }
-    let Snapshot { layer, team, mut index } = Snapshot::take(call, Depth::All)?;
-    let department = own_department(call, &team, request.department.as_deref())?;
-    let unfrozen = layer.dispatch()?.require_unfrozen().inspect_err(|error| call.warn("WORK_FROZEN", error)).is_ok();
-    let Some(found) = index.tasks().next(&team, &department).filter(|_| unfrozen).cloned() else {
-        return Ok(nothing(call, index.tasks(), &team, &department));
-    };
-    Ok(NextTask::Found { task: Some(index.read(found.task_id)?.into()), line: Row::new(found, layer.lang).line() })
-}
-
-fn claim_next(call: &Call, request: &Next) -> Result<NextTask> {
-    let change = Change::begin_at(call, call.layer()?, Depth::All)?;
-    let mut step = begin_claim(change, request.claimed_by.as_deref())?;
-    let own = step.identity.session.as_ref().map(|session| session.department.as_str());
-    let department = own_department(call, &step.change.team, request.department.as_deref().or(own))?;
-    let held = step.change.tasks().claimed(&department).next().map(|task| task.task_id);
-    if let Some(task) = held.map(|id| step.change.index.read(id)).transpose()?
-        && step.identity.label.is_some()
-        && task.was_left_by(&step.event.request)
-    {
-        return step.finish(vec![Stepped::retry(task)]).map(|claimed| NextTask::Claimed(claimed.into()));
-    }
-    step.change.require_unfrozen()?;
-    match step.change.tasks().next(&step.change.team, &department).map(|task| task.task_id) {
-        Some(id) => step.run(&id.into(), take, plain("TASK_CLAIMED")).map(|claimed| NextTask::Claimed(claimed.into())),
-        None => {
-            warn_of_damage(call, &step.change.tasks().damaged);
-            Ok(nothing(call, step.change.tasks(), &step.change.team, &department))
+        let chosen = std::cell::OnceCell::new();
+        let choose = |change: &mut Change| {
+            let department = own_department(&change.by, &change.team, request.department.as_deref())?;
+            to_claim(change, chosen.get_or_init(|| department))
+        };
+        match claim_chosen(call, Depth::All, request.claimed_by.as_deref(), choose)? {
+            Some(claimed) => return Ok(NextTask::Claimed(claimed.into())),
+            None => department = chosen.into_inner(),
         }
     }
+    let mut snapshot = Snapshot::take(call, Depth::All)?;
+    let department = own_department(&snapshot.principal(call)?, &snapshot.team, department.as_deref())?;
+    if let Err(frozen) = snapshot.dispatch.clone()?.require_unfrozen() {
+        call.warn("WORK_FROZEN", Error::from(frozen));
+    }
+    if let Some(id) = first_claimable(&snapshot.state(), &department).filter(|_| !request.claim) {
+        let task = snapshot.index.read(id)?;
+        return Ok(NextTask::Found {
+            line: Row::new(task.summary(), snapshot.layer.lang).line(),
+            task: Some(task.into()),
+        });
+    }
+    // No task can be claimed, so the caller hears what else there is to do.
+    let agenda = attention(&snapshot.state());
+    if let Some((first, task)) = agenda.of(Who::Department(&department)).next().and_then(|it| Some((it, it.task?))) {
+        let (id, step) = (task.task_id, command(&first.steps[0], snapshot.tasks()));
+        match first.matter {
+            Matter::InHand => call.warn(
+                "TASK_IN_HAND",
+                format_args!("{id} | claimed by {} | agent-team task show {id}", task.claimed_by),
+            ),
+            Matter::Claim => {
+                call.warn("TASK_NOT_STARTABLE", format_args!("{id} must first say what it will change | {step}"))
+            }
+            matter => call.warn(matter.as_str(), format_args!("{id} | {step}")),
+        }
+    }
+    Ok(NextTask::Found { task: None, line: no_tasks(&snapshot.tasks().damaged) })
 }
 
-/// No task can be claimed; the warnings say what is in the way and what else there is to do.
-fn nothing(call: &Call, tasks: &Tasks, team: &Team, department: &str) -> NextTask {
-    let agenda = tasks.agenda(team, department);
-    if let Some(held) = tasks.claimed(department).next() {
-        call.warn(
-            "TASK_IN_HAND",
-            format_args!("{0} | claimed by {1} | agent-team task show {0}", held.task_id, held.claimed_by),
-        );
-    } else if let Some(task) = agenda.resumable.first() {
-        call.warn("TASK_RESUMABLE", format_args!("{0} | agent-team task resume {0}", task.task_id));
-    } else if let Some(Err(error)) = agenda.ready.first().map(|task| tasks.require_startable(task)) {
-        call.warn("TASK_NOT_STARTABLE", format_args!("{error} | {}", error.hint.clone().unwrap_or_default()));
+/// The task that this very command has claimed already, or else the first that can be claimed.
+fn to_claim(change: &mut Change, department: &str) -> Result<Option<TaskId>> {
+    let (held, request) = (change.tasks().claimed(department).next().map(|task| task.task_id), change.request.clone());
+    if let Some(id) = held
+        && change.by.name(&change.team).is_some()
+        && change.record(id)?.is_result_of(&request)
+    {
+        return Ok(held);
     }
-    NextTask::Found { task: None, line: no_tasks(&tasks.damaged) }
+    require_unfrozen(&change.state(), Effect::Starts)?;
+    Ok(first_claimable(&change.state(), department))
+}
+
+fn first_claimable(state: &LayerState, department: &str) -> Option<TaskId> {
+    attention(state).of(Who::Department(department)).find_map(|it| match it.steps.first() {
+        Some(NextStep::Do(Action::Claim, id)) => Some(*id),
+        _ => None,
+    })
 }

@@ -7,9 +7,10 @@ use serde::{Deserialize, Serialize};
 use super::arguments::{ActorArg, TaskArg, TextArg};
 use super::complete::artifacts;
 use super::limits::DOMAIN_STAGE;
-use super::step::{Step, TaskChanged, plain};
+use super::run::{TaskChanged, begin, run};
 use crate::error::{Faults, Result};
-use crate::model::task::{Action, Event, Task};
+use crate::model::Action;
+use crate::model::rules::TaskCommand;
 use crate::ops::Call;
 
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
@@ -33,16 +34,11 @@ pub struct Note {
 }
 
 pub fn note(call: &Call, mut request: Note) -> Result<TaskChanged> {
-    let note = request.text.read()?;
-    let decide = |step: &mut Step, task: &mut Task, event: &mut Event| {
+    let text = request.text.read()?;
+    run(begin(call, Action::Note, &request.actor, &request)?, &request.task, |change, _| {
         let mut faults = Faults::default();
-        faults.keep(task.require_open("given a note"));
-        (event.text, event.artifacts) = (note, faults.take(artifacts(&step.change.layer, &request.artifacts)));
-        let stage = request.domain_stage.as_deref().map(|stage| faults.take(DOMAIN_STAGE.check(stage)));
-        if let Some(stage) = stage.filter(|stage| *stage != task.domain_stage) {
-            event.previous.insert("domain_stage".to_owned(), std::mem::replace(&mut task.domain_stage, stage).into());
-        }
-        faults.finish()
-    };
-    Step::anyone(call, Action::Note, &request.actor, &request)?.run(&request.task, decide, plain("TASK_NOTED"))
+        let artifacts = faults.take(artifacts(&change.layer, &request.artifacts));
+        let domain_stage = request.domain_stage.as_deref().map(|stage| faults.take(DOMAIN_STAGE.check(stage)));
+        faults.finish().map(|()| TaskCommand::Note { text, artifacts, domain_stage })
+    })
 }

@@ -4,12 +4,12 @@ use clap::Args;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::arguments::{ActorArg, TaskArg, TextArg, existing_tasks};
-use super::step::{Step, TaskChanged, plain};
+use super::arguments::{ActorArg, ShownArg, TaskArg, TextArg, existing_tasks};
+use super::run::{TaskChanged, begin, run};
 use crate::error::{Faults, Result};
-use crate::model::evidence;
-use crate::model::task::{Action, Event, Task, USER};
-use crate::model::text;
+use crate::model::rules::TaskCommand;
+use crate::model::task::USER;
+use crate::model::{Action, evidence, text};
 use crate::ops::Call;
 
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
@@ -30,17 +30,14 @@ pub struct Block {
 }
 
 pub fn block(call: &Call, request: Block) -> Result<TaskChanged> {
-    let decide = |step: &mut Step, task: &mut Task, event: &mut Event| {
-        let on = existing_tasks(&mut step.change, "--on", &request.on)?;
-        event.text = match request.reason.as_deref() {
-            None if !on.is_empty() => {
-                format!("{}{}", step.change.layer.lang.pick("等待 ", "waits for "), text::list(&on))
-            }
+    run(begin(call, Action::Block, &request.actor, &request)?, &request.task, |change, _| {
+        let on = existing_tasks(change, "--on", &request.on)?;
+        let reason = match request.reason.as_deref() {
+            None if !on.is_empty() => format!("{}{}", change.layer.lang.pick("等待 ", "waits for "), text::list(&on)),
             reason => text::line("--reason", reason.unwrap_or_default(), 2000)?,
         };
-        task.block(&event.text, &on)
-    };
-    Step::anyone(call, Action::Block, &request.actor, &request)?.run(&request.task, decide, plain("TASK_BLOCKED"))
+        Ok(TaskCommand::Block { reason, on })
+    })
 }
 
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
@@ -61,19 +58,16 @@ pub struct Wait {
 }
 
 pub fn wait(call: &Call, request: Wait) -> Result<TaskChanged> {
-    let decide = |step: &mut Step, task: &mut Task, event: &mut Event| {
+    run(begin(call, Action::Wait, &request.actor, &request)?, &request.task, |change, _| {
         let mut faults = Faults::default();
-        event.text = faults.take(text::line("--reason", &request.reason, 2000));
+        let reason = faults.take(text::line("--reason", &request.reason, 2000));
         let to = request.addressee.as_deref().map(|given| match given.trim() {
             USER => USER,
-            given => faults.take(
-                step.change.team.find_active(given).map(|(name, _)| name).map_err(|error| error.at_flag("--for")),
-            ),
+            given => faults
+                .take(change.team.find_active(given).map(|(name, _)| name).map_err(|error| error.at_flag("--for"))),
         });
-        faults.finish()?;
-        task.wait(&event.text, to.map(str::to_owned))
-    };
-    Step::anyone(call, Action::Wait, &request.actor, &request)?.run(&request.task, decide, plain("TASK_WAITING_INPUT"))
+        faults.finish().map(|()| TaskCommand::Wait { reason, to: to.map(str::to_owned) })
+    })
 }
 
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
@@ -86,20 +80,14 @@ pub struct Answer {
     pub text: TextArg,
     #[command(flatten)]
     #[serde(flatten)]
+    pub shown: ShownArg,
+    #[command(flatten)]
+    #[serde(flatten)]
     pub actor: ActorArg,
 }
 
 pub fn answer(call: &Call, mut request: Answer) -> Result<TaskChanged> {
-    let answer = evidence::answer("--text", request.text.read()?)?;
-    let decide = |step: &mut Step, task: &mut Task, event: &mut Event| {
-        task.require_addressee(&step.identity)?;
-        if !task.authorization_state.allows_work() {
-            let remedy =
-                format!("if the user agreed, the lead records that: agent-team task authorize {} --help", task.task_id);
-            call.warn("TASK_NEEDS_USER", format_args!("an answer is not an authorization | {remedy}"));
-        }
-        event.text = answer;
-        task.answer(&event.text)
-    };
-    Step::anyone(call, Action::Answer, &request.actor, &request)?.run(&request.task, decide, plain("TASK_ANSWERED"))
+    let text = evidence::answer("--text", request.text.read()?)?;
+    let answer = TaskCommand::Answer { text, shown: request.shown.shown.clone() };
+    run(begin(call, Action::Answer, &request.actor, &request)?, &request.task, |_, _| Ok(answer))
 }

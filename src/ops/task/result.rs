@@ -4,23 +4,24 @@ use clap::Args;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::arguments::{ActorArg, TaskArg, TaskArgs, existing_tasks};
-use super::review::{damaged_review, report_changed, reviews_of};
-use super::step::{Step, TaskChanged, plain, revision};
-use crate::error::{Code, Error, Faults, Result};
-use crate::model::task::{Action, Event, Key, Review, State, Task, TrialState, Verdict};
-use crate::model::text::{self, receipt};
-use crate::model::{Lang, evidence};
+use super::arguments::{ActorArg, ShownArg, TaskArg, TaskArgs, existing_tasks};
+use super::run::{TaskChanged, ack_receipt, apply, begin, finish, name_caller, run};
+use crate::error::{Faults, Result};
+use crate::model::rules::TaskCommand;
+use crate::model::task::{Task, TrialState};
+use crate::model::{Action, evidence, text};
 use crate::ops::Call;
-use crate::store::project_files;
+use crate::ops::change::{Change, begin_with};
+use crate::ops::review::{passes, report_changed};
+use crate::store::{Layer, fingerprint, project_files};
 
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
 pub struct Ack {
     #[command(flatten)]
     #[serde(flatten)]
     pub tasks: TaskArgs,
-    /// Why it is taken although its review failed, is pending or is out of date; for an audit that failed
-    /// acknowledged work, why that work may stand
+    /// Why the work is kept although its review failed, is pending or is out of date. It overrules the failed
+    /// audits, also of work that is acknowledged already or outsourced
     #[arg(long)]
     pub reason: Option<String>,
     /// The lead, as DEPARTMENT/THREAD [default: AGENT_TEAM_ACTOR, then the host's session]
@@ -29,63 +30,42 @@ pub struct Ack {
 }
 
 pub fn ack(call: &Call, request: Ack) -> Result<TaskChanged> {
-    let mut step = Step::by_lead(call, Action::Ack, "--acknowledged-by", request.acknowledged_by.as_deref(), &request)?;
+    let lead = ("--acknowledged-by", request.acknowledged_by.as_deref());
+    let named = |change: &mut Change| existing_tasks(change, "TASK", &request.tasks.given());
     // This reason overrides a review, so a placeholder will not do.
-    step.event.text = evidence::filled_in("--reason", text::line_or("--reason", request.reason.as_deref(), 2000, "")?)?;
-    let ids = existing_tasks(&mut step.change, "TASK", &request.tasks.given())?;
-    let mut faults = Faults::default();
+    let reason = evidence::filled_in("--reason", text::line_or("--reason", request.reason.as_deref(), 2000, "")?)?;
+    let (mut change, checked) = begin_with(
+        || name_caller(Change::begin(call)?, Action::Ack, lead, &request),
+        |change| Ok(named(change)?.iter().flat_map(|id| passes(&change.index, &change.tasks().known()[id])).collect()),
+        |layer, pass| pass.holds(layer),
+    )?;
+    change.outdated = checked.iter().filter(|(_, holds)| !holds).map(|(pass, _)| pass.audit).collect();
+    let (ids, mut faults) = (named(&mut change)?, Faults::default());
     faults.require(!ids.is_empty(), "name at least one task");
     let is_alone = ids.len() == 1;
-    let stepped = faults.each(ids, |id| {
-        let task = step.change.index.read(id)?;
-        let verdict = step.change.tasks().get(id).and_then(|task| task.verdict_word());
-        let decide = |step: &mut Step, task: &mut Task, event: &mut Event| receive(step, task, event, is_alone);
-        step.apply(task, decide, |task, _| {
-            let receipt = receipt!("TASK_ACK", task.updated_at, id, id.path(), revision(task));
-            receipt + &verdict.map(|word| format!(" | verdict:{word}")).unwrap_or_default()
-        })
-    });
+    let mut handled =
+        faults.each(ids, |id| apply(&mut change, id, TaskCommand::Ack { reason: reason.clone(), is_alone }));
     faults.finish()?;
-    step.finish(stepped)
+    for acknowledged in handled.iter_mut().filter(|it| !it.is_retry) {
+        // A reason may have changed only the audits that it overrules.
+        acknowledged.receipt = ack_receipt(&change, &acknowledged.task);
+        warn_of_files(call, &change.layer, &acknowledged.task);
+        fingerprint::forget(&change.layer, acknowledged.task.task_id);
+    }
+    finish(change, handled)
 }
 
-fn receive(step: &mut Step, task: &mut Task, event: &mut Event, is_alone: bool) -> Result<()> {
-    // A reason given for several tasks may be meant for another. It may come later than the acknowledgement itself.
-    if is_alone && !event.text.is_empty() && task.answer_failure() && task.execution_state == State::Acknowledged {
-        return Ok(());
+fn warn_of_files(call: &Call, layer: &Layer, task: &Task) {
+    let id = task.task_id;
+    for gone in project_files::missing(layer, &task.delivered_in, &task.artifacts) {
+        call.warn("TASK_ARTIFACT_MISSING", format_args!("{id} | {gone}"));
     }
-    task.acknowledge(&event.by)?;
-    let (id, change) = (task.task_id, &step.change);
-    if let Some(work) = change.tasks().left_failed_by(&task.summary()) {
-        let mending = match work.temporary {
-            None => format!("agent-team task rework {} --reason TEXT, or", work.task_id),
-            Some(_) => "a new task has mended it, and".to_owned(),
-        };
-        let until = format!("it stays in status until {mending} agent-team task ack {id} --reason TEXT");
-        change.call.warn("TASK_FAILURE_STANDS", format_args!("{} | {until}", work.task_id));
-    }
-    let mut reviews = reviews_of(&change.layer, &change.index, id);
-    reviews.extend(damaged_review(&change.index, id));
-    if let Some(review) = Review::objecting(&reviews).filter(|_| event.text.is_empty()) {
-        let message = format!("{id} needs --reason: {} ({})", review.state.label(Lang::En), review.task_id);
-        return Err(Error::new(Code::Conflict, message).hint(format!(
-            "read it with agent-team task show {}; to send the work back: agent-team task rework {id} --reason TEXT",
-            review.task_id
-        )));
-    }
-    for gone in project_files::missing(&change.layer, &task.artifacts) {
-        change.call.warn("TASK_ARTIFACT_MISSING", format_args!("{id} | {gone}"));
-    }
-    if report_changed(&change.layer, task) {
-        change.call.warn(
+    if report_changed(layer, task) {
+        call.warn(
             "TASK_REPORT_CHANGED",
             format_args!("{id} | {} changed after the audit; the recorded verdict stands", task.report),
         );
     }
-    if let Some(trial) = task.trial.as_ref().filter(|trial| trial.state != TrialState::Accepted) {
-        change.call.warn("TASK_TRIAL", format_args!("{id} | the user's trial is {}", trial.state));
-    }
-    Ok(())
 }
 
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
@@ -102,35 +82,9 @@ pub struct Rework {
 }
 
 pub fn rework(call: &Call, request: Rework) -> Result<TaskChanged> {
-    let decide = |step: &mut Step, task: &mut Task, event: &mut Event| {
-        event.text = text::long("--reason", &request.reason)?;
-        // An older audit's verdict is only in its report, which the next round may replace.
-        let old_verdict =
-            step.change.tasks().get(task.task_id).and_then(|task| task.verdict).filter(|_| task.verdict.is_none());
-        if let Some(decision) = old_verdict {
-            task.verdict =
-                project_files::read(&step.change.layer, &task.report)?.map(|text| Verdict::new(decision, &text));
-        }
-        task.rework(&event.text, event.at.clone())?;
-        for begun in step
-            .change
-            .tasks()
-            .dependents(task.task_id)
-            .filter(|other| other.reviews.is_none() && !other.is(State::Queued))
-        {
-            call.warn(
-                "TASK_DEPENDENCY_UNMET",
-                format_args!("{} has begun, and rests on {}", begun.task_id, task.task_id),
-            );
-        }
-        step.change.require_unfrozen()?;
-        step.change.team.find_active(&task.department)?;
-        // Its closed audits matter again.
-        step.change.index.with_key(Key::Reviews(task.task_id)).map(drop)
-    };
-    let receipt =
-        |task: &Task, digest: &str| format!("{} | round:{}", plain("TASK_REWORK")(task, digest), task.round());
-    Step::lead(call, Action::Rework, &request.actor, &request)?.run(&request.task, decide, receipt)
+    run(begin(call, Action::Rework, &request.actor, &request)?, &request.task, |_, _| {
+        Ok(TaskCommand::Rework { reason: text::long("--reason", &request.reason)? })
+    })
 }
 
 #[derive(Clone, Debug, Args, Serialize, Deserialize, JsonSchema)]
@@ -146,16 +100,16 @@ pub struct RecordTrial {
     pub evidence: String,
     #[command(flatten)]
     #[serde(flatten)]
+    pub shown: ShownArg,
+    #[command(flatten)]
+    #[serde(flatten)]
     pub actor: ActorArg,
 }
 
 pub fn trial(call: &Call, request: RecordTrial) -> Result<TaskChanged> {
     let state = request.state.unwrap_or(TrialState::Requested);
-    let decide = |_: &mut Step, task: &mut Task, event: &mut Event| {
+    run(begin(call, Action::Trial, &request.actor, &request)?, &request.task, |_, _| {
         let evidence = evidence::filled_in("--evidence", text::long("--evidence", &request.evidence)?)?;
-        event.text = format!("{state}: {evidence}");
-        task.record_trial(state, &evidence, event.at.clone())
-    };
-    let receipt = |task: &Task, digest: &str| format!("{} | state:{state}", plain("TASK_TRIAL_OK")(task, digest));
-    Step::lead(call, Action::Trial, &request.actor, &request)?.run(&request.task, decide, receipt)
+        Ok(TaskCommand::Trial { state, evidence, shown: request.shown.shown.clone() })
+    })
 }

@@ -8,14 +8,15 @@ use serde::{Deserialize, Serialize};
 
 use super::arguments::TaskArg;
 use super::list::Row;
-use super::review::{report_changed, review};
 use crate::error::Result;
-use crate::model::task::{Dependency, Key, Progress, Review, Summary, Task};
+use crate::model::attention::attention;
+use crate::model::task::{Dependency, Progress, Review, Task};
 use crate::model::{Lang, TaskId, text};
-use crate::ops::change::Snapshot;
+use crate::ops::review::report_changed;
+use crate::ops::snapshot::Snapshot;
 use crate::ops::{Call, Outcome};
-use crate::store::{Depth, Index, Layer, project_files};
-use crate::views::next_steps;
+use crate::store::{Depth, project_files};
+use crate::views::attention::commands;
 
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
 pub struct Show {
@@ -25,7 +26,7 @@ pub struct Show {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Shown {
+pub struct TaskDetails {
     pub task: Task,
     pub label: &'static str,
     pub path: String,
@@ -56,30 +57,24 @@ pub struct Predecessor {
     pub artifacts: Vec<String>,
 }
 
-pub fn show(call: &Call, request: Show) -> Result<Shown> {
+pub fn show(call: &Call, request: Show) -> Result<TaskDetails> {
     let mut snapshot = Snapshot::take(call, Depth::Open)?;
     let id = snapshot.index.resolve(request.task.given())?;
-    Shown::of(&mut snapshot, id)
+    TaskDetails::of(&mut snapshot, id)
 }
 
-impl Shown {
+impl TaskDetails {
     pub fn of(snapshot: &mut Snapshot, id: TaskId) -> Result<Self> {
-        Self::judged_by(review, snapshot, id)
-    }
-
-    /// `review` says where an audit stands.
-    pub fn judged_by(
-        review: fn(&Layer, &Index, &Summary) -> Review,
-        Snapshot { layer, index, .. }: &mut Snapshot,
-        id: TaskId,
-    ) -> Result<Self> {
-        let task = index.read(id)?;
-        let row = Row::new(index.tasks().get(id).cloned().unwrap_or_else(|| task.summary()), layer.lang);
-        if !row.task.is_open() {
-            index.with_key(Key::Reviews(id))?;
-            row.task.dependencies().chain(row.task.reviews.map(|(id, _)| id)).for_each(|other| index.include(other));
-        }
-        let tasks = index.tasks();
+        let task = snapshot.index.read(id)?;
+        let row = Row::new(snapshot.tasks().known()[&id].clone(), snapshot.layer.lang);
+        let subject = row.task.reviews.map(|(id, _)| id);
+        row.task.dependencies().chain(subject).for_each(|other| snapshot.index.include(other));
+        // Long after a task and its audit were closed its files have moved on, which says nothing about the verdict.
+        snapshot.check_passes(|work| {
+            [Some(id), subject].contains(&Some(work.task_id)) && (work.is_current() || row.task.is_current())
+        });
+        let (state, Snapshot { layer, index, .. }) = (snapshot.state(), &*snapshot);
+        let tasks = state.tasks;
         let waits_for = tasks.waits_for(&row.task).into_iter().map(|dependency| {
             let delivered =
                 (dependency.progress == Progress::Met).then(|| index.files().read(dependency.task_id)?.ok()).flatten();
@@ -95,13 +90,20 @@ impl Shown {
             headline: row.line(),
             round: row.task.round,
             verdict: row.task.verdict_word(),
-            review: row.task.reviews.map(|_| review(layer, index, &row.task)),
-            reviews: tasks.reviews_of(id).into_iter().map(|audit| review(layer, index, audit)).collect(),
+            review: row.task.reviews.map(|_| tasks.review(&row.task, state.outdated)),
+            reviews: tasks.audits_of(id).map(|audit| tasks.review(audit, state.outdated)).collect(),
             waits_for: waits_for.collect(),
             unblocks: tasks.dependents(id).map(|other| other.task_id).filter(|other| *other != id).collect(),
-            missing_artifacts: project_files::missing(layer, &task.artifacts).into_iter().map(str::to_owned).collect(),
+            missing_artifacts: project_files::missing(layer, &task.delivered_in, &task.artifacts)
+                .into_iter()
+                .map(str::to_owned)
+                .collect(),
             report_changed: report_changed(layer, &task),
-            next: next_steps::for_task(&row.task, tasks, !layer.takes_new_work()),
+            next: if row.task.is_current() || tasks.is_objected_to(&row.task) {
+                commands(&attention(&state).next_steps(id), tasks)
+            } else {
+                Vec::new()
+            },
             label: row.label,
             path: row.path,
             task,
@@ -128,7 +130,7 @@ impl Sheet {
     }
 }
 
-impl Outcome for Shown {
+impl Outcome for TaskDetails {
     fn text(&self) -> String {
         let mut sheet = Sheet(self.headline.clone());
         self.brief(&mut sheet);
@@ -140,7 +142,7 @@ impl Outcome for Shown {
     }
 }
 
-impl Shown {
+impl TaskDetails {
     fn brief(&self, sheet: &mut Sheet) {
         let task = &self.task;
         sheet.put("from_department", &task.from_department);
@@ -209,6 +211,8 @@ impl Shown {
         });
         sheet.list("reviewed_by", audits);
         task.trial.as_ref().inspect(|trial| sheet.put("trial", format_args!("{}: {}", trial.state, trial.evidence)));
+        sheet.put("rejection", &task.rejection);
+        sheet.put("delivered_in", &task.delivered_in);
         sheet.put("acknowledged_by", &task.acknowledged_by);
     }
 
@@ -223,7 +227,7 @@ impl Shown {
         });
         sheet.list("earlier_rounds", rounds);
         let events = self.task.history.iter().map(|event| {
-            let mut line = format!("{} {} {}", event.at, event.action, event.by).trim_end().to_owned();
+            let mut line = format!("{} {} {}", event.at, event.action, event.author()).trim_end().to_owned();
             if !event.text.is_empty() {
                 line = format!("{line}: {}", event.text);
             }

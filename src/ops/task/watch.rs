@@ -8,12 +8,16 @@ use serde::Serialize;
 use super::arguments::own_department;
 use super::list::{Row, no_tasks};
 use crate::error::{Error, Result};
-use crate::model::task::{Calling, Damage};
-use crate::ops::change::Snapshot;
+use crate::model::attention::{Matter, Who, attention};
+use crate::model::task::Damage;
+use crate::ops::snapshot::Snapshot;
 use crate::ops::{Call, NOT_NOW, Outcome};
 use crate::store::{Depth, Watcher};
+use crate::views::attention::commands;
 
 const POLL: Duration = Duration::from_millis(50);
+/// How many matters the text lists.
+const LISTED: usize = 50;
 
 #[derive(Clone, Debug, Default, Args)]
 pub struct Watch {
@@ -25,47 +29,83 @@ pub struct Watch {
     pub timeout: Option<f64>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Default, Serialize)]
 pub struct Watched {
-    /// `None` after a time-out.
-    pub reason: Option<Calling>,
+    /// This and `task` are those of the first matter. `None` if there is none.
+    pub reason: Option<Matter>,
     pub task: Option<Row>,
+    /// All that the department can act on now, the most pressing first.
+    pub matters: Vec<Reported>,
+    /// Whether the project has no task left that anybody must act on.
+    pub no_work_left: bool,
+    pub timed_out: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub damaged: Vec<Damage>,
 }
 
+#[derive(Debug, Serialize)]
+pub struct Reported {
+    pub reason: Matter,
+    pub task: Row,
+    pub next: Vec<String>,
+}
+
 pub fn watch(call: &Call, request: Watch) -> Result<Watched> {
     let timeout = request.timeout.map(Duration::try_from_secs_f64).transpose();
-    let timeout = timeout.map_err(|_| Error::invalid("--timeout must be a number of seconds, 0 or more"))?;
+    let timeout = timeout.map_err(|_| Error::flag("--timeout", "must be a number of seconds, 0 or more"))?;
     let (started, mut watcher) = (Instant::now(), Watcher::new(&call.layer()?, []));
-    let mut damaged = Vec::new();
+    let (mut watched, mut had_work) = (Watched::default(), false);
     loop {
         if watcher.is_due() {
-            let Snapshot { layer, team, index } = Snapshot::take(call, Depth::All)?;
-            let department = own_department(call, &team, request.department.as_deref())?;
-            damaged.clone_from(&index.tasks().damaged);
-            if let Some((reason, task)) =
-                index.tasks().callings(&team, &department, layer.dispatch()?.is_frozen()).first()
-            {
-                return Ok(Watched {
-                    reason: Some(*reason),
-                    task: Some(Row::new((*task).clone(), layer.lang)),
-                    damaged,
-                });
+            watched = look(call, request.department.as_deref())?;
+            // An empty project may be about to get its first task, so only the end of work ends the wait.
+            if watched.reason.is_some() || (had_work && watched.no_work_left) {
+                watched.matters.first().inspect(|first| call.warn("NEXT", &first.next[0]));
+                return Ok(watched);
             }
+            had_work = !watched.no_work_left;
         }
         match timeout.map_or(Some(POLL), |timeout| timeout.checked_sub(started.elapsed())) {
             Some(left) => std::thread::sleep(left.min(POLL)),
-            None => return Ok(Watched { reason: None, task: None, damaged }),
+            None => return Ok(Watched { timed_out: true, ..watched }),
         }
     }
 }
 
+fn look(call: &Call, department: Option<&str>) -> Result<Watched> {
+    let mut snapshot = Snapshot::take(call, Depth::All)?;
+    let department = own_department(&snapshot.principal(call)?, &snapshot.team, department)?;
+    snapshot.dispatch.clone()?;
+    snapshot.check_passes_for(&department);
+    let (agenda, tasks) = (attention(&snapshot.state()), snapshot.tasks());
+    let own = agenda.of(Who::Department(&department)).filter_map(|it| {
+        Some(Reported {
+            reason: it.matter,
+            task: Row::new(it.task?.clone(), snapshot.layer.lang),
+            next: commands(&it.steps, tasks),
+        })
+    });
+    let matters: Vec<_> = own.collect();
+    Ok(Watched {
+        reason: matters.first().map(|first| first.reason),
+        task: matters.first().map(|first| first.task.clone()),
+        matters,
+        no_work_left: tasks.unsettled().next().is_none() && tasks.damaged.iter().all(|damage| damage.id().is_none()),
+        timed_out: false,
+        damaged: tasks.damaged.clone(),
+    })
+}
+
 impl Outcome for Watched {
     fn text(&self) -> String {
-        match self.reason.zip(self.task.as_ref()) {
-            Some((reason, row)) => format!("{reason} | {}", row.line()),
-            None => format!("{} | timeout", no_tasks(&self.damaged)),
+        let rows = self.matters.iter().take(LISTED).map(|it| format!("{} | {}", it.reason, it.task.line()));
+        let more = (self.matters.len() > LISTED)
+            .then(|| format!("LIST_CUT | shown={LISTED} | total={} | add --json", self.matters.len()));
+        match (self.reason, self.no_work_left) {
+            (Some(_), _) => rows.chain(more).collect::<Vec<_>>().join("\n"),
+            (None, true) if self.timed_out => "NO_TASKS | timeout | no work is left in the project".to_owned(),
+            (None, true) => "NO_TASKS | finished | no work is left in the project".to_owned(),
+            (None, false) => format!("{} | timeout", no_tasks(&self.damaged)),
         }
     }
 

@@ -7,15 +7,17 @@ use super::job::{Job, TemporaryChanged};
 use crate::error::{Error, Faults, Result};
 use crate::git::Repo;
 use crate::model::evidence;
-use crate::model::task::{Admission, Footprint, Impact, Task};
+use crate::model::rules::{AdmissionFacts, Command, TaskCommand};
+use crate::model::task::{Admission, Footprint, Task};
 use crate::model::team::Team;
-use crate::model::temporary::{Checkout, Judgement};
+use crate::model::temporary::Judgement;
 use crate::model::text::receipt;
-use crate::model::{TaskId, text};
-use crate::ops::change::Snapshot;
+use crate::model::{Action, TaskId, text};
+use crate::ops::snapshot::Snapshot;
 use crate::ops::task::{ImpactArgs, TaskArg};
 use crate::ops::{Call, NOT_NOW, Outcome};
 use crate::store::Depth;
+use crate::views::refusal::with_remedy;
 
 #[derive(Clone, Debug, Default, Args, Serialize)]
 pub struct ImpactAt {
@@ -58,6 +60,12 @@ impl ManualArg {
     pub(super) fn checked(&self) -> Result<Option<String>> {
         self.manual_decision.as_deref().map(|given| evidence::line("--manual-decision", given)).transpose()
     }
+
+    /// What admission needs to judge these write paths. It looks at every task, so the job's next save does too.
+    pub(super) fn facts(&self, job: &mut Job, repo: &Repo, write_paths: &[String]) -> Result<AdmissionFacts> {
+        job.depth = Depth::All;
+        Ok(AdmissionFacts { manual_decision: self.checked()?, checkout: repo.checkout(write_paths)? })
+    }
 }
 
 pub(super) fn require_parent(team: &Team, task: &Task, given: Option<&str>) -> Result<()> {
@@ -86,28 +94,14 @@ pub struct DeclareImpact {
 
 pub fn declare_impact(call: &Call, request: DeclareImpact) -> Result<TemporaryChanged> {
     let (footprint, base) = request.impact.checked()?;
-    Job::run(call, ("declare-impact", &request), &request.task, |job| {
-        if !job.is_retry {
-            let base = job.repo()?.resolve("--base-revision", &base)?;
-            job.depth = Depth::All;
-            job.save(|mut task, edit| {
-                task.require_not_outsourced()?;
-                task.require_unresolved("given an impact")?;
-                task.require_revision("--expected-revision", request.expected_revision)?;
-                let (id, tasks) = (task.task_id, edit.change.tasks());
-                tasks.require_clear_of_executors(id, Some(&footprint))?;
-                // A department works in the main checkout, so the uncommitted files there are no obstacle to it.
-                let judgement = Judgement::of(id, &footprint, tasks, &Checkout::default());
-                // Work that has begun may say so even if it overlaps another department's.
-                if judgement.verdict == Admission::Unsafe && !task.summary().is_in_hand() {
-                    return Err(judgement.refusal());
-                }
-                (edit.event.action, edit.event.text) =
-                    ("declare-impact".to_owned(), text::list(&footprint.write_paths));
-                task.impact_declaration = Some(Impact::new(id, footprint, base, judgement.verdict));
-                Ok(task)
-            })?;
-        }
+    Job::run(call, (Action::DeclareImpact, &request), &request.task, |job| {
+        let base = job.repo()?.resolve("--base-revision", &base)?;
+        let command = Command::Task(
+            job.id(),
+            TaskCommand::DeclareImpact { footprint, base, revision: request.expected_revision, asks_admission: true }
+                .into(),
+        );
+        job.save(|_| Ok(command))?;
         let verdict = job.task.impact_declaration.as_ref().map_or(Admission::Manual, |impact| impact.admission);
         let revision = format!("revision:{}", job.task.revision);
         Ok(receipt!("TEMP_IMPACT_OK", job.id(), revision, format!("admission:{verdict}")))
@@ -146,7 +140,7 @@ pub fn preflight(call: &Call, request: Preflight) -> Result<Judged> {
     repo.resolve("--base-revision", &base)?;
     let judgement = Judgement::of(task_id, &footprint, snapshot.tasks(), &repo.checkout(&footprint.write_paths)?);
     if judgement.verdict != Admission::Safe {
-        call.warn("NEXT", judgement.remedy());
+        call.warn("NEXT", with_remedy(&judgement).hint.unwrap_or_default());
     }
     Ok(Judged { task_id, admission: judgement.verdict, description: judgement.describe(), reasons: judgement.reasons })
 }

@@ -11,13 +11,15 @@ use super::mend::relinked;
 use super::rule;
 use crate::error::{Code, Error, Result};
 use crate::git::{Presence, Repo, Workspace};
+use crate::model::Action;
 use crate::model::evidence;
-use crate::model::json::Extra;
-use crate::model::temporary::{self, Absorbed, Journal, Outsourced, Scope, Via, command, tip_ref};
+use crate::model::rules::OutsourcingCommand;
+use crate::model::temporary::{Absorbed, Outsourced, Scope, Via, tip_ref};
 use crate::model::text;
 use crate::model::text::receipt;
 use crate::ops::Call;
 use crate::store::disk;
+use crate::views::refusal::about_outsourced;
 
 #[derive(Clone, Copy, Debug, Serialize, ValueEnum)]
 #[value(rename_all = "snake_case")]
@@ -46,9 +48,8 @@ pub fn absorb(call: &Call, request: Absorb) -> Result<TemporaryChanged> {
         Absorption::Completed => Absorbed::Completed,
         Absorption::NotApplicable => Absorbed::NotApplicable,
     };
-    Job::run(call, ("absorb", &request), &request.given.task, |job| {
-        let why = format!("{}: {evidence}", text::list(&scopes));
-        job.step(&why, |outsourced, edit| outsourced.absorb(&scopes, state, &evidence, edit.at()))?;
+    Job::run(call, (Action::Absorb, &request), &request.given.task, |job| {
+        job.apply(OutsourcingCommand::Absorb { scopes: scopes.clone(), state, evidence })?;
         let fields: String = scopes.iter().map(|scope| format!(" | {scope}:{state}")).collect();
         Ok(receipt!("TEMP_ABSORPTION_OK", job.id()) + &fields)
     })
@@ -66,7 +67,7 @@ pub struct Cleanup {
 
 pub fn cleanup(call: &Call, request: Cleanup) -> Result<TemporaryChanged> {
     let evidence = evidence::line("--evidence", &request.given.evidence)?;
-    Job::run(call, ("cleanup", &request), &request.given.task, |job| {
+    Job::run(call, (Action::Cleanup, &request), &request.given.task, |job| {
         if !job.outsourced()?.temp.is_cleaned() {
             clean(job, &evidence, request.discard_ignored, Via::Itself)?;
         }
@@ -75,12 +76,12 @@ pub fn cleanup(call: &Call, request: Cleanup) -> Result<TemporaryChanged> {
             Some(_) => "protected_delivery_retained",
             None => "no_delivery_user_abandoned",
         };
-        Ok(receipt!("TEMP_CLEANUP_OK", job.id(), kept) + &aftermath(&outsourced))
+        Ok(receipt!("TEMP_CLEANUP_OK", job.id(), kept) + &receipt_tail(&outsourced))
     })
 }
 
 /// The end of a cleanup's receipt: what the lead has to do, and where everything was kept.
-pub(super) fn aftermath(outsourced: &Outsourced) -> String {
+pub(super) fn receipt_tail(outsourced: &Outsourced) -> String {
     let action = outsourced.thread().map(|thread| format!("ARCHIVE_THREAD_REQUIRED:{thread}"));
     let mut fields = vec![action.unwrap_or_else(|| "NO_THREAD_ARCHIVE_REQUIRED".to_owned())];
     if let Some(cleanup) = &outsourced.temp.cleanup_operation {
@@ -122,33 +123,24 @@ pub(super) fn clean(job: &mut Job, evidence: &str, discard_ignored: bool, via: V
     let heads = [tip.clone(), workspace.last_head(&repo)?, journalled.clone()].into_iter().flatten();
     let mut heads: Vec<_> = heads.filter(|commit| repo.has(commit)).collect();
     let candidate = outsourced.temp.candidate.as_ref().map(|candidate| candidate.locator.as_str());
-    heads.extend(workspace.strays(&repo, candidate, &heads)?);
+    heads.extend(workspace.endangered_commits(&repo, candidate, &heads)?);
     let removal = Removal { presence, unsaved, heads: heads.into_iter().collect(), tip };
 
     let mut kept_refs: BTreeSet<_> = removal.heads.iter().map(|commit| tip_ref(id, commit)).collect();
     kept_refs.extend(earlier.iter().flat_map(|cleanup| cleanup.kept_refs.clone()));
-    job.update(|outsourced, edit| {
-        edit.unfinished("started");
-        let continued = earlier.filter(|_| via == Via::Reconcile).map(|cleanup| cleanup.journal.clone());
-        outsourced.temp.cleanup_operation = Some(temporary::Cleanup {
-            journal: continued.unwrap_or_else(|| Journal::start("CLEANUP", edit.change.now)),
-            workspace: workspace.relative.clone(),
-            branch: workspace.branch.clone(),
-            workspace_head: removal.tip.clone().or(journalled).unwrap_or_default(),
-            evidence: evidence.to_owned(),
-            discard_ignored,
-            kept_refs: kept_refs.into_iter().collect(),
-            kept_files: String::new(),
-            extra: earlier.map_or_else(Extra::default, |cleanup| cleanup.extra.clone()),
-        });
-        Ok(())
+    job.apply(OutsourcingCommand::StartCleanup {
+        head: removal.tip.clone().or(journalled).unwrap_or_default(),
+        evidence: evidence.to_owned(),
+        discard_ignored,
+        kept_refs: kept_refs.into_iter().collect(),
+        via,
     })?;
     match remove(job, &repo, &workspace, &removal) {
         Ok(()) => close(job, &workspace, via),
         Err(error) => {
             // If this fails too, the journal still says `started`, which leads to the same remedy.
-            let _ = fail(job, &error.message, Via::Itself);
-            Err(error.hint(format!("once that is mended: {}", command(id, "reconcile"))))
+            let _ = job.apply(OutsourcingCommand::FailCleanup { reason: error.message.clone(), via: Via::Itself });
+            Err(error.hint("once that is mended: ").and_command(format!("temporary reconcile {}", id)))
         }
     }
 }
@@ -159,7 +151,11 @@ fn require_protected(repo: &Repo, outsourced: &Outsourced) -> Result<()> {
     let (name, commit) = (&delivery.protected_ref, &delivery.locator);
     match repo.ref_target(name)? {
         Some(held) if held == *commit => Ok(()),
-        None => Err(outsourced.refusal(format_args!("has lost {name}, which keeps its delivery"), "reconcile")),
+        None => Err(about_outsourced(
+            outsourced.id(),
+            format_args!("has lost {name}, which keeps its delivery"),
+            "reconcile",
+        )),
         Some(held) => Err(Error::new(Code::Conflict, format!("somebody moved {name} from the delivery to {held}"))
             .hint(format!("if the user agrees, put it back: git update-ref {} {commit}", text::shell_word(name)))),
     }
@@ -174,30 +170,14 @@ fn remove(job: &Job, repo: &Repo, workspace: &Workspace, removal: &Removal) -> R
         Presence::Foreign => job.call.warn("TEMP_LEFT_ALONE", workspace.foreign()),
     }
     workspace.unregister(repo)?;
-    workspace.empty_bin()?;
+    workspace.empty_trash()?;
     removal.tip.iter().try_for_each(|tip| repo.delete_branch(&workspace.branch, tip))
 }
 
 fn close(job: &mut Job, workspace: &Workspace, via: Via) -> Result<()> {
-    let kept = workspace.keeper.holds_anything()?.then(|| workspace.keeper.folder.clone());
-    let closed = job.update(|outsourced, edit| {
-        if let Some(cleanup) = &mut outsourced.temp.cleanup_operation {
-            (cleanup.kept_files, edit.event.text) = (kept.unwrap_or_default(), cleanup.evidence.clone());
-        }
-        let mut delivered = outsourced.temp.impact.write_paths.clone();
-        delivered.retain(|path| edit.change.layer.root().join(path).exists());
-        outsourced.close(delivered, via, edit.lang(), edit.at());
-        Ok(())
-    });
-    closed.map(drop)
-}
-
-pub(super) fn fail(job: &mut Job, reason: &str, via: Via) -> Result<Outsourced> {
-    job.update(|outsourced, edit| {
-        edit.unfinished("failed");
-        if let Some(cleanup) = &mut outsourced.temp.cleanup_operation {
-            edit.event.text = cleanup.journal.fail(reason, via, edit.at());
-        }
-        Ok(())
-    })
+    let kept_files =
+        if workspace.kept_files.holds_anything()? { workspace.kept_files.folder.clone() } else { String::new() };
+    let mut delivered = job.outsourced()?.temp.impact.write_paths;
+    delivered.retain(|path| job.layer.root().join(path).exists());
+    job.apply(OutsourcingCommand::FinishCleanup { kept_files, delivered, via })
 }

@@ -8,11 +8,14 @@ use super::promote::main_branch;
 use super::rule;
 use crate::error::{Code, Error, Result};
 use crate::git::Repo;
+use crate::model::Action;
 use crate::model::evidence;
+use crate::model::rules::OutsourcingCommand;
 use crate::model::task::Decision;
-use crate::model::temporary::{AcceptanceState, Outsourced, command, require_in_bounds};
+use crate::model::temporary::{AcceptanceState, Outsourced, require_in_bounds};
 use crate::model::text::{self, receipt};
 use crate::ops::Call;
+use crate::ops::change::Change;
 use crate::ops::task::TaskArg;
 
 /// The head of a workspace that is ours, clean, and worked in under the issued rule.
@@ -35,9 +38,9 @@ pub struct FixCandidate {
 
 pub fn candidate(call: &Call, request: FixCandidate) -> Result<TemporaryChanged> {
     let named = request.commit.as_deref().map(|commit| text::line("--commit", commit, 300)).transpose()?;
-    Job::run(call, ("candidate", &request), &request.task, |job| {
+    Job::run(call, (Action::Candidate, &request), &request.task, |job| {
         let before = job.outsourced()?;
-        before.require_working("given a candidate")?;
+        before.require_working(Action::Candidate)?;
         before.require_confirmed()?;
         let repo = job.repo()?;
         let head = clean_head(job, &repo, &before)?;
@@ -49,18 +52,16 @@ pub fn candidate(call: &Call, request: FixCandidate) -> Result<TemporaryChanged>
         let (base, tree) = (base_of(&repo, &before, &head)?, repo.tree_of(&head)?);
         require_in_bounds("the commit", &repo.changed(&base, &head)?, &before.temp.impact.write_paths).map_err(
             |error| {
-                error.hint(format!("undo those changes, or ask the lead for: {}", command(job.id(), "amend --help")))
+                error
+                    .hint("undo those changes, or ask the lead for: ")
+                    .and_command(format!("temporary amend {} --help", job.id()))
             },
         )?;
-        let after = job.update(|outsourced, edit| {
-            edit.event.text.clone_from(&head);
-            outsourced.temp.set_candidate(&head, &tree, &base, edit.at());
-            Ok(())
-        })?;
+        job.apply(OutsourcingCommand::Candidate { commit: head.clone(), tree: tree.clone(), base: base.clone() })?;
         if base != before.temp.workspace.base_revision {
             job.workspace()?.write_marker()?;
         }
-        let revision = format!("revision:{}", after.temp.candidate_revision);
+        let revision = format!("revision:{}", job.outsourced()?.temp.candidate_revision);
         Ok(receipt!("TEMP_CANDIDATE_OK", job.id(), revision, format!("commit:{head}"), format!("tree:{tree}")))
     })
 }
@@ -121,8 +122,8 @@ pub fn accept(call: &Call, request: Accept) -> Result<TemporaryChanged> {
         Answer::Delegated => AcceptanceState::Delegated,
         Answer::NotApplicable => AcceptanceState::NotApplicable,
     };
-    Job::run(call, ("accept", &request), &request.on.task, |job| {
-        job.step(&format!("{state}: {evidence}"), |it, _| it.accept(state, &evidence, request.on.candidate_revision))?;
+    Job::run(call, (Action::AcceptCandidate, &request), &request.on.task, |job| {
+        job.apply(OutsourcingCommand::Accept { state, evidence, candidate: request.on.candidate_revision })?;
         Ok(receipt!("TEMP_ACCEPTANCE_OK", job.id(), state))
     })
 }
@@ -139,17 +140,20 @@ pub struct Review {
 
 pub fn review(call: &Call, request: Review) -> Result<TemporaryChanged> {
     let (evidence, decision) = (evidence::line("--evidence", &request.on.evidence)?, request.decision);
-    Job::run(call, ("review", &request), &request.on.task, |job| {
-        let after = job.step(&format!("{decision}: {evidence}"), |outsourced, edit| {
-            outsourced.review(decision, &evidence, request.on.candidate_revision, edit.at())
-        })?;
-        Ok(receipt!("TEMP_REVIEW_OK", job.id(), decision, format!("revision:{}", after.temp.candidate_revision)))
+    Job::run(call, (Action::ReviewCandidate, &request), &request.on.task, |job| {
+        job.apply(OutsourcingCommand::Review { decision, evidence, candidate: request.on.candidate_revision })?;
+        Ok(receipt!(
+            "TEMP_REVIEW_OK",
+            job.id(),
+            decision,
+            format!("revision:{}", job.outsourced()?.temp.candidate_revision)
+        ))
     })
 }
 
 pub fn submit(call: &Call, request: OnCandidate) -> Result<TemporaryChanged> {
     let evidence = evidence::line("--evidence", &request.evidence)?;
-    Job::run(call, ("submit", &request), &request.task, |job| {
+    Job::run(call, (Action::Submit, &request), &request.task, |job| {
         let before = job.outsourced()?;
         let submission = match before.temp.delivery.clone().filter(|_| job.is_retry) {
             Some(submission) => submission,
@@ -157,13 +161,10 @@ pub fn submit(call: &Call, request: OnCandidate) -> Result<TemporaryChanged> {
                 let submission = before.submission(&evidence, request.candidate_revision, job.layer.now()?.stamp())?;
                 let repo = job.writable_repo()?;
                 if clean_head(job, &repo, &before)? != submission.locator {
-                    return Err(before.refusal("has commits that came after its candidate", "candidate"));
+                    return Err(job.refusal("has commits that came after its candidate", "candidate"));
                 }
                 repo.protect(&submission.protected_ref, &submission.locator)?;
-                job.step(&evidence, |outsourced, edit| {
-                    outsourced.submit(submission.clone(), edit.lang());
-                    Ok(())
-                })?;
+                job.apply(OutsourcingCommand::Submit { evidence, candidate: request.candidate_revision })?;
                 submission
             }
         };
@@ -183,10 +184,10 @@ pub struct Acknowledge {
 }
 
 pub fn acknowledge(call: &Call, request: Acknowledge) -> Result<TemporaryChanged> {
-    Job::run(call, ("acknowledge", &request), &request.task, |job| {
-        let lead = job.by_lead("--acknowledged-by", request.acknowledged_by.as_deref())?;
-        let after = job.step("", |outsourced, _| outsourced.acknowledge(&lead))?;
-        let token = if after.temp.is_cleaned() { "TEMP_ACK_ABANDONED_OK" } else { "TEMP_ACK_OK" };
-        Ok(receipt!(token, job.id(), after.task.acknowledged_by))
+    let find = |change: &mut Change| change.task(request.task.given());
+    Job::begin(call, (Action::ReceiveDelivery, &request), request.acknowledged_by.clone(), find)?.finish(|job| {
+        job.apply(OutsourcingCommand::Acknowledge)?;
+        let token = if job.outsourced()?.temp.is_cleaned() { "TEMP_ACK_ABANDONED_OK" } else { "TEMP_ACK_OK" };
+        Ok(receipt!(token, job.id(), job.task.acknowledged_by))
     })
 }

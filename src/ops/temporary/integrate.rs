@@ -3,24 +3,23 @@
 use clap::Args;
 use serde::Serialize;
 
-use super::job::{Edit, Job, TemporaryChanged};
+use super::job::{Job, TemporaryChanged};
 use super::promote::main_branch;
 use crate::error::{Code, Error, Result};
 use crate::git::{Merge, Repo};
+use crate::model::Action;
 use crate::model::json::Extra;
 use crate::model::lang::in_project;
 use crate::model::role::Tier;
-use crate::model::task::{Action, Closing, Event, ResolutionState, State};
+use crate::model::rules::Command;
+use crate::model::rules::OutsourcingCommand;
 use crate::model::team::Team;
-use crate::model::temporary::{Outsourced, TestPlan, command, integration_ref, require_in_bounds};
+use crate::model::temporary::{Outsourced, TEST_PLAN, TestPlan, integration_ref, require_in_bounds};
 use crate::model::text::receipt;
 use crate::model::{TaskId, ids, text};
 use crate::ops::Call;
-use crate::ops::task::{self, ActorArg, BriefArgs, Enqueue, TaskArg};
+use crate::ops::task::{self, BriefArgs, Enqueue, TaskArg};
 use crate::views::outsourcing::{audit_brief, report_file, report_template};
-
-/// How the id of a test plan starts, and so the client key of every audit that `integrate` queued.
-const PLAN: &str = "INTEGRATE";
 
 #[derive(Clone, Debug, Default, Args, Serialize)]
 pub struct Integrate {
@@ -36,8 +35,7 @@ pub struct Integrate {
 }
 
 pub fn integrate(call: &Call, request: Integrate) -> Result<TemporaryChanged> {
-    Job::run(call, ("integrate", &request), &request.task, |job| {
-        let lead = job.by_lead("--actor", None)?;
+    Job::run(call, (Action::Integrate, &request), &request.task, |job| {
         let outsourced = job.outsourced()?;
         let (id, delivery) = (job.id(), outsourced.delivery_to_test()?);
         let earlier = job.look(|change| {
@@ -48,7 +46,7 @@ pub fn integrate(call: &Call, request: Integrate) -> Result<TemporaryChanged> {
         let department = tester(&job.team, given)?;
         let repo = job.writable_repo()?;
         let (branch, main) = main_branch(&repo, &outsourced, request.main_branch.as_deref())?;
-        let rework = command(id, "rework --evidence TEXT");
+        let rework = format!("temporary rework {id} --evidence TEXT");
         let mut plan = match earlier {
             Some(plan) if plan.main_branch == branch && repo.adds_only_records(&plan.base, &main)? => plan,
             _ => match build(&repo, id, &delivery.locator, (&branch, &main))? {
@@ -65,22 +63,22 @@ pub fn integrate(call: &Call, request: Integrate) -> Result<TemporaryChanged> {
                 Built::Conflicts(files) => {
                     // Git has written the objects of the merge, so this is no repeat.
                     job.changed = true;
-                    job.blocked = Some(vec![format!("send it back, to be rebased onto {branch}: {rework}")]);
+                    job.blocked = Some(vec![format!("send it back, to be rebased onto {branch}: agent-team {rework}")]);
                     return Ok(receipt!("TEMP_INTEGRATE_BLOCKED", id, "conflicts", text::some_of(&files, ", ")));
                 }
             },
         };
         if plan.department != department {
-            (plan.id, plan.department, plan.test_task_id) =
-                (ids::operation_id(PLAN, job.layer.now()?), department, None);
+            plan =
+                TestPlan { id: ids::operation_id(TEST_PLAN, job.layer.now()?), department, test_task_id: None, ..plan };
         }
-        let rebase = format!("send it back, to have only its own commits rebased onto {}: {rework}", plan.main_branch);
+        let rebase = format!("send it back, to have only its own commits rebased onto {}: ", plan.main_branch);
         require_in_bounds("the merge", &repo.changed(&plan.base, &plan.commit)?, &outsourced.temp.impact.write_paths)
-            .map_err(|error| error.hint(rebase))?;
+            .map_err(|error| error.hint(rebase).and_command(rework))?;
         repo.protect(&integration_ref(id, &plan.commit), &plan.commit)?;
         let audit = match plan.test_task_id {
             Some(audit) => audit,
-            None => queue(job, &outsourced, &plan, lead)?,
+            None => queue(job, &outsourced, &plan)?,
         };
         Ok(receipt!(
             "TEMP_INTEGRATE_OK",
@@ -131,12 +129,8 @@ fn build(repo: &Repo, id: TaskId, delivery: &str, (branch, main): (&str, &str)) 
 }
 
 /// The plan is saved first, so that a retry finds the same commit and, by the plan's id, the same audit.
-fn queue(job: &mut Job, outsourced: &Outsourced, plan: &TestPlan, lead: String) -> Result<TaskId> {
-    job.update(|outsourced, edit| {
-        edit.unfinished("started");
-        outsourced.temp.test_plan = Some(plan.clone());
-        Ok(())
-    })?;
+fn queue(job: &mut Job, outsourced: &Outsourced, plan: &TestPlan) -> Result<TaskId> {
+    job.apply(OutsourcingCommand::PlanTest(plan.clone()))?;
     let (lang, subject) = (job.layer.lang, &outsourced.task);
     let brief = BriefArgs {
         department: plan.department.clone(),
@@ -150,37 +144,16 @@ fn queue(job: &mut Job, outsourced: &Outsourced, plan: &TestPlan, lead: String) 
         client_key: Some(plan.id.clone()),
         ..BriefArgs::default()
     };
-    let queued =
-        task::enqueue(job.call, Enqueue { brief, actor: ActorArg { actor: Some(lead) }, ..Enqueue::default() })?;
-    let audit = queued.task.expect("enqueue gives its one task").task_id;
-    job.update(|outsourced, edit| {
+    let queued = task::enqueue(job.call, Enqueue { brief, ..Enqueue::default() })?;
+    let (id, audit) = (job.id(), queued.task.expect("enqueue gives its one task").task_id);
+    job.save(|change| {
         let report = report_file(lang, &plan.department, audit);
-        if edit.change.layer.read(&report)?.is_none() {
-            let template = report_template(lang, outsourced.id(), plan, audit, &edit.change.now.date());
-            edit.change.put_text(&report, template)?;
+        if change.layer.read(&report)?.is_none() {
+            let template = report_template(lang, id, plan, audit, &change.now.date());
+            change.stage_text(report, template);
         }
-        edit.event.text = format!("{} ({audit})", plan.commit);
-        outsourced.temp.test_plan = Some(TestPlan { test_task_id: Some(audit), ..plan.clone() });
-        close_stale_audits(edit, outsourced.id(), Some(&plan.commit))
+        let planned = OutsourcingCommand::PlanTest(TestPlan { test_task_id: Some(audit), ..plan.clone() });
+        Ok(Command::Outsourcing(id, Action::Integrate, planned.into()))
     })?;
     Ok(audit)
-}
-
-/// Closes the audits that `integrate` queued and nobody has begun, unless they test the commit `current`.
-pub(super) fn close_stale_audits(edit: &mut Edit, id: TaskId, current: Option<&str>) -> Result<()> {
-    let audits = edit.change.tasks().reviews_of(id).into_iter();
-    let queued = audits.filter(|audit| audit.is(State::Queued) && audit.client_key.starts_with(PLAN));
-    for audit in queued.map(|audit| audit.task_id).collect::<Vec<_>>() {
-        let mut audit = edit.change.index.read(audit)?;
-        if current.is_some_and(|commit| audit.details.contains(commit)) {
-            continue;
-        }
-        let reason = edit.lang().pick("它要测试的提交已不再需要", "the commit that it was to test is no longer wanted");
-        let by = Some(&edit.event.by).filter(|by| !by.is_empty()).unwrap_or(&audit.from_department).clone();
-        let closing = Closing { state: ResolutionState::Abandoned, reason: reason.to_owned(), evidence: id.path(), by };
-        audit.resolve(&closing, None, edit.change.now)?;
-        audit.record(Event { text: closing.reason, ..Event::new(Action::Resolve.as_str(), &closing.by, edit.at()) });
-        edit.change.put_task(&audit)?;
-    }
-    Ok(())
 }

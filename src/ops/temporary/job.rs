@@ -1,21 +1,23 @@
-//! What every changing `temporary` command goes through: its locks, its retry, and saving the record.
+//! An outsourcing command under way: git steps, with a `Change` to the record before and after each.
 
 use clap::Args;
 use serde::Serialize;
 
 use super::next;
-use crate::clock::Timestamp;
 use crate::error::{Code, Error, Result};
 use crate::git::{Repo, Workspace};
-use crate::model::task::{Action, Event, State, Task};
-use crate::model::team::{Identity, Team};
-use crate::model::temporary::{Outsourced, command};
-use crate::model::{Lang, TaskId, text};
+use crate::model::rules::{Command, OutsourcingCommand, require_unfrozen};
+use crate::model::task::Task;
+use crate::model::team::Team;
+use crate::model::temporary::{Judgement, Outsourced};
+use crate::model::{Action, TaskId, text};
 use crate::ops::change::Change;
-use crate::ops::task::{TaskArg, handoff};
+use crate::ops::snapshot::Snapshot;
+use crate::ops::task::TaskArg;
 use crate::ops::{Call, NOT_NOW, Outcome, request_digest};
 use crate::store::lock::Lock;
 use crate::store::{Depth, Layer};
+use crate::views::refusal::{about_outsourced, with_remedy};
 
 const LOCK: &str = "temporary.lock";
 
@@ -73,114 +75,98 @@ pub(super) struct Job<'a> {
     pub blocked: Option<Vec<String>>,
     /// How thoroughly the next save reads the other tasks.
     pub depth: Depth,
-    identity: Identity,
-    event: Event,
+    /// Set by a step that admission has put off.
+    pub postponed: Option<Judgement>,
+    action: Action,
+    /// The lead's name as `--acknowledged-by` gave it.
+    label: Option<String>,
+    request: String,
     /// The first reading, kept so that a step without git reads the layer only once.
     held: Option<Change<'a>>,
     _lock: Lock,
-}
-
-/// What a decision may use and change besides the task, with the layer's lock held.
-pub(super) struct Edit<'a> {
-    pub change: Change<'a>,
-    /// The history entry that the task gets.
-    pub event: Event,
-}
-
-impl Edit<'_> {
-    pub fn at(&self) -> Timestamp {
-        self.change.now.stamp()
-    }
-
-    pub fn lang(&self) -> Lang {
-        self.change.layer.lang
-    }
-
-    /// Marks a write after which the same command has more to do, and so is no retry.
-    pub fn unfinished(&mut self, step: &str) {
-        self.event.request.clear();
-        self.event.action = format!("{}-{step}", self.event.action);
-    }
 }
 
 impl<'a> Job<'a> {
     /// Runs `body`, which returns the receipt, on the task that `target` names.
     pub fn run(
         call: &'a Call,
-        request: (&str, &impl Serialize),
+        (action, request): (Action, &impl Serialize),
         target: &TaskArg,
         body: impl FnOnce(&mut Self) -> Result<String>,
     ) -> Result<TemporaryChanged> {
-        Self::run_even_if_frozen(
-            call,
-            request,
-            |change| change.task(target.given()),
-            |job| {
-                job.require_unfrozen()?;
-                body(job)
-            },
-        )
+        Self::begin(call, (action, request), None, |change| change.task(target.given()))?.finish(body)
     }
 
-    /// As [`Self::run`], for the steps that stop work.
-    pub fn run_even_if_frozen(
+    pub fn begin(
         call: &'a Call,
-        (action, request): (&str, &impl Serialize),
+        (action, request): (Action, &impl Serialize),
+        label: Option<String>,
         find: impl FnOnce(&mut Change) -> Result<Task>,
-        body: impl FnOnce(&mut Self) -> Result<String>,
-    ) -> Result<TemporaryChanged> {
+    ) -> Result<Self> {
         let layer = call.layer()?;
         let lock = layer.lock(LOCK)?;
         let mut change = Change::begin_at(call, layer.clone(), Depth::Open)?;
-        let task = find(&mut change)?;
-        let identity = change.team.identify("--actor", None, &call.caller)?;
-        identity.require_not_replaced()?;
-        let name = format!("temporary-{action}");
-        let request = request_digest(&name, request);
-        let is_retry = task.was_left_by(&request);
+        let (task, request) = (find(&mut change)?, request_digest(action.as_str(), request));
+        let is_retry = task.is_result_of(&request);
+        // Refused before any git step. A retry starts no new work.
+        if !is_retry {
+            require_unfrozen(&change.state(), action.effect())?;
+        }
+        let (team, held) = (change.team.clone(), Some(change));
+        let (changed, blocked, postponed, depth) = (false, None, None, Depth::Open);
         let mut job = Self {
             call,
             layer,
-            team: change.team.clone(),
-            is_retry,
-            changed: false,
-            blocked: None,
-            depth: Depth::Open,
-            event: Event { request, ..Event::new(&name, &identity.label_or(""), change.now.stamp()) },
-            identity,
+            team,
             task,
-            held: Some(change),
+            is_retry,
+            changed,
+            blocked,
+            depth,
+            postponed,
+            action,
+            label,
+            request,
+            held,
             _lock: lock,
         };
-        let receipt = body(&mut job).map_err(|error| match (&error.hint, &job.task.temporary_executor) {
-            (None, Some(_)) if error.code != Code::Invalid => error.hint(command(job.id(), "show")),
-            _ => error,
-        })?;
-        job.finish(receipt)
+        job.held = Some(job.change()?);
+        Ok(job)
     }
 
-    fn finish(mut self, receipt: String) -> Result<TemporaryChanged> {
+    pub fn finish(mut self, body: impl FnOnce(&mut Self) -> Result<String>) -> Result<TemporaryChanged> {
+        let receipt = body(&mut self).map_err(|error| match &self.task.temporary_executor {
+            Some(_) if error.code != Code::Invalid => {
+                error.or_hint(|it| it.hint_command(format!("temporary show {}", self.id())))
+            }
+            _ => error,
+        })?;
         if !self.changed {
             // The first try may have died before its sync, or before the inboxes.
             self.change()?.commit()?;
         }
-        let (blocked, idempotent) = (self.blocked.is_some(), !self.changed);
-        let outsourced = self.outsourced().ok().filter(|_| !blocked);
-        let first = outsourced.and_then(|outsourced| next::first(&self.layer, &outsourced, true));
-        let next = self.blocked.take().unwrap_or_else(|| self.next_steps());
+        let remedy =
+            self.postponed.as_ref().map(|judgement| vec![with_remedy(judgement).hint.unwrap_or_default().to_string()]);
+        let (way_on, idempotent) = (self.blocked.take().or(remedy), !self.changed);
+        let blocked = way_on.is_some();
+        let (first, next) = way_on.map_or_else(|| self.next_steps(), |steps| (None, steps));
         // On standard error, so that standard output stays the one line that scripts read.
         first.iter().for_each(|step| self.call.warn("FIRST", step));
         next.iter().for_each(|step| self.call.warn("NEXT", step));
         Ok(TemporaryChanged { receipt: text::retried(receipt, idempotent), task: self.task, idempotent, blocked, next })
     }
 
-    /// A retry starts no new work.
-    pub fn require_unfrozen(&self) -> Result<()> {
-        if self.is_retry { Ok(()) } else { self.layer.dispatch()?.require_unfrozen() }
+    /// What has to happen first, if anything, and the commands that follow.
+    pub fn next_steps(&self) -> (Option<String>, Vec<String>) {
+        let snapshot = Snapshot::of(self.call, self.layer.clone(), self.team.clone(), Depth::Open);
+        let Some((snapshot, outsourced)) = snapshot.ok().zip(self.outsourced().ok()) else { return Default::default() };
+        let state = snapshot.state();
+        (next::first(&state, &outsourced, true), next::steps(&self.layer, &state, &outsourced, true))
     }
 
-    pub fn next_steps(&self) -> Vec<String> {
-        self.outsourced().map(|it| next::steps(&self.layer, &self.team, &it, true)).unwrap_or_default()
+    /// A refusal for what git or the workspace shows. `next` is the subcommand that gets on.
+    pub fn refusal(&self, fault: impl std::fmt::Display, next: &str) -> Error {
+        about_outsourced(self.id(), fault, next)
     }
 
     pub fn id(&self) -> TaskId {
@@ -188,7 +174,7 @@ impl<'a> Job<'a> {
     }
 
     pub fn outsourced(&self) -> Result<Outsourced> {
-        self.task.clone().try_into()
+        Ok(self.task.clone().try_into()?)
     }
 
     pub fn workspace(&self) -> Result<Workspace> {
@@ -206,12 +192,6 @@ impl<'a> Job<'a> {
         repo.require_writable().map(|()| repo)
     }
 
-    /// The lead's actor name, which the history then gives, if the caller is the lead.
-    pub fn by_lead(&mut self, flag: &str, given: Option<&str>) -> Result<String> {
-        self.event.by = self.team.require_lead(flag, given, &self.call.caller)?;
-        Ok(self.event.by.clone())
-    }
-
     /// Reads other tasks. The layer's lock is free afterwards.
     pub fn look<T>(&mut self, read: impl FnOnce(&mut Change) -> Result<T>) -> Result<T> {
         read(&mut self.change()?)
@@ -219,70 +199,43 @@ impl<'a> Job<'a> {
 
     fn change(&mut self) -> Result<Change<'a>> {
         let depth = std::mem::replace(&mut self.depth, Depth::Open);
-        match self.held.take().filter(|_| depth == Depth::Open) {
-            Some(change) => Ok(change),
-            None => Change::begin_at(self.call, self.layer.clone(), depth),
+        if depth == Depth::All {
+            self.held = None;
         }
+        let mut change = self.held.take().map_or_else(|| Change::begin_at(self.call, self.layer.clone(), depth), Ok)?;
+        let flag = if self.action == Action::ReceiveDelivery { "--acknowledged-by" } else { "--actor" };
+        change.permit(self.action, flag, self.label.as_deref())?;
+        change.request.clone_from(&self.request);
+        // After these two, it is no longer the caller's turn.
+        change.explained = (![Action::Submit, Action::PauseOutsourced].contains(&self.action)).then_some(self.id());
+        Ok(change)
     }
 
-    /// Reads the record afresh, since a note may have come meanwhile, and writes what `decide` makes of it.
-    pub fn save(&mut self, decide: impl FnOnce(Task, &mut Edit) -> Result<Task>) -> Result<()> {
+    /// Refuses now what [`Self::apply`] would refuse after the next git step.
+    pub fn check(&mut self, command: OutsourcingCommand) -> Result<()> {
+        let command = Command::Outsourcing(self.id(), self.action, command.into());
+        self.look(|change| change.decide(&command).map(drop))
+    }
+
+    pub fn apply(&mut self, command: OutsourcingCommand) -> Result<()> {
+        let command = Command::Outsourcing(self.id(), self.action, command.into());
+        self.save(|_| Ok(command))
+    }
+
+    /// Reads the record afresh, since a note may have come meanwhile, and saves what becomes of it.
+    pub fn save(&mut self, prepare: impl FnOnce(&mut Change) -> Result<Command>) -> Result<()> {
         let mut change = self.change()?;
-        let before = change.index.read(self.id())?;
-        if before.temporary_executor != self.task.temporary_executor {
+        if change.record(self.id())?.temporary_executor != self.task.temporary_executor {
             let message = format!("something else changed the executor of {} while this command ran", self.id());
             return Err(Error::new(Code::Conflict, message));
         }
-        let mut edit = Edit { event: Event { at: change.now.stamp(), ..self.event.clone() }, change };
-        let mut task = decide(before.clone(), &mut edit)?;
-        let Edit { mut change, event } = edit;
-        let differs = task != before;
-        if differs {
-            task.record(event);
-            change.put_task(&task)?;
-        }
-
-        let news = news(&before, &task).filter(|_| differs);
-        let handoffs = news.map(|it| handoff::after(&change, &self.identity, it, [task.task_id].into_iter()));
+        let command = prepare(&mut change)?;
+        let applied = change.apply(command)?;
+        let task = change.record(self.id())?.clone();
         change.commit()?;
-        handoffs.iter().flatten().for_each(|handoff| handoff.announce(self.call));
-        (self.task, self.changed) = (task, self.changed || differs);
+        self.task = task;
+        self.changed |= !applied.records.is_empty();
+        self.postponed = applied.postponed;
         Ok(())
-    }
-
-    /// As [`Self::save`], for a task that has an executor. Returns the record as it was saved.
-    pub fn update(&mut self, decide: impl FnOnce(&mut Outsourced, &mut Edit) -> Result<()>) -> Result<Outsourced> {
-        self.save(|task, edit| {
-            let mut outsourced = Outsourced::try_from(task)?;
-            decide(&mut outsourced, edit).map(|()| outsourced.into())
-        })?;
-        self.outsourced()
-    }
-
-    /// The whole of a step that needs no git: [`Self::update`], unless this is its retry. `why` goes in the history.
-    pub fn step(
-        &mut self,
-        why: &str,
-        decide: impl FnOnce(&mut Outsourced, &mut Edit) -> Result<()>,
-    ) -> Result<Outsourced> {
-        if self.is_retry {
-            return self.outsourced();
-        }
-        self.update(|outsourced, edit| {
-            why.clone_into(&mut edit.event.text);
-            decide(outsourced, edit)
-        })
-    }
-}
-
-/// The step of an ordinary task that means the same to the other departments.
-fn news(before: &Task, after: &Task) -> Option<Action> {
-    let (old, new) = before.temporary_executor.as_ref().zip(after.temporary_executor.as_ref())?;
-    match (before.execution_state, after.execution_state) {
-        _ if new.is_promoted() && !old.is_promoted() => Some(Action::Ack),
-        (State::Claimed, State::Completed) if !new.is_cleaned() => Some(Action::Complete),
-        (State::Claimed, State::Blocked) => Some(Action::Block),
-        (State::Claimed, State::WaitingInput) => Some(Action::Wait),
-        _ => None,
     }
 }

@@ -3,7 +3,7 @@
 use super::job::Job;
 use crate::error::{Code, Error, Result};
 use crate::git::{Presence, Repo, Workspace};
-use crate::model::temporary::{Outsourced, command, tip_ref};
+use crate::model::temporary::{Outsourced, tip_ref};
 
 pub(super) fn make_whole(job: &mut Job, repo: &Repo, outsourced: &Outsourced, workspace: &Workspace) -> Result<()> {
     match relinked(job, repo, workspace)? {
@@ -33,7 +33,8 @@ fn make_again(
     if !temp.operation.journal.is_verified() && tip.as_ref().is_some_and(|tip| tip != base) {
         let message = format!("the branch {} holds commits that are not this provision's", workspace.branch);
         return Err(Error::new(Code::Conflict, message)
-            .hint(format!("have its owner rename it, then: {}", command(job.id(), "reconcile"))));
+            .hint("have its owner rename it, then: ")
+            .and_command(format!("temporary reconcile {}", job.id())));
     }
     workspace.require_branch_free(repo, presence)?;
     repo.require_writable()?;
@@ -69,7 +70,7 @@ fn keep_loose_commits(job: &Job, repo: &Repo, workspace: &Workspace, tip: Option
         repo.protect(&name, commit).map(|()| job.call.warn("TEMP_KEPT", format_args!("{what} is now {name}")))
     };
     let head = workspace.last_head(repo)?;
-    for stray in workspace.strays(repo, None, &Vec::from_iter(tip.iter().chain(&head).cloned()))? {
+    for stray in workspace.endangered_commits(repo, None, &Vec::from_iter(tip.iter().chain(&head).cloned()))? {
         keep(&stray, "work that was staged or on no branch there")?;
     }
     let detached = head.filter(|head| tip.as_ref() != Some(head));

@@ -13,7 +13,6 @@ mod reconcile;
 mod rule;
 mod session;
 mod show;
-mod standing;
 mod verdict;
 mod work;
 

@@ -3,16 +3,17 @@
 use clap::Args;
 use serde::Serialize;
 
-use super::integrate::close_stale_audits;
 use super::job::{Job, TemporaryChanged};
-use super::standing::require_recorded_pass;
 use crate::error::{Code, Error, Result};
 use crate::git::Repo;
-use crate::model::json::Extra;
-use crate::model::temporary::{Integration, Journal, Outsourced, Promotion, Via, command, require_in_bounds};
+use crate::model::Action;
+use crate::model::TaskId;
+use crate::model::rules::OutsourcingCommand;
+use crate::model::temporary::{Integration, Outsourced, Via, require_in_bounds};
 use crate::model::text::{self, receipt};
 use crate::ops::Call;
 use crate::ops::task::TaskArg;
+use crate::views::refusal::about_outsourced;
 
 pub(super) const NOT_ADVANCED: &str = "main-not-advanced";
 
@@ -40,7 +41,7 @@ pub(super) fn main_branch(repo: &Repo, outsourced: &Outsourced, given: Option<&s
 }
 
 pub fn promote(call: &Call, request: Promote) -> Result<TemporaryChanged> {
-    Job::run(call, ("promote", &request), &request.task, |job| {
+    Job::run(call, (Action::Promote, &request), &request.task, |job| {
         if job.outsourced()?.temp.promotion_is_open() {
             let repo = job.repo()?;
             settle(job, &repo, Via::Reconcile, NOT_ADVANCED)?;
@@ -50,7 +51,7 @@ pub fn promote(call: &Call, request: Promote) -> Result<TemporaryChanged> {
         }
         let outsourced = job.outsourced()?;
         let done = outsourced.temp.promotion_operation.as_ref();
-        let done = done.ok_or_else(|| outsourced.refusal("is promoted already", "show"))?;
+        let done = done.ok_or_else(|| job.refusal("is promoted already", "show"))?;
         let (tree, commit) = (format!("tree:{}", done.tree_oid), format!("commit:{}", done.candidate_commit));
         Ok(receipt!("TEMP_PROMOTE_OK", job.id(), done.main_branch, tree, commit))
     })
@@ -59,7 +60,12 @@ pub fn promote(call: &Call, request: Promote) -> Result<TemporaryChanged> {
 fn advance(job: &mut Job, given: Option<&str>) -> Result<()> {
     let outsourced = job.outsourced()?;
     let (test, write_paths) = (outsourced.passed_test()?, &outsourced.temp.impact.write_paths);
-    job.look(|change| require_recorded_pass(change, &outsourced, test))?;
+    // The audit of a test that the Python scripts recorded may be gone.
+    let audit = job.look(|change| match change.task(&test.test_task_id) {
+        Err(_) if !test.has_digest() => Ok(None),
+        audit => audit.map(|audit| Some(audit.task_id)),
+    })?;
+    job.check(start(audit, ["", "", "", ""]))?;
     let repo = job.writable_repo()?;
     let (branch, old) = main_branch(&repo, &outsourced, given)?;
     if repo.current_branch().as_ref() != Some(&branch) {
@@ -68,28 +74,22 @@ fn advance(job: &mut Job, given: Option<&str>) -> Result<()> {
     }
     let target = target(&repo, &outsourced, test, (&branch, &old))?;
     require_in_bounds("the promotion", &repo.changed(&old, &target)?, write_paths)
-        .map_err(|error| error.hint(command(job.id(), "integrate")))?;
+        .map_err(|error| error.hint_command(format!("temporary integrate {}", job.id())))?;
     let leftovers = repo.require_free(&old, &target, write_paths, outsourced.temp.promotion_operation.is_some())?;
     let (tree_oid, unfetched) = (repo.tree_of(&target)?, repo.unfetched_submodules(&old, &target)?);
-    job.update(|outsourced, edit| {
-        edit.unfinished("started");
-        outsourced.temp.promotion_operation = Some(Promotion {
-            journal: Journal::start("PROMOTE", edit.change.now),
-            main_branch: branch.clone(),
-            expected_old: old,
-            candidate_commit: target.clone(),
-            tree_oid,
-            extra: Extra::default(),
-        });
-        Ok(())
-    })?;
+    job.apply(start(audit, [&branch, &old, &target, &tree_oid]))?;
     // The branch itself says how it ended: git can fail after it has moved.
     let failure = repo.fast_forward(&target, &leftovers).err();
     let failure = failure.unwrap_or_else(|| Error::new(Code::Conflict, format!("{branch} did not move to {target}")));
     if !settle(job, &repo, Via::Itself, &failure.message)? {
-        return Err(failure.hint(format!("once that is mended: {}", command(job.id(), "promote"))));
+        return Err(failure.hint("once that is mended: ").and_command(format!("temporary promote {}", job.id())));
     }
     warn_of_submodules(job, &branch, unfetched)
+}
+
+fn start(test: Option<TaskId>, move_of_branch: [&str; 4]) -> OutsourcingCommand {
+    let [main_branch, old, target, tree] = move_of_branch.map(str::to_owned);
+    OutsourcingCommand::StartPromotion { main_branch, old, target, tree, test }
 }
 
 fn warn_of_submodules(job: &Job, branch: &str, unfetched: Vec<(String, String)>) -> Result<()> {
@@ -107,14 +107,14 @@ fn warn_of_submodules(job: &Job, branch: &str, unfetched: Vec<(String, String)>)
 fn target(repo: &Repo, outsourced: &Outsourced, test: &Integration, (branch, old): (&str, &str)) -> Result<String> {
     let (id, tested) = (outsourced.id(), &test.tested_commit);
     if repo.tree_of(tested)? != test.tree_oid {
-        return Err(outsourced.refusal("has a tested commit whose tree is not the one on record", "integrate"));
+        return Err(about_outsourced(id, "has a tested commit whose tree is not the one on record", "integrate"));
     }
     if repo.adds_only_records(tested, old)? {
         return Ok(old.to_owned());
     }
     if !repo.adds_only_records(&test.tested_base, old)? {
         let fault = format!("was tested on an earlier {branch}, which has since changed outside the layer");
-        return Err(Error { code: Code::Conflict, ..outsourced.refusal(fault, "integrate") });
+        return Err(Error { code: Code::Conflict, ..about_outsourced(id, fault, "integrate") });
     }
     let tree = repo.tree_with_records(tested, old)?;
     if tree == test.tree_oid && repo.contains(tested, old)? {
@@ -127,23 +127,17 @@ fn target(repo: &Repo, outsourced: &Outsourced, test: &Integration, (branch, old
 pub(super) fn settle(job: &mut Job, repo: &Repo, via: Via, reason: &str) -> Result<bool> {
     let outsourced = job.outsourced()?;
     let promotion = outsourced.temp.promotion_operation.as_ref();
-    let promotion = promotion.ok_or_else(|| outsourced.refusal("has no promotion to reconcile", "show"))?;
+    let promotion = promotion.ok_or_else(|| job.refusal("has no promotion to reconcile", "show"))?;
     if outsourced.temp.is_promoted() {
         return Ok(true);
     }
     let tip = repo.branch_tip(&promotion.main_branch)?;
     let arrived = tip.map_or(Ok(false), |tip| repo.contains(&tip, &promotion.candidate_commit))?;
-    job.update(|outsourced, edit| {
-        if arrived {
-            edit.event.text.clone_from(&promotion.candidate_commit);
-            outsourced.finish_promotion(via, edit.lang(), edit.at());
-            return close_stale_audits(edit, outsourced.id(), None);
-        }
-        edit.unfinished("failed");
-        if let Some(promotion) = &mut outsourced.temp.promotion_operation {
-            edit.event.text = promotion.journal.fail(reason, Via::Reconcile, edit.at());
-        }
-        Ok(())
+    let reason = reason.to_owned();
+    job.apply(if arrived {
+        OutsourcingCommand::FinishPromotion { via }
+    } else {
+        OutsourcingCommand::FailPromotion { reason }
     })?;
     Ok(arrived)
 }

@@ -9,19 +9,19 @@ use super::mend::make_whole;
 use super::rule;
 use crate::error::{Code, Error, Faults, Result};
 use crate::git::{Presence, Repo};
+use crate::model::Action;
 use crate::model::evidence;
-use crate::model::role::Tier;
-use crate::model::task::{Authorization, State, Task, Tasks};
-use crate::model::team::Team;
+use crate::model::rules::OutsourcingCommand;
+use crate::model::rules::require_outsourceable;
+use crate::model::task::Task;
 use crate::model::temporary::{
-    Assignment, Judgement, Outsourced, Via, WorkspaceRecord, branch_ending, command, require_in_bounds, rule_path,
-    workspace_path,
+    Assignment, Outsourced, Via, WorkspaceRecord, branch_ending, require_in_bounds, workspace_path,
 };
 use crate::model::text::receipt;
 use crate::model::{Lang, text};
 use crate::ops::Call;
 use crate::ops::task::TaskArg;
-use crate::store::{Depth, disk};
+use crate::store::disk;
 
 #[derive(Clone, Debug, Default, Args, Serialize)]
 pub struct Provision {
@@ -77,8 +77,8 @@ impl Provision {
 }
 
 pub fn provision(call: &Call, request: Provision) -> Result<TemporaryChanged> {
-    let decision = request.manual.checked()?;
-    Job::run(call, ("provision", &request), &request.task, |job| {
+    request.manual.checked()?;
+    Job::run(call, (Action::Provision, &request), &request.task, |job| {
         require_parent(&job.team, &job.task, request.parent_department.as_deref())?;
         let given = request.assignment(&job.task, job.layer.lang)?;
         let receipt = |token: &str, outsourced: &Outsourced| {
@@ -94,22 +94,12 @@ pub fn provision(call: &Call, request: Provision) -> Result<TemporaryChanged> {
             return Ok(receipt("TEMP_PROVISION_OK", &build(job, &repo, Via::Reconcile)?));
         }
         let task = job.task.clone();
-        job.look(|change| require_fit(&task, &change.team, change.tasks()))?;
+        job.look(|change| Ok(require_outsourceable(&change.state(), &task)?))?;
         let repo = job.writable_repo()?;
         let workspace = plan(job, &repo, &given)?;
         warn_of_unmerged_base(job, &repo, &workspace, &given)?;
-        let checkout = repo.checkout(&given.footprint.write_paths)?;
-        job.depth = Depth::All;
-        job.save(|task, edit| {
-            require_fit(&task, &edit.change.team, edit.change.tasks())?;
-            let judgement = Judgement::of(task.task_id, &given.footprint, edit.change.tasks(), &checkout);
-            let mut new = Outsourced::new(task, &given, workspace, edit.lang(), edit.change.now);
-            if !new.temp.admit(&judgement, decision.as_deref(), edit.at()) {
-                return Err(judgement.refusal());
-            }
-            edit.unfinished("started");
-            Ok(new.into())
-        })?;
+        let admission = request.manual.facts(job, &repo, &given.footprint.write_paths)?;
+        job.apply(OutsourcingCommand::StartProvision { assignment: given, workspace, admission })?;
         Ok(receipt("TEMP_PROVISION_OK", &build(job, &repo, Via::Itself)?))
     })
 }
@@ -119,38 +109,14 @@ fn require_same_request(earlier: &Outsourced, given: &Assignment) -> Result<()> 
     let is = |base: &str| given.digest(&earlier.task, base) == operation.request_digest;
     // The Python scripts digested the base's full id.
     let same = is(&given.base_revision) || (given.base_revision == "HEAD" && is(base));
-    let message = match operation.client_key == given.client_key {
-        true if same => return Ok(()),
-        true => format!("IDEMPOTENCY_CONFLICT | {} was provisioned with other arguments", earlier.id()),
-        false => format!("{} already has the executor {}", earlier.id(), earlier.temp.executor_id),
+    let message = if operation.client_key != given.client_key {
+        format!("{} already has the executor {}", earlier.id(), earlier.temp.executor_id)
+    } else if same {
+        return Ok(());
+    } else {
+        format!("IDEMPOTENCY_CONFLICT | {} was provisioned with other arguments", earlier.id())
     };
     Err(Error::new(Code::Conflict, message))
-}
-
-fn require_fit(task: &Task, team: &Team, tasks: &Tasks) -> Result<()> {
-    let (id, mut faults) = (task.task_id, Faults::default());
-    if faults.keep(team.find_active(&task.department)).is_some_and(|(_, parent)| parent.tier() != Tier::Execution) {
-        let message = format!("only an execution department's task can be outsourced, and {} is none", task.department);
-        faults.add(Error::new(Code::WrongState, message));
-    }
-    if task.authorization_state != Authorization::UserConfirmed {
-        faults.add(
-            Error::new(Code::NeedsUser, format!("only the user starts outsourcing, and has not for {id}")).hint(
-                format!(
-                    "once they have asked for it: agent-team task authorize {id} --state user_confirmed --evidence TEXT"
-                ),
-            ),
-        );
-    }
-    faults.keep(task.require_state("outsourced", &[State::Queued]));
-    faults.require(!task.proposed, format_args!("{id} is a proposal that the lead has not accepted"));
-    for unmet in tasks.unmet(&task.summary()) {
-        faults.add(Error::new(Code::Conflict, format!("{id} waits for {}", unmet.describe(Lang::En))));
-    }
-    faults.finish().map_err(|error| match error.hint {
-        Some(_) => error,
-        None => error.hint_command(format!("task show {id}")),
-    })
 }
 
 /// The folder and the branch must be free now. That is what later proves them ours.
@@ -188,36 +154,28 @@ pub(super) fn build(job: &mut Job, repo: &Repo, via: Via) -> Result<Outsourced> 
     let (outsourced, workspace) = (job.outsourced()?, job.workspace()?);
     let made = make_whole(job, repo, &outsourced, &workspace).and_then(|()| rule::write(job, &outsourced, ""));
     match made {
-        Ok(digest) => job.update(|outsourced, edit| {
-            outsourced.finish_provision(rule_path(outsourced.id(), edit.lang()), digest, via, edit.at());
-            Ok(())
-        }),
+        Ok(rule_digest) => {
+            job.apply(OutsourcingCommand::FinishProvision { rule_digest, via }).and_then(|()| job.outsourced())
+        }
         Err(error) => {
             // If this fails too, the journal still says `started`, which leads to the same remedy.
-            let _ = fail(job, &error.message);
-            let hint = format!("once that is mended: {}", command(job.id(), "reconcile"));
-            Err(error.or_hint(|error| error.hint(hint)))
+            let _ = job.apply(OutsourcingCommand::FailProvision { reason: error.message.clone() });
+            Err(error.or_hint(|it| {
+                it.hint("once that is mended: ").and_command(format!("temporary reconcile {}", job.id()))
+            }))
         }
     }
 }
 
-pub(super) fn fail(job: &mut Job, reason: &str) -> Result<Outsourced> {
-    job.update(|outsourced, edit| {
-        edit.unfinished("failed");
-        outsourced.fail_provision(reason, edit.at());
-        Ok(())
-    })
-}
-
 pub fn reset_failed_provision(call: &Call, request: WithEvidence) -> Result<TemporaryChanged> {
     let evidence = evidence::line("--evidence", &request.evidence)?;
-    Job::run(call, ("reset-failed-provision", &request), &request.task, |job| {
+    Job::run(call, (Action::ResetProvision, &request), &request.task, |job| {
         if !job.is_retry {
             let (outsourced, workspace) = (job.outsourced()?, job.workspace()?);
             outsourced.require_resettable()?;
             let repo = job.writable_repo()?;
             if !matches!(workspace.presence(&repo)?, Presence::Missing | Presence::Foreign) {
-                return Err(outsourced.refusal("has a workspace, so its provision can be finished", "reconcile"));
+                return Err(job.refusal("has a workspace, so its provision can be finished", "reconcile"));
             }
             workspace.unregister(&repo)?;
             // Git leaves the new branch behind when the checkout fails. At its base it holds nothing.
@@ -225,10 +183,7 @@ pub fn reset_failed_provision(call: &Call, request: WithEvidence) -> Result<Temp
             if repo.branch_tip(&workspace.branch)?.as_ref() == Some(base) {
                 repo.delete_branch(&workspace.branch, base)?;
             }
-            job.save(|task, edit| {
-                edit.event.text.clone_from(&evidence);
-                Ok(Outsourced::try_from(task)?.reset(&evidence, edit.at()))
-            })?;
+            job.apply(OutsourcingCommand::Reset { evidence })?;
         }
         Ok(receipt!("TEMP_PROVISION_RESET_OK", job.id()))
     })

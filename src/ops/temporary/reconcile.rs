@@ -8,12 +8,15 @@ use super::session::AnyTask;
 use super::{cleanup, mend, provision, rule};
 use crate::error::{Faults, Result};
 use crate::git::{Presence, Repo};
-use crate::model::temporary::{PromotionState, Via, command};
+use crate::model::Action;
+use crate::model::rules::OutsourcingCommand;
+use crate::model::temporary::{PromotionState, Via};
 use crate::model::text::receipt;
-use crate::ops::change::Snapshot;
+use crate::ops::snapshot::Snapshot;
 use crate::ops::task::TaskArg;
 use crate::ops::{Call, NOT_NOW, Outcome};
 use crate::store::Depth;
+use crate::views::attention::temporary_command;
 
 #[derive(Debug, Serialize)]
 #[serde(untagged)]
@@ -44,7 +47,7 @@ impl Outcome for Reconciled {
 
 /// Finishes whatever was begun, except that it never moves the main branch: that stays a step of its own.
 pub fn reconcile(call: &Call, request: AnyTask) -> Result<Reconciled> {
-    let one = |task: TaskArg| Job::run(call, ("reconcile", &()), &task, whatever_is_open);
+    let one = |task: TaskArg| Job::run(call, (Action::Reconcile, &()), &task, whatever_is_open);
     if let Some(given) = request.given() {
         return one(TaskArg { task: Some(given.to_owned()), task_id: None }).map(|one| Reconciled::One(Box::new(one)));
     }
@@ -79,17 +82,17 @@ fn whatever_is_open(job: &mut Job) -> Result<String> {
 }
 
 pub fn reconcile_provision(call: &Call, request: Target) -> Result<TemporaryChanged> {
-    Job::run(call, ("reconcile-provision", &request), &request.task, |job| {
+    Job::run(call, (Action::Reconcile, &"reconcile-provision"), &request.task, |job| {
         let (outsourced, workspace, repo) = (job.outsourced()?, job.workspace()?, job.repo()?);
         if outsourced.temp.cleanup_operation.is_some() || outsourced.temp.is_cleaned() {
-            return Err(outsourced.refusal("is past its provision", "reconcile"));
+            return Err(job.refusal("is past its provision", "reconcile"));
         }
         let absent = matches!(workspace.presence(&repo)?, Presence::Missing | Presence::Foreign);
         if absent && !outsourced.temp.operation.journal.is_verified() && repo.branch_tip(&workspace.branch)?.is_none() {
             const REASON: &str = "no-owned-resource";
-            provision::fail(job, REASON)?;
+            job.apply(OutsourcingCommand::FailProvision { reason: REASON.to_owned() })?;
             let [finish, reset] =
-                ["reconcile", "reset-failed-provision --evidence TEXT"].map(|it| command(job.id(), it));
+                ["reconcile", "reset-failed-provision --evidence TEXT"].map(|it| temporary_command(job.id(), it));
             job.blocked = Some(vec![format!("{finish} makes the workspace; {reset} returns the task to the queue")]);
             return Ok(receipt!("TEMP_RECONCILE_BLOCKED", job.id(), REASON));
         }
@@ -113,7 +116,7 @@ fn restore_workspace(job: &mut Job, repo: &Repo) -> Result<String> {
             let digest = rule::write(job, &outsourced, "")?;
             // A session that may have read another text has to confirm again.
             if temp.promotion_state == PromotionState::NotSubmitted && (found.is_some() || digest != temp.rule.digest) {
-                job.update(|outsourced, edit| rule::reissue(outsourced, edit, None))?;
+                job.apply(OutsourcingCommand::ReissueRule { rule_digest: digest, evidence: None })?;
             }
         }
     }
@@ -122,10 +125,10 @@ fn restore_workspace(job: &mut Job, repo: &Repo) -> Result<String> {
 }
 
 pub fn reconcile_promotion(call: &Call, request: Target) -> Result<TemporaryChanged> {
-    Job::run(call, ("reconcile-promotion", &request), &request.task, |job| {
+    Job::run(call, (Action::Reconcile, &"reconcile-promotion"), &request.task, |job| {
         let outsourced = job.outsourced()?;
         if !matches!(outsourced.temp.promotion_state, PromotionState::Ready | PromotionState::Integrated) {
-            return Err(outsourced.refusal("has no promotion to reconcile", "show"));
+            return Err(job.refusal("has no promotion to reconcile", "show"));
         }
         let repo = job.repo()?;
         settle_promotion(job, &repo)
@@ -136,19 +139,19 @@ fn settle_promotion(job: &mut Job, repo: &Repo) -> Result<String> {
     if settle(job, repo, Via::Reconcile, NOT_ADVANCED)? {
         return Ok(receipt!("TEMP_PROMOTION_RECONCILE_OK", job.id(), "integrated"));
     }
-    job.blocked = Some(job.next_steps());
+    job.blocked = Some(job.next_steps().1);
     Ok(receipt!("TEMP_PROMOTION_RECONCILE_BLOCKED", job.id(), NOT_ADVANCED))
 }
 
 pub fn reconcile_cleanup(call: &Call, request: Target) -> Result<TemporaryChanged> {
-    Job::run(call, ("reconcile-cleanup", &request), &request.task, |job| {
+    Job::run(call, (Action::Reconcile, &"reconcile-cleanup"), &request.task, |job| {
         let (temp, workspace) = (job.outsourced()?.temp, job.workspace()?);
         if temp.cleanup_operation.is_some() && !temp.is_cleaned() {
             let repo = job.repo()?;
             if workspace.presence(&repo)? == Presence::Linked && repo.branch_tip(&workspace.branch)?.is_some() {
                 const REASON: &str = "resources-still-present";
-                cleanup::fail(job, REASON, Via::Reconcile)?;
-                job.blocked = Some(vec![command(job.id(), "cleanup --evidence TEXT")]);
+                job.apply(OutsourcingCommand::FailCleanup { reason: REASON.to_owned(), via: Via::Reconcile })?;
+                job.blocked = Some(vec![temporary_command(job.id(), "cleanup --evidence TEXT")]);
                 return Ok(receipt!("TEMP_CLEANUP_RECONCILE_BLOCKED", job.id(), REASON));
             }
         }
@@ -161,10 +164,10 @@ fn finish_cleanup(job: &mut Job) -> Result<String> {
     let receipt = receipt!("TEMP_CLEANUP_RECONCILE_OK", job.id(), "resources-archived");
     match &outsourced.temp.cleanup_operation {
         _ if outsourced.temp.is_cleaned() => Ok(receipt),
-        None => Err(outsourced.refusal("has no cleanup to reconcile", "show")),
+        None => Err(job.refusal("has no cleanup to reconcile", "show")),
         Some(begun) => {
             cleanup::clean(job, &begun.evidence, begun.discard_ignored, Via::Reconcile)?;
-            Ok(receipt + &cleanup::aftermath(&job.outsourced()?))
+            Ok(receipt + &cleanup::receipt_tail(&job.outsourced()?))
         }
     }
 }

@@ -3,16 +3,18 @@
 use clap::Args;
 use serde::Serialize;
 
-use super::job::{Edit, Job, TemporaryChanged};
+use super::job::{Job, TemporaryChanged};
 use super::rule;
 use crate::error::{Code, Error, Result};
+use crate::model::Action;
 use crate::model::evidence;
+use crate::model::rules::OutsourcingCommand;
 use crate::model::task::{Key, Task};
-use crate::model::team::{archived_thread, thread_id};
-use crate::model::temporary::{Outsourced, SessionState};
+use crate::model::team::archived_thread;
+use crate::model::temporary::SessionState;
 use crate::model::text::receipt;
 use crate::ops::change::Change;
-use crate::ops::session::{self, PendingArchive, require_unused_thread, thread_or_own};
+use crate::ops::session::{self, PendingArchive, thread_or_own};
 use crate::ops::{Call, Outcome};
 
 // One task, or none.
@@ -59,15 +61,15 @@ pub fn session_mark(call: &Call, request: SessionMark) -> Result<TemporaryChange
         None if state == SessionState::Archived => task_of_receipt(change, &evidence),
         None => Err(Error::invalid(format!("--state {state} needs a task"))),
     };
-    Job::run_even_if_frozen(call, ("session-mark", &request), find, |job| {
-        if state == SessionState::Active && !job.is_retry {
-            job.require_unfrozen()?;
+    Job::begin(call, (Action::MarkSession, &request), None, find)?.finish(|job| {
+        let is_active = state == SessionState::Active;
+        let needs_thread = request.thread_id.is_some() || (is_active && job.outsourced()?.thread().is_none());
+        let mark = |thread| OutsourcingCommand::MarkSession { state, evidence: evidence.clone(), thread };
+        if is_active && !job.is_retry {
+            job.check(mark(None))?;
             require_rule_read(job, request.rule_digest.as_deref().unwrap_or_default())?;
         }
-        job.step(&format!("{state}: {evidence}"), |outsourced, edit| {
-            outsourced.mark_session(state, &evidence, edit.at())?;
-            set_thread(outsourced, edit, request.thread_id.as_deref())
-        })?;
+        job.apply(mark(needs_thread.then(|| thread_or_own(call, request.thread_id.as_deref())).transpose()?))?;
         Ok(receipt!("TEMP_SESSION_OK", job.id(), state))
     })
 }
@@ -89,26 +91,10 @@ fn task_of_receipt(change: &mut Change, receipt: &str) -> Result<Task> {
 
 fn require_rule_read(job: &Job, digest: &str) -> Result<()> {
     let outsourced = job.outsourced()?;
-    outsourced.require_unsubmitted("given an active session")?;
     if !digest.trim().trim_start_matches(rule::PREFIX).eq_ignore_ascii_case(&outsourced.temp.rule.digest) {
-        return Err(outsourced.refusal("has another rule than --rule-digest names: read the rule file again", "show"));
+        return Err(job.refusal("has another rule than --rule-digest names: read the rule file again", "show"));
     }
     rule::require_unedited(job, &outsourced)
-}
-
-fn set_thread(outsourced: &mut Outsourced, edit: &mut Edit, given: Option<&str>) -> Result<()> {
-    let given = given.map(|given| thread_id("--thread-id", given)).transpose()?;
-    let is_active = outsourced.temp.temporary_session.state == SessionState::Active;
-    let thread = match (outsourced.thread(), given) {
-        (Some(recorded), Some(other)) if other != recorded => {
-            return Err(outsourced.refusal(format_args!("has the session {recorded}, not {other}"), "show"));
-        }
-        (None, given) if given.is_some() || is_active => thread_or_own(edit.change.call, given.as_deref())?,
-        _ => return Ok(()),
-    };
-    require_unused_thread(&mut edit.change, &thread)?;
-    outsourced.temp.temporary_session.thread_id = thread;
-    Ok(())
 }
 
 #[derive(Debug, Serialize)]

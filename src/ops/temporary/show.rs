@@ -9,12 +9,12 @@ use crate::git::Workspace;
 use crate::model::task::Task;
 use crate::model::temporary::{Outsourced, Stage, rule_path};
 use crate::model::text::{self, receipt};
-use crate::ops::change::Snapshot;
+use crate::ops::snapshot::Snapshot;
 use crate::ops::{Call, Outcome};
 use crate::store::Depth;
 
 #[derive(Debug, Serialize)]
-pub struct Shown {
+pub struct OutsourcingDetails {
     pub task: Task,
     pub stage: Stage,
     /// Within the project.
@@ -29,7 +29,7 @@ pub struct Shown {
     workspace_is_whole: bool,
 }
 
-pub fn show(call: &Call, request: Target) -> Result<Shown> {
+pub fn show(call: &Call, request: Target) -> Result<OutsourcingDetails> {
     let mut snapshot = Snapshot::take(call, Depth::Open)?;
     let id = snapshot.index.resolve(request.task.given())?;
     let (task, lang) = (snapshot.index.read(id)?, snapshot.layer.lang);
@@ -37,20 +37,20 @@ pub fn show(call: &Call, request: Target) -> Result<Shown> {
     let (workspace, digest) = (Workspace::of(snapshot.layer.root(), &outsourced)?, &outsourced.temp.rule.digest);
     let workspace_is_whole =
         workspace.is_marked() && workspace.looks_linked() && rule::on_disk(&workspace, lang).as_ref() == Some(digest);
-    let next = next::steps(&snapshot.layer, &snapshot.team, &outsourced, workspace_is_whole);
-    Ok(Shown {
+    let next = next::steps(&snapshot.layer, &snapshot.state(), &outsourced, workspace_is_whole);
+    Ok(OutsourcingDetails {
         task,
         stage: outsourced.temp.stage(),
         rule_file: rule_path(id, lang),
         rule_sha256: digest.clone(),
-        first: next::first(&snapshot.layer, &outsourced, workspace_is_whole),
+        first: next::first(&snapshot.state(), &outsourced, workspace_is_whole),
         next,
         outsourced,
         workspace_is_whole,
     })
 }
 
-impl Shown {
+impl OutsourcingDetails {
     fn facts(&self) -> Vec<(&'static str, Option<String>)> {
         let Outsourced { task, temp } = &self.outsourced;
         let (workspace, acceptance, present) = (&temp.workspace, &temp.user_acceptance, !temp.is_cleaned());
@@ -89,7 +89,7 @@ impl Shown {
     }
 }
 
-impl Outcome for Shown {
+impl Outcome for OutsourcingDetails {
     fn text(&self) -> String {
         let Outsourced { task, temp } = &self.outsourced;
         let head = receipt!(

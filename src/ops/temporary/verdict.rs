@@ -5,19 +5,21 @@ use serde::Serialize;
 
 use super::job::{Job, TemporaryChanged};
 use super::promote::main_branch;
-use super::standing::{acknowledged_audit, redo, require_pass, send_back};
 use crate::error::{Code, Error, Faults, Result};
 use crate::git::Repo;
+use crate::model::Action;
 use crate::model::evidence;
-use crate::model::json::{Extra, to_value};
-use crate::model::task::{AuditReport, Decision, Task, Verdict};
-use crate::model::temporary::{Integration, Outsourced, command, integration_ref, require_in_bounds};
+use crate::model::json::Extra;
+use crate::model::rules::OutsourcingCommand;
+use crate::model::task::{AuditReport, Decision, State, Task, Verdict};
+use crate::model::temporary::{Integration, Outsourced, integration_ref, require_in_bounds};
 use crate::model::text::receipt;
 use crate::model::{TaskId, ids, text};
 use crate::ops::Call;
-
+use crate::ops::change::Change;
 use crate::ops::task::TaskArg;
 use crate::store::{Layer, project_files};
+use crate::views::refusal::audit_to_redo;
 
 #[derive(Clone, Debug, Default, Args, Serialize)]
 pub struct RecordTest {
@@ -54,21 +56,18 @@ pub struct RecordTest {
 }
 
 pub fn record_integration_test(call: &Call, request: RecordTest) -> Result<TemporaryChanged> {
-    Job::run(call, ("record-integration-test", &request), &request.task, |job| {
+    Job::run(call, (Action::RecordTest, &request), &request.task, |job| {
         let (outsourced, id) = (job.outsourced()?, job.id());
         outsourced.delivery_to_test()?;
         let named = request.test_task_id.clone().or(outsourced.default_audit().map(|audit| audit.to_string()));
-        let named = named.ok_or_else(|| outsourced.refusal("has no audit yet", "integrate"))?;
+        let named = named.ok_or_else(|| job.refusal("has no audit yet", "integrate"))?;
         let (audit, verdict) = job.look(|change| acknowledged_audit(change, id, &named))?;
         let report = acknowledged_report(&job.layer, &audit, &verdict)?;
         let repo = job.writable_repo()?;
         let (commit, tree) = tested(&job.layer, &repo, id, (&audit, &verdict, &report), &request)?;
         let given = request.tested_base.as_deref().map(|given| given_base(&repo, &outsourced, given)).transpose()?;
         let tested_base = base(&repo, &outsourced, &commit, verdict.decision, given)
-            .map_err(|error| error.hint(way_to_a_test(&outsourced, &audit, &commit)))?;
-        if verdict.decision == Decision::Pass {
-            job.look(|change| require_pass(change, &outsourced, &audit, (&commit, &tree)))?;
-        }
+            .map_err(|error| with_way_to_a_test(error, &outsourced, &audit, &commit))?;
 
         let mut faults = Faults::default();
         let see_report = job.layer.lang.pick("见报告", "see the report");
@@ -96,18 +95,25 @@ pub fn record_integration_test(call: &Call, request: RecordTest) -> Result<Tempo
             extra: Extra::default(),
         };
         faults.finish()?;
+        job.check(OutsourcingCommand::RecordTest(test.clone()))?;
         repo.protect(&integration_ref(id, &commit), &commit)?;
-        job.update(|outsourced, edit| {
-            edit.event.text = format!("{}: {commit} ({})", test.result, audit.task_id);
-            if let Some(plan) = outsourced.temp.test_plan.as_mut().filter(|plan| plan.commit == commit) {
-                (plan.test_task_id, plan.department) = (Some(audit.task_id), audit.department.clone());
-            }
-            let replaced = outsourced.record_test(test);
-            edit.event.previous.extend(replaced.map(|old| ("integration".to_owned(), to_value(&old))));
-            Ok(())
-        })?;
+        job.apply(OutsourcingCommand::RecordTest(test))?;
         Ok(receipt!("TEMP_INTEGRATION_OK", id, verdict.decision, format!("tree:{tree}")))
     })
+}
+
+/// An acknowledged audit of this task, with its verdict.
+fn acknowledged_audit(change: &mut Change, id: TaskId, named: &str) -> Result<(Task, Verdict)> {
+    let audit = change.task(named).map_err(|error| error.at_flag("--test-task-id"))?;
+    let audit_id = audit.task_id;
+    let about_it = audit.pointers.contains(&id.path()) || audit.reviews.as_ref().is_some_and(|it| it.task_id == id);
+    let mut faults = Faults::default();
+    faults.require(audit.is_audit(), format_args!("{audit_id} is not an audit"));
+    faults.require(about_it, format_args!("{audit_id} neither reviews {id} nor has the pointer {}", id.path()));
+    faults.keep(audit.require_state(Action::RecordTest, &[State::Acknowledged]).map_err(Error::from));
+    faults.finish().map_err(|error| error.hint_command(format!("task show {audit_id}")))?;
+    let verdict = audit.verdict.clone().filter(|verdict| !verdict.report_sha256.is_empty());
+    Ok((audit, verdict.ok_or_else(|| audit_to_redo(audit_id, "was completed before reports had a digest"))?))
 }
 
 /// The report, if it is still to the letter the one that the verdict came from.
@@ -115,7 +121,7 @@ fn acknowledged_report(layer: &Layer, audit: &Task, verdict: &Verdict) -> Result
     let text = project_files::read(layer, &audit.report)?;
     match text.filter(|text| ids::text_digest(text) == verdict.report_sha256) {
         Some(text) => AuditReport::parse(&text).map_err(|error| error.at(&audit.report)),
-        None => Err(redo(audit, &format!("handed in {}, which has changed since", audit.report))),
+        None => Err(audit_to_redo(audit.task_id, format!("handed in {}, which has changed since", audit.report))),
     }
 }
 
@@ -139,7 +145,9 @@ fn tested(
     }
     let agrees = report.result.is_none() || said(&report.result) == decision.as_str();
     faults.require(agrees, format_args!("result must be {decision}, as decision is"));
-    faults.finish().map_err(|error| redo(audit, &format!("handed in {}, in which {error}", audit.report)))?;
+    faults
+        .finish()
+        .map_err(|error| audit_to_redo(audit.task_id, format!("handed in {}, in which {error}", audit.report)))?;
 
     let mut faults = Faults::default();
     if let Some(given) = &expected.report {
@@ -156,12 +164,12 @@ fn tested(
 }
 
 /// `integrate` queues nothing new while its audit stands, so one that tested another commit has to be done again.
-fn way_to_a_test(outsourced: &Outsourced, audit: &Task, commit: &str) -> String {
+fn with_way_to_a_test(error: Error, outsourced: &Outsourced, audit: &Task, commit: &str) -> Error {
     match &outsourced.temp.test_plan {
-        Some(plan) if plan.test_task_id == Some(audit.task_id) && plan.commit != commit => {
-            format!("have it test {}: {}", plan.commit, send_back(audit.task_id))
-        }
-        _ => command(outsourced.id(), "integrate"),
+        Some(plan) if plan.test_task_id == Some(audit.task_id) && plan.commit != commit => error
+            .hint(format!("have it test {}: ", plan.commit))
+            .and_command(format!("task rework {} --reason TEXT", audit.task_id)),
+        _ => error.hint_command(format!("temporary integrate {}", outsourced.id())),
     }
 }
 

@@ -4,43 +4,20 @@ use clap::{Args, ValueEnum};
 use serde::Serialize;
 
 use super::admission::{ManualArg, without_effects};
-use super::integrate::close_stale_audits;
-use super::job::{Edit, Job, TemporaryChanged, WithEvidence};
+use super::job::{Job, TemporaryChanged, WithEvidence};
 use super::rule;
 use crate::error::{Code, Error, Result};
-use crate::git::Repo;
+use crate::model::Action;
 use crate::model::evidence;
+use crate::model::rules::OutsourcingCommand;
 use crate::model::task::{Footprint, State};
-use crate::model::temporary::{Judgement, Outsourced};
 use crate::model::text::{self, receipt};
 use crate::ops::Call;
-use crate::ops::change::Change;
 use crate::ops::task::TaskArg;
-use crate::store::Depth;
 
-/// Judges `footprint` afresh and saves what `decide` makes of the answer. Returns the judgement if it is "not now".
-fn readmit(
-    job: &mut Job,
-    repo: &Repo,
-    (footprint, manual): (&Footprint, &ManualArg),
-    decide: impl FnOnce(&mut Outsourced, &mut Edit, Result<(), &Judgement>) -> Result<()>,
-) -> Result<Option<Judgement>> {
-    let (decision, checkout) = (manual.checked()?, repo.checkout(&footprint.write_paths)?);
-    let mut refused = None;
-    job.depth = Depth::All;
-    job.update(|outsourced, edit| {
-        let judgement = Judgement::of(outsourced.id(), footprint, edit.change.tasks(), &checkout);
-        if outsourced.temp.admit(&judgement, decision.as_deref(), edit.at()) {
-            return decide(outsourced, edit, Ok(()));
-        }
-        decide(outsourced, edit, Err(refused.insert(judgement)))
-    })?;
-    job.blocked = refused.as_ref().map(|judgement| vec![judgement.remedy().to_owned()]);
-    Ok(refused)
-}
-
-fn blocked(token: &str, job: &Job, judgement: &Judgement) -> String {
-    receipt!(token, job.id(), format!("admission:{}", judgement.verdict), judgement.describe())
+/// The receipt of a step that admission has put off, if it has.
+fn postponed(token: &str, job: &Job) -> Option<String> {
+    job.postponed.as_ref().map(|it| receipt!(token, job.id(), format!("admission:{}", it.verdict), it.describe()))
 }
 
 #[derive(Clone, Debug, Default, Args, Serialize)]
@@ -72,12 +49,12 @@ pub fn amend(call: &Call, request: Amend) -> Result<TemporaryChanged> {
     let brief = request.current_brief.as_deref().map(|brief| text::long("--current-brief", brief)).transpose()?;
     let given = Footprint::from_flags(&request.write_paths, &request.shared_contracts, &request.external_effects);
     let given = Some(without_effects(given?)?).filter(|footprint| !footprint.write_paths.is_empty());
-    Job::run(call, ("amend", &request), &request.task, |job| {
+    Job::run(call, (Action::AmendOutsourced, &request), &request.task, |job| {
         let before = job.outsourced()?;
         // A paused task can be amended too, or one that an amendment blocked could never take it back.
         let paused = before.task.execution_state.is_paused();
         if !job.is_retry || paused {
-            before.require_unsubmitted("amended")?;
+            before.require_unsubmitted(Action::AmendOutsourced)?;
             let repo = job.repo()?;
             job.workspace()?.require_owned(&repo)?;
             if !paused {
@@ -91,14 +68,11 @@ pub fn amend(call: &Call, request: Amend) -> Result<TemporaryChanged> {
             }
             let brief = brief.unwrap_or_else(|| before.temp.current_brief.clone());
             let footprint = given.unwrap_or_else(|| before.temp.impact.footprint());
-            readmit(job, &repo, (&footprint, &request.manual), |outsourced, edit, admitted| {
-                if brief != outsourced.temp.current_brief || footprint != outsourced.temp.impact.footprint() {
-                    edit.event.previous = outsourced.amend(brief, footprint.clone());
-                    rule::reissue(outsourced, edit, None)?;
-                }
-                admitted.unwrap_or_else(|judgement| outsourced.hold(judgement));
-                Ok(())
-            })?;
+            let mut amended = before.clone();
+            amended.amend(brief.clone(), footprint.clone());
+            let (rule_digest, admission) =
+                (rule::digest(job, &amended)?, request.manual.facts(job, &repo, &footprint.write_paths)?);
+            job.apply(OutsourcingCommand::Amend { brief, footprint, rule_digest, admission })?;
         }
         let outsourced = job.outsourced()?;
         if job.is_retry || outsourced.temp.rule.digest != before.temp.rule.digest {
@@ -107,7 +81,7 @@ pub fn amend(call: &Call, request: Amend) -> Result<TemporaryChanged> {
         let revision = format!("brief_revision:{}", outsourced.temp.brief_revision);
         let admission = format!("admission:{}", outsourced.temp.impact.admission);
         let receipt = receipt!("TEMP_AMEND_OK", job.id(), revision, admission, rule::field(&outsourced));
-        Ok(match job.blocked {
+        Ok(match job.postponed {
             Some(_) => format!("{receipt} | {}", text::field(&outsourced.task.block_reason)),
             None => receipt,
         })
@@ -140,11 +114,8 @@ pub fn pause(call: &Call, request: Pause) -> Result<TemporaryChanged> {
         Paused::Blocked => State::Blocked,
         Paused::WaitingInput => State::WaitingInput,
     };
-    let task = |change: &mut Change| change.task(request.task.given());
-    Job::run_even_if_frozen(call, ("pause", &request), task, |job| {
-        job.step(&reason, |outsourced, _| {
-            outsourced.require_working("paused").map(|()| outsourced.pause(state, &reason))
-        })?;
+    Job::run(call, (Action::PauseOutsourced, &request), &request.task, |job| {
+        job.apply(OutsourcingCommand::Pause { state, reason })?;
         Ok(receipt!("TEMP_PAUSE_OK", job.id(), state))
     })
 }
@@ -161,56 +132,32 @@ pub struct Restart {
 
 pub fn resume(call: &Call, request: Restart) -> Result<TemporaryChanged> {
     let evidence = evidence::line("--evidence", &request.given.evidence)?;
-    Job::run(call, ("resume", &request), &request.given.task, |job| {
+    Job::run(call, (Action::ResumeOutsourced, &request), &request.given.task, |job| {
         if !job.is_retry {
             let before = job.outsourced()?;
             before.require_resumable()?;
-            let (repo, footprint) = (job.repo()?, before.temp.impact.footprint());
-            let refused = readmit(job, &repo, (&footprint, &request.manual), |outsourced, edit, admitted| {
-                edit.event.text.clone_from(&evidence);
-                match admitted {
-                    Ok(()) => outsourced.resume(&evidence),
-                    Err(judgement) => hold(outsourced, edit, judgement),
-                }
-                Ok(())
-            })?;
-            if let Some(judgement) = refused {
-                return Ok(blocked("TEMP_RESUME_BLOCKED", job, &judgement));
-            }
+            let repo = job.repo()?;
+            let admission = request.manual.facts(job, &repo, &before.temp.impact.write_paths)?;
+            job.apply(OutsourcingCommand::Resume { evidence, admission })?;
         }
-        Ok(receipt!("TEMP_RESUME_OK", job.id(), job.outsourced()?.temp.temporary_session.state))
+        let session = job.outsourced()?.temp.temporary_session.state;
+        Ok(postponed("TEMP_RESUME_BLOCKED", job).unwrap_or_else(|| receipt!("TEMP_RESUME_OK", job.id(), session)))
     })
-}
-
-/// The same command again is judged afresh. A finished task stays finished.
-fn hold(outsourced: &mut Outsourced, edit: &mut Edit, judgement: &Judgement) {
-    edit.unfinished("blocked");
-    if !outsourced.task.execution_state.is_finished() {
-        outsourced.hold(judgement);
-    }
 }
 
 pub fn rework(call: &Call, request: Restart) -> Result<TemporaryChanged> {
     let evidence = evidence::line("--evidence", &request.given.evidence)?;
-    Job::run(call, ("rework", &request), &request.given.task, |job| {
+    Job::run(call, (Action::ReworkOutsourced, &request), &request.given.task, |job| {
         let before = job.outsourced()?;
         if !job.is_retry {
             before.require_reworkable()?;
-            let (repo, footprint) = (job.repo()?, before.temp.impact.footprint());
+            let repo = job.repo()?;
             job.workspace()?.require_owned(&repo)?;
-            let refused = readmit(job, &repo, (&footprint, &request.manual), |outsourced, edit, admitted| {
-                edit.event.text.clone_from(&evidence);
-                if let Err(judgement) = admitted {
-                    hold(outsourced, edit, judgement);
-                    return Ok(());
-                }
-                close_stale_audits(edit, outsourced.id(), None)?;
-                edit.event.previous = outsourced.rework(edit.at());
-                rule::reissue(outsourced, edit, Some(&evidence))
-            })?;
-            if let Some(judgement) = refused {
-                return Ok(blocked("TEMP_REWORK_BLOCKED", job, &judgement));
-            }
+            let admission = request.manual.facts(job, &repo, &before.temp.impact.write_paths)?;
+            job.apply(OutsourcingCommand::Rework { evidence, rule_digest: rule::digest(job, &before)?, admission })?;
+        }
+        if let Some(receipt) = postponed("TEMP_REWORK_BLOCKED", job) {
+            return Ok(receipt);
         }
         let outsourced = job.outsourced()?;
         rule::write(job, &outsourced, &before.temp.rule.digest)?;
@@ -221,12 +168,8 @@ pub fn rework(call: &Call, request: Restart) -> Result<TemporaryChanged> {
 
 pub fn abandon(call: &Call, request: WithEvidence) -> Result<TemporaryChanged> {
     let evidence = evidence::line("--evidence", &request.evidence)?;
-    let task = |change: &mut Change| change.task(request.task.given());
-    Job::run_even_if_frozen(call, ("abandon", &request), task, |job| {
-        job.step(&evidence, |outsourced, edit| {
-            outsourced.abandon(&evidence)?;
-            close_stale_audits(edit, outsourced.id(), None)
-        })?;
+    Job::run(call, (Action::Abandon, &request), &request.task, |job| {
+        job.apply(OutsourcingCommand::Abandon { evidence })?;
         Ok(receipt!("TEMP_ABANDONED", job.id()))
     })
 }

@@ -10,13 +10,14 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::TaskId;
 use crate::model::task::{Damage, Summary};
+use crate::model::team::Team;
+use crate::model::{TaskId, text};
 use crate::store::stamp::Stamp;
 use crate::store::{disk, fault};
 
 /// Raise the number when `Summary` or a task's invariants change within one version of the program.
-const FORMAT: &str = concat!(env!("CARGO_PKG_VERSION"), "/4");
+const FORMAT: &str = concat!(env!("CARGO_PKG_VERSION"), "/5");
 const OPEN: &str = "tasks-open.cache";
 const CLOSED: &str = "tasks-closed.cache";
 const KEYS: &str = "tasks-keys.cache";
@@ -105,11 +106,14 @@ pub struct Cache {
     keys: Extent,
     /// Of the open file as it was read, so that an unchanged one is not written.
     checksum: Option<u32>,
+    /// How the open file starts. A task is sound only for a team that has its department, so the names are part of it.
+    header: String,
 }
 
 impl Cache {
-    pub fn open(folder: PathBuf) -> (Self, Option<Head<Summary>>) {
-        let mut cache = Self { folder, rows: Extent::default(), keys: Extent::default(), checksum: None };
+    pub fn open(folder: PathBuf, team: &Team) -> (Self, Option<Head<Summary>>) {
+        let header = format!("{FORMAT} {}\n", text::list(team.departments.keys()));
+        let mut cache = Self { folder, rows: Extent::default(), keys: Extent::default(), checksum: None, header };
         // A reader takes no lock and may meet a write; that is over in microseconds.
         let head = (0..3).map_while(|_| disk::read(&cache.folder.join(OPEN), LIMIT).ok()?).find_map(|bytes| {
             let (body, checksum) = bytes.split_last_chunk().map(|(body, sum)| (body, u32::from_le_bytes(*sum)))?;
@@ -117,7 +121,7 @@ impl Cache {
                 std::thread::sleep(std::time::Duration::from_micros(300));
                 return None;
             }
-            Some((checksum, postcard::from_bytes::<(_, _, _)>(body.strip_prefix(FORMAT.as_bytes())?).ok()?))
+            Some((checksum, postcard::from_bytes::<(_, _, _)>(body.strip_prefix(cache.header.as_bytes())?).ok()?))
         });
         let Some((checksum, (rows, keys, head))) = head else { return (cache, None) };
         (cache.rows, cache.keys, cache.checksum) = (rows, keys, Some(checksum));
@@ -140,7 +144,7 @@ impl Cache {
     /// What [`Self::save`] would write, or `None` if the files already say that.
     pub fn prepare<'a>(&self, head: &Head<&Summary>, more: &'a Closed) -> Option<Update<'a>> {
         let (rows, keys) = (self.rows.extended(&more.rows), self.keys.extended(&more.keys));
-        let mut open = postcard::to_extend(&(rows, keys, head), FORMAT.as_bytes().to_vec()).ok()?;
+        let mut open = postcard::to_extend(&(rows, keys, head), self.header.as_bytes().to_vec()).ok()?;
         let checksum = crc32fast::hash(&open);
         open.extend(checksum.to_le_bytes());
         (self.checksum != Some(checksum) || !more.rows.is_empty()).then_some(Update { open, more })

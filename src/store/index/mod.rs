@@ -49,7 +49,7 @@ pub struct Index {
 impl Index {
     /// Takes no lock and writes nothing.
     pub fn load(layer: &Layer, team: &Team, depth: Depth) -> Result<Self> {
-        let (cache, head) = Cache::open(layer.path(LOCKS)?);
+        let (cache, head) = Cache::open(layer.path(LOCKS)?, team);
         let head = head.unwrap_or(Head { folder: None, tasks: Vec::new(), damaged: Vec::new() });
         let seen = head.tasks.iter().map(|(seen, task)| (task.task_id, *seen)).collect();
         let known = head.tasks.into_iter().map(|(_, task)| (task.task_id, task)).collect();
@@ -57,7 +57,7 @@ impl Index {
             layer: layer.clone(),
             files: TaskFiles::new(layer, team)?,
             cache,
-            tasks: Tasks { known, damaged: head.damaged },
+            tasks: Tasks::new(known, head.damaged),
             seen,
             folder: head.folder,
             filed: None,
@@ -97,7 +97,7 @@ impl Index {
         let rows = self.filed.iter().chain([&self.unfiled]).flat_map(Closed::rows);
         let rest =
             rows.filter(|row| row.id().is_some_and(|id| !self.seen.contains_key(&id))).filter_map(|row| row.summary());
-        self.tasks.known.values().cloned().chain(rest)
+        self.tasks.known().values().cloned().chain(rest)
     }
 
     /// The task that an id, or any unique ending of one, names.
@@ -107,19 +107,21 @@ impl Index {
             return Ok(id);
         }
         if ending.is_empty() || !ending.bytes().all(|c| c.is_ascii_alphanumeric() || c == b'-') {
-            return Err(Error::invalid(format!("{given:?} is neither a task id nor the ending of one")).hint(LIST_HINT));
+            return Err(
+                Error::invalid(format!("{given:?} is neither a task id nor the ending of one")).hint_command(LIST_HINT)
+            );
         }
         let mut found = self.closed_with(&format!("{ending}\n"), |hit| hit + ending.len())?;
-        let present = self.tasks.known.keys().copied().chain(self.tasks.damaged.iter().filter_map(Damage::id));
+        let present = self.tasks.known().keys().copied().chain(self.tasks.damaged.iter().filter_map(Damage::id));
         found.extend(present.filter(|id| id.as_str().ends_with(&ending)));
         match found.first() {
             Some(id) if found.len() == 1 => Ok(*id),
             Some(_) => {
                 let (count, some) = (found.len(), text::list(found.iter().take(5)));
                 Err(Error::invalid(format!("{count} task ids end in {ending}, among them {some}; give more of the id"))
-                    .hint(LIST_HINT))
+                    .hint_command(LIST_HINT))
             }
-            None => Err(Error::new(Code::NotFound, format!("no task id ends in {ending}")).hint(LIST_HINT)),
+            None => Err(Error::new(Code::NotFound, format!("no task id ends in {ending}")).hint_command(LIST_HINT)),
         }
     }
 
@@ -127,9 +129,15 @@ impl Index {
     pub fn read(&mut self, id: TaskId) -> Result<Task> {
         let task = match self.refresh(id) {
             Some(task) => task.map_err(|damage| damaged(&id.file(), Error::invalid(damage.cause)))?,
-            None => return Err(Error::new(Code::NotFound, format!("there is no task {id}")).hint(LIST_HINT)),
+            None => return Err(Error::new(Code::NotFound, format!("there is no task {id}")).hint_command(LIST_HINT)),
         };
         self.include(id);
+        // The audits of a closed task matter again as soon as a command names it, or names an audit of it.
+        for judged in [Some(id), task.reviews.as_ref().map(|subject| subject.task_id)].into_iter().flatten() {
+            if self.tasks.get(judged).is_some_and(|judged| !judged.is_open()) {
+                self.with_key(Key::Reviews(judged))?;
+            }
+        }
         Ok(task)
     }
 
@@ -139,7 +147,7 @@ impl Index {
         for id in self.closed_with(&word, |hit| hit + word.len() + TaskId::LENGTH)? {
             self.include(id);
         }
-        let holders = self.tasks.known.values().filter(|task| task.keys().any(|other| other == key));
+        let holders = self.tasks.known().values().filter(|task| task.keys().any(|other| other == key));
         Ok(holders.map(|task| task.task_id).collect())
     }
 
@@ -150,7 +158,7 @@ impl Index {
 
     /// Lets go of the closed tasks that were included since [`Self::tasks`] held just these.
     pub fn keep_only(&mut self, ids: &BTreeSet<TaskId>) {
-        self.tasks.known.retain(|id, _| ids.contains(id));
+        self.tasks.known_mut().retain(|id, _| ids.contains(id));
         self.seen.retain(|id, _| ids.contains(id));
     }
 
@@ -200,22 +208,21 @@ impl Index {
         unfiled: &mut Closed,
         folder: Option<Stamp>,
     ) -> Head<&'a Summary> {
-        let reviews_open =
-            |task: &Summary| task.reviews.and_then(|(id, _)| tasks.get(id)).is_some_and(Summary::is_open);
+        let under_review = under_review(tasks);
         let mut wanted = Vec::new();
-        for (task, seen) in tasks.known.values().zip(seen.values_mut()) {
+        for (task, seen) in tasks.known().values().zip(seen.values_mut()) {
             if let Some(stamp) = seen.stamp.filter(|_| !seen.filed && !task.is_current()) {
                 unfiled.push(stamp, task);
                 seen.filed = true;
             }
-            if !seen.filed || reviews_open(task) {
+            if !seen.filed || task.reviews.is_some_and(|(id, _)| under_review.contains(&id)) {
                 wanted.push(task);
             }
         }
         let mut kept = BTreeMap::new();
         while let Some(task) = wanted.pop() {
             if kept.insert(task.task_id, (seen[&task.task_id], task)).is_none() {
-                wanted.extend(task.references().filter_map(|id| tasks.get(id)));
+                wanted.extend(task.related().filter_map(|id| tasks.get(id)));
             }
         }
         Head { folder, tasks: kept.into_values().collect(), damaged: tasks.damaged.clone() }
@@ -239,7 +246,7 @@ impl Index {
         if let Some(Ok(task)) = &read {
             self.learn(task, stamp);
         } else {
-            self.tasks.known.remove(&id);
+            self.tasks.known_mut().remove(&id);
             self.seen.remove(&id);
             self.tasks.damaged.extend(read.clone().and_then(Result::err));
             self.tasks.damaged.sort_by(|a, b| a.file.cmp(&b.file));
@@ -255,13 +262,13 @@ impl Index {
             && !summary.is_current()
             && self.seen.get(&id).is_none_or(|seen| seen.filed && seen.stamp == stamp);
         self.seen.insert(id, Seen { stamp, filed });
-        self.tasks.known.insert(id, summary);
+        self.tasks.known_mut().insert(id, summary);
     }
 
     fn include_references(&mut self) {
         // An older audit's verdict lives in its report, which can change while the record does not.
-        self.tasks.known.values_mut().for_each(|task| project_files::fill_old_verdict(&self.layer, task));
-        self.include_all(self.tasks.known.values().flat_map(Summary::references).collect());
+        self.tasks.known_mut().values_mut().for_each(|task| project_files::fill_old_verdict(&self.layer, task));
+        self.include_all(self.tasks.known().values().flat_map(Summary::related).collect());
     }
 
     fn include_all(&mut self, mut wanted: Vec<TaskId>) {
@@ -271,7 +278,7 @@ impl Index {
                 if !self.seen.contains_key(&id) {
                     self.refresh(id);
                 }
-                wanted.extend(self.tasks.get(id).into_iter().flat_map(Summary::references));
+                wanted.extend(self.tasks.get(id).into_iter().flat_map(Summary::related));
             }
         }
     }
@@ -292,7 +299,13 @@ impl Index {
     }
 }
 
-const LIST_HINT: &str = "agent-team task list --open";
+/// The tasks whose audits all have to be known: the current ones, and those that a current audit judges.
+fn under_review(tasks: &Tasks) -> BTreeSet<TaskId> {
+    let current = tasks.known().values().filter(|task| task.is_current());
+    current.flat_map(|task| [Some(task.task_id), task.reviews.map(|(id, _)| id)]).flatten().collect()
+}
+
+const LIST_HINT: &str = "task list --open";
 
 /// The path within the layer of a file that [`Damage`] names.
 pub fn damaged_file(damage: &Damage) -> String {

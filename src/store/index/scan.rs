@@ -53,8 +53,10 @@ impl Index {
         })?;
         drop(stamps);
 
-        let (mut earlier, seen) = (std::mem::take(&mut self.tasks).known, std::mem::take(&mut self.seen));
-        (self.unfiled, self.leftovers) = Default::default();
+        let (mut earlier, seen) = (std::mem::take(self.tasks.known_mut()), std::mem::take(&mut self.seen));
+        self.tasks.damaged.clear();
+        self.unfiled = Closed::default();
+        self.leftovers.clear();
         let mut holds = vec![false; count];
         for found in parts {
             found.rows.iter().for_each(|at| holds[*at] = true);
@@ -64,7 +66,7 @@ impl Index {
                 .filter_map(|(id, filed)| Some((Seen { filed: *filed, ..seen[id] }, earlier.remove(id)?)));
             for (seen, task) in kept.chain(found.parsed) {
                 self.seen.insert(task.task_id, seen);
-                self.tasks.known.insert(task.task_id, task);
+                self.tasks.known_mut().insert(task.task_id, task);
             }
             self.unfiled.append(found.closed);
             self.tasks.damaged.extend(found.damaged);
@@ -100,8 +102,8 @@ impl Index {
             memchr::memmem::find_iter(&closed.keys, Key::REVIEWS).map(|at| &closed.keys[at + Key::REVIEWS.len()..])
         });
         let id_at = |line: &[u8], at: usize| TaskId::from_bytes(line.get(at..at + TaskId::LENGTH)?);
-        let of_open =
-            lines.filter(|line| id_at(line, 0).and_then(|id| self.tasks.get(id)).is_some_and(Summary::is_open));
+        let under_review = super::under_review(&self.tasks);
+        let of_open = lines.filter(|line| id_at(line, 0).is_some_and(|id| under_review.contains(&id)));
         self.include_all(of_open.filter_map(|line| id_at(line, TaskId::LENGTH + 1)).collect());
     }
 }

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use crate::clock::Timestamp;
 use crate::model::Lang;
-use crate::model::task::Event;
+use crate::model::task::HistoryEntry;
 
 #[derive(Debug, Serialize)]
 pub struct Happening<'a> {
@@ -13,7 +13,7 @@ pub struct Happening<'a> {
     tone: &'static str,
     revision: u64,
     at: &'a Timestamp,
-    by: &'a str,
+    by: String,
     text: &'a str,
     artifacts: &'a [String],
     /// What it replaced, each under a heading.
@@ -21,7 +21,7 @@ pub struct Happening<'a> {
 }
 
 /// The newest first. That a step was begun is told only if the next entry is not that step's end.
-pub fn history(lang: Lang, events: &[Event]) -> Vec<Happening<'_>> {
+pub fn history(lang: Lang, events: &[HistoryEntry]) -> Vec<Happening<'_>> {
     let mut told = Vec::new();
     for (at, event) in events.iter().enumerate().rev() {
         let label = match event.action.strip_suffix("-started") {
@@ -31,14 +31,14 @@ pub fn history(lang: Lang, events: &[Event]) -> Vec<Happening<'_>> {
             Some(whole) => format!("{}{}", action(lang, whole), lang.pick("（已开始）", " (begun)")),
             None => action(lang, &event.action).to_owned(),
         };
-        let Event { revision, at, by, text, artifacts, .. } = event;
+        let HistoryEntry { revision, at, text, artifacts, .. } = event;
         let previous = event.previous.iter().map(|(key, value)| (field(lang, key), in_words(value))).collect();
         told.push(Happening {
             label,
             tone: tone(&event.action),
             revision: *revision,
             at,
-            by,
+            by: event.author(),
             text,
             artifacts,
             previous,
@@ -64,6 +64,7 @@ fn action(lang: Lang, action: &str) -> &str {
         "release" => ("交还", "Given back"),
         "complete" => ("完成", "Completed"),
         "ack" => ("核收", "Acknowledged"),
+        "lift" => ("不通过的结论已了结", "Objection lifted"),
         "rework" => ("退回返工", "Sent back"),
         "trial" => ("用户体验", "Trial by the user"),
         "amend" => ("修改", "Amended"),

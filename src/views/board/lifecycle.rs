@@ -9,15 +9,15 @@ use crate::model::Lang;
 use crate::model::temporary::{Outsourcing, Stage};
 
 #[derive(Debug, Serialize)]
-pub struct Step {
+pub struct StageMark {
     label: &'static str,
     /// `done`, `current`, `ahead` or `stopped`.
     state: &'static str,
 }
 
 /// An abandoned task never passed the stages that it skipped, so one step stands for them.
-pub fn lifecycle(lang: Lang, outsourced: &Outsourcing) -> Vec<Step> {
-    let step = |stage: Stage| Step {
+pub fn lifecycle(lang: Lang, outsourced: &Outsourcing) -> Vec<StageMark> {
+    let step = |stage: Stage| StageMark {
         label: stage.label(lang),
         state: match stage.cmp(&outsourced.stage) {
             Ordering::Less => "done",
@@ -26,7 +26,7 @@ pub fn lifecycle(lang: Lang, outsourced: &Outsourcing) -> Vec<Step> {
         },
     };
     let stopped =
-        outsourced.is_abandoned().then(|| Step { label: lang.pick("已放弃", "abandoned"), state: "stopped" });
+        outsourced.is_abandoned().then(|| StageMark { label: lang.pick("已放弃", "abandoned"), state: "stopped" });
     let stages =
         Stage::value_variants().iter().copied().filter(|stage| !outsourced.is_abandoned() || *stage >= Stage::Cleaning);
     stopped.into_iter().chain(stages.map(step)).collect()

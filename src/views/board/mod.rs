@@ -9,7 +9,7 @@ use minijinja::{Environment, Value};
 use serde::Serialize;
 
 pub use self::history::{Happening, history};
-pub use self::lifecycle::{Step, lifecycle};
+pub use self::lifecycle::{StageMark, lifecycle};
 use crate::error::{Code, Error, Result};
 use crate::model::{Lang, ids};
 

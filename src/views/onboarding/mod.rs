@@ -4,22 +4,22 @@ mod fit;
 mod task;
 
 use super::inbox;
+use crate::model::attention::Agenda;
 use crate::model::lang::in_project;
 use crate::model::managed::{DOCUMENT, TEAM_RULES};
 use crate::model::mistakes::Mistake;
-use crate::model::task::{Task, Tasks};
-use crate::model::team::Team;
-use crate::model::{Lang, text};
+use crate::model::rules::LayerState;
+use crate::model::task::Task;
+use crate::model::text;
 
 /// In bytes. Hosts inject about 10,000; 9,000 is promised, and a hook needs a little of that.
 pub const LIMIT: usize = 8800;
 const MISTAKES: usize = 3;
 
 pub struct Onboarding<'a> {
-    pub lang: Lang,
-    pub team: &'a Team,
+    pub state: &'a LayerState<'a>,
+    pub agenda: &'a Agenda<'a>,
     pub department: &'a str,
-    pub tasks: &'a Tasks,
     /// The first line.
     pub receipt: String,
     /// What the session must know before it reads on.
@@ -44,7 +44,7 @@ struct Part<'a> {
 impl Onboarding<'_> {
     /// The text, and the sources of the parts that had to be shortened.
     pub fn render(&self) -> (String, Vec<String>) {
-        let lang = self.lang;
+        let lang = self.state.lang;
         let notices: String =
             self.notices.iter().map(|notice| format!("! {}\n", text::cut(&text::one_line(notice), 400))).collect();
         let head = format!("{}\n{}", text::cut(&self.receipt, 500), fit::ends(&notices, 1200, lang));
@@ -73,7 +73,7 @@ impl Onboarding<'_> {
     }
 
     fn parts(&self) -> Vec<Part<'_>> {
-        let (lang, names) = (self.lang, self.lang.names());
+        let (lang, names) = (self.state.lang, self.state.lang.names());
         let document = |name: &str, weight, render| Part {
             heading: name.to_owned(),
             source: in_project(&names.of(self.department, name)),
@@ -88,7 +88,7 @@ impl Onboarding<'_> {
             document(
                 names.inbox,
                 8,
-                Box::new(move |bytes| inbox::brief(lang, self.team, self.department, self.tasks, bytes)),
+                Box::new(move |bytes| inbox::brief(self.state, self.agenda, self.department, bytes)),
             ),
         ];
         if let Some((task, inputs)) = &self.task {

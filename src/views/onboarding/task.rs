@@ -1,8 +1,8 @@
 //! The task in hand, as short as it has to be.
 
 use super::fit;
-use crate::model::task::{Action, State, Task};
-use crate::model::{Lang, text};
+use crate::model::task::{State, Task};
+use crate::model::{Action, Lang, text};
 
 /// How many of the latest notes, questions and answers are shown, newest first.
 const RECENT: usize = 5;
@@ -31,11 +31,11 @@ pub fn fields(lang: Lang, task: &Task, inputs: &[String]) -> Vec<(String, String
         &text::list(task.amendments_during_work().map(|event| &event.text)),
     );
     put((if task.execution_state == State::Blocked { "阻断原因" } else { "等待" }, "Paused for"), &task.block_reason);
-    let told = task.history.iter().rev().filter_map(|event| match event.known_action()? {
-        Action::Note => Some((("进展", "Note"), event)),
-        Action::Answer => Some((("答复", "Answer"), event)),
-        Action::Wait if event.text != task.block_reason => Some((("问过", "Asked"), event)),
-        _ => None,
+    let labels =
+        [(Action::Note, ("进展", "Note")), (Action::Answer, ("答复", "Answer")), (Action::Wait, ("问过", "Asked"))];
+    let told = task.history.iter().rev().filter_map(|event| {
+        let (_, label) = labels.into_iter().find(|(action, _)| event.is(*action))?;
+        (!event.is(Action::Wait) || event.text != task.block_reason).then_some((label, event))
     });
     for (label, event) in told.take(RECENT) {
         put(label, &format!("{} {}", event.at, event.text));

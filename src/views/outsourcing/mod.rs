@@ -1,15 +1,12 @@
 //! What an outsourcing writes for others to read: the rule file, the audit's brief and its report's template.
 
-mod next;
-
 use minijinja::value::Serde;
 use serde_json::{Value, json};
 
-pub use self::next::{first_step, next_steps};
 use super::documents::{engine, prose};
 use crate::model::lang::{LAYER, in_project};
 use crate::model::team::Department;
-use crate::model::temporary::{Outsourced, TestPlan};
+use crate::model::temporary::{Outsourced, Stage, TestPlan, rule_path};
 use crate::model::{Lang, TaskId, endings, protocol, text};
 
 macro_rules! render {
@@ -75,4 +72,20 @@ pub fn audit_brief(lang: Lang, outsourced: &Outsourced, plan: &TestPlan) -> Stri
 /// A report that lacks only the verdict and its evidence. `task complete` refuses it as it is.
 pub fn report_template(lang: Lang, id: TaskId, plan: &TestPlan, audit: TaskId, date: &str) -> String {
     render!(lang, "report", json!({"id": id, "plan": plan, "audit": audit, "date": date}))
+}
+
+/// What a person or the session has to do before the next command, which only records it.
+pub fn first_step(outsourced: &Outsourced, lang: Lang) -> Option<String> {
+    let (temp, paused) = (&outsourced.temp, outsourced.task.execution_state.is_paused());
+    match temp.stage() {
+        Stage::Confirming if !paused => {
+            let (workspace, rules) = (&temp.workspace.path, rule_path(outsourced.id(), lang));
+            let why = outsourced.sent_back_for().map(|why| format!(", and is told why its work came back: {why}"));
+            Some(format!("the temporary session, working in {workspace}, reads {rules}{}", why.unwrap_or_default()))
+        }
+        Stage::Working if !paused => Some("the temporary session commits its work".to_owned()),
+        Stage::Accepting if !paused => Some("show the user the candidate, and record only what they answer".to_owned()),
+        Stage::Archiving => Some(format!("have the session \"{}\" archived in its host", temp.display_name)),
+        _ => None,
+    }
 }

@@ -20,6 +20,7 @@ words! {
         Proposals = "proposals",
         Results = "results",
         Blocked = "blocked",
+        Planned = "planned",
         Stale = "stale",
         Switches = "switches",
     }
@@ -36,6 +37,7 @@ impl Topic {
             Self::Proposals => ("待审提案", "Proposals"),
             Self::Results => ("待统筹核收", "Awaiting acknowledgement"),
             Self::Blocked => ("受阻", "Blocked"),
+            Self::Planned => ("计划中", "Planned"),
             Self::Stale => ("久未更新", "Gone stale"),
             Self::Switches => ("未完成的换班", "Unfinished switches"),
         };
@@ -50,6 +52,9 @@ words! {
         Question = "question",
         Trial = "trial",
         Archive = "archive",
+        /// A message for the user to carry, or a session for them to open.
+        Relay = "relay",
+        Frozen = "frozen",
         Damaged = "damaged",
         DoubleClaim = "double_claim",
         Working = "working",
@@ -59,6 +64,7 @@ words! {
         Proposal = "proposal",
         Result = "result",
         Blocked = "blocked",
+        Planned = "planned",
         Resumable = "resumable",
         Stale = "stale",
         Switch = "switch",
@@ -105,7 +111,7 @@ impl From<Progress> for Tone {
             Progress::Met => Self::Good,
             Progress::Pending => Self::Plain,
             Progress::SentBack => Self::Warning,
-            Progress::Abandoned | Progress::AuditFailed | Progress::AuditOutOfDate | Progress::Unknown => Self::Bad,
+            _ => Self::Bad,
         }
     }
 }
@@ -141,15 +147,18 @@ pub struct Item {
     pub review: Option<ReviewState>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub waits_for: Vec<Dependency>,
+    /// For what waits on the user: the commands that record their answer.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub next: Vec<String>,
     #[serde(flatten)]
     pub desk: Option<Desk>,
 }
 
 impl Item {
     pub fn new(kind: Kind, department: &str, title: &str) -> Self {
-        let (task_id, since, age, flags, detail, verdict, review, waits_for, desk) = Default::default();
+        let (task_id, since, age, flags, detail, verdict, review, waits_for, next, desk) = Default::default();
         let (department, title) = (department.to_owned(), title.to_owned());
-        Self { kind, task_id, department, title, since, age, flags, detail, verdict, review, waits_for, desk }
+        Self { kind, task_id, department, title, since, age, flags, detail, verdict, review, waits_for, next, desk }
     }
 }
 

@@ -70,6 +70,7 @@ pub struct Screen<'a> {
     pub project: &'a str,
     pub open: usize,
     pub frozen: Option<&'a Freeze>,
+    pub has_damage: bool,
     pub sections: &'a [Section],
 }
 
@@ -104,6 +105,13 @@ impl Screen<'_> {
 
     fn heading(&self, section: &Section) -> String {
         let tone = match section.topic {
+            Topic::User if section.total == 0 && self.has_damage => {
+                let notice = self.lang.pick(
+                    "有记录已损坏，其中可能有需要你处理的事。",
+                    "A damaged record may hold something that waits on you.",
+                );
+                return self.line().put(style(Tone::Bad), notice).text;
+            }
             Topic::User if section.total == 0 => {
                 let notice = self.lang.pick("没有需要你处理的事。", "Nothing waits on you.");
                 return self.line().put(style(Tone::Good), notice).text;

@@ -38,8 +38,8 @@ fn a_pass_falls_with_a_later_failure_or_when_its_audit_is_sent_back() {
     case.no("promote", "is queued");
     case.complete_audit(audit, test["report"].as_str().unwrap());
     case.audited_by_hand(test["tested_commit"].as_str().unwrap(), "fail");
-    case.no("promote", "failed the later");
-    case.no("record-integration-test", "failed the later");
+    case.no("promote", "that objection stands");
+    case.no("record-integration-test", "that objection stands");
 }
 
 #[test]
@@ -50,7 +50,8 @@ fn a_failed_review_stays_with_its_tree_until_a_review_passes_it() {
     case.step("review --decision fail --evidence 'no header'");
     let still_fails = || {
         case.step("candidate");
-        case.step("accept --state confirmed --evidence fine");
+        let revision = &case.temp()["candidate_revision"];
+        case.step(&format!("accept --state confirmed --evidence fine --candidate-revision {revision}"));
         case.no("submit --evidence tried", "failed its review");
     };
     still_fails();
@@ -109,11 +110,11 @@ fn a_failure_of_the_same_tree_stands_whenever_it_was_queued_until_its_audit_pass
     case.step(&record);
     case.finish_audit(&first, "fail");
     let (audit, report) = (value(&first, "audit"), value(&first, "report"));
-    assert!(case.no("promote", "the same tree failed").contains(&format!("task rework {audit}")));
-    case.no(&record, "the same tree failed");
+    assert!(case.no("promote", "that objection stands").contains(&format!("task rework {audit}")));
+    case.no(&record, "that objection stands");
     assert!(case.next().contains("temporary rework"));
     case.ok(&format!("task rework {audit} {AS_LEAD} --reason again"));
-    case.no("promote", "the same tree failed");
+    case.no("promote", "that objection stands");
     case.write(&report, case.read(&report).replace("decision: fail", "decision: pass"));
     case.complete_audit(&audit, &report);
     case.step("promote");
@@ -126,7 +127,7 @@ fn sending_a_failed_audit_back_does_not_revive_an_older_pass() {
     let failed = case.audited_by_hand(test["tested_commit"].as_str().unwrap(), "fail");
     case.step(&format!("record-integration-test --test-task-id {failed}"));
     case.ok(&format!("task rework {failed} {AS_LEAD} --reason again"));
-    case.no(&format!("record-integration-test --test-task-id {}", test["test_task_id"]), "failed the later");
+    case.no(&format!("record-integration-test --test-task-id {}", test["test_task_id"]), "that objection stands");
 }
 
 #[test]

@@ -48,11 +48,20 @@ fn no_command_names_a_promotion_that_a_failure_stands_against() {
 #[test]
 fn no_command_names_the_recording_of_a_pass_that_a_failure_stands_against() {
     let case = Case::new().taken_over();
+    case.audited("pass");
+    case.audited_by_hand(&case.head(), "fail");
+    case.no("record-integration-test", "that objection stands");
+    assert!(case.agreed_next().starts_with("temporary rework"));
+}
+
+#[test]
+fn the_same_department_lifts_its_failure_by_passing_the_next_attempt() {
+    let case = Case::new().taken_over();
     case.audited("fail");
     case.resubmit_unchanged();
     case.audited("pass");
-    case.no("record-integration-test", "the same tree failed");
-    assert!(case.agreed_next().starts_with("temporary rework"));
+    assert_eq!(field(&case.ok(&case.agreed_next()), 0), "TEMP_INTEGRATION_OK");
+    assert_eq!(field(&case.ok(&case.agreed_next()), 0), "TEMP_PROMOTE_OK");
 }
 
 #[cfg(debug_assertions)]
@@ -116,7 +125,7 @@ fn a_failure_also_stands_against_a_pass_that_the_python_scripts_recorded() {
     case.edit_record(|task| task["temporary_executor"]["integration"]["report_sha256"] = "".into());
     assert!(case.agreed_next().starts_with("temporary promote"));
     case.audited_by_hand(&case.head(), "fail");
-    case.no("promote", "failed the later");
+    case.no("promote", "that objection stands");
 }
 
 /// Makes an audit one that was queued with `--pointer` alone.

@@ -1,0 +1,60 @@
+//! The name of each command that changes a record.
+
+use super::words;
+
+words! {
+    /// A task's history holds these words, and also those of later versions.
+    Action {
+        Enqueue = "enqueue",
+        Propose = "propose",
+        Accept = "accept",
+        Decline = "decline",
+        Claim = "claim",
+        Note = "note",
+        Block = "block",
+        Wait = "wait",
+        Answer = "answer",
+        Resume = "resume",
+        Release = "release",
+        Complete = "complete",
+        Ack = "ack",
+        /// An audit's failure stops holding the work up. It follows from another command.
+        Lift = "lift",
+        Rework = "rework",
+        Trial = "trial",
+        Amend = "amend",
+        Authorize = "authorize",
+        Resolve = "resolve",
+        Supersede = "supersede",
+        DeclareImpact = "declare-impact",
+        Provision = "temporary-provision",
+        ResetProvision = "temporary-reset-failed-provision",
+        MarkSession = "temporary-session-mark",
+        AmendOutsourced = "temporary-amend",
+        PauseOutsourced = "temporary-pause",
+        ResumeOutsourced = "temporary-resume",
+        Candidate = "temporary-candidate",
+        AcceptCandidate = "temporary-accept",
+        ReviewCandidate = "temporary-review",
+        Submit = "temporary-submit",
+        ReceiveDelivery = "temporary-acknowledge",
+        ReworkOutsourced = "temporary-rework",
+        Integrate = "temporary-integrate",
+        RecordTest = "temporary-record-integration-test",
+        Promote = "temporary-promote",
+        Absorb = "temporary-absorb",
+        Abandon = "temporary-abandon",
+        Cleanup = "temporary-cleanup",
+        Reconcile = "temporary-reconcile",
+        Freeze = "freeze-new-work",
+        Unfreeze = "unfreeze-new-work",
+        /// Registering, switching or taking over a session
+        ChangeSession = "session",
+        SetNotification = "set-notification",
+        RetireSession = "retire",
+        UseExperts = "expert-use",
+        AddDepartments = "add-roles",
+        DeactivateDepartments = "deactivate-roles",
+        Log = "log",
+    }
+}

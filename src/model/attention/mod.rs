@@ -1,0 +1,245 @@
+//! Who must act now, on what, and how. It is computed from the records alone, and a matter stays until it is dealt
+//! with. The hook, `watch`, inboxes, `onboard`, `status`, hand-off lines, next steps and the board all show this.
+
+mod outsourced;
+mod results;
+mod work;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use super::rules::LayerState;
+use super::task::{Ask, Summary};
+use super::team::Mode;
+use super::{Action, TaskId, words};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Who<'a> {
+    User,
+    Department(&'a str),
+    /// The temporary session of this outsourced task.
+    Executor(TaskId),
+}
+
+words! {
+    /// Why somebody must act, the most pressing first. Each word is the token with which `task watch` reports it.
+    Matter {
+        Question = "TASK_QUESTION",
+        Consent = "TASK_NEEDS_CONSENT",
+        Trial = "TASK_TO_TRY",
+        /// The task in hand was amended after its claim.
+        BriefChanged = "TASK_BRIEF_CHANGED",
+        /// A failed audit or the user's rejection stands against this result.
+        Objection = "TASK_OBJECTION",
+        /// The work has changed since its audit.
+        AuditAgain = "TASK_TO_AUDIT_AGAIN",
+        Acknowledge = "TASK_TO_ACKNOWLEDGE",
+        /// It is paused for a reason in prose, which no other task will remove.
+        Blocked = "TASK_IS_BLOCKED",
+        /// What it waits for will never come, or its department cannot do it.
+        Stranded = "TASK_STRANDED",
+        /// The user said no, so it is to be closed or changed.
+        Refused = "TASK_REFUSED",
+        Proposal = "TASK_PROPOSAL",
+        /// The next step of an outsourced task.
+        Outsourcing = "TASK_OUTSOURCING",
+        InHand = "TASK_IN_HAND",
+        Resume = "TASK_RESUMABLE",
+        Claim = "TASK_READY",
+        /// A department has work, and only the user can tell it so or open its session.
+        Relay = "RELAY",
+        Archive = "ARCHIVE",
+        Unfreeze = "UNFREEZE",
+    }
+}
+
+/// What the holder of a task can do with it.
+pub const WORKING_STEPS: [Action; 4] = [Action::Complete, Action::Note, Action::Block, Action::Wait];
+
+/// A command that is offered for a task. `views::attention` writes it out.
+/// `Reply` records the user's yes or no, and `WaitOnlyFor` amends a task to have only these dependencies.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum NextStep {
+    Do(Action, TaskId),
+    Reply { task_id: TaskId, ask: Ask, yes: bool },
+    AckWithReason(TaskId),
+    WaitOnlyFor(TaskId, Vec<TaskId>),
+    NewAudit { work: TaskId, department: String },
+    ConfirmRule(TaskId),
+    RecordTest { work: TaskId, audit: TaskId },
+    Show(TaskId),
+    Doctor,
+}
+
+impl NextStep {
+    fn is_stopped_by_freeze(&self) -> bool {
+        let action = match self {
+            Self::Do(action, _) => *action,
+            Self::Reply { ask: Ask::Consent, yes: true, .. } => Action::Authorize,
+            Self::NewAudit { .. } => Action::Enqueue,
+            Self::RecordTest { .. } => Action::RecordTest,
+            Self::ConfirmRule(_) => return true,
+            _ => return false,
+        };
+        action.effect().is_stopped_by_freeze()
+    }
+}
+
+/// One thing that somebody must do.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Attention<'a> {
+    pub who: Who<'a>,
+    pub matter: Matter,
+    pub task: Option<&'a Summary>,
+    /// The department that it concerns.
+    pub department: &'a str,
+    /// The session that is to be archived.
+    pub thread: &'a str,
+    /// The usual one first. The user's matters that concern no task have none.
+    pub steps: Vec<NextStep>,
+}
+
+impl<'a> Attention<'a> {
+    fn new(who: Who<'a>, matter: Matter, task: &'a Summary, steps: Vec<NextStep>) -> Self {
+        Self { who, matter, task: Some(task), department: &task.department, thread: "", steps }
+    }
+
+    fn for_user(matter: Matter, department: &'a str, thread: &'a str) -> Self {
+        Self { who: Who::User, matter, task: None, department, thread, steps: Vec::new() }
+    }
+
+    pub fn task_id(&self) -> Option<TaskId> {
+        self.task.map(|task| task.task_id)
+    }
+
+    /// It changes when the matter does: in another state or round, or with another question, but not after a note.
+    pub fn key(&self) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        let task = self.task.map(|task| (task.task_id, task.news_revision));
+        (self.who, self.matter, task, self.department, self.thread, self.steps.first()).hash(&mut hasher);
+        hasher.finish()
+    }
+}
+
+/// What becomes of one task.
+enum Outlook<'a> {
+    Act(Vec<Attention<'a>>),
+    /// Nobody can do anything for it before this other task moves.
+    WaitsFor(TaskId),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Agenda<'a> {
+    /// What can be done now: the most pressing kind first, then by priority and arrival.
+    pub matters: Vec<Attention<'a>>,
+    /// What could be done but for the freeze, in the same order.
+    pub frozen: Vec<Attention<'a>>,
+    /// Every other unsettled task, with the one that it waits for.
+    pub waiting: BTreeMap<TaskId, TaskId>,
+}
+
+pub fn attention<'a>(state: &LayerState<'a>) -> Agenda<'a> {
+    let (rules, mut agenda) = (Rules(*state), Agenda::default());
+    for task in state.tasks.unsettled() {
+        match rules.outlook(task) {
+            Outlook::Act(matters) => agenda.matters.extend(matters),
+            Outlook::WaitsFor(other) => drop(agenda.waiting.insert(task.task_id, other)),
+        }
+    }
+    for task in agenda.deadlocks(state) {
+        agenda.waiting.remove(&task.task_id);
+        agenda.matters.push(rules.for_lead(Matter::Stranded, task, vec![NextStep::WaitOnlyFor(task.task_id, vec![])]));
+    }
+    for (name, department) in state.team.ordered() {
+        agenda
+            .matters
+            .extend(department.threads_to_archive().map(|old| Attention::for_user(Matter::Archive, name, old)));
+    }
+    agenda.matters.sort_by_cached_key(|it| (it.matter, it.task.map(Summary::queue_order)));
+    if !state.dispatch.as_ref().is_ok_and(|dispatch| !dispatch.is_frozen()) {
+        agenda.apply_freeze(state);
+    }
+    agenda.add_relays(state);
+    agenda
+}
+
+/// The rules that say who must act on a task. `work`, `results` and `outsourced` each hold a part.
+struct Rules<'a>(LayerState<'a>);
+
+impl<'a> Rules<'a> {
+    fn outlook(&self, task: &'a Summary) -> Outlook<'a> {
+        match &task.temporary {
+            Some(outsourcing) => self.of_outsourced(task, outsourcing),
+            None if task.execution_state.is_finished() => self.of_result(task),
+            None => self.of_unfinished(task),
+        }
+    }
+
+    fn for_lead(&self, matter: Matter, task: &'a Summary, steps: Vec<NextStep>) -> Attention<'a> {
+        Attention::new(Who::Department(self.0.team.lead().0), matter, task, steps)
+    }
+
+    fn lead_must(&self, matter: Matter, task: &'a Summary, steps: Vec<NextStep>) -> Outlook<'a> {
+        Outlook::Act(vec![self.for_lead(matter, task, steps)])
+    }
+
+    fn ask_user(&self, matter: Matter, ask: Ask, task: &'a Summary) -> Attention<'a> {
+        let steps = [true, false].map(|yes| NextStep::Reply { task_id: task.task_id, ask, yes });
+        Attention::new(Who::User, matter, task, steps.into())
+    }
+}
+
+impl<'a> Agenda<'a> {
+    /// What `who` can act on now.
+    pub fn of(&self, who: Who<'_>) -> impl Iterator<Item = &Attention<'a>> {
+        self.matters.iter().filter(move |it| it.who == who)
+    }
+
+    /// Every matter, frozen or not.
+    pub fn all(&self) -> impl Iterator<Item = &Attention<'a>> {
+        self.matters.iter().chain(&self.frozen)
+    }
+
+    /// The commands that move a task on, or that show the task for which it waits.
+    pub fn next_steps(&self, id: TaskId) -> Vec<NextStep> {
+        let own = self.matters.iter().filter(|it| it.task_id() == Some(id)).flat_map(|it| it.steps.clone());
+        own.chain(self.waiting.get(&id).map(|other| NextStep::Show(*other))).collect()
+    }
+
+    /// For each ring of tasks that wait for each other, one that has a dependency to drop. A merge can make such a
+    /// ring, and so can an audit that is to come after the work which waits for its verdict.
+    fn deadlocks(&self, state: &LayerState<'a>) -> Vec<&'a Summary> {
+        let (mut seen, mut found) = (BTreeSet::new(), Vec::new());
+        for start in self.waiting.keys() {
+            let chain = std::iter::successors(Some(*start), |id| self.waiting.get(id).copied());
+            let path: Vec<_> = chain.take_while(|id| seen.insert(*id)).collect();
+            let ring = path.iter().skip_while(|id| Some(*id) != path.last().and_then(|last| self.waiting.get(last)));
+            let mut members = ring.filter_map(|id| state.tasks.get(*id));
+            found.extend(members.find(|task| task.is_unfinished() && task.dependencies().next().is_some()));
+        }
+        found
+    }
+
+    /// Sets aside each matter whose usual step the freeze stops. The user is then the one who can get those going.
+    fn apply_freeze(&mut self, state: &LayerState<'a>) {
+        let is_stopped = |it: &mut Attention| it.steps.first().is_some_and(NextStep::is_stopped_by_freeze);
+        self.frozen = self.matters.extract_if(.., is_stopped).collect();
+        self.matters.iter_mut().for_each(|it| it.steps.retain(|step| !step.is_stopped_by_freeze()));
+        if !self.frozen.is_empty() {
+            self.matters.push(Attention::for_user(Matter::Unfreeze, state.team.lead().0, ""));
+        }
+    }
+
+    /// A session in manual mode hears of its work only from the user, and a missing one is the user's to open.
+    /// One that holds a task is at work, and finds the rest when it has finished.
+    fn add_relays(&mut self, state: &LayerState<'a>) {
+        for (name, department) in state.team.active() {
+            let has_session = department.acting_thread().is_some();
+            let is_at_work = has_session && self.of(Who::Department(name)).any(|it| it.matter == Matter::InHand);
+            let is_reachable = has_session && department.notification_mode == Mode::Auto;
+            if !is_at_work && !is_reachable && self.of(Who::Department(name)).next().is_some() {
+                self.matters.push(Attention::for_user(Matter::Relay, name, ""));
+            }
+        }
+    }
+}

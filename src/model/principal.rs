@@ -1,0 +1,146 @@
+//! Who is calling. This is an audit trail, not authentication: it stops mistakes, not liars.
+
+use super::role::Tier;
+use super::rules::Refusal;
+use super::task::{Tasks, USER};
+use super::team::{Session, Standing, Team};
+use super::{TaskId, text};
+
+/// Long enough for a department's name, a slash and the longest thread id.
+const LABEL_LIMIT: usize = 400;
+/// The author of a history entry whose caller gave no name.
+pub const UNNAMED: &str = "unnamed";
+
+/// What the surroundings say about the caller, before any flag.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Caller {
+    /// `AGENT_TEAM_ACTOR`
+    pub actor: Option<String>,
+    /// The host's session id. A host that was started from another's shell has that one's too.
+    pub session_ids: Vec<String>,
+    /// Whether the caller runs in a host that gives no id, so that any id above is inherited.
+    pub is_in_other_host: bool,
+}
+
+impl Caller {
+    /// The id of the session that is calling, if there is no doubt about it.
+    pub fn own_session(&self) -> Option<&str> {
+        match self.session_ids.as_slice() {
+            [id] if !self.is_in_other_host => Some(id),
+            _ => None,
+        }
+    }
+}
+
+/// The owner of the project, a department's present or past session, the session of an outsourced task, or a caller
+/// who is known by a label at most.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Identity {
+    User,
+    Session(Session),
+    Temporary {
+        task_id: TaskId,
+        thread: String,
+    },
+    /// A caller who is known by a label at most.
+    Unknown,
+}
+
+impl Identity {
+    /// The session that a label or a host's id names.
+    fn named(team: &Team, tasks: &Tasks, name: &str) -> Option<Self> {
+        team.session_named(name).map(Self::Session).or_else(|| {
+            let task = tasks.open().find(|task| task.temporary.as_ref().is_some_and(|it| it.thread_id == name))?;
+            Some(Self::Temporary { task_id: task.task_id, thread: name.to_owned() })
+        })
+    }
+
+    pub fn name(&self) -> Option<String> {
+        match self {
+            Self::User => Some(USER.to_owned()),
+            Self::Session(session) => Some(session.actor()),
+            Self::Temporary { thread, .. } => Some(thread.clone()),
+            Self::Unknown => None,
+        }
+    }
+}
+
+/// On whose authority a command runs.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Principal {
+    pub identity: Identity,
+    /// What the caller called itself. It may be any text.
+    pub label: Option<String>,
+    /// The flag in which this command takes the label.
+    pub flag: &'static str,
+    /// The id that the host gave the caller, whether or not it is on record.
+    pub host_session: Option<String>,
+}
+
+impl Principal {
+    pub fn user() -> Self {
+        Self { identity: Identity::User, label: None, flag: "", host_session: None }
+    }
+
+    /// The flag's value wins, then `AGENT_TEAM_ACTOR`, then the host's session id. But a caller whom the host
+    /// names as a session on record cannot pass as another.
+    pub fn identify(
+        team: &Team,
+        tasks: &Tasks,
+        caller: &Caller,
+        flag: &'static str,
+        given: Option<&str>,
+    ) -> Result<Self, Refusal> {
+        let named = |name: &str| Identity::named(team, tasks, name.trim());
+        let hosted: Vec<_> = caller.session_ids.iter().filter_map(|id| named(id)).collect();
+        let is_sure = !caller.is_in_other_host && hosted.len() == caller.session_ids.len();
+        let other = |label: &str| named(label).filter(|it| is_sure && !hosted.is_empty() && !hosted.contains(it));
+        if let Some(other) = given.and_then(other) {
+            return Err(Refusal::PassesAsAnother { flag, named: other.into(), own: hosted[0].clone().into() });
+        }
+        // The variable may be inherited from another session's shell.
+        let inherited = caller.actor.as_deref().filter(|label| other(label).is_none());
+        let label = given.or(inherited).map(|label| text::line(flag, label, LABEL_LIMIT)).transpose()?;
+        let identity = [given, inherited, caller.own_session()].into_iter().flatten().find_map(named);
+        let host_session = caller.own_session().map(str::to_owned);
+        Ok(Self { identity: identity.unwrap_or(Identity::Unknown), label, flag, host_session })
+    }
+
+    pub fn session(&self) -> Option<&Session> {
+        match &self.identity {
+            Identity::Session(session) => Some(session),
+            _ => None,
+        }
+    }
+
+    pub fn department(&self) -> Option<&str> {
+        self.session().map(|session| session.department.as_str())
+    }
+
+    /// Nobody is taken for the lead by default, nor under a label that names somebody else.
+    pub fn is_lead(&self, team: &Team) -> bool {
+        self.session().is_some_and(|session| {
+            let is_named = self.label.as_ref().is_none_or(|label| team.session_named(label).as_ref() == Some(session));
+            session.tier == Tier::Management && session.standing == Standing::Acting && is_named
+        })
+    }
+
+    /// The name that goes on record, if the caller has one. The lead always goes by the same.
+    pub fn name(&self, team: &Team) -> Option<String> {
+        if self.is_lead(team) {
+            return self.identity.name();
+        }
+        let unregistered = || Some(format!("unregistered/{}", self.host_session.as_ref()?));
+        self.label.clone().or_else(|| self.identity.name()).or_else(unregistered)
+    }
+
+    pub fn author(&self, team: &Team) -> String {
+        self.name(team).unwrap_or_else(|| UNNAMED.to_owned())
+    }
+
+    /// The session behind a name that does not show it, as with a free label.
+    pub fn hidden_session(&self, team: &Team) -> Option<String> {
+        let thread = self.host_session.clone().or_else(|| Some(self.session()?.thread.clone()))?;
+        (!self.author(team).ends_with(&thread)).then_some(thread)
+    }
+}

@@ -1,0 +1,201 @@
+//! Every change to a record is decided here, by [`decide`]. It reads no file, clock or random number: what it needs
+//! of the world comes in as [`Facts`], or within the command.
+
+mod acknowledge;
+mod create;
+mod outsourcing;
+mod permissions;
+mod refusal;
+mod session;
+mod task;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+pub use self::create::NewTask;
+pub use self::outsourcing::{AdmissionFacts, OutsourcingCommand, require_outsourceable};
+pub use self::permissions::{Effect, permit, require_unfrozen};
+pub use self::refusal::{OutsourcingFault, Refusal, Result, Rewording, SessionFault};
+pub use self::session::SessionCommand;
+pub use self::task::{TaskCommand, made_the_work};
+use super::dispatch::{Dispatch, WorkMode};
+use super::host::Host;
+use super::log::Event;
+use super::mistakes::Mistake;
+use super::principal::Principal;
+use super::staffing::Seat;
+use super::task::{Task, Tasks};
+use super::team::Team;
+use super::temporary::Judgement;
+use super::{Action, Lang, TaskId};
+use crate::clock::{Moment, Timestamp};
+use crate::error::Error;
+
+/// The records as they stand.
+#[derive(Clone, Copy, Debug)]
+pub struct LayerState<'a> {
+    pub lang: Lang,
+    pub team: &'a Team,
+    pub tasks: &'a Tasks,
+    /// The freeze switch, or why it cannot be read.
+    pub dispatch: &'a Result<Dispatch, Error>,
+    /// The whole record of each task that [`Command::named_tasks`] gives.
+    pub records: &'a BTreeMap<TaskId, Task>,
+    /// The audits whose files are known to have changed since they were claimed.
+    pub outdated: &'a BTreeSet<TaskId>,
+}
+
+impl<'a> LayerState<'a> {
+    /// For what only looks at the records.
+    pub fn new(lang: Lang, team: &'a Team, tasks: &'a Tasks, dispatch: &'a Result<Dispatch, Error>) -> Self {
+        static NO_RECORDS: BTreeMap<TaskId, Task> = BTreeMap::new();
+        static NONE_OUTDATED: BTreeSet<TaskId> = BTreeSet::new();
+        Self { lang, team, tasks, dispatch, records: &NO_RECORDS, outdated: &NONE_OUTDATED }
+    }
+
+    fn record(&self, id: TaskId) -> Result<&'a Task> {
+        self.records.get(&id).ok_or(Refusal::NoTask(id))
+    }
+}
+
+/// What a decision needs that no record holds.
+#[derive(Clone, Debug)]
+pub struct Facts {
+    pub now: Moment,
+    /// At least ten random upper-case hex digits, for new ids.
+    pub random: String,
+    /// A digest of the command as it was given, by which its retry is known.
+    pub request: String,
+    /// The session id that each host has given the caller.
+    pub hosts: Vec<(Host, String)>,
+}
+
+impl Facts {
+    pub fn at(&self) -> Timestamp {
+        self.now.stamp()
+    }
+
+    /// `<prefix>-<YYYYMMDD>T<HHMMSS>-<8 hex digits>`
+    pub fn operation_id(&self, prefix: &str) -> String {
+        format!("{prefix}-{}-{}", self.now.compact(), &self.random[..8])
+    }
+}
+
+/// What the caller wants, in checked values. An outsourcing `Action` names the command that the caller gave, which
+/// may take several steps, and a session command comes with its department's name.
+#[derive(Clone, Debug)]
+pub enum Command {
+    Create(Box<NewTask>),
+    Task(TaskId, Box<TaskCommand>),
+    Outsourcing(TaskId, Action, Box<OutsourcingCommand>),
+    Session(String, SessionCommand),
+    AddDepartments(Vec<Seat>),
+    DeactivateDepartments { names: Vec<String>, evidence: String },
+    SetWorkMode { mode: WorkMode, evidence: String, is_lost: bool },
+    Log { event: Box<Event>, prefix: &'static str, client_key: Option<String> },
+    AddMistake(Mistake),
+}
+
+impl Command {
+    pub fn action(&self) -> Action {
+        match self {
+            Self::Create(new) if new.is_proposal => Action::Propose,
+            Self::Create(_) => Action::Enqueue,
+            Self::Task(_, command) => command.action(),
+            Self::Outsourcing(_, action, _) => *action,
+            Self::Session(_, command) => command.action(),
+            Self::AddDepartments(_) => Action::AddDepartments,
+            Self::DeactivateDepartments { .. } => Action::DeactivateDepartments,
+            Self::SetWorkMode { mode: WorkMode::Frozen, .. } => Action::Freeze,
+            Self::SetWorkMode { .. } => Action::Unfreeze,
+            Self::Log { .. } | Self::AddMistake(_) => Action::Log,
+        }
+    }
+
+    /// The tasks whose whole records the decision reads.
+    pub fn named_tasks(&self) -> Vec<TaskId> {
+        match self {
+            Self::Create(new) => [new.replaces, new.reviews, new.made_before].into_iter().flatten().collect(),
+            Self::Task(id, command) => [Some(*id), command.replacement()].into_iter().flatten().collect(),
+            Self::Outsourcing(id, _, command) => [Some(*id), command.audit()].into_iter().flatten().collect(),
+            _ => Vec::new(),
+        }
+    }
+}
+
+/// A record as it is to be written, or one more entry for a log or the list of mistakes.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Record {
+    Task(Box<Task>),
+    Team(Box<Team>),
+    Dispatch(Dispatch),
+    Event { event: Box<Event>, client_key: Option<String> },
+    Mistake(Mistake),
+}
+
+/// What a command comes to.
+#[derive(Clone, Debug, Default)]
+pub struct Changeset {
+    /// Empty if the command has succeeded before, or changes nothing.
+    pub records: Vec<Record>,
+    /// Commands to decide next, on the changed state. A retry gives those that are still to do, so the records can
+    /// be written one after another with no journal.
+    pub follow_ups: Vec<Command>,
+    /// Each is a token and what the caller should know.
+    pub warnings: Vec<(&'static str, String)>,
+    /// Set if admission said "not now".
+    pub postponed: Option<Judgement>,
+}
+
+pub fn decide(state: &LayerState, by: &Principal, command: &Command, facts: &Facts) -> Result<Changeset> {
+    permit(state.team, by, command.action())?;
+    let mut decision = Deciding { state: *state, by, facts, effect: command.effect(), changes: Changeset::default() };
+    match command {
+        Command::Create(new) => decision.create(new)?,
+        Command::Task(id, command) => decision.task(*id, command)?,
+        Command::Outsourcing(id, action, command) => decision.outsourcing(*id, *action, command)?,
+        Command::Session(department, command) => decision.session(department, command)?,
+        Command::AddDepartments(seats) => decision.add_departments(seats)?,
+        Command::DeactivateDepartments { names, evidence } => decision.deactivate_departments(names, evidence)?,
+        Command::SetWorkMode { mode, evidence, is_lost } => decision.set_work_mode(*mode, evidence, *is_lost)?,
+        Command::Log { event, prefix, client_key } => {
+            let event_id = format!("{prefix}-{}-{}", facts.now.compact(), &facts.random[..6]);
+            let event = Event { time: facts.at().to_string(), event_id, ..*event.clone() }.into();
+            decision.changes.records.push(Record::Event { event, client_key: client_key.clone() });
+        }
+        Command::AddMistake(mistake) => decision.changes.records.push(Record::Mistake(mistake.clone())),
+    }
+    Ok(decision.changes)
+}
+
+/// One call of [`decide`], with the changes that it has come to so far.
+struct Deciding<'a> {
+    state: LayerState<'a>,
+    by: &'a Principal,
+    facts: &'a Facts,
+    effect: Effect,
+    changes: Changeset,
+}
+
+impl Deciding<'_> {
+    fn author(&self) -> String {
+        self.by.author(self.state.team)
+    }
+
+    fn warn(&mut self, token: &'static str, text: String) {
+        self.changes.warnings.push((token, text));
+    }
+
+    fn follow_up(&mut self, id: TaskId, command: TaskCommand) {
+        self.changes.follow_ups.push(Command::Task(id, command.into()));
+    }
+
+    /// Setting the switch is also the way out when its file `is_lost`.
+    fn set_work_mode(&mut self, mode: WorkMode, evidence: &str, is_lost: bool) -> Result<()> {
+        let mut dispatch = if is_lost { Dispatch::default() } else { self.state.dispatch.clone()? };
+        if is_lost || dispatch.mode != mode {
+            dispatch.set(mode, self.facts.at(), self.author(), evidence.to_owned());
+            self.changes.records.push(Record::Dispatch(dispatch));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,366 @@
+//! The steps of an outsourced task. Whatever git has to say comes within the command.
+
+use super::{Deciding, LayerState, OutsourcingFault, Refusal, Result, TaskCommand, require_unfrozen};
+use crate::model::json::{Extra, to_value};
+use crate::model::role::Tier;
+use crate::model::task::{Ask, Authorization, Decision, Footprint, HistoryEntry, State, Task, USER};
+use crate::model::temporary::{
+    Absorbed, AcceptanceState, Assignment, Checkout, Cleanup, Integration, Journal, Judgement, Outsourced, Promotion,
+    Scope, SessionState, TestPlan, Via, WorkspaceRecord, rule_path,
+};
+use crate::model::{Action, TaskId, text};
+
+/// What admission needs besides the tasks.
+#[derive(Clone, Debug, Default)]
+pub struct AdmissionFacts {
+    pub checkout: Checkout,
+    /// The user's word that the work may run although admission cannot tell.
+    pub manual_decision: Option<String>,
+}
+
+/// A `rule_digest` is that of the rule file as it has to read after the step. `candidate` is the revision that the
+/// caller expects. `PlanTest` is saved once before its audit is queued, and again with that audit's id. A cleanup's
+/// `head` is the last commit of the workspace's branch, and `delivered` the write paths that are now in the project.
+#[derive(Clone, Debug)]
+pub enum OutsourcingCommand {
+    StartProvision { assignment: Assignment, workspace: WorkspaceRecord, admission: AdmissionFacts },
+    FinishProvision { rule_digest: String, via: Via },
+    FailProvision { reason: String },
+    Reset { evidence: String },
+    MarkSession { state: SessionState, evidence: String, thread: Option<String> },
+    ReissueRule { rule_digest: String, evidence: Option<String> },
+    Amend { brief: String, footprint: Footprint, rule_digest: String, admission: AdmissionFacts },
+    Pause { state: State, reason: String },
+    Resume { evidence: String, admission: AdmissionFacts },
+    Candidate { commit: String, tree: String, base: String },
+    Accept { state: AcceptanceState, evidence: String, candidate: Option<u32> },
+    Review { decision: Decision, evidence: String, candidate: Option<u32> },
+    Submit { evidence: String, candidate: Option<u32> },
+    Acknowledge,
+    Rework { evidence: String, rule_digest: String, admission: AdmissionFacts },
+    PlanTest(TestPlan),
+    RecordTest(Integration),
+    StartPromotion { main_branch: String, old: String, target: String, tree: String, test: Option<TaskId> },
+    FinishPromotion { via: Via },
+    FailPromotion { reason: String },
+    Absorb { scopes: Vec<Scope>, state: Absorbed, evidence: String },
+    Abandon { evidence: String },
+    StartCleanup { head: String, evidence: String, discard_ignored: bool, kept_refs: Vec<String>, via: Via },
+    FinishCleanup { kept_files: String, delivered: Vec<String>, via: Via },
+    FailCleanup { reason: String, via: Via },
+}
+
+impl OutsourcingCommand {
+    /// The audit whose record the decision reads.
+    pub(super) fn audit(&self) -> Option<TaskId> {
+        match self {
+            Self::RecordTest(test) => TaskId::parse(&test.test_task_id).ok(),
+            Self::StartPromotion { test, .. } => *test,
+            _ => None,
+        }
+    }
+
+    pub(super) fn reports_on_git(&self) -> bool {
+        use OutsourcingCommand::*;
+        matches!(self, FinishProvision { .. } | FinishPromotion { .. } | FinishCleanup { .. })
+            || self.interim_word() == Some("failed")
+    }
+
+    /// For a write after which the same command has more to do: the word that its history entry ends in.
+    fn interim_word(&self) -> Option<&'static str> {
+        use OutsourcingCommand::*;
+        match self {
+            StartProvision { .. } | StartPromotion { .. } | StartCleanup { .. } => Some("started"),
+            PlanTest(plan) if plan.test_task_id.is_none() => Some("started"),
+            FailProvision { .. } | FailPromotion { .. } | FailCleanup { .. } => Some("failed"),
+            _ => None,
+        }
+    }
+
+    /// Whether its retry must be told from the record. The others come to the same record, or follow from git.
+    fn is_skipped_on_retry(&self) -> bool {
+        use OutsourcingCommand::*;
+        matches!(self, MarkSession { .. } | Pause { .. } | Accept { .. } | Review { .. } | Submit { .. } | Acknowledge)
+            || matches!(self, Absorb { .. } | Abandon { .. } | ReissueRule { evidence: Some(_), .. })
+    }
+}
+
+/// Refuses a task that cannot be given a temporary executor, admission aside.
+pub fn require_outsourceable(state: &LayerState, task: &Task) -> Result<()> {
+    let (task_id, mut faults) = (task.task_id, Vec::new());
+    match state.team.find_active(&task.department) {
+        Ok((_, parent)) if parent.tier() == Tier::Execution => {}
+        Ok((name, _)) => {
+            faults.push(Refusal::Outsourcing(task_id, OutsourcingFault::NoExecutionDepartment(name.into())))
+        }
+        Err(error) => faults.push(error.into()),
+    }
+    if task.authorization_state != Authorization::UserConfirmed {
+        faults.push(Refusal::Outsourcing(task_id, OutsourcingFault::NotAskedFor));
+    }
+    faults.extend(task.require_state(Action::Provision, &[State::Queued]).err());
+    let obstacles = state.tasks.obstacles(&task.summary()).into_iter();
+    faults.extend(obstacles.filter(|it| matches!(it, Refusal::StillProposed(_) | Refusal::Waits { .. })));
+    Refusal::all(faults)
+}
+
+impl Deciding<'_> {
+    pub(super) fn outsourcing(&mut self, id: TaskId, action: Action, command: &OutsourcingCommand) -> Result<()> {
+        let before = self.state.record(id)?;
+        let is_retry = before.is_result_of(&self.facts.request);
+        if !is_retry {
+            require_unfrozen(&self.state, self.effect)?;
+        }
+        let (mut task, mut entry) = (before.clone(), self.entry(action));
+        if !(is_retry && command.is_skipped_on_retry()) {
+            task = self.outsourced(task, &mut entry, command)?;
+        }
+        let is_postponed = self.changes.postponed.is_some() && action != Action::AmendOutsourced;
+        if let Some(word) = command.interim_word().or(is_postponed.then_some("blocked")) {
+            // The same command again is then no retry.
+            entry.request.clear();
+            entry.action = format!("{action}-{word}");
+        }
+        self.close_unwanted_tests(&task);
+        if task.summary().is_given_up() {
+            self.lift_for_closed_work(&task);
+        }
+        if task == *before {
+            return Ok(());
+        }
+        self.put_task(Some(before), task, entry, (action == Action::AcceptCandidate).then_some(Ask::Trial))
+    }
+
+    fn outsourced(&mut self, task: Task, entry: &mut HistoryEntry, command: &OutsourcingCommand) -> Result<Task> {
+        use OutsourcingCommand::*;
+        let (at, lang) = (self.facts.at(), self.state.lang);
+        let mut work = match command {
+            StartProvision { assignment, workspace, .. } => {
+                require_outsourceable(&self.state, &task)?;
+                Outsourced::new(task, assignment, workspace.clone(), lang, self.facts)?
+            }
+            _ => Outsourced::try_from(task)?,
+        };
+        match command {
+            StartProvision { assignment, admission, .. } => {
+                if let Some(judgement) = self.refuse_admission(&mut work, &assignment.footprint, admission) {
+                    return Err(Refusal::NotAdmitted(judgement));
+                }
+            }
+            FinishProvision { rule_digest, via } => {
+                work.finish_provision(rule_path(work.id(), lang), rule_digest.clone(), *via, at)?;
+            }
+            FailProvision { reason } => work.fail_provision(reason, at)?,
+            Reset { evidence } => {
+                entry.text.clone_from(evidence);
+                return work.reset(evidence, at);
+            }
+            MarkSession { state, evidence, thread } => {
+                entry.text = format!("{state}: {evidence}");
+                work.mark_session(*state, evidence, at)?;
+                thread.iter().try_for_each(|thread| self.set_thread(&mut work, thread))?;
+            }
+            ReissueRule { rule_digest, evidence } => {
+                entry.text = evidence.clone().unwrap_or_default();
+                work.reissue_rule(rule_digest.clone(), evidence.as_deref());
+            }
+            Amend { brief, footprint, rule_digest, admission } => {
+                work.require_unsubmitted(Action::AmendOutsourced)?;
+                let refused = self.refuse_admission(&mut work, footprint, admission);
+                if *brief != work.temp.current_brief || *footprint != work.temp.impact.footprint() {
+                    entry.previous = work.amend(brief.clone(), footprint.clone());
+                    work.reissue_rule(rule_digest.clone(), None);
+                }
+                refused.map_or(Ok(()), |judgement| self.postpone(&mut work, judgement))?;
+            }
+            Pause { state, reason } => {
+                entry.text.clone_from(reason);
+                work.pause(*state, reason)?;
+            }
+            Resume { evidence, admission } => {
+                work.require_resumable()?;
+                entry.text.clone_from(evidence);
+                let footprint = work.temp.impact.footprint();
+                match self.refuse_admission(&mut work, &footprint, admission) {
+                    Some(judgement) => self.postpone(&mut work, judgement)?,
+                    None => work.resume(evidence)?,
+                }
+            }
+            Candidate { commit, tree, base } => {
+                work.require_working(Action::Candidate)?;
+                work.require_confirmed()?;
+                entry.text.clone_from(commit);
+                work.temp.set_candidate(commit, tree, base, at);
+            }
+            Accept { state, evidence, candidate } => {
+                entry.text = format!("{state}: {evidence}");
+                if *state != AcceptanceState::NotApplicable && entry.by != USER {
+                    entry.on_behalf_of = USER.to_owned();
+                }
+                work.accept(*state, evidence, *candidate)?;
+            }
+            Review { decision, evidence, candidate } => {
+                entry.text = format!("{decision}: {evidence}");
+                work.review(*decision, evidence, *candidate, at)?;
+            }
+            Submit { evidence, candidate } => {
+                entry.text.clone_from(evidence);
+                work.submit(work.submission(evidence, *candidate, at)?, lang)?;
+            }
+            Acknowledge => work.acknowledge(&entry.by)?,
+            Rework { evidence, rule_digest, admission } => {
+                work.require_reworkable()?;
+                entry.text.clone_from(evidence);
+                let footprint = work.temp.impact.footprint();
+                match self.refuse_admission(&mut work, &footprint, admission) {
+                    Some(judgement) => self.postpone(&mut work, judgement)?,
+                    None => {
+                        entry.previous = work.rework(at)?;
+                        work.reissue_rule(rule_digest.clone(), Some(evidence));
+                    }
+                }
+            }
+            PlanTest(plan) => {
+                work.delivery_to_test()?;
+                entry.text = plan.test_task_id.map(|audit| format!("{} ({audit})", plan.commit)).unwrap_or_default();
+                work.temp.test_plan = Some(plan.clone());
+            }
+            RecordTest(test) => {
+                work.delivery_to_test()?;
+                let audit = self.state.record(TaskId::parse(&test.test_task_id)?)?;
+                audit.require_state(Action::RecordTest, &[State::Acknowledged])?;
+                if test.result == Decision::Pass {
+                    self.require_pass_counts(&work, Some(audit))?;
+                }
+                entry.text = format!("{}: {} ({})", test.result, test.tested_commit, audit.task_id);
+                if let Some(plan) = work.temp.test_plan.as_mut().filter(|plan| plan.commit == test.tested_commit) {
+                    plan.test_task_id = Some(audit.task_id);
+                    plan.department.clone_from(&audit.department);
+                }
+                let replaced = work.record_test(test.clone());
+                entry.previous.extend(replaced.map(|old| ("integration".to_owned(), to_value(&old))));
+            }
+            StartPromotion { main_branch, old, target, tree, test } => {
+                let (recorded, audit) = (work.passed_test()?, test.map(|id| self.state.record(id)).transpose()?);
+                if let Some(audit) = audit.filter(|_| recorded.has_digest()) {
+                    audit.require_state(Action::RecordTest, &[State::Acknowledged])?;
+                    if !recorded.is_verdict_of(audit) {
+                        return Err(work.refusal(OutsourcingFault::TestedAgain(audit.task_id)));
+                    }
+                }
+                self.require_pass_counts(&work, audit)?;
+                work.temp.promotion_operation = Some(Promotion {
+                    journal: Journal::start("PROMOTE", self.facts),
+                    main_branch: main_branch.clone(),
+                    expected_old: old.clone(),
+                    candidate_commit: target.clone(),
+                    tree_oid: tree.clone(),
+                    extra: Extra::default(),
+                });
+            }
+            FinishPromotion { via } => {
+                entry.text.extend(work.temp.promotion_operation.iter().map(|it| it.candidate_commit.as_str()));
+                work.finish_promotion(*via, lang, at);
+            }
+            FailPromotion { reason } => {
+                entry.text.extend(
+                    work.temp.promotion_operation.as_mut().map(|it| it.journal.fail(reason, Via::Reconcile, at)),
+                );
+            }
+            Absorb { scopes, state, evidence } => {
+                entry.text = format!("{}: {evidence}", text::list(scopes));
+                work.absorb(scopes, *state, evidence, at)?;
+            }
+            Abandon { evidence } => {
+                entry.text.clone_from(evidence);
+                work.abandon(evidence)?;
+            }
+            StartCleanup { head, evidence, discard_ignored, kept_refs, via } => {
+                work.require_cleanable()?;
+                let (journal, extra) = match work.temp.cleanup_operation.take() {
+                    Some(begun) if *via == Via::Reconcile => (begun.journal, begun.extra),
+                    begun => (Journal::start("CLEANUP", self.facts), begun.map(|it| it.extra).unwrap_or_default()),
+                };
+                work.temp.cleanup_operation = Some(Cleanup {
+                    journal,
+                    workspace: work.temp.workspace.path.clone(),
+                    branch: work.temp.workspace.branch.clone(),
+                    workspace_head: head.clone(),
+                    evidence: evidence.clone(),
+                    discard_ignored: *discard_ignored,
+                    kept_refs: kept_refs.clone(),
+                    kept_files: String::new(),
+                    extra,
+                });
+            }
+            FinishCleanup { kept_files, delivered, via } => {
+                if let Some(cleanup) = &mut work.temp.cleanup_operation {
+                    cleanup.kept_files.clone_from(kept_files);
+                    entry.text.clone_from(&cleanup.evidence);
+                }
+                work.close(delivered.clone(), *via, lang, at)?;
+            }
+            FailCleanup { reason, via } => {
+                entry.text.extend(work.temp.cleanup_operation.as_mut().map(|it| it.journal.fail(reason, *via, at)));
+            }
+        }
+        Ok(work.into())
+    }
+
+    /// Judges `footprint` afresh and stores the verdict. Returns the judgement if it is "not now".
+    fn refuse_admission(
+        &self,
+        work: &mut Outsourced,
+        footprint: &Footprint,
+        given: &AdmissionFacts,
+    ) -> Option<Judgement> {
+        let judgement = Judgement::of(work.id(), footprint, self.state.tasks, &given.checkout);
+        let is_admitted = work.temp.admit(&judgement, given.manual_decision.as_deref(), self.facts.at());
+        (!is_admitted).then_some(judgement)
+    }
+
+    /// A finished task stays finished.
+    fn postpone(&mut self, work: &mut Outsourced, judgement: Judgement) -> Result<()> {
+        if !work.task.execution_state.is_finished() {
+            work.hold(&judgement)?;
+        }
+        self.changes.postponed = Some(judgement);
+        Ok(())
+    }
+
+    fn set_thread(&self, work: &mut Outsourced, given: &str) -> Result<()> {
+        match work.thread() {
+            Some(recorded) if recorded == given => Ok(()),
+            Some(recorded) => {
+                Err(work.refusal(OutsourcingFault::OtherSession { recorded: recorded.into(), given: given.into() }))
+            }
+            None => {
+                given.clone_into(&mut work.temp.temporary_session.thread_id);
+                self.require_unused_thread(given)
+            }
+        }
+    }
+
+    /// A pass is for one attempt, and counts only while no other audit holds the work.
+    fn require_pass_counts(&self, work: &Outsourced, audit: Option<&Task>) -> Result<()> {
+        let summary = self.state.tasks.get(work.id()).ok_or(Refusal::NoTask(work.id()))?;
+        match (self.state.tasks.holding_review(summary), audit) {
+            (Some(review), _) => Err(work.refusal(OutsourcingFault::HeldByAudit(review))),
+            (None, Some(audit)) if work.outdates(audit) => {
+                Err(work.refusal(OutsourcingFault::EarlierAttempt(audit.task_id)))
+            }
+            (None, _) => Ok(()),
+        }
+    }
+
+    /// Of the audits that `integrate` queued and nobody has begun, only that of the present plan is still wanted.
+    fn close_unwanted_tests(&mut self, task: &Task) {
+        let undecided = task.temporary_executor.as_ref().filter(|executor| executor.is_undecided());
+        let wanted = undecided.and_then(|executor| executor.test_plan.as_ref()).map(|plan| &plan.id);
+        for audit in self.state.tasks.audits_of(task.task_id) {
+            if audit.is_queued_test() && Some(&audit.client_key) != wanted {
+                self.follow_up(audit.task_id, TaskCommand::Withdraw { work: task.task_id });
+            }
+        }
+    }
+}

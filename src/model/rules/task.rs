@@ -1,0 +1,433 @@
+//! The commands that change one task.
+
+use super::{Deciding, Effect, OutsourcingFault, Record, Refusal, Result, require_unfrozen};
+use crate::model::principal::Identity;
+use crate::model::role::Tier;
+use crate::model::task::{
+    Admission, Amendment, Ask, Authorization, Closing, Decision, Delivery, Failure, Footprint, HistoryEntry, Impact,
+    ObjectionState, ResolutionState, State, Subject, Summary, Task, TrialState, USER, Verdict,
+};
+use crate::model::team::{Session, Team};
+use crate::model::temporary::{Checkout, Judgement};
+use crate::model::{Action, Lang, TaskId, text};
+
+/// `shown` is the guard of the wording that was answered, and `revision` the one that the caller expects. An audit
+/// is claimed with the `fingerprint` of the work that it is about to judge. `Lift` and `Withdraw` follow from other
+/// commands: they lift an audit's failures, and close an audit of a commit that is no longer wanted.
+#[derive(Clone, Debug)]
+pub enum TaskCommand {
+    Accept,
+    Decline(Closing),
+    Claim { fingerprint: String },
+    Note { text: String, artifacts: Vec<String>, domain_stage: Option<String> },
+    Block { reason: String, on: Vec<TaskId> },
+    Wait { reason: String, to: Option<String> },
+    Answer { text: String, shown: Option<String> },
+    Resume,
+    Release { reason: String },
+    Complete { delivery: Delivery, revision: Option<u64> },
+    Ack { reason: String, is_alone: bool },
+    Lift { failures: Vec<Failure>, how: ObjectionState, why: String },
+    Rework { reason: String },
+    Trial { state: TrialState, evidence: String, shown: Option<String> },
+    Amend { amendment: Amendment, reason: String, revision: Option<u64> },
+    Authorize { state: Authorization, evidence: String, shown: Option<String> },
+    Close { closing: Closing, revision: Option<u64>, replacement: Option<(TaskId, Option<u64>)> },
+    Withdraw { work: TaskId },
+    DeclareImpact { footprint: Footprint, base: String, revision: Option<u64>, asks_admission: bool },
+}
+
+impl TaskCommand {
+    pub fn close(closing: Closing, replacement: Option<TaskId>) -> Self {
+        Self::Close { closing, revision: None, replacement: replacement.map(|id| (id, None)) }
+    }
+
+    pub(super) fn action(&self) -> Action {
+        match self {
+            Self::Accept => Action::Accept,
+            Self::Decline(_) => Action::Decline,
+            Self::Claim { .. } => Action::Claim,
+            Self::Note { .. } => Action::Note,
+            Self::Block { .. } => Action::Block,
+            Self::Wait { .. } => Action::Wait,
+            Self::Answer { .. } => Action::Answer,
+            Self::Resume => Action::Resume,
+            Self::Release { .. } => Action::Release,
+            Self::Complete { .. } => Action::Complete,
+            Self::Ack { .. } => Action::Ack,
+            Self::Lift { .. } | Self::Withdraw { .. } => Action::Lift,
+            Self::Rework { .. } => Action::Rework,
+            Self::Trial { .. } => Action::Trial,
+            Self::Amend { .. } => Action::Amend,
+            Self::Authorize { .. } => Action::Authorize,
+            Self::Close { replacement: None, .. } => Action::Resolve,
+            Self::Close { .. } => Action::Supersede,
+            Self::DeclareImpact { .. } => Action::DeclareImpact,
+        }
+    }
+
+    pub(super) fn replacement(&self) -> Option<TaskId> {
+        match self {
+            Self::Close { replacement, .. } => replacement.map(|(id, _)| id),
+            _ => None,
+        }
+    }
+
+    /// What it gives an answer to.
+    fn answers(&self) -> Option<Ask> {
+        match self {
+            Self::Answer { .. } => Some(Ask::Question),
+            Self::Trial { state, .. } if *state != TrialState::Requested => Some(Ask::Trial),
+            Self::Authorize { state, .. } if *state != Authorization::UserRequired => Some(Ask::Consent),
+            Self::Amend { amendment, .. } if amendment.evidence.is_some() => Some(Ask::Consent),
+            _ => None,
+        }
+    }
+}
+
+/// Whether this session claimed or completed any round of `work`, however its name was spelt.
+pub fn made_the_work(team: &Team, session: &Session, work: &Summary) -> bool {
+    let mut names = work.makers.iter().chain([&work.claimed_by]);
+    names.any(|name| team.session_named(name).is_some_and(|maker| maker.thread == session.thread))
+}
+
+impl Deciding<'_> {
+    pub(super) fn task(&mut self, id: TaskId, command: &TaskCommand) -> Result<()> {
+        let (before, action) = (self.state.record(id)?, command.action());
+        let mut task = before.clone();
+        // A claim is a retry only under a name that somebody gave: two nameless callers are not one.
+        let is_nameless_claim = action == Action::Claim && self.by.name(self.state.team).is_none();
+        let is_retry = before.is_result_of(&self.facts.request) && !is_nameless_claim && action != Action::Lift;
+        if !is_retry {
+            if task.temporary_executor.is_some() && ![Action::Note, Action::Answer, Action::Ack].contains(&action) {
+                return Err(Refusal::Outsourcing(id, OutsourcingFault::IsOutsourced));
+            }
+            require_unfrozen(&self.state, self.effect)?;
+            let mut entry = self.entry(action);
+            if command.answers().is_some() && action != Action::Amend && self.by.identity != Identity::User {
+                entry.on_behalf_of = USER.to_owned();
+            }
+            self.change(&mut task, &mut entry, command)?;
+            // Only `ack --reason` can leave its own task as it is: it lifts objections that other records hold.
+            if action != Action::Ack || task != *before {
+                self.put_task(Some(before), task.clone(), entry, command.answers())?;
+            }
+        }
+        self.lift_objections(&task, command);
+        Ok(())
+    }
+
+    fn change(&mut self, task: &mut Task, entry: &mut HistoryEntry, command: &TaskCommand) -> Result<()> {
+        let (id, at, lang) = (task.task_id, self.facts.at(), self.state.lang);
+        match command {
+            TaskCommand::Accept => {
+                task.require_proposal(Action::Accept)?;
+                task.proposed = false;
+            }
+            TaskCommand::Decline(closing) => {
+                task.require_proposal(Action::Decline)?;
+                self.close(task, entry, closing, None)?;
+            }
+            TaskCommand::Claim { fingerprint } => {
+                if self.by.name(self.state.team).is_none() {
+                    entry.by.clone_from(&task.department);
+                }
+                task.claim(&entry.by)?;
+                self.start_audit(task, fingerprint);
+                self.require_startable(task)?;
+            }
+            TaskCommand::Note { text, artifacts, domain_stage } => {
+                task.require_open(Action::Note)?;
+                entry.text.clone_from(text);
+                entry.artifacts.clone_from(artifacts);
+                if let Some(stage) = domain_stage.clone().filter(|stage| *stage != task.domain_stage) {
+                    entry
+                        .previous
+                        .insert("domain_stage".into(), std::mem::replace(&mut task.domain_stage, stage).into());
+                }
+            }
+            TaskCommand::Block { reason, on } => {
+                entry.text.clone_from(reason);
+                task.block(reason, on)?;
+            }
+            TaskCommand::Wait { reason, to } => {
+                entry.text.clone_from(reason);
+                task.wait(reason, to.clone())?;
+            }
+            TaskCommand::Answer { text, shown } => self.answer(task, entry, text, shown.as_deref())?,
+            TaskCommand::Resume => {
+                task.resume()?;
+                self.require_startable(task)?;
+            }
+            TaskCommand::Release { reason } => {
+                entry.text.clone_from(reason);
+                entry.previous.insert("claimed_by".to_owned(), task.claimed_by.as_str().into());
+                task.release()?;
+            }
+            TaskCommand::Complete { delivery, revision } => self.complete(task, delivery, *revision)?,
+            TaskCommand::Ack { reason, is_alone } => {
+                entry.text.clone_from(reason);
+                self.acknowledge(task, reason, *is_alone)?;
+            }
+            TaskCommand::Lift { failures, how, why } => {
+                entry.text = format!("{how}: {why}");
+                self.keep_old_verdict(task);
+                failures.iter().for_each(|failure| task.set_objection(failure, *how));
+            }
+            TaskCommand::Rework { reason } => {
+                entry.text.clone_from(reason);
+                self.rework(task, reason)?;
+            }
+            TaskCommand::Trial { state, evidence, shown } => {
+                entry.text = format!("{state}: {evidence}");
+                let asked = task.clone();
+                task.record_trial(*state, evidence, at)?;
+                if *state != TrialState::Requested {
+                    asked.require_shown(Ask::Trial, shown.as_deref())?;
+                }
+            }
+            TaskCommand::Amend { amendment, reason, revision } => {
+                task.require_revision("--expected-revision", *revision)?;
+                if amendment.evidence.is_some() && !task.authorization_state.allows_work() {
+                    require_unfrozen(&self.state, Effect::Starts)?;
+                }
+                entry.text.clone_from(reason);
+                entry.previous = task.amend(amendment.clone(), reason, lang, at)?;
+            }
+            TaskCommand::Authorize { state, evidence, shown } => {
+                entry.text = format!("{state}: {evidence}");
+                task.authorize(*state, evidence, at)?;
+                // A "no" needs no guard, since it starts nothing.
+                if *state == Authorization::UserConfirmed || (*state == Authorization::UserRejected && shown.is_some())
+                {
+                    task.require_shown(Ask::Consent, shown.as_deref())?;
+                }
+            }
+            TaskCommand::Close { closing, revision, replacement } => {
+                let mut faults = Vec::from_iter(task.require_revision("--expected-revision", *revision).err());
+                let other = replacement.map(|(other, _)| self.state.record(other)).transpose()?;
+                if let Some((other, (_, revision))) = other.zip(*replacement) {
+                    faults.extend(other.require_revision("--expected-replacement-revision", revision).err());
+                }
+                faults.extend(self.close(task, entry, closing, other).err());
+                Refusal::all(faults)?;
+            }
+            TaskCommand::Withdraw { work } => {
+                let reason =
+                    lang.pick("它要测试的提交已不再需要", "the commit that it was to test is no longer wanted");
+                let closing =
+                    Closing { state: ResolutionState::Abandoned, reason: reason.into(), evidence: work.path() };
+                entry.action = Action::Resolve.to_string();
+                self.close(task, entry, &closing, None)?;
+            }
+            TaskCommand::DeclareImpact { footprint, base, revision, asks_admission } => {
+                task.require_open(Action::DeclareImpact)?;
+                task.require_revision("--expected-revision", *revision)?;
+                self.state.tasks.require_clear_of_executors(id, Some(footprint))?;
+                // A department works in the main checkout, so the uncommitted files there are no obstacle to it.
+                let judgement = Judgement::of(id, footprint, self.state.tasks, &Checkout::default());
+                // Work that has begun may say so even if it overlaps another department's.
+                if judgement.verdict == Admission::Unsafe && !task.summary().is_in_hand() {
+                    return Err(Refusal::NotAdmitted(judgement));
+                }
+                entry.text = text::list(&footprint.write_paths);
+                // With no executor to compare it with, nothing has been found safe, unless the caller asks just that.
+                let is_judged = *asks_admission || self.state.tasks.live_executors().next().is_some();
+                let admission = if is_judged { judgement.verdict } else { Admission::Manual };
+                task.impact_declaration = Some(Impact::new(id, footprint.clone(), base.clone(), admission));
+            }
+        }
+        Ok(())
+    }
+
+    /// The history entry that a change to a task starts with.
+    pub(super) fn entry(&self, action: Action) -> HistoryEntry {
+        HistoryEntry {
+            session: self.by.hidden_session(self.state.team).unwrap_or_default(),
+            request: self.facts.request.clone(),
+            ..HistoryEntry::new(action, self.author(), self.facts.at())
+        }
+    }
+
+    /// Makes the task's next revision, with what every change has to see to.
+    pub(super) fn put_task(
+        &mut self,
+        before: Option<&Task>,
+        mut task: Task,
+        mut entry: HistoryEntry,
+        answered: Option<Ask>,
+    ) -> Result<()> {
+        if let Some(before) = before {
+            task.note_rewordings(before, answered);
+            let reason = &before.block_reason;
+            if let Some(asked) = before.question.as_ref().filter(|question| question.answer.is_empty())
+                && (entry.is(Action::Wait) || task.question.is_none())
+            {
+                let token = if entry.is(Action::Wait) { "TASK_QUESTION_REPLACED" } else { "TASK_QUESTION_WITHDRAWN" };
+                self.warn(token, format!("{} had not answered: {reason}", asked.to));
+            }
+            // A reason that the Python scripts stored is in no history entry, and would otherwise be lost.
+            let is_in_history = || task.history.iter().any(|earlier| earlier.text == *reason);
+            if task.temporary_executor.is_none()
+                && !reason.is_empty()
+                && *reason != task.block_reason
+                && !is_in_history()
+            {
+                entry.previous.insert("block_reason".to_owned(), reason.as_str().into());
+            }
+            // Only a new link can close a ring. One that a merge made must not stop the commands that undo it.
+            let (summary, linked) = (task.summary(), Vec::from_iter(before.summary().references()));
+            if summary.references().any(|id| !linked.contains(&id))
+                && let Some(cycle) = self.state.tasks.cycle_through(&summary)
+            {
+                return Err(Refusal::Cycle(cycle));
+            }
+        }
+        task.record(entry);
+        self.changes.records.push(Record::Task(task.into()));
+        Ok(())
+    }
+
+    fn require_startable(&mut self, task: &Task) -> Result<()> {
+        let mut faults = Vec::from_iter(self.require_fit(task).err());
+        faults.extend(self.state.team.find_active(&task.department).err().map(Refusal::from));
+        faults.extend(self.state.tasks.obstacles(&task.summary()));
+        Refusal::all(faults)
+    }
+
+    /// Makers do not audit, and a temporary session does only the task that it was made for.
+    /// Helping another department out is allowed, with a warning.
+    fn require_fit(&mut self, task: &Task) -> Result<()> {
+        let (task_id, department) = (task.task_id, task.department.clone());
+        let session = match (&self.by.identity, &self.by.host_session) {
+            (Identity::Session(session), _) => session,
+            (Identity::Temporary { task_id, .. }, _) => return Err(Refusal::TemporarySession(*task_id)),
+            (_, Some(id)) => {
+                self.warn(
+                    "SESSION_UNREGISTERED",
+                    format!("{task_id} is a task of {department}, and session {id} holds no department"),
+                );
+                return Ok(());
+            }
+            (_, None) => return Ok(()),
+        };
+        let actor = session.actor();
+        if task.is_audit() && session.tier == Tier::Execution {
+            return Err(Refusal::AuditByMaker { task_id, department, actor });
+        }
+        let work = self.state.tasks.subject_of(&task.summary());
+        if let Some(work) = work.filter(|work| made_the_work(self.state.team, session, work)) {
+            return Err(Refusal::AuditOfOwnWork { work: work.task_id, actor });
+        }
+        if session.department != department {
+            self.warn(
+                "TASK_OF_ANOTHER_DEPARTMENT",
+                format!("{task_id} is a task of {department}, and the caller is {actor}"),
+            );
+        }
+        Ok(())
+    }
+
+    /// Ties an audit to the round, the bytes and the objections that it is about to judge.
+    fn start_audit(&self, audit: &mut Task, fingerprint: &str) {
+        let tasks = self.state.tasks;
+        // The Python scripts tied an audit to outsourced work by a pointer alone.
+        let pointed_at = || tasks.live_executors().find(|work| audit.pointers.contains(&work.task_id.path()));
+        let work = match &audit.reviews {
+            Some(subject) => tasks.get(tasks.successor(subject.task_id)),
+            None if audit.is_audit() => pointed_at().filter(|work| work.execution_state.is_finished()),
+            None => None,
+        };
+        let Some(work) = work else { return };
+        audit.reviews = Some(Subject {
+            artifacts_sha256: fingerprint.to_owned(),
+            objections_seen: tasks.objections(work).map(Failure::name).collect(),
+            extra: audit.reviews.take().map(|subject| subject.extra).unwrap_or_default(),
+            ..Subject::new(work.task_id, work.round)
+        });
+    }
+
+    /// A question is answered by its addressee or the lead. The user may answer in the asking department's window too.
+    fn answer(&mut self, task: &mut Task, entry: &mut HistoryEntry, text: &str, shown: Option<&str>) -> Result<()> {
+        let (task_id, lead) = (task.task_id, self.state.team.lead().0);
+        let unnamed = if task.execution_state == State::Blocked { lead } else { USER };
+        let to = task.question.as_ref().map_or(unnamed, |question| &question.to).to_owned();
+        let speaks_for = if to == USER { &task.department } else { &to };
+        if let Some(other) = self.by.department().filter(|own| *own != lead && own != speaks_for) {
+            return Err(Refusal::NotAddressee { task_id, to, department: other.to_owned() });
+        }
+        task.answer(text, &to)?;
+        task.require_shown(Ask::Question, shown)?;
+        entry.text = text.to_owned();
+        let is_own_word = self.by.identity == Identity::User || (to != USER && self.by.session().is_some());
+        entry.on_behalf_of = if is_own_word { String::new() } else { to };
+        if !task.authorization_state.allows_work() {
+            let remedy =
+                format!("if the user agreed, the lead records that: agent-team task authorize {task_id} --help");
+            self.warn("TASK_NEEDS_USER", format!("an answer is not an authorization | {remedy}"));
+        }
+        Ok(())
+    }
+
+    fn complete(&mut self, task: &mut Task, delivery: &Delivery, revision: Option<u64>) -> Result<()> {
+        task.require_state(Action::Complete, &[State::Claimed])?;
+        self.require_fit(task)?;
+        task.require_brief_seen(revision)?;
+        for unmet in self.state.tasks.unmet(&task.summary()) {
+            self.warn("TASK_DEPENDENCY_UNMET", format!("{} rests on {}", task.task_id, unmet.describe(Lang::En)));
+        }
+        if task.reviews.is_none() {
+            self.start_audit(task, "");
+            task.reviews.iter_mut().for_each(|subject| subject.objections_seen.clear());
+        }
+        task.complete(delivery.clone())?;
+        let summary = task.summary();
+        let failure = summary.failures.iter().find(|failure| failure.audit_round == summary.round);
+        if let Some((failure, work)) = failure.zip(self.state.tasks.subject_of(&summary)) {
+            let state = if work.is_given_up() { ObjectionState::WorkClosed } else { ObjectionState::Standing };
+            task.verdict
+                .iter_mut()
+                .for_each(|it| it.unanswered = work.is_settled() && work.round == failure.work_round);
+            task.set_objection(failure, state);
+        }
+        Ok(())
+    }
+
+    fn rework(&mut self, task: &mut Task, reason: &str) -> Result<()> {
+        self.keep_old_verdict(task);
+        let round = task.rework(reason, self.facts.at())?;
+        task.earlier_rounds.push(round);
+        self.state.team.find_active(&task.department)?;
+        for other in self.state.tasks.dependents(task.task_id) {
+            if other.reviews.is_none() && !other.is(State::Queued) {
+                self.warn(
+                    "TASK_DEPENDENCY_UNMET",
+                    format!("{} has begun, and rests on {}", other.task_id, task.task_id),
+                );
+            }
+        }
+        Ok(())
+    }
+
+    /// An audit that the Python scripts completed has its verdict only in its report, which may yet be replaced.
+    fn keep_old_verdict(&self, audit: &mut Task) {
+        let decision: Option<Decision> = self.state.tasks.get(audit.task_id).and_then(|summary| summary.verdict);
+        if let Some(decision) = decision.filter(|_| audit.verdict.is_none()) {
+            audit.verdict = Some(Verdict { report_sha256: String::new(), ..Verdict::new(decision, "") });
+        }
+    }
+
+    fn close(&mut self, task: &mut Task, entry: &mut HistoryEntry, closing: &Closing, by: Option<&Task>) -> Result<()> {
+        entry.text.clone_from(&closing.reason);
+        task.resolve(closing, by, &entry.by, self.facts)?;
+        if by.is_none() && entry.is(Action::Resolve) {
+            for other in self.state.tasks.dependents(task.task_id).map(|other| other.task_id) {
+                self.warn(
+                    "TASK_STRANDED",
+                    format!("{other} waits for {} | agent-team task show {other}", task.task_id),
+                );
+            }
+        }
+        Ok(())
+    }
+}

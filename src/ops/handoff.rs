@@ -1,0 +1,75 @@
+//! Telling the caller who must act because of a change: they themselves, the user, or a department that only the
+//! user can reach.
+
+use std::collections::HashSet;
+
+use serde::Serialize;
+
+use crate::model::TaskId;
+use crate::model::attention::{Agenda, Matter, Who};
+use crate::model::principal::Principal;
+use crate::model::rules::LayerState;
+use crate::model::team::Mode;
+use crate::model::text::receipt;
+use crate::views::attention::{command, message, status};
+
+/// How many matters are named for one department. Its inbox has the rest.
+const NAMED: usize = 5;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Handoff {
+    pub department: String,
+    pub role_id: String,
+    /// `None` if the department has no session.
+    pub session: Option<String>,
+    /// A task id and a short status: the task's own text is never passed on.
+    pub message: String,
+}
+
+#[derive(Debug, Default)]
+pub struct News {
+    pub handoffs: Vec<Handoff>,
+    /// Each a token and a text for standard error, so that standard output stays the receipt that scripts read.
+    pub lines: Vec<(&'static str, String)>,
+}
+
+/// The matters whose keys are not among the `earlier` ones. The operation itself says what is next for `explained`.
+pub fn news(
+    state: &LayerState,
+    agenda: &Agenda,
+    earlier: &HashSet<u64>,
+    by: &Principal,
+    explained: Option<TaskId>,
+) -> News {
+    let (mut news, mut told) = (News::default(), Vec::new());
+    for it in agenda.matters.iter().filter(|it| it.matter != Matter::InHand && !earlier.contains(&it.key())) {
+        let Some(id) = it.task_id().filter(|id| explained != Some(*id)) else { continue };
+        if told.iter().filter(|who| **who == it.who).count() == NAMED {
+            continue;
+        }
+        told.push(it.who);
+        let next = || command(&it.steps[0], state.tasks);
+        match it.who {
+            Who::Department(name) if by.department() != Some(name) => {
+                let entry = &state.team.departments[name];
+                let (session, message) = (entry.acting_thread(), message(it, id, state.lang));
+                news.lines.push(match session {
+                    Some(_) if entry.notification_mode == Mode::Auto => continue,
+                    Some(session) => ("HANDOFF", receipt!(format!("to:{name}"), format!("session:{session}"), message)),
+                    None => {
+                        let register = format!("agent-team session register --department {} --thread-id ID", entry.role_id);
+                        ("NO_SESSION", format!("{name} has no session, so nobody will see this yet | once the user has opened one: {register}"))
+                    }
+                });
+                let (department, role_id) = (name.to_owned(), entry.role_id.clone());
+                news.handoffs.push(Handoff { department, role_id, session: session.map(str::to_owned), message });
+            }
+            Who::User => {
+                let line = format!("{id} {} | once they have spoken: {}", status(it, state.lang), next());
+                news.lines.push(("WAITS_ON_USER", line));
+            }
+            Who::Department(_) | Who::Executor(_) => news.lines.push(("NEXT", next())),
+        }
+    }
+    news
+}

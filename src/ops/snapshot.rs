@@ -1,0 +1,80 @@
+//! How an operation looks at the layer: as it is now, without waiting for any lock.
+
+use std::collections::BTreeSet;
+
+use super::{Call, review};
+use crate::error::Result;
+use crate::model::TaskId;
+use crate::model::dispatch::Dispatch;
+use crate::model::lang::in_project;
+use crate::model::principal::Principal;
+use crate::model::rules::LayerState;
+use crate::model::task::{Damage, State, Summary, Tasks};
+use crate::model::team::Team;
+use crate::store::{Depth, Index, Layer, damaged_file};
+
+#[derive(Debug)]
+pub struct Snapshot {
+    pub layer: Layer,
+    pub team: Team,
+    /// The freeze switch, or why it cannot be read.
+    pub dispatch: Result<Dispatch>,
+    pub index: Index,
+    /// The audits whose files [`Self::check_passes`] has found to be changed.
+    outdated: BTreeSet<TaskId>,
+}
+
+impl Snapshot {
+    /// Reports on the team take [`Depth::All`]. Damaged records are named in a warning.
+    pub fn take(call: &Call, depth: Depth) -> Result<Self> {
+        let layer = call.layer()?;
+        let team = layer.team()?;
+        Self::of(call, layer, team, depth)
+    }
+
+    /// As [`Self::take`], for a caller who has read the team already.
+    pub fn of(call: &Call, layer: Layer, team: Team, depth: Depth) -> Result<Self> {
+        let mut index = Index::load(&layer, &team, depth)?;
+        index.save_if_free();
+        warn_of_damage(call, &index.tasks().damaged);
+        Ok(Self { dispatch: layer.dispatch(), layer, team, index, outdated: BTreeSet::new() })
+    }
+
+    pub fn tasks(&self) -> &Tasks {
+        self.index.tasks()
+    }
+
+    pub fn principal(&self, call: &Call) -> Result<Principal> {
+        call.principal(&self.team, self.tasks())
+    }
+
+    pub fn state(&self) -> LayerState<'_> {
+        LayerState {
+            outdated: &self.outdated,
+            ..LayerState::new(self.layer.lang, &self.team, self.tasks(), &self.dispatch)
+        }
+    }
+
+    /// Looks whether the files of these results are still the ones that passed their audits.
+    pub fn check_passes(&mut self, is_wanted: impl Fn(&Summary) -> bool) {
+        let works = self.tasks().known().values().filter(|task| is_wanted(task));
+        let passes: Vec<_> = works.flat_map(|work| review::passes(&self.index, work)).collect();
+        self.outdated.extend(passes.iter().filter(|pass| !pass.holds(&self.layer)).map(|pass| pass.audit));
+    }
+
+    /// The same for every result that awaits the lead, if `department` is the lead's.
+    pub fn check_passes_for(&mut self, department: &str) {
+        let is_lead = self.team.lead().0 == department;
+        self.check_passes(|task| is_lead && task.is(State::Completed));
+    }
+}
+
+pub fn warn_of_damage(call: &Call, damaged: &[Damage]) {
+    const NAMED: usize = 10;
+    for damage in damaged.iter().take(NAMED) {
+        call.warn("TASK_DAMAGED", format_args!("{} | {}", in_project(&damaged_file(damage)), damage.cause));
+    }
+    if damaged.len() > NAMED {
+        call.warn("TASK_DAMAGED", format_args!("and {} more | agent-team doctor", damaged.len() - NAMED));
+    }
+}

@@ -1,0 +1,155 @@
+//! What must be done, in words and as commands. Words in capitals are for the caller to fill in.
+
+use crate::error::PROGRAM;
+use crate::model::attention::{Attention, Matter, NextStep, Who};
+use crate::model::task::{Ask, Authorization, Summary, Tasks};
+use crate::model::team::archive_receipt_flag;
+use crate::model::{Action, Lang, TaskId, text};
+
+/// The arguments of a command about one task. `rest` is the subcommand of `group`, and its flags.
+pub fn arguments(group: &str, id: TaskId, rest: &str) -> String {
+    let (name, flags) = rest.split_once(' ').unwrap_or((rest, ""));
+    format!("{group} {name} {id} {flags}").trim_end().to_owned()
+}
+
+pub fn task_command(id: TaskId, rest: &str) -> String {
+    format!("{PROGRAM} {}", arguments("task", id, rest))
+}
+
+pub fn temporary_command(id: TaskId, rest: &str) -> String {
+    format!("{PROGRAM} {}", arguments("temporary", id, rest))
+}
+
+pub fn commands(steps: &[NextStep], tasks: &Tasks) -> Vec<String> {
+    steps.iter().map(|step| command(step, tasks)).collect()
+}
+
+pub fn command(step: &NextStep, tasks: &Tasks) -> String {
+    let task = |id: &TaskId| &tasks.known()[id];
+    match step {
+        NextStep::Do(action, id) => match action.as_str().strip_prefix("temporary-") {
+            Some(name) => temporary_command(*id, &format!("{name} {}", outsourcing_flags(*action, task(id)))),
+            None => task_command(*id, &format!("{action} {}", task_flags(*action, task(id)))),
+        },
+        NextStep::Reply { task_id, ask, yes } => {
+            let reply = match (ask, yes) {
+                (Ask::Trial, true) => "trial --state accepted",
+                (Ask::Trial, false) => "trial --state rejected",
+                (_, true) => "authorize --state user_confirmed",
+                (_, false) => "authorize --state user_rejected",
+            };
+            task_command(*task_id, &format!("{reply} --evidence USER_MESSAGE{}", shown(task(task_id), *ask)))
+        }
+        NextStep::AckWithReason(id) => task_command(*id, "ack --reason TEXT"),
+        NextStep::WaitOnlyFor(id, others) if others.is_empty() => task_command(*id, "amend --no-after --reason TEXT"),
+        NextStep::WaitOnlyFor(id, others) => {
+            let after: String = others.iter().map(|other| format!("--after {other} ")).collect();
+            task_command(*id, &format!("amend {after}--reason TEXT"))
+        }
+        NextStep::NewAudit { work, department } => format!(
+            "{PROGRAM} task enqueue --department {} --reviews {work} {BRIEF_FLAGS}",
+            text::shell_word(department)
+        ),
+        NextStep::ConfirmRule(id) => {
+            let outsourcing = task(id).temporary.as_ref().expect("only an outsourced task has a rule file");
+            let thread = if outsourcing.thread_id.is_empty() { "THREAD" } else { &outsourcing.thread_id };
+            let flags = format!("--thread-id {} --rule-digest {}", text::shell_word(thread), outsourcing.rule_digest);
+            temporary_command(*id, &format!("session-mark --state active {flags} --evidence TEXT"))
+        }
+        NextStep::RecordTest { work, audit } => {
+            let is_default =
+                task(work).temporary.as_ref().is_some_and(|it| it.planned_audit.is_none_or(|id| id == *audit));
+            let flag = if is_default { String::new() } else { format!("--test-task-id {audit}") };
+            temporary_command(*work, &format!("record-integration-test {flag}"))
+        }
+        NextStep::Show(id) => task_command(*id, "show"),
+        NextStep::Doctor => format!("{PROGRAM} doctor"),
+    }
+}
+
+pub const BRIEF_FLAGS: &str = "--title TEXT --details TEXT --acceptance-exit TEXT --failure-path TEXT";
+
+pub fn task_flags(action: Action, task: &Summary) -> String {
+    let flags = match action {
+        Action::Complete => {
+            let result = if task.is_audit() { "--report REPORT --artifact REPORT" } else { "--artifact PATH" };
+            let seen =
+                if task.brief_changed { format!(" --expected-revision {}", task.revision) } else { String::new() };
+            return format!("{result} --verified TEXT --unverified TEXT --mistake-check TEXT{seen}");
+        }
+        Action::Answer => return format!("--text TEXT{}", shown(task, Ask::Question)),
+        Action::Note => "--text TEXT",
+        Action::Decline | Action::Block | Action::Rework => "--reason TEXT",
+        Action::Wait => "--for user --reason TEXT",
+        Action::Trial => "--evidence TEXT",
+        Action::DeclareImpact => "--write-path PATH",
+        Action::Resolve if task.authorization_state == Authorization::UserRejected => {
+            "--state rejected_by_user --reason TEXT --evidence USER_MESSAGE"
+        }
+        Action::Resolve => "--state abandoned --reason TEXT --evidence TEXT",
+        _ => "",
+    };
+    flags.to_owned()
+}
+
+fn outsourcing_flags(action: Action, task: &Summary) -> String {
+    let outsourcing = task.temporary.as_ref().expect("only an outsourced task is offered these steps");
+    match action {
+        Action::AcceptCandidate => {
+            let revision = task.guard(Ask::Trial).unwrap_or_default();
+            format!("--state confirmed --evidence USER_MESSAGE --candidate-revision {revision}")
+        }
+        Action::Absorb => {
+            let scopes: Vec<_> = outsourcing.unabsorbed.iter().map(|scope| scope.as_str()).collect();
+            format!("--scope {} --state completed --evidence TEXT", scopes.join(","))
+        }
+        Action::MarkSession => format!("--state archived {}", archive_receipt_flag(&outsourcing.thread_id)),
+        Action::Abandon => "--evidence USER_MESSAGE".to_owned(),
+        Action::ResumeOutsourced | Action::Submit | Action::ReworkOutsourced | Action::Cleanup => {
+            "--evidence TEXT".to_owned()
+        }
+        _ => String::new(),
+    }
+}
+
+fn shown(task: &Summary, ask: Ask) -> String {
+    task.guard(ask).map(|guard| format!(" --shown {guard}")).unwrap_or_default()
+}
+
+/// Completes a sentence that starts with the task's id. It holds none of the task's own text.
+pub fn status(attention: &Attention, lang: Lang) -> &'static str {
+    let holds = |test: fn(&Summary) -> bool| attention.task.is_some_and(test);
+    let (zh, en) = match attention.matter {
+        Matter::Question => ("有问题待答复", "has a question"),
+        Matter::Consent => ("须用户确认", "needs the user's confirmation"),
+        Matter::Trial => ("待用户体验", "is for the user to try"),
+        Matter::BriefChanged => ("有改动", "was amended"),
+        Matter::Objection if holds(|task| task.rejected) => ("被用户否决", "was rejected by the user"),
+        Matter::Objection => ("审核不通过", "failed its audit"),
+        Matter::AuditAgain => ("须重新审核", "needs another audit"),
+        Matter::Acknowledge => ("已完成，待核收", "is done"),
+        Matter::Blocked => ("受阻", "is blocked"),
+        Matter::Stranded => ("按现状无法继续", "cannot go on as it is"),
+        Matter::Refused => ("被用户拒绝", "was refused by the user"),
+        Matter::Proposal => ("是新提案", "is proposed"),
+        Matter::Outsourcing if attention.who == Who::User => {
+            ("的临时会话还没打开", "needs its temporary session opened")
+        }
+        Matter::Outsourcing => ("的外包有下一步", "is ready for its next outsourcing step"),
+        Matter::InHand => ("在办", "is in hand"),
+        Matter::Resume if holds(|task| task.answered) => ("已有答复，可以继续", "has its answer and can go on"),
+        Matter::Resume => ("可以继续", "can go on"),
+        Matter::Claim if holds(|task| task.released) => ("已退回队列", "was given back"),
+        Matter::Claim if holds(|task| task.round > 1) => ("退回返工", "was sent back"),
+        Matter::Claim if holds(|task| task.references().next().is_some()) => ("可以开始了", "can go ahead"),
+        Matter::Claim => ("有新任务", "is new"),
+        Matter::Archive => ("的会话待归档", "has a session to archive"),
+        Matter::Relay | Matter::Unfreeze => ("等用户处理", "waits on the user"),
+    };
+    lang.pick(zh, en)
+}
+
+/// What is passed on to a session: the task's id, its status and how to read it.
+pub fn message(attention: &Attention, id: TaskId, lang: Lang) -> String {
+    format!("{id} {}: {}", status(attention, lang), task_command(id, "show"))
+}
