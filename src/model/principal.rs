@@ -32,16 +32,14 @@ impl Caller {
     }
 }
 
-/// The owner of the project, a department's present or past session, the session of an outsourced task, or a caller
-/// who is known by a label at most.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Identity {
+    /// The owner of the project.
     User,
+    /// A department's present or past session.
     Session(Session),
-    Temporary {
-        task_id: TaskId,
-        thread: String,
-    },
+    /// The session of an outsourced task.
+    Temporary { task_id: TaskId, thread: String },
     /// A caller who is known by a label at most.
     Unknown,
 }
@@ -93,13 +91,13 @@ impl Principal {
     ) -> Result<Self, Refusal> {
         let named = |name: &str| Identity::named(team, tasks, name.trim());
         let hosted: Vec<_> = caller.session_ids.iter().filter_map(|id| named(id)).collect();
-        let is_sure = !caller.is_in_other_host && hosted.len() == caller.session_ids.len();
-        let other = |label: &str| named(label).filter(|it| is_sure && !hosted.is_empty() && !hosted.contains(it));
-        if let Some(other) = given.and_then(other) {
+        let is_known = !hosted.is_empty() && hosted.len() == caller.session_ids.len() && !caller.is_in_other_host;
+        let names_another = |label: &str| is_known && named(label).is_some_and(|session| !hosted.contains(&session));
+        if let Some(other) = given.filter(|label| names_another(label)).and_then(named) {
             return Err(Refusal::PassesAsAnother { flag, named: other.into(), own: hosted[0].clone().into() });
         }
         // The variable may be inherited from another session's shell.
-        let inherited = caller.actor.as_deref().filter(|label| other(label).is_none());
+        let inherited = caller.actor.as_deref().filter(|label| !names_another(label));
         let label = given.or(inherited).map(|label| text::line(flag, label, LABEL_LIMIT)).transpose()?;
         let identity = [given, inherited, caller.own_session()].into_iter().flatten().find_map(named);
         let host_session = caller.own_session().map(str::to_owned);
@@ -125,13 +123,15 @@ impl Principal {
         })
     }
 
-    /// The name that goes on record, if the caller has one. The lead always goes by the same.
+    /// The name that goes on record, if the caller has one. The lead always goes by the same, and no label
+    /// makes an agent the user.
     pub fn name(&self, team: &Team) -> Option<String> {
         if self.is_lead(team) {
             return self.identity.name();
         }
-        let unregistered = || Some(format!("unregistered/{}", self.host_session.as_ref()?));
-        self.label.clone().or_else(|| self.identity.name()).or_else(unregistered)
+        let unregistered = || Some(format!("unregistered/{}", self.host_session.as_ref().or(self.label.as_ref())?));
+        let label = self.label.clone().filter(|label| !label.eq_ignore_ascii_case(USER));
+        label.or_else(|| self.identity.name()).or_else(unregistered)
     }
 
     pub fn author(&self, team: &Team) -> String {

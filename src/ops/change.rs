@@ -112,12 +112,12 @@ impl<'a> Change<'a> {
 
     /// Decides a command and whatever follows from it, and stages their records in that order.
     pub fn apply(&mut self, command: Command) -> Result<Applied> {
-        let Changeset { mut records, follow_ups, warnings, postponed } = self.decide(&command)?;
+        let Changeset { mut records, follow_ups, warnings, postponed, ends_work } = self.decide(&command)?;
         for record in &records {
             if self.earlier_matters.is_none() && matches!(record, Record::Task(_) | Record::Dispatch(_)) {
                 self.earlier_matters = Some(attention(&self.state()).matters.iter().map(Attention::key).collect());
             }
-            self.transaction.stage(record, command.effect().ends_work())?;
+            self.transaction.stage(record, ends_work)?;
             if let Record::Task(task) = record {
                 self.records.insert(task.task_id, *task.clone());
             }

@@ -41,7 +41,8 @@ pub fn news(
     by: &Principal,
     explained: Option<TaskId>,
 ) -> News {
-    let (mut news, mut told) = (News::default(), Vec::new());
+    let mut news = News::default();
+    let mut told = Vec::new();
     for it in agenda.matters.iter().filter(|it| it.matter != Matter::InHand && !earlier.contains(&it.key())) {
         let Some(id) = it.task_id().filter(|id| explained != Some(*id)) else { continue };
         if told.iter().filter(|who| **who == it.who).count() == NAMED {
@@ -52,17 +53,20 @@ pub fn news(
         match it.who {
             Who::Department(name) if by.department() != Some(name) => {
                 let entry = &state.team.departments[name];
-                let (session, message) = (entry.acting_thread(), message(it, id, state.lang));
+                let session = entry.acting_thread();
+                let message = message(it, id, state.lang);
+                let role_id = entry.role_id.clone();
                 news.lines.push(match session {
                     Some(_) if entry.notification_mode == Mode::Auto => continue,
                     Some(session) => ("HANDOFF", receipt!(format!("to:{name}"), format!("session:{session}"), message)),
                     None => {
-                        let register = format!("agent-team session register --department {} --thread-id ID", entry.role_id);
-                        ("NO_SESSION", format!("{name} has no session, so nobody will see this yet | once the user has opened one: {register}"))
+                        let register = format!("agent-team session register --department {role_id} --thread-id ID");
+                        let unseen = format!("{name} has no session, so nobody will see this yet");
+                        ("NO_SESSION", format!("{unseen} | once the user has opened one: {register}"))
                     }
                 });
-                let (department, role_id) = (name.to_owned(), entry.role_id.clone());
-                news.handoffs.push(Handoff { department, role_id, session: session.map(str::to_owned), message });
+                let session = session.map(str::to_owned);
+                news.handoffs.push(Handoff { department: name.to_owned(), role_id, session, message });
             }
             Who::User => {
                 let line = format!("{id} {} | once they have spoken: {}", status(it, state.lang), next());

@@ -5,7 +5,7 @@ use super::{Call, hosted, onboard, shown};
 use crate::error::{Code, Error, Result};
 use crate::model::attention::{Matter, attention};
 use crate::model::task::Key;
-use crate::model::team::{Mode, Standing};
+use crate::model::team::{Mode, Session, Standing};
 use crate::model::{temporary, text};
 use crate::store::{Depth, project_files};
 use crate::views::attention::status;
@@ -21,7 +21,8 @@ pub fn session_start(call: &Call, thread: &str) -> Result<String> {
     let team = layer.team()?;
     // Neither this nor the note of what was shown may cost a session its onboarding, as on a read-only disk.
     let _ = hosted::session_resumed(&layer, thread);
-    let (lang, id) = (layer.lang, text::shell_word(thread));
+    let lang = layer.lang;
+    let id = text::shell_word(thread);
     let planned = || team.ordered().find(|(_, entry)| entry.planned_thread_id == thread);
     let session = team.session(thread).map(|session| (session.department, session.standing));
     Ok(match session.or_else(|| planned().map(|(name, _)| (name.to_owned(), Standing::Incoming))) {
@@ -59,7 +60,8 @@ pub fn session_start(call: &Call, thread: &str) -> Result<String> {
 /// The rule file, if this is the session of a temporary task.
 fn temporary_rules(Snapshot { layer, mut index, .. }: Snapshot, thread: &str) -> Result<Option<String>> {
     let Some(id) = index.with_key(Key::Thread(thread))?.pop() else { return Ok(None) };
-    let (lang, path) = (layer.lang, temporary::rule_path(id, layer.lang));
+    let lang = layer.lang;
+    let path = temporary::rule_path(id, lang);
     if !index.tasks().get(id).and_then(|task| task.temporary.as_ref()).is_some_and(|it| it.is_live()) {
         return Ok(Some(lang.pick(
             format!("agent-team: 本会话的临时任务 {id} 已结束，不要再继续。"),
@@ -83,15 +85,17 @@ fn temporary_rules(Snapshot { layer, mut index, .. }: Snapshot, thread: &str) ->
 pub fn stop(call: &Call, thread: &str, was_held: bool) -> Result<Option<String>> {
     let layer = call.layer()?;
     let team = layer.team()?;
-    let session = team.session(thread).filter(|session| session.standing == Standing::Acting);
-    let is_automatic = |department: &String| team.departments[department].notification_mode == Mode::Auto;
-    let Some(department) = session.map(|session| session.department).filter(is_automatic) else { return Ok(None) };
+    let Some(Session { department, standing: Standing::Acting, .. }) = team.session(thread) else { return Ok(None) };
+    if team.departments[&department].notification_mode != Mode::Auto {
+        return Ok(None);
+    }
     let mut snapshot = Snapshot::of(call, layer, team, Depth::Open)?;
     if snapshot.dispatch.clone()?.is_frozen() {
         return Ok(None);
     }
     snapshot.check_passes_for(&department);
-    let (agenda, lang) = (attention(&snapshot.state()), snapshot.layer.lang);
+    let agenda = attention(&snapshot.state());
+    let lang = snapshot.layer.lang;
     let mut new = shown::matters(&snapshot.team, &agenda, &department);
     let last = shown::LastShown::load(&snapshot.layer, &snapshot.team, &department);
     let has_moved_on = last.keys.iter().any(|key| new.iter().all(|it| it.key() != *key));

@@ -56,9 +56,12 @@ pub fn of_department(call: &Call, snapshot: &mut Snapshot, department: String) -
     snapshot.check_passes_for(&department);
     let details = task_to_show(snapshot, &department).map(|id| TaskDetails::of(snapshot, id)).transpose()?;
 
-    let (state, Snapshot { layer, team, .. }) = (snapshot.state(), &*snapshot);
+    let layer = &snapshot.layer;
+    let state = snapshot.state();
     let agenda = attention(&state);
-    let (lang, names, entry) = (layer.lang, layer.names(), &team.departments[&department]);
+    let lang = layer.lang;
+    let names = layer.names();
+    let entry = &snapshot.team.departments[&department];
     let mut notices = notices(call, snapshot, &agenda, &department)?;
     notices.extend(handover.flaws.iter().map(|flaw| format!("{}: {}", names.handover, flaw.describe(lang))));
     let mut read = |name: &str| match layer.read(&names.of(&department, name)) {
@@ -76,7 +79,8 @@ pub fn of_department(call: &Call, snapshot: &mut Snapshot, department: String) -
     notices.extend(frozen.err().map(|error| error.message));
 
     let inputs = |it: &TaskDetails| it.waits_for.iter().flat_map(|other| other.artifacts.clone()).collect();
-    let (session, mode) = (entry.acting_thread().unwrap_or("-"), entry.notification_mode);
+    let session = entry.acting_thread().unwrap_or("-");
+    let mode = entry.notification_mode;
     let (text, shortened) = Onboarding {
         state: &state,
         agenda: &agenda,
@@ -101,7 +105,8 @@ pub fn of_department(call: &Call, snapshot: &mut Snapshot, department: String) -
 
 /// The task in hand, or else the one that the department would take up next.
 fn task_to_show(snapshot: &Snapshot, department: &str) -> Option<TaskId> {
-    let (agenda, tasks) = (attention(&snapshot.state()), snapshot.tasks());
+    let agenda = attention(&snapshot.state());
+    let tasks = snapshot.tasks();
     let is_next =
         |it: &&Attention| it.who == Who::Department(department) && [Matter::Resume, Matter::Claim].contains(&it.matter);
     let own = || tasks.open().filter(|task| task.department == department && task.temporary.is_none());
@@ -113,7 +118,8 @@ fn task_to_show(snapshot: &Snapshot, department: &str) -> Option<TaskId> {
 
 /// What stands between this session and its work.
 fn notices(call: &Call, snapshot: &Snapshot, agenda: &Agenda, department: &str) -> Result<Vec<String>> {
-    let (lang, entry) = (snapshot.layer.lang, &snapshot.team.departments[department]);
+    let lang = snapshot.layer.lang;
+    let entry = &snapshot.team.departments[department];
     let caller = snapshot.principal(call)?.session().cloned();
     let is_stranger = caller.is_none() && !call.caller.session_ids.is_empty() && !entry.thread_id.is_empty();
     let needs_user = agenda.all().any(|it| it.matter == Matter::Consent);
@@ -166,7 +172,9 @@ fn commands(snapshot: &Snapshot, agenda: &Agenda, department: &str, frozen: bool
         let mut steps = Vec::from_iter((!is_own).then_some(NextStep::Show(task.task_id)));
         steps.extend(it.steps.clone());
         // Onboarding is read once, so a task that is about to be taken up comes with the steps that follow.
-        steps.extend(WORKING_STEPS.iter().filter(|_| is_own).map(|action| NextStep::Do(*action, task.task_id)));
+        if is_own {
+            steps.extend(WORKING_STEPS.map(|action| NextStep::Do(action, task.task_id)));
+        }
         commands.extend(steps.iter().map(|step| command(step, snapshot.tasks())));
     }
     if entry.is_lead() {

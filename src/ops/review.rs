@@ -21,15 +21,18 @@ impl Pass {
 
 pub fn passes(index: &Index, work: &Summary) -> Vec<Pass> {
     let read = |id| index.files().read(id)?.ok();
-    let passed = index
-        .tasks()
-        .audits_of(work.task_id)
-        .filter(|audit| audit.verdict == Some(Decision::Pass) && audit.reviews == Some((work.task_id, work.round)));
-    let pass = |audit: &Summary| {
-        let fingerprint = Some(read(audit.task_id)?.reviews?.artifacts_sha256).filter(|taken| !taken.is_empty())?;
-        Some(Pass { audit: audit.task_id, work: read(work.task_id)?, fingerprint })
-    };
-    passed.filter_map(pass).collect()
+    let mut passes = Vec::new();
+    for audit in index.tasks().audits_of(work.task_id) {
+        if audit.verdict == Some(Decision::Pass)
+            && audit.reviews == Some((work.task_id, work.round))
+            && let Some(subject) = read(audit.task_id).and_then(|record| record.reviews)
+            && !subject.artifacts_sha256.is_empty()
+            && let Some(work) = read(work.task_id)
+        {
+            passes.push(Pass { audit: audit.task_id, work, fingerprint: subject.artifacts_sha256 });
+        }
+    }
+    passes
 }
 
 /// Whether an audit's report is there but is no longer the one that its verdict came from.

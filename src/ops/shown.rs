@@ -33,14 +33,25 @@ impl<'a> LastShown<'a> {
     /// Notes that the session is shown these matters now.
     pub fn save(&self, matters: &[&Attention]) -> Result<()> {
         let keys: BTreeSet<_> = matters.iter().map(|it| it.key()).collect();
-        if keys == self.keys {
-            return Ok(());
-        }
-        disk::replace_unsynced(&self.layer.path_for_writing(&self.file)?, json::render(&keys))
+        if keys == self.keys { Ok(()) } else { self.write(&keys) }
+    }
+
+    fn write(&self, keys: &BTreeSet<u64>) -> Result<()> {
+        disk::replace_unsynced(&self.layer.path_for_writing(&self.file)?, json::render(keys))
     }
 }
 
 /// Notes that the session has seen all that stands now. If that fails, the worst is one notice too many.
 pub fn mark_all(layer: &Layer, team: &Team, agenda: &Agenda, department: &str) {
     let _ = LastShown::load(layer, team, department).save(&matters(team, agenda, department));
+}
+
+/// Notes that the department has claimed a task, which the hook may never have named. It then counts as a matter that
+/// was dealt with, so that the session hears again of those that are left.
+pub fn mark_claim(layer: &Layer, team: &Team, department: &str) {
+    const CLAIMED: u64 = 0;
+    let mut last = LastShown::load(layer, team, department);
+    if !last.keys.is_empty() && last.keys.insert(CLAIMED) {
+        let _ = last.write(&last.keys);
+    }
 }

@@ -50,11 +50,15 @@ fn digest(layer: &Layer, work: &Task, place: &Path) -> String {
     let cache = if is_cached { layer.path_for_writing(&cache_file(work.task_id)).ok() } else { None };
     let stored = cache.as_ref().and_then(|path| disk::read(path, 1 << 30).ok()?).unwrap_or_default();
     let mut known: HashMap<Stamp, [u8; 32]> = postcard::from_bytes(&stored).unwrap_or_default();
-    let (count, started, mut whole) = (known.len(), SystemTime::now(), Sha256::new());
+    let count = known.len();
+    let started = SystemTime::now();
+    let mut whole = Sha256::new();
     for (name, path, found) in &files {
         let stamp = Stamp::of(found);
         let content = known.get(&stamp).copied().or_else(|| hash(path, found.len()).ok());
-        known.extend(stamp.if_settled(started).zip(content));
+        if let (Some(stamp), Some(content)) = (stamp.if_settled(started), content) {
+            known.insert(stamp, content);
+        }
         whole.update(format!("{name}\0{}\0", content.map(|content| ids::hex(&content)).unwrap_or_default()));
     }
     if let Some(path) = cache
@@ -71,9 +75,9 @@ fn files_of(layer: &Layer, place: &Path, artifact: &str) -> Vec<(String, PathBuf
     // A report lies in the layer, which all worktrees share.
     let is_there = !paths::within(artifact, LAYER) && place.join(artifact).exists();
     let base = if is_there { place } else { layer.root() };
-    let (top, ours) = (base.join(artifact), [base.join(LAYER), base.join(paths::PRIVATE)]);
+    let top = base.join(artifact);
     let walk = |heeds_git: bool| {
-        let ours = ours.clone();
+        let ours = [base.join(LAYER), base.join(paths::PRIVATE)];
         let mut walk = ignore::WalkBuilder::new(&top);
         walk.standard_filters(heeds_git).hidden(false).ignore(false).follow_links(true).sort_by_file_name(Ord::cmp);
         walk.filter_entry(move |entry| {
@@ -99,7 +103,8 @@ fn is_ignored_inside(folder: &Path) -> bool {
 
 /// Text counts with LF for CRLF, so that every checkout gives the same digest.
 fn hash(path: &Path, size: u64) -> std::io::Result<[u8; 32]> {
-    let (mut file, mut digest) = (File::open(path)?, Sha256::new());
+    let mut file = File::open(path)?;
+    let mut digest = Sha256::new();
     if size <= TEXT_LIMIT {
         match String::from_utf8(disk::read_limited(file, size, TEXT_LIMIT)?) {
             Ok(text) => digest.update(text.replace("\r\n", "\n")),

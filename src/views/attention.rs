@@ -56,6 +56,9 @@ pub fn command(step: &NextStep, tasks: &Tasks) -> String {
             let flags = format!("--thread-id {} --rule-digest {}", text::shell_word(thread), outsourcing.rule_digest);
             temporary_command(*id, &format!("session-mark --state active {flags} --evidence TEXT"))
         }
+        NextStep::IntegrateIn { work, department } => {
+            temporary_command(*work, &format!("integrate --department {}", text::shell_word(department)))
+        }
         NextStep::RecordTest { work, audit } => {
             let is_default =
                 task(work).temporary.as_ref().is_some_and(|it| it.planned_audit.is_none_or(|id| id == *audit));

@@ -135,13 +135,17 @@ fn sections(
         let _ = writeln!(out, "\n{FOLD}{} {notice}: `agent-team doctor`)_", tasks.damaged.len());
     }
     for (section, list) in SECTIONS.into_iter().zip(lists) {
-        let placeholder = section.placeholder(lang).filter(|_| is_lead || section != Section::Results);
         if list.is_empty() {
-            placeholder.inspect(|line| out.extend(["\n", section.heading(lang), "\n\n", line, "\n"]));
+            if let Some(line) = section.placeholder(lang)
+                && (is_lead || section != Section::Results)
+            {
+                out.extend(["\n", section.heading(lang), "\n\n", line, "\n"]);
+            }
             continue;
         }
         out.extend(["\n", section.heading(lang), "\n\n"]);
-        let (start, mut shown) = (out.len(), 0);
+        let start = out.len();
+        let mut shown = 0;
         for (task, matter) in list.iter().take(ROWS_PER_SECTION) {
             let row = row(&name(task.task_id), task, &labels(lang, section, task, tasks, *matter));
             if shown > 0 && out.len() - start + row.len() > share {

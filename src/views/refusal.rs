@@ -150,7 +150,8 @@ impl From<Refusal> for Error {
             ReplacesItself => Error::invalid("a task cannot replace itself"),
             BriefChanged { task_id, revision, reasons, changes } => {
                 let change = |it: &Rewording| format!("\n  {0} was: {1}\n  {0} is now: {2}", it.key, it.old, it.new);
-                let (reasons, changes) = (text::list(reasons), changes.iter().map(change).collect::<String>());
+                let reasons = text::list(reasons);
+                let changes = changes.iter().map(change).collect::<String>();
                 Error::new(
                     Code::Conflict,
                     format!("the brief of {task_id} changed during the work ({reasons}):{changes}"),
@@ -160,34 +161,26 @@ impl From<Refusal> for Error {
                     "check the work against the new brief, then repeat this command with --expected-revision {revision}"
                 ))
             }
-            Reworded { task_id, ask, wording, guard, is_candidate } => {
+            Reworded { task_id, ask, wording, flag, guard } => {
                 let what = match ask {
                     Ask::Consent => "brief",
                     Ask::Question => "question",
                     Ask::Trial => "result to try",
                 };
-                let (flag, wording) = (
-                    if is_candidate { "--candidate-revision" } else { "--shown" },
-                    wording.trim_end().replace('\n', "\n  "),
-                );
-                Error::new(
-                    Code::Conflict,
-                    format!(
-                        "the {what} of {task_id} has changed, and this may answer the old one. It is now:\n  {wording}"
-                    ),
-                )
-                .about(flag)
-                .hint(format!("get an answer to these words, then repeat this command with {flag} {guard}"))
+                let wording = wording.trim_end().replace('\n', "\n  ");
+                let changed = format!("the {what} of {task_id} has changed, and this may answer the old one");
+                Error::new(Code::Conflict, format!("{changed}. It is now:\n  {wording}"))
+                    .about(flag)
+                    .hint(format!("get an answer to these words, then repeat this command with {flag} {guard}"))
             }
             NeedsReason { task_id, review } => {
-                let (why, to_read) = match review {
-                    Some(review) => (format!("{} ({})", review.state.label(Lang::En), review.task_id), review.task_id),
-                    None => ("the user rejected it, and no reason overrules them".to_owned(), task_id),
+                let why = match &review {
+                    Some(review) => format!("{} ({})", review.state.label(Lang::En), review.task_id),
+                    None => "the user rejected it, and no reason overrules them".to_owned(),
                 };
-                show(Code::Conflict, format!("{task_id} needs --reason: {why}"), task_id)
+                Error::new(Code::Conflict, format!("{task_id} needs --reason: {why}"))
                     .about("--reason")
-                    .hint("read it with ")
-                    .and_command(format!("task show {to_read}; the next step is in "))
+                    .hint("its reviews and its next step are in ")
                     .and_command(format!("task show {task_id}"))
             }
             Outsourcing(id, fault) => outsourcing(id, fault),
@@ -318,11 +311,12 @@ fn outsourcing(id: TaskId, fault: OutsourcingFault) -> Error {
             .hint("commit a fix, then: ")
             .and_command(format!("temporary candidate {id}")),
         Unabsorbed(scopes) => refuse(&format!("has yet to be absorbed in: {}", text::list(scopes)), "show"),
-        HeldByAudit(review) if review.state == ReviewState::Failed => refuse(
-            &format!("failed {}, and that objection stands", review.task_id),
-            "rework --evidence TEXT; or if that verdict is wrong: ",
-        )
-        .and_command(format!("task rework {} --reason TEXT", review.task_id)),
+        HeldByAudit(review) if review.state == ReviewState::Failed => {
+            refuse(&format!("failed {}, and that objection stands", review.task_id), "")
+                .hint("send it back with ")
+                .and_command(format!("temporary rework {id} --evidence TEXT; or if that verdict is wrong: "))
+                .and_command(format!("task rework {} --reason TEXT", review.task_id))
+        }
         HeldByAudit(review) => refuse(&format!("has no verdict from {} yet", review.task_id), "show"),
         EarlierAttempt(audit) => audit_to_redo(audit, format!("tested an earlier attempt at {id}")),
         TestedAgain(audit) => refuse(

@@ -66,6 +66,7 @@ pub enum NextStep {
     WaitOnlyFor(TaskId, Vec<TaskId>),
     NewAudit { work: TaskId, department: String },
     ConfirmRule(TaskId),
+    IntegrateIn { work: TaskId, department: String },
     RecordTest { work: TaskId, audit: TaskId },
     Show(TaskId),
     Doctor,
@@ -73,15 +74,12 @@ pub enum NextStep {
 
 impl NextStep {
     fn is_stopped_by_freeze(&self) -> bool {
-        let action = match self {
-            Self::Do(action, _) => *action,
-            Self::Reply { ask: Ask::Consent, yes: true, .. } => Action::Authorize,
-            Self::NewAudit { .. } => Action::Enqueue,
-            Self::RecordTest { .. } => Action::RecordTest,
-            Self::ConfirmRule(_) => return true,
-            _ => return false,
-        };
-        action.effect().is_stopped_by_freeze()
+        match self {
+            Self::Do(action, _) => action.effect().is_stopped_by_freeze(),
+            Self::Reply { ask, yes, .. } => *ask == Ask::Consent && *yes,
+            Self::NewAudit { .. } | Self::ConfirmRule(_) | Self::IntegrateIn { .. } | Self::RecordTest { .. } => true,
+            Self::AckWithReason(_) | Self::WaitOnlyFor(..) | Self::Show(_) | Self::Doctor => false,
+        }
     }
 }
 
@@ -97,15 +95,23 @@ pub struct Attention<'a> {
     pub thread: &'a str,
     /// The usual one first. The user's matters that concern no task have none.
     pub steps: Vec<NextStep>,
+    /// A digest of what makes it this matter and lies in other records: the failures that stand, or the news to pass on.
+    cause: u64,
+}
+
+fn digest(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
 }
 
 impl<'a> Attention<'a> {
     fn new(who: Who<'a>, matter: Matter, task: &'a Summary, steps: Vec<NextStep>) -> Self {
-        Self { who, matter, task: Some(task), department: &task.department, thread: "", steps }
+        Self { who, matter, task: Some(task), department: &task.department, thread: "", steps, cause: 0 }
     }
 
     fn for_user(matter: Matter, department: &'a str, thread: &'a str) -> Self {
-        Self { who: Who::User, matter, task: None, department, thread, steps: Vec::new() }
+        Self { who: Who::User, matter, task: None, department, thread, steps: Vec::new(), cause: 0 }
     }
 
     pub fn task_id(&self) -> Option<TaskId> {
@@ -114,10 +120,8 @@ impl<'a> Attention<'a> {
 
     /// It changes when the matter does: in another state or round, or with another question, but not after a note.
     pub fn key(&self) -> u64 {
-        let mut hasher = DefaultHasher::new();
         let task = self.task.map(|task| (task.task_id, task.news_revision));
-        (self.who, self.matter, task, self.department, self.thread, self.steps.first()).hash(&mut hasher);
-        hasher.finish()
+        digest((self.who, self.matter, task, self.department, self.thread, self.steps.first(), self.cause))
     }
 }
 
@@ -139,21 +143,24 @@ pub struct Agenda<'a> {
 }
 
 pub fn attention<'a>(state: &LayerState<'a>) -> Agenda<'a> {
-    let (rules, mut agenda) = (Rules(*state), Agenda::default());
+    let rules = Rules(*state);
+    let mut agenda = Agenda::default();
     for task in state.tasks.unsettled() {
         match rules.outlook(task) {
             Outlook::Act(matters) => agenda.matters.extend(matters),
             Outlook::WaitsFor(other) => drop(agenda.waiting.insert(task.task_id, other)),
         }
     }
-    for task in agenda.deadlocks(state) {
-        agenda.waiting.remove(&task.task_id);
-        agenda.matters.push(rules.for_lead(Matter::Stranded, task, vec![NextStep::WaitOnlyFor(task.task_id, vec![])]));
+    for ring in agenda.rings() {
+        if let Some(way_out) = rules.break_ring(&ring) {
+            agenda.waiting.retain(|id, _| way_out.task_id() != Some(*id));
+            agenda.matters.push(way_out);
+        }
     }
     for (name, department) in state.team.ordered() {
-        agenda
-            .matters
-            .extend(department.threads_to_archive().map(|old| Attention::for_user(Matter::Archive, name, old)));
+        for thread in department.threads_to_archive() {
+            agenda.matters.push(Attention::for_user(Matter::Archive, name, thread));
+        }
     }
     agenda.matters.sort_by_cached_key(|it| (it.matter, it.task.map(Summary::queue_order)));
     if !state.dispatch.as_ref().is_ok_and(|dispatch| !dispatch.is_frozen()) {
@@ -176,7 +183,8 @@ impl<'a> Rules<'a> {
     }
 
     fn for_lead(&self, matter: Matter, task: &'a Summary, steps: Vec<NextStep>) -> Attention<'a> {
-        Attention::new(Who::Department(self.0.team.lead().0), matter, task, steps)
+        let cause = digest(Vec::from_iter(self.0.tasks.objections(task).map(|it| (it.audit, it.audit_round))));
+        Attention { cause, ..Attention::new(Who::Department(self.0.team.lead().0), matter, task, steps) }
     }
 
     fn lead_must(&self, matter: Matter, task: &'a Summary, steps: Vec<NextStep>) -> Outlook<'a> {
@@ -206,18 +214,24 @@ impl<'a> Agenda<'a> {
         own.chain(self.waiting.get(&id).map(|other| NextStep::Show(*other))).collect()
     }
 
-    /// For each ring of tasks that wait for each other, one that has a dependency to drop. A merge can make such a
-    /// ring, and so can an audit that is to come after the work which waits for its verdict.
-    fn deadlocks(&self, state: &LayerState<'a>) -> Vec<&'a Summary> {
-        let (mut seen, mut found) = (BTreeSet::new(), Vec::new());
-        for start in self.waiting.keys() {
-            let chain = std::iter::successors(Some(*start), |id| self.waiting.get(id).copied());
-            let path: Vec<_> = chain.take_while(|id| seen.insert(*id)).collect();
-            let ring = path.iter().skip_while(|id| Some(*id) != path.last().and_then(|last| self.waiting.get(last)));
-            let mut members = ring.filter_map(|id| state.tasks.get(*id));
-            found.extend(members.find(|task| task.is_unfinished() && task.dependencies().next().is_some()));
+    /// The rings of tasks that wait for each other, each task with the one that it waits for. A merge can make such
+    /// a ring, and so can an audit that is to come after the work which waits for its verdict.
+    fn rings(&self) -> Vec<Vec<(TaskId, TaskId)>> {
+        let mut seen = BTreeSet::new();
+        let mut rings = Vec::new();
+        for mut id in self.waiting.keys().copied() {
+            let mut path = Vec::new();
+            while let Some(&next) = self.waiting.get(&id)
+                && seen.insert(id)
+            {
+                path.push((id, next));
+                id = next;
+            }
+            if let Some(start) = path.iter().position(|(member, _)| *member == id) {
+                rings.push(path.split_off(start));
+            }
         }
-        found
+        rings
     }
 
     /// Sets aside each matter whose usual step the freeze stops. The user is then the one who can get those going.
@@ -237,8 +251,12 @@ impl<'a> Agenda<'a> {
             let has_session = department.acting_thread().is_some();
             let is_at_work = has_session && self.of(Who::Department(name)).any(|it| it.matter == Matter::InHand);
             let is_reachable = has_session && department.notification_mode == Mode::Auto;
-            if !is_at_work && !is_reachable && self.of(Who::Department(name)).next().is_some() {
-                self.matters.push(Attention::for_user(Matter::Relay, name, ""));
+            if is_at_work || is_reachable {
+                continue;
+            }
+            let news = self.of(Who::Department(name)).next().map(Attention::key);
+            if let Some(cause) = news {
+                self.matters.push(Attention { cause, ..Attention::for_user(Matter::Relay, name, "") });
             }
         }
     }

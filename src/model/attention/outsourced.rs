@@ -16,12 +16,11 @@ impl<'a> Rules<'a> {
         let is_at_work = outsourcing.promotion_state == PromotionState::NotSubmitted;
         match outsourcing.stage {
             _ if outsourcing.needs_reconcile => lead(Action::Reconcile),
-            _ if is_at_work && task.execution_state.is_paused() => match self.question(task) {
-                Some(question) => Outlook::Act(vec![question]),
-                None if task.answered => session(NextStep::Do(Action::ResumeOutsourced, id)),
-                None => self.of_blocked_executor(task),
-            },
-            _ if is_at_work && outsourcing.session_state == SessionState::Standby => lead(Action::ResumeOutsourced),
+            _ if is_at_work
+                && (task.execution_state.is_paused() || outsourcing.session_state == SessionState::Standby) =>
+            {
+                self.of_resting(task, outsourcing)
+            }
             _ if is_at_work && outsourcing.session_state != SessionState::Active => session(NextStep::ConfirmRule(id)),
             Stage::Provisioning | Stage::Confirming => session(NextStep::ConfirmRule(id)),
             Stage::Working => session(NextStep::Do(Action::Candidate, id)),
@@ -35,39 +34,49 @@ impl<'a> Rules<'a> {
         }
     }
 
-    /// One that wanted another task's paths waits for that task. Any other obstacle is the lead's.
-    fn of_blocked_executor(&self, task: &'a Summary) -> Outlook<'a> {
+    /// The task is paused, or its session is on standby.
+    fn of_resting(&self, task: &'a Summary, outsourcing: &Outsourcing) -> Outlook<'a> {
+        let id = task.task_id;
         let tasks = self.0.tasks;
-        let holder =
-            tasks.open().find(|other| other.task_id != task.task_id && tasks.waits_for_paths_of(task, other.task_id));
-        let steps = [Action::ResumeOutsourced, Action::Abandon].map(|action| NextStep::Do(action, task.task_id));
-        holder.map_or_else(
-            || self.lead_must(Matter::Blocked, task, steps.into()),
-            |holder| Outlook::WaitsFor(holder.task_id),
-        )
+        if let Some(question) = self.question(task) {
+            return Outlook::Act(vec![question]);
+        }
+        let holds_its_paths = |other: &&Summary| {
+            other.task_id != id && tasks.waits_for_paths_of(task, other.task_id) && !tasks.waits_for_paths_of(other, id)
+        };
+        let holder = tasks.open().find(holds_its_paths).map(|holder| holder.task_id);
+        if let Some(other) = tasks.objected_dependency(task).or(holder) {
+            return Outlook::WaitsFor(other);
+        }
+        let resume = NextStep::Do(Action::ResumeOutsourced, id);
+        if task.answered && !outsourcing.thread_id.is_empty() {
+            Outlook::Act(vec![Attention::new(Who::Executor(id), Matter::Outsourcing, task, vec![resume])])
+        } else if task.answered || !task.execution_state.is_paused() {
+            self.lead_must(Matter::Outsourcing, task, vec![resume])
+        } else {
+            self.lead_must(Matter::Blocked, task, vec![resume, NextStep::Do(Action::Abandon, id)])
+        }
     }
 
     /// From the lead's acknowledgement to the promotion.
     fn of_delivery(&self, task: &'a Summary, outsourcing: &Outsourcing) -> Outlook<'a> {
-        let (id, tasks, test) = (task.task_id, self.0.tasks, outsourcing.test.as_ref());
+        let id = task.task_id;
+        let tasks = self.0.tasks;
+        let test = outsourcing.test.as_ref();
         let lead = |step| self.lead_must(Matter::Outsourcing, task, vec![step]);
         let rework = NextStep::Do(Action::ReworkOutsourced, id);
         let named = outsourcing.planned_audit.into_iter().chain(test.and_then(|test| test.audit));
         let audit = named.filter_map(|audit| tasks.get(audit)).find(|audit| audit.resolution.is_none());
-        let is_recorded = audit.zip(test).is_some_and(|(audit, test)| {
-            test.audit == Some(audit.task_id) && ["", &*audit.verdict_digest].contains(&test.verdict_digest.as_str())
-        });
-        let record =
-            audit.filter(|_| !is_recorded).map(|audit| NextStep::RecordTest { work: id, audit: audit.task_id });
-        let has_failed = test.is_some_and(|test| test.result == Decision::Fail);
+        let unrecorded = audit.filter(|audit| !test.is_some_and(|test| test.is_verdict_of(audit)));
+        let record = unrecorded.map(|audit| NextStep::RecordTest { work: id, audit: audit.task_id });
         // A test that the Python scripts recorded stands without its audit.
-        let is_untested = test.is_none_or(|test| !test.verdict_digest.is_empty());
-        let failed_as_it_is = tasks.objections(task).any(|failure| failure.work_round == task.round);
+        let is_old_test = test.is_some_and(|test| test.verdict_digest.is_empty());
+        let has_failed_as_it_is = tasks.objections(task).any(|failure| failure.work_round == task.round);
         match audit {
             Some(audit) if !audit.is(State::Acknowledged) => return Outlook::WaitsFor(audit.task_id),
             Some(audit) if audit.verdict == Some(Decision::Fail) => return lead(record.unwrap_or(rework)),
-            None if has_failed => return lead(rework),
-            None if is_untested && !failed_as_it_is => return lead(NextStep::Do(Action::Integrate, id)),
+            None if test.is_some_and(|test| test.result == Decision::Fail) => return lead(rework),
+            None if !is_old_test && !has_failed_as_it_is => return self.integrate(task),
             _ => {}
         }
         if let Some(outlook) = self.settle_objections(task, &[rework]) {
@@ -81,6 +90,18 @@ impl<'a> Rules<'a> {
             }
             (None, _) => lead(record.unwrap_or(NextStep::Do(Action::Promote, id))),
         }
+    }
+
+    /// The usual department cannot test the work if its session made an earlier round of it.
+    fn integrate(&self, task: &'a Summary) -> Outlook<'a> {
+        let id = task.task_id;
+        let testers = self.0.team.testers();
+        let step = match testers.iter().position(|department| self.can_do(department, Some(task))) {
+            Some(0) => NextStep::Do(Action::Integrate, id),
+            Some(other) => NextStep::IntegrateIn { work: id, department: testers[other].to_owned() },
+            None => return self.lead_must(Matter::Stranded, task, vec![NextStep::Do(Action::Abandon, id)]),
+        };
+        self.lead_must(Matter::Outsourcing, task, vec![step])
     }
 
     /// After the promotion or the abandonment. An audit can still fail what was promoted.

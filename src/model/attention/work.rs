@@ -7,8 +7,8 @@ use crate::model::{Action, TaskId};
 
 impl<'a> Rules<'a> {
     pub(super) fn of_unfinished(&self, task: &'a Summary) -> Outlook<'a> {
-        let (id, tasks) = (task.task_id, self.0.tasks);
-        let steps = |actions: &[Action]| actions.iter().map(|action| NextStep::Do(*action, id)).collect();
+        let tasks = self.0.tasks;
+        let steps = |actions: &[Action]| actions.iter().map(|action| NextStep::Do(*action, task.task_id)).collect();
         let own = |matter, actions: &[Action]| {
             Attention::new(Who::Department(&task.department), matter, task, steps(actions))
         };
@@ -25,14 +25,19 @@ impl<'a> Rules<'a> {
         let unmet = tasks.unmet(task);
         let is_stranded = unmet.iter().any(|other| other.progress.is_dead());
         if task.is(State::Claimed) {
-            return Outlook::Act(vec![match (task.brief_changed, is_stranded) {
-                (_, true) => own(Matter::Stranded, &[Action::Release, Action::Complete]),
-                (true, _) => own(Matter::BriefChanged, &[Action::Complete, Action::Release]),
-                _ => own(Matter::InHand, &WORKING_STEPS),
-            }]);
+            let matter = if is_stranded {
+                own(Matter::Stranded, &[Action::Release, Action::Complete])
+            } else if task.brief_changed {
+                own(Matter::BriefChanged, &[Action::Complete, Action::Release])
+            } else {
+                own(Matter::InHand, &WORKING_STEPS)
+            };
+            return Outlook::Act(vec![matter]);
         }
         let mut matters = Vec::from_iter(self.question(task));
-        matters.extend(task.needs_authorization().then(|| self.ask_user(Matter::Consent, Ask::Consent, task)));
+        if task.needs_authorization() {
+            matters.push(self.ask_user(Matter::Consent, Ask::Consent, task));
+        }
         if is_stranded {
             matters.push(self.for_lead(Matter::Stranded, task, self.unstrand(task, &unmet)));
             // Its holder would otherwise go on waiting for what will never come.
@@ -46,7 +51,9 @@ impl<'a> Rules<'a> {
         // A reason in prose is never guessed at: somebody has to say that the task can go on.
         let is_freed = task.answered || task.replanned || (task.is(State::Blocked) && !task.blocked_on.is_empty());
         if task.execution_state.is_paused() && !is_freed {
-            let resume = if tasks.obstacles(task).is_empty() { &[Action::Resume][..] } else { &[] };
+            let can_resume =
+                tasks.obstacles(task).is_empty() && self.can_do(self.0.team.lead().0, tasks.subject_of(task));
+            let resume: &[_] = if can_resume { &[Action::Resume] } else { &[] };
             let actions = [&[Action::Answer, Action::Wait], resume, &[Action::Release]].concat();
             return self.lead_must(Matter::Blocked, task, steps(&actions));
         }
@@ -75,31 +82,69 @@ impl<'a> Rules<'a> {
     /// Whether a department is active and, for an audit of `work`, has a session that had no part in that.
     pub(super) fn can_do(&self, department: &str, work: Option<&Summary>) -> bool {
         let team = self.0.team;
-        team.departments.get(department).is_some_and(|entry| {
-            let is_maker =
-                |work| team.session(entry.acting_thread()?).filter(|session| made_the_work(team, session, work));
-            entry.active && work.and_then(is_maker).is_none()
-        })
+        let Some(entry) = team.departments.get(department).filter(|entry| entry.active) else { return false };
+        let Some(work) = work else { return true };
+        let session = entry.acting_thread().and_then(|thread| team.session(thread));
+        !session.is_some_and(|session| made_the_work(team, &session, work))
     }
 
     /// The task that has to move for a dependency to be met. For an audit, that may be the work which it judged.
     fn holder_of(&self, dependency: Dependency) -> TaskId {
-        let work = self.0.tasks.get(dependency.task_id).and_then(|audit| self.0.tasks.subject_of(audit));
-        let objected =
-            work.filter(|work| dependency.progress == Progress::ObjectedTo && self.0.tasks.is_objected_to(work));
-        objected.map_or(dependency.task_id, |work| work.task_id)
+        match dependency.progress {
+            Progress::ObjectedTo => self.0.tasks.objected_work(dependency.task_id).unwrap_or(dependency.task_id),
+            _ => dependency.task_id,
+        }
     }
 
     /// What the lead can do for a task that waits for something dead.
     fn unstrand(&self, task: &Summary, unmet: &[Dependency]) -> Vec<NextStep> {
-        let (id, tasks) = (task.task_id, self.0.tasks);
-        let is_unreadable =
-            |other: &Dependency| tasks.is_damaged(other.task_id) || tasks.unreadable_audit_of(other.task_id).is_some();
-        if unmet.iter().any(is_unreadable) {
-            return vec![NextStep::Doctor];
+        let tasks = self.0.tasks;
+        let mut steps = Vec::new();
+        for Dependency { task_id, progress } in unmet.iter().copied() {
+            if tasks.is_damaged(task_id) || tasks.unreadable_audit_of(task_id).is_some() {
+                return vec![NextStep::Doctor];
+            }
+            // The task was meant to wait for a pass, so a new one is better than none.
+            if let (Progress::AuditOutOfDate, Some(audit)) = (progress, tasks.get(task_id))
+                && let Some(work) = tasks.subject_of(audit).and_then(|work| tasks.get(tasks.successor(work.task_id)))
+                && audit.execution_state.is_finished()
+                && !work.is_given_up()
+                && self.can_do(&audit.department, Some(work))
+            {
+                steps.push(NextStep::Do(Action::Rework, task_id));
+            }
         }
-        let live: Vec<_> = task.dependencies().filter(|id| !tasks.dependency(*id, false).progress.is_dead()).collect();
-        let drop_dead = (live.len() < task.dependencies().count()).then_some(NextStep::WaitOnlyFor(id, live));
-        drop_dead.into_iter().chain([NextStep::Do(Action::Resolve, id)]).collect()
+        steps.extend(self.drop_dependencies(task, |dependency| dependency.progress.is_dead()));
+        steps.push(NextStep::Do(Action::Resolve, task.task_id));
+        steps
+    }
+
+    /// The step that drops the dependencies which `is_unwanted`, if the task has any.
+    fn drop_dependencies(&self, task: &Summary, is_unwanted: impl Fn(Dependency) -> bool) -> Option<NextStep> {
+        let kept: Vec<_> = task.dependencies().filter(|id| !is_unwanted(self.0.tasks.dependency(*id, false))).collect();
+        (kept.len() < task.dependencies().count()).then_some(NextStep::WaitOnlyFor(task.task_id, kept))
+    }
+
+    /// The lead's way out of a ring: to drop a dependency, or else to give a task other write paths or close it.
+    pub(super) fn break_ring(&self, ring: &[(TaskId, TaskId)]) -> Option<Attention<'a>> {
+        let mut last_resort = None;
+        for &(id, awaited) in ring {
+            let task = self.0.tasks.get(id)?;
+            if task.temporary.is_some() || !task.is_unfinished() {
+                continue;
+            }
+            if let Some(step) =
+                self.drop_dependencies(task, |it| it.progress != Progress::Met && self.holder_of(it) == awaited)
+            {
+                return Some(self.for_lead(Matter::Stranded, task, vec![step]));
+            }
+            let close = NextStep::Do(Action::Resolve, id);
+            if let Some(Refusal::ImpactClashes { .. }) = self.0.tasks.obstacles(task).first() {
+                last_resort = Some((task, vec![NextStep::Do(Action::DeclareImpact, id), close]));
+            } else {
+                last_resort.get_or_insert((task, vec![close]));
+            }
+        }
+        last_resort.map(|(task, steps)| self.for_lead(Matter::Stranded, task, steps))
     }
 }

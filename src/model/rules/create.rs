@@ -45,9 +45,9 @@ impl Deciding<'_> {
     fn make(&mut self, new: &NewTask) -> Result<TaskId> {
         require_unfrozen(&self.state, self.effect)?;
         let (name, department) = self.state.team.find_active(&new.department)?;
-        let (lang, at) = (self.state.lang, self.facts.at());
+        let to = (name, department.tier());
         let mut task =
-            Task::new(new.task_id, new.brief.clone(), (name, department.tier()), &new.from_department, lang, at);
+            Task::new(new.task_id, new.brief.clone(), to, &new.from_department, self.state.lang, self.facts.at());
         task.proposed = new.is_proposal;
         task.client_key.clone_from(&new.client_key);
         // A clock that runs behind must not put it before the tasks that are there.
@@ -70,7 +70,8 @@ impl Deciding<'_> {
         }
         let action = if new.is_proposal { Action::Propose } else { Action::Enqueue };
         let entry = self.entry(action);
-        self.put_task(None, task, entry, None).map(|()| new.task_id)
+        self.put_task(None, task, entry)?;
+        Ok(new.task_id)
     }
 
     /// A replacement is no way around the user's word, a dependency or a review: what was left unsaid carries over.

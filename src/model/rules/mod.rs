@@ -144,11 +144,16 @@ pub struct Changeset {
     pub warnings: Vec<(&'static str, String)>,
     /// Set if admission said "not now".
     pub postponed: Option<Judgement>,
+    /// Whether the records may use the room that is kept for closing a full one. A step that can be repeated
+    /// without end may not, or it could fill that room too.
+    pub ends_work: bool,
 }
 
 pub fn decide(state: &LayerState, by: &Principal, command: &Command, facts: &Facts) -> Result<Changeset> {
     permit(state.team, by, command.action())?;
-    let mut decision = Deciding { state: *state, by, facts, effect: command.effect(), changes: Changeset::default() };
+    let effect = command.effect();
+    let changes = Changeset { ends_work: effect.ends_work(), ..Changeset::default() };
+    let mut decision = Deciding { state: *state, by, facts, effect, changes };
     match command {
         Command::Create(new) => decision.create(new)?,
         Command::Task(id, command) => decision.task(*id, command)?,

@@ -3,7 +3,7 @@
 use super::{Deciding, LayerState, OutsourcingFault, Refusal, Result, TaskCommand, require_unfrozen};
 use crate::model::json::{Extra, to_value};
 use crate::model::role::Tier;
-use crate::model::task::{Ask, Authorization, Decision, Footprint, HistoryEntry, State, Task, USER};
+use crate::model::task::{Authorization, Decision, Dependency, Footprint, HistoryEntry, Progress, State, Task, USER};
 use crate::model::temporary::{
     Absorbed, AcceptanceState, Assignment, Checkout, Cleanup, Integration, Journal, Judgement, Outsourced, Promotion,
     Scope, SessionState, TestPlan, Via, WorkspaceRecord, rule_path,
@@ -81,13 +81,15 @@ impl OutsourcingCommand {
     fn is_skipped_on_retry(&self) -> bool {
         use OutsourcingCommand::*;
         matches!(self, MarkSession { .. } | Pause { .. } | Accept { .. } | Review { .. } | Submit { .. } | Acknowledge)
-            || matches!(self, Absorb { .. } | Abandon { .. } | ReissueRule { evidence: Some(_), .. })
+            || matches!(self, Resume { .. } | Rework { .. } | Absorb { .. } | Abandon { .. })
+            || matches!(self, Reset { .. } | ReissueRule { evidence: Some(_), .. })
     }
 }
 
 /// Refuses a task that cannot be given a temporary executor, admission aside.
 pub fn require_outsourceable(state: &LayerState, task: &Task) -> Result<()> {
-    let (task_id, mut faults) = (task.task_id, Vec::new());
+    let task_id = task.task_id;
+    let mut faults = Vec::new();
     match state.team.find_active(&task.department) {
         Ok((_, parent)) if parent.tier() == Tier::Execution => {}
         Ok((name, _)) => {
@@ -111,7 +113,8 @@ impl Deciding<'_> {
         if !is_retry {
             require_unfrozen(&self.state, self.effect)?;
         }
-        let (mut task, mut entry) = (before.clone(), self.entry(action));
+        let mut task = before.clone();
+        let mut entry = self.entry(action);
         if !(is_retry && command.is_skipped_on_retry()) {
             task = self.outsourced(task, &mut entry, command)?;
         }
@@ -122,18 +125,23 @@ impl Deciding<'_> {
             entry.action = format!("{action}-{word}");
         }
         self.close_unwanted_tests(&task);
-        if task.summary().is_given_up() {
-            self.lift_for_closed_work(&task);
+        let summary = task.summary();
+        if summary.is_given_up() {
+            self.lift_for_closed_work(id);
+        }
+        if [Action::Absorb, Action::MarkSession].contains(&action) {
+            self.changes.ends_work &= summary.temporary != before.summary().temporary;
         }
         if task == *before {
             return Ok(());
         }
-        self.put_task(Some(before), task, entry, (action == Action::AcceptCandidate).then_some(Ask::Trial))
+        self.put_task(Some(before), task, entry)
     }
 
     fn outsourced(&mut self, task: Task, entry: &mut HistoryEntry, command: &OutsourcingCommand) -> Result<Task> {
         use OutsourcingCommand::*;
-        let (at, lang) = (self.facts.at(), self.state.lang);
+        let at = self.facts.at();
+        let lang = self.state.lang;
         let mut work = match command {
             StartProvision { assignment, workspace, .. } => {
                 require_outsourceable(&self.state, &task)?;
@@ -158,7 +166,9 @@ impl Deciding<'_> {
             MarkSession { state, evidence, thread } => {
                 entry.text = format!("{state}: {evidence}");
                 work.mark_session(*state, evidence, at)?;
-                thread.iter().try_for_each(|thread| self.set_thread(&mut work, thread))?;
+                if let Some(thread) = thread {
+                    self.set_thread(&mut work, thread)?;
+                }
             }
             ReissueRule { rule_digest, evidence } => {
                 entry.text = evidence.clone().unwrap_or_default();
@@ -171,7 +181,9 @@ impl Deciding<'_> {
                     entry.previous = work.amend(brief.clone(), footprint.clone());
                     work.reissue_rule(rule_digest.clone(), None);
                 }
-                refused.map_or(Ok(()), |judgement| self.postpone(&mut work, judgement))?;
+                if let Some(judgement) = refused {
+                    self.postpone(&mut work, judgement)?;
+                }
             }
             Pause { state, reason } => {
                 entry.text.clone_from(reason);
@@ -179,6 +191,10 @@ impl Deciding<'_> {
             }
             Resume { evidence, admission } => {
                 work.require_resumable()?;
+                if let Some(task_id) = self.state.tasks.objected_dependency(&work.task.summary()) {
+                    let unmet = vec![Dependency { task_id, progress: Progress::ObjectedTo }];
+                    return Err(Refusal::Waits { task_id: work.id(), unmet });
+                }
                 entry.text.clone_from(evidence);
                 let footprint = work.temp.impact.footprint();
                 match self.refuse_admission(&mut work, &footprint, admission) {
@@ -217,6 +233,10 @@ impl Deciding<'_> {
                     None => {
                         entry.previous = work.rework(at)?;
                         work.reissue_rule(rule_digest.clone(), Some(evidence));
+                        // A department's task would wait in the queue. This one has none to wait in.
+                        if let Some(other) = self.state.tasks.objected_dependency(&work.task.summary()) {
+                            work.pause(State::Blocked, &format!("{}{other}", lang.pick("等待 ", "waits for ")))?;
+                        }
                     }
                 }
             }
@@ -241,8 +261,11 @@ impl Deciding<'_> {
                 entry.previous.extend(replaced.map(|old| ("integration".to_owned(), to_value(&old))));
             }
             StartPromotion { main_branch, old, target, tree, test } => {
-                let (recorded, audit) = (work.passed_test()?, test.map(|id| self.state.record(id)).transpose()?);
-                if let Some(audit) = audit.filter(|_| recorded.has_digest()) {
+                let recorded = work.passed_test()?;
+                let audit = test.map(|id| self.state.record(id)).transpose()?;
+                if let Some(audit) = audit
+                    && recorded.has_digest()
+                {
                     audit.require_state(Action::RecordTest, &[State::Acknowledged])?;
                     if !recorded.is_verdict_of(audit) {
                         return Err(work.refusal(OutsourcingFault::TestedAgain(audit.task_id)));
@@ -263,9 +286,9 @@ impl Deciding<'_> {
                 work.finish_promotion(*via, lang, at);
             }
             FailPromotion { reason } => {
-                entry.text.extend(
-                    work.temp.promotion_operation.as_mut().map(|it| it.journal.fail(reason, Via::Reconcile, at)),
-                );
+                if let Some(promotion) = &mut work.temp.promotion_operation {
+                    entry.text = promotion.journal.fail(reason, Via::Reconcile, at);
+                }
             }
             Absorb { scopes, state, evidence } => {
                 entry.text = format!("{}: {evidence}", text::list(scopes));
@@ -301,7 +324,9 @@ impl Deciding<'_> {
                 work.close(delivered.clone(), *via, lang, at)?;
             }
             FailCleanup { reason, via } => {
-                entry.text.extend(work.temp.cleanup_operation.as_mut().map(|it| it.journal.fail(reason, *via, at)));
+                if let Some(cleanup) = &mut work.temp.cleanup_operation {
+                    entry.text = cleanup.journal.fail(reason, *via, at);
+                }
             }
         }
         Ok(work.into())

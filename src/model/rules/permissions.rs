@@ -3,7 +3,7 @@
 use super::{Command, LayerState, OutsourcingCommand, Refusal, Result, TaskCommand};
 use crate::model::Action;
 use crate::model::principal::{Identity, Principal};
-use crate::model::task::Authorization;
+use crate::model::task::{Authorization, TrialState};
 use crate::model::team::{Standing, Team};
 use crate::model::temporary::SessionState;
 
@@ -77,6 +77,7 @@ impl Command {
         match self {
             Self::Task(_, command) => match **command {
                 TaskCommand::Authorize { state: Authorization::UserRejected, .. } => Effect::Continues,
+                TaskCommand::Trial { state: TrialState::Accepted, .. } => Effect::Ends,
                 _ => self.action().effect(),
             },
             Self::Outsourcing(_, _, command) => match **command {
@@ -102,7 +103,8 @@ pub fn permit(team: &Team, by: &Principal, action: Action) -> Result<()> {
         Callers::Lead | Callers::LeadAndUser if by.is_lead(team) => Ok(()),
         Callers::Lead | Callers::LeadAndUser => {
             let (department, lead) = team.lead();
-            let (department, thread) = (department.to_owned(), lead.acting_thread().map(str::to_owned));
+            let department = department.to_owned();
+            let thread = lead.acting_thread().map(str::to_owned);
             let caller = by.label.clone().or_else(|| by.identity.name());
             Err(Refusal::NotLead { department, thread, flag: by.flag, caller })
         }

@@ -48,7 +48,7 @@ pub enum Refusal {
     NothingToAmend,
     ReplacesItself,
     BriefChanged { task_id: TaskId, revision: u64, reasons: Vec<String>, changes: Vec<Rewording> },
-    Reworded { task_id: TaskId, ask: Ask, wording: String, guard: String, is_candidate: bool },
+    Reworded { task_id: TaskId, ask: Ask, wording: String, flag: &'static str, guard: String },
     NeedsReason { task_id: TaskId, review: Option<Review> },
 
     Outsourcing(TaskId, OutsourcingFault),

@@ -95,7 +95,8 @@ impl Deciding<'_> {
         entry: &mut Department,
         command: &SessionCommand,
     ) -> Result<(), SessionFault> {
-        let (by, facts) = (self.author(), self.facts);
+        let by = self.author();
+        let facts = self.facts;
         match command {
             SessionCommand::Mark { step, thread, evidence, note } => {
                 entry.mark(*step, thread.as_deref(), evidence, note)?
@@ -183,12 +184,14 @@ impl Deciding<'_> {
     }
 
     pub(super) fn deactivate_departments(&mut self, names: &[String], evidence: &str) -> Result<()> {
-        let (mut team, mut faults) = (self.state.team.clone(), Faults::default());
+        let mut team = self.state.team.clone();
+        let mut faults = Faults::default();
         for (at, name) in names.iter().enumerate() {
             faults.require(!names[..at].contains(name), format_args!("{name} is given twice"));
             let open: Vec<_> = self.state.tasks.open().filter(|task| task.department == *name).collect();
             if !open.is_empty() {
-                let (count, some) = (open.len(), text::list(open.iter().take(5).map(|task| task.task_id)));
+                let count = open.len();
+                let some = text::list(open.iter().take(5).map(|task| task.task_id));
                 let error = Error::new(Code::Conflict, format!("{name} has {count} open task(s), such as {some}"));
                 let list = format!("task list --open --department {}", team.departments[name].role_id);
                 faults.add(error.hint("finish, move or close them first: ").and_command(list));

@@ -4,8 +4,8 @@ use super::{Deciding, Effect, OutsourcingFault, Record, Refusal, Result, require
 use crate::model::principal::Identity;
 use crate::model::role::Tier;
 use crate::model::task::{
-    Admission, Amendment, Ask, Authorization, Closing, Decision, Delivery, Failure, Footprint, HistoryEntry, Impact,
-    ObjectionState, ResolutionState, State, Subject, Summary, Task, TrialState, USER, Verdict,
+    Admission, Amendment, Ask, Authorization, Closing, Delivery, Failure, Footprint, HistoryEntry, Impact,
+    ObjectionState, ResolutionState, State, Subject, Summary, Task, TrialState, USER,
 };
 use crate::model::team::{Session, Team};
 use crate::model::temporary::{Checkout, Judgement};
@@ -73,14 +73,12 @@ impl TaskCommand {
         }
     }
 
-    /// What it gives an answer to.
-    fn answers(&self) -> Option<Ask> {
+    /// Whether it records what the user said.
+    fn is_users_word(&self) -> bool {
         match self {
-            Self::Answer { .. } => Some(Ask::Question),
-            Self::Trial { state, .. } if *state != TrialState::Requested => Some(Ask::Trial),
-            Self::Authorize { state, .. } if *state != Authorization::UserRequired => Some(Ask::Consent),
-            Self::Amend { amendment, .. } if amendment.evidence.is_some() => Some(Ask::Consent),
-            _ => None,
+            Self::Trial { state, .. } => *state != TrialState::Requested,
+            Self::Authorize { state, .. } => *state != Authorization::UserRequired,
+            _ => false,
         }
     }
 }
@@ -93,7 +91,8 @@ pub fn made_the_work(team: &Team, session: &Session, work: &Summary) -> bool {
 
 impl Deciding<'_> {
     pub(super) fn task(&mut self, id: TaskId, command: &TaskCommand) -> Result<()> {
-        let (before, action) = (self.state.record(id)?, command.action());
+        let before = self.state.record(id)?;
+        let action = command.action();
         let mut task = before.clone();
         // A claim is a retry only under a name that somebody gave: two nameless callers are not one.
         let is_nameless_claim = action == Action::Claim && self.by.name(self.state.team).is_none();
@@ -104,13 +103,16 @@ impl Deciding<'_> {
             }
             require_unfrozen(&self.state, self.effect)?;
             let mut entry = self.entry(action);
-            if command.answers().is_some() && action != Action::Amend && self.by.identity != Identity::User {
+            if command.is_users_word() && self.by.identity != Identity::User {
                 entry.on_behalf_of = USER.to_owned();
+            }
+            if [Action::Claim, Action::Amend, Action::Rework, Action::Lift].contains(&action) {
+                self.keep_old_verdict(&mut task);
             }
             self.change(&mut task, &mut entry, command)?;
             // Only `ack --reason` can leave its own task as it is: it lifts objections that other records hold.
             if action != Action::Ack || task != *before {
-                self.put_task(Some(before), task.clone(), entry, command.answers())?;
+                self.put_task(Some(before), task.clone(), entry)?;
             }
         }
         self.lift_objections(&task, command);
@@ -118,7 +120,7 @@ impl Deciding<'_> {
     }
 
     fn change(&mut self, task: &mut Task, entry: &mut HistoryEntry, command: &TaskCommand) -> Result<()> {
-        let (id, at, lang) = (task.task_id, self.facts.at(), self.state.lang);
+        let at = self.facts.at();
         match command {
             TaskCommand::Accept => {
                 task.require_proposal(Action::Accept)?;
@@ -141,9 +143,8 @@ impl Deciding<'_> {
                 entry.text.clone_from(text);
                 entry.artifacts.clone_from(artifacts);
                 if let Some(stage) = domain_stage.clone().filter(|stage| *stage != task.domain_stage) {
-                    entry
-                        .previous
-                        .insert("domain_stage".into(), std::mem::replace(&mut task.domain_stage, stage).into());
+                    let old = std::mem::replace(&mut task.domain_stage, stage);
+                    entry.previous.insert("domain_stage".to_owned(), old.into());
                 }
             }
             TaskCommand::Block { reason, on } => {
@@ -171,7 +172,6 @@ impl Deciding<'_> {
             }
             TaskCommand::Lift { failures, how, why } => {
                 entry.text = format!("{how}: {why}");
-                self.keep_old_verdict(task);
                 failures.iter().for_each(|failure| task.set_objection(failure, *how));
             }
             TaskCommand::Rework { reason } => {
@@ -182,24 +182,21 @@ impl Deciding<'_> {
                 entry.text = format!("{state}: {evidence}");
                 let asked = task.clone();
                 task.record_trial(*state, evidence, at)?;
+                self.changes.ends_work &= asked.trial.as_ref().is_none_or(|earlier| earlier.state != *state);
                 if *state != TrialState::Requested {
                     asked.require_shown(Ask::Trial, shown.as_deref())?;
                 }
             }
             TaskCommand::Amend { amendment, reason, revision } => {
-                task.require_revision("--expected-revision", *revision)?;
-                if amendment.evidence.is_some() && !task.authorization_state.allows_work() {
-                    require_unfrozen(&self.state, Effect::Starts)?;
-                }
                 entry.text.clone_from(reason);
-                entry.previous = task.amend(amendment.clone(), reason, lang, at)?;
+                self.amend(task, entry, amendment, *revision)?;
             }
             TaskCommand::Authorize { state, evidence, shown } => {
                 entry.text = format!("{state}: {evidence}");
                 task.authorize(*state, evidence, at)?;
                 // A "no" needs no guard, since it starts nothing.
-                if *state == Authorization::UserConfirmed || (*state == Authorization::UserRejected && shown.is_some())
-                {
+                let is_guarded_no = *state == Authorization::UserRejected && shown.is_some();
+                if *state == Authorization::UserConfirmed || is_guarded_no {
                     task.require_shown(Ask::Consent, shown.as_deref())?;
                 }
             }
@@ -213,14 +210,17 @@ impl Deciding<'_> {
                 Refusal::all(faults)?;
             }
             TaskCommand::Withdraw { work } => {
-                let reason =
-                    lang.pick("它要测试的提交已不再需要", "the commit that it was to test is no longer wanted");
+                let reason = self
+                    .state
+                    .lang
+                    .pick("它要测试的提交已不再需要", "the commit that it was to test is no longer wanted");
                 let closing =
                     Closing { state: ResolutionState::Abandoned, reason: reason.into(), evidence: work.path() };
                 entry.action = Action::Resolve.to_string();
                 self.close(task, entry, &closing, None)?;
             }
             TaskCommand::DeclareImpact { footprint, base, revision, asks_admission } => {
+                let id = task.task_id;
                 task.require_open(Action::DeclareImpact)?;
                 task.require_revision("--expected-revision", *revision)?;
                 self.state.tasks.require_clear_of_executors(id, Some(footprint))?;
@@ -250,15 +250,8 @@ impl Deciding<'_> {
     }
 
     /// Makes the task's next revision, with what every change has to see to.
-    pub(super) fn put_task(
-        &mut self,
-        before: Option<&Task>,
-        mut task: Task,
-        mut entry: HistoryEntry,
-        answered: Option<Ask>,
-    ) -> Result<()> {
+    pub(super) fn put_task(&mut self, before: Option<&Task>, mut task: Task, mut entry: HistoryEntry) -> Result<()> {
         if let Some(before) = before {
-            task.note_rewordings(before, answered);
             let reason = &before.block_reason;
             if let Some(asked) = before.question.as_ref().filter(|question| question.answer.is_empty())
                 && (entry.is(Action::Wait) || task.question.is_none())
@@ -267,25 +260,52 @@ impl Deciding<'_> {
                 self.warn(token, format!("{} had not answered: {reason}", asked.to));
             }
             // A reason that the Python scripts stored is in no history entry, and would otherwise be lost.
-            let is_in_history = || task.history.iter().any(|earlier| earlier.text == *reason);
-            if task.temporary_executor.is_none()
-                && !reason.is_empty()
-                && *reason != task.block_reason
-                && !is_in_history()
-            {
+            let is_dropped = task.temporary_executor.is_none() && !reason.is_empty() && *reason != task.block_reason;
+            if is_dropped && !task.history.iter().any(|earlier| earlier.text == *reason) {
                 entry.previous.insert("block_reason".to_owned(), reason.as_str().into());
             }
-            // Only a new link can close a ring. One that a merge made must not stop the commands that undo it.
-            let (summary, linked) = (task.summary(), Vec::from_iter(before.summary().references()));
-            if summary.references().any(|id| !linked.contains(&id))
+            // Only a new link is refused for closing a ring. One that a merge made must not stop the commands that
+            // undo it, and a task can always be sent back: `attention` has the lead break any ring.
+            let summary = task.summary();
+            let linked: Vec<_> = before.summary().references().collect();
+            if !entry.is(Action::Rework)
+                && summary.references().any(|id| !linked.contains(&id))
                 && let Some(cycle) = self.state.tasks.cycle_through(&summary)
             {
                 return Err(Refusal::Cycle(cycle));
             }
+            task.note_rewordings(before);
         }
         task.record(entry);
         self.changes.records.push(Record::Task(task.into()));
         Ok(())
+    }
+
+    fn amend(
+        &self,
+        task: &mut Task,
+        entry: &mut HistoryEntry,
+        change: &Amendment,
+        revision: Option<u64>,
+    ) -> Result<()> {
+        task.require_revision("--expected-revision", revision)?;
+        let before = task.clone();
+        entry.previous = task.amend(change.clone(), &entry.text, self.state.lang, self.facts.at())?;
+        if change.evidence.is_none() {
+            return Ok(());
+        }
+        if !before.authorization_state.allows_work() {
+            require_unfrozen(&self.state, Effect::Starts)?;
+        }
+        // Consent that comes with new words is for those. Any other is for the words on record, and needs a guard.
+        let has_new_words = task.brief_wording() != before.brief_wording();
+        match before.require_shown(Ask::Consent, None) {
+            Err(Refusal::Reworded { task_id, ask, wording, .. }) if !has_new_words && revision.is_none() => {
+                let guard = before.revision.to_string();
+                Err(Refusal::Reworded { task_id, ask, wording, flag: "--expected-revision", guard })
+            }
+            _ => Ok(()),
+        }
     }
 
     fn require_startable(&mut self, task: &Task) -> Result<()> {
@@ -298,15 +318,14 @@ impl Deciding<'_> {
     /// Makers do not audit, and a temporary session does only the task that it was made for.
     /// Helping another department out is allowed, with a warning.
     fn require_fit(&mut self, task: &Task) -> Result<()> {
-        let (task_id, department) = (task.task_id, task.department.clone());
+        let task_id = task.task_id;
+        let department = task.department.clone();
+        let whose = format!("{task_id} is a task of {department}");
         let session = match (&self.by.identity, &self.by.host_session) {
             (Identity::Session(session), _) => session,
             (Identity::Temporary { task_id, .. }, _) => return Err(Refusal::TemporarySession(*task_id)),
             (_, Some(id)) => {
-                self.warn(
-                    "SESSION_UNREGISTERED",
-                    format!("{task_id} is a task of {department}, and session {id} holds no department"),
-                );
+                self.warn("SESSION_UNREGISTERED", format!("{whose}, and session {id} holds no department"));
                 return Ok(());
             }
             (_, None) => return Ok(()),
@@ -320,10 +339,7 @@ impl Deciding<'_> {
             return Err(Refusal::AuditOfOwnWork { work: work.task_id, actor });
         }
         if session.department != department {
-            self.warn(
-                "TASK_OF_ANOTHER_DEPARTMENT",
-                format!("{task_id} is a task of {department}, and the caller is {actor}"),
-            );
+            self.warn("TASK_OF_ANOTHER_DEPARTMENT", format!("{whose}, and the caller is {actor}"));
         }
         Ok(())
     }
@@ -331,12 +347,9 @@ impl Deciding<'_> {
     /// Ties an audit to the round, the bytes and the objections that it is about to judge.
     fn start_audit(&self, audit: &mut Task, fingerprint: &str) {
         let tasks = self.state.tasks;
-        // The Python scripts tied an audit to outsourced work by a pointer alone.
-        let pointed_at = || tasks.live_executors().find(|work| audit.pointers.contains(&work.task_id.path()));
         let work = match &audit.reviews {
             Some(subject) => tasks.get(tasks.successor(subject.task_id)),
-            None if audit.is_audit() => pointed_at().filter(|work| work.execution_state.is_finished()),
-            None => None,
+            None => self.work_pointed_at(audit),
         };
         let Some(work) = work else { return };
         audit.reviews = Some(Subject {
@@ -347,20 +360,34 @@ impl Deciding<'_> {
         });
     }
 
+    /// The Python scripts tied an audit to an outsourced delivery by a pointer alone.
+    fn work_pointed_at(&self, audit: &Task) -> Option<&Summary> {
+        let mut delivered = self.state.tasks.live_executors().filter(|work| work.execution_state.is_finished());
+        delivered.find(|work| audit.is_audit() && audit.pointers.contains(&work.task_id.path()))
+    }
+
     /// A question is answered by its addressee or the lead. The user may answer in the asking department's window too.
     fn answer(&mut self, task: &mut Task, entry: &mut HistoryEntry, text: &str, shown: Option<&str>) -> Result<()> {
-        let (task_id, lead) = (task.task_id, self.state.team.lead().0);
+        let task_id = task.task_id;
+        let (lead, _) = self.state.team.lead();
         let unnamed = if task.execution_state == State::Blocked { lead } else { USER };
         let to = task.question.as_ref().map_or(unnamed, |question| &question.to).to_owned();
         let speaks_for = if to == USER { &task.department } else { &to };
         if let Some(other) = self.by.department().filter(|own| *own != lead && own != speaks_for) {
             return Err(Refusal::NotAddressee { task_id, to, department: other.to_owned() });
         }
+        if let Identity::Temporary { task_id: own, .. } = self.by.identity
+            && own != task_id
+        {
+            return Err(Refusal::TemporarySession(own));
+        }
         task.answer(text, &to)?;
         task.require_shown(Ask::Question, shown)?;
         entry.text = text.to_owned();
         let is_own_word = self.by.identity == Identity::User || (to != USER && self.by.session().is_some());
-        entry.on_behalf_of = if is_own_word { String::new() } else { to };
+        if !is_own_word {
+            entry.on_behalf_of = to;
+        }
         if !task.authorization_state.allows_work() {
             let remedy =
                 format!("if the user agreed, the lead records that: agent-team task authorize {task_id} --help");
@@ -376,45 +403,34 @@ impl Deciding<'_> {
         for unmet in self.state.tasks.unmet(&task.summary()) {
             self.warn("TASK_DEPENDENCY_UNMET", format!("{} rests on {}", task.task_id, unmet.describe(Lang::En)));
         }
+        // An audit that was tied to no work when it was claimed has seen none of its objections.
         if task.reviews.is_none() {
-            self.start_audit(task, "");
-            task.reviews.iter_mut().for_each(|subject| subject.objections_seen.clear());
+            task.reviews = self.work_pointed_at(task).map(|work| Subject::new(work.task_id, work.round));
         }
         task.complete(delivery.clone())?;
         let summary = task.summary();
-        let failure = summary.failures.iter().find(|failure| failure.audit_round == summary.round);
-        if let Some((failure, work)) = failure.zip(self.state.tasks.subject_of(&summary)) {
+        if let Some(failure) = summary.failures.iter().find(|failure| failure.audit_round == summary.round)
+            && let Some(work) = self.state.tasks.get(failure.work)
+            && let Some(verdict) = &mut task.verdict
+        {
+            verdict.unanswered = work.is_settled() && work.round == failure.work_round;
             let state = if work.is_given_up() { ObjectionState::WorkClosed } else { ObjectionState::Standing };
-            task.verdict
-                .iter_mut()
-                .for_each(|it| it.unanswered = work.is_settled() && work.round == failure.work_round);
             task.set_objection(failure, state);
         }
         Ok(())
     }
 
     fn rework(&mut self, task: &mut Task, reason: &str) -> Result<()> {
-        self.keep_old_verdict(task);
         let round = task.rework(reason, self.facts.at())?;
         task.earlier_rounds.push(round);
         self.state.team.find_active(&task.department)?;
         for other in self.state.tasks.dependents(task.task_id) {
             if other.reviews.is_none() && !other.is(State::Queued) {
-                self.warn(
-                    "TASK_DEPENDENCY_UNMET",
-                    format!("{} has begun, and rests on {}", other.task_id, task.task_id),
-                );
+                let text = format!("{} has begun, and rests on {}", other.task_id, task.task_id);
+                self.warn("TASK_DEPENDENCY_UNMET", text);
             }
         }
         Ok(())
-    }
-
-    /// An audit that the Python scripts completed has its verdict only in its report, which may yet be replaced.
-    fn keep_old_verdict(&self, audit: &mut Task) {
-        let decision: Option<Decision> = self.state.tasks.get(audit.task_id).and_then(|summary| summary.verdict);
-        if let Some(decision) = decision.filter(|_| audit.verdict.is_none()) {
-            audit.verdict = Some(Verdict { report_sha256: String::new(), ..Verdict::new(decision, "") });
-        }
     }
 
     fn close(&mut self, task: &mut Task, entry: &mut HistoryEntry, closing: &Closing, by: Option<&Task>) -> Result<()> {
@@ -422,10 +438,8 @@ impl Deciding<'_> {
         task.resolve(closing, by, &entry.by, self.facts)?;
         if by.is_none() && entry.is(Action::Resolve) {
             for other in self.state.tasks.dependents(task.task_id).map(|other| other.task_id) {
-                self.warn(
-                    "TASK_STRANDED",
-                    format!("{other} waits for {} | agent-team task show {other}", task.task_id),
-                );
+                let text = format!("{other} waits for {} | agent-team task show {other}", task.task_id);
+                self.warn("TASK_STRANDED", text);
             }
         }
         Ok(())

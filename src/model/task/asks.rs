@@ -3,18 +3,20 @@
 //! Every command that we offer for these carries `--shown`, a digest of that wording. A command without it is
 //! taken too, unless the wording was replaced before anybody answered it.
 
-use super::{Ask, Authorization, Task, TrialState};
-use crate::model::ids;
+use super::{Ask, Authorization, State, Task, TrialState};
 use crate::model::json::OrUnknown;
 use crate::model::rules::{Refusal, Result};
 use crate::model::temporary::Stage;
+use crate::model::{Action, ids};
+
+const ASKS: [Ask; 3] = [Ask::Consent, Ask::Question, Ask::Trial];
 
 impl Task {
     /// Whether an answer is awaited now.
     pub fn is_asking(&self, ask: Ask) -> bool {
         match (ask, &self.temporary_executor) {
             (Ask::Consent, _) => self.authorization_state == Authorization::UserRequired,
-            (Ask::Question, _) => self.question.as_ref().is_some_and(|question| question.answer.is_empty()),
+            (Ask::Question, _) => self.execution_state == State::WaitingInput && !self.is_answered(),
             (Ask::Trial, Some(executor)) => executor.stage() == Stage::Accepting,
             (Ask::Trial, None) => match &self.trial {
                 Some(trial) => trial.state == TrialState::Requested,
@@ -22,6 +24,25 @@ impl Task {
                 None => self.is_rejected() && self.execution_state.is_finished(),
             },
         }
+    }
+
+    /// Whether the answer or the authorization that it waits for has come.
+    pub(super) fn is_answered(&self) -> bool {
+        if let Some(question) = &self.question {
+            return !question.answer.is_empty();
+        }
+        self.execution_state == State::WaitingInput
+            && self.authorization_state == Authorization::UserConfirmed
+            && self.since_last_move().iter().any(|entry| entry.is(Action::Authorize))
+    }
+
+    /// The guard of each ask that awaits an answer. An obstacle in prose asks nobody, but the lead may answer it.
+    pub(super) fn guards(&self) -> Vec<(Ask, String)> {
+        let is_open = |ask: &Ask| {
+            self.is_asking(*ask)
+                || (*ask == Ask::Question && self.execution_state.is_paused() && self.question.is_none())
+        };
+        ASKS.into_iter().filter(is_open).map(|ask| (ask, self.guard(ask))).collect()
     }
 
     /// Whether the user has rejected a result, and has accepted none since.
@@ -62,29 +83,30 @@ impl Task {
             Some(shown) => shown.trim().eq_ignore_ascii_case(&self.guard(ask)),
             None => !self.reworded.contains(&OrUnknown::Known(ask)),
         };
-        if !is_current {
-            let is_candidate = ask == Ask::Trial && self.temporary_executor.is_some();
-            let (task_id, wording, guard) = (self.task_id, self.wording(ask), self.guard(ask));
-            return Err(Refusal::Reworded { task_id, ask, wording, guard, is_candidate });
+        if is_current {
+            return Ok(());
         }
-        Ok(())
+        let is_candidate = ask == Ask::Trial && self.temporary_executor.is_some();
+        let flag = if is_candidate { "--candidate-revision" } else { "--shown" };
+        Err(Refusal::Reworded { task_id: self.task_id, ask, wording: self.wording(ask), flag, guard: self.guard(ask) })
     }
 
     /// Notes each ask that was open `before` a change, if the change has replaced or withdrawn it.
-    /// `answered` is the one that the change itself answered.
-    pub fn note_rewordings(&mut self, before: &Self, answered: Option<Ask>) {
-        for ask in [Ask::Consent, Ask::Question, Ask::Trial] {
-            // A yes to the old brief must not be recorded a second time, for the new one.
-            let was_decided = ask == Ask::Consent
-                && before.authorization_state != Authorization::None
-                && self.brief_wording() != before.brief_wording();
-            // Saying what to try, of a result that was offered without that, replaces nothing.
-            let is_first_request = ask == Ask::Trial && before.trial.is_none() && self.trial.is_some();
-            let is_replaced =
-                was_decided || (before.is_asking(ask) && !is_first_request && self.wording(ask) != before.wording(ask));
-            if is_replaced || answered == Some(ask) {
-                self.reworded.retain(|other| !other.is(ask));
-                self.reworded.extend((answered != Some(ask)).then_some(OrUnknown::Known(ask)));
+    /// The note stays, because an answer to the old words can come at any time, even after one to the new.
+    pub fn note_rewordings(&mut self, before: &Self) {
+        for ask in ASKS {
+            let is_replaced = match ask {
+                // A yes to the old brief must not be recorded a second time, for the new one.
+                Ask::Consent if before.authorization_state != Authorization::None && !before.is_asking(ask) => {
+                    self.brief_wording() != before.brief_wording()
+                }
+                // Neither the user's verdict nor the first request to try a result replaces anything.
+                Ask::Trial if self.trial.as_ref().is_some_and(|it| it.state != TrialState::Requested) => false,
+                Ask::Trial if self.trial.is_some() && before.trial.is_none() => false,
+                _ => before.is_asking(ask) && self.wording(ask) != before.wording(ask),
+            };
+            if is_replaced && !self.reworded.contains(&OrUnknown::Known(ask)) {
+                self.reworded.push(OrUnknown::Known(ask));
             }
         }
     }

@@ -194,7 +194,7 @@ impl Task {
     }
 
     /// The words that the user confirms and a department works to, a line for each key.
-    pub(super) fn brief_wording(&self) -> String {
+    pub fn brief_wording(&self) -> String {
         let lists = [self.failure_paths.join("; "), self.pointers.join("; ")];
         let values =
             [&self.title, &self.node, &self.details, &self.acceptance_exit, &lists[0], &self.confirmation, &lists[1]];
@@ -205,11 +205,9 @@ impl Task {
     /// The changes of wording since the task was claimed, oldest first.
     pub fn amendments_during_work(&self) -> impl Iterator<Item = &HistoryEntry> {
         let claimed = self.history.iter().rposition(|event| event.is(Action::Claim)).unwrap_or(0);
-        let working = self.execution_state != State::Queued;
-        let reworded = |event: &&HistoryEntry| {
-            event.is(Action::Amend) && WORDING.iter().any(|key| event.previous.contains_key(*key))
-        };
-        self.history[claimed..].iter().filter(move |_| working).filter(reworded)
+        let during_work = if self.execution_state == State::Queued { &[] } else { &self.history[claimed..] };
+        let rewords = |event: &HistoryEntry| WORDING.iter().any(|key| event.previous.contains_key(*key));
+        during_work.iter().filter(move |event| event.is(Action::Amend) && rewords(event))
     }
 
     /// Refuses to finish work to a brief that has changed, until the caller shows that it has seen the change.

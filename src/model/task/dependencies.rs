@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use super::{Decision, Footprint, ObjectionState, State, Summary, Tasks};
+use super::{Decision, Footprint, State, Summary, Tasks};
 use crate::model::rules::{Refusal, Result};
 use crate::model::{Lang, TaskId, words};
 
@@ -102,20 +102,35 @@ impl Tasks {
     /// What waits for an audit waits for a pass: this audit's own, or the one that lifted its failure.
     fn progress_of_audit(&self, audit: &Summary) -> Progress {
         let work = self.subject_of(audit);
-        let was_lifted = audit.failures.last().is_some_and(|failure| failure.state == Some(ObjectionState::Passed));
+        let was_lifted =
+            audit.failures.last().zip(work).is_some_and(|(last, work)| self.was_lifted_by_pass(last, work));
         match (audit.verdict, work) {
             _ if audit.resolution.is_some() && audit.failures.is_empty() => Progress::Abandoned,
             (_, Some(work)) if self.is_objected_to(work) => Progress::ObjectedTo,
             (Some(Decision::Pass), Some(work)) if audit.reviews != Some((work.task_id, work.round)) => {
                 Progress::AuditOutOfDate
             }
+            (Some(Decision::Pass), Some(work)) if work.is_given_up() => Progress::Abandoned,
             (Some(Decision::Pass), _) => self.progress_of_result(audit),
             (_, Some(work)) if was_lifted && work.is_given_up() => Progress::Abandoned,
             (_, Some(work)) if was_lifted && work.is_unfinished() => Progress::AuditOutOfDate,
+            _ if was_lifted && self.is_objected_to(audit) => Progress::ObjectedTo,
             _ if was_lifted => Progress::Met,
             (None, _) if audit.resolution.is_none() => Progress::Unknown,
             _ => Progress::AuditFailed,
         }
+    }
+
+    /// The work that an objection stands against: the dependency `id` itself, or the work which that task audits.
+    pub fn objected_work(&self, id: TaskId) -> Option<TaskId> {
+        let dependency = self.get(self.successor(id))?;
+        let mut works = self.subject_of(dependency).into_iter().chain([dependency]);
+        works.find(|work| self.is_objected_to(work)).map(|work| work.task_id)
+    }
+
+    /// The first such work among all that `task` depends on.
+    pub fn objected_dependency(&self, task: &Summary) -> Option<TaskId> {
+        task.dependencies().find_map(|id| self.objected_work(id))
     }
 
     /// The open tasks that wait for `id`.
@@ -126,7 +141,8 @@ impl Tasks {
     /// A chain of waiting that leads from `start` back to it.
     pub fn cycle_through(&self, start: &Summary) -> Option<Vec<TaskId>> {
         let next = |id| self.get(id).into_iter().flat_map(Summary::references).collect::<Vec<_>>();
-        let (mut path, mut seen) = (vec![(start.task_id, start.references().collect::<Vec<_>>())], BTreeSet::new());
+        let mut path = vec![(start.task_id, start.references().collect::<Vec<_>>())];
+        let mut seen = BTreeSet::new();
         while let Some((_, untried)) = path.last_mut() {
             match untried.pop() {
                 Some(id) if id == start.task_id => return Some(path.iter().map(|(id, _)| *id).chain([id]).collect()),
@@ -155,7 +171,8 @@ impl Tasks {
 
     /// Every reason, in the other tasks or in the user's word, why `task` cannot be claimed or resumed now.
     pub fn obstacles(&self, task: &Summary) -> Vec<Refusal> {
-        let (task_id, mut obstacles) = (task.task_id, Vec::new());
+        let task_id = task.task_id;
+        let mut obstacles = Vec::new();
         if task.proposed {
             obstacles.push(Refusal::StillProposed(task_id));
         }
@@ -167,7 +184,8 @@ impl Tasks {
             obstacles.push(Refusal::Waits { task_id, unmet });
         }
         if let Some(held) = self.claimed(&task.department).find(|held| held.task_id != task_id) {
-            let (department, by) = (task.department.clone(), held.claimed_by.clone());
+            let department = task.department.clone();
+            let by = held.claimed_by.clone();
             obstacles.push(Refusal::DepartmentBusy { department, holding: held.task_id, by });
         }
         // An audit that declares nothing writes only its report, which lies in the layer.

@@ -176,7 +176,7 @@ pub struct Task {
     /// What the user said in rejecting a result. It stands, through any rework, until they accept one.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub rejection: String,
-    /// What was asked and then replaced before it was answered. The next answer must say which wording it is for.
+    /// What was asked and then replaced before it was answered. Every later answer must say which wording it is for.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub reworded: Vec<OrUnknown<Ask>>,
     /// The linked worktree from which the result was handed in, as a path from the project's root.
@@ -265,6 +265,8 @@ pub struct Verdict {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Objection {
     pub state: ObjectionState,
+    /// The work that failed. An audit that is sent back can go on to that task's replacement.
+    pub task_id: TaskId,
     /// The department that failed the work. The audit itself can move to another.
     pub department: String,
     /// The round of the work that it failed.
@@ -399,9 +401,15 @@ impl Task {
         if now.seconds() < self.updated_at.seconds() { self.updated_at.clone() } else { now }
     }
 
+    /// The last entry that a command on this task made. A `lift` only follows from another.
+    pub fn last_command(&self) -> Option<&HistoryEntry> {
+        self.history.iter().rfind(|entry| !entry.is(Action::Lift))
+    }
+
     /// Whether the command with this digest made the record what it is now.
     pub fn is_result_of(&self, request: &str) -> bool {
-        self.history.last().is_some_and(|last| last.revision == self.revision && last.request == request)
+        let is_whole = self.history.last().is_some_and(|last| last.revision == self.revision);
+        is_whole && self.last_command().is_some_and(|last| last.request == request)
     }
 
     /// The notes, newest first.

@@ -68,7 +68,8 @@ impl AuditReport {
             ("status", &self.status, &["final"]),
             ("decision", &self.decision, &["pass", "fail"]),
         ] {
-            let (found, wanted) = (value(found), allowed.join(" or "));
+            let found = value(found);
+            let wanted = allowed.join(" or ");
             let fault = if found.is_empty() { "missing".to_owned() } else { format!("{:?}", text::cut(found, 80)) };
             faults.require(allowed.contains(&found), format_args!("{key} must be {wanted}, but is {fault}"));
         }

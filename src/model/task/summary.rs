@@ -112,11 +112,11 @@ impl Key<'_> {
 impl Task {
     pub fn summary(&self) -> Summary {
         let excerpt = |text: &str| text::cut(text, EXCERPT).into_owned();
-        let moved = self.history.iter().rposition(HistoryEntry::is_move);
-        let since_then = &self.history[moved.map_or(0, |at| at + 1)..];
-        let confirmed = self.authorization_state == Authorization::UserConfirmed
-            && since_then.iter().any(|event| event.is(Action::Authorize));
-        let open_asks = [Ask::Consent, Ask::Question, Ask::Trial].into_iter().filter(|ask| self.is_asking(*ask));
+        let last_move = self.history.iter().rfind(|entry| entry.is_move());
+        // A new priority says nothing about the obstacle.
+        let replans =
+            |entry: &HistoryEntry| entry.is(Action::Amend) && entry.previous.keys().any(|it| it != "priority");
+        let open_question = self.question.as_ref().filter(|question| question.answer.is_empty());
         Summary {
             task_id: self.task_id,
             department: self.department.clone(),
@@ -133,7 +133,7 @@ impl Task {
             arrival: self.arrival,
             created_at: self.created_at.clone(),
             updated_at: self.updated_at.clone(),
-            since: moved.map_or(&self.updated_at, |at| &self.history[at].at).seconds(),
+            since: last_move.map_or(&self.updated_at, |entry| &entry.at).seconds(),
             news_revision: self.history.iter().rfind(|entry| !entry.is(Action::Note)).map_or(0, |it| it.revision),
             settled_round: self.settled_round(),
             claimed_by: self.claimed_by.clone(),
@@ -151,23 +151,23 @@ impl Task {
             unanswered: self.verdict.as_ref().is_some_and(|verdict| verdict.unanswered),
             verdict_in_report: self.is_audit() && self.execution_state.is_finished() && self.verdict.is_none(),
             report: if self.is_audit() { self.report.clone() } else { String::new() },
-            asks: self
-                .question
-                .as_ref()
-                .filter(|question| question.answer.is_empty())
-                .map(|question| question.to.clone()),
-            answered: self.execution_state == State::WaitingInput
-                && self.question.as_ref().map_or(confirmed, |question| !question.answer.is_empty()),
-            replanned: self.execution_state.is_paused() && since_then.iter().any(|entry| entry.is(Action::Amend)),
+            asks: open_question.map(|question| question.to.clone()),
+            answered: self.is_answered(),
+            replanned: self.execution_state.is_paused() && self.since_last_move().iter().any(replans),
             brief_changed: !self.execution_state.is_finished() && self.amendments_during_work().next().is_some(),
-            released: moved.is_some_and(|at| self.history[at].is(Action::Release)),
-            guards: open_asks.map(|ask| (ask, self.guard(ask))).collect(),
+            released: last_move.is_some_and(|entry| entry.is(Action::Release)),
+            guards: self.guards(),
             trial: self.trial.as_ref().map(|trial| trial.state),
             rejected: self.is_rejected(),
             impact: self.impact_declaration.as_ref().map(|impact| impact.footprint()),
             temporary: self.temporary_executor.as_ref().map(|executor| executor.summary()),
             client_key: self.client_key.clone(),
         }
+    }
+
+    /// The entries that were added since the task entered its present state.
+    pub(super) fn since_last_move(&self) -> &[HistoryEntry] {
+        self.history.rsplit(HistoryEntry::is_move).next().unwrap_or_default()
     }
 
     fn settled_round(&self) -> u32 {
@@ -245,9 +245,10 @@ impl Summary {
 
     /// The tasks whose state decides this one's.
     pub fn references(&self) -> impl Iterator<Item = TaskId> + '_ {
-        let waits = self.dependencies().filter(|_| self.is_open());
+        let waits = self.is_open().then(|| self.dependencies());
         let judges = self.resolution.is_none() || !self.failures.is_empty();
-        waits.chain(self.reviews.filter(|_| judges).map(|(id, _)| id)).chain(self.replacement())
+        let judged = if judges { self.reviews.map(|(id, _)| id) } else { None };
+        waits.into_iter().flatten().chain(judged).chain(self.replacement())
     }
 
     /// Those, and the audits that an outsourced task names as its test.

@@ -42,7 +42,8 @@ pub struct Closing {
 impl Task {
     /// Refuses `action` unless the task is unresolved and in one of the `allowed` states.
     pub fn require_state(&self, action: Action, allowed: &'static [State]) -> Result<()> {
-        let (task_id, state) = (self.task_id, self.execution_state);
+        let task_id = self.task_id;
+        let state = self.execution_state;
         self.require_unresolved(action)?;
         if allowed.contains(&state) {
             return Ok(());
@@ -52,7 +53,8 @@ impl Task {
 
     pub fn require_unresolved(&self, action: Action) -> Result<()> {
         let Some(closed) = &self.resolution else { return Ok(()) };
-        let (state, replacement) = (closed.state, closed.replacement_task_id);
+        let state = closed.state;
+        let replacement = closed.replacement_task_id;
         Err(Refusal::Closed { task_id: self.task_id, action, state, replacement })
     }
 
@@ -136,7 +138,8 @@ impl Task {
     pub(super) fn set_authorization(&mut self, state: Authorization, evidence: &str, at: Timestamp) {
         self.authorization_state = state;
         self.authorization_evidence = evidence.to_owned();
-        let (at, evidence) = (self.not_before_last(at), evidence.to_owned());
+        let at = self.not_before_last(at);
+        let evidence = evidence.to_owned();
         self.authorization_history.push(AuthorizationEntry { at, state, evidence, extra: Extra::default() });
     }
 

@@ -70,7 +70,8 @@ impl Task {
     }
 
     fn check_authorization(&self, faults: &mut Faults) {
-        let (state, evidence) = (self.authorization_state, &self.authorization_evidence);
+        let state = self.authorization_state;
+        let evidence = &self.authorization_evidence;
         let started = self.execution_state == State::Claimed || self.execution_state.is_finished();
         faults.require(
             state.allows_work() || !started,

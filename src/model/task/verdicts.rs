@@ -7,8 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Decision, Objection, ObjectionState, Summary, Task, Tasks, Verdict};
-use crate::model::json::Extra;
+use super::{Decision, Objection, ObjectionState, Summary, Task, Tasks};
 use crate::model::{Lang, TaskId, words};
 
 /// One failure that an audit found in another task's work.
@@ -18,6 +17,7 @@ pub struct Failure {
     /// An audit that is sent back can fail the work again, in a round of its own.
     pub audit_round: u32,
     pub department: String,
+    pub work: TaskId,
     pub work_round: u32,
     /// `None` if an earlier version recorded it: see [`Tasks::stands`].
     pub state: Option<ObjectionState>,
@@ -36,30 +36,30 @@ impl Task {
         let Some(subject) = &self.reviews else { return Vec::new() };
         let earlier = self.earlier_rounds.iter().filter_map(|round| Some((round.round, round.verdict.as_ref()?)));
         let verdicts: Vec<_> = earlier.chain(self.verdict.iter().map(|verdict| (self.round(), verdict))).collect();
-        // Earlier versions took only an audit's last verdict into account.
-        let last_round = verdicts.last().map(|(round, _)| *round);
-        let failed = verdicts.into_iter().filter(|(round, verdict)| {
-            verdict.decision == Decision::Fail && (verdict.objection.is_some() || Some(*round) == last_round)
-        });
-        let failure = |(audit_round, verdict): (u32, &Verdict)| {
-            let objection = verdict.objection.as_ref();
-            Failure {
-                audit: self.task_id,
-                audit_round,
-                department: objection.map_or(&self.department, |objection| &objection.department).clone(),
-                work_round: objection.map_or(subject.round, |objection| objection.round),
-                state: objection.map(|objection| objection.state),
-            }
-        };
-        failed.map(failure).collect()
+        let mut failures = Vec::new();
+        for &(audit_round, verdict) in verdicts.iter().filter(|(_, verdict)| verdict.decision == Decision::Fail) {
+            let (department, work, work_round, state) = match &verdict.objection {
+                Some(it) => (it.department.clone(), it.task_id, it.round, Some(it.state)),
+                // Earlier versions took only an audit's last verdict into account.
+                None if audit_round < verdicts[verdicts.len() - 1].0 => continue,
+                None => (self.department.clone(), subject.task_id, subject.round, None),
+            };
+            failures.push(Failure { audit: self.task_id, audit_round, department, work, work_round, state });
+        }
+        failures
     }
 
     /// Records whether one of this audit's failures stands.
     pub fn set_objection(&mut self, failure: &Failure, state: ObjectionState) {
         let sent_back = self.earlier_rounds.iter_mut().find(|round| round.round == failure.audit_round);
         let Some(verdict) = sent_back.map_or(&mut self.verdict, |round| &mut round.verdict) else { return };
-        let (department, round) = (failure.department.clone(), failure.work_round);
-        verdict.objection.get_or_insert(Objection { state, department, round, extra: Extra::default() }).state = state;
+        verdict.objection = Some(Objection {
+            state,
+            task_id: failure.work,
+            department: failure.department.clone(),
+            round: failure.work_round,
+            extra: verdict.objection.take().map(|old| old.extra).unwrap_or_default(),
+        });
         verdict.unanswered &= state == ObjectionState::Standing;
     }
 }
@@ -69,9 +69,10 @@ impl Summary {
     pub fn set_old_verdict(&mut self, verdict: Option<Decision>) {
         self.verdict = verdict;
         self.failures.retain(|failure| failure.audit_round != self.round);
-        if let Some((_, work_round)) = self.reviews.filter(|_| verdict == Some(Decision::Fail)) {
-            let (audit, audit_round, department) = (self.task_id, self.round, self.department.clone());
-            self.failures.push(Failure { audit, audit_round, department, work_round, state: None });
+        if let (Some(Decision::Fail), Some((work, work_round))) = (verdict, self.reviews) {
+            let department = self.department.clone();
+            let audit_round = self.round;
+            self.failures.push(Failure { audit: self.task_id, audit_round, department, work, work_round, state: None });
         }
     }
 }
@@ -115,22 +116,33 @@ impl Tasks {
     /// The failed audits that stand against `work`. Closing the work as abandoned or replaced lifts them all.
     pub fn objections<'a>(&'a self, work: &'a Summary) -> impl Iterator<Item = &'a Failure> {
         let failures = self.audits_of(work.task_id).flat_map(|audit| &audit.failures);
-        failures.filter(move |failure| !work.is_given_up() && self.stands(failure, work))
+        failures
+            .filter(move |failure| failure.work == work.task_id && !work.is_given_up() && self.stands(failure, work))
     }
 
-    /// A failure that protocol 2.0.0 recorded is judged by the rule of that version: a later pass from its
-    /// department lifted it, and so did acknowledging the work, unless the failure came after that.
-    fn stands(&self, failure: &Failure, work: &Summary) -> bool {
-        let audit = &self.known()[&failure.audit];
-        failure.state.map(|state| state == ObjectionState::Standing).unwrap_or_else(|| {
-            let was_accepted = work.settled_round >= failure.work_round + u32::from(audit.unanswered);
-            let passed_later = |other: &Summary| {
-                other.verdict == Some(Decision::Pass)
-                    && other.department == failure.department
-                    && other.arrival_order() > audit.arrival_order()
-            };
-            !was_accepted && !self.audits_of(work.task_id).any(passed_later)
-        })
+    /// A failure that protocol 2.0.0 recorded is judged by the rules of that version: a later pass lifted it, and so
+    /// did acknowledging the work, unless the failure came after that.
+    pub fn stands(&self, failure: &Failure, work: &Summary) -> bool {
+        if let Some(state) = failure.state {
+            return state == ObjectionState::Standing;
+        }
+        let came_late = self.known()[&failure.audit].unanswered;
+        work.settled_round < failure.work_round + u32::from(came_late) && !self.was_lifted_by_pass(failure, work)
+    }
+
+    /// Version 2.0.0 did not record this. There, a pass counted if its department was given it after the failed audit
+    /// or, for outsourced work, if it was of a later attempt. A later round that was acknowledged stands for a pass.
+    pub(super) fn was_lifted_by_pass(&self, failure: &Failure, work: &Summary) -> bool {
+        if let Some(state) = failure.state {
+            return state == ObjectionState::Passed;
+        }
+        let failed = &self.known()[&failure.audit];
+        let is_later = |pass: &Summary| match work.temporary {
+            Some(_) => pass.reviews.is_some_and(|(_, round)| round > failure.work_round),
+            None => pass.arrival_order() > failed.arrival_order(),
+        };
+        let mut passes = self.audits_of(work.task_id).filter(|audit| audit.verdict == Some(Decision::Pass));
+        work.settled_round > failure.work_round || passes.any(|it| it.department == failure.department && is_later(it))
     }
 
     /// Whether a failed audit or the user's rejection stands against `work`.
@@ -161,23 +173,17 @@ impl Tasks {
     /// cannot be read, or one that has yet to judge it.
     pub fn holding_review(&self, work: &Summary) -> Option<Review> {
         if let Some(failure) = self.objections(work).last() {
-            let (task_id, department, round) = (failure.audit, failure.department.clone(), failure.work_round);
             return Some(Review {
-                task_id,
-                department,
-                round,
+                task_id: failure.audit,
+                department: failure.department.clone(),
+                round: failure.work_round,
                 decision: Some(Decision::Fail),
                 state: ReviewState::Failed,
             });
         }
         if let Some(task_id) = self.unreadable_audit_of(work.task_id) {
-            return Some(Review {
-                task_id,
-                department: String::new(),
-                round: 0,
-                decision: None,
-                state: ReviewState::Unknown,
-            });
+            let state = ReviewState::Unknown;
+            return Some(Review { task_id, department: String::new(), round: 0, decision: None, state });
         }
         // A test that nobody has begun is closed when another one is taken in its place.
         let pending = self.audits_of(work.task_id).find(|audit| audit.is_unfinished() && !audit.is_queued_test());

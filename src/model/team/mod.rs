@@ -280,6 +280,13 @@ impl Team {
         self.ordered().filter(|(_, department)| department.active)
     }
 
+    /// The active audit departments. The first is the one that tests an outsourced delivery unless another is named.
+    pub fn testers(&self) -> Vec<&str> {
+        let mut auditors: Vec<_> = self.active().filter(|(_, department)| department.tier() == Tier::Audit).collect();
+        auditors.sort_by_key(|(_, department)| department.role_id != "test");
+        auditors.into_iter().map(|(name, _)| name).collect()
+    }
+
     pub fn by_role(&self, role_id: &str) -> Option<(&str, &Department)> {
         self.departments.iter().find(|(_, entry)| entry.role_id == role_id).map(|(name, entry)| (name.as_str(), entry))
     }
@@ -295,9 +302,8 @@ impl Team {
         let by_custom_name =
             || self.ordered().find(|(_, entry)| entry.custom_role.as_ref().is_some_and(|role| role.name == given));
         by_name.or_else(|| self.by_role(given)).or_else(by_custom_name).ok_or_else(|| {
-            let known = text::list(self.active().map(|(name, entry)| match name == entry.role_id {
-                true => name.to_owned(),
-                false => format!("{name} ({})", entry.role_id),
+            let known = text::list(self.active().map(|(name, entry)| {
+                if name == entry.role_id { name.to_owned() } else { format!("{name} ({})", entry.role_id) }
             }));
             Error::new(Code::NotFound, format!("there is no department {given:?}; the team has {known}"))
                 .hint_command("session show")

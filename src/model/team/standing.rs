@@ -46,7 +46,10 @@ impl Department {
 impl Team {
     /// The session, present or past, that has this thread id.
     pub fn session(&self, thread: &str) -> Option<Session> {
-        let found = self.departments.iter().filter(|_| !thread.is_empty()).filter_map(|(name, department)| {
+        if thread.is_empty() {
+            return None;
+        }
+        let found = self.departments.iter().filter_map(|(name, department)| {
             let standing = department.standing(thread)?;
             Some(Session { department: name.clone(), tier: department.tier(), thread: thread.to_owned(), standing })
         });

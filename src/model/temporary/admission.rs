@@ -98,7 +98,8 @@ impl TemporaryExecutor {
                 .is_none_or(|last| last.evidence != *evidence || last.reasons != judgement.reasons)
         };
         if let Some(evidence) = decision.filter(is_new) {
-            let (evidence, reasons) = (evidence.to_owned(), judgement.reasons.clone());
+            let evidence = evidence.to_owned();
+            let reasons = judgement.reasons.clone();
             self.manual_decisions.push(ManualDecision { at, evidence, reasons, extra: Extra::default() });
         }
         let settled = |reason| self.manual_decisions.iter().any(|decision| decision.reasons.contains(reason));
@@ -118,6 +119,7 @@ pub fn require_in_bounds(what: &str, changed: &[String], write_paths: &[String])
     if outside.is_empty() {
         return Ok(());
     }
-    let (files, allowed) = (text::some_of(&outside, ", "), text::list(write_paths));
+    let files = text::some_of(&outside, ", ");
+    let allowed = text::list(write_paths);
     Err(Error::new(Code::Conflict, format!("{what} changes files outside its write paths ({allowed}): {files}")))
 }

@@ -22,7 +22,8 @@ impl Outsourced {
             self.require(taken_over && (early || promotion == Integrated), Action::Absorb)?;
             let absorption = &mut self.temp.absorption;
             *absorption.state_mut(scope) = state;
-            let (evidence, at) = (evidence.to_owned(), at.clone());
+            let evidence = evidence.to_owned();
+            let at = at.clone();
             absorption.receipts.push(AbsorptionReceipt { scope, state, evidence, at, extra: Extra::default() });
         }
         if scopes.contains(&Scope::Final) { self.require_absorbed() } else { Ok(()) }
@@ -53,7 +54,8 @@ impl Outsourced {
 
     /// The workspace and its branch are gone. `delivered` holds the write paths that are now in the project.
     pub fn close(&mut self, delivered: Vec<String>, via: Via, lang: Lang, at: Timestamp) -> Result<()> {
-        let (promoted, record) = (self.temp.is_promoted(), self.id().path());
+        let promoted = self.temp.is_promoted();
+        let record = self.id().path();
         if let Some(cleanup) = &mut self.temp.cleanup_operation {
             cleanup.journal.verify(via, at);
             self.temp.operation.cleanup_evidence = cleanup.evidence.clone();

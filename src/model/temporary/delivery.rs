@@ -29,7 +29,8 @@ impl TemporaryExecutor {
     }
 
     pub(super) fn await_acceptance(&mut self, candidate_digest: String) {
-        let (candidate_revision, extra) = (self.candidate_revision, take(&mut self.user_acceptance.extra));
+        let candidate_revision = self.candidate_revision;
+        let extra = take(&mut self.user_acceptance.extra);
         self.user_acceptance = Acceptance { candidate_revision, candidate_digest, extra, ..Acceptance::default() };
     }
 
@@ -107,7 +108,8 @@ impl Outsourced {
     pub fn review(&mut self, decision: Decision, evidence: &str, expected: Option<u32>, at: Timestamp) -> Result<()> {
         let candidate_revision = self.candidate(Action::ReviewCandidate, expected)?.revision;
         self.require_confirmed()?;
-        let (evidence, extra) = (evidence.to_owned(), Extra::default());
+        let evidence = evidence.to_owned();
+        let extra = Extra::default();
         self.temp.review = Some(CandidateReview { candidate_revision, decision, evidence, reviewed_at: at, extra });
         Ok(())
     }
@@ -257,7 +259,9 @@ impl Outsourced {
         test.promoted_at = Some(at);
         test.main_branch = promotion.main_branch.clone();
         temp.promotion_state = PromotionState::Integrated;
-        let (audit, commit, branch) = (&test.test_task_id, &test.tested_commit, &test.main_branch);
+        let audit = &test.test_task_id;
+        let commit = &test.tested_commit;
+        let branch = &test.main_branch;
         self.task.verified.push(lang.pick(
             format!("{audit} 测试通过的提交 {commit} 已并入 {branch}"),
             format!("commit {commit} passed {audit} and is in {branch}"),

@@ -89,7 +89,8 @@ impl Journal {
     }
 
     pub(super) fn push(&mut self, state: JournalState, at: Timestamp, reason: &str, via: &str) {
-        let (reason, via) = (reason.to_owned(), via.to_owned());
+        let reason = reason.to_owned();
+        let via = via.to_owned();
         self.state = state;
         self.history.push(JournalEntry { state, at, reason, via, extra: Extra::default() });
     }

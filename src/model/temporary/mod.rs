@@ -100,7 +100,8 @@ impl Outsourced {
 
     /// Refuses `action` unless the state `allows` it.
     pub(super) fn require(&self, allows: bool, action: Action) -> Result<()> {
-        let (execution, promotion) = (self.task.execution_state, self.temp.promotion_state);
+        let execution = self.task.execution_state;
+        let promotion = self.temp.promotion_state;
         if allows { Ok(()) } else { Err(self.refusal(OutsourcingFault::WrongStage { action, execution, promotion })) }
     }
 

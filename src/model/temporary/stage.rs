@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{AcceptanceState, PromotionState, Scope, SessionState, TemporaryExecutor};
-use crate::model::task::{Admission, Decision};
+use crate::model::task::{Admission, Decision, Summary};
 use crate::model::{Lang, TaskId, words};
 
 words! {
@@ -51,7 +51,8 @@ impl PromotionState {
 
 impl TemporaryExecutor {
     pub fn stage(&self) -> Stage {
-        let (session, acceptance) = (self.temporary_session.state, self.user_acceptance.state);
+        let session = self.temporary_session.state;
+        let acceptance = self.user_acceptance.state;
         match self.promotion_state {
             PromotionState::Archived if session == SessionState::Standby => Stage::Archiving,
             PromotionState::Archived | PromotionState::Cancelled => Stage::Done,
@@ -144,6 +145,14 @@ pub struct RecordedTest {
     pub result: Decision,
     /// Empty if the Python scripts recorded it.
     pub verdict_digest: String,
+}
+
+impl RecordedTest {
+    /// Whether it was taken from the report that `audit` last handed in.
+    pub fn is_verdict_of(&self, audit: &Summary) -> bool {
+        self.audit == Some(audit.task_id)
+            && (self.verdict_digest.is_empty() || self.verdict_digest == audit.verdict_digest)
+    }
 }
 
 impl Outsourcing {

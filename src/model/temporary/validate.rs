@@ -87,7 +87,8 @@ impl TemporaryExecutor {
     }
 
     fn check_session(&self, faults: &mut Faults) {
-        let (session, cleaned) = (&self.temporary_session, self.is_cleaned());
+        let session = &self.temporary_session;
+        let cleaned = self.is_cleaned();
         let fits = match session.state {
             SessionState::Cancelled => cleaned && session.thread_id.is_empty(),
             SessionState::Archived => {

@@ -50,7 +50,8 @@ impl Assignment {
 
 impl WorkspaceRecord {
     pub fn planned(task: &Task, branch: String, base_revision: String, main_branch: String) -> Self {
-        let (path, state) = (workspace_path(task.task_id), WorkspaceState::Planned);
+        let path = workspace_path(task.task_id);
+        let state = WorkspaceState::Planned;
         Self { path, branch, base_revision, state, main_branch, extra: Extra::default() }
     }
 }
@@ -122,7 +123,8 @@ impl Outsourced {
     }
 
     fn set_rule(&mut self, digest: String) {
-        let (version, source_protocol) = (protocol::VERSION.to_owned(), protocol::VERSION.to_owned());
+        let version = protocol::VERSION.to_owned();
+        let source_protocol = protocol::VERSION.to_owned();
         let extra = take(&mut self.temp.rule.extra);
         self.temp.rule = Rule { version, digest, source_protocol, confirmed_at: String::new(), extra };
     }
@@ -192,9 +194,10 @@ impl Outsourced {
         use SessionState::*;
         let from = self.temp.temporary_session.state;
         if to == Archived {
-            let cleaned = self.thread().filter(|_| self.temp.is_cleaned());
-            let thread = cleaned.ok_or_else(|| self.refusal(OutsourcingFault::NoSessionToArchive))?;
-            require_archive_receipt(evidence, thread)?;
+            match self.thread() {
+                Some(thread) if self.temp.is_cleaned() => require_archive_receipt(evidence, thread)?,
+                _ => return Err(self.refusal(OutsourcingFault::NoSessionToArchive)),
+            }
             // The first receipt stays.
             self.set_session(Archived, (from != Archived).then_some(evidence));
             return Ok(());

@@ -163,7 +163,9 @@ impl Survey<'_> {
         if item.kind == Kind::Result && task.is(State::Acknowledged) {
             item.flags.push(Tone::Plain.flag(task.label(lang)));
         }
-        if let Some(failure) = self.tasks.objections(task).last().filter(|_| task.is_settled()) {
+        if task.is_settled()
+            && let Some(failure) = self.tasks.objections(task).last()
+        {
             let audit = failure.audit;
             item.detail = lang.pick(
                 format!("核收后未通过 {audit}，尚未处理"),
@@ -187,7 +189,8 @@ impl Survey<'_> {
     }
 
     fn add_review(&self, item: &mut Item, task: &Summary) {
-        let (lang, changed) = (self.lang, self.snapshot.state().outdated);
+        let lang = self.lang;
+        let changed = self.snapshot.state().outdated;
         let own = task.reviews.map(|_| self.tasks.review(task, changed).state);
         let outdated = own.filter(|state| *state == ReviewState::OutOfDate);
         let judged = self.tasks.deciding_review(task, changed).map(|review| review.state);
@@ -197,7 +200,8 @@ impl Survey<'_> {
 
     /// What the user has to do that is no answer: carry a message, open or archive a session, or lift the freeze.
     pub(super) fn errand(&self, it: &Attention) -> Item {
-        let (lang, name) = (self.lang, it.department);
+        let lang = self.lang;
+        let name = it.department;
         let (kind, zh, en, title) = match (it.matter, it.task) {
             (Matter::Archive, _) => (Kind::Archive, "请归档会话", "archive this session", it.thread.to_owned()),
             (Matter::Unfreeze, _) => {
@@ -221,7 +225,8 @@ impl Survey<'_> {
 
     /// The words to paste into a department's window. A task that has a row of its own is not named a second time.
     fn tell(&self, department: &str) -> String {
-        let (lang, mut own) = (self.lang, self.agenda.of(Who::Department(department)));
+        let lang = self.lang;
+        let mut own = self.agenda.of(Who::Department(department));
         let words = match own.next() {
             Some(first @ Attention { matter: Matter::Claim, task: Some(task), .. }) if !self.is_stale(task) => {
                 message(first, task.task_id, lang)
@@ -247,7 +252,8 @@ impl Survey<'_> {
             Some(_) => Tone::Good.flag(lang.pick("进行中", "working")),
             None => Tone::Plain.flag(lang.pick("空闲", "idle")),
         };
-        let (ready, trouble) = (self.ready(name).len(), self.session_flag(department));
+        let ready = self.ready(name).len();
+        let trouble = self.session_flag(department);
         let state = (held.is_some() || trouble.is_none()).then_some(state);
         item.flags.splice(0..0, state.into_iter().chain(trouble));
         if ready > 0 {
@@ -282,10 +288,9 @@ impl Survey<'_> {
             Step::Registered => (Tone::Warning, "旧会话尚未归档", "old session not archived"),
         };
         let incoming = if department.thread_id.is_empty() { "?" } else { &department.thread_id };
-        let title = match department.is_switching() {
-            true => format!("{} → {incoming}", department.previous_thread_id),
-            false => department.thread_id.clone(),
-        };
+        let outgoing = &department.previous_thread_id;
+        let title =
+            if department.is_switching() { format!("{outgoing} → {incoming}") } else { department.thread_id.clone() };
         let cause = (department.step == Step::Failed).then_some([&department.evidence, &department.note]);
         let flaws = flaws.iter().map(|flaw| lang.pick("交接班文档：", "handover: ").to_owned() + &flaw.describe(lang));
         let details = cause.into_iter().flatten().filter(|cause| !cause.is_empty()).cloned().chain(flaws);

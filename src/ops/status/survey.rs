@@ -75,7 +75,9 @@ impl<'a> Survey<'a> {
         let handovers =
             switching.map(|(name, _)| (name.to_owned(), handover::inspect(layer, index, name).flaws)).collect();
         let snapshot = &*snapshot;
-        let (layer, team, tasks) = (&snapshot.layer, &snapshot.team, snapshot.tasks());
+        let layer = &snapshot.layer;
+        let team = &snapshot.team;
+        let tasks = snapshot.tasks();
         let desks = (team.ordered())
             .filter(|(name, department)| department.active || tasks.open().any(|task| task.department == *name))
             .collect();
@@ -208,10 +210,9 @@ impl<'a> Survey<'a> {
             };
             let is_dead = unmet.iter().any(|dependency| dependency.progress.is_dead());
             let since = if is_planned { 0 } else { task.since };
-            found.extend(
-                ((kind == Kind::Planned) == is_planned)
-                    .then(|| ((!is_dead, kind != Kind::Resumable, Reverse(since), task.queue_order()), kind, task)),
-            );
+            if (kind == Kind::Planned) == is_planned {
+                found.push(((!is_dead, kind != Kind::Resumable, Reverse(since), task.queue_order()), kind, task));
+            }
         }
         found.sort_by_key(|(order, ..)| *order);
         found.into_iter().map(|(_, kind, task)| Entry::Task(kind, task)).collect()

@@ -10,8 +10,8 @@ use crate::error::Result;
 use crate::model::rules::TaskCommand;
 use crate::model::task::{State, Task};
 use crate::model::{Action, TaskId, text};
-use crate::ops::Call;
 use crate::ops::change::{Change, begin_with};
+use crate::ops::{Call, shown};
 use crate::store::{Depth, disk, fingerprint};
 
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
@@ -44,6 +44,9 @@ pub(super) fn claim_chosen(
     let Some(id) = choose(&mut change)? else { return Ok(None) };
     let fingerprint = taken.pop().map(|(_, fingerprint)| fingerprint).unwrap_or_default();
     let claimed = apply(&mut change, id, TaskCommand::Claim { fingerprint })?;
+    if !claimed.is_retry {
+        shown::mark_claim(&change.layer, &change.team, &claimed.task.department);
+    }
     if claimed.task.is_audit() {
         // Git keeps no empty folder, and the report goes here. Whatever is in the way, `complete` names it.
         let names = change.layer.names();

@@ -71,7 +71,9 @@ pub fn next(call: &Call, request: Next) -> Result<NextTask> {
     if let Err(frozen) = snapshot.dispatch.clone()?.require_unfrozen() {
         call.warn("WORK_FROZEN", Error::from(frozen));
     }
-    if let Some(id) = first_claimable(&snapshot.state(), &department).filter(|_| !request.claim) {
+    if !request.claim
+        && let Some(id) = first_claimable(&snapshot.state(), &department)
+    {
         let task = snapshot.index.read(id)?;
         return Ok(NextTask::Found {
             line: Row::new(task.summary(), snapshot.layer.lang).line(),
@@ -81,7 +83,8 @@ pub fn next(call: &Call, request: Next) -> Result<NextTask> {
     // No task can be claimed, so the caller hears what else there is to do.
     let agenda = attention(&snapshot.state());
     if let Some((first, task)) = agenda.of(Who::Department(&department)).next().and_then(|it| Some((it, it.task?))) {
-        let (id, step) = (task.task_id, command(&first.steps[0], snapshot.tasks()));
+        let id = task.task_id;
+        let step = command(&first.steps[0], snapshot.tasks());
         match first.matter {
             Matter::InHand => call.warn(
                 "TASK_IN_HAND",
@@ -98,7 +101,8 @@ pub fn next(call: &Call, request: Next) -> Result<NextTask> {
 
 /// The task that this very command has claimed already, or else the first that can be claimed.
 fn to_claim(change: &mut Change, department: &str) -> Result<Option<TaskId>> {
-    let (held, request) = (change.tasks().claimed(department).next().map(|task| task.task_id), change.request.clone());
+    let held = change.tasks().claimed(department).next().map(|task| task.task_id);
+    let request = change.request.clone();
     if let Some(id) = held
         && change.by.name(&change.team).is_some()
         && change.record(id)?.is_result_of(&request)

@@ -135,7 +135,7 @@ pub(super) fn receipt(change: &Change, task: &Task) -> String {
             closed.state, task.revision
         );
     }
-    match task.history.last().and_then(|last| clap::ValueEnum::from_str(&last.action, false).ok()) {
+    match task.last_command().and_then(|last| clap::ValueEnum::from_str(&last.action, false).ok()) {
         Some(Action::Enqueue) => plain("TASK_ENQUEUED"),
         Some(Action::Propose) => plain("TASK_PROPOSED"),
         Some(Action::Accept) => plain("TASK_ACCEPTED"),

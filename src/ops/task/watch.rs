@@ -53,14 +53,19 @@ pub struct Reported {
 pub fn watch(call: &Call, request: Watch) -> Result<Watched> {
     let timeout = request.timeout.map(Duration::try_from_secs_f64).transpose();
     let timeout = timeout.map_err(|_| Error::flag("--timeout", "must be a number of seconds, 0 or more"))?;
-    let (started, mut watcher) = (Instant::now(), Watcher::new(&call.layer()?, []));
-    let (mut watched, mut had_work) = (Watched::default(), false);
+    let started = Instant::now();
+    let mut watcher = Watcher::new(&call.layer()?, []);
+    let mut watched = Watched::default();
+    let mut had_work = false;
     loop {
         if watcher.is_due() {
             watched = look(call, request.department.as_deref())?;
+            if let Some(first) = watched.matters.first() {
+                call.warn("NEXT", &first.next[0]);
+                return Ok(watched);
+            }
             // An empty project may be about to get its first task, so only the end of work ends the wait.
-            if watched.reason.is_some() || (had_work && watched.no_work_left) {
-                watched.matters.first().inspect(|first| call.warn("NEXT", &first.next[0]));
+            if had_work && watched.no_work_left {
                 return Ok(watched);
             }
             had_work = !watched.no_work_left;
@@ -77,7 +82,8 @@ fn look(call: &Call, department: Option<&str>) -> Result<Watched> {
     let department = own_department(&snapshot.principal(call)?, &snapshot.team, department)?;
     snapshot.dispatch.clone()?;
     snapshot.check_passes_for(&department);
-    let (agenda, tasks) = (attention(&snapshot.state()), snapshot.tasks());
+    let agenda = attention(&snapshot.state());
+    let tasks = snapshot.tasks();
     let own = agenda.of(Who::Department(&department)).filter_map(|it| {
         Some(Reported {
             reason: it.matter,

@@ -10,7 +10,6 @@ use crate::git::{Merge, Repo};
 use crate::model::Action;
 use crate::model::json::Extra;
 use crate::model::lang::in_project;
-use crate::model::role::Tier;
 use crate::model::rules::Command;
 use crate::model::rules::OutsourcingCommand;
 use crate::model::team::Team;
@@ -92,15 +91,15 @@ pub fn integrate(call: &Call, request: Integrate) -> Result<TemporaryChanged> {
 }
 
 fn tester(team: &Team, given: Option<&str>) -> Result<String> {
-    let auditors = || team.active().filter(|(_, department)| department.tier() == Tier::Audit);
-    let found = match given {
-        Some(given) => Some(team.find_active(given).map_err(|error| error.at_flag("--department"))?),
-        None => auditors().min_by_key(|(_, department)| department.role_id != "test"),
+    let testers = team.testers();
+    let name = match given {
+        Some(given) => team.find_active(given).map_err(|error| error.at_flag("--department"))?.0,
+        None => testers[0],
     };
-    let found = found.filter(|(_, department)| department.tier() == Tier::Audit).map(|(name, _)| name.to_owned());
-    found.ok_or_else(|| {
-        Error::invalid(format!("--department must be an audit department: {}", text::list(auditors().map(|it| it.0))))
-    })
+    if !testers.contains(&name) {
+        return Err(Error::invalid(format!("--department must be an audit department: {}", text::list(testers))));
+    }
+    Ok(name.to_owned())
 }
 
 enum Built {
