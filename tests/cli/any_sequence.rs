@@ -1,9 +1,10 @@
 //! Whatever commands are accepted, in whatever order, the layer stays sound and every task can still be closed.
+//! `tests/rules` runs many more sequences. These check what lies around the rules: the cache and the printed commands.
 
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
-use crate::support::{AS_LEAD, CHECKED, Project, enqueue_line, field, quote};
+use crate::support::{AS_LEAD, CHECKED, LAYER, Project, copy_tree, enqueue_line, field, quote};
 
 const DEPARTMENTS: [&str; 3] = ["dev", "test", "lead"];
 const CLOSING: &str = "--reason r --evidence e --actor lead/lead-1";
@@ -50,6 +51,63 @@ fn command(team: &Project, choice: usize, id: &str, other: &str, department: &st
     }
 }
 
+/// What the reports say, without the times that they give.
+fn reports(team: &Project, ids: &[String]) -> Vec<String> {
+    let watches =
+        DEPARTMENTS.iter().map(|department| format!("task watch --department {department} --timeout 0 --json"));
+    let shows = ids.iter().map(|id| format!("task show {id} --json"));
+    let mut reports: Vec<_> =
+        watches.chain(shows).chain(["task list".into()]).map(|line| team.run(&line).stdout).collect();
+    for section in team.json("status")["sections"].as_object().unwrap().values() {
+        let items = section["items"].as_array().unwrap().iter();
+        reports.extend(items.map(|item| format!("{} {} {}", item["task_id"], item["flags"], item["detail"])));
+    }
+    reports
+}
+
+/// A copy of the project that has no cache.
+fn without_cache(team: &Project) -> Project {
+    let copy = Project::new();
+    copy_tree(&team.root, &copy.root);
+    std::fs::remove_dir_all(copy.path(&format!("{LAYER}/.locks"))).unwrap();
+    copy
+}
+
+/// The next command that is printed for anybody, with the session that is to run it.
+fn printed_step(team: &Project) -> Option<(String, &'static str)> {
+    for department in DEPARTMENTS {
+        let watched = team.run(&format!("task watch --department {department} --timeout 0")).stderr;
+        if let Some(step) = watched.lines().find_map(|line| line.strip_prefix("NEXT | ")) {
+            return Some((step.to_owned(), department));
+        }
+    }
+    let status = team.json("status --section user");
+    let first = &status["sections"]["user"]["items"][0];
+    match first["next"][0].as_str() {
+        Some(step) => Some((step.to_owned(), "lead")),
+        None if status["frozen"].is_null() => None,
+        None => Some(("agent-team task unfreeze-new-work --user-confirmation USER_MESSAGE".to_owned(), "lead")),
+    }
+}
+
+/// Runs the printed commands, each with its placeholders filled in, until none is left.
+fn follow_printed_steps(team: &Project) {
+    for _ in 0..300 {
+        let Some((step, department)) = printed_step(team) else { return };
+        let words: Vec<_> = step.split(' ').skip(1).collect();
+        let fill = |word: &&str| match *word {
+            "TEXT" | "USER_MESSAGE" => "'As we said'".to_owned(),
+            "PATH" => "src/app.txt".to_owned(),
+            "REPORT" => quote(team.audit_report(words[2], "pass", "")),
+            word => word.to_owned(),
+        };
+        let line = words.iter().map(fill).collect::<Vec<_>>().join(" ");
+        let ran = team.command(&line).env("CLAUDE_CODE_SESSION_ID", format!("{department}-1")).output().unwrap();
+        assert!(ran.status.success(), "{department}: {line}\n{}", String::from_utf8_lossy(&ran.stderr));
+    }
+    panic!("the printed steps do not end the project:\n{}", team.ok("status"));
+}
+
 proptest! {
     #![proptest_config(Config { cases: 20, rng_seed: RngSeed::Fixed(2027), failure_persistence: None, max_shrink_iters: 40, ..Config::default() })]
 
@@ -74,6 +132,17 @@ proptest! {
         // `doctor` trusts no cache, so it also shows that the cached view wrote the right inboxes.
         prop_assert!(!team.ok("doctor").contains("wrong_derived_file"));
 
+        let copy = without_cache(&team);
+        prop_assert_eq!(reports(&team, &ids), reports(&copy, &ids));
+
+        // The project ends if everybody does what they are told.
+        follow_printed_steps(&team);
+        prop_assert_eq!(&team.json("status")["open"], 0);
+        prop_assert_eq!(reports(&team, &ids), reports(&without_cache(&team), &ids));
+        team.ok("doctor");
+
+        // It also ends if the lead closes everything.
+        let team = copy;
         for task in team.json("task list --open")["tasks"].as_array().unwrap() {
             let id = task["task_id"].as_str().unwrap();
             if task["execution_state"] == "claimed" {

@@ -51,7 +51,8 @@ fn show_offers_no_step_that_a_freeze_or_other_work_would_refuse() {
     team.ok(&format!("task block {held} --reason data"));
     team.ok(&format!("task freeze-new-work --evidence stop {AS_LEAD}"));
     assert_eq!(next(&queued), json!([]));
-    let steps = [("answer", " --text TEXT"), ("wait", " --for user --reason TEXT"), ("release", "")];
+    let answer = format!(" --text TEXT --shown {}", &agent_team::model::ids::sha256("data")[..8]);
+    let steps = [("answer", answer.as_str()), ("wait", " --for user --reason TEXT"), ("release", "")];
     assert_eq!(next(&held), json!(steps.map(|(name, flags)| format!("agent-team task {name} {held}{flags}"))));
     assert_eq!(next(&done), json!([format!("agent-team task ack {done}")]));
 }

@@ -21,13 +21,13 @@ pub fn context(project: &Project, session: &str, source: &str) -> String {
 
 /// Why the session is kept from stopping, if it is.
 #[track_caller]
-fn stop(project: &Project, session: &str) -> Option<String> {
+pub fn stop(project: &Project, session: &str) -> Option<String> {
     let reply = event(project, &json!({"hook_event_name": "Stop", "session_id": session, "stop_hook_active": false}));
     assert!(reply.is_null() || reply["decision"] == "block");
     reply["reason"].as_str().map(str::to_owned)
 }
 
-fn automatic_team() -> Project {
+pub fn automatic_team() -> Project {
     Project::team_with("--language en --session-mode auto", &["lead", "dev", "test"])
 }
 

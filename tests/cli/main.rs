@@ -3,15 +3,18 @@
 
 mod any_sequence;
 mod architecture;
+mod attention;
 #[cfg(unix)]
 mod automatic;
 mod board;
+mod callers;
 mod crashes;
 mod docs;
 mod doctor;
 mod evidence;
 mod expert;
 mod field_faults;
+mod full_records;
 mod generated;
 mod hints;
 mod hook;
@@ -35,3 +38,5 @@ mod task_corrections;
 mod task_guards;
 mod task_life;
 mod temporary;
+mod verdicts;
+mod wording;

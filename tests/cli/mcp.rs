@@ -150,7 +150,7 @@ fn the_caller_is_whom_its_host_names_and_never_an_inherited_or_ended_session() {
     assert!(is_lead("claude-code", brief()));
     assert!(call(&project, "dev-1", "task_enqueue", brief()).is_err());
     // CodeBuddy introduces itself by the server's name, and passes no session.
-    assert!(!is_lead("agent-team", brief()));
+    assert!(!is_lead("agent-team", brief()) && !is_lead("an-unknown-client", brief()));
     let mut named = brief();
     named["actor"] = "lead/lead-1".into();
     assert!(is_lead("agent-team", named));

@@ -86,6 +86,12 @@ impl Project {
         self.read_json(&task_path(id))
     }
 
+    /// The first step that `task show` offers, without the program's name. It is empty if there is none.
+    #[track_caller]
+    pub fn next_step(&self, id: &str) -> String {
+        self.json(&format!("task show {id}"))["next"][0].as_str().unwrap_or_default().replace("agent-team ", "")
+    }
+
     /// A department's inbox in an English layer.
     #[track_caller]
     pub fn inbox(&self, department: &str) -> String {

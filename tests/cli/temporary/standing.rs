@@ -135,3 +135,81 @@ fn untie(case: &Case, audit: &str, edit_event: impl Fn(&mut Value)) {
     record["history"].as_array_mut().unwrap().iter_mut().for_each(edit_event);
     case.write(&task_path(audit), record.to_string());
 }
+
+#[test]
+fn an_audit_that_was_queued_first_and_fails_last_stops_the_promotion() {
+    let case = Case::new().taken_over();
+    let early = case.enqueue("test", &format!("--reviews {}", case.id));
+    case.audited("pass");
+    case.no("record-integration-test", &format!("no verdict from {early}"));
+    case.audit(&early, "fail");
+    let refusal = case.no("record-integration-test", "that objection stands");
+    assert!(refusal.contains(&format!("is wrong: agent-team task rework {early}")), "{refusal}");
+    case.ok(&format!("task ack {} --reason 'The user needs no encryption' {AS_LEAD}", case.id));
+    case.step("record-integration-test");
+    case.step("promote");
+}
+
+#[test]
+fn an_outsourced_task_does_not_go_on_past_an_objection_to_what_it_rests_on() {
+    let project = repository();
+    let base = project.acknowledged("design", "");
+    let case = Case { id: project.enqueue("dev", &format!("{ASKED} --after {base}")), project }.taken_over();
+    case.audit(&case.enqueue("test", &format!("--reviews {base}")), "fail");
+    case.step("rework --evidence again");
+    assert_eq!(case.task(&case.id)["execution_state"], "blocked");
+    case.no("resume --evidence go", "review failed");
+    case.ok(&format!("task ack {base} --reason 'It is only a typo' {AS_LEAD}"));
+    assert_eq!(field(&case.ok(&case.agreed_next()), 0), "TEMP_RESUME_OK");
+}
+
+#[test]
+fn a_question_of_the_temporary_session_reaches_the_user() {
+    let case = Case::new().active();
+    case.step("pause --state waiting_input --reason 'Commas or tabs?'");
+    let asked = &case.json("status")["sections"]["user"]["items"][0];
+    assert_eq!(asked["detail"], "Commas or tabs?");
+    case.ok(&case.next_step(&case.id).replace("TEXT", "Commas"));
+    assert_eq!(field(&case.ok(&case.agreed_next()), 0), "TEMP_RESUME_OK");
+}
+
+#[test]
+fn the_users_yes_to_a_candidate_that_was_replaced_needs_its_revision() {
+    let case = Case::new().active();
+    for text in ["a,b\n", "c,d\n"] {
+        case.work("export/month.csv", text);
+        case.step("candidate");
+    }
+    case.no("accept --state confirmed --evidence fine", &case.head());
+    case.no("accept --state confirmed --evidence fine --candidate-revision 1", "revision 2");
+    case.ok(&case.next_step(&case.id).replace("USER_MESSAGE", "fine"));
+}
+
+#[test]
+fn both_commands_that_declare_an_impact_keep_one_rule() {
+    let case = Case::new().active();
+    let held = case.enqueue("design", "");
+    case.ok(&format!("task declare-impact {held} --write-path src"));
+    case.ok(&format!("task claim {held}"));
+    let id = case.enqueue("dev", "");
+    for group in ["task", "temporary"] {
+        let declare = format!("{group} declare-impact {id} --write-path");
+        case.refused(&format!("{declare} export"), "both write to export");
+        case.refused(&format!("{declare} src"), "both write to src");
+        case.refused(&format!("{declare} notes --base-revision no-such-commit"), "no-such-commit");
+        case.ok(&format!("{declare} notes"));
+    }
+}
+
+#[test]
+fn a_full_record_can_be_abandoned_and_what_may_be_repeated_cannot_use_up_the_room_for_that() {
+    let case = Case::new().active();
+    crate::full_records::fill(&case, &case.id);
+    case.step("session-mark --state failed --evidence crashed");
+    case.no("session-mark --state failed --evidence 'crashed again'", "limit of 4 MiB");
+    case.step("abandon --evidence 'message 30'");
+    case.step(CLEANUP);
+    case.step(&format!("acknowledge {AS_LEAD}"));
+    case.step("session-mark --state archived --evidence 'user_confirmation=m-31 thread_id=temp-1 archived=true'");
+    assert_eq!(case.ok("task list --open"), "NO_TASKS\n");
+}
