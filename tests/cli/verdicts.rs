@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::support::{AS_LEAD, CHECKED, LAYER, Project, copy_tree, field, fixture, quote};
+use crate::support::{AS_LEAD, CHECKED, LAYER, Project, copy_tree, field, fixture, quote, task_path};
 
 impl Project {
     /// Queues an audit of `work` for the test department, and has it decide.
@@ -120,6 +120,17 @@ fn work_and_its_failed_audit_are_acknowledged_in_one_command() {
     let audit = team.judged(&work, "fail");
     team.ok(&format!("task ack {work} {audit} --reason 'Good enough' {AS_LEAD}"));
     assert_eq!(team.ok("task list --open"), "NO_TASKS\n");
+}
+
+#[test]
+fn what_a_later_version_made_of_a_failure_is_no_damage_and_no_all_clear() {
+    let team = Project::team();
+    let work = team.completed("dev", "");
+    let audit = team.judged(&work, "fail");
+    team.write(&task_path(&audit), team.read(&task_path(&audit)).replace("standing", "on_appeal"));
+    team.ok(&format!("task ack {audit} {AS_LEAD}"));
+    assert_eq!(team.task(&audit)["verdict"]["objection"]["state"], "on_appeal");
+    team.refused(&format!("task ack {work} {AS_LEAD}"), "review failed");
 }
 
 #[test]

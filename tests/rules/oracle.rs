@@ -1,4 +1,4 @@
-//! A second account of objections and wordings, kept from the commands that succeeded. It follows the definitions in
+//! A second account of objections and wordings, kept from the commands that succeeded. It follows "Verdicts" in
 //! `docs/guide.md`, and reads none of the keys in which the rules keep theirs.
 
 use std::collections::{BTreeMap, BTreeSet};

@@ -264,7 +264,8 @@ pub struct Verdict {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Objection {
-    pub state: ObjectionState,
+    /// A word that this version does not know counts as `standing`.
+    pub state: OrUnknown<ObjectionState>,
     /// The work that failed. An audit that is sent back can go on to that task's replacement.
     pub task_id: TaskId,
     /// The department that failed the work. The audit itself can move to another.

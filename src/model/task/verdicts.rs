@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::{Decision, Objection, ObjectionState, Summary, Task, Tasks};
+use crate::model::json::OrUnknown;
 use crate::model::{Lang, TaskId, words};
 
 /// One failure that an audit found in another task's work.
@@ -39,7 +40,9 @@ impl Task {
         let mut failures = Vec::new();
         for &(audit_round, verdict) in verdicts.iter().filter(|(_, verdict)| verdict.decision == Decision::Fail) {
             let (department, work, work_round, state) = match &verdict.objection {
-                Some(it) => (it.department.clone(), it.task_id, it.round, Some(it.state)),
+                Some(it) => {
+                    (it.department.clone(), it.task_id, it.round, it.state.known().or(Some(ObjectionState::Standing)))
+                }
                 // Earlier versions took only an audit's last verdict into account.
                 None if audit_round < verdicts[verdicts.len() - 1].0 => continue,
                 None => (self.department.clone(), subject.task_id, subject.round, None),
@@ -54,7 +57,7 @@ impl Task {
         let sent_back = self.earlier_rounds.iter_mut().find(|round| round.round == failure.audit_round);
         let Some(verdict) = sent_back.map_or(&mut self.verdict, |round| &mut round.verdict) else { return };
         verdict.objection = Some(Objection {
-            state,
+            state: OrUnknown::Known(state),
             task_id: failure.work,
             department: failure.department.clone(),
             round: failure.work_round,
