@@ -5,7 +5,7 @@ use agent_team::model::principal::{Caller, Identity, Principal};
 use agent_team::model::rules::{Command, NewTask, OutsourcingCommand, SessionCommand, TaskCommand};
 use agent_team::model::staffing::Seat;
 use agent_team::model::task::{Amendment, Ask, Authorization, ResolutionState, State, Summary, USER};
-use agent_team::model::temporary::{AcceptanceState, SessionState};
+use agent_team::model::temporary::{AcceptanceState, SessionState, Stage};
 use agent_team::model::{Action, TaskId};
 
 use crate::calls::{self, Mood, act, closing, create, holder, lead, new_task, on_tasks, outsourcing, single};
@@ -87,6 +87,45 @@ pub fn call(run: &Run, dice: &mut Dice) -> Call {
     call
 }
 
+/// A call that aims at a gate: it raises an objection late, replaces what was asked, or tries to get past either.
+pub fn at_a_gate(run: &Run, dice: &mut Dice) -> Option<Call> {
+    let world = &run.world;
+    let mut aims = Vec::new();
+    for (&id, task) in world.tasks.known() {
+        let stage = task.temporary.as_ref().map(|outsourced| outsourced.stage);
+        if run.oracle.stands(id) {
+            aims.push((id, if stage.is_some() { Action::Promote } else { Action::Ack }));
+        }
+        if task.is_open() && task.dependencies().next().is_some() && !task.is(State::Claimed) {
+            let start = if task.is(State::Queued) { Action::Claim } else { Action::Resume };
+            aims.push((id, if stage.is_some() { Action::ResumeOutsourced } else { start }));
+        }
+        let is_awaited = task.is_settled() && world.tasks.dependents(id).next().is_some();
+        if (is_awaited || stage == Some(Stage::Promoting)) && world.ids.len() < 8 {
+            aims.extend([(id, Action::Enqueue); 2]);
+        }
+        for (ask, _) in &task.guards {
+            aims.push(match ask {
+                Ask::Consent => (id, Action::Amend),
+                Ask::Question => (id, Action::Wait),
+                Ask::Trial => (id, if stage.is_some() { Action::Candidate } else { Action::Trial }),
+            });
+            aims.push((id, Action::Answer));
+        }
+    }
+    let (id, action) = *aims.get(dice.below(aims.len() + 1))?;
+    let by = lead(world);
+    Some(match action {
+        Action::Enqueue => create(by, NewTask { reviews: Some(id), ..new_task(world, &world.name("security"), dice) }),
+        Action::Amend => {
+            let amendment = Amendment { title: Some(dice.words()), ..Amendment::default() };
+            on_tasks(by, &[id], TaskCommand::Amend { amendment, reason: dice.words(), revision: None })
+        }
+        Action::Answer => reply(world, id, world.tasks.known()[&id].guards[0].0, None, dice),
+        _ => act(world, by, action, id, dice, Mood::Any),
+    })
+}
+
 fn new(world: &World, dice: &mut Dice) -> Call {
     let is_audit = dice.one_in(2);
     let role = if is_audit { *dice.pick(&ROLES[3..]) } else { *dice.pick(&ROLES) };
@@ -140,6 +179,10 @@ fn answer(run: &Run, dice: &mut Dice) -> Call {
     if dice.one_in(2) {
         guard = None;
     }
+    reply(world, id, ask, guard, dice)
+}
+
+fn reply(world: &World, id: TaskId, ask: Ask, guard: Option<String>, dice: &mut Dice) -> Call {
     if ask == Ask::Trial && world.records[&id].temporary_executor.is_some() {
         use AcceptanceState::*;
         let state = *dice.pick(&[Confirmed, Rejected, Delegated, NotApplicable]);
@@ -230,7 +273,6 @@ fn of_outsourced(world: &World, id: TaskId, dice: &mut Dice) -> Call {
         }
         _ => {
             // The usual step of its stage, whatever stands in the way.
-            use agent_team::model::temporary::Stage;
             let action = match outsourced.stage {
                 Stage::Working => Candidate,
                 Stage::Accepting => AcceptCandidate,

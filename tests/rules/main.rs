@@ -30,7 +30,7 @@ use self::calls::Mood;
 use self::checks::{Checked, Run};
 use self::world::Dice;
 
-const CASES: u64 = 2400;
+const CASES: u64 = 2000;
 
 /// How often each kind of step was taken.
 type Counts = BTreeMap<String, u64>;
@@ -53,6 +53,11 @@ fn play(run: &mut Run, dice: &mut Dice) -> Checked {
         run.world.move_clock(dice);
         if dice.one_in(30) {
             run.world.edit_audited_files(dice);
+        }
+        if dice.one_in(2)
+            && let Some(call) = arbitrary::at_a_gate(run, dice)
+        {
+            let _may_be_refused = run.attempt(&call)?;
         }
         if dice.one_in(2) {
             follow(run, dice, Mood::Any)?;
