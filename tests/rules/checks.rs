@@ -128,7 +128,8 @@ impl Run {
                 let entry = task.history.last().unwrap();
                 ensure!(task.history.len() as u64 == task.revision, "a change has no history entry: {}", task.task_id);
                 let is_known = call.by.identity != Identity::Unknown || call.by.label.is_some();
-                ensure!(!entry.by.is_empty() && !(is_known && entry.by == UNNAMED), "no author: {entry:?}");
+                let lacks_author = entry.by.is_empty() || (is_known && entry.by == UNNAMED);
+                ensure!(!lacks_author, "no author: {entry:?}");
                 let names_host = call.by.host_session.as_ref().is_none_or(|id| entry.author().contains(id));
                 ensure!(names_host, "the caller's session is not on record: {entry:?}");
                 let passes_as_user = entry.by == "user" && call.by.identity != Identity::User;

@@ -133,7 +133,11 @@ impl World {
     /// After a refusal the caller undoes them, as a transaction that is dropped would.
     pub fn execute(&mut self, call: &Call, limit: usize, writes: &mut Vec<Write>) -> Result<(), Refusal> {
         let mut hasher = DefaultHasher::new();
-        (call.by.name(&self.team), &call.arguments).hash(&mut hasher);
+        call.arguments.hash(&mut hasher);
+        // As in `ops`, only a `task` command has its caller's name in its digest.
+        if let Some(Command::Task(..) | Command::Create(_)) = call.commands.first() {
+            call.by.name(&self.team).hash(&mut hasher);
+        }
         let digest = format!("{:016X}", hasher.finish());
         let facts = Facts { now: self.now, random: digest.clone(), request: digest, hosts: Vec::new() };
         let mut to_do: Vec<_> = call.commands.iter().rev().cloned().collect();
