@@ -2,11 +2,11 @@
 
 use std::io;
 
-use clap::{Command, CommandFactory};
+use clap::Command;
 use clap_complete::Shell;
 use clap_mangen::Man;
 
-use super::{Cli, reply};
+use super::reply::{self, Runner};
 use crate::error::{Code, Error, Result};
 
 #[derive(Debug, clap::Args)]
@@ -15,24 +15,24 @@ pub struct Completions {
     shell: Shell,
 }
 
-pub fn completions(request: &Completions, json: bool) -> Result<u8> {
+pub fn completions(runner: &Runner, request: Completions) -> Result<u8> {
     let mut script = Vec::new();
     clap_complete::generate(request.shell, &mut definition(), "agent-team", &mut script);
     // clap_complete spells the hyphen in a program's name in two ways, so in bash no subcommand would match.
-    print(&String::from_utf8_lossy(&script).replace("agent__subcmd__team", "agent__team"), json)
+    print(&String::from_utf8_lossy(&script).replace("agent__subcmd__team", "agent__team"), runner.json)
 }
 
 /// One page for the whole program, so that there is one file to install.
-pub fn man(json: bool) -> Result<u8> {
+pub fn man(runner: &Runner, (): ()) -> Result<u8> {
     let mut page = Vec::new();
     let rendered = render_page(&definition(), &mut page);
     rendered.map_err(|error| Error::new(Code::Io, format!("cannot render the man page: {error}")))?;
-    print(&String::from_utf8_lossy(&page), json)
+    print(&String::from_utf8_lossy(&page), runner.json)
 }
 
-/// The definition of the command line, with every deferred subcommand built.
+/// The definition of the command line, without the `help` subcommands.
 fn definition() -> Command {
-    let mut command = Cli::command().disable_help_subcommand(true);
+    let mut command = super::definition().disable_help_subcommand(true);
     command.build();
     command
 }
@@ -55,7 +55,7 @@ fn render_commands(parent: &Command, page: &mut Vec<u8>) -> io::Result<()> {
         }
         let name = command.get_bin_name().unwrap_or(command.get_name());
         page.extend(format!(".SH \"{}\"\n", name.to_uppercase()).bytes());
-        let own = command.clone().mut_args(|arg| if Cli::is_everywhere(&arg) { arg.hide(true) } else { arg });
+        let own = command.clone().mut_args(|arg| if super::is_everywhere(&arg) { arg.hide(true) } else { arg });
         let man = Man::new(own);
         let mut sections = Vec::new();
         man.render_description_section(&mut sections)?;

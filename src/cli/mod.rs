@@ -1,150 +1,69 @@
 //! The command line: it turns arguments into a request, calls one operation and prints its outcome.
 
-mod board;
-mod expert;
-mod log;
+mod commands;
 mod manual;
-mod mistake;
 mod parse;
 mod reply;
-mod session;
-mod task;
-mod temporary;
+mod table;
 mod terminal;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use clap::{Args, FromArgMatches, Parser, Subcommand};
+use clap::{Command, CommandFactory, FromArgMatches, Parser};
 
 use self::reply::Runner;
-use crate::error::{Code, Error, PROGRAM, Result};
+use crate::error::{Code, Error, PROGRAM};
 use crate::model::text;
-use crate::ops::{self, Call};
-use crate::{env, hook, mcp};
+use crate::ops::Call;
+use crate::{env, hook};
 
 /// Run a project with several long-lived AI agent sessions as departments, through plain files
 #[derive(Debug, Parser)]
 #[command(name = "agent-team", bin_name = "agent-team", version, infer_long_args = true)]
-pub struct Cli {
+struct GlobalFlags {
     /// Look for the project from this folder instead of the working directory
     #[arg(long, short = 'C', global = true, value_name = "DIR", display_order = 900)]
     project: Option<PathBuf>,
     /// Print one JSON object instead of the receipt
     #[arg(long, global = true, display_order = 901)]
     json: bool,
-    #[command(subcommand)]
-    command: Command,
 }
 
-impl Cli {
-    /// Whether every command takes this flag, so that a manual gives it only once.
-    pub fn is_everywhere(flag: &clap::Arg) -> bool {
-        ["project", "json", "help"].contains(&flag.get_id().as_str())
-    }
+/// Whether every command takes this flag, so that a manual gives it only once.
+pub fn is_everywhere(flag: &clap::Arg) -> bool {
+    ["project", "json", "help"].contains(&flag.get_id().as_str())
 }
 
-// Every subcommand enum is deferred: clap then builds only the branch that was named.
-#[derive(Debug, Subcommand)]
-#[command(defer = true)]
-enum Command {
-    /// Make a sample project and run the real commands on it
-    Demo(ops::demo::Request),
-    /// Create a project's collaboration layer, change its departments, or upgrade it
-    Scaffold(Box<ops::scaffold::Request>),
-    /// List the built-in roles, and when a project needs each
-    Roles(ops::roles::Request),
-    /// Show what waits on the user, who is doing what, and what is stuck
-    Status(ops::status::Request),
-    /// Serve a live page of the same for the project's owner, or export it as one file
-    Board(board::Request),
-    /// Write, check, install and use expert packages
-    Expert(Group<expert::Command>),
-    /// Print all that a department's new session needs
-    Onboard(ops::onboard::Request),
-    /// Dispatch, do, correct and close tasks
-    Task(Group<task::TaskCommand>),
-    /// Record and find the facts that changed the project's course
-    Log(Group<log::LogCommand>),
-    /// Keep the list of mistakes that could recur
-    Mistake(Group<mistake::MistakeCommand>),
-    /// Check the whole layer, and give a remedy for each finding
-    Doctor(ops::doctor::Request),
-    /// Record which session holds each department, and change it
-    Session(Group<session::SessionCommand>),
-    /// Have one task done by an outside session, in a git worktree of its own
-    Temporary(temporary::Group),
-    /// Install the skill, instructions, MCP server and hook in this project, for one agent host
-    Setup(ops::setup::Request),
-    /// Answer an agent host's event, given on standard input; `setup` installs this
-    Hook,
-    /// Serve the commands of daily work as MCP tools; `setup` installs this
-    Mcp,
-    /// Print a shell's completion script
-    Completions(manual::Completions),
-    /// Print the man page
-    Man,
+/// The whole command line, as clap describes it.
+pub fn definition() -> Command {
+    definition_of(&|_| true)
 }
 
-// As a variant's own `#[command(subcommand)]`, a group's commands would be built even if another group was named.
-#[derive(Debug, Args)]
-struct Group<C: Subcommand> {
-    #[command(subcommand)]
-    command: C,
-}
-
-impl Command {
-    fn run(self, runner: &Runner) -> Result<u8> {
-        match self {
-            Self::Scaffold(request) => runner.run(ops::scaffold::scaffold, *request),
-            Self::Roles(request) => runner.run(ops::roles::roles, request),
-            Self::Status(request) => {
-                runner.run(ops::status::status, ops::status::Request { columns: terminal::columns(), ..request })
-            }
-            Self::Board(request) => request.run(runner),
-            Self::Expert(group) => group.command.run(runner),
-            Self::Task(group) => group.command.run(runner),
-            Self::Demo(request) => runner.run(ops::demo::demo, request),
-            Self::Onboard(request) => runner.run(ops::onboard::onboard, request),
-            Self::Mistake(group) => group.command.run(runner),
-            Self::Doctor(request) => runner.run(ops::doctor::doctor, request),
-            Self::Log(group) => group.command.run(runner),
-            Self::Session(group) => group.command.run(runner),
-            Self::Temporary(group) => group.command.run(runner),
-            Self::Setup(request) => runner.run(ops::setup::setup, request),
-            Self::Hook => {
-                let given = Some(runner.call.start.as_path()).filter(|start| *start != ".");
-                let reply = hook::reply(given, std::io::stdin())?;
-                reply::print(&reply.map(|reply| reply.to_string()).unwrap_or_default()).map(|()| 0)
-            }
-            Self::Mcp => mcp::serve(&runner.call.start).map(|()| 0),
-            Self::Completions(request) => manual::completions(&request, runner.json),
-            Self::Man => manual::man(runner.json),
-        }
-    }
+/// The command line with only the commands whose names are wanted.
+fn definition_of(is_wanted: &dyn Fn(&str) -> bool) -> Command {
+    table::define(GlobalFlags::command(), commands::all(), is_wanted)
 }
 
 /// Runs one command line and returns its exit code.
 pub fn run(arguments: &[OsString]) -> u8 {
-    let parsed = parse::matches(arguments).and_then(|mut matches| {
-        let path = parse::path_of(&matches);
-        Cli::from_arg_matches_mut(&mut matches).map(|cli| (cli, path))
-    });
-    let (cli, path) = match parsed {
+    let parsed = parse::matches(arguments).and_then(|mut it| Ok((GlobalFlags::from_arg_matches_mut(&mut it)?, it)));
+    let (flags, mut matches) = match parsed {
         Ok(parsed) => parsed,
         Err(error) => return explain_usage(&error, arguments),
     };
-    let project = cli.project.map(env::expand_home);
+    let path = parse::path_of(&matches);
+    let project = flags.project.map(env::expand_home);
     let mut call = Call::from_environment(project.clone().unwrap_or_else(|| ".".into()));
-    if let Command::Temporary(temporary::Group { actor: given @ Some(_), .. }) = &cli.command {
-        call.actor.clone_from(given);
+    if let Some(("temporary", group)) = matches.subcommand() {
+        call.actor = group.get_one("actor").cloned();
     }
-    let runner = Runner { call, json: cli.json };
+    let runner = Runner { call, json: flags.json };
     // A hint has to run from where this command did.
     let program = project
         .map_or(PROGRAM.to_owned(), |project| format!("{PROGRAM} -C {}", text::shell_word(&project.to_string_lossy())));
-    let outcome = cli.command.run(&runner);
-    outcome.unwrap_or_else(|error| refuse(error, &program, &path, &runner.call.take_warnings(), cli.json))
+    let outcome = table::run(commands::all(), &runner, &mut matches);
+    outcome.unwrap_or_else(|error| refuse(error, &program, &path, &runner.call.take_warnings(), flags.json))
 }
 
 fn explain_usage(error: &clap::Error, arguments: &[OsString]) -> u8 {

@@ -3,18 +3,19 @@
 use std::ffi::OsString;
 
 use clap::error::ErrorKind;
-use clap::{Arg, ArgAction, ArgMatches, Command, CommandFactory};
+use clap::{Arg, ArgAction, ArgMatches, Command};
 
-use super::Cli;
+use super::{definition, definition_of};
 
-/// Start-up is most of a command's cost, so the first pass builds only the subcommand that was named. Only if that
-/// fails is the whole tree built, to let a flag's value start with `-` and, as in the Python scripts, a flag be repeated.
+/// Start-up is most of a command's cost, so the first pass knows only the commands that an argument names. If it
+/// fails, a second pass knows them all. That one also lets a value start with `-`, and lets a flag be repeated.
 pub fn matches(arguments: &[OsString]) -> Result<ArgMatches, clap::Error> {
-    Cli::command().try_get_matches_from(arguments).or_else(|error| {
+    let is_named = |name: &str| arguments.iter().any(|argument| argument == name);
+    definition_of(&is_named).try_get_matches_from(arguments).or_else(|error| {
         if error.kind() == ErrorKind::DisplayVersion {
             return Err(error);
         }
-        let mut root = Cli::command();
+        let mut root = definition();
         root.build();
         let mut root = lenient(root);
         let matches = root.try_get_matches_from_mut(arguments)?;
@@ -72,7 +73,7 @@ pub fn path_of(matches: &ArgMatches) -> Vec<String> {
 
 /// The same for arguments that do not parse, as far as they give them.
 pub fn command_path(arguments: &[OsString]) -> Vec<String> {
-    let mut root = Cli::command();
+    let mut root = definition();
     root.build();
     let (mut command, mut path) = (&root, Vec::new());
     for argument in arguments.iter().skip(1) {

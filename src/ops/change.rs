@@ -1,7 +1,9 @@
 //! How an operation changes the layer: it takes the lock, has `decide` judge each command, and publishes the records.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{Deref, DerefMut};
+
+use rustc_hash::FxHashSet;
 
 use super::handoff::{self, Handoff};
 use super::snapshot::warn_of_damage;
@@ -13,7 +15,7 @@ use crate::model::rules::{self, Changeset, Command, Facts, LayerState, Outsourci
 use crate::model::task::{Key, Task, Tasks};
 use crate::model::temporary::Judgement;
 use crate::model::{Action, TaskId, ids};
-use crate::store::{Depth, Layer, Transaction};
+use crate::store::{Check, Layer, Transaction};
 
 /// One call's turn at the layer. Dropping it without [`Self::commit`] changes no record.
 #[must_use]
@@ -30,7 +32,7 @@ pub struct Change<'a> {
     /// The tasks that were read or staged, so that none is parsed twice.
     records: BTreeMap<TaskId, Task>,
     /// The keys of the matters that stood before the first record was staged.
-    earlier_matters: Option<HashSet<u64>>,
+    earlier_matters: Option<FxHashSet<u64>>,
     warnings: Vec<(&'static str, String)>,
 }
 
@@ -45,11 +47,11 @@ pub struct Applied {
 
 impl<'a> Change<'a> {
     pub fn begin(call: &'a Call) -> Result<Self> {
-        Self::begin_at(call, call.layer()?, Depth::Open)
+        Self::begin_at(call, call.layer()?, Check::OpenTasks)
     }
 
-    pub fn begin_at(call: &'a Call, layer: Layer, depth: Depth) -> Result<Self> {
-        let transaction = Transaction::begin(layer, depth)?;
+    pub fn begin_at(call: &'a Call, layer: Layer, check: Check) -> Result<Self> {
+        let transaction = Transaction::begin(layer, check)?;
         let by = call.principal(&transaction.team, transaction.index.tasks())?;
         let (request, outdated, explained, records, earlier_matters, warnings) = Default::default();
         Ok(Self { call, by, request, outdated, explained, transaction, records, earlier_matters, warnings })

@@ -1,8 +1,7 @@
 //! Telling the caller who must act because of a change: they themselves, the user, or a department that only the
 //! user can reach.
 
-use std::collections::HashSet;
-
+use rustc_hash::FxHashSet;
 use serde::Serialize;
 
 use crate::model::TaskId;
@@ -37,7 +36,7 @@ pub struct News {
 pub fn news(
     state: &LayerState,
     agenda: &Agenda,
-    earlier: &HashSet<u64>,
+    earlier: &FxHashSet<u64>,
     by: &Principal,
     explained: Option<TaskId>,
 ) -> News {

@@ -7,7 +7,7 @@ use crate::model::attention::{Matter, attention};
 use crate::model::task::Key;
 use crate::model::team::{Mode, Standing};
 use crate::model::{temporary, text};
-use crate::store::{Depth, project_files};
+use crate::store::{Check, project_files};
 use crate::views::attention::status;
 
 /// The most that is injected, in bytes. Hosts cut at about 10,000.
@@ -26,7 +26,7 @@ pub fn session_start(call: &Call, thread: &str) -> Result<String> {
     let session = team.session(thread).map(|session| (session.department, session.standing));
     Ok(match session.or_else(|| planned().map(|(name, _)| (name.to_owned(), Standing::Incoming))) {
         Some((department, Standing::Acting)) => {
-            let mut snapshot = Snapshot::of(call, layer, team, Depth::All)?;
+            let mut snapshot = Snapshot::of(call, layer, team, Check::AllTasks)?;
             let onboarded = onboard::of_department(call, &mut snapshot, department)?;
             shown::mark_all(&snapshot.layer, &snapshot.team, &attention(&snapshot.state()), &onboarded.department);
             let opening = lang.pick(
@@ -43,7 +43,7 @@ pub fn session_start(call: &Call, thread: &str) -> Result<String> {
             format!("agent-team: 本会话({id})已被替换，不再担任{department}。不要再做它的工作，并告诉用户。"),
             format!("agent-team: this session ({id}) no longer holds {department}. Do none of its work, and tell the user."),
         ),
-        None => match temporary_rules(Snapshot::of(call, layer, team, Depth::Open)?, thread)? {
+        None => match temporary_rules(Snapshot::of(call, layer, team, Check::OpenTasks)?, thread)? {
             Some(rules) => rules,
             None => lang.pick(
                 format!("agent-team: 本项目分部门协作，本会话({id})不担任任何部门。用户指定部门后，运行 agent-team onboard --department DEPT。"),
@@ -86,7 +86,7 @@ pub fn stop(call: &Call, thread: &str, was_held: bool) -> Result<Option<String>>
     let session = team.session(thread).filter(|session| session.standing == Standing::Acting);
     let is_automatic = |department: &String| team.departments[department].notification_mode == Mode::Auto;
     let Some(department) = session.map(|session| session.department).filter(is_automatic) else { return Ok(None) };
-    let mut snapshot = Snapshot::of(call, layer, team, Depth::Open)?;
+    let mut snapshot = Snapshot::of(call, layer, team, Check::OpenTasks)?;
     if snapshot.dispatch.clone()?.is_frozen() {
         return Ok(None);
     }

@@ -16,7 +16,7 @@ use crate::model::task::Task;
 use crate::model::team::Team;
 use crate::model::text::{self, receipt};
 use crate::model::{TaskId, paths};
-use crate::store::{Depth, Index, Layer, Transaction, disk, project_files};
+use crate::store::{Check, Index, Layer, Transaction, disk, project_files};
 
 const FIELD: usize = 500;
 
@@ -87,7 +87,10 @@ impl Outcome for Appended {
 }
 
 pub fn append(call: &Call, request: Append) -> Result<Appended> {
-    let mut change = Change::begin(call)?;
+    // An inherited actor is ignored in a temporary session, and only the tasks tell that the caller is one.
+    let needs_tasks = request.task_id.is_some() || call.caller.actor.is_some();
+    let check = if needs_tasks { Check::OpenTasks } else { Check::NoTasks };
+    let mut change = Change::begin_at(call, call.layer()?, check)?;
     let event = checked(&mut change, &request)?;
     let department = event.parent_department.clone();
     let client_key = request.client_key.as_ref().map(|key| text::line("--client-key", key, 200)).transpose()?;
@@ -250,8 +253,9 @@ pub fn list(call: &Call, request: List) -> Result<Events> {
     faults.require(week.as_deref().is_none_or(is_week_name), "--week must look like 2027-W01");
     let task = request.task_id.as_deref().map(|given| match given.trim() {
         given if given == PROJECT || TaskId::parse(given).is_ok() => given.to_owned(),
-        ending => faults
-            .take(Index::load(&layer, &team, Depth::Open).and_then(|mut index| Ok(index.resolve(ending)?.to_string()))),
+        ending => faults.take(
+            Index::load(&layer, &team, Check::OpenTasks).and_then(|mut index| Ok(index.resolve(ending)?.to_string())),
+        ),
     });
     let id = request.id.as_ref().map(|id| faults.take(text::line("--id", id, FIELD)).to_uppercase());
     let needle =

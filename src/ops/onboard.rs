@@ -15,7 +15,7 @@ use crate::model::handover::Flaw;
 use crate::model::task::{State, Task};
 use crate::model::team::{Standing, Step};
 use crate::model::text::{self, receipt};
-use crate::store::Depth;
+use crate::store::Check;
 use crate::views::attention::{BRIEF_FLAGS, command};
 use crate::views::onboarding::Onboarding;
 
@@ -45,7 +45,7 @@ impl Outcome for Onboarded {
 }
 
 pub fn onboard(call: &Call, request: Request) -> Result<Onboarded> {
-    let mut snapshot = Snapshot::take(call, Depth::All)?;
+    let mut snapshot = Snapshot::take(call, Check::AllTasks)?;
     let department = own_department(&snapshot.principal(call)?, &snapshot.team, request.department.as_deref())?;
     of_department(call, &mut snapshot, department)
 }

@@ -11,7 +11,7 @@ use crate::model::principal::Principal;
 use crate::model::rules::LayerState;
 use crate::model::task::{Damage, State, Summary, Tasks};
 use crate::model::team::Team;
-use crate::store::{Depth, Index, Layer, damaged_file};
+use crate::store::{Check, Index, Layer, damaged_file};
 
 #[derive(Debug)]
 pub struct Snapshot {
@@ -25,16 +25,16 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
-    /// Reports on the team take [`Depth::All`]. Damaged records are named in a warning.
-    pub fn take(call: &Call, depth: Depth) -> Result<Self> {
+    /// Reports on the team take [`Check::AllTasks`]. Damaged records are named in a warning.
+    pub fn take(call: &Call, check: Check) -> Result<Self> {
         let layer = call.layer()?;
         let team = layer.team()?;
-        Self::of(call, layer, team, depth)
+        Self::of(call, layer, team, check)
     }
 
     /// As [`Self::take`], for a caller who has read the team already.
-    pub fn of(call: &Call, layer: Layer, team: Team, depth: Depth) -> Result<Self> {
-        let mut index = Index::load(&layer, &team, depth)?;
+    pub fn of(call: &Call, layer: Layer, team: Team, check: Check) -> Result<Self> {
+        let index = Index::load(&layer, &team, check)?;
         index.save_if_free();
         warn_of_damage(call, &index.tasks().damaged);
         Ok(Self { dispatch: layer.dispatch(), layer, team, index, outdated: BTreeSet::new() })

@@ -14,7 +14,7 @@ pub mod task_files;
 mod transaction;
 mod watcher;
 
-pub use self::index::{Depth, Index, damaged_file};
+pub use self::index::{Check, Index, damaged_file};
 pub use self::layer::{LAYER_LOCK, Layer, damaged, how_to_restore};
 pub use self::stamp::Stamp;
 pub use self::transaction::Transaction;

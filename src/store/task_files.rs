@@ -26,7 +26,7 @@ pub struct TaskFiles {
 }
 
 /// What a name in `tasks/` stands for.
-pub enum Name {
+pub enum TaskFileName {
     Record(TaskId),
     /// It looks like a record but cannot be one, such as a file manager's copy.
     Stray(Damage),
@@ -34,7 +34,7 @@ pub enum Name {
     Other,
 }
 
-impl Name {
+impl TaskFileName {
     pub fn of(entry: &DirEntry) -> Self {
         let name = entry.file_name();
         match name.as_encoded_bytes().strip_suffix(b".json").and_then(TaskId::from_bytes) {
@@ -122,15 +122,16 @@ impl TaskFiles {
 
     /// Parses every record, trusting no cache, and keeps what `pick` returns. The order is arbitrary.
     pub fn parse_all<T: Send>(&self, pick: impl Fn(Task) -> Option<T> + Sync) -> Result<(Vec<T>, Vec<Damage>)> {
-        let parts = self.fold(|(picked, damaged): &mut (Vec<T>, Vec<Damage>), entry| match Name::of(entry) {
-            Name::Record(id) => match self.read(id) {
-                Some(Ok(task)) => picked.extend(pick(task)),
-                Some(Err(damage)) => damaged.push(damage),
-                None => {}
-            },
-            Name::Stray(damage) => damaged.push(damage),
-            Name::Leftover(_) | Name::Other => {}
-        })?;
+        let parts =
+            self.fold(|(picked, damaged): &mut (Vec<T>, Vec<Damage>), entry| match TaskFileName::of(entry) {
+                TaskFileName::Record(id) => match self.read(id) {
+                    Some(Ok(task)) => picked.extend(pick(task)),
+                    Some(Err(damage)) => damaged.push(damage),
+                    None => {}
+                },
+                TaskFileName::Stray(damage) => damaged.push(damage),
+                TaskFileName::Leftover(_) | TaskFileName::Other => {}
+            })?;
         let (picked, damaged): (Vec<_>, Vec<_>) = parts.into_iter().unzip();
         let mut damaged: Vec<_> = damaged.into_iter().flatten().collect();
         damaged.sort_by(|a, b| a.file.cmp(&b.file));

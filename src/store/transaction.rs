@@ -1,6 +1,6 @@
 //! The one publisher: every task, session, freeze, log event and mistake is written here.
 
-use super::index::{Depth, Index};
+use super::index::{Check, Index, side_by_side};
 use super::lock::Lock;
 use super::{LAYER_LOCK, Layer, damaged, disk};
 use crate::clock::Moment;
@@ -11,9 +11,6 @@ use crate::model::log::Week;
 use crate::model::rules::{LayerState, Record};
 use crate::model::team::Team;
 use crate::model::{json, mistakes};
-
-/// With fewer open tasks than this, going through them costs less than starting a thread.
-const MANY_TASKS: usize = 100;
 
 /// Holds the layer's lock, and the records as they stood when it was taken.
 ///
@@ -30,25 +27,26 @@ pub struct Transaction {
     pub index: Index,
     /// Read after the lock was taken, so that changes are in time order.
     pub now: Moment,
-    writes: Vec<Write>,
-    is_used: bool,
+    writes: Vec<StagedWrite>,
+    has_changes: bool,
     _lock: Lock,
 }
 
 #[derive(Debug)]
-struct Write {
+struct StagedWrite {
     file: String,
     text: String,
     is_new: bool,
 }
 
 impl Transaction {
-    pub fn begin(layer: Layer, depth: Depth) -> Result<Self> {
+    pub fn begin(layer: Layer, check: Check) -> Result<Self> {
         let lock = layer.lock(LAYER_LOCK)?;
         let team = layer.team()?;
-        let index = Index::load(&layer, &team, depth)?;
-        let (dispatch, now) = (layer.dispatch(), layer.now()?);
-        Ok(Self { layer, team, dispatch, index, now, writes: Vec::new(), is_used: false, _lock: lock })
+        let index = Index::load(&layer, &team, check)?;
+        let dispatch = layer.dispatch();
+        let now = layer.now()?;
+        Ok(Self { layer, team, dispatch, index, now, writes: Vec::new(), has_changes: false, _lock: lock })
     }
 
     pub fn state(&self) -> LayerState<'_> {
@@ -101,15 +99,15 @@ impl Transaction {
             });
         }
         let is_new = matches!(record, Record::Task(task) if task.revision == 1);
-        self.stage_text(file, text);
-        self.writes.last_mut().expect("it was just staged").is_new = is_new;
+        self.has_changes = true;
+        self.writes.push(StagedWrite { file, text, is_new });
         Ok(())
     }
 
     /// Stages a document of the layer, or a week file that is being repaired.
     pub fn stage_text(&mut self, file: String, text: String) {
-        self.is_used = true;
-        self.writes.push(Write { file, text, is_new: false });
+        self.has_changes = true;
+        self.writes.push(StagedWrite { file, text, is_new: false });
     }
 
     /// What is staged for this file, if anything.
@@ -127,39 +125,37 @@ impl Transaction {
         self.commit_while(|_, _| ())
     }
 
-    /// A commit mostly waits for the disk, so with many tasks `meanwhile`, which must only read, runs beside it.
+    /// As [`Self::commit`], and runs `meanwhile` during the wait for the disk. That function must only read.
     pub fn commit_while<T: Send>(&mut self, meanwhile: impl Fn(&Layer, &LayerState) -> T + Sync) -> Result<T> {
         let writes = std::mem::take(&mut self.writes);
-        self.is_used = true;
-        let (layer, state) = (&self.layer, self.state());
-        let was_complete = self.index.is_complete();
-        let work = || meanwhile(layer, &state);
-        let (written, result) = std::thread::scope(|scope| {
-            let is_worth_a_thread = self.index.tasks().known().len() >= MANY_TASKS;
-            let thread =
-                is_worth_a_thread.then(|| std::thread::Builder::new().spawn_scoped(scope, work).ok()).flatten();
-            let written = write_all(layer, &self.index, &writes);
-            (written, thread.map_or_else(work, |thread| thread.join().expect("a reader does not panic")))
-        });
-        if written? {
-            self.index.note_own_change(was_complete);
-        }
-        self.index.save();
+        self.has_changes = true;
+        let write = || -> Result<_> {
+            let knew_every_file = self.index.knows_every_file();
+            let mut folder_stamp = self.index.folder_stamp;
+            if write_all(&self.layer, &self.index, &writes)? {
+                folder_stamp = self.index.stamp_after_own_write(knew_every_file);
+            }
+            self.index.save(folder_stamp);
+            Ok(folder_stamp)
+        };
+        let task_count = self.index.tasks().known().len();
+        let (folder_stamp, result) = side_by_side(task_count, write, || meanwhile(&self.layer, &self.state()));
+        self.index.folder_stamp = folder_stamp?;
         Ok(result)
     }
 }
 
 impl Drop for Transaction {
-    /// A command that only looked, or was refused, still spares the next one a reading of all history.
+    /// A command that only looked, or was refused, still saves the closed tasks that it had to parse.
     fn drop(&mut self) {
-        if !self.is_used && self.index.has_news_of_history() {
-            self.index.save();
+        if !self.has_changes && self.index.has_unsaved_closed_tasks() {
+            self.index.save(self.index.folder_stamp);
         }
     }
 }
 
 /// Returns whether `tasks/` was changed.
-fn write_all(layer: &Layer, index: &Index, writes: &[Write]) -> Result<bool> {
+fn write_all(layer: &Layer, index: &Index, writes: &[StagedWrite]) -> Result<bool> {
     for write in writes {
         let path = layer.path_for_writing(&write.file)?;
         if write.is_new { disk::create(&path, &write.text) } else { disk::replace(&path, &write.text) }?;

@@ -13,7 +13,7 @@ use crate::model::lang::{LEGACY, TASKS, in_project};
 use crate::model::task::{Damage, Task, Tasks};
 use crate::model::team::{Team, require_archive_receipt};
 use crate::store::draft::Draft;
-use crate::store::{Depth, Index, Layer, disk};
+use crate::store::{Check, Index, Layer, disk};
 
 /// Before 1.3 a task lay in the folder of its state.
 pub(super) const STATE_FOLDERS: [&str; 6] =
@@ -87,7 +87,7 @@ pub(super) fn settle_archives(plan: &mut UpgradePlan, ids: &[TaskId], may_rewrit
 
 /// The open tasks as they will be once the draft is applied. `layer` is read as it is now.
 pub(super) fn as_planned(draft: &Draft, layer: &Layer, team: &Team, ids: &[TaskId]) -> Result<Tasks> {
-    let mut tasks = Index::load(layer, team, Depth::All)?.tasks().clone();
+    let mut tasks = Index::load(layer, team, Check::AllTasks)?.tasks().clone();
     for &id in ids.iter().filter(|id| draft.is_planned(&id.path())) {
         tasks.known_mut().remove(&id);
         tasks.damaged.retain(|damage| damage.id() != Some(id));

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use clap::{Command, CommandFactory};
+use clap::Command;
 
 use crate::support::{Project, Ran};
 
@@ -73,7 +73,7 @@ fn commands(page: &str) -> Vec<String> {
 
 #[test]
 fn every_command_and_flag_that_a_page_names_exists() {
-    let mut root = agent_team::cli::Cli::command();
+    let mut root = agent_team::cli::definition();
     root.build();
     let mut checked = 0;
     for (path, page) in pages() {

@@ -11,7 +11,7 @@ use agent_team::model::task::Task;
 use agent_team::model::team::Team;
 use agent_team::model::temporary::Ownership;
 use agent_team::upgrade;
-use clap::{Arg, Command, CommandFactory};
+use clap::{Arg, Command};
 use schemars::{Schema, schema_for};
 use serde_json::Value;
 
@@ -125,7 +125,7 @@ fn argument_row(arg: &Arg) -> String {
 fn describe(command: &Command, name: &str, depth: usize, page: &mut String) {
     let about = command.get_about().map(ToString::to_string).unwrap_or_default();
     page.push_str(&format!("\n{} `{name}`\n\n{about}.\n", "#".repeat(depth.max(1) + 1)));
-    let is_inherited = |arg: &Arg| agent_team::cli::Cli::is_everywhere(arg) || (depth > 1 && arg.is_global_set());
+    let is_inherited = |arg: &Arg| agent_team::cli::is_everywhere(arg) || (depth > 1 && arg.is_global_set());
     let is_own = |arg: &&Arg| !arg.is_hide_set() && (depth == 0 || !is_inherited(arg));
     let rows: String = command.get_arguments().filter(is_own).map(argument_row).collect();
     if !rows.is_empty() {
@@ -138,7 +138,7 @@ fn describe(command: &Command, name: &str, depth: usize, page: &mut String) {
 
 #[test]
 fn the_command_reference_is_current() {
-    let mut command = agent_team::cli::Cli::command().disable_help_subcommand(true);
+    let mut command = agent_team::cli::definition().disable_help_subcommand(true);
     command.build();
     let mut page = "# Command reference\n\nGenerated from the same definition as `--help`.\n".to_owned();
     describe(&command, "agent-team", 0, &mut page);

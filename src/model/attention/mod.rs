@@ -6,7 +6,9 @@ mod results;
 mod work;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{Hash, Hasher};
+
+use rustc_hash::FxHasher;
 
 use super::rules::LayerState;
 use super::task::{Ask, Summary};
@@ -114,7 +116,7 @@ impl<'a> Attention<'a> {
 
     /// It changes when the matter does: in another state or round, or with another question, but not after a note.
     pub fn key(&self) -> u64 {
-        let mut hasher = DefaultHasher::new();
+        let mut hasher = FxHasher::default();
         let task = self.task.map(|task| (task.task_id, task.news_revision));
         (self.who, self.matter, task, self.department, self.thread, self.steps.first()).hash(&mut hasher);
         hasher.finish()

@@ -20,7 +20,7 @@ use crate::ops::snapshot::Snapshot;
 use crate::ops::status::Survey;
 use crate::ops::task::TaskDetails;
 use crate::ops::{Call, Outcome};
-use crate::store::{Depth, disk};
+use crate::store::{Check, disk};
 use crate::views::board::{EXPORT_MARK, Frame, Medium, Pages};
 use crate::views::status::Item;
 
@@ -58,7 +58,7 @@ struct Row {
 
 pub fn export(call: &Call, file: PathBuf) -> Result<Exported> {
     let path = env::expand_home(file);
-    let mut snapshot = Snapshot::take(call, Depth::All)?;
+    let mut snapshot = Snapshot::take(call, Check::AllTasks)?;
     require_free(&path)?;
     let pages = Pages::new(snapshot.layer.lang, Medium::File)?;
     let events = task::events(call, None);

@@ -23,7 +23,7 @@ use super::status::{Survey, project_name};
 use crate::error::{Code, Error, Result};
 use crate::model::Lang;
 use crate::ops::task::TaskDetails;
-use crate::store::Depth;
+use crate::store::Check;
 use crate::views::board::{Frame, Medium, Pages};
 
 #[derive(Clone, Debug)]
@@ -38,8 +38,8 @@ pub enum Route {
 
 /// One live page. `revision` is what the page compares with [`Pulse::check`] to know that it is out of date.
 pub fn page(call: &Call, route: &Route, revision: &str) -> Result<String> {
-    let depth = if matches!(route, Route::Home | Route::Tasks(_)) { Depth::All } else { Depth::Open };
-    let mut snapshot = Snapshot::take(call, depth)?;
+    let check = if matches!(route, Route::Home | Route::Tasks(_)) { Check::AllTasks } else { Check::OpenTasks };
+    let mut snapshot = Snapshot::take(call, check)?;
     let pages = Pages::new(snapshot.layer.lang, Medium::Live)?;
     let shown = match route {
         Route::Task(given) => Some(snapshot.index.resolve(given).and_then(|id| TaskDetails::of(&mut snapshot, id))?),

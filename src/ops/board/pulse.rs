@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::model::lang::TASKS;
 use crate::ops::Call;
 use crate::ops::snapshot::Snapshot;
-use crate::store::{Depth, Layer, Stamp, Watcher};
+use crate::store::{Check, Layer, Stamp, Watcher};
 
 #[derive(Debug)]
 pub struct Pulse {
@@ -21,7 +21,7 @@ pub struct Pulse {
 impl Pulse {
     /// Refuses a layer that cannot be read, and warms the cache for the first page.
     pub fn start(call: &Call, layer: Layer) -> Result<Self> {
-        Snapshot::take(call, Depth::All)?;
+        Snapshot::take(call, Check::AllTasks)?;
         let mut pulse = Self { watcher: Watcher::new(&layer, []), layer, folders: Vec::new(), digest: 0 };
         pulse.check();
         Ok(pulse)

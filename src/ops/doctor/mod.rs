@@ -14,7 +14,7 @@ use crate::error::{Error, Result};
 use crate::model::lang::{DISPATCH, in_project};
 use crate::model::text::{self, receipt};
 use crate::model::words;
-use crate::store::{Depth, Layer, how_to_restore};
+use crate::store::{Check, Layer, how_to_restore};
 
 /// How many findings of one kind the text lists without `--all`.
 const LISTED: usize = 20;
@@ -124,7 +124,7 @@ fn examine(layer: &Layer) -> Result<(usize, Vec<Finding>)> {
 }
 
 fn repair(call: &Call, layer: &Layer) -> Result<()> {
-    let mut change = Change::begin_at(call, layer.clone(), Depth::All)?;
+    let mut change = Change::begin_at(call, layer.clone(), Check::AllTasks)?;
     files::repair(&mut change)?;
     derived::rebuild(change)
 }

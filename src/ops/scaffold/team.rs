@@ -16,7 +16,7 @@ use crate::ops::Call;
 use crate::ops::change::Change;
 use crate::ops::snapshot::warn_of_damage;
 use crate::store::draft::Draft;
-use crate::store::{Depth, Layer, Transaction, disk};
+use crate::store::{Check, Layer, Transaction, disk};
 use crate::upgrade::{self, Refresh};
 use crate::views::documents::Documents;
 
@@ -70,7 +70,7 @@ pub(super) fn deactivate(call: &Call, root: &Path, request: &Request) -> Result<
 
 impl<'a> Restaffing<'a> {
     fn begin(call: &'a Call, root: &Path) -> Result<Self> {
-        let change = Change::begin_at(call, Layer::open(root).map_err(unusable)?, Depth::All);
+        let change = Change::begin_at(call, Layer::open(root).map_err(unusable)?, Check::AllTasks);
         let change = change.map_err(|error| {
             if [Code::Locked, Code::Io].contains(&error.code) { error.exit(exit::LOCKED) } else { unusable(error) }
         })?;

@@ -16,7 +16,7 @@ use crate::model::temporary::SessionState;
 use crate::model::text::{self, receipt};
 use crate::ops::snapshot::Snapshot;
 use crate::ops::{Call, NOT_NOW, Outcome, temporary};
-use crate::store::Depth;
+use crate::store::Check;
 
 #[derive(Clone, Debug, Args)]
 #[command(group = ArgGroup::new("whose").required(true).args(["task", "task_id", "department"]))]
@@ -105,7 +105,7 @@ pub fn archive(call: &Call, request: Archive) -> Result<Archived> {
 }
 
 fn archive_temporary(call: &Call, task: &str, args: &HostArgs) -> Result<Archiving> {
-    let Snapshot { layer, team, mut index, .. } = Snapshot::take(call, Depth::Open)?;
+    let Snapshot { layer, team, mut index, .. } = Snapshot::take(call, Check::OpenTasks)?;
     let id = index.resolve(task)?;
     let done = |thread: &str, last: &str| Archiving::done(thread, receipt!("TEMP_SESSION_OK", id, "archived", last));
     let session = index.read(id)?.temporary_executor.map(|executor| executor.temporary_session);

@@ -12,7 +12,7 @@ use crate::model::text::receipt;
 use crate::ops::snapshot::Snapshot;
 use crate::ops::task::TaskArg;
 use crate::ops::{Call, Outcome};
-use crate::store::Depth;
+use crate::store::Check;
 use crate::store::lock::Lock;
 
 #[derive(Clone, Debug, Args)]
@@ -42,7 +42,7 @@ impl Outcome for Notified {
 }
 
 pub fn notify(call: &Call, request: Notify) -> Result<Notified> {
-    let Snapshot { layer, team, mut index, .. } = Snapshot::take(call, Depth::Open)?;
+    let Snapshot { layer, team, mut index, .. } = Snapshot::take(call, Check::OpenTasks)?;
     let (name, entry) = team.find_active(&request.department).map_err(|error| error.at_flag("--department"))?;
     let id = index.resolve(request.task.given())?;
     let message = format!("{id} {}: agent-team task show {id}", index.read(id)?.summary().label(layer.lang));

@@ -13,7 +13,7 @@ use crate::model::rules::{Refusal, SessionCommand};
 use crate::model::team::{Department, Lifecycle, Standing, Step};
 use crate::ops::snapshot::Snapshot;
 use crate::ops::{Call, Outcome, handover, request_digest};
-use crate::store::Depth;
+use crate::store::Check;
 use crate::views::refusal::session_fault;
 
 /// Joins a waiver to the user's words in the history.
@@ -99,7 +99,7 @@ fn was_last_shift(entry: &Department, evidence: &str) -> bool {
 
 /// Checks the handover, and opens the switch unless an earlier attempt or `begin-switch` has.
 fn open_switch(call: &Call, seat: &mut Seat, evidence: &str, waiver: Option<&str>) -> Result<()> {
-    let mut snapshot = Snapshot::take(call, Depth::Open)?;
+    let mut snapshot = Snapshot::take(call, Check::OpenTasks)?;
     if let Some(replaced) = snapshot.principal(call)?.session().filter(|own| own.standing == Standing::Replaced) {
         return Err(Refusal::Replaced(replaced.clone()).into());
     }

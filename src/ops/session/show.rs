@@ -12,7 +12,7 @@ use crate::model::text::receipt;
 use crate::ops::change::Change;
 use crate::ops::snapshot::Snapshot;
 use crate::ops::{Call, Outcome, derived};
-use crate::store::Depth;
+use crate::store::Check;
 
 #[derive(Debug, Serialize)]
 pub struct Sessions {
@@ -98,7 +98,7 @@ pub struct PendingArchives {
 }
 
 pub fn pending_archives(call: &Call, (): ()) -> Result<PendingArchives> {
-    let snapshot = Snapshot::take(call, Depth::Open)?;
+    let snapshot = Snapshot::take(call, Check::OpenTasks)?;
     Ok(PendingArchives { pending: PendingArchive::all(&snapshot.team, snapshot.tasks()) })
 }
 

@@ -15,7 +15,7 @@ use super::{Call, Outcome};
 use crate::clock::Timestamp;
 use crate::error::Result;
 use crate::model::Lang;
-use crate::store::Depth;
+use crate::store::Check;
 use crate::views::status::{Freeze, Screen, Section, Topic, quotas};
 
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
@@ -51,7 +51,7 @@ fn by_topic<S: Serializer>(sections: &[Section], serializer: S) -> Result<S::Ok,
 }
 
 pub fn status(call: &Call, Request { section, columns }: Request) -> Result<Status> {
-    let mut snapshot = Snapshot::take(call, Depth::All)?;
+    let mut snapshot = Snapshot::take(call, Check::AllTasks)?;
     let survey = Survey::of(&mut snapshot)?;
     let topics = section.as_ref().map_or(Topic::value_variants(), std::slice::from_ref);
     let mut entries: Vec<_> = topics.iter().map(|topic| (*topic, survey.entries(*topic))).collect();

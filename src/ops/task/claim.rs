@@ -12,7 +12,7 @@ use crate::model::task::{State, Task};
 use crate::model::{Action, TaskId, text};
 use crate::ops::Call;
 use crate::ops::change::{Change, begin_with};
-use crate::store::{Depth, disk, fingerprint};
+use crate::store::{Check, disk, fingerprint};
 
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
 pub struct Claim {
@@ -26,19 +26,19 @@ pub struct Claim {
 
 pub fn claim(call: &Call, request: Claim) -> Result<TaskChanged> {
     let choose = |change: &mut Change| change.index.resolve(request.task.given()).map(Some);
-    Ok(claim_chosen(call, Depth::Open, request.claimed_by.as_deref(), choose)?.expect("a task was named"))
+    Ok(claim_chosen(call, Check::OpenTasks, request.claimed_by.as_deref(), choose)?.expect("a task was named"))
 }
 
 /// Claims the task that `choose` picks, if it picks one.
 pub(super) fn claim_chosen(
     call: &Call,
-    depth: Depth,
+    check: Check,
     claimed_by: Option<&str>,
     choose: impl Fn(&mut Change) -> Result<Option<TaskId>>,
 ) -> Result<Option<TaskChanged>> {
     // A claim's only argument is who claims, so `claim` and `next --claim` know each other's retries.
     let begin =
-        || name_caller(Change::begin_at(call, call.layer()?, depth)?, Action::Claim, ("--claimed-by", claimed_by), &());
+        || name_caller(Change::begin_at(call, call.layer()?, check)?, Action::Claim, ("--claimed-by", claimed_by), &());
     let to_judge = |change: &mut Change| choose(change)?.map_or(Ok(Vec::new()), |id| work_to_judge(change, id));
     let (mut change, mut taken) = begin_with(begin, to_judge, fingerprint::take)?;
     let Some(id) = choose(&mut change)? else { return Ok(None) };

@@ -10,7 +10,7 @@ use crate::ops::change::Change;
 use crate::ops::snapshot::warn_of_damage;
 use crate::ops::{Call, Outcome, derived};
 use crate::store::task_files::TaskFiles;
-use crate::store::{Depth, damaged, damaged_file};
+use crate::store::{Check, damaged, damaged_file};
 
 #[derive(Debug, Serialize)]
 pub struct Checked {
@@ -54,5 +54,5 @@ impl Outcome for Rebuilt {
 }
 
 pub fn rebuild_index(call: &Call, _: RebuildIndex) -> Result<Rebuilt> {
-    derived::rebuild(Change::begin_at(call, call.layer()?, Depth::All)?).map(|()| Rebuilt {})
+    derived::rebuild(Change::begin_at(call, call.layer()?, Check::AllTasks)?).map(|()| Rebuilt {})
 }

@@ -11,7 +11,7 @@ use crate::model::text::{self, field};
 use crate::ops::snapshot::{Snapshot, warn_of_damage};
 use crate::ops::{Call, Outcome, how_to_get_the_rest, list_text};
 use crate::store::task_files::TaskFiles;
-use crate::store::{Depth, project_files};
+use crate::store::{Check, project_files};
 
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
 pub struct List {
@@ -81,7 +81,7 @@ pub fn list(call: &Call, request: List) -> Result<TaskList> {
             (layer, team, found, damaged)
         }
         None => {
-            let Snapshot { layer, team, mut index, .. } = Snapshot::take(call, Depth::All)?;
+            let Snapshot { layer, team, mut index, .. } = Snapshot::take(call, Check::AllTasks)?;
             let in_state = |task: &&Summary| request.state.is_none_or(|state| task.is(state));
             let tasks =
                 if only_open { index.tasks().open().filter(in_state).cloned().collect() } else { index.all()? };

@@ -16,7 +16,7 @@ use crate::model::{Action, TaskId};
 use crate::ops::change::Change;
 use crate::ops::snapshot::Snapshot;
 use crate::ops::{Call, Outcome};
-use crate::store::Depth;
+use crate::store::Check;
 use crate::views::attention::command;
 
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
@@ -61,12 +61,12 @@ pub fn next(call: &Call, request: Next) -> Result<NextTask> {
             let department = own_department(&change.by, &change.team, request.department.as_deref())?;
             to_claim(change, chosen.get_or_init(|| department))
         };
-        match claim_chosen(call, Depth::All, request.claimed_by.as_deref(), choose)? {
+        match claim_chosen(call, Check::AllTasks, request.claimed_by.as_deref(), choose)? {
             Some(claimed) => return Ok(NextTask::Claimed(claimed.into())),
             None => department = chosen.into_inner(),
         }
     }
-    let mut snapshot = Snapshot::take(call, Depth::All)?;
+    let mut snapshot = Snapshot::take(call, Check::AllTasks)?;
     let department = own_department(&snapshot.principal(call)?, &snapshot.team, department.as_deref())?;
     if let Err(frozen) = snapshot.dispatch.clone()?.require_unfrozen() {
         call.warn("WORK_FROZEN", Error::from(frozen));

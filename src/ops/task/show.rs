@@ -15,7 +15,7 @@ use crate::model::{Lang, TaskId, text};
 use crate::ops::review::report_changed;
 use crate::ops::snapshot::Snapshot;
 use crate::ops::{Call, Outcome};
-use crate::store::{Depth, project_files};
+use crate::store::{Check, project_files};
 use crate::views::attention::commands;
 
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
@@ -58,7 +58,7 @@ pub struct Predecessor {
 }
 
 pub fn show(call: &Call, request: Show) -> Result<TaskDetails> {
-    let mut snapshot = Snapshot::take(call, Depth::Open)?;
+    let mut snapshot = Snapshot::take(call, Check::OpenTasks)?;
     let id = snapshot.index.resolve(request.task.given())?;
     TaskDetails::of(&mut snapshot, id)
 }

@@ -12,7 +12,7 @@ use crate::model::attention::{Matter, Who, attention};
 use crate::model::task::Damage;
 use crate::ops::snapshot::Snapshot;
 use crate::ops::{Call, NOT_NOW, Outcome};
-use crate::store::{Depth, Watcher};
+use crate::store::{Check, Watcher};
 use crate::views::attention::commands;
 
 const POLL: Duration = Duration::from_millis(50);
@@ -73,7 +73,7 @@ pub fn watch(call: &Call, request: Watch) -> Result<Watched> {
 }
 
 fn look(call: &Call, department: Option<&str>) -> Result<Watched> {
-    let mut snapshot = Snapshot::take(call, Depth::All)?;
+    let mut snapshot = Snapshot::take(call, Check::AllTasks)?;
     let department = own_department(&snapshot.principal(call)?, &snapshot.team, department)?;
     snapshot.dispatch.clone()?;
     snapshot.check_passes_for(&department);

@@ -16,7 +16,7 @@ use crate::model::{Action, TaskId, text};
 use crate::ops::snapshot::Snapshot;
 use crate::ops::task::{ImpactArgs, TaskArg};
 use crate::ops::{Call, NOT_NOW, Outcome};
-use crate::store::Depth;
+use crate::store::Check;
 use crate::views::refusal::with_remedy;
 
 #[derive(Clone, Debug, Default, Args, Serialize)]
@@ -63,7 +63,7 @@ impl ManualArg {
 
     /// What admission needs to judge these write paths. It looks at every task, so the job's next save does too.
     pub(super) fn facts(&self, job: &mut Job, repo: &Repo, write_paths: &[String]) -> Result<AdmissionFacts> {
-        job.depth = Depth::All;
+        job.next_check = Check::AllTasks;
         Ok(AdmissionFacts { manual_decision: self.checked()?, checkout: repo.checkout(write_paths)? })
     }
 }
@@ -132,7 +132,7 @@ pub struct Judged {
 
 pub fn preflight(call: &Call, request: Preflight) -> Result<Judged> {
     let (footprint, base) = request.impact.checked()?;
-    let mut snapshot = Snapshot::take(call, Depth::All)?;
+    let mut snapshot = Snapshot::take(call, Check::AllTasks)?;
     snapshot.layer.dispatch()?.require_unfrozen()?;
     let task_id = snapshot.index.resolve(request.task.given())?;
     require_parent(&snapshot.team, &snapshot.index.read(task_id)?, request.parent_department.as_deref())?;

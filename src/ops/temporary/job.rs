@@ -16,7 +16,7 @@ use crate::ops::snapshot::Snapshot;
 use crate::ops::task::TaskArg;
 use crate::ops::{Call, NOT_NOW, Outcome, request_digest};
 use crate::store::lock::Lock;
-use crate::store::{Depth, Layer};
+use crate::store::{Check, Layer};
 use crate::views::refusal::{about_outsourced, with_remedy};
 
 const LOCK: &str = "temporary.lock";
@@ -74,7 +74,7 @@ pub(super) struct Job<'a> {
     /// Set for a verdict of "not now": the steps that would change it.
     pub blocked: Option<Vec<String>>,
     /// How thoroughly the next save reads the other tasks.
-    pub depth: Depth,
+    pub next_check: Check,
     /// Set by a step that admission has put off.
     pub postponed: Option<Judgement>,
     action: Action,
@@ -105,7 +105,7 @@ impl<'a> Job<'a> {
     ) -> Result<Self> {
         let layer = call.layer()?;
         let lock = layer.lock(LOCK)?;
-        let mut change = Change::begin_at(call, layer.clone(), Depth::Open)?;
+        let mut change = Change::begin_at(call, layer.clone(), Check::OpenTasks)?;
         let (task, request) = (find(&mut change)?, request_digest(action.as_str(), request));
         let is_retry = task.is_result_of(&request);
         // Refused before any git step. A retry starts no new work.
@@ -113,7 +113,7 @@ impl<'a> Job<'a> {
             require_unfrozen(&change.state(), action.effect())?;
         }
         let (team, held) = (change.team.clone(), Some(change));
-        let (changed, blocked, postponed, depth) = (false, None, None, Depth::Open);
+        let (changed, blocked, postponed, check) = (false, None, None, Check::OpenTasks);
         let mut job = Self {
             call,
             layer,
@@ -122,7 +122,7 @@ impl<'a> Job<'a> {
             is_retry,
             changed,
             blocked,
-            depth,
+            next_check: check,
             postponed,
             action,
             label,
@@ -158,7 +158,7 @@ impl<'a> Job<'a> {
 
     /// What has to happen first, if anything, and the commands that follow.
     pub fn next_steps(&self) -> (Option<String>, Vec<String>) {
-        let snapshot = Snapshot::of(self.call, self.layer.clone(), self.team.clone(), Depth::Open);
+        let snapshot = Snapshot::of(self.call, self.layer.clone(), self.team.clone(), Check::OpenTasks);
         let Some((snapshot, outsourced)) = snapshot.ok().zip(self.outsourced().ok()) else { return Default::default() };
         let state = snapshot.state();
         (next::first(&state, &outsourced, true), next::steps(&self.layer, &state, &outsourced, true))
@@ -198,11 +198,11 @@ impl<'a> Job<'a> {
     }
 
     fn change(&mut self) -> Result<Change<'a>> {
-        let depth = std::mem::replace(&mut self.depth, Depth::Open);
-        if depth == Depth::All {
+        let check = std::mem::replace(&mut self.next_check, Check::OpenTasks);
+        if check == Check::AllTasks {
             self.held = None;
         }
-        let mut change = self.held.take().map_or_else(|| Change::begin_at(self.call, self.layer.clone(), depth), Ok)?;
+        let mut change = self.held.take().map_or_else(|| Change::begin_at(self.call, self.layer.clone(), check), Ok)?;
         let flag = if self.action == Action::ReceiveDelivery { "--acknowledged-by" } else { "--actor" };
         change.permit(self.action, flag, self.label.as_deref())?;
         change.request.clone_from(&self.request);

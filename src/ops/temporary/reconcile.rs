@@ -15,7 +15,7 @@ use crate::model::text::receipt;
 use crate::ops::snapshot::Snapshot;
 use crate::ops::task::TaskArg;
 use crate::ops::{Call, NOT_NOW, Outcome};
-use crate::store::Depth;
+use crate::store::Check;
 use crate::views::attention::temporary_command;
 
 #[derive(Debug, Serialize)]
@@ -51,7 +51,7 @@ pub fn reconcile(call: &Call, request: AnyTask) -> Result<Reconciled> {
     if let Some(given) = request.given() {
         return one(TaskArg { task: Some(given.to_owned()), task_id: None }).map(|one| Reconciled::One(Box::new(one)));
     }
-    let snapshot = Snapshot::take(call, Depth::All)?;
+    let snapshot = Snapshot::take(call, Check::AllTasks)?;
     let open = snapshot.tasks().open().filter(|task| task.temporary.as_ref().is_some_and(|it| !it.is_cleaned()));
     let mut faults = Faults::default();
     let reconciled = faults.each(open, |task| one(task.task_id.into()));

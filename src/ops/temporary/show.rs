@@ -11,7 +11,7 @@ use crate::model::temporary::{Outsourced, Stage, rule_path};
 use crate::model::text::{self, receipt};
 use crate::ops::snapshot::Snapshot;
 use crate::ops::{Call, Outcome};
-use crate::store::Depth;
+use crate::store::Check;
 
 #[derive(Debug, Serialize)]
 pub struct OutsourcingDetails {
@@ -30,7 +30,7 @@ pub struct OutsourcingDetails {
 }
 
 pub fn show(call: &Call, request: Target) -> Result<OutsourcingDetails> {
-    let mut snapshot = Snapshot::take(call, Depth::Open)?;
+    let mut snapshot = Snapshot::take(call, Check::OpenTasks)?;
     let id = snapshot.index.resolve(request.task.given())?;
     let (task, lang) = (snapshot.index.read(id)?, snapshot.layer.lang);
     let outsourced = Outsourced::try_from(task.clone())?;

@@ -1,9 +1,8 @@
-//! The cache's three files in `.locks/`. They are written in place and never synced: a checksum
-//! tells a torn one, and then everything is read from the records again.
+//! Reading and writing the three cache files, which the parent module describes.
 //!
-//! `tasks-open.cache` is small and rewritten by every change. `tasks-closed.cache` and `tasks-keys.cache`
-//! only grow, so closing a task costs the same however many came before.
+//! They are written in place and never synced. A checksum shows when one is torn, and the records are then read again.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
@@ -17,178 +16,202 @@ use crate::store::stamp::Stamp;
 use crate::store::{disk, fault};
 
 /// Raise the number when `Summary` or a task's invariants change within one version of the program.
-const FORMAT: &str = concat!(env!("CARGO_PKG_VERSION"), "/5");
+const FORMAT: &str = concat!(env!("CARGO_PKG_VERSION"), "/6");
 const OPEN: &str = "tasks-open.cache";
 const CLOSED: &str = "tasks-closed.cache";
 const KEYS: &str = "tasks-keys.cache";
 const LIMIT: u64 = 1 << 30;
 
-/// How a task's file looked when its summary was made.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Seen {
-    /// `None` if the file was too fresh for its stamp to prove anything.
+/// Where the summary of a task came from.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SummarySource {
+    /// The stamp of the task's file at the time. `None` if the file was too fresh for a stamp to prove anything.
     pub stamp: Option<Stamp>,
-    /// Whether the closed file holds this very summary.
-    pub filed: bool,
+    /// Whether the closed file holds this same summary.
+    pub is_in_closed_file: bool,
 }
 
-/// The trusted start of a file that grows.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-struct Extent {
-    length: u64,
-    checksum: u32,
-}
-
+/// The first part of the open file. The summaries of the tasks in `sources` follow it.
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Head<S> {
-    /// The stamp of `tasks/` at which the three files together listed all of it.
-    pub folder: Option<Stamp>,
-    pub tasks: Vec<(Seen, S)>,
+pub struct OpenList {
+    /// The stamp that `tasks/` had when the cache last knew every file in it.
+    pub folder_stamp: Option<Stamp>,
+    pub sources: Vec<(TaskId, SummarySource)>,
     pub damaged: Vec<Damage>,
 }
 
-/// One closed task in the closed file. Its summary is decoded only when somebody asks.
+/// One task in the closed file. Its summary is decoded only when it is needed.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Row<'a> {
-    id: &'a [u8],
+pub struct ClosedEntry<'a> {
+    pub id: TaskId,
     pub stamp: Stamp,
     summary: &'a [u8],
 }
 
-impl Row<'_> {
-    pub fn id(&self) -> Option<TaskId> {
-        TaskId::from_bytes(self.id)
-    }
-
+impl ClosedEntry<'_> {
     pub fn summary(&self) -> Option<Summary> {
         postcard::from_bytes(self.summary).ok()
     }
 }
 
-/// Closed tasks, encoded. `keys` has a line `<id>` for each, and a line `<key> <id>` for each of its keys.
+/// Some closed tasks, encoded as the closed file and the keys file hold them.
 #[derive(Debug, Default)]
-pub struct Closed {
-    rows: Vec<u8>,
+pub struct ClosedTasks {
+    entries: Vec<u8>,
+    /// A line `<id>` for each task, and a line `<key> <id>` for each of its keys.
     pub keys: Vec<u8>,
 }
 
-impl Closed {
+impl ClosedTasks {
     pub fn push(&mut self, stamp: Stamp, task: &Summary) {
-        let (id, summary) = (task.task_id, encode(task));
-        self.rows.extend(encode(&Row { id: id.as_str().as_bytes(), stamp, summary: &summary }));
+        let id = task.task_id;
+        let summary = encode(task, Vec::new());
+        self.entries.extend(encode(&ClosedEntry { id, stamp, summary: &summary }, Vec::new()));
         self.keys.extend(format!("{id}\n").bytes());
         self.keys.extend(task.keys().flat_map(|key| format!("{} {id}\n", key.word()).into_bytes()));
     }
 
     pub fn append(&mut self, other: Self) {
-        self.rows.extend(other.rows);
+        self.entries.extend(other.entries);
         self.keys.extend(other.keys);
     }
 
-    pub fn rows(&self) -> impl Iterator<Item = Row<'_>> {
-        let mut rest = self.rows.as_slice();
+    pub fn entries(&self) -> impl Iterator<Item = ClosedEntry<'_>> {
+        let mut rest = self.entries.as_slice();
         std::iter::from_fn(move || {
-            let row;
-            (row, rest) = postcard::take_from_bytes(rest).ok()?;
-            Some(row)
+            let (entry, after) = postcard::take_from_bytes(rest).ok()?;
+            rest = after;
+            Some(entry)
         })
     }
 }
 
-fn encode(value: &impl Serialize) -> Vec<u8> {
-    postcard::to_stdvec(value).expect("cached types have no maps of unknown length")
+/// Returns `bytes` with the value added at their end.
+fn encode(value: &impl Serialize, bytes: Vec<u8>) -> Vec<u8> {
+    postcard::to_extend(value, bytes).expect("cached types have no maps of unknown length")
+}
+
+/// The part of a growing file that can be trusted. Whatever follows it was left by an interrupted write.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+struct ValidPrefix {
+    length: u64,
+    checksum: u32,
+}
+
+impl ValidPrefix {
+    fn followed_by(self, bytes: &[u8]) -> Self {
+        let mut checksum = crc32fast::Hasher::new_with_initial(self.checksum);
+        checksum.update(bytes);
+        Self { length: self.length + bytes.len() as u64, checksum: checksum.finalize() }
+    }
+
+    /// This part of the file, or `None` if it is missing or has another checksum.
+    fn read(self, path: &Path) -> Option<Vec<u8>> {
+        let mut bytes = Vec::new();
+        if self.length > 0 {
+            let (file, found) = disk::open(path, File::options().read(true)).ok()?;
+            bytes.reserve_exact(self.length.min(found.len()).min(LIMIT) as usize);
+            file.take(self.length.min(LIMIT)).read_to_end(&mut bytes).ok()?;
+        }
+        (Self::default().followed_by(&bytes) == self).then_some(bytes)
+    }
 }
 
 #[derive(Debug)]
 pub struct Cache {
     folder: PathBuf,
-    rows: Extent,
-    keys: Extent,
-    /// Of the open file as it was read, so that an unchanged one is not written.
-    checksum: Option<u32>,
-    /// How the open file starts. A task is sound only for a team that has its department, so the names are part of it.
+    /// The open file's first line. It names the departments, because a task is valid only if the team has its own.
     header: String,
+    /// The open file as it was read, so that it is not written again unchanged.
+    open_file: Vec<u8>,
+    /// Where the summaries start within it.
+    summaries_at: usize,
+    closed: ValidPrefix,
+    keys: ValidPrefix,
 }
 
 impl Cache {
-    pub fn open(folder: PathBuf, team: &Team) -> (Self, Option<Head<Summary>>) {
+    pub fn new(folder: PathBuf, team: &Team) -> Self {
         let header = format!("{FORMAT} {}\n", text::list(team.departments.keys()));
-        let mut cache = Self { folder, rows: Extent::default(), keys: Extent::default(), checksum: None, header };
-        // A reader takes no lock and may meet a write; that is over in microseconds.
-        let head = (0..3).map_while(|_| disk::read(&cache.folder.join(OPEN), LIMIT).ok()?).find_map(|bytes| {
-            let (body, checksum) = bytes.split_last_chunk().map(|(body, sum)| (body, u32::from_le_bytes(*sum)))?;
-            if crc32fast::hash(body) != checksum {
+        let empty = ValidPrefix::default();
+        Self { folder, header, open_file: Vec::new(), summaries_at: 0, closed: empty, keys: empty }
+    }
+
+    /// Reads the open file. `None` if it is missing or torn, or was written for another version or team.
+    pub fn read_open(&mut self) -> Option<OpenList> {
+        for _attempt in 0..3 {
+            let bytes = disk::read(&self.folder.join(OPEN), LIMIT).ok()??;
+            if bytes.split_last_chunk().is_none_or(|(body, sum)| crc32fast::hash(body) != u32::from_le_bytes(*sum)) {
+                // A reader takes no lock, so it may have met a write. That is over in microseconds.
                 std::thread::sleep(std::time::Duration::from_micros(300));
-                return None;
+                continue;
             }
-            Some((checksum, postcard::from_bytes::<(_, _, _)>(body.strip_prefix(cache.header.as_bytes())?).ok()?))
-        });
-        let Some((checksum, (rows, keys, head))) = head else { return (cache, None) };
-        (cache.rows, cache.keys, cache.checksum) = (rows, keys, Some(checksum));
-        (cache, Some(head))
+            let body = bytes.strip_prefix(self.header.as_bytes())?;
+            let ((closed, keys, list), summaries) = postcard::take_from_bytes(body).ok()?;
+            self.closed = closed;
+            self.keys = keys;
+            self.summaries_at = bytes.len() - summaries.len();
+            self.open_file = bytes;
+            return Some(list);
+        }
+        None
+    }
+
+    /// The summaries in the file that [`Self::read_open`] has read.
+    pub fn open_summaries(&self) -> Option<BTreeMap<TaskId, Summary>> {
+        postcard::from_bytes(&self.open_file[self.summaries_at..]).ok()
     }
 
     pub fn read_keys(&self) -> Option<Vec<u8>> {
-        read(&self.folder.join(KEYS), self.keys)
+        self.keys.read(&self.folder.join(KEYS))
     }
 
-    pub fn read_closed(&self) -> Option<Closed> {
-        Some(Closed { rows: read(&self.folder.join(CLOSED), self.rows)?, keys: self.read_keys()? })
+    pub fn read_closed(&self) -> Option<ClosedTasks> {
+        Some(ClosedTasks { entries: self.closed.read(&self.folder.join(CLOSED))?, keys: self.read_keys()? })
     }
 
-    /// The next save starts the closed files afresh.
+    /// Makes the next save write the closed file and the keys file from their start.
     pub fn forget_closed(&mut self) {
-        (self.rows, self.keys) = Default::default();
+        self.closed = ValidPrefix::default();
+        self.keys = ValidPrefix::default();
     }
 
-    /// What [`Self::save`] would write, or `None` if the files already say that.
-    pub fn prepare<'a>(&self, head: &Head<&Summary>, more: &'a Closed) -> Option<Update<'a>> {
-        let (rows, keys) = (self.rows.extended(&more.rows), self.keys.extended(&more.keys));
-        let mut open = postcard::to_extend(&(rows, keys, head), self.header.as_bytes().to_vec()).ok()?;
-        let checksum = crc32fast::hash(&open);
-        open.extend(checksum.to_le_bytes());
-        (self.checksum != Some(checksum) || !more.rows.is_empty()).then_some(Update { open, more })
-    }
-
-    /// The caller holds the layer's lock. A failure costs only time, so it is not reported.
-    pub fn save(&self, Update { open, more }: Update<'_>) {
-        if !more.rows.is_empty() {
-            let _ = write(&self.folder.join(CLOSED), self.rows.length, &more.rows);
-            let _ = write(&self.folder.join(KEYS), self.keys.length, &more.keys);
+    /// Replaces the open file and appends `added` to the other two, unless that would change nothing.
+    /// Only then is `lock` called, which returns `None` if the files must not be written now.
+    pub fn save<Guard>(
+        &self,
+        list: &OpenList,
+        summaries: &[(TaskId, &Summary)],
+        added: &[&ClosedTasks],
+        lock: impl FnOnce() -> Option<Guard>,
+    ) {
+        let closed = added.iter().fold(self.closed, |prefix, tasks| prefix.followed_by(&tasks.entries));
+        let keys = added.iter().fold(self.keys, |prefix, tasks| prefix.followed_by(&tasks.keys));
+        let mut open_file = Vec::with_capacity(self.open_file.len() + 4096);
+        open_file.extend(self.header.bytes());
+        let mut open_file = encode(&(closed, keys, list, summaries), open_file);
+        open_file.extend(crc32fast::hash(&open_file).to_le_bytes());
+        if open_file == self.open_file && closed == self.closed {
+            return;
         }
-        let _ = write(&self.folder.join(OPEN), 0, &open);
+        let Some(_lock) = lock() else { return };
+        // A failure costs only time, so it is not reported.
+        if closed != self.closed {
+            let _ = self.write(CLOSED, self.closed.length, added.iter().map(|tasks| &tasks.entries));
+            let _ = self.write(KEYS, self.keys.length, added.iter().map(|tasks| &tasks.keys));
+        }
+        let _ = self.write(OPEN, 0, [&open_file].into_iter());
     }
-}
 
-pub struct Update<'a> {
-    open: Vec<u8>,
-    more: &'a Closed,
-}
-
-impl Extent {
-    fn extended(self, bytes: &[u8]) -> Self {
-        let mut checksum = crc32fast::Hasher::new_with_initial(self.checksum);
-        checksum.update(bytes);
-        Self { length: self.length + bytes.len() as u64, checksum: checksum.finalize() }
+    /// Writes in place, because ext4 flushes a file that is renamed over another.
+    fn write<'a>(&self, name: &str, offset: u64, parts: impl Iterator<Item = &'a Vec<u8>>) -> std::io::Result<()> {
+        fault::point("write-cache")?;
+        let (mut file, found) = disk::open(&self.folder.join(name), File::options().write(true).create(true))?;
+        let mut end = file.seek(SeekFrom::Start(offset))?;
+        for bytes in parts {
+            file.write_all(bytes)?;
+            end += bytes.len() as u64;
+        }
+        if found.len() > end { file.set_len(end) } else { Ok(()) }
     }
-}
-
-fn read(path: &Path, extent: Extent) -> Option<Vec<u8>> {
-    let mut bytes = Vec::new();
-    if extent.length > 0 {
-        let (file, found) = disk::open(path, File::options().read(true)).ok()?;
-        bytes.reserve_exact(extent.length.min(found.len()).min(LIMIT) as usize);
-        file.take(extent.length.min(LIMIT)).read_to_end(&mut bytes).ok()?;
-    }
-    (Extent::default().extended(&bytes) == extent).then_some(bytes)
-}
-
-/// In place, because ext4 flushes a file that replaces another.
-fn write(path: &Path, offset: u64, bytes: &[u8]) -> std::io::Result<()> {
-    fault::point("write-cache")?;
-    let (mut file, found) = disk::open(path, File::options().write(true).create(true))?;
-    file.seek(SeekFrom::Start(offset))?;
-    file.write_all(bytes)?;
-    let end = offset + bytes.len() as u64;
-    if found.len() > end { file.set_len(end) } else { Ok(()) }
 }

@@ -1,7 +1,15 @@
-//! Knowing the open tasks without reading all history.
+//! Finding the open tasks without reading all history.
 //!
-//! The files are the truth, and git may change them between any two commands. The cache only says
-//! which of them need not be parsed again; deleting it changes nothing but time.
+//! The task files are the truth, and git may change them between any two commands. So a cache in `.locks/` keeps a
+//! summary of each task together with its file's [`Stamp`], and a file is parsed again only if its stamp has changed.
+//! Deleting the cache changes nothing but time. It has three files:
+//!
+//! - The *open file*, `tasks-open.cache`, holds the tasks that somebody may still act on, and the closed ones that they
+//!   refer to. It is small, and every change rewrites it. It also records how much of the other two files is valid.
+//! - The *closed file*, `tasks-closed.cache`, holds every closed task. Tasks are only appended to it, so closing one
+//!   costs the same however many came before. Only a full check reads it.
+//! - The *keys file*, `tasks-keys.cache`, grows with the closed file. It is plain text in which a closed task is found
+//!   by the ending of its id, its client key, its thread id or the task that it audited.
 
 mod cache;
 mod scan;
@@ -9,8 +17,7 @@ mod scan;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::SystemTime;
 
-use self::cache::{Cache, Closed, Head, Seen};
-use super::lock::Lock;
+use self::cache::{Cache, ClosedTasks, OpenList, SummarySource};
 use super::stamp::{self, Stamp};
 use super::task_files::TaskFiles;
 use super::{LAYER_LOCK, Layer, damaged, project_files};
@@ -20,13 +27,16 @@ use crate::model::task::{Damage, Key, Summary, Task, Tasks};
 use crate::model::team::Team;
 use crate::model::{TaskId, text};
 
-/// How much to check before trusting the cache.
+const LIST_HINT: &str = "task list --open";
+
+/// Which task files are compared with the cache before it is trusted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Depth {
-    /// Stat the open tasks, and the closed ones only if the folder has changed. Flat in history.
-    Open,
-    /// Stat every task, as git does.
-    All,
+pub enum Check {
+    /// For a command that concerns no task. The index is then empty, and the cache is neither read nor written.
+    NoTasks,
+    /// The open ones, and the closed ones only if `tasks/` itself has changed. The cost does not grow with history.
+    OpenTasks,
+    AllTasks,
 }
 
 #[derive(Debug)]
@@ -34,42 +44,54 @@ pub struct Index {
     layer: Layer,
     files: TaskFiles,
     cache: Cache,
+    check: Check,
     tasks: Tasks,
-    seen: BTreeMap<TaskId, Seen>,
-    /// The stamp that `tasks/` had when it was last known to be fully listed.
-    folder: Option<Stamp>,
-    /// The closed tasks that the cache holds, after a full check.
-    filed: Option<Closed>,
-    /// The closed tasks that it does not hold yet.
-    unfiled: Closed,
-    /// The scraps of unfinished writes that a full check met in `tasks/`.
+    /// One entry for each summary in `tasks`.
+    sources: BTreeMap<TaskId, SummarySource>,
+    /// The stamp that `tasks/` had when we last knew every file in it.
+    pub(super) folder_stamp: Option<Stamp>,
+    /// What the closed file holds. `None` until a full check has read it.
+    saved_closed: Option<ClosedTasks>,
+    /// The closed tasks that a full check found, and that the next save adds to the closed file.
+    unsaved_closed: ClosedTasks,
+    /// The temporary files of unfinished writes that a full check found in `tasks/`.
     pub(super) leftovers: Vec<String>,
 }
 
 impl Index {
     /// Takes no lock and writes nothing.
-    pub fn load(layer: &Layer, team: &Team, depth: Depth) -> Result<Self> {
-        let (cache, head) = Cache::open(layer.path(LOCKS)?, team);
-        let head = head.unwrap_or(Head { folder: None, tasks: Vec::new(), damaged: Vec::new() });
-        let seen = head.tasks.iter().map(|(seen, task)| (task.task_id, *seen)).collect();
-        let known = head.tasks.into_iter().map(|(_, task)| (task.task_id, task)).collect();
+    pub fn load(layer: &Layer, team: &Team, check: Check) -> Result<Self> {
         let mut index = Self {
             layer: layer.clone(),
             files: TaskFiles::new(layer, team)?,
-            cache,
-            tasks: Tasks::new(known, head.damaged),
-            seen,
-            folder: head.folder,
-            filed: None,
-            unfiled: Closed::default(),
+            cache: Cache::new(layer.path(LOCKS)?, team),
+            check,
+            tasks: Tasks::default(),
+            sources: BTreeMap::new(),
+            folder_stamp: None,
+            saved_closed: None,
+            unsaved_closed: ClosedTasks::default(),
             leftovers: Vec::new(),
         };
-        if depth == Depth::Open && index.is_complete() {
-            index.check_known();
+        if check == Check::NoTasks {
+            return Ok(index);
+        }
+        let OpenList { folder_stamp, sources, damaged } = index.cache.read_open().unwrap_or_default();
+        index.folder_stamp = folder_stamp;
+        let open_is_enough = check == Check::OpenTasks && index.knows_every_file();
+        let to_check = if open_is_enough { sources.as_slice() } else { &[] };
+        let (summaries, mut changed) =
+            side_by_side(to_check.len(), || index.cache.open_summaries(), || index.changed_files(to_check));
+        let Some(summaries) = summaries else { return index.check_all().map(|()| index) };
+        changed.extend(damaged.iter().filter_map(Damage::id));
+        index.tasks = Tasks::new(summaries, damaged);
+        index.sources = sources.into_iter().collect();
+        if open_is_enough {
+            changed.into_iter().for_each(|id| drop(index.reread(id)));
+            index.include_references();
         } else {
             index.check_all()?;
         }
-        index.include_references();
         Ok(index)
     }
 
@@ -83,21 +105,19 @@ impl Index {
 
     /// Every readable task, open or closed, in no particular order.
     pub fn all(&mut self) -> Result<Vec<Summary>> {
-        if self.filed.is_none() {
+        if self.saved_closed.is_none() {
             self.check_all()?;
-            self.include_references();
         }
         let mut all: Vec<_> = self.each().collect();
         all.iter_mut().for_each(|task| project_files::fill_old_verdict(&self.layer, task));
         Ok(all)
     }
 
-    /// As [`Self::all`] after a load at [`Depth::All`], but one at a time and without reading older audits' reports.
+    /// As [`Self::all`] after a load at [`Check::AllTasks`], but one at a time and without reading older audits' reports.
     pub fn each(&self) -> impl Iterator<Item = Summary> {
-        let rows = self.filed.iter().chain([&self.unfiled]).flat_map(Closed::rows);
-        let rest =
-            rows.filter(|row| row.id().is_some_and(|id| !self.seen.contains_key(&id))).filter_map(|row| row.summary());
-        self.tasks.known().values().cloned().chain(rest)
+        let closed = self.closed_in_memory().flat_map(ClosedTasks::entries);
+        let others = closed.filter(|entry| !self.sources.contains_key(&entry.id)).filter_map(|entry| entry.summary());
+        self.tasks.known().values().cloned().chain(others)
     }
 
     /// The task that an id, or any unique ending of one, names.
@@ -107,27 +127,27 @@ impl Index {
             return Ok(id);
         }
         if ending.is_empty() || !ending.bytes().all(|c| c.is_ascii_alphanumeric() || c == b'-') {
-            return Err(
-                Error::invalid(format!("{given:?} is neither a task id nor the ending of one")).hint_command(LIST_HINT)
-            );
+            let message = format!("{given:?} is neither a task id nor the ending of one");
+            return Err(Error::invalid(message).hint_command(LIST_HINT));
         }
-        let mut found = self.closed_with(&format!("{ending}\n"), |hit| hit + ending.len())?;
+        let mut found = self.search_keys(&format!("{ending}\n"), ending.len())?;
         let present = self.tasks.known().keys().copied().chain(self.tasks.damaged.iter().filter_map(Damage::id));
         found.extend(present.filter(|id| id.as_str().ends_with(&ending)));
         match found.first() {
             Some(id) if found.len() == 1 => Ok(*id),
             Some(_) => {
-                let (count, some) = (found.len(), text::list(found.iter().take(5)));
-                Err(Error::invalid(format!("{count} task ids end in {ending}, among them {some}; give more of the id"))
-                    .hint_command(LIST_HINT))
+                let some = text::list(found.iter().take(5));
+                let message =
+                    format!("{} task ids end in {ending}, among them {some}; give more of the id", found.len());
+                Err(Error::invalid(message).hint_command(LIST_HINT))
             }
             None => Err(Error::new(Code::NotFound, format!("no task id ends in {ending}")).hint_command(LIST_HINT)),
         }
     }
 
-    /// Reads a record from its file, whatever the cache says, and learns of the tasks that it refers to.
+    /// Reads a record from its file, whatever the cache says, and includes the tasks that it refers to.
     pub fn read(&mut self, id: TaskId) -> Result<Task> {
-        let task = match self.refresh(id) {
+        let task = match self.reread(id) {
             Some(task) => task.map_err(|damage| damaged(&id.file(), Error::invalid(damage.cause)))?,
             None => return Err(Error::new(Code::NotFound, format!("there is no task {id}")).hint_command(LIST_HINT)),
         };
@@ -144,7 +164,7 @@ impl Index {
     /// The tasks, closed ones too, that have this key. They are in [`Self::tasks`] afterwards.
     pub fn with_key(&mut self, key: Key<'_>) -> Result<Vec<TaskId>> {
         let word = format!("{} ", key.word());
-        for id in self.closed_with(&word, |hit| hit + word.len() + TaskId::LENGTH)? {
+        for id in self.search_keys(&word, word.len() + TaskId::LENGTH)? {
             self.include(id);
         }
         let holders = self.tasks.known().values().filter(|task| task.keys().any(|other| other == key));
@@ -156,113 +176,125 @@ impl Index {
         self.include_all(vec![id]);
     }
 
-    /// Lets go of the closed tasks that were included since [`Self::tasks`] held just these.
+    /// Drops every other task from [`Self::tasks`], to undo earlier calls of [`Self::include`].
     pub fn keep_only(&mut self, ids: &BTreeSet<TaskId>) {
         self.tasks.known_mut().retain(|id, _| ids.contains(id));
-        self.seen.retain(|id, _| ids.contains(id));
+        self.sources.retain(|id, _| ids.contains(id));
     }
 
-    /// Refreshes the cache, once, if that needs no waiting. On a read-only disk it does nothing.
-    pub fn save_if_free(&mut self) {
-        let head = Self::head(&self.tasks, &mut self.seen, &mut self.unfiled, self.folder);
-        if let Some(update) = self.cache.prepare(&head, &self.unfiled)
-            && let Ok(path) = self.layer.path_for_writing(&format!("{LOCKS}/{LAYER_LOCK}"))
-            && let Ok(Some(_lock)) = Lock::try_take(&path)
-            && self.is_complete()
-        {
-            self.cache.save(update);
-        }
+    /// Saves the cache if the layer's lock is free. On a read-only disk it does nothing.
+    pub fn save_if_free(&self) {
+        self.save_with(self.folder_stamp, || {
+            let lock = self.layer.lock_if_free(LAYER_LOCK).ok()??;
+            self.knows_every_file().then_some(lock)
+        });
+    }
+
+    /// Saves the cache, with this stamp for `tasks/`. The caller holds the layer's lock.
+    pub(super) fn save(&self, folder_stamp: Option<Stamp>) {
+        self.save_with(folder_stamp, || Some(()));
     }
 
     /// Takes a record that is about to be written as if it had been.
     pub(super) fn stage(&mut self, task: &Task) {
-        self.learn(task, None);
+        self.remember(task, None);
         self.include(task.task_id);
     }
 
-    /// Records the stamp that our own write gave `tasks/`, if the folder was fully listed just before.
-    pub(super) fn note_own_change(&mut self, was_complete: bool) {
-        self.folder = stamp::backdate(&self.files.folder).filter(|_| was_complete);
+    /// The stamp to record for `tasks/` after we changed it ourselves. There is none unless we `knew_every_file` just
+    /// before, so that the next command makes a full check.
+    pub(super) fn stamp_after_own_write(&self, knew_every_file: bool) -> Option<Stamp> {
+        let stamp = stamp::backdate(&self.files.folder);
+        if knew_every_file { stamp } else { None }
     }
 
-    /// Refreshes the cache, once. The caller holds the layer's lock.
-    pub(super) fn save(&mut self) {
-        let head = Self::head(&self.tasks, &mut self.seen, &mut self.unfiled, self.folder);
-        if let Some(update) = self.cache.prepare(&head, &self.unfiled) {
-            self.cache.save(update);
+    pub(super) fn has_unsaved_closed_tasks(&self) -> bool {
+        !self.unsaved_closed.keys.is_empty()
+    }
+
+    /// Whether no file in `tasks/` was added, removed or replaced since we last listed them all.
+    pub(super) fn knows_every_file(&self) -> bool {
+        self.folder_stamp.is_some() && self.folder_stamp == Stamp::at(&self.files.folder)
+    }
+
+    fn save_with<Guard>(&self, folder_stamp: Option<Stamp>, lock: impl FnOnce() -> Option<Guard>) {
+        if self.check == Check::NoTasks {
+            return;
         }
-    }
-
-    pub(super) fn has_news_of_history(&self) -> bool {
-        !self.unfiled.keys.is_empty()
-    }
-
-    pub(super) fn is_complete(&self) -> bool {
-        self.folder.is_some() && self.folder == Stamp::at(&self.files.folder)
-    }
-
-    /// Files the closed tasks that have settled, and lists what the open file must keep.
-    fn head<'a>(
-        tasks: &'a Tasks,
-        seen: &mut BTreeMap<TaskId, Seen>,
-        unfiled: &mut Closed,
-        folder: Option<Stamp>,
-    ) -> Head<&'a Summary> {
-        let under_review = under_review(tasks);
-        let mut wanted = Vec::new();
-        for (task, seen) in tasks.known().values().zip(seen.values_mut()) {
-            if let Some(stamp) = seen.stamp.filter(|_| !seen.filed && !task.is_current()) {
-                unfiled.push(stamp, task);
-                seen.filed = true;
+        let needed_closed = self.needed_closed_tasks();
+        let mut list = OpenList { folder_stamp, sources: Vec::new(), damaged: self.tasks.damaged.clone() };
+        let mut summaries = Vec::new();
+        let mut newly_closed = ClosedTasks::default();
+        for (task, source) in self.tasks.known().values().zip(self.sources.values()) {
+            let is_in_closed_file = belongs_in_closed_file(task, source);
+            if let Some(stamp) = source.stamp
+                && is_in_closed_file
+                && !source.is_in_closed_file
+            {
+                newly_closed.push(stamp, task);
             }
-            if !seen.filed || task.reviews.is_some_and(|(id, _)| under_review.contains(&id)) {
-                wanted.push(task);
+            if !is_in_closed_file || needed_closed.contains(&task.task_id) {
+                list.sources.push((task.task_id, SummarySource { is_in_closed_file, ..*source }));
+                summaries.push((task.task_id, task));
             }
         }
-        let mut kept = BTreeMap::new();
-        while let Some(task) = wanted.pop() {
-            if kept.insert(task.task_id, (seen[&task.task_id], task)).is_none() {
-                wanted.extend(task.related().filter_map(|id| tasks.get(id)));
-            }
-        }
-        Head { folder, tasks: kept.into_values().collect(), damaged: tasks.damaged.clone() }
+        self.cache.save(&list, &summaries, &[&self.unsaved_closed, &newly_closed], lock);
     }
 
-    fn check_known(&mut self) {
+    /// The tasks that the open file keeps even if they are closed: the audits of work that is under review, and
+    /// whatever a task in that file refers to.
+    fn needed_closed_tasks(&self) -> BTreeSet<TaskId> {
+        let is_under_review = is_under_review(&self.tasks);
+        let mut to_visit = Vec::new();
+        for (task, source) in self.tasks.known().values().zip(self.sources.values()) {
+            if !belongs_in_closed_file(task, source) {
+                to_visit.extend(task.related());
+            } else if task.reviews.is_some_and(|(work, _)| is_under_review(work)) {
+                to_visit.push(task.task_id);
+            }
+        }
+        let mut needed = BTreeSet::new();
+        while let Some(id) = to_visit.pop() {
+            if needed.insert(id) {
+                to_visit.extend(self.tasks.get(id).into_iter().flat_map(Summary::related));
+            }
+        }
+        needed
+    }
+
+    /// Those of these tasks whose files may differ from their summaries.
+    fn changed_files(&self, sources: &[(TaskId, SummarySource)]) -> Vec<TaskId> {
         let stamp_of = Stamp::within(&self.files.folder);
-        let changed =
-            self.seen.iter().filter(|(id, seen)| seen.stamp.is_none() || seen.stamp != stamp_of(&id.file_name()));
-        let changed = changed.map(|(id, _)| *id);
-        for id in changed.chain(self.tasks.damaged.iter().filter_map(Damage::id)).collect::<Vec<_>>() {
-            self.refresh(id);
-        }
+        let changed = sources.iter().filter(|(id, it)| it.stamp.is_none() || it.stamp != stamp_of(&id.file_name()));
+        changed.map(|(id, _)| *id).collect()
     }
 
-    fn refresh(&mut self, id: TaskId) -> Option<Result<Task, Damage>> {
-        // Stat first: a change between the two then shows as a stamp that is out of date.
+    /// Parses a task's file and updates the index with it. `None` if there is no such file.
+    fn reread(&mut self, id: TaskId) -> Option<Result<Task, Damage>> {
+        // The stamp is taken first, so that a change during the reading makes it out of date.
         let stamp = Stamp::at(&self.files.path(id)).and_then(|stamp| stamp.if_settled(SystemTime::now()));
         let read = self.files.read(id);
         self.tasks.damaged.retain(|damage| damage.id() != Some(id));
         if let Some(Ok(task)) = &read {
-            self.learn(task, stamp);
+            self.remember(task, stamp);
         } else {
             self.tasks.known_mut().remove(&id);
-            self.seen.remove(&id);
+            self.sources.remove(&id);
             self.tasks.damaged.extend(read.clone().and_then(Result::err));
             self.tasks.damaged.sort_by(|a, b| a.file.cmp(&b.file));
         }
         read
     }
 
-    fn learn(&mut self, task: &Task, stamp: Option<Stamp>) {
-        let (id, mut summary) = (task.task_id, task.summary());
+    fn remember(&mut self, task: &Task, stamp: Option<Stamp>) {
+        let mut summary = task.summary();
         project_files::fill_old_verdict(&self.layer, &mut summary);
-        // A settled, closed task that the open file did not list is one that the closed file does.
-        let filed = stamp.is_some()
+        // Every task is in one of the two files, so a closed one that the open file did not list is in the closed file.
+        let is_in_closed_file = stamp.is_some()
             && !summary.is_current()
-            && self.seen.get(&id).is_none_or(|seen| seen.filed && seen.stamp == stamp);
-        self.seen.insert(id, Seen { stamp, filed });
-        self.tasks.known_mut().insert(id, summary);
+            && self.sources.get(&task.task_id).is_none_or(|old| old.is_in_closed_file && old.stamp == stamp);
+        self.sources.insert(task.task_id, SummarySource { stamp, is_in_closed_file });
+        self.tasks.known_mut().insert(task.task_id, summary);
     }
 
     fn include_references(&mut self) {
@@ -275,37 +307,63 @@ impl Index {
         let mut done = BTreeSet::new();
         while let Some(id) = wanted.pop() {
             if done.insert(id) {
-                if !self.seen.contains_key(&id) {
-                    self.refresh(id);
+                if !self.sources.contains_key(&id) {
+                    self.reread(id);
                 }
                 wanted.extend(self.tasks.get(id).into_iter().flat_map(Summary::related));
             }
         }
     }
 
-    /// The closed tasks in whose key lines `needle` occurs. `end` says where the id ends, given where the hit starts.
-    fn closed_with(&mut self, needle: &str, end: impl Fn(usize) -> usize) -> Result<BTreeSet<TaskId>> {
-        let read = if self.filed.is_none() { self.cache.read_keys() } else { None };
-        if self.filed.is_none() && read.is_none() {
-            self.check_all()?;
-            self.include_references();
+    fn closed_in_memory(&self) -> impl Iterator<Item = &ClosedTasks> {
+        self.saved_closed.iter().chain([&self.unsaved_closed])
+    }
+
+    /// The closed tasks whose lines in the keys file hold `needle`. The id ends `id_end` bytes after the needle starts.
+    fn search_keys(&mut self, needle: &str, id_end: usize) -> Result<BTreeSet<TaskId>> {
+        let mut on_disk = Vec::new();
+        if self.saved_closed.is_none() {
+            match self.cache.read_keys() {
+                Some(keys) => on_disk = keys,
+                None => self.check_all()?,
+            }
         }
-        let sources = read.iter().chain(self.filed.iter().chain([&self.unfiled]).map(|closed| &closed.keys));
-        let ids = sources.flat_map(|keys| {
-            let ends = memchr::memmem::find_iter(keys, needle).map(&end);
+        let texts = self.closed_in_memory().map(|closed| &closed.keys).chain([&on_disk]);
+        let ids = texts.flat_map(|keys| {
+            let ends = memchr::memmem::find_iter(keys, needle).map(|start| start + id_end);
             ends.filter_map(|end| TaskId::from_bytes(keys.get(end.checked_sub(TaskId::LENGTH)?..end)?))
         });
         Ok(ids.collect())
     }
 }
 
-/// The tasks whose audits all have to be known: the current ones, and those that a current audit judges.
-fn under_review(tasks: &Tasks) -> BTreeSet<TaskId> {
-    let current = tasks.known().values().filter(|task| task.is_current());
-    current.flat_map(|task| [Some(task.task_id), task.reviews.map(|(id, _)| id)]).flatten().collect()
+/// A closed task goes into the closed file once its own file is old enough to have a stamp.
+fn belongs_in_closed_file(task: &Summary, source: &SummarySource) -> bool {
+    source.is_in_closed_file || (source.stamp.is_some() && !task.is_current())
 }
 
-const LIST_HINT: &str = "task list --open";
+/// Returns a test for whether all audits of a task must be known: it is current, or a current audit judges it.
+fn is_under_review(tasks: &Tasks) -> impl Fn(TaskId) -> bool {
+    let current = tasks.known().values().filter(|task| task.is_current());
+    let judged: BTreeSet<_> = current.filter_map(|audit| audit.reviews).map(|(work, _)| work).collect();
+    move |id| judged.contains(&id) || tasks.get(id).is_some_and(Summary::is_current)
+}
+
+/// Returns the results of both functions. With enough tasks to repay starting a thread, `second` runs on its own.
+pub(super) fn side_by_side<A, B: Send>(
+    tasks: usize,
+    first: impl FnOnce() -> A,
+    second: impl Fn() -> B + Sync,
+) -> (A, B) {
+    const MANY_TASKS: usize = 100;
+    if tasks < MANY_TASKS {
+        return (first(), second());
+    }
+    std::thread::scope(|scope| match std::thread::Builder::new().spawn_scoped(scope, &second) {
+        Ok(thread) => (first(), thread.join().expect("a reader does not panic")),
+        Err(_) => (first(), second()),
+    })
+}
 
 /// The path within the layer of a file that [`Damage`] names.
 pub fn damaged_file(damage: &Damage) -> String {

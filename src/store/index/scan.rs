@@ -1,25 +1,26 @@
-//! The full check: stat every task file, and parse those that the cache does not vouch for.
+//! The full check. It stats every task file, and parses those for which the cache has no current summary.
 
 use std::collections::HashMap;
 use std::time::SystemTime;
 
-use super::Index;
-use super::cache::{Closed, Seen};
+use super::cache::{ClosedTasks, SummarySource};
+use super::{Index, is_under_review};
 use crate::error::Result;
 use crate::model::TaskId;
 use crate::model::task::{Damage, Key, Summary};
 use crate::store::stamp::Stamp;
-use crate::store::task_files::Name;
+use crate::store::task_files::TaskFileName;
 
+/// What one thread found in its share of `tasks/`.
 #[derive(Default)]
-struct Found {
-    /// Positions of the closed rows that still hold.
-    rows: Vec<usize>,
-    /// The open file's entries that still hold, and whether a closed row does too.
-    known: Vec<(TaskId, bool)>,
-    parsed: Vec<(Seen, Summary)>,
-    /// Encoded at once, so that a cold start does not hold all history in memory twice.
-    closed: Closed,
+struct ScanPart {
+    /// The positions of the closed file's entries whose task files have not changed.
+    unchanged_closed: Vec<usize>,
+    /// The tasks in memory whose files have not changed.
+    unchanged_known: Vec<(TaskId, SummarySource)>,
+    parsed: Vec<(Summary, SummarySource)>,
+    /// Closed tasks are encoded as soon as they are parsed, so that all history is never in memory twice.
+    parsed_closed: ClosedTasks,
     damaged: Vec<Damage>,
     leftovers: Vec<String>,
 }
@@ -27,83 +28,95 @@ struct Found {
 impl Index {
     pub(super) fn check_all(&mut self) -> Result<()> {
         let now = SystemTime::now();
-        self.folder = Stamp::at(&self.files.folder).and_then(|stamp| stamp.if_folder_settled(now));
-        let filed = self.cache.read_closed().unwrap_or_else(|| {
+        self.folder_stamp = Stamp::at(&self.files.folder).and_then(|stamp| stamp.if_folder_settled(now));
+        let saved = self.cache.read_closed().unwrap_or_else(|| {
             self.cache.forget_closed();
-            Closed::default()
+            ClosedTasks::default()
         });
-        let mut count = 0;
-        let rows = filed.rows().inspect(|_| count += 1).enumerate();
-        let stamps: HashMap<_, _> = rows.filter_map(|(at, row)| Some((row.id()?, (at, row.stamp)))).collect();
+        let (parts, saved_count) = self.scan(&saved, now)?;
 
-        let parts = self.files.fold(|found: &mut Found, entry| match Name::of(entry) {
-            Name::Record(id) => {
-                let stamp = entry.metadata().ok().map(|file| Stamp::of(&file));
-                let row = stamps.get(&id).filter(|(_, filed)| Some(*filed) == stamp);
-                found.rows.extend(row.map(|(at, _)| *at));
-                if self.seen.get(&id).is_some_and(|seen| stamp.is_some() && seen.stamp == stamp) {
-                    found.known.push((id, row.is_some()));
-                } else if row.is_none() {
-                    self.parse_into(found, id, stamp.and_then(|stamp| stamp.if_settled(now)));
-                }
-            }
-            Name::Stray(damage) => found.damaged.push(damage),
-            Name::Leftover(name) => found.leftovers.push(name),
-            Name::Other => {}
-        })?;
-        drop(stamps);
-
-        let (mut earlier, seen) = (std::mem::take(self.tasks.known_mut()), std::mem::take(&mut self.seen));
+        let mut earlier = std::mem::take(self.tasks.known_mut());
+        self.sources.clear();
         self.tasks.damaged.clear();
-        self.unfiled = Closed::default();
+        self.unsaved_closed = ClosedTasks::default();
         self.leftovers.clear();
-        let mut holds = vec![false; count];
-        for found in parts {
-            found.rows.iter().for_each(|at| holds[*at] = true);
-            let kept = found
-                .known
-                .iter()
-                .filter_map(|(id, filed)| Some((Seen { filed: *filed, ..seen[id] }, earlier.remove(id)?)));
-            for (seen, task) in kept.chain(found.parsed) {
-                self.seen.insert(task.task_id, seen);
+        let mut is_unchanged = vec![false; saved_count];
+        for part in parts {
+            part.unchanged_closed.iter().for_each(|position| is_unchanged[*position] = true);
+            let kept = part.unchanged_known.iter().filter_map(|(id, source)| Some((earlier.remove(id)?, *source)));
+            for (task, source) in kept.chain(part.parsed) {
+                self.sources.insert(task.task_id, source);
                 self.tasks.known_mut().insert(task.task_id, task);
             }
-            self.unfiled.append(found.closed);
-            self.tasks.damaged.extend(found.damaged);
-            self.leftovers.extend(found.leftovers);
+            self.unsaved_closed.append(part.parsed_closed);
+            self.tasks.damaged.extend(part.damaged);
+            self.leftovers.extend(part.leftovers);
         }
         self.tasks.damaged.sort_by(|a, b| a.file.cmp(&b.file));
-        self.filed = Some(if holds.contains(&false) { self.refile(&filed, &holds) } else { filed });
-        self.include_reviews();
+        if is_unchanged.contains(&false) {
+            self.start_closed_file_again(&saved, &is_unchanged);
+        } else {
+            self.saved_closed = Some(saved);
+        }
+        self.include_closed_audits();
+        self.include_references();
         Ok(())
     }
 
-    fn parse_into(&self, found: &mut Found, id: TaskId, stamp: Option<Stamp>) {
+    /// Compares each file in `tasks/` with the cache. Also returns how many entries `saved` has.
+    fn scan(&self, saved: &ClosedTasks, now: SystemTime) -> Result<(Vec<ScanPart>, usize)> {
+        let mut saved_stamps = HashMap::new();
+        let mut saved_count = 0;
+        for entry in saved.entries() {
+            saved_stamps.insert(entry.id, (saved_count, entry.stamp));
+            saved_count += 1;
+        }
+        let parts = self.files.fold(|part: &mut ScanPart, file| match TaskFileName::of(file) {
+            TaskFileName::Record(id) => {
+                let stamp = file.metadata().ok().map(|found| Stamp::of(&found));
+                let in_closed_file = saved_stamps.get(&id).filter(|(_, saved)| Some(*saved) == stamp);
+                part.unchanged_closed.extend(in_closed_file.map(|(position, _)| *position));
+                if stamp.is_some() && self.sources.get(&id).is_some_and(|source| source.stamp == stamp) {
+                    part.unchanged_known
+                        .push((id, SummarySource { stamp, is_in_closed_file: in_closed_file.is_some() }));
+                } else if in_closed_file.is_none() {
+                    self.parse_into(part, id, stamp.and_then(|stamp| stamp.if_settled(now)));
+                }
+            }
+            TaskFileName::Stray(damage) => part.damaged.push(damage),
+            TaskFileName::Leftover(name) => part.leftovers.push(name),
+            TaskFileName::Other => {}
+        })?;
+        Ok((parts, saved_count))
+    }
+
+    fn parse_into(&self, part: &mut ScanPart, id: TaskId, stamp: Option<Stamp>) {
         match (self.files.read(id).map(|read| read.map(|task| task.summary())), stamp) {
-            (Some(Ok(task)), Some(stamp)) if !task.is_current() => found.closed.push(stamp, &task),
-            (Some(Ok(task)), _) => found.parsed.push((Seen { stamp, filed: false }, task)),
-            (Some(Err(damage)), _) => found.damaged.push(damage),
+            (Some(Ok(task)), Some(stamp)) if !task.is_current() => part.parsed_closed.push(stamp, &task),
+            (Some(Ok(task)), _) => part.parsed.push((task, SummarySource { stamp, is_in_closed_file: false })),
+            (Some(Err(damage)), _) => part.damaged.push(damage),
             (None, _) => {}
         }
     }
 
-    /// Some rows are out of date, so the closed files are written afresh from those that hold.
-    fn refile(&mut self, filed: &Closed, holds: &[bool]) -> Closed {
+    /// The closed file cannot lose an entry, so the next save writes it anew with those that are still right.
+    fn start_closed_file_again(&mut self, saved: &ClosedTasks, is_unchanged: &[bool]) {
         self.cache.forget_closed();
-        for (row, _) in filed.rows().zip(holds).filter(|(_, holds)| **holds) {
-            row.summary().inspect(|task| self.unfiled.push(row.stamp, task));
+        self.saved_closed = Some(ClosedTasks::default());
+        for (entry, _) in saved.entries().zip(is_unchanged).filter(|(_, is_unchanged)| **is_unchanged) {
+            entry.summary().inspect(|task| self.unsaved_closed.push(entry.stamp, task));
         }
-        Closed::default()
     }
 
-    /// An open task does not name its audits; they name it.
-    fn include_reviews(&mut self) {
-        let lines = self.filed.iter().chain([&self.unfiled]).flat_map(|closed| {
+    /// A task does not name its audits, so the closed ones are found by their lines `reviews:<work> <audit>`.
+    fn include_closed_audits(&mut self) {
+        let lines = self.closed_in_memory().flat_map(|closed| {
             memchr::memmem::find_iter(&closed.keys, Key::REVIEWS).map(|at| &closed.keys[at + Key::REVIEWS.len()..])
         });
         let id_at = |line: &[u8], at: usize| TaskId::from_bytes(line.get(at..at + TaskId::LENGTH)?);
-        let under_review = super::under_review(&self.tasks);
-        let of_open = lines.filter(|line| id_at(line, 0).is_some_and(|id| under_review.contains(&id)));
-        self.include_all(of_open.filter_map(|line| id_at(line, TaskId::LENGTH + 1)).collect());
+        let is_under_review = is_under_review(&self.tasks);
+        let wanted = lines.filter(move |line| id_at(line, 0).is_some_and(&is_under_review));
+        let audits = wanted.filter_map(|line| id_at(line, TaskId::LENGTH + 1)).collect();
+        self.include_all(audits);
     }
 }

@@ -1,8 +1,6 @@
 //! The generated documents stay short, and teach commands that run as printed.
 
-use agent_team::cli::Cli;
 use agent_team::model::managed::DOCUMENT;
-use clap::Parser;
 use clap::error::ErrorKind;
 
 use super::*;
@@ -28,7 +26,9 @@ fn every_printed_command_parses() {
         let printed: Vec<_> = documents.iter().flat_map(|(_, text)| commands(text)).collect();
         assert!(printed.len() > 40, "{printed:?}");
         let fails = |command: &&String| {
-            Cli::try_parse_from(shlex::split(command).unwrap()).is_err_and(|error| !HELP.contains(&error.kind()))
+            agent_team::cli::definition()
+                .try_get_matches_from(shlex::split(command).unwrap())
+                .is_err_and(|error| !HELP.contains(&error.kind()))
         };
         assert_eq!(printed.iter().filter(fails).collect::<Vec<_>>(), Vec::<&String>::new());
     }

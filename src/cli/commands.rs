@@ -1,0 +1,307 @@
+//! Every command, with its operation and its line of help. Its flags are the fields of the operation's request.
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use super::reply::{self, Runner};
+use super::table::{TableEntry, command, custom, group};
+use super::{manual, terminal};
+use crate::board::Board;
+use crate::error::Result;
+use crate::ops::expert::{assign, author, browse, check, export, install, prompt};
+use crate::ops::{self, log, mistake, session, task, temporary};
+
+pub fn all() -> Vec<TableEntry> {
+    vec![
+        command("demo", ops::demo::demo, "Make a sample project and run the real commands on it"),
+        command(
+            "scaffold",
+            ops::scaffold::scaffold,
+            "Create a project's collaboration layer, change its departments, or upgrade it",
+        ),
+        command("roles", ops::roles::roles, "List the built-in roles, and when a project needs each"),
+        custom("status", status, "Show what waits on the user, who is doing what, and what is stuck"),
+        custom("board", board, "Serve a live page of the same for the project's owner, or export it as one file"),
+        group("expert", expert_commands, "Write, check, install and use expert packages"),
+        command("onboard", ops::onboard::onboard, "Print all that a department's new session needs"),
+        group("task", task_commands, "Dispatch, do, correct and close tasks"),
+        group("log", log_commands, "Record and find the facts that changed the project's course"),
+        group("mistake", mistake_commands, "Keep the list of mistakes that could recur"),
+        command("doctor", ops::doctor::doctor, "Check the whole layer, and give a remedy for each finding"),
+        group("session", session_commands, "Record which session holds each department, and change it"),
+        group(
+            "temporary",
+            temporary_commands,
+            "Have one task done by an outside session, in a git worktree of its own",
+        )
+        .with_flags::<TemporaryFlags>(),
+        command(
+            "setup",
+            ops::setup::setup,
+            "Install the skill, instructions, MCP server and hook in this project, for one agent host",
+        ),
+        custom("hook", hook, "Answer an agent host's event, given on standard input; `setup` installs this"),
+        custom("mcp", mcp, "Serve the commands of daily work as MCP tools; `setup` installs this"),
+        custom("completions", manual::completions, "Print a shell's completion script"),
+        custom("man", manual::man, "Print the man page"),
+    ]
+}
+
+fn expert_commands() -> Vec<TableEntry> {
+    vec![
+        command("list", browse::list, "List the experts in the library and in WorkBuddy's marketplaces"),
+        command("show", browse::show, "Show an expert's card: names, profession, tags, prompts and members"),
+        command("recommend", browse::recommend, "Rank the installed experts that fit a question"),
+        command(
+            "audit",
+            check::audit,
+            "Report what a package injects, what it can do and where it came from; nothing is run or fetched",
+        ),
+        command("install", install::install, "Add a package to the library, or to WorkBuddy; it need only load"),
+        command("update", install::update, "Install experts again from their sources; no department changes"),
+        command("remove", install::remove, "Take an expert out of the library, or out of WorkBuddy"),
+        command(
+            "use",
+            assign::assign,
+            "Have a department work as an expert, pinned in the layer (lead, with the user's word)",
+        ),
+        command("prompt", prompt::prompt, "Print the assembled prompt of an expert, or of a department"),
+        command("new", author::new, "Start a package, with marked gaps to fill"),
+        command(
+            "validate",
+            check::validate,
+            "Check packages against the format's rules; exits 0 if valid, 1 with errors, 2 if one does not load",
+        ),
+        command("avatars", author::avatars, "Print an image prompt for each of a package's avatars"),
+        command("pack", author::pack, "Write a valid package as a reproducible zip"),
+        command("export", export::export, "Write this project's team as an expert-team package"),
+    ]
+}
+
+fn task_commands() -> Vec<TableEntry> {
+    vec![
+        command("enqueue", task::enqueue, "Give a department a task (lead)"),
+        command("propose", task::propose, "Draft a task for the lead to accept or decline"),
+        command("accept", task::accept, "Put a proposal in the queue (lead)"),
+        command("decline", task::decline, "Close a proposal (lead)"),
+        command("list", task::list, "List or search tasks, in order of arrival"),
+        command("show", task::show, "Print a task with its history and next steps"),
+        command("next", task::next, "Find, and with --claim take, the first task that a department can claim"),
+        command("watch", task::watch, "Wait until a department has something to do"),
+        command("claim", task::claim, "Take a queued task; a department holds one at a time"),
+        command("note", task::note, "Record progress on an open task"),
+        command("block", task::block, "Pause a task that cannot go on"),
+        command("wait", task::wait, "Pause a task for a question or other input"),
+        command("answer", task::answer, "Answer a waiting task's question"),
+        command("resume", task::resume, "Go on with a paused task"),
+        command("release", task::release, "Give a claim back to the queue"),
+        command("complete", task::complete, "Hand in the result"),
+        command("ack", task::ack, "Acknowledge results: received, not necessarily passed (lead)"),
+        command("rework", task::rework, "Send a result back as the task's next round (lead)"),
+        command("trial", task::trial, "Record that the user was asked to try a result, then what they said (lead)"),
+        command("amend", task::amend, "Change an unfinished task, keeping its old text (lead)"),
+        command("authorize", task::authorize, "Record that the user's word is needed, or what it was (lead)"),
+        command("resolve", task::resolve, "Close idle tasks that will not be done (lead)"),
+        command("supersede", task::supersede, "Close an idle task in favour of another (lead)"),
+        command(
+            "declare-impact",
+            task::declare_impact,
+            "Say what a task will change, so that it can run beside outsourced work",
+        ),
+        command("freeze-new-work", task::freeze, "Stop new work from starting (lead)"),
+        command("unfreeze-new-work", task::unfreeze, "Lift the freeze, on the user's word (lead)"),
+        command("work-mode", task::work_mode, "Say whether new work is frozen"),
+        command("rebuild-index", task::rebuild_index, "Write the inboxes afresh from the records"),
+        command("doctor", task::doctor, "Validate every task record"),
+    ]
+}
+
+fn log_commands() -> Vec<TableEntry> {
+    vec![
+        command("append", log::append, "Record a fact that changes the course of the project"),
+        command("list", log::list, "Find events"),
+    ]
+}
+
+fn mistake_commands() -> Vec<TableEntry> {
+    vec![
+        command("add", mistake::add, "Add a mistake that could recur, citing its logged event"),
+        command("list", mistake::list, "List the mistakes, newest first"),
+    ]
+}
+
+fn session_commands() -> Vec<TableEntry> {
+    vec![
+        command("show", session::show, "List the departments and their sessions"),
+        command("register", session::register, "Record a department's session in one step"),
+        command(
+            "launch",
+            session::launch,
+            "Create a department's session in an agent host, onboard it and register it",
+        ),
+        command("notify", session::notify, "Wake a department's session with a task's id and status"),
+        command(
+            "shift",
+            session::shift,
+            "Change shift: check the handover, launch a fresh session, archive the old one",
+        ),
+        command("archive", session::archive, "Archive a session that has stopped working, where its host can"),
+        command("mark", session::mark, "Record one step of a session's start, or its failure"),
+        command(
+            "begin-switch",
+            session::begin_switch,
+            "Start a shift change; the old session works until the new one is registered",
+        ),
+        command("finish-switch", session::finish_switch, "End a shift change with the old session's archive receipt"),
+        command("restore-old", session::restore_old, "Give up a shift change and keep the old session"),
+        command("takeover", session::takeover, "Replace a lost session, on the user's word"),
+        command("pending-archives", session::pending_archives, "List the sessions that still await an archive receipt"),
+        command("record-archive", session::record_archive, "File the archive receipt of a session that was taken over"),
+        command(
+            "set-notification",
+            session::set_notification,
+            "Say whether a tool or the user carries a department's messages (lead)",
+        ),
+        command("retire", session::retire, "End a department's session without a successor (lead)"),
+        command("rebuild-registry", session::rebuild_registry, "Write the roster afresh from the session state"),
+    ]
+}
+
+fn temporary_commands() -> Vec<TableEntry> {
+    vec![
+        command("show", temporary::show, "Say where an outsourced task stands, with the command that comes next"),
+        command(
+            "declare-impact",
+            temporary::declare_impact,
+            "Say what a department's own task will change, so that outsourced work can run beside it",
+        ),
+        command("preflight", temporary::preflight, "Ask whether a task could be outsourced now; it changes nothing"),
+        command(
+            "provision",
+            temporary::provision,
+            "Give a task that the user wants outsourced its branch, worktree and rule file",
+        ),
+        command(
+            "session-mark",
+            temporary::session_mark,
+            "Record the temporary session: active once it has read its rules, and archived at the end",
+        ),
+        command(
+            "amend",
+            temporary::amend,
+            "Change the brief or the write paths; the candidate is void and the rules must be read again",
+        ),
+        command("pause", temporary::pause, "Stop the work for now; nothing is removed"),
+        command("resume", temporary::resume, "Go on after a pause, if admission still allows it"),
+        command("candidate", temporary::candidate, "Fix the workspace's clean head as the commit to deliver"),
+        command("accept", temporary::accept, "Record the user's answer to the candidate"),
+        command(
+            "review",
+            temporary::review,
+            "Record an independent review of the candidate, if the user asked for one",
+        ),
+        command("submit", temporary::submit, "Hand the accepted candidate to the lead, under a ref that keeps it"),
+        command(
+            "acknowledge",
+            temporary::acknowledge,
+            "Take a delivery over, or close an abandoned task after its cleanup (lead)",
+        ),
+        command("rework", temporary::rework, "Send the work back for a new attempt; its files and commits stay"),
+        command(
+            "integrate",
+            temporary::integrate,
+            "Build the commit to be tested, and queue its audit with a report template (lead)",
+        ),
+        command(
+            "record-integration-test",
+            temporary::record_integration_test,
+            "Take an acknowledged audit's verdict as the test of its commit",
+        ),
+        command("promote", temporary::promote, "Move the main branch to the tested tree"),
+        command(
+            "absorb",
+            temporary::absorb,
+            "Record that what the work taught is kept by its department and the project",
+        ),
+        command("abandon", temporary::abandon, "Give the task up, on the user's explicit word; nothing is removed"),
+        command(
+            "cleanup",
+            temporary::cleanup,
+            "Remove the worktree and its branch, keeping their commits and ignored files",
+        ),
+        command(
+            "pending-archives",
+            temporary::pending_archives,
+            "List the temporary sessions that still await an archive receipt",
+        ),
+        command(
+            "reconcile",
+            temporary::reconcile,
+            "Get on after a crash, a deleted workspace or a moved project; with no task, for all",
+        ),
+        command("reconcile-provision", temporary::reconcile_provision, "Settle an interrupted provision"),
+        command(
+            "reset-failed-provision",
+            temporary::reset_failed_provision,
+            "Return a task whose provision made nothing to the queue",
+        ),
+        command(
+            "reconcile-rule",
+            temporary::reconcile_rule,
+            "Write an edited rule file afresh; the session must confirm it again",
+        ),
+        command(
+            "reconcile-promotion",
+            temporary::reconcile_promotion,
+            "Settle an interrupted promotion by what the main branch holds",
+        ),
+        command("reconcile-cleanup", temporary::reconcile_cleanup, "Settle an interrupted cleanup"),
+    ]
+}
+
+#[derive(Debug, Args)]
+struct TemporaryFlags {
+    /// Who acts, as DEPARTMENT/THREAD [default: AGENT_TEAM_ACTOR, then the host's session]
+    #[arg(long, global = true, display_order = 899)]
+    actor: Option<String>,
+}
+
+#[derive(Debug, Args)]
+struct BoardFlags {
+    /// The port on 127.0.0.1; 0 picks a free one [default: 7420, or a free one if that is taken]
+    #[arg(long, value_name = "N")]
+    port: Option<u16>,
+    /// Open the page in the browser
+    #[arg(long)]
+    open: bool,
+    /// Serve nothing; write the board as one self-contained HTML file
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["port", "open"])]
+    export: Option<PathBuf>,
+}
+
+fn board(runner: &Runner, flags: BoardFlags) -> Result<u8> {
+    if let Some(file) = flags.export {
+        return runner.run(ops::board::export, file);
+    }
+    let board = Board::bind(&runner.call, flags.port)?;
+    if flags.open {
+        board.open_in_browser(&runner.call);
+    }
+    runner.print(&board.address)?;
+    Err(board.serve())
+}
+
+fn status(runner: &Runner, request: ops::status::Request) -> Result<u8> {
+    runner.run(ops::status::status, ops::status::Request { columns: terminal::columns(), ..request })
+}
+
+fn hook(runner: &Runner, (): ()) -> Result<u8> {
+    let given = Some(runner.call.start.as_path()).filter(|start| *start != ".");
+    let reply = crate::hook::reply(given, std::io::stdin())?;
+    reply::print(&reply.map(|reply| reply.to_string()).unwrap_or_default()).map(|()| 0)
+}
+
+fn mcp(runner: &Runner, (): ()) -> Result<u8> {
+    crate::mcp::serve(&runner.call.start).map(|()| 0)
+}
