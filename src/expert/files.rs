@@ -13,6 +13,7 @@ use super::finding::{self, PackageFinding};
 use super::path::{is_clutter, is_key_file, join, resolve};
 use crate::error::{Code, Error, Result};
 use crate::model::{endings, ids};
+use crate::random;
 use crate::store::disk;
 
 /// The most that a package may hold, unpacked, in bytes.
@@ -211,7 +212,7 @@ impl FileSet {
             return Err(Error::new(Code::Conflict, format!("{} already exists", target.display()))
                 .hint("name a folder that does not exist yet"));
         }
-        let staging = target.with_file_name(format!(".agent-team-{}.tmp", ids::random_hex(8)));
+        let staging = target.with_file_name(format!(".agent-team-{}.tmp", random::hex(8)));
         if is_here { self.fill(&staging, &target) } else { self.publish(&staging, &target) }
     }
 

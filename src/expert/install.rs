@@ -12,6 +12,7 @@ use crate::clock::Moment;
 use crate::env;
 use crate::error::{Code, Error, Result};
 use crate::model::{ids, json};
+use crate::random;
 use crate::store::disk;
 use crate::store::lock::{Lock, PATIENCE};
 
@@ -289,7 +290,8 @@ impl InstallFolder {
             disk::rename(folder, &trash)?;
             return disk::remove(&trash).map(|()| None);
         }
-        let backup = disk::make_folders(&self.root, BACKUPS)?.join(ids::operation_id(name, Moment::now(None)?));
+        let backup =
+            disk::make_folders(&self.root, BACKUPS)?.join(ids::operation_id(name, Moment::now(None)?, &random::hex(8)));
         disk::rename(folder, &backup).map(|()| Some(backup))
     }
 }

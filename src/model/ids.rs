@@ -19,8 +19,9 @@ pub struct TaskId([u8; Self::LENGTH]);
 impl TaskId {
     pub const LENGTH: usize = 20;
 
-    pub fn draw(now: Moment) -> Self {
-        Self::parse(&format!("TASK-{}-{}", &now.compact()[..8], random_hex(6))).expect("a date and six hex digits")
+    /// `random` is six upper-case hex digits.
+    pub fn new(now: Moment, random: &str) -> Self {
+        Self::parse(&format!("TASK-{}-{random}", &now.compact()[..8])).expect("a date and six hex digits")
     }
 
     pub fn parse(text: &str) -> Result<Self> {
@@ -94,14 +95,9 @@ impl JsonSchema for TaskId {
     }
 }
 
-/// Up to 12 random upper-case hex digits.
-pub fn random_hex(digits: usize) -> String {
-    format!("{:X}", uuid::Uuid::new_v4().simple())[..digits].to_owned()
-}
-
-/// `<prefix>-<YYYYMMDD>T<HHMMSS>-<8 hex digits>`
-pub fn operation_id(prefix: &str, now: Moment) -> String {
-    format!("{prefix}-{}-{}", now.compact(), random_hex(8))
+/// `<prefix>-<YYYYMMDD>T<HHMMSS>-<random>`
+pub fn operation_id(prefix: &str, now: Moment, random: &str) -> String {
+    format!("{prefix}-{}-{random}", now.compact())
 }
 
 /// The lower-case hex SHA-256.

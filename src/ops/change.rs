@@ -14,7 +14,8 @@ use crate::model::principal::Principal;
 use crate::model::rules::{self, Changeset, Command, Facts, LayerState, OutsourcingCommand, Record};
 use crate::model::task::{Key, Task, Tasks};
 use crate::model::temporary::Judgement;
-use crate::model::{Action, TaskId, ids};
+use crate::model::{Action, TaskId};
+use crate::random;
 use crate::store::{Check, Layer, Transaction};
 
 /// One call's turn at the layer. Dropping it without [`Self::commit`] changes no record.
@@ -104,12 +105,7 @@ impl<'a> Change<'a> {
     }
 
     pub fn facts(&self) -> Facts {
-        Facts {
-            now: self.now,
-            random: ids::random_hex(10),
-            request: self.request.clone(),
-            hosts: self.call.hosts.clone(),
-        }
+        Facts { now: self.now, random: random::hex(10), request: self.request.clone(), hosts: self.call.hosts.clone() }
     }
 
     /// Decides a command and whatever follows from it, and stages their records in that order.

@@ -1,13 +1,9 @@
 //! Keeping the inboxes and the roster in step with the records.
 
-use super::Call;
-use super::change::Change;
-use crate::error::{Error, Faults, Result};
 use crate::model::attention::{Agenda, attention};
-use crate::model::lang::in_project;
 use crate::model::rules::LayerState;
 use crate::model::task::Tasks;
-use crate::store::{Layer, disk};
+use crate::ops::prelude::*;
 use crate::views::derived::Derived;
 
 /// Each derived file that does not say what the records do, as it should be.

@@ -2,11 +2,8 @@
 
 use std::path::PathBuf;
 
-use super::Call;
-use crate::error::Result;
-use crate::model::ids;
 use crate::model::lang::LOCKS;
-use crate::store::{Layer, disk};
+use crate::ops::prelude::*;
 
 /// Ends the mark of a session that was opened again after a window left it.
 const RESUMED: &str = " resumed";
@@ -16,7 +13,7 @@ const RESUMED: &str = " resumed";
 pub fn session_left(call: &Call, thread: &str) -> Result<()> {
     let layer = call.layer()?;
     disk::make_folders(layer.folder(), LOCKS)?;
-    disk::replace_unsynced(&mark_path(&layer, thread)?, ids::random_hex(16))
+    disk::replace_unsynced(&mark_path(&layer, thread)?, random::hex(12))
 }
 
 pub(super) fn session_resumed(layer: &Layer, thread: &str) -> Result<()> {

@@ -1,22 +1,15 @@
 //! `agent-team log …`
 
-use clap::Args;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
-use super::change::Change;
 use super::task::own_department;
-use super::{Call, Outcome, how_to_get_the_rest, list_text};
+use super::{how_to_get_the_rest, list_text};
 use crate::clock::{DAY, Moment, Timestamp};
-use crate::error::{Code, Error, Faults, Result};
-use crate::model::lang::in_project;
 use crate::model::log::{Event, EventType, ExecutorType, Initiator, PROJECT, Week, is_week_name};
+use crate::model::paths;
 use crate::model::rules::{Command, Record};
 use crate::model::task::Task;
 use crate::model::team::Team;
-use crate::model::text::{self, receipt};
-use crate::model::{TaskId, paths};
-use crate::store::{Check, Index, Layer, Transaction, disk, project_files};
+use crate::ops::prelude::*;
+use crate::store::{Index, Transaction, project_files};
 
 const FIELD: usize = 500;
 

@@ -1,17 +1,9 @@
 //! `agent-team mistake …`
 
-use clap::Args;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
-use super::change::Change;
-use super::{Call, Outcome, log};
-use crate::error::{Code, Error, Faults, Result};
-use crate::model::lang::in_project;
+use super::log;
 use crate::model::mistakes::{self, Mistake};
 use crate::model::rules::Command;
-use crate::model::text::{self, receipt};
-use crate::store::Layer;
+use crate::ops::prelude::*;
 
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
 pub struct Add {

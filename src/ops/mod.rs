@@ -16,6 +16,7 @@ pub mod log;
 pub mod mistake;
 pub mod onboard;
 mod outcome;
+mod prelude;
 mod request;
 mod review;
 pub mod roles;

@@ -1,15 +1,10 @@
 //! `roles`: the built-in roles, and when a project needs each.
 
-use serde::Serialize;
-
-use super::{Call, Outcome};
-use crate::error::Result;
-use crate::model::Lang;
 use crate::model::role::{BUILT_IN, Tier};
-use crate::model::text::receipt;
+use crate::ops::prelude::*;
 use crate::views::documents::Prose;
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Args)]
 pub struct Request {
     /// The language of the descriptions [default: the layer's, or else en]
     #[arg(long)]

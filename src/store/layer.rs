@@ -14,6 +14,7 @@ use crate::model::lang::{DISPATCH, LAYER, LOCKS, Names, in_project};
 use crate::model::protocol::Protocol;
 use crate::model::team::Team;
 use crate::model::{Lang, ids, json, text};
+use crate::random;
 
 /// The lock over every record.
 pub const LAYER_LOCK: &str = "tasks.lock";
@@ -131,7 +132,8 @@ impl Layer {
 
     /// Keeps a copy of text that is about to be replaced, and returns its path within the project.
     pub fn copy_aside(&self, relative: &str, bytes: &[u8]) -> Result<String> {
-        let copy = format!("{}/{}/{relative}", self.names().backups, ids::operation_id("EDIT", self.now()?));
+        let copy =
+            format!("{}/{}/{relative}", self.names().backups, ids::operation_id("EDIT", self.now()?, &random::hex(8)));
         disk::create(&self.path_for_writing(&copy)?, bytes)?;
         Ok(in_project(&copy))
     }

@@ -6,6 +6,8 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
 
+use crate::random;
+
 const SECOND: i64 = 1_000_000_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -88,7 +90,7 @@ fn nanos(time: SystemTime) -> i64 {
 /// Gives a folder a modification time in the past, so that the next change shows however soon it comes.
 /// The time is random, so that a cache from before a crash cannot match by chance.
 pub fn backdate(folder: &Path) -> Option<Stamp> {
-    let random = uuid::Uuid::new_v4().as_u64_pair().1 % (600 * SECOND as u64);
+    let random = random::below(600 * SECOND as u64);
     let mut options = File::options();
     options.read(true);
     // FILE_WRITE_ATTRIBUTES and FILE_FLAG_BACKUP_SEMANTICS, without which Windows opens no folder.

@@ -27,6 +27,7 @@ use crate::model::protocol::Protocol;
 use crate::model::task::{Damage, Tasks};
 use crate::model::team::Team;
 use crate::model::{TaskId, ids, json};
+use crate::random;
 use crate::store::draft::Draft;
 use crate::store::{Layer, damaged};
 use crate::views::documents::Documents;
@@ -83,7 +84,7 @@ pub fn plan(root: &Path, timezone: Option<&str>) -> Result<UpgradePlan> {
     let draft = Draft::new(root);
     let stored = LayerVersion::read(&draft)?;
     let now = stored.now(timezone)?;
-    let operation_id = ids::operation_id("UPGRADE", now);
+    let operation_id = ids::operation_id("UPGRADE", now, &random::hex(8));
 
     let mut plan = UpgradePlan {
         backup: in_project(&format!("{}/{operation_id}", stored.lang.names().backups)),

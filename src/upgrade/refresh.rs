@@ -8,6 +8,7 @@ use crate::model::lang::{LAYER, in_project};
 use crate::model::task::Tasks;
 use crate::model::team::Team;
 use crate::model::{Lang, endings, ids};
+use crate::random;
 use crate::store::draft::{Draft, ROLLED_BACK};
 use crate::views::derived::Derived;
 use crate::views::documents::{Document, Documents, GUIDE, GUIDE_BLOCK, Kind};
@@ -30,7 +31,11 @@ pub struct Refresh {
 
 impl Refresh {
     pub fn new(lang: Lang, now: Moment) -> Self {
-        Self::with_copies_in(in_project(&format!("{}/{}", lang.names().backups, ids::operation_id("EDIT", now))))
+        Self::with_copies_in(in_project(&format!(
+            "{}/{}",
+            lang.names().backups,
+            ids::operation_id("EDIT", now, &random::hex(8))
+        )))
     }
 
     pub fn with_copies_in(folder: String) -> Self {

@@ -10,7 +10,8 @@ use crate::model::lang::in_project;
 use crate::model::role::{BUILT_IN, Role};
 use crate::model::staffing::RETIRED_ROLE;
 use crate::model::team::{Department, Mode, Step, Team};
-use crate::model::{Lang, endings, ids, json, protocol};
+use crate::model::{Lang, endings, json, protocol};
+use crate::random;
 use crate::store::damaged;
 use crate::store::draft::Draft;
 
@@ -76,7 +77,7 @@ fn fill(object: &mut Map<String, Value>, initial: Value) {
 }
 
 fn migration_id(switching: bool) -> String {
-    format!("{}MIGRATE-{}", if switching { "SWITCH-" } else { "" }, ids::random_hex(10))
+    format!("{}MIGRATE-{}", if switching { "SWITCH-" } else { "" }, random::hex(10))
 }
 
 fn mode(word: &str) -> Mode {

@@ -7,7 +7,7 @@ use regex_lite::Regex;
 
 /// From the bottom up. A module may use those of the rows before its own.
 const ROWS: [&[&str]; 9] = [
-    &["error", "env"],
+    &["error", "env", "random"],
     &["clock"],
     &["model"],
     &["store"],
@@ -54,13 +54,14 @@ fn imports_point_only_down() {
 
 #[test]
 fn each_layer_keeps_to_its_job() {
-    let rules: [(&[&str], &[&str]); 4] = [
+    let rules: [(&[&str], &[&str]); 5] = [
         (&["model", "views"], &["std::fs", "crate::store", "crate::env", "Moment::now", "SystemTime", "std::process"]),
         (&["model", "views", "git", "upgrade", "expert", "host", "ops"], &["println!", "print!(", "io::stdout"]),
+        (&["model", "views"], &["random::", "crate::random", "uuid::", "RandomState"]),
         (&["upgrade", "expert", "host"], &["LAYER_LOCK", "Transaction::begin"]),
         (
             &["model", "store", "git", "views", "upgrade", "expert", "host", "ops", "cli", "hook", "mcp", "board"],
-            &["chrono::", "time_tz::"],
+            &["chrono::", "time_tz::", "new_v4"],
         ),
     ];
     for (module, path, text) in sources() {

@@ -8,12 +8,13 @@ use super::process::{HostOutput, Process};
 use super::{Driver, FirstTurn, LaunchStage, NewSession, OnStage, TurnEvent, WakeResult, text_of};
 use crate::error::Result;
 use crate::model::host::Host;
+use crate::random;
 
 const PRINT: [&str; 4] = ["-p", "--output-format", "stream-json", "--verbose"];
 
 pub fn launch(driver: Driver, session: &NewSession, earlier: Option<&str>, report: OnStage) -> Result<FirstTurn> {
     // We choose the id, and every attempt uses the same one, so a retry cannot make a second session.
-    let thread = earlier.map_or_else(|| uuid::Uuid::new_v4().to_string(), str::to_owned);
+    let thread = earlier.map_or_else(random::uuid, str::to_owned);
     report(LaunchStage::Planned, &thread)?;
     if earlier.is_some()
         && let Ok(reply) = first_turn(driver, session, "--resume", &thread, report)?

@@ -26,7 +26,7 @@ use super::staffing::Seat;
 use super::task::{Task, Tasks};
 use super::team::Team;
 use super::temporary::Judgement;
-use super::{Action, Lang, TaskId};
+use super::{Action, Lang, TaskId, ids};
 use crate::clock::{Moment, Timestamp};
 use crate::error::Error;
 
@@ -74,9 +74,8 @@ impl Facts {
         self.now.stamp()
     }
 
-    /// `<prefix>-<YYYYMMDD>T<HHMMSS>-<8 hex digits>`
     pub fn operation_id(&self, prefix: &str) -> String {
-        format!("{prefix}-{}-{}", self.now.compact(), &self.random[..8])
+        ids::operation_id(prefix, self.now, &self.random[..8])
     }
 }
 
@@ -158,7 +157,7 @@ pub fn decide(state: &LayerState, by: &Principal, command: &Command, facts: &Fac
         Command::DeactivateDepartments { names, evidence } => decision.deactivate_departments(names, evidence)?,
         Command::SetWorkMode { mode, evidence, is_lost } => decision.set_work_mode(*mode, evidence, *is_lost)?,
         Command::Log { event, prefix, client_key } => {
-            let event_id = format!("{prefix}-{}-{}", facts.now.compact(), &facts.random[..6]);
+            let event_id = ids::operation_id(prefix, facts.now, &facts.random[..6]);
             let event = Event { time: facts.at().to_string(), event_id, ..*event.clone() }.into();
             decision.changes.records.push(Record::Event { event, client_key: client_key.clone() });
         }

@@ -5,22 +5,16 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
-use serde::Serialize;
 use serde_json::json;
 
 use super::groups::{Group, labelled};
 use super::lists::{Listing, Query, listing_order};
 use super::{Part, frame, home, task};
 use crate::env;
-use crate::error::{Code, Error, Result};
-use crate::model::TaskId;
-use crate::model::text::receipt;
 use crate::ops::log::Logged;
-use crate::ops::snapshot::Snapshot;
+use crate::ops::prelude::*;
 use crate::ops::status::Survey;
 use crate::ops::task::TaskDetails;
-use crate::ops::{Call, Outcome};
-use crate::store::{Check, disk};
 use crate::views::board::{EXPORT_MARK, Frame, Medium, Pages};
 use crate::views::status::Item;
 
@@ -60,7 +54,7 @@ pub fn export(call: &Call, file: PathBuf) -> Result<Exported> {
     let path = env::expand_home(file);
     let mut snapshot = Snapshot::take(call, Check::AllTasks)?;
     require_free(&path)?;
-    let pages = Pages::new(snapshot.layer.lang, Medium::File)?;
+    let pages = Pages::for_file(snapshot.layer.lang, random::hex(12) + &random::hex(12))?;
     let events = task::events(call, None);
     let (latest, event_count) = (events.iter().rev().take(EVENTS).cloned().collect::<Vec<_>>(), events.len());
     let mut ids: Vec<_> = snapshot.index.each().map(|task| (listing_order(&task), task.task_id)).collect();

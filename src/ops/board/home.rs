@@ -3,15 +3,13 @@
 use std::collections::BTreeMap;
 
 use clap::ValueEnum;
-use serde::Serialize;
 
 use super::groups::{Group, card};
 use super::lists::latest_events;
 use super::{Part, events_or_warning};
 use crate::clock::DAY;
-use crate::model::lang::in_project;
-use crate::ops::Call;
 use crate::ops::log::Logged;
+use crate::ops::prelude::*;
 use crate::ops::status::{Entry, Survey};
 use crate::views::board::Medium;
 use crate::views::status::{Flag, Freeze, Item, Topic};

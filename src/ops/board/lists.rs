@@ -4,16 +4,13 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use clap::ValueEnum;
-use serde::Serialize;
 
 use super::Part;
 use super::groups::{Group, card, labelled, summary};
-use crate::error::Result;
 use crate::model::log::EventType;
 use crate::model::task::Summary;
-use crate::model::text;
-use crate::ops::Call;
 use crate::ops::log::{self, Logged};
+use crate::ops::prelude::*;
 use crate::ops::status::{Entry, Survey};
 use crate::views::status::Item;
 

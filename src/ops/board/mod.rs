@@ -9,21 +9,16 @@ mod task;
 
 use std::path::Path;
 
-use serde::Serialize;
 use serde_json::json;
 
 pub use self::export::{Exported, export};
 use self::groups::Group;
 pub use self::lists::Query;
 pub use self::pulse::Pulse;
-use super::Call;
 use super::log::Logged;
-use super::snapshot::Snapshot;
 use super::status::{Survey, project_name};
-use crate::error::{Code, Error, Result};
-use crate::model::Lang;
+use crate::ops::prelude::*;
 use crate::ops::task::TaskDetails;
-use crate::store::Check;
 use crate::views::board::{Frame, Medium, Pages};
 
 #[derive(Clone, Debug)]
@@ -40,7 +35,7 @@ pub enum Route {
 pub fn page(call: &Call, route: &Route, revision: &str) -> Result<String> {
     let check = if matches!(route, Route::Home | Route::Tasks(_)) { Check::AllTasks } else { Check::OpenTasks };
     let mut snapshot = Snapshot::take(call, check)?;
-    let pages = Pages::new(snapshot.layer.lang, Medium::Live)?;
+    let pages = Pages::live(snapshot.layer.lang)?;
     let shown = match route {
         Route::Task(given) => Some(snapshot.index.resolve(given).and_then(|id| TaskDetails::of(&mut snapshot, id))?),
         _ => None,
@@ -63,7 +58,7 @@ pub fn page(call: &Call, route: &Route, revision: &str) -> Result<String> {
 
 /// The page that says why another cannot be shown. It keeps watching, so it gives way once that is mended.
 pub fn refusal(root: &Path, lang: Lang, error: &Error, revision: &str) -> Result<String> {
-    let pages = Pages::new(lang, Medium::Live)?;
+    let pages = Pages::live(lang)?;
     let body = pages.part(
         "refusal",
         json!({"code": error.code, "message": error.message, "hint": error.hint.as_ref().map(ToString::to_string)}),

@@ -3,11 +3,9 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use crate::error::Result;
 use crate::model::lang::TASKS;
-use crate::ops::Call;
-use crate::ops::snapshot::Snapshot;
-use crate::store::{Check, Layer, Stamp, Watcher};
+use crate::ops::prelude::*;
+use crate::store::{Stamp, Watcher};
 
 #[derive(Debug)]
 pub struct Pulse {

@@ -1,14 +1,11 @@
 //! A task's page.
 
-use serde::Serialize;
-
 use super::groups::{self, labelled};
 use super::{Part, events_or_warning};
-use crate::model::lang::in_project;
 use crate::model::task::{Review, Summary, no_report};
-use crate::model::{TaskId, front_matter, paths, text};
-use crate::ops::Call;
+use crate::model::{front_matter, paths};
 use crate::ops::log::{self, Logged};
+use crate::ops::prelude::*;
 use crate::ops::status::{Entry, Survey};
 use crate::ops::task::TaskDetails;
 use crate::store::project_files;

@@ -6,15 +6,10 @@ mod story;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
-use clap::Args;
-use serde::Serialize;
-
-use super::{Call, Outcome};
 use crate::env;
-use crate::error::{Code, Error, Result};
 use crate::model::host::Host;
-use crate::model::{Lang, text};
-use crate::store::{disk, locate};
+use crate::ops::prelude::*;
+use crate::store::locate;
 
 #[derive(Clone, Debug, Args)]
 pub struct Request {

@@ -2,9 +2,8 @@
 
 use super::Demo;
 use super::story::{LEAD, checked};
-use crate::error::Result;
 use crate::git;
-use crate::store::disk;
+use crate::ops::prelude::*;
 
 /// The demo's commits are not the user's, so the user's name, hooks and signing key stay out of them.
 const SETTINGS: [(&str, &str); 4] = [

@@ -1,9 +1,8 @@
 //! What the demo's team does: a bakery's price list, from the first task to a shift change.
 
 use super::Demo;
-use crate::error::Result;
-use crate::model::lang::in_project;
 use crate::model::role::Role;
+use crate::ops::prelude::*;
 
 pub(super) const LEAD: &str = "--actor lead/lead-1";
 

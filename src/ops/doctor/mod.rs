@@ -5,16 +5,11 @@ mod records;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use clap::Args;
-use serde::Serialize;
-
-use super::change::Change;
-use super::{Call, Outcome, derived};
-use crate::error::{Error, Result};
-use crate::model::lang::{DISPATCH, in_project};
-use crate::model::text::{self, receipt};
+use super::derived;
+use crate::model::lang::DISPATCH;
 use crate::model::words;
-use crate::store::{Check, Layer, how_to_restore};
+use crate::ops::prelude::*;
+use crate::store::how_to_restore;
 
 /// How many findings of one kind the text lists without `--all`.
 const LISTED: usize = 20;

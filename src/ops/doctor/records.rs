@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Finding, Kind};
-use crate::error::Result;
 
 use crate::git::Workspace;
 use crate::model::attention::{Matter, NextStep, Who, attention};
@@ -12,10 +11,10 @@ use crate::model::rules::LayerState;
 use crate::model::task::{Task, Tasks};
 use crate::model::team::Team;
 use crate::model::temporary::Outsourced;
-use crate::model::{Lang, TaskId, text};
+use crate::ops::prelude::*;
 use crate::ops::review::report_changed;
 use crate::store::task_files::TaskFiles;
-use crate::store::{Layer, damaged_file, how_to_restore, project_files};
+use crate::store::{damaged_file, how_to_restore, project_files};
 use crate::views::attention::{commands, temporary_command};
 
 /// Returns every readable task, closed ones too.

@@ -1,25 +1,18 @@
 //! `expert use`: a department works as one or more experts, from copies that are pinned in the layer.
 
-use serde::Serialize;
-
 use super::pinned;
 use crate::clock::Moment;
-use crate::error::{Code, Error, Result};
 use crate::expert::files::FileSet;
 use crate::expert::manifest::ExpertType;
 use crate::expert::pin::Consent;
 use crate::expert::{Package, library, visible};
-use crate::model::evidence;
-use crate::model::lang::{LOCKS, in_project};
+use crate::model::lang::LOCKS;
 use crate::model::rules::{Command, SessionCommand};
 use crate::model::team::{PINNED_EXPERTS, PinnedExpert, Team};
-use crate::model::text::{self, receipt};
-use crate::model::{Action, ids};
-use crate::ops::change::Change;
-use crate::ops::{Call, Outcome};
-use crate::store::{Layer, Transaction, disk};
+use crate::ops::prelude::*;
+use crate::store::Transaction;
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Args)]
 pub struct Request {
     /// Installed names, folders or archives; NAME:AGENT is one member of a team. They replace the present experts
     #[arg(value_name = "NAME", required_unless_present = "none", conflicts_with = "none")]
@@ -82,7 +75,7 @@ pub fn assign(call: &Call, request: Request) -> Result<Assigned> {
     let is_retry = identity(&before) == identity(&experts);
     if !is_retry {
         // The digest only has to differ from the last one: a retry is known by the experts themselves.
-        change.request = ids::random_hex(12);
+        change.request = random::hex(12);
         change
             .apply(Command::Session(name.clone(), SessionCommand::UseExperts { experts: experts.clone(), evidence }))?;
     }
@@ -170,7 +163,8 @@ impl Copies<'_> {
     }
 
     fn set_aside(&mut self, folder: &str) -> Result<()> {
-        let backup = format!("{}/{}/{folder}", self.layer.names().backups, ids::operation_id("EDIT", self.now));
+        let backup =
+            format!("{}/{}/{folder}", self.layer.names().backups, ids::operation_id("EDIT", self.now, &random::hex(8)));
         disk::rename(&self.layer.path(folder)?, &self.layer.path_for_writing(&backup)?)?;
         self.backups.push(in_project(&backup));
         Ok(())

@@ -3,10 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use clap::builder::PossibleValuesParser;
-use serde::Serialize;
 
 use super::{arguments, command, given_path, open_nearest, shown};
-use crate::error::{Code, Error, Faults, Result};
 use crate::expert::author::starter::Starter;
 use crate::expert::avatars::{self, Image};
 use crate::expert::files::FileSet;
@@ -15,12 +13,9 @@ use crate::expert::manifest::{CATEGORIES, ExpertType, is_slug};
 use crate::expert::path;
 use crate::expert::{Package, archive, audit, validate, visible};
 use crate::model::managed::Markers;
-use crate::model::text::{self, receipt};
-use crate::model::{Lang, ids};
-use crate::ops::{Call, Outcome};
-use crate::store::disk;
+use crate::ops::prelude::*;
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Args)]
 pub struct New {
     /// The package's name, such as changelog-editor
     pub name: String,
@@ -91,7 +86,7 @@ impl Outcome for NewPackage {
 
 const MISSING_AVATARS: Markers = Markers::html("agent-team-avatars");
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Args)]
 pub struct Avatars {
     /// A folder, a .zip, a .tar.gz or an installed name
     pub package: String,
@@ -155,7 +150,7 @@ impl Outcome for AvatarPrompts {
     }
 }
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Args)]
 pub struct Pack {
     /// A folder, a .zip, a .tar.gz or an installed name
     pub package: String,

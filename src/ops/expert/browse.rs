@@ -1,17 +1,12 @@
 //! `expert list`, `show` and `recommend`.
 
-use serde::Serialize;
-
 use super::shown;
-use crate::error::Result;
 use crate::expert::card::{Card, TEAM_COST};
 use crate::expert::manifest::{ExpertType, Localized};
 use crate::expert::package::Person;
 use crate::expert::recommend::{self, Match};
 use crate::expert::{Package, library, path, visible};
-use crate::model::Lang;
-use crate::model::text::{self, receipt};
-use crate::ops::{Call, Outcome};
+use crate::ops::prelude::*;
 
 fn cards(call: &Call) -> Vec<Card> {
     let (cards, faults) = library::cards();
@@ -24,7 +19,7 @@ fn identity(card: &Card) -> String {
     receipt!(visible::line(&card.name), card.kind, visible::line(&card.version), visible::line(&card.source))
 }
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Args)]
 pub struct ListExperts {
     /// Show names in one language instead of both
     #[arg(long)]
@@ -55,7 +50,7 @@ impl Outcome for Listed {
     }
 }
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Args)]
 pub struct ShowExpert {
     /// An installed name, a folder, a .zip or a .tar.gz
     pub package: String,
@@ -138,7 +133,7 @@ impl Outcome for ExpertDetails {
     }
 }
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Args)]
 pub struct Recommend {
     /// The question or the job, in Chinese or English
     #[arg(value_name = "TEXT", required = true)]

@@ -2,17 +2,13 @@
 
 use std::path::PathBuf;
 
-use serde::Serialize;
-
 use super::{command, open_nearest, shown};
-use crate::error::Result;
 use crate::expert::audit::{self, AuditNote, CHECKS};
 use crate::expert::finding::{PackageFinding, Severity};
 use crate::expert::{Package, library, validate, visible};
-use crate::model::text::{self, receipt};
-use crate::ops::{Call, Outcome};
+use crate::ops::prelude::*;
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Args)]
 pub struct Validate {
     /// A folder, a .zip, a .tar.gz or an installed name
     #[arg(value_name = "PACKAGE", required = true)]
@@ -108,7 +104,7 @@ impl Outcome for Validated {
 /// The notes shown for each check without `--all`.
 const SHOWN: usize = 25;
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Args)]
 pub struct Audit {
     /// A folder, a .zip, a .tar.gz or an installed name
     pub package: String,

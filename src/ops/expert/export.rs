@@ -2,23 +2,18 @@
 
 use std::path::PathBuf;
 
-use serde::Serialize;
-
 use super::author::{require_slug, require_valid};
 use super::{command, given_path, pinned, shown};
-use crate::error::{Code, Error, Result};
 use crate::expert::author::export::{self, SourceDepartment};
 use crate::expert::files::FileSet;
 use crate::expert::{Package, audit, manifest};
 use crate::model::endings;
 use crate::model::managed::{DOCUMENT, TEAM_RULES};
 use crate::model::team::{Department, Team};
-use crate::model::text::{self, receipt};
-use crate::ops::{Call, Outcome};
-use crate::store::Layer;
+use crate::ops::prelude::*;
 use crate::views::documents::Documents;
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Args)]
 pub struct Request {
     /// The folder to make
     #[arg(value_name = "DIR")]

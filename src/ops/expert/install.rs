@@ -2,20 +2,16 @@
 
 use std::path::Path;
 
-use serde::Serialize;
-
 use super::check::{self, NoteCount};
 use super::{command, open_nearest, shown};
-use crate::error::{Code, Error, Result};
 use crate::expert::card::TEAM_COST;
 use crate::expert::install::{FolderChange, InstallFolder, Origin};
 use crate::expert::manifest::{ExpertType, Manifest};
 use crate::expert::{Package, audit, library, validate, visible};
 use crate::model::paths;
-use crate::model::text::{self, receipt};
-use crate::ops::{Call, Outcome};
+use crate::ops::prelude::*;
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Args)]
 pub struct Install {
     /// A folder, a .zip, a .tar.gz, or the name of an expert in another source
     pub package: String,
@@ -92,7 +88,7 @@ impl Outcome for Installed {
     }
 }
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Args)]
 pub struct UpdateExperts {
     /// Installed experts, each read again from the folder or archive that it came from
     #[arg(value_name = "NAME", required_unless_present = "all", conflicts_with = "all")]
@@ -184,7 +180,7 @@ impl Outcome for Updated {
     }
 }
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Args)]
 pub struct Remove {
     /// An installed expert. Departments that use it keep their pinned copy
     pub name: String,

@@ -12,13 +12,12 @@ pub mod staff;
 
 use std::path::{Path, PathBuf};
 
-use super::Call;
 use crate::env;
-use crate::error::{PROGRAM, Result};
+use crate::error::PROGRAM;
 use crate::expert::audit::Redactions;
 use crate::expert::library::{self, Located};
 use crate::expert::{Package, visible};
-use crate::model::text;
+use crate::ops::prelude::*;
 
 /// A path from the command line.
 fn given_path(call: &Call, path: &Path) -> PathBuf {

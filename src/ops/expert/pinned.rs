@@ -2,18 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use serde::Serialize;
-
-use crate::error::{Code, Error, Result};
 use crate::expert::Package;
 use crate::expert::pin::PinnedCopy;
 use crate::expert::prompt::{self, Specialization};
-use crate::model::lang::in_project;
+use crate::model::endings;
 use crate::model::managed::{DOCUMENT, TEAM_RULES};
 use crate::model::team::{Department, PinnedExpert, Team};
-use crate::model::{Lang, endings, text};
-use crate::ops::Call;
-use crate::store::Layer;
+use crate::ops::prelude::*;
 
 /// Prepares the copy of a package that a layer keeps, and warns of any credentials that it leaves out.
 pub fn pin(call: &Call, package: &Package) -> Result<PinnedCopy> {

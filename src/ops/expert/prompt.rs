@@ -1,13 +1,11 @@
 //! `expert prompt`.
 
 use super::pinned::{self, ExpertPrompt};
-use crate::error::{Code, Error, Result};
 use crate::expert::library;
 use crate::expert::prompt::{self, Specialization};
-use crate::model::Lang;
-use crate::ops::{Call, Outcome};
+use crate::ops::prelude::*;
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Args)]
 pub struct Request {
     /// An installed name, a folder or an archive; NAME:AGENT is one member of a team
     #[arg(required_unless_present = "department", conflicts_with = "department")]

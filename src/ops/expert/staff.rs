@@ -3,7 +3,6 @@
 use std::fmt::Write;
 
 use crate::clock::Moment;
-use crate::error::{Code, Error, Faults, Result};
 use crate::expert::author::export::{PROVENANCE, Provenance};
 use crate::expert::card::TEAM_COST;
 use crate::expert::files::FileSet;
@@ -14,8 +13,8 @@ use crate::expert::{Package, library, visible};
 use crate::model::managed::TEAM_RULES;
 use crate::model::role::{LEAD, Role, Tier};
 use crate::model::staffing::{self, Seat};
-use crate::model::{Lang, endings, paths, text};
-use crate::ops::Call;
+use crate::model::{endings, paths};
+use crate::ops::prelude::*;
 use crate::ops::scaffold::{self, Scaffolded};
 
 pub fn scaffold(call: &Call, request: &scaffold::Request, given: &str) -> Result<Scaffolded> {

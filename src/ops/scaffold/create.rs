@@ -6,20 +6,18 @@ use super::foundation::{Basis, SPEC};
 use super::receipt::{Created, Member, Scaffolded};
 use super::{Request, exit, target};
 use crate::clock::Moment;
-use crate::error::{Code, Error, Result};
 use crate::expert::files::FileSet;
 use crate::model::dispatch::Dispatch;
-use crate::model::lang::{DISPATCH, LAYER, in_project};
+use crate::model::json;
+use crate::model::lang::{DISPATCH, LAYER};
 use crate::model::protocol::Protocol;
 use crate::model::staffing::Seat;
 use crate::model::task::Tasks;
 use crate::model::team::Team;
-use crate::model::{Lang, ids, json, text};
-use crate::ops::Call;
+use crate::ops::prelude::*;
 use crate::store::draft::{Draft, ROLLED_BACK};
 use crate::store::locate::{self, Place};
 use crate::store::lock::Lock;
-use crate::store::{Layer, disk};
 use crate::upgrade::{self, Kept, Refresh};
 use crate::views::documents::{Documents, GUIDE, OVERVIEW, PROGRESS};
 
@@ -200,7 +198,7 @@ fn outside_files(root: &Path, plan: &NewLayer) -> Result<(Draft, Vec<Kept>)> {
     }
     draft.seed(PROGRESS, documents.progress())?;
     // A copy in the layer's backup folder would create `docs/collaboration`, and the new layer could not move there.
-    let mut refresh = Refresh::with_copies_in(format!("docs/{}", ids::operation_id("EDIT", plan.now)));
+    let mut refresh = Refresh::with_copies_in(format!("docs/{}", ids::operation_id("EDIT", plan.now, &random::hex(8))));
     refresh.guide(&mut draft, &documents, Some(plan.basis.path()))?;
     Ok((draft, refresh.kept))
 }

@@ -2,9 +2,8 @@
 
 use std::path::Path;
 
-use crate::error::{Error, Faults, Result};
-use crate::model::{paths, text};
-use crate::store::disk;
+use crate::model::paths;
+use crate::ops::prelude::*;
 use crate::views::documents::{Foundation, OVERVIEW};
 
 pub const SPEC: &str = "docs/spec.md";
@@ -12,7 +11,7 @@ const FILE_LIMIT: u64 = 256 << 10;
 const ANSWER_LIMIT: usize = 2000;
 const HEADING: &str = "The foundation";
 
-#[derive(Clone, Debug, Default, PartialEq, clap::Args)]
+#[derive(Clone, Debug, Default, PartialEq, Args)]
 pub struct FoundationFlags {
     /// The reviewed description of the project's goal, deliverable and acceptance, normally docs/spec.md
     #[arg(long, value_name = "FILE", help_heading = HEADING)]

@@ -12,14 +12,13 @@ pub use self::create::create;
 pub use self::foundation::FoundationFlags;
 pub use self::receipt::Scaffolded;
 
-use super::Call;
 use crate::env;
-use crate::error::{Code, Error, Result};
 use crate::expert::files::FileSet;
 use crate::model::lang::LAYER;
+use crate::model::staffing;
 use crate::model::team::Mode;
-use crate::model::{Lang, staffing, text};
-use crate::store::{disk, locate};
+use crate::ops::prelude::*;
+use crate::store::locate;
 
 const DEFAULT_ROLES: &str = "lead,product,design,dev,test";
 
@@ -33,7 +32,7 @@ mod exit {
     pub const LOCKED: u8 = 7;
 }
 
-#[derive(Clone, Debug, Default, clap::Args)]
+#[derive(Clone, Debug, Default, Args)]
 pub struct Request {
     /// The project's folder
     #[arg(value_name = "DIR", default_value = ".")]

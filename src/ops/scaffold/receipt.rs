@@ -2,16 +2,12 @@
 
 use std::path::PathBuf;
 
-use serde::Serialize;
-
 use super::upgrade::Upgraded;
-use crate::model::Lang;
-use crate::model::lang::in_project;
 use crate::model::protocol::VERSION;
 use crate::model::role::Tier;
 use crate::model::team::{Department, Mode};
-use crate::model::text::{receipt, retried};
-use crate::ops::Outcome;
+use crate::model::text::retried;
+use crate::ops::prelude::*;
 use crate::upgrade::Kept;
 
 #[derive(Debug, Serialize)]

@@ -5,18 +5,15 @@ use std::path::Path;
 
 use super::receipt::{Member, TeamChanged};
 use super::{Request, exit};
-use crate::error::{Code, Error, Faults, Result};
-use crate::model::lang::in_project;
+use crate::model::json;
 use crate::model::managed::DOCUMENT;
 use crate::model::protocol::Protocol;
 use crate::model::rules::Command;
 use crate::model::staffing::{self, Seat, Seated};
-use crate::model::{evidence, json};
-use crate::ops::Call;
-use crate::ops::change::Change;
+use crate::ops::prelude::*;
 use crate::ops::snapshot::warn_of_damage;
+use crate::store::Transaction;
 use crate::store::draft::Draft;
-use crate::store::{Check, Layer, Transaction, disk};
 use crate::upgrade::{self, Refresh};
 use crate::views::documents::Documents;
 

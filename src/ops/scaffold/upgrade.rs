@@ -2,20 +2,16 @@
 
 use std::path::Path;
 
-use serde::Serialize;
-
 use super::receipt::kept_lines;
 use super::{Request, exit};
-use crate::error::{Code, Error, Result};
-use crate::model::lang::{LOCKS, UPGRADE_MARKER, in_project};
+use crate::model::lang::{LOCKS, UPGRADE_MARKER};
 use crate::model::paths;
 use crate::model::protocol::VERSION;
-use crate::model::text::{self, receipt};
-use crate::ops::Call;
+use crate::ops::prelude::*;
 use crate::ops::snapshot::warn_of_damage;
+use crate::store::LAYER_LOCK;
 use crate::store::draft::{Draft, Edit, ROLLBACK_FAILED};
 use crate::store::lock::{Lock, PATIENCE};
-use crate::store::{LAYER_LOCK, disk};
 use crate::upgrade::{self, Kept, LayerVersion, OLD_LOCKS, UpgradePlan};
 
 /// How many files a list in the receipt names.

@@ -1,22 +1,17 @@
 //! Archiving a session that has stopped working: by its host where that can, and otherwise by the user.
 
-use clap::{ArgGroup, Args};
-use serde::Serialize;
+use clap::ArgGroup;
 
 use super::PendingArchive;
 use super::entry::TEXT;
 use super::launch::{HostArgs, Seat};
-use crate::error::{Code, Error, Result};
 use crate::host::drive::Driver;
-use crate::model::Lang;
 use crate::model::host::Host;
 use crate::model::rules::SessionCommand;
 use crate::model::task::Tasks;
 use crate::model::temporary::SessionState;
-use crate::model::text::{self, receipt};
-use crate::ops::snapshot::Snapshot;
-use crate::ops::{Call, NOT_NOW, Outcome, temporary};
-use crate::store::Check;
+use crate::ops::prelude::*;
+use crate::ops::{NOT_NOW, temporary};
 
 #[derive(Clone, Debug, Args)]
 #[command(group = ArgGroup::new("whose").required(true).args(["task", "task_id", "department"]))]

@@ -1,14 +1,10 @@
 //! What the commands that change a department's session share.
 
-use serde::Serialize;
-
-use crate::error::Result;
 use crate::model::attention::attention;
 use crate::model::rules::{Command, SessionCommand};
 use crate::model::team::Department;
-use crate::model::text;
-use crate::ops::change::Change;
-use crate::ops::{Outcome, request_digest, shown};
+use crate::ops::prelude::*;
+use crate::ops::{request_digest, shown};
 
 /// The limit of notes, in characters.
 pub(super) const TEXT: usize = 1000;

@@ -2,20 +2,14 @@
 
 use std::time::Duration;
 
-use clap::Args;
-use serde::Serialize;
-
 use super::entry::{TEXT, update};
-use crate::error::{Code, Error, Result};
 use crate::host::drive::{Driver, FirstTurn, LaunchStage, NewSession};
 use crate::model::host::Host;
 use crate::model::principal::Caller;
 use crate::model::rules::SessionCommand;
 use crate::model::team::{self, Department, Step};
-use crate::model::text::{self, receipt};
-use crate::ops::change::Change;
-use crate::ops::{Call, Outcome, expert, onboard};
-use crate::store::Layer;
+use crate::ops::prelude::*;
+use crate::ops::{expert, onboard};
 use crate::store::lock::Lock;
 
 /// How much of a session's first answer is passed on, in bytes.

@@ -1,18 +1,10 @@
 //! Waking a department's session with a task's id and status. The task's own text is never sent.
 
-use clap::Args;
-use serde::Serialize;
-
 use super::launch::HostArgs;
-use crate::error::{Code, Error, Result};
 use crate::host::drive::WakeResult;
-use crate::model::TaskId;
 use crate::model::team::Mode;
-use crate::model::text::receipt;
-use crate::ops::snapshot::Snapshot;
+use crate::ops::prelude::*;
 use crate::ops::task::TaskArg;
-use crate::ops::{Call, Outcome};
-use crate::store::Check;
 use crate::store::lock::Lock;
 
 #[derive(Clone, Debug, Args)]

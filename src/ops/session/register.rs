@@ -1,16 +1,9 @@
 //! Giving a department a session, and the lead's changes to one.
 
-use clap::Args;
-use serde::Serialize;
-
 use super::entry::{SessionChanged, TEXT, update};
-use crate::error::{Error, Faults, Result};
 use crate::model::rules::SessionCommand;
 use crate::model::team::{self, Department, Mode, Step};
-use crate::model::text::{self, receipt};
-use crate::model::{Action, evidence};
-use crate::ops::Call;
-use crate::ops::change::Change;
+use crate::ops::prelude::*;
 use crate::ops::task::ActorArg;
 
 #[derive(Clone, Debug, Args, Serialize)]

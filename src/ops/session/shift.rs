@@ -1,19 +1,12 @@
 //! A whole shift change: the handover, a fresh session, and last the old one's archiving.
 
-use clap::Args;
-use serde::Serialize;
-
 use super::archive::{Archiving, archive_replaced};
 use super::launch::{HostArgs, Launched, Seat};
-use crate::error::{Code, Error, Faults, Result};
-use crate::model::Lang;
-use crate::model::evidence;
 use crate::model::handover::Flaw;
 use crate::model::rules::{Refusal, SessionCommand};
 use crate::model::team::{Department, Lifecycle, Standing, Step};
-use crate::ops::snapshot::Snapshot;
-use crate::ops::{Call, Outcome, handover, request_digest};
-use crate::store::Check;
+use crate::ops::prelude::*;
+use crate::ops::{handover, request_digest};
 use crate::views::refusal::session_fault;
 
 /// Joins a waiver to the user's words in the history.

@@ -2,17 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use serde::Serialize;
-
-use crate::error::Result;
-use crate::model::TaskId;
 use crate::model::task::Tasks;
 use crate::model::team::{Department, Team, archive_receipt_flag};
-use crate::model::text::receipt;
-use crate::ops::change::Change;
-use crate::ops::snapshot::Snapshot;
-use crate::ops::{Call, Outcome, derived};
-use crate::store::Check;
+use crate::ops::derived;
+use crate::ops::prelude::*;
 
 #[derive(Debug, Serialize)]
 pub struct Sessions {

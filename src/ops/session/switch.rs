@@ -1,19 +1,12 @@
 //! Changing a department's session: an orderly switch, or the takeover of a lost one.
 //! Tasks belong to the department, so open ones carry over untouched.
 
-use clap::Args;
-use serde::Serialize;
-
 use super::entry::{SessionChanged, TEXT, update};
 use super::register::thread_or_own;
-use crate::error::Result;
-use crate::model::Lang;
-use crate::model::evidence;
 use crate::model::rules::{SessionCommand, SessionFault};
 use crate::model::team::{self, Department};
-use crate::model::text::{self, receipt};
-use crate::ops::change::Change;
-use crate::ops::{Call, handover};
+use crate::ops::handover;
+use crate::ops::prelude::*;
 use crate::store::Transaction;
 use crate::views::refusal::session_fault;
 

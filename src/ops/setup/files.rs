@@ -3,16 +3,12 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use serde::Serialize;
-
 use super::pieces::NewText;
 use crate::env;
-use crate::error::{Code, Error, Faults, Result};
 use crate::model::endings::BOM;
 use crate::model::paths::PRIVATE;
-use crate::model::text::receipt;
-use crate::model::{ids, words};
-use crate::store::disk;
+use crate::model::words;
+use crate::ops::prelude::*;
 use crate::store::draft::Draft;
 
 words! {

@@ -5,22 +5,19 @@ mod pieces;
 
 use std::path::{Path, PathBuf};
 
-use serde::Serialize;
-
 use self::files::{HostFiles, SetupChange};
 use self::pieces::Piece;
-use super::{Call, Outcome};
 use crate::env;
-use crate::error::{Code, Error, Faults, PROGRAM, Result};
+use crate::error::PROGRAM;
 use crate::host::layout::Layout;
 
 use crate::host::skill;
-use crate::model::Lang;
 use crate::model::host::Host;
-use crate::model::text::{receipt, retried};
-use crate::store::{Layer, locate};
+use crate::model::text::retried;
+use crate::ops::prelude::*;
+use crate::store::locate;
 
-#[derive(Clone, Debug, clap::Args)]
+#[derive(Clone, Debug, Args)]
 pub struct Request {
     /// The program that the agents run in
     #[arg(long)]

@@ -2,26 +2,18 @@
 
 use std::path::PathBuf;
 
-use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 
-use super::arguments::{ActorArg, ShownArg, TaskArg, existing_tasks};
+use super::arguments::{OnTask, ShownArg, existing_tasks};
 use super::limits;
-use super::run::{TaskChanged, begin, run};
-use crate::error::{Error, Faults, Result};
+use super::run::TaskChanged;
 use crate::model::rules::TaskCommand;
 use crate::model::task::{Amendment, Authorization};
-use crate::model::{Action, evidence, text};
-use crate::ops::change::Change;
-use crate::ops::{Call, long_text};
+use crate::ops::long_text;
+use crate::ops::prelude::*;
 
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
 pub struct Amend {
-    #[command(flatten)]
-    #[serde(flatten)]
-    pub task: TaskArg,
     /// Why it changes
     #[arg(long)]
     pub reason: String,
@@ -69,18 +61,16 @@ pub struct Amend {
     /// Refuse unless the task is at this revision
     #[arg(long, value_name = "N")]
     pub expected_revision: Option<u64>,
-    #[command(flatten)]
-    #[serde(flatten)]
-    pub actor: ActorArg,
 }
 
-pub fn amend(call: &Call, mut request: Amend) -> Result<TaskChanged> {
-    request.details = long_text("--details", request.details.as_deref(), request.details_file.take().as_deref())?;
-    run(begin(call, Action::Amend, &request.actor, &request)?, &request.task, |change, _| {
+pub fn amend(call: &Call, mut request: OnTask<Amend>) -> Result<TaskChanged> {
+    request.flags.details =
+        long_text("--details", request.flags.details.as_deref(), request.flags.details_file.take().as_deref())?;
+    request.run(call, Action::Amend, |change, flags| {
         let mut faults = Faults::default();
-        let reason = faults.take(text::line("--reason", &request.reason, 1000));
-        let amendment = amendment(change, &request, &mut faults);
-        faults.finish().map(|()| TaskCommand::Amend { amendment, reason, revision: request.expected_revision })
+        let reason = faults.take(text::line("--reason", &flags.reason, 1000));
+        let amendment = amendment(change, flags, &mut faults);
+        faults.finish().map(|()| TaskCommand::Amend { amendment, reason, revision: flags.expected_revision })
     })
 }
 
@@ -114,9 +104,6 @@ fn amendment(change: &mut Change, given: &Amend, faults: &mut Faults) -> Amendme
 
 #[derive(Clone, Debug, Args, Serialize, Deserialize, JsonSchema)]
 pub struct Authorize {
-    #[command(flatten)]
-    #[serde(flatten)]
-    pub task: TaskArg,
     /// What the user has to do, or did
     #[arg(long, value_parser = PossibleValuesParser::new(["user_required", "user_confirmed", "user_rejected"])
         .try_map(|word| <Authorization as clap::ValueEnum>::from_str(&word, false)))]
@@ -127,17 +114,14 @@ pub struct Authorize {
     #[command(flatten)]
     #[serde(flatten)]
     pub shown: ShownArg,
-    #[command(flatten)]
-    #[serde(flatten)]
-    pub actor: ActorArg,
 }
 
-pub fn authorize(call: &Call, request: Authorize) -> Result<TaskChanged> {
-    run(begin(call, Action::Authorize, &request.actor, &request)?, &request.task, |_, _| {
-        if request.state == Authorization::None {
+pub fn authorize(call: &Call, request: OnTask<Authorize>) -> Result<TaskChanged> {
+    request.run(call, Action::Authorize, |_, flags| {
+        if flags.state == Authorization::None {
             return Err(Error::flag("--state", "cannot be none: only the user lifts a need for their word"));
         }
-        let evidence = evidence::line("--evidence", &request.evidence)?;
-        Ok(TaskCommand::Authorize { state: request.state, evidence, shown: request.shown.shown.clone() })
+        let evidence = evidence::line("--evidence", &flags.evidence)?;
+        Ok(TaskCommand::Authorize { state: flags.state, evidence, shown: flags.shown.shown.clone() })
     })
 }

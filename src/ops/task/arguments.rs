@@ -2,17 +2,11 @@
 
 use std::path::PathBuf;
 
-use clap::Args;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
-use crate::error::{Error, Faults, Result};
-use crate::model::TaskId;
 use crate::model::principal::Principal;
 use crate::model::task::extend_unique;
 use crate::model::team::Team;
-use crate::ops::change::Change;
 use crate::ops::long_text;
+use crate::ops::prelude::*;
 
 // One task, named by position or by flag. (A doc comment here would replace each command's help.)
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
@@ -64,6 +58,20 @@ pub struct ActorArg {
     /// Who acts, as DEPARTMENT/THREAD [default: AGENT_TEAM_ACTOR, then the host's session]
     #[arg(long)]
     pub actor: Option<String>,
+}
+
+// The arguments of a command that changes one task: which task, the command's own flags, and who acts.
+#[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
+pub struct OnTask<Flags: Args> {
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub task: TaskArg,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub flags: Flags,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub actor: ActorArg,
 }
 
 // What binds an answer to the wording that was shown.

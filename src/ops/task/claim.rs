@@ -1,18 +1,12 @@
 //! Taking a task, taking it up again, and giving it back.
 
-use clap::Args;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
-use super::arguments::{ActorArg, TaskArg};
-use super::run::{TaskChanged, apply, begin, finish, name_caller, run};
-use crate::error::Result;
+use super::arguments::{OnTask, TaskArg};
+use super::run::{TaskChanged, apply, finish, name_caller};
 use crate::model::rules::TaskCommand;
 use crate::model::task::{State, Task};
-use crate::model::{Action, TaskId, text};
-use crate::ops::Call;
-use crate::ops::change::{Change, begin_with};
-use crate::store::{Check, disk, fingerprint};
+use crate::ops::change::begin_with;
+use crate::ops::prelude::*;
+use crate::store::fingerprint;
 
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
 pub struct Claim {
@@ -64,34 +58,21 @@ fn work_to_judge(change: &mut Change, id: TaskId) -> Result<Vec<Task>> {
 }
 
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
-pub struct Resume {
-    #[command(flatten)]
-    #[serde(flatten)]
-    pub task: TaskArg,
-    #[command(flatten)]
-    #[serde(flatten)]
-    pub actor: ActorArg,
-}
+pub struct Resume {}
 
-pub fn resume(call: &Call, request: Resume) -> Result<TaskChanged> {
-    run(begin(call, Action::Resume, &request.actor, &request)?, &request.task, |_, _| Ok(TaskCommand::Resume))
+pub fn resume(call: &Call, request: OnTask<Resume>) -> Result<TaskChanged> {
+    request.run(call, Action::Resume, |_, _| Ok(TaskCommand::Resume))
 }
 
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
 pub struct Release {
-    #[command(flatten)]
-    #[serde(flatten)]
-    pub task: TaskArg,
     /// Why it goes back to the queue
     #[arg(long)]
     pub reason: Option<String>,
-    #[command(flatten)]
-    #[serde(flatten)]
-    pub actor: ActorArg,
 }
 
-pub fn release(call: &Call, request: Release) -> Result<TaskChanged> {
-    run(begin(call, Action::Release, &request.actor, &request)?, &request.task, |_, _| {
-        Ok(TaskCommand::Release { reason: text::line_or("--reason", request.reason.as_deref(), 2000, "")? })
+pub fn release(call: &Call, request: OnTask<Release>) -> Result<TaskChanged> {
+    request.run(call, Action::Release, |_, flags| {
+        Ok(TaskCommand::Release { reason: text::line_or("--reason", flags.reason.as_deref(), 2000, "")? })
     })
 }

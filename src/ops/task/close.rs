@@ -1,19 +1,12 @@
 //! Closing tasks that will not be finished.
 
-use clap::Args;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
-use super::arguments::{ActorArg, TaskArg, TaskArgs, existing_tasks};
-use super::run::{Handled, TaskChanged, apply, begin, finish, run};
+use super::arguments::{ActorArg, OnTask, TaskArgs, existing_tasks};
+use super::run::{Handled, TaskChanged, apply, begin, finish};
 use crate::clock::DAY;
-use crate::error::{Error, Faults, Result};
 use crate::model::rules::TaskCommand;
 use crate::model::task::{Closing, ResolutionState, State, Summary};
-use crate::model::text::{self, receipt};
-use crate::model::{Action, TaskId, evidence, words};
-use crate::ops::Call;
-use crate::ops::change::Change;
+use crate::model::words;
+use crate::ops::prelude::*;
 
 words! {
     Ending {
@@ -100,9 +93,6 @@ fn chosen(change: &mut Change, request: &Resolve) -> Result<Vec<TaskId>> {
 
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
 pub struct Supersede {
-    #[command(flatten)]
-    #[serde(flatten)]
-    pub task: TaskArg,
     /// The task that takes its place
     #[arg(long, value_name = "TASK")]
     pub replacement_task: String,
@@ -118,37 +108,28 @@ pub struct Supersede {
     /// Refuse unless the replacement is at this revision
     #[arg(long, value_name = "N")]
     pub expected_replacement_revision: Option<u64>,
-    #[command(flatten)]
-    #[serde(flatten)]
-    pub actor: ActorArg,
 }
 
-pub fn supersede(call: &Call, request: Supersede) -> Result<TaskChanged> {
-    run(begin(call, Action::Supersede, &request.actor, &request)?, &request.task, |change, _| {
-        let closing = closing(ResolutionState::Superseded, &request.reason, &request.evidence)?;
-        let other = change.task(&request.replacement_task).map_err(|error| error.at_flag("--replacement-task"))?;
-        let replacement = Some((other.task_id, request.expected_replacement_revision));
-        Ok(TaskCommand::Close { closing, revision: request.expected_revision, replacement })
+pub fn supersede(call: &Call, request: OnTask<Supersede>) -> Result<TaskChanged> {
+    request.run(call, Action::Supersede, |change, flags| {
+        let closing = closing(ResolutionState::Superseded, &flags.reason, &flags.evidence)?;
+        let other = change.task(&flags.replacement_task).map_err(|error| error.at_flag("--replacement-task"))?;
+        let replacement = Some((other.task_id, flags.expected_replacement_revision));
+        Ok(TaskCommand::Close { closing, revision: flags.expected_revision, replacement })
     })
 }
 
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
 pub struct Decline {
-    #[command(flatten)]
-    #[serde(flatten)]
-    pub task: TaskArg,
     /// Why it will not be done
     #[arg(long)]
     pub reason: String,
-    #[command(flatten)]
-    #[serde(flatten)]
-    pub actor: ActorArg,
 }
 
-pub fn decline(call: &Call, request: Decline) -> Result<TaskChanged> {
-    run(begin(call, Action::Decline, &request.actor, &request)?, &request.task, |change, _| {
+pub fn decline(call: &Call, request: OnTask<Decline>) -> Result<TaskChanged> {
+    request.run(call, Action::Decline, |change, flags| {
         let evidence = change.layer.lang.pick("统筹未采纳该提案", "the lead declined the proposal");
-        closing(ResolutionState::Abandoned, &request.reason, evidence).map(TaskCommand::Decline)
+        closing(ResolutionState::Abandoned, &flags.reason, evidence).map(TaskCommand::Decline)
     })
 }
 

@@ -1,26 +1,17 @@
 //! Handing in a result.
 
-use clap::Args;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
-use super::arguments::{ActorArg, TaskArg};
+use super::arguments::OnTask;
 use super::run::{TaskChanged, begin, run};
-use crate::error::{Code, Error, Faults, Result};
-use crate::model::lang::{LOCKS, TASKS, in_project};
+use crate::model::lang::{LOCKS, TASKS};
+use crate::model::paths;
 use crate::model::rules::TaskCommand;
 use crate::model::task::{AuditReport, Delivery, State, Task, Verdict, no_report};
-use crate::model::{Action, paths, text};
-use crate::ops::Call;
-use crate::ops::change::Change;
+use crate::ops::prelude::*;
 use crate::ops::review::report_changed;
-use crate::store::{Layer, project_files};
+use crate::store::project_files;
 
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
 pub struct Complete {
-    #[command(flatten)]
-    #[serde(flatten)]
-    pub task: TaskArg,
     /// A file or folder that was delivered, from the project's root (repeatable)
     #[arg(long = "artifact", value_name = "PATH")]
     #[serde(default)]
@@ -48,12 +39,9 @@ pub struct Complete {
     /// The revision that was worked to; needed if the brief changed during the work
     #[arg(long, value_name = "N")]
     pub expected_revision: Option<u64>,
-    #[command(flatten)]
-    #[serde(flatten)]
-    pub actor: ActorArg,
 }
 
-pub fn complete(call: &Call, request: Complete) -> Result<TaskChanged> {
+pub fn complete(call: &Call, request: OnTask<Complete>) -> Result<TaskChanged> {
     let mut change = begin(call, Action::Complete, &request.actor, &request)?;
     let task = change.task(request.task.given())?;
     // The arguments are the same, but with another report this is not the command that succeeded.
@@ -66,8 +54,8 @@ pub fn complete(call: &Call, request: Complete) -> Result<TaskChanged> {
         .and_command(format!("task rework {} --reason TEXT", task.task_id)));
     }
     run(change, &request.task, |change, task| {
-        let revision = request.expected_revision;
-        let delivery = delivery(change, task, &request).map_err(|fault| {
+        let revision = request.flags.expected_revision;
+        let delivery = delivery(change, task, &request.flags).map_err(|fault| {
             // The task's own state comes first, and the caller hears of a changed brief in the same turn.
             let state = task.require_state(Action::Complete, &[State::Claimed]);
             state.map_or_else(Error::from, |()| {

@@ -2,19 +2,13 @@
 
 use std::path::PathBuf;
 
-use clap::Args;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
-use super::arguments::{ActorArg, TaskArg, existing_tasks};
+use super::arguments::{ActorArg, OnTask, existing_tasks};
 use super::limits;
-use super::run::{TaskChanged, begin, finish, handled, run};
-use crate::error::{Error, Faults, Result};
+use super::run::{TaskChanged, begin, finish, handled};
 use crate::model::rules::{Command, NewTask, TaskCommand};
 use crate::model::task::{Authorization, Brief, Key};
-use crate::model::{Action, TaskId, evidence, text};
-use crate::ops::change::Change;
-use crate::ops::{Call, long_text};
+use crate::ops::long_text;
+use crate::ops::prelude::*;
 
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
 pub struct BriefArgs {
@@ -129,17 +123,10 @@ pub fn propose(call: &Call, mut request: Propose) -> Result<TaskChanged> {
 }
 
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
-pub struct Accept {
-    #[command(flatten)]
-    #[serde(flatten)]
-    pub task: TaskArg,
-    #[command(flatten)]
-    #[serde(flatten)]
-    pub actor: ActorArg,
-}
+pub struct Accept {}
 
-pub fn accept(call: &Call, request: Accept) -> Result<TaskChanged> {
-    run(begin(call, Action::Accept, &request.actor, &request)?, &request.task, |_, _| Ok(TaskCommand::Accept))
+pub fn accept(call: &Call, request: OnTask<Accept>) -> Result<TaskChanged> {
+    request.run(call, Action::Accept, |_, _| Ok(TaskCommand::Accept))
 }
 
 impl BriefArgs {
@@ -192,7 +179,7 @@ fn draft(change: &mut Change, given: &BriefArgs, replaces: Option<&str>) -> Resu
     let from_department =
         faults.take(active("--from-department", given.from_department.as_deref().or(change.by.department())));
     faults.finish()?;
-    let mut ids = std::iter::repeat_with(|| TaskId::draw(change.now));
+    let mut ids = std::iter::repeat_with(|| TaskId::new(change.now, &random::hex(6)));
     let task_id =
         ids.find(|id| change.index.files().path(*id).symlink_metadata().is_err()).expect("the draws never end");
     Ok(NewTask {

@@ -1,15 +1,9 @@
 //! The switch that stops new work from starting.
 
-use clap::Args;
-use serde::Serialize;
-
 use super::arguments::ActorArg;
-use crate::error::Result;
 use crate::model::dispatch::{Dispatch, WorkMode};
-use crate::model::evidence;
 use crate::model::rules::Command;
-use crate::ops::change::Change;
-use crate::ops::{Call, Outcome};
+use crate::ops::prelude::*;
 
 #[derive(Clone, Debug, Args)]
 pub struct Freeze {

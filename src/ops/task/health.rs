@@ -1,16 +1,12 @@
 //! Checking every task record, and rebuilding what is derived from them.
 
-use clap::Args;
-use serde::Serialize;
-
-use crate::error::{Error, Faults, Result};
 use crate::model::dispatch::WorkMode;
 
-use crate::ops::change::Change;
+use crate::ops::derived;
+use crate::ops::prelude::*;
 use crate::ops::snapshot::warn_of_damage;
-use crate::ops::{Call, Outcome, derived};
 use crate::store::task_files::TaskFiles;
-use crate::store::{Check, damaged, damaged_file};
+use crate::store::{damaged, damaged_file};
 
 #[derive(Debug, Serialize)]
 pub struct Checked {

@@ -1,16 +1,10 @@
 //! Saying what a task will touch, so that it can run beside outsourced work.
 
-use clap::Args;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
-use super::arguments::{ActorArg, TaskArg};
-use super::run::{TaskChanged, begin, run};
-use crate::error::{Faults, Result};
+use super::arguments::OnTask;
+use super::run::TaskChanged;
 use crate::model::rules::TaskCommand;
 use crate::model::task::Footprint;
-use crate::model::{Action, text};
-use crate::ops::Call;
+use crate::ops::prelude::*;
 use crate::store::project_files;
 
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
@@ -38,9 +32,6 @@ impl ImpactArgs {
 pub struct DeclareImpact {
     #[command(flatten)]
     #[serde(flatten)]
-    pub task: TaskArg,
-    #[command(flatten)]
-    #[serde(flatten)]
     pub impact: ImpactArgs,
     /// The revision that the work starts from [default: HEAD]
     #[arg(long)]
@@ -48,22 +39,19 @@ pub struct DeclareImpact {
     /// Refuse unless the task is at this revision
     #[arg(long, value_name = "N")]
     pub expected_revision: Option<u64>,
-    #[command(flatten)]
-    #[serde(flatten)]
-    pub actor: ActorArg,
 }
 
-pub fn declare_impact(call: &Call, request: DeclareImpact) -> Result<TaskChanged> {
-    run(begin(call, Action::DeclareImpact, &request.actor, &request)?, &request.task, |change, _| {
+pub fn declare_impact(call: &Call, request: OnTask<DeclareImpact>) -> Result<TaskChanged> {
+    request.run(call, Action::DeclareImpact, |change, flags| {
         let mut faults = Faults::default();
-        let footprint = faults.take(request.impact.footprint());
-        let base = text::line_or("--base-revision", request.base_revision.as_deref(), 300, "HEAD");
+        let footprint = faults.take(flags.impact.footprint());
+        let base = text::line_or("--base-revision", flags.base_revision.as_deref(), 300, "HEAD");
         let base =
             faults.take(base.and_then(|base| project_files::require_revision(&change.layer, &base).map(|()| base)));
         faults.finish().map(|()| TaskCommand::DeclareImpact {
             footprint,
             base,
-            revision: request.expected_revision,
+            revision: flags.expected_revision,
             asks_admission: false,
         })
     })

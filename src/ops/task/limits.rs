@@ -1,7 +1,6 @@
 //! The checks on a brief's flags, which hold for making a task and for changing it.
 
-use crate::error::{Error, Result};
-use crate::model::text;
+use crate::ops::prelude::*;
 
 /// A flag that takes one line of text, and the most characters that it may have.
 pub(super) struct Line(&'static str, usize);

@@ -1,17 +1,12 @@
 //! Listing and searching tasks.
 
-use clap::Args;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
-use crate::error::Result;
-use crate::model::Lang;
 use crate::model::task::{Damage, State, Summary};
-use crate::model::text::{self, field};
-use crate::ops::snapshot::{Snapshot, warn_of_damage};
-use crate::ops::{Call, Outcome, how_to_get_the_rest, list_text};
+use crate::model::text::field;
+use crate::ops::prelude::*;
+use crate::ops::snapshot::warn_of_damage;
+use crate::ops::{how_to_get_the_rest, list_text};
+use crate::store::project_files;
 use crate::store::task_files::TaskFiles;
-use crate::store::{Check, project_files};
 
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
 pub struct List {

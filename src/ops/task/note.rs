@@ -1,23 +1,14 @@
 //! Recording progress on a task.
 
-use clap::Args;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
-use super::arguments::{ActorArg, TaskArg, TextArg};
+use super::arguments::{OnTask, TextArg};
 use super::complete::artifacts;
 use super::limits::DOMAIN_STAGE;
-use super::run::{TaskChanged, begin, run};
-use crate::error::{Faults, Result};
-use crate::model::Action;
+use super::run::TaskChanged;
 use crate::model::rules::TaskCommand;
-use crate::ops::Call;
+use crate::ops::prelude::*;
 
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
 pub struct Note {
-    #[command(flatten)]
-    #[serde(flatten)]
-    pub task: TaskArg,
     #[command(flatten)]
     #[serde(flatten)]
     pub text: TextArg,
@@ -28,17 +19,14 @@ pub struct Note {
     /// The business stage that the task has reached
     #[arg(long)]
     pub domain_stage: Option<String>,
-    #[command(flatten)]
-    #[serde(flatten)]
-    pub actor: ActorArg,
 }
 
-pub fn note(call: &Call, mut request: Note) -> Result<TaskChanged> {
-    let text = request.text.read()?;
-    run(begin(call, Action::Note, &request.actor, &request)?, &request.task, |change, _| {
+pub fn note(call: &Call, mut request: OnTask<Note>) -> Result<TaskChanged> {
+    let text = request.flags.text.read()?;
+    request.run(call, Action::Note, |change, flags| {
         let mut faults = Faults::default();
-        let artifacts = faults.take(artifacts(&change.layer, &request.artifacts));
-        let domain_stage = request.domain_stage.as_deref().map(|stage| faults.take(DOMAIN_STAGE.check(stage)));
+        let artifacts = faults.take(artifacts(&change.layer, &flags.artifacts));
+        let domain_stage = flags.domain_stage.as_deref().map(|stage| faults.take(DOMAIN_STAGE.check(stage)));
         faults.finish().map(|()| TaskCommand::Note { text, artifacts, domain_stage })
     })
 }

@@ -1,19 +1,13 @@
 //! What the lead does with a result: take it, send it back, or have the user try it.
 
-use clap::Args;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
-use super::arguments::{ActorArg, ShownArg, TaskArg, TaskArgs, existing_tasks};
-use super::run::{TaskChanged, ack_receipt, apply, begin, finish, name_caller, run};
-use crate::error::{Faults, Result};
+use super::arguments::{OnTask, ShownArg, TaskArgs, existing_tasks};
+use super::run::{TaskChanged, ack_receipt, apply, finish, name_caller};
 use crate::model::rules::TaskCommand;
 use crate::model::task::{Task, TrialState};
-use crate::model::{Action, evidence, text};
-use crate::ops::Call;
-use crate::ops::change::{Change, begin_with};
+use crate::ops::change::begin_with;
+use crate::ops::prelude::*;
 use crate::ops::review::{passes, report_changed};
-use crate::store::{Layer, fingerprint, project_files};
+use crate::store::{fingerprint, project_files};
 
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
 pub struct Ack {
@@ -70,28 +64,19 @@ fn warn_of_files(call: &Call, layer: &Layer, task: &Task) {
 
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
 pub struct Rework {
-    #[command(flatten)]
-    #[serde(flatten)]
-    pub task: TaskArg,
     /// What has to change
     #[arg(long)]
     pub reason: String,
-    #[command(flatten)]
-    #[serde(flatten)]
-    pub actor: ActorArg,
 }
 
-pub fn rework(call: &Call, request: Rework) -> Result<TaskChanged> {
-    run(begin(call, Action::Rework, &request.actor, &request)?, &request.task, |_, _| {
-        Ok(TaskCommand::Rework { reason: text::long("--reason", &request.reason)? })
+pub fn rework(call: &Call, request: OnTask<Rework>) -> Result<TaskChanged> {
+    request.run(call, Action::Rework, |_, flags| {
+        Ok(TaskCommand::Rework { reason: text::long("--reason", &flags.reason)? })
     })
 }
 
 #[derive(Clone, Debug, Args, Serialize, Deserialize, JsonSchema)]
 pub struct RecordTrial {
-    #[command(flatten)]
-    #[serde(flatten)]
-    pub task: TaskArg,
     /// [default: requested]
     #[arg(long)]
     pub state: Option<TrialState>,
@@ -101,15 +86,12 @@ pub struct RecordTrial {
     #[command(flatten)]
     #[serde(flatten)]
     pub shown: ShownArg,
-    #[command(flatten)]
-    #[serde(flatten)]
-    pub actor: ActorArg,
 }
 
-pub fn trial(call: &Call, request: RecordTrial) -> Result<TaskChanged> {
-    let state = request.state.unwrap_or(TrialState::Requested);
-    run(begin(call, Action::Trial, &request.actor, &request)?, &request.task, |_, _| {
-        let evidence = evidence::filled_in("--evidence", text::long("--evidence", &request.evidence)?)?;
-        Ok(TaskCommand::Trial { state, evidence, shown: request.shown.shown.clone() })
+pub fn trial(call: &Call, request: OnTask<RecordTrial>) -> Result<TaskChanged> {
+    let state = request.flags.state.unwrap_or(TrialState::Requested);
+    request.run(call, Action::Trial, |_, flags| {
+        let evidence = evidence::filled_in("--evidence", text::long("--evidence", &flags.evidence)?)?;
+        Ok(TaskCommand::Trial { state, evidence, shown: flags.shown.shown.clone() })
     })
 }

@@ -1,17 +1,13 @@
 //! What the commands that change tasks share: naming the caller, applying one command to a task, and the receipts.
 
-use serde::Serialize;
-
-use super::arguments::{ActorArg, TaskArg};
+use super::arguments::{ActorArg, OnTask, TaskArg};
 use super::list::Row;
-use crate::error::Result;
 use crate::model::rules::{Command, Record, TaskCommand};
 use crate::model::task::{Summary, Task};
-use crate::model::text::receipt;
-use crate::model::{Action, TaskId, ids};
-use crate::ops::change::{Applied, Change};
+use crate::ops::change::Applied;
 use crate::ops::handoff::Handoff;
-use crate::ops::{Call, Outcome, request_digest};
+use crate::ops::prelude::*;
+use crate::ops::request_digest;
 
 #[derive(Debug, Default, Serialize)]
 pub struct TaskChanged {
@@ -62,7 +58,19 @@ pub(super) fn name_caller<'a>(
     Ok(change)
 }
 
-/// The whole of a command that changes one task. `check` turns its arguments into checked values.
+impl<Flags: Args + Serialize> OnTask<Flags> {
+    /// The whole of a command that changes one task. `check` turns its flags into checked values.
+    pub(super) fn run(
+        &self,
+        call: &Call,
+        action: Action,
+        check: impl FnOnce(&mut Change, &Flags) -> Result<TaskCommand>,
+    ) -> Result<TaskChanged> {
+        run(begin(call, action, &self.actor, self)?, &self.task, |change, _| check(change, &self.flags))
+    }
+}
+
+/// As [`OnTask::run`], for a change that has begun.
 pub(super) fn run(
     mut change: Change,
     target: &TaskArg,

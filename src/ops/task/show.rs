@@ -2,20 +2,13 @@
 
 use std::fmt::Write;
 
-use clap::Args;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
 use super::arguments::TaskArg;
 use super::list::Row;
-use crate::error::Result;
 use crate::model::attention::attention;
 use crate::model::task::{Dependency, Progress, Review, Task};
-use crate::model::{Lang, TaskId, text};
+use crate::ops::prelude::*;
 use crate::ops::review::report_changed;
-use crate::ops::snapshot::Snapshot;
-use crate::ops::{Call, Outcome};
-use crate::store::{Check, project_files};
+use crate::store::project_files;
 use crate::views::attention::commands;
 
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]

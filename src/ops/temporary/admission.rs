@@ -1,22 +1,14 @@
 //! Saying what a task will touch, and asking whether it could be outsourced now.
 
-use clap::Args;
-use serde::Serialize;
-
-use super::job::{Job, TemporaryChanged};
-use crate::error::{Error, Faults, Result};
+use super::job::{ForTask, Job, TemporaryChanged};
 use crate::git::Repo;
-use crate::model::evidence;
 use crate::model::rules::{AdmissionFacts, Command, TaskCommand};
 use crate::model::task::{Admission, Footprint, Task};
 use crate::model::team::Team;
 use crate::model::temporary::Judgement;
-use crate::model::text::receipt;
-use crate::model::{Action, TaskId, text};
-use crate::ops::snapshot::Snapshot;
-use crate::ops::task::{ImpactArgs, TaskArg};
-use crate::ops::{Call, NOT_NOW, Outcome};
-use crate::store::Check;
+use crate::ops::NOT_NOW;
+use crate::ops::prelude::*;
+use crate::ops::task::ImpactArgs;
 use crate::views::refusal::with_remedy;
 
 #[derive(Clone, Debug, Default, Args, Serialize)]
@@ -83,23 +75,25 @@ pub(super) fn require_parent(team: &Team, task: &Task, given: Option<&str>) -> R
 pub struct DeclareImpact {
     #[command(flatten)]
     #[serde(flatten)]
-    pub task: TaskArg,
-    #[command(flatten)]
-    #[serde(flatten)]
     pub impact: ImpactAt,
     /// Refuse unless the task is at this revision
     #[arg(long, value_name = "N")]
     pub expected_revision: Option<u64>,
 }
 
-pub fn declare_impact(call: &Call, request: DeclareImpact) -> Result<TemporaryChanged> {
-    let (footprint, base) = request.impact.checked()?;
-    Job::run(call, (Action::DeclareImpact, &request), &request.task, |job| {
+pub fn declare_impact(call: &Call, request: ForTask<DeclareImpact>) -> Result<TemporaryChanged> {
+    let (footprint, base) = request.flags.impact.checked()?;
+    Job::run(call, Action::DeclareImpact, &request, |job| {
         let base = job.repo()?.resolve("--base-revision", &base)?;
         let command = Command::Task(
             job.id(),
-            TaskCommand::DeclareImpact { footprint, base, revision: request.expected_revision, asks_admission: true }
-                .into(),
+            TaskCommand::DeclareImpact {
+                footprint,
+                base,
+                revision: request.flags.expected_revision,
+                asks_admission: true,
+            }
+            .into(),
         );
         job.save(|_| Ok(command))?;
         let verdict = job.task.impact_declaration.as_ref().map_or(Admission::Manual, |impact| impact.admission);
@@ -110,9 +104,6 @@ pub fn declare_impact(call: &Call, request: DeclareImpact) -> Result<TemporaryCh
 
 #[derive(Clone, Debug, Default, Args, Serialize)]
 pub struct Preflight {
-    #[command(flatten)]
-    #[serde(flatten)]
-    pub task: TaskArg,
     /// Refuse unless the task belongs to this department
     #[arg(long, value_name = "DEPARTMENT")]
     pub parent_department: Option<String>,
@@ -130,12 +121,12 @@ pub struct Judged {
     description: String,
 }
 
-pub fn preflight(call: &Call, request: Preflight) -> Result<Judged> {
-    let (footprint, base) = request.impact.checked()?;
+pub fn preflight(call: &Call, request: ForTask<Preflight>) -> Result<Judged> {
+    let (footprint, base) = request.flags.impact.checked()?;
     let mut snapshot = Snapshot::take(call, Check::AllTasks)?;
     snapshot.layer.dispatch()?.require_unfrozen()?;
     let task_id = snapshot.index.resolve(request.task.given())?;
-    require_parent(&snapshot.team, &snapshot.index.read(task_id)?, request.parent_department.as_deref())?;
+    require_parent(&snapshot.team, &snapshot.index.read(task_id)?, request.flags.parent_department.as_deref())?;
     let repo = Repo::open(snapshot.layer.root())?;
     repo.resolve("--base-revision", &base)?;
     let judgement = Judgement::of(task_id, &footprint, snapshot.tasks(), &repo.checkout(&footprint.write_paths)?);

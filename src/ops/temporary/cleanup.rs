@@ -3,22 +3,15 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use clap::{Args, ValueEnum};
-use serde::Serialize;
+use clap::ValueEnum;
 
-use super::job::{Job, TemporaryChanged, WithEvidence};
+use super::job::{EvidenceArg, ForTask, Job, TemporaryChanged};
 use super::mend::relinked;
 use super::rule;
-use crate::error::{Code, Error, Result};
 use crate::git::{Presence, Repo, Workspace};
-use crate::model::Action;
-use crate::model::evidence;
 use crate::model::rules::OutsourcingCommand;
 use crate::model::temporary::{Absorbed, Outsourced, Scope, Via, tip_ref};
-use crate::model::text;
-use crate::model::text::receipt;
-use crate::ops::Call;
-use crate::store::disk;
+use crate::ops::prelude::*;
 use crate::views::refusal::about_outsourced;
 
 #[derive(Clone, Copy, Debug, Serialize, ValueEnum)]
@@ -32,7 +25,7 @@ pub enum Absorption {
 pub struct Absorb {
     #[command(flatten)]
     #[serde(flatten)]
-    pub given: WithEvidence,
+    pub given: EvidenceArg,
     /// One scope, or several (repeatable, or with commas)
     #[arg(long = "scope", value_name = "SCOPE", required = true, value_delimiter = ',')]
     pub scopes: Vec<Scope>,
@@ -41,14 +34,14 @@ pub struct Absorb {
     pub state: Absorption,
 }
 
-pub fn absorb(call: &Call, request: Absorb) -> Result<TemporaryChanged> {
-    let evidence = evidence::line("--evidence", &request.given.evidence)?;
-    let scopes = Vec::from_iter(request.scopes.iter().copied().collect::<BTreeSet<_>>());
-    let state = match request.state {
+pub fn absorb(call: &Call, request: ForTask<Absorb>) -> Result<TemporaryChanged> {
+    let evidence = evidence::line("--evidence", &request.flags.given.evidence)?;
+    let scopes = Vec::from_iter(request.flags.scopes.iter().copied().collect::<BTreeSet<_>>());
+    let state = match request.flags.state {
         Absorption::Completed => Absorbed::Completed,
         Absorption::NotApplicable => Absorbed::NotApplicable,
     };
-    Job::run(call, (Action::Absorb, &request), &request.given.task, |job| {
+    Job::run(call, Action::Absorb, &request, |job| {
         job.apply(OutsourcingCommand::Absorb { scopes: scopes.clone(), state, evidence })?;
         let fields: String = scopes.iter().map(|scope| format!(" | {scope}:{state}")).collect();
         Ok(receipt!("TEMP_ABSORPTION_OK", job.id()) + &fields)
@@ -59,17 +52,17 @@ pub fn absorb(call: &Call, request: Absorb) -> Result<TemporaryChanged> {
 pub struct Cleanup {
     #[command(flatten)]
     #[serde(flatten)]
-    pub given: WithEvidence,
+    pub given: EvidenceArg,
     /// Delete the workspace's ignored files instead of moving them to .agent-team/kept/
     #[arg(long)]
     pub discard_ignored: bool,
 }
 
-pub fn cleanup(call: &Call, request: Cleanup) -> Result<TemporaryChanged> {
-    let evidence = evidence::line("--evidence", &request.given.evidence)?;
-    Job::run(call, (Action::Cleanup, &request), &request.given.task, |job| {
+pub fn cleanup(call: &Call, request: ForTask<Cleanup>) -> Result<TemporaryChanged> {
+    let evidence = evidence::line("--evidence", &request.flags.given.evidence)?;
+    Job::run(call, Action::Cleanup, &request, |job| {
         if !job.outsourced()?.temp.is_cleaned() {
-            clean(job, &evidence, request.discard_ignored, Via::Itself)?;
+            clean(job, &evidence, request.flags.discard_ignored, Via::Itself)?;
         }
         let outsourced = job.outsourced()?;
         let kept = match outsourced.temp.delivery {

@@ -1,22 +1,15 @@
 //! Fixing a candidate, the answers to it, and handing it to the lead.
 
-use clap::{Args, ValueEnum};
-use serde::Serialize;
+use clap::ValueEnum;
 
-use super::job::{Job, TemporaryChanged};
+use super::job::{ForTask, Job, TemporaryChanged};
 use super::promote::main_branch;
 use super::rule;
-use crate::error::{Code, Error, Result};
 use crate::git::Repo;
-use crate::model::Action;
-use crate::model::evidence;
 use crate::model::rules::OutsourcingCommand;
 use crate::model::task::Decision;
 use crate::model::temporary::{AcceptanceState, Outsourced, require_in_bounds};
-use crate::model::text::{self, receipt};
-use crate::ops::Call;
-use crate::ops::change::Change;
-use crate::ops::task::TaskArg;
+use crate::ops::prelude::*;
 
 /// The head of a workspace that is ours, clean, and worked in under the issued rule.
 fn clean_head(job: &Job, repo: &Repo, outsourced: &Outsourced) -> Result<String> {
@@ -28,17 +21,14 @@ fn clean_head(job: &Job, repo: &Repo, outsourced: &Outsourced) -> Result<String>
 
 #[derive(Clone, Debug, Default, Args, Serialize)]
 pub struct FixCandidate {
-    #[command(flatten)]
-    #[serde(flatten)]
-    pub task: TaskArg,
     /// Refuse unless this is the workspace's head
     #[arg(long, value_name = "REVISION")]
     pub commit: Option<String>,
 }
 
-pub fn candidate(call: &Call, request: FixCandidate) -> Result<TemporaryChanged> {
-    let named = request.commit.as_deref().map(|commit| text::line("--commit", commit, 300)).transpose()?;
-    Job::run(call, (Action::Candidate, &request), &request.task, |job| {
+pub fn candidate(call: &Call, request: ForTask<FixCandidate>) -> Result<TemporaryChanged> {
+    let named = request.flags.commit.as_deref().map(|commit| text::line("--commit", commit, 300)).transpose()?;
+    Job::run(call, Action::Candidate, &request, |job| {
         let before = job.outsourced()?;
         before.require_working(Action::Candidate)?;
         before.require_confirmed()?;
@@ -80,9 +70,6 @@ fn base_of(repo: &Repo, outsourced: &Outsourced, head: &str) -> Result<String> {
 
 #[derive(Clone, Debug, Default, Args, Serialize)]
 pub struct OnCandidate {
-    #[command(flatten)]
-    #[serde(flatten)]
-    pub task: TaskArg,
     /// Refuse unless the candidate is at this revision
     #[arg(long, value_name = "N")]
     pub candidate_revision: Option<u32>,
@@ -114,16 +101,16 @@ pub struct Accept {
     pub state: Answer,
 }
 
-pub fn accept(call: &Call, request: Accept) -> Result<TemporaryChanged> {
-    let evidence = evidence::line("--evidence", &request.on.evidence)?;
-    let state = match request.state {
+pub fn accept(call: &Call, request: ForTask<Accept>) -> Result<TemporaryChanged> {
+    let evidence = evidence::line("--evidence", &request.flags.on.evidence)?;
+    let state = match request.flags.state {
         Answer::Confirmed => AcceptanceState::Confirmed,
         Answer::Rejected => AcceptanceState::Rejected,
         Answer::Delegated => AcceptanceState::Delegated,
         Answer::NotApplicable => AcceptanceState::NotApplicable,
     };
-    Job::run(call, (Action::AcceptCandidate, &request), &request.on.task, |job| {
-        job.apply(OutsourcingCommand::Accept { state, evidence, candidate: request.on.candidate_revision })?;
+    Job::run(call, Action::AcceptCandidate, &request, |job| {
+        job.apply(OutsourcingCommand::Accept { state, evidence, candidate: request.flags.on.candidate_revision })?;
         Ok(receipt!("TEMP_ACCEPTANCE_OK", job.id(), state))
     })
 }
@@ -138,10 +125,10 @@ pub struct Review {
     pub decision: Decision,
 }
 
-pub fn review(call: &Call, request: Review) -> Result<TemporaryChanged> {
-    let (evidence, decision) = (evidence::line("--evidence", &request.on.evidence)?, request.decision);
-    Job::run(call, (Action::ReviewCandidate, &request), &request.on.task, |job| {
-        job.apply(OutsourcingCommand::Review { decision, evidence, candidate: request.on.candidate_revision })?;
+pub fn review(call: &Call, request: ForTask<Review>) -> Result<TemporaryChanged> {
+    let (evidence, decision) = (evidence::line("--evidence", &request.flags.on.evidence)?, request.flags.decision);
+    Job::run(call, Action::ReviewCandidate, &request, |job| {
+        job.apply(OutsourcingCommand::Review { decision, evidence, candidate: request.flags.on.candidate_revision })?;
         Ok(receipt!(
             "TEMP_REVIEW_OK",
             job.id(),
@@ -151,20 +138,21 @@ pub fn review(call: &Call, request: Review) -> Result<TemporaryChanged> {
     })
 }
 
-pub fn submit(call: &Call, request: OnCandidate) -> Result<TemporaryChanged> {
-    let evidence = evidence::line("--evidence", &request.evidence)?;
-    Job::run(call, (Action::Submit, &request), &request.task, |job| {
+pub fn submit(call: &Call, request: ForTask<OnCandidate>) -> Result<TemporaryChanged> {
+    let evidence = evidence::line("--evidence", &request.flags.evidence)?;
+    Job::run(call, Action::Submit, &request, |job| {
         let before = job.outsourced()?;
         let submission = match before.temp.delivery.clone().filter(|_| job.is_retry) {
             Some(submission) => submission,
             None => {
-                let submission = before.submission(&evidence, request.candidate_revision, job.layer.now()?.stamp())?;
+                let submission =
+                    before.submission(&evidence, request.flags.candidate_revision, job.layer.now()?.stamp())?;
                 let repo = job.writable_repo()?;
                 if clean_head(job, &repo, &before)? != submission.locator {
                     return Err(job.refusal("has commits that came after its candidate", "candidate"));
                 }
                 repo.protect(&submission.protected_ref, &submission.locator)?;
-                job.apply(OutsourcingCommand::Submit { evidence, candidate: request.candidate_revision })?;
+                job.apply(OutsourcingCommand::Submit { evidence, candidate: request.flags.candidate_revision })?;
                 submission
             }
         };
@@ -175,17 +163,14 @@ pub fn submit(call: &Call, request: OnCandidate) -> Result<TemporaryChanged> {
 
 #[derive(Clone, Debug, Default, Args, Serialize)]
 pub struct Acknowledge {
-    #[command(flatten)]
-    #[serde(flatten)]
-    pub task: TaskArg,
     /// The lead, as DEPARTMENT/THREAD [default: AGENT_TEAM_ACTOR, then the host's session]
     #[arg(long, value_name = "ACTOR")]
     pub acknowledged_by: Option<String>,
 }
 
-pub fn acknowledge(call: &Call, request: Acknowledge) -> Result<TemporaryChanged> {
+pub fn acknowledge(call: &Call, request: ForTask<Acknowledge>) -> Result<TemporaryChanged> {
     let find = |change: &mut Change| change.task(request.task.given());
-    Job::begin(call, (Action::ReceiveDelivery, &request), request.acknowledged_by.clone(), find)?.finish(|job| {
+    Job::begin(call, Action::ReceiveDelivery, &request, request.flags.acknowledged_by.clone(), find)?.finish(|job| {
         job.apply(OutsourcingCommand::Acknowledge)?;
         let token = if job.outsourced()?.temp.is_cleaned() { "TEMP_ACK_ABANDONED_OK" } else { "TEMP_ACK_OK" };
         Ok(receipt!(token, job.id(), job.task.acknowledged_by))

@@ -1,31 +1,20 @@
 //! Building the commit that has to be tested, and queuing the audit that tests it.
 
-use clap::Args;
-use serde::Serialize;
-
-use super::job::{Job, TemporaryChanged};
+use super::job::{ForTask, Job, TemporaryChanged};
 use super::promote::main_branch;
-use crate::error::{Code, Error, Result};
 use crate::git::{Merge, Repo};
-use crate::model::Action;
 use crate::model::json::Extra;
-use crate::model::lang::in_project;
 use crate::model::role::Tier;
 use crate::model::rules::Command;
 use crate::model::rules::OutsourcingCommand;
 use crate::model::team::Team;
 use crate::model::temporary::{Outsourced, TEST_PLAN, TestPlan, integration_ref, require_in_bounds};
-use crate::model::text::receipt;
-use crate::model::{TaskId, ids, text};
-use crate::ops::Call;
-use crate::ops::task::{self, BriefArgs, Enqueue, TaskArg};
+use crate::ops::prelude::*;
+use crate::ops::task::{self, BriefArgs, Enqueue};
 use crate::views::outsourcing::{audit_brief, report_file, report_template};
 
 #[derive(Clone, Debug, Default, Args, Serialize)]
 pub struct Integrate {
-    #[command(flatten)]
-    #[serde(flatten)]
-    pub task: TaskArg,
     /// The audit department that tests it [default: test, then the team's first]
     #[arg(long)]
     pub department: Option<String>,
@@ -34,18 +23,18 @@ pub struct Integrate {
     pub main_branch: Option<String>,
 }
 
-pub fn integrate(call: &Call, request: Integrate) -> Result<TemporaryChanged> {
-    Job::run(call, (Action::Integrate, &request), &request.task, |job| {
+pub fn integrate(call: &Call, request: ForTask<Integrate>) -> Result<TemporaryChanged> {
+    Job::run(call, Action::Integrate, &request, |job| {
         let outsourced = job.outsourced()?;
         let (id, delivery) = (job.id(), outsourced.delivery_to_test()?);
         let earlier = job.look(|change| {
             let is_open = |audit| change.tasks().get(audit).is_some_and(|audit| audit.resolution.is_none());
             Ok(outsourced.temp.test_plan.clone().filter(|plan| plan.test_task_id.is_none_or(is_open)))
         })?;
-        let given = request.department.as_deref().or(earlier.as_ref().map(|plan| plan.department.as_str()));
+        let given = request.flags.department.as_deref().or(earlier.as_ref().map(|plan| plan.department.as_str()));
         let department = tester(&job.team, given)?;
         let repo = job.writable_repo()?;
-        let (branch, main) = main_branch(&repo, &outsourced, request.main_branch.as_deref())?;
+        let (branch, main) = main_branch(&repo, &outsourced, request.flags.main_branch.as_deref())?;
         let rework = format!("temporary rework {id} --evidence TEXT");
         let mut plan = match earlier {
             Some(plan) if plan.main_branch == branch && repo.adds_only_records(&plan.base, &main)? => plan,
@@ -69,8 +58,12 @@ pub fn integrate(call: &Call, request: Integrate) -> Result<TemporaryChanged> {
             },
         };
         if plan.department != department {
-            plan =
-                TestPlan { id: ids::operation_id(TEST_PLAN, job.layer.now()?), department, test_task_id: None, ..plan };
+            plan = TestPlan {
+                id: ids::operation_id(TEST_PLAN, job.layer.now()?, &random::hex(8)),
+                department,
+                test_task_id: None,
+                ..plan
+            };
         }
         let rebase = format!("send it back, to have only its own commits rebased onto {}: ", plan.main_branch);
         require_in_bounds("the merge", &repo.changed(&plan.base, &plan.commit)?, &outsourced.temp.impact.write_paths)

@@ -1,38 +1,32 @@
 //! An outsourcing command under way: git steps, with a `Change` to the record before and after each.
 
-use clap::Args;
-use serde::Serialize;
-
 use super::next;
-use crate::error::{Code, Error, Result};
 use crate::git::{Repo, Workspace};
 use crate::model::rules::{Command, OutsourcingCommand, require_unfrozen};
 use crate::model::task::Task;
 use crate::model::team::Team;
 use crate::model::temporary::{Judgement, Outsourced};
-use crate::model::{Action, TaskId, text};
-use crate::ops::change::Change;
-use crate::ops::snapshot::Snapshot;
+use crate::ops::prelude::*;
 use crate::ops::task::TaskArg;
-use crate::ops::{Call, NOT_NOW, Outcome, request_digest};
+use crate::ops::{NOT_NOW, request_digest};
 use crate::store::lock::Lock;
-use crate::store::{Check, Layer};
 use crate::views::refusal::{about_outsourced, with_remedy};
 
 const LOCK: &str = "temporary.lock";
 
+// The arguments of a command on one outsourced task: which task, and the command's own flags.
 #[derive(Clone, Debug, Default, Args, Serialize)]
-pub struct Target {
+pub struct ForTask<Flags: Args = ()> {
     #[command(flatten)]
     #[serde(flatten)]
     pub task: TaskArg,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub flags: Flags,
 }
 
 #[derive(Clone, Debug, Default, Args, Serialize)]
-pub struct WithEvidence {
-    #[command(flatten)]
-    #[serde(flatten)]
-    pub task: TaskArg,
+pub struct EvidenceArg {
     /// Why, or where the user said so
     #[arg(long, value_name = "TEXT")]
     pub evidence: String,
@@ -46,7 +40,7 @@ pub struct TemporaryChanged {
     pub idempotent: bool,
     /// True for a verdict of "not now".
     pub blocked: bool,
-    /// The commands that get on from here.
+    /// The commands that can be run next.
     pub next: Vec<String>,
 }
 
@@ -67,7 +61,7 @@ pub(super) struct Job<'a> {
     pub team: Team,
     /// The record as it was last read or written.
     pub task: Task,
-    /// Whether this very command made the record what it is.
+    /// Whether the last change to the record came from this same command.
     pub is_retry: bool,
     /// Whether the record, git or the workspace was changed.
     pub changed: bool,
@@ -81,25 +75,27 @@ pub(super) struct Job<'a> {
     /// The lead's name as `--acknowledged-by` gave it.
     label: Option<String>,
     request: String,
-    /// The first reading, kept so that a step without git reads the layer only once.
+    /// The change that `begin` opened. It is kept so that a command without git reads the layer only once.
     held: Option<Change<'a>>,
     _lock: Lock,
 }
 
 impl<'a> Job<'a> {
-    /// Runs `body`, which returns the receipt, on the task that `target` names.
+    /// Runs `body`, which returns the receipt, on the task that `request` names.
     pub fn run(
         call: &'a Call,
-        (action, request): (Action, &impl Serialize),
-        target: &TaskArg,
+        action: Action,
+        request: &ForTask<impl Args + Serialize>,
         body: impl FnOnce(&mut Self) -> Result<String>,
     ) -> Result<TemporaryChanged> {
-        Self::begin(call, (action, request), None, |change| change.task(target.given()))?.finish(body)
+        Self::begin(call, action, request, None, |change| change.task(request.task.given()))?.finish(body)
     }
 
+    /// `label` is the caller's name, if a flag of the command gave it. `find` picks the task.
     pub fn begin(
         call: &'a Call,
-        (action, request): (Action, &impl Serialize),
+        action: Action,
+        request: &impl Serialize,
         label: Option<String>,
         find: impl FnOnce(&mut Change) -> Result<Task>,
     ) -> Result<Self> {
@@ -112,22 +108,20 @@ impl<'a> Job<'a> {
         if !is_retry {
             require_unfrozen(&change.state(), action.effect())?;
         }
-        let (team, held) = (change.team.clone(), Some(change));
-        let (changed, blocked, postponed, check) = (false, None, None, Check::OpenTasks);
         let mut job = Self {
             call,
             layer,
-            team,
+            team: change.team.clone(),
             task,
             is_retry,
-            changed,
-            blocked,
-            next_check: check,
-            postponed,
+            changed: false,
+            blocked: None,
+            next_check: Check::OpenTasks,
+            postponed: None,
             action,
             label,
             request,
-            held,
+            held: Some(change),
             _lock: lock,
         };
         job.held = Some(job.change()?);
@@ -147,9 +141,9 @@ impl<'a> Job<'a> {
         }
         let remedy =
             self.postponed.as_ref().map(|judgement| vec![with_remedy(judgement).hint.unwrap_or_default().to_string()]);
-        let (way_on, idempotent) = (self.blocked.take().or(remedy), !self.changed);
-        let blocked = way_on.is_some();
-        let (first, next) = way_on.map_or_else(|| self.next_steps(), |steps| (None, steps));
+        let (remedies, idempotent) = (self.blocked.take().or(remedy), !self.changed);
+        let blocked = remedies.is_some();
+        let (first, next) = remedies.map_or_else(|| self.next_steps(), |steps| (None, steps));
         // On standard error, so that standard output stays the one line that scripts read.
         first.iter().for_each(|step| self.call.warn("FIRST", step));
         next.iter().for_each(|step| self.call.warn("NEXT", step));
@@ -164,7 +158,7 @@ impl<'a> Job<'a> {
         (next::first(&state, &outsourced, true), next::steps(&self.layer, &state, &outsourced, true))
     }
 
-    /// A refusal for what git or the workspace shows. `next` is the subcommand that gets on.
+    /// A refusal for what git or the workspace shows. `next` is the subcommand that its hint names.
     pub fn refusal(&self, fault: impl std::fmt::Display, next: &str) -> Error {
         about_outsourced(self.id(), fault, next)
     }
@@ -206,7 +200,7 @@ impl<'a> Job<'a> {
         let flag = if self.action == Action::ReceiveDelivery { "--acknowledged-by" } else { "--actor" };
         change.permit(self.action, flag, self.label.as_deref())?;
         change.request.clone_from(&self.request);
-        // After these two, it is no longer the caller's turn.
+        // After these two somebody else must act, so the change reports that as it does for any task.
         change.explained = (![Action::Submit, Action::PauseOutsourced].contains(&self.action)).then_some(self.id());
         Ok(change)
     }

@@ -2,11 +2,10 @@
 
 use super::promote::main_branch;
 use crate::git::Repo;
-use crate::model::Action;
 use crate::model::attention::{NextStep, attention};
 use crate::model::rules::LayerState;
 use crate::model::temporary::{Outsourced, Stage};
-use crate::store::Layer;
+use crate::ops::prelude::*;
 use crate::views::attention::commands;
 use crate::views::outsourcing::first_step;
 

@@ -1,27 +1,16 @@
 //! Moving the main branch. Outside the layer, the tree that enters it is always exactly the tested one.
 
-use clap::Args;
-use serde::Serialize;
-
-use super::job::{Job, TemporaryChanged};
-use crate::error::{Code, Error, Result};
+use super::job::{ForTask, Job, TemporaryChanged};
 use crate::git::Repo;
-use crate::model::Action;
-use crate::model::TaskId;
 use crate::model::rules::OutsourcingCommand;
 use crate::model::temporary::{Integration, Outsourced, Via, require_in_bounds};
-use crate::model::text::{self, receipt};
-use crate::ops::Call;
-use crate::ops::task::TaskArg;
+use crate::ops::prelude::*;
 use crate::views::refusal::about_outsourced;
 
 pub(super) const NOT_ADVANCED: &str = "main-not-advanced";
 
 #[derive(Clone, Debug, Default, Args, Serialize)]
 pub struct Promote {
-    #[command(flatten)]
-    #[serde(flatten)]
-    pub task: TaskArg,
     /// The branch to move; the main checkout must be on it [default: the one it was on at provision]
     #[arg(long, value_name = "BRANCH")]
     pub main_branch: Option<String>,
@@ -40,14 +29,14 @@ pub(super) fn main_branch(repo: &Repo, outsourced: &Outsourced, given: Option<&s
     }
 }
 
-pub fn promote(call: &Call, request: Promote) -> Result<TemporaryChanged> {
-    Job::run(call, (Action::Promote, &request), &request.task, |job| {
+pub fn promote(call: &Call, request: ForTask<Promote>) -> Result<TemporaryChanged> {
+    Job::run(call, Action::Promote, &request, |job| {
         if job.outsourced()?.temp.promotion_is_open() {
             let repo = job.repo()?;
             settle(job, &repo, Via::Reconcile, NOT_ADVANCED)?;
         }
         if !job.outsourced()?.temp.is_promoted() {
-            advance(job, request.main_branch.as_deref())?;
+            advance(job, request.flags.main_branch.as_deref())?;
         }
         let outsourced = job.outsourced()?;
         let done = outsourced.temp.promotion_operation.as_ref();

@@ -1,33 +1,20 @@
 //! Giving a task its executor, branch, worktree and rule file.
 
-use clap::Args;
-use serde::Serialize;
-
 use super::admission::{ImpactAt, ManualArg, require_parent};
-use super::job::{Job, TemporaryChanged, WithEvidence};
+use super::job::{EvidenceArg, ForTask, Job, TemporaryChanged};
 use super::mend::make_whole;
 use super::rule;
-use crate::error::{Code, Error, Faults, Result};
 use crate::git::{Presence, Repo};
-use crate::model::Action;
-use crate::model::evidence;
 use crate::model::rules::OutsourcingCommand;
 use crate::model::rules::require_outsourceable;
 use crate::model::task::Task;
 use crate::model::temporary::{
     Assignment, Outsourced, Via, WorkspaceRecord, branch_ending, require_in_bounds, workspace_path,
 };
-use crate::model::text::receipt;
-use crate::model::{Lang, text};
-use crate::ops::Call;
-use crate::ops::task::TaskArg;
-use crate::store::disk;
+use crate::ops::prelude::*;
 
 #[derive(Clone, Debug, Default, Args, Serialize)]
 pub struct Provision {
-    #[command(flatten)]
-    #[serde(flatten)]
-    pub task: TaskArg,
     #[command(flatten)]
     #[serde(flatten)]
     pub impact: ImpactAt,
@@ -76,11 +63,12 @@ impl Provision {
     }
 }
 
-pub fn provision(call: &Call, request: Provision) -> Result<TemporaryChanged> {
-    request.manual.checked()?;
-    Job::run(call, (Action::Provision, &request), &request.task, |job| {
-        require_parent(&job.team, &job.task, request.parent_department.as_deref())?;
-        let given = request.assignment(&job.task, job.layer.lang)?;
+pub fn provision(call: &Call, request: ForTask<Provision>) -> Result<TemporaryChanged> {
+    let flags = &request.flags;
+    flags.manual.checked()?;
+    Job::run(call, Action::Provision, &request, |job| {
+        require_parent(&job.team, &job.task, flags.parent_department.as_deref())?;
+        let given = flags.assignment(&job.task, job.layer.lang)?;
         let receipt = |token: &str, outsourced: &Outsourced| {
             receipt!(token, outsourced.id(), outsourced.temp.workspace.path, rule::field(outsourced))
         };
@@ -98,7 +86,7 @@ pub fn provision(call: &Call, request: Provision) -> Result<TemporaryChanged> {
         let repo = job.writable_repo()?;
         let workspace = plan(job, &repo, &given)?;
         warn_of_unmerged_base(job, &repo, &workspace, &given)?;
-        let admission = request.manual.facts(job, &repo, &given.footprint.write_paths)?;
+        let admission = flags.manual.facts(job, &repo, &given.footprint.write_paths)?;
         job.apply(OutsourcingCommand::StartProvision { assignment: given, workspace, admission })?;
         Ok(receipt("TEMP_PROVISION_OK", &build(job, &repo, Via::Itself)?))
     })
@@ -167,9 +155,9 @@ pub(super) fn build(job: &mut Job, repo: &Repo, via: Via) -> Result<Outsourced> 
     }
 }
 
-pub fn reset_failed_provision(call: &Call, request: WithEvidence) -> Result<TemporaryChanged> {
-    let evidence = evidence::line("--evidence", &request.evidence)?;
-    Job::run(call, (Action::ResetProvision, &request), &request.task, |job| {
+pub fn reset_failed_provision(call: &Call, request: ForTask<EvidenceArg>) -> Result<TemporaryChanged> {
+    let evidence = evidence::line("--evidence", &request.flags.evidence)?;
+    Job::run(call, Action::ResetProvision, &request, |job| {
         if !job.is_retry {
             let (outsourced, workspace) = (job.outsourced()?, job.workspace()?);
             outsourced.require_resettable()?;

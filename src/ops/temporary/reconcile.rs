@@ -1,21 +1,14 @@
 //! Getting on after a crash, a deleted workspace or a moved project, by comparing the record with git and the disk.
 
-use serde::Serialize;
-
-use super::job::{Job, Target, TemporaryChanged};
+use super::job::{ForTask, Job, TemporaryChanged};
 use super::promote::{NOT_ADVANCED, settle};
 use super::session::AnyTask;
 use super::{cleanup, mend, provision, rule};
-use crate::error::{Faults, Result};
 use crate::git::{Presence, Repo};
-use crate::model::Action;
 use crate::model::rules::OutsourcingCommand;
 use crate::model::temporary::{PromotionState, Via};
-use crate::model::text::receipt;
-use crate::ops::snapshot::Snapshot;
-use crate::ops::task::TaskArg;
-use crate::ops::{Call, NOT_NOW, Outcome};
-use crate::store::Check;
+use crate::ops::NOT_NOW;
+use crate::ops::prelude::*;
 use crate::views::attention::temporary_command;
 
 #[derive(Debug, Serialize)]
@@ -47,15 +40,20 @@ impl Outcome for Reconciled {
 
 /// Finishes whatever was begun, except that it never moves the main branch: that stays a step of its own.
 pub fn reconcile(call: &Call, request: AnyTask) -> Result<Reconciled> {
-    let one = |task: TaskArg| Job::run(call, (Action::Reconcile, &()), &task, whatever_is_open);
+    let one = |task: &str| begin(call, &(), task)?.finish(whatever_is_open);
     if let Some(given) = request.given() {
-        return one(TaskArg { task: Some(given.to_owned()), task_id: None }).map(|one| Reconciled::One(Box::new(one)));
+        return one(given).map(|one| Reconciled::One(Box::new(one)));
     }
     let snapshot = Snapshot::take(call, Check::AllTasks)?;
     let open = snapshot.tasks().open().filter(|task| task.temporary.as_ref().is_some_and(|it| !it.is_cleaned()));
     let mut faults = Faults::default();
-    let reconciled = faults.each(open, |task| one(task.task_id.into()));
+    let reconciled = faults.each(open, |task| one(task.task_id.as_str()));
     faults.finish().map(|()| Reconciled::All { reconciled })
+}
+
+/// These commands share one action and have no flags, so `name` is what tells their retries apart.
+fn begin<'a>(call: &'a Call, name: &impl Serialize, task: &str) -> Result<Job<'a>> {
+    Job::begin(call, Action::Reconcile, name, None, |change| change.task(task))
 }
 
 fn whatever_is_open(job: &mut Job) -> Result<String> {
@@ -81,8 +79,8 @@ fn whatever_is_open(job: &mut Job) -> Result<String> {
     restore_workspace(job, &repo).map(|_| settled)
 }
 
-pub fn reconcile_provision(call: &Call, request: Target) -> Result<TemporaryChanged> {
-    Job::run(call, (Action::Reconcile, &"reconcile-provision"), &request.task, |job| {
+pub fn reconcile_provision(call: &Call, request: ForTask) -> Result<TemporaryChanged> {
+    begin(call, &"reconcile-provision", request.task.given())?.finish(|job| {
         let (outsourced, workspace, repo) = (job.outsourced()?, job.workspace()?, job.repo()?);
         if outsourced.temp.cleanup_operation.is_some() || outsourced.temp.is_cleaned() {
             return Err(job.refusal("is past its provision", "reconcile"));
@@ -124,8 +122,8 @@ fn restore_workspace(job: &mut Job, repo: &Repo) -> Result<String> {
     Ok(if job.changed { format!("{receipt} | {}", rule::field(&job.outsourced()?)) } else { receipt })
 }
 
-pub fn reconcile_promotion(call: &Call, request: Target) -> Result<TemporaryChanged> {
-    Job::run(call, (Action::Reconcile, &"reconcile-promotion"), &request.task, |job| {
+pub fn reconcile_promotion(call: &Call, request: ForTask) -> Result<TemporaryChanged> {
+    begin(call, &"reconcile-promotion", request.task.given())?.finish(|job| {
         let outsourced = job.outsourced()?;
         if !matches!(outsourced.temp.promotion_state, PromotionState::Ready | PromotionState::Integrated) {
             return Err(job.refusal("has no promotion to reconcile", "show"));
@@ -143,8 +141,8 @@ fn settle_promotion(job: &mut Job, repo: &Repo) -> Result<String> {
     Ok(receipt!("TEMP_PROMOTION_RECONCILE_BLOCKED", job.id(), NOT_ADVANCED))
 }
 
-pub fn reconcile_cleanup(call: &Call, request: Target) -> Result<TemporaryChanged> {
-    Job::run(call, (Action::Reconcile, &"reconcile-cleanup"), &request.task, |job| {
+pub fn reconcile_cleanup(call: &Call, request: ForTask) -> Result<TemporaryChanged> {
+    begin(call, &"reconcile-cleanup", request.task.given())?.finish(|job| {
         let (temp, workspace) = (job.outsourced()?.temp, job.workspace()?);
         if temp.cleanup_operation.is_some() && !temp.is_cleaned() {
             let repo = job.repo()?;

@@ -2,17 +2,11 @@
 
 use std::path::Path;
 
-use super::job::{Job, TemporaryChanged, WithEvidence};
-use crate::error::Result;
+use super::job::{EvidenceArg, ForTask, Job, TemporaryChanged};
 use crate::git::Workspace;
-use crate::model::Action;
-use crate::model::evidence;
 use crate::model::rules::OutsourcingCommand;
 use crate::model::temporary::Outsourced;
-use crate::model::text::receipt;
-use crate::model::{Lang, ids};
-use crate::ops::Call;
-use crate::store::disk;
+use crate::ops::prelude::*;
 use crate::views::outsourcing::rule_file;
 
 /// How a receipt gives the digest.
@@ -65,9 +59,9 @@ pub(super) fn write(job: &mut Job, outsourced: &Outsourced, earlier: &str) -> Re
     Ok(ids::sha256(text))
 }
 
-pub fn reconcile_rule(call: &Call, request: WithEvidence) -> Result<TemporaryChanged> {
-    let evidence = evidence::line("--evidence", &request.evidence)?;
-    Job::run(call, (Action::Reconcile, &request), &request.task, |job| {
+pub fn reconcile_rule(call: &Call, request: ForTask<EvidenceArg>) -> Result<TemporaryChanged> {
+    let evidence = evidence::line("--evidence", &request.flags.evidence)?;
+    Job::run(call, Action::Reconcile, &request, |job| {
         let before = job.outsourced()?;
         before.require_unsubmitted(Action::Reconcile)?;
         job.workspace()?.require_owned(&job.repo()?)?;

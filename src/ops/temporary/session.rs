@@ -1,21 +1,13 @@
 //! The temporary session, as the agents report it. None of this needs git.
 
-use clap::Args;
-use serde::Serialize;
-
 use super::job::{Job, TemporaryChanged};
 use super::rule;
-use crate::error::{Code, Error, Result};
-use crate::model::Action;
-use crate::model::evidence;
 use crate::model::rules::OutsourcingCommand;
 use crate::model::task::{Key, Task};
 use crate::model::team::archived_thread;
 use crate::model::temporary::SessionState;
-use crate::model::text::receipt;
-use crate::ops::change::Change;
+use crate::ops::prelude::*;
 use crate::ops::session::{self, PendingArchive, thread_or_own};
-use crate::ops::{Call, Outcome};
 
 // One task, or none.
 #[derive(Clone, Debug, Default, Args)]
@@ -61,7 +53,7 @@ pub fn session_mark(call: &Call, request: SessionMark) -> Result<TemporaryChange
         None if state == SessionState::Archived => task_of_receipt(change, &evidence),
         None => Err(Error::invalid(format!("--state {state} needs a task"))),
     };
-    Job::begin(call, (Action::MarkSession, &request), None, find)?.finish(|job| {
+    Job::begin(call, Action::MarkSession, &request, None, find)?.finish(|job| {
         let is_active = state == SessionState::Active;
         let needs_thread = request.thread_id.is_some() || (is_active && job.outsourced()?.thread().is_none());
         let mark = |thread| OutsourcingCommand::MarkSession { state, evidence: evidence.clone(), thread };

@@ -1,17 +1,11 @@
 //! Where an outsourced task stands and what comes next. It waits for no lock and starts no git.
 
-use serde::Serialize;
-
-use super::job::Target;
+use super::job::ForTask;
 use super::{next, rule};
-use crate::error::Result;
 use crate::git::Workspace;
 use crate::model::task::Task;
 use crate::model::temporary::{Outsourced, Stage, rule_path};
-use crate::model::text::{self, receipt};
-use crate::ops::snapshot::Snapshot;
-use crate::ops::{Call, Outcome};
-use crate::store::Check;
+use crate::ops::prelude::*;
 
 #[derive(Debug, Serialize)]
 pub struct OutsourcingDetails {
@@ -29,7 +23,7 @@ pub struct OutsourcingDetails {
     workspace_is_whole: bool,
 }
 
-pub fn show(call: &Call, request: Target) -> Result<OutsourcingDetails> {
+pub fn show(call: &Call, request: ForTask) -> Result<OutsourcingDetails> {
     let mut snapshot = Snapshot::take(call, Check::OpenTasks)?;
     let id = snapshot.index.resolve(request.task.given())?;
     let (task, lang) = (snapshot.index.read(id)?, snapshot.layer.lang);

@@ -1,31 +1,18 @@
 //! Taking an acknowledged audit's verdict as the test of one exact commit.
 
-use clap::Args;
-use serde::Serialize;
-
-use super::job::{Job, TemporaryChanged};
+use super::job::{ForTask, Job, TemporaryChanged};
 use super::promote::main_branch;
-use crate::error::{Code, Error, Faults, Result};
 use crate::git::Repo;
-use crate::model::Action;
-use crate::model::evidence;
 use crate::model::json::Extra;
 use crate::model::rules::OutsourcingCommand;
 use crate::model::task::{AuditReport, Decision, State, Task, Verdict};
 use crate::model::temporary::{Integration, Outsourced, integration_ref, require_in_bounds};
-use crate::model::text::receipt;
-use crate::model::{TaskId, ids, text};
-use crate::ops::Call;
-use crate::ops::change::Change;
-use crate::ops::task::TaskArg;
-use crate::store::{Layer, project_files};
+use crate::ops::prelude::*;
+use crate::store::project_files;
 use crate::views::refusal::audit_to_redo;
 
 #[derive(Clone, Debug, Default, Args, Serialize)]
 pub struct RecordTest {
-    #[command(flatten)]
-    #[serde(flatten)]
-    pub task: TaskArg,
     /// The acknowledged audit [default: the one that `integrate` queued]
     #[arg(long, value_name = "TASK")]
     pub test_task_id: Option<String>,
@@ -55,24 +42,25 @@ pub struct RecordTest {
     pub unverified: Option<String>,
 }
 
-pub fn record_integration_test(call: &Call, request: RecordTest) -> Result<TemporaryChanged> {
-    Job::run(call, (Action::RecordTest, &request), &request.task, |job| {
+pub fn record_integration_test(call: &Call, request: ForTask<RecordTest>) -> Result<TemporaryChanged> {
+    let flags = &request.flags;
+    Job::run(call, Action::RecordTest, &request, |job| {
         let (outsourced, id) = (job.outsourced()?, job.id());
         outsourced.delivery_to_test()?;
-        let named = request.test_task_id.clone().or(outsourced.default_audit().map(|audit| audit.to_string()));
+        let named = flags.test_task_id.clone().or(outsourced.default_audit().map(|audit| audit.to_string()));
         let named = named.ok_or_else(|| job.refusal("has no audit yet", "integrate"))?;
         let (audit, verdict) = job.look(|change| acknowledged_audit(change, id, &named))?;
         let report = acknowledged_report(&job.layer, &audit, &verdict)?;
         let repo = job.writable_repo()?;
-        let (commit, tree) = tested(&job.layer, &repo, id, (&audit, &verdict, &report), &request)?;
-        let given = request.tested_base.as_deref().map(|given| given_base(&repo, &outsourced, given)).transpose()?;
+        let (commit, tree) = tested(&job.layer, &repo, id, (&audit, &verdict, &report), flags)?;
+        let given = flags.tested_base.as_deref().map(|given| given_base(&repo, &outsourced, given)).transpose()?;
         let tested_base = base(&repo, &outsourced, &commit, verdict.decision, given)
             .map_err(|error| with_way_to_a_test(error, &outsourced, &audit, &commit))?;
 
         let mut faults = Faults::default();
         let see_report = job.layer.lang.pick("见报告", "see the report");
         let summary = text::one_line(report.summary.as_deref().unwrap_or(see_report));
-        let evidence = faults.take(evidence::line_or("--evidence", request.evidence.as_deref(), &summary));
+        let evidence = faults.take(evidence::line_or("--evidence", flags.evidence.as_deref(), &summary));
         let mut or = |flag, given: &Option<String>, default: &str| {
             faults.take(text::line_or(flag, given.as_deref(), 2000, &text::one_line(default)))
         };
@@ -81,10 +69,10 @@ pub fn record_integration_test(call: &Call, request: RecordTest) -> Result<Tempo
             tested_commit: commit.clone(),
             tested_base,
             tree_oid: tree.clone(),
-            test_definition: or("--test-definition", &request.test_definition, &audit.verified.join("; ")),
-            environment: or("--environment", &request.environment, see_report),
+            test_definition: or("--test-definition", &flags.test_definition, &audit.verified.join("; ")),
+            environment: or("--environment", &flags.environment, see_report),
             evidence,
-            unverified: or("--unverified", &request.unverified, &audit.unverified.join("; ")),
+            unverified: or("--unverified", &flags.unverified, &audit.unverified.join("; ")),
             test_task_id: audit.task_id.to_string(),
             report: audit.report.clone(),
             report_sha256: verdict.report_sha256,

@@ -1,19 +1,13 @@
 //! Changing course: amending the brief, pausing and resuming, sending a delivery back, and giving up.
 
-use clap::{Args, ValueEnum};
-use serde::Serialize;
+use clap::ValueEnum;
 
 use super::admission::{ManualArg, without_effects};
-use super::job::{Job, TemporaryChanged, WithEvidence};
+use super::job::{EvidenceArg, ForTask, Job, TemporaryChanged};
 use super::rule;
-use crate::error::{Code, Error, Result};
-use crate::model::Action;
-use crate::model::evidence;
 use crate::model::rules::OutsourcingCommand;
 use crate::model::task::{Footprint, State};
-use crate::model::text::{self, receipt};
-use crate::ops::Call;
-use crate::ops::task::TaskArg;
+use crate::ops::prelude::*;
 
 /// The receipt of a step that admission has put off, if it has.
 fn postponed(token: &str, job: &Job) -> Option<String> {
@@ -22,9 +16,6 @@ fn postponed(token: &str, job: &Job) -> Option<String> {
 
 #[derive(Clone, Debug, Default, Args, Serialize)]
 pub struct Amend {
-    #[command(flatten)]
-    #[serde(flatten)]
-    pub task: TaskArg,
     /// The whole new brief [default: as it is]
     #[arg(long, value_name = "TEXT", required_unless_present = "write_paths")]
     pub current_brief: Option<String>,
@@ -45,11 +36,12 @@ pub struct Amend {
     pub manual: ManualArg,
 }
 
-pub fn amend(call: &Call, request: Amend) -> Result<TemporaryChanged> {
-    let brief = request.current_brief.as_deref().map(|brief| text::long("--current-brief", brief)).transpose()?;
-    let given = Footprint::from_flags(&request.write_paths, &request.shared_contracts, &request.external_effects);
+pub fn amend(call: &Call, request: ForTask<Amend>) -> Result<TemporaryChanged> {
+    let flags = &request.flags;
+    let brief = flags.current_brief.as_deref().map(|brief| text::long("--current-brief", brief)).transpose()?;
+    let given = Footprint::from_flags(&flags.write_paths, &flags.shared_contracts, &flags.external_effects);
     let given = Some(without_effects(given?)?).filter(|footprint| !footprint.write_paths.is_empty());
-    Job::run(call, (Action::AmendOutsourced, &request), &request.task, |job| {
+    Job::run(call, Action::AmendOutsourced, &request, |job| {
         let before = job.outsourced()?;
         // A paused task can be amended too, or one that an amendment blocked could never take it back.
         let paused = before.task.execution_state.is_paused();
@@ -62,7 +54,7 @@ pub fn amend(call: &Call, request: Amend) -> Result<TemporaryChanged> {
                 rule::require_unedited(job, &before)?;
             }
             let current = before.temp.brief_revision;
-            if let Some(other) = request.expected_brief_revision.filter(|n| *n != current && !job.is_retry) {
+            if let Some(other) = flags.expected_brief_revision.filter(|n| *n != current && !job.is_retry) {
                 let message = format!("--expected-brief-revision is {other}, but the brief is at revision {current}");
                 return Err(Error::new(Code::Conflict, message));
             }
@@ -71,7 +63,7 @@ pub fn amend(call: &Call, request: Amend) -> Result<TemporaryChanged> {
             let mut amended = before.clone();
             amended.amend(brief.clone(), footprint.clone());
             let (rule_digest, admission) =
-                (rule::digest(job, &amended)?, request.manual.facts(job, &repo, &footprint.write_paths)?);
+                (rule::digest(job, &amended)?, flags.manual.facts(job, &repo, &footprint.write_paths)?);
             job.apply(OutsourcingCommand::Amend { brief, footprint, rule_digest, admission })?;
         }
         let outsourced = job.outsourced()?;
@@ -97,9 +89,6 @@ pub enum Paused {
 
 #[derive(Clone, Debug, Args, Serialize)]
 pub struct Pause {
-    #[command(flatten)]
-    #[serde(flatten)]
-    pub task: TaskArg,
     /// Whether something is in the way, or an answer is awaited
     #[arg(long, default_value = "blocked")]
     pub state: Paused,
@@ -108,13 +97,13 @@ pub struct Pause {
     pub reason: String,
 }
 
-pub fn pause(call: &Call, request: Pause) -> Result<TemporaryChanged> {
-    let reason = text::line("--reason", &request.reason, 2000)?;
-    let state = match request.state {
+pub fn pause(call: &Call, request: ForTask<Pause>) -> Result<TemporaryChanged> {
+    let reason = text::line("--reason", &request.flags.reason, 2000)?;
+    let state = match request.flags.state {
         Paused::Blocked => State::Blocked,
         Paused::WaitingInput => State::WaitingInput,
     };
-    Job::run(call, (Action::PauseOutsourced, &request), &request.task, |job| {
+    Job::run(call, Action::PauseOutsourced, &request, |job| {
         job.apply(OutsourcingCommand::Pause { state, reason })?;
         Ok(receipt!("TEMP_PAUSE_OK", job.id(), state))
     })
@@ -124,20 +113,20 @@ pub fn pause(call: &Call, request: Pause) -> Result<TemporaryChanged> {
 pub struct Restart {
     #[command(flatten)]
     #[serde(flatten)]
-    pub given: WithEvidence,
+    pub given: EvidenceArg,
     #[command(flatten)]
     #[serde(flatten)]
     pub manual: ManualArg,
 }
 
-pub fn resume(call: &Call, request: Restart) -> Result<TemporaryChanged> {
-    let evidence = evidence::line("--evidence", &request.given.evidence)?;
-    Job::run(call, (Action::ResumeOutsourced, &request), &request.given.task, |job| {
+pub fn resume(call: &Call, request: ForTask<Restart>) -> Result<TemporaryChanged> {
+    let evidence = evidence::line("--evidence", &request.flags.given.evidence)?;
+    Job::run(call, Action::ResumeOutsourced, &request, |job| {
         if !job.is_retry {
             let before = job.outsourced()?;
             before.require_resumable()?;
             let repo = job.repo()?;
-            let admission = request.manual.facts(job, &repo, &before.temp.impact.write_paths)?;
+            let admission = request.flags.manual.facts(job, &repo, &before.temp.impact.write_paths)?;
             job.apply(OutsourcingCommand::Resume { evidence, admission })?;
         }
         let session = job.outsourced()?.temp.temporary_session.state;
@@ -145,15 +134,15 @@ pub fn resume(call: &Call, request: Restart) -> Result<TemporaryChanged> {
     })
 }
 
-pub fn rework(call: &Call, request: Restart) -> Result<TemporaryChanged> {
-    let evidence = evidence::line("--evidence", &request.given.evidence)?;
-    Job::run(call, (Action::ReworkOutsourced, &request), &request.given.task, |job| {
+pub fn rework(call: &Call, request: ForTask<Restart>) -> Result<TemporaryChanged> {
+    let evidence = evidence::line("--evidence", &request.flags.given.evidence)?;
+    Job::run(call, Action::ReworkOutsourced, &request, |job| {
         let before = job.outsourced()?;
         if !job.is_retry {
             before.require_reworkable()?;
             let repo = job.repo()?;
             job.workspace()?.require_owned(&repo)?;
-            let admission = request.manual.facts(job, &repo, &before.temp.impact.write_paths)?;
+            let admission = request.flags.manual.facts(job, &repo, &before.temp.impact.write_paths)?;
             job.apply(OutsourcingCommand::Rework { evidence, rule_digest: rule::digest(job, &before)?, admission })?;
         }
         if let Some(receipt) = postponed("TEMP_REWORK_BLOCKED", job) {
@@ -166,9 +155,9 @@ pub fn rework(call: &Call, request: Restart) -> Result<TemporaryChanged> {
     })
 }
 
-pub fn abandon(call: &Call, request: WithEvidence) -> Result<TemporaryChanged> {
-    let evidence = evidence::line("--evidence", &request.evidence)?;
-    Job::run(call, (Action::Abandon, &request), &request.task, |job| {
+pub fn abandon(call: &Call, request: ForTask<EvidenceArg>) -> Result<TemporaryChanged> {
+    let evidence = evidence::line("--evidence", &request.flags.evidence)?;
+    Job::run(call, Action::Abandon, &request, |job| {
         job.apply(OutsourcingCommand::Abandon { evidence })?;
         Ok(receipt!("TEMP_ABANDONED", job.id()))
     })

@@ -11,7 +11,7 @@ use serde::Serialize;
 pub use self::history::{Happening, history};
 pub use self::lifecycle::{StageMark, lifecycle};
 use crate::error::{Code, Error, Result};
-use crate::model::{Lang, ids};
+use crate::model::Lang;
 
 pub const STYLE: &str =
     concat!(include_str!("assets/base.css"), include_str!("assets/home.css"), include_str!("assets/pages.css"));
@@ -53,7 +53,21 @@ pub struct Frame<'a> {
 pub struct Pages(Environment<'static>);
 
 impl Pages {
-    pub fn new(lang: Lang, medium: Medium) -> Result<Self> {
+    pub fn live(lang: Lang) -> Result<Self> {
+        Self::new(lang, Medium::Live)
+    }
+
+    /// `nonce` admits the file's own script. It must be drawn afresh, so that no text in the file can have known it.
+    pub fn for_file(lang: Lang, nonce: String) -> Result<Self> {
+        let Self(mut engine) = Self::new(lang, Medium::File)?;
+        engine.add_global("nonce", nonce);
+        for (name, source) in [("mark", EXPORT_MARK), ("style", STYLE), ("script", FILE_SCRIPT)] {
+            engine.add_global(name, Value::from_safe_string(source.to_owned()));
+        }
+        Ok(Self(engine))
+    }
+
+    fn new(lang: Lang, medium: Medium) -> Result<Self> {
         let mut engine = super::documents::engine();
         for (name, source) in templates!("head", "foot", "parts", "asks", "home", "tasks", "log", "task", "refusal") {
             engine.add_template(name, source).map_err(failure)?;
@@ -64,13 +78,6 @@ impl Pages {
         engine.add_function("t", move |zh: Value, en: Value| lang.pick(zh, en));
         engine.add_filter("markdown", |text: &str| Value::from_safe_string(markdown::html(text)));
         engine.add_filter("encode", |text: &str| form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>());
-        if medium == Medium::File {
-            // Drawn afresh for each file, so no text within it can have known it.
-            engine.add_global("nonce", ids::random_hex(12) + &ids::random_hex(12));
-            for (name, source) in [("mark", EXPORT_MARK), ("style", STYLE), ("script", FILE_SCRIPT)] {
-                engine.add_global(name, Value::from_safe_string(source.to_owned()));
-            }
-        }
         Ok(Self(engine))
     }
 
