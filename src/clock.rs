@@ -52,18 +52,20 @@ impl TryFrom<String> for Timestamp {
 // JSON holds the text alone. The cache holds the instant too, so that reading it parses nothing.
 impl Serialize for Timestamp {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match serializer.is_human_readable() {
-            true => self.text.serialize(serializer),
-            false => (&self.text, self.seconds).serialize(serializer),
+        if serializer.is_human_readable() {
+            self.text.serialize(serializer)
+        } else {
+            (&self.text, self.seconds).serialize(serializer)
         }
     }
 }
 
 impl<'de> Deserialize<'de> for Timestamp {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        match deserializer.is_human_readable() {
-            true => String::deserialize(deserializer)?.try_into().map_err(serde::de::Error::custom),
-            false => Deserialize::deserialize(deserializer).map(|(text, seconds)| Self { text, seconds }),
+        if deserializer.is_human_readable() {
+            String::deserialize(deserializer)?.try_into().map_err(serde::de::Error::custom)
+        } else {
+            Deserialize::deserialize(deserializer).map(|(text, seconds)| Self { text, seconds })
         }
     }
 }

@@ -16,7 +16,7 @@ use crate::env;
 use crate::error::{Code, Error, Result};
 use crate::model::Lang;
 use crate::model::principal::Caller;
-use crate::ops::board::{self, Pulse, Query, Route};
+use crate::ops::board::{self, Query, RevisionTracker, Route};
 use crate::ops::{Call, Outcome};
 use crate::views::board::{LIVE_SCRIPT, STYLE};
 
@@ -42,7 +42,7 @@ pub struct Board {
     root: PathBuf,
     /// For the page that says why the layer cannot be read.
     lang: Lang,
-    pulse: Mutex<Pulse>,
+    revisions: Mutex<RevisionTracker>,
 }
 
 impl Board {
@@ -64,7 +64,7 @@ impl Board {
             server: Server::from_listener(listener, None).map_err(|error| refusal(&error))?,
             root: layer.root().to_owned(),
             lang: layer.lang,
-            pulse: Mutex::new(Pulse::start(call, layer)?),
+            revisions: Mutex::new(RevisionTracker::start(call, layer)?),
         })
     }
 
@@ -116,14 +116,14 @@ impl Board {
         let route = match path {
             "/board.css" => return Reply::new(200, CSS, STYLE),
             "/board.js" => return Reply::new(200, JAVASCRIPT, LIVE_SCRIPT),
-            "/revision" => return Reply::new(200, TEXT, self.pulse().check()),
+            "/revision" => return Reply::new(200, TEXT, self.revisions().check()),
             "/" => Route::Home,
             "/tasks" => Route::Tasks(Query::parse(query)),
             "/log" => Route::Log(Query::parse(query)),
             _ => path.strip_prefix("/task/").map_or(Route::Unknown, |id| Route::Task(id.to_owned())),
         };
         // Taken before the layer is read, so that a change during the reading shows as a newer revision.
-        let revision = self.pulse().revision();
+        let revision = self.revisions().revision();
         let call = Call::new(self.root.clone(), Caller::default());
         match board::page(&call, &route, &revision) {
             Ok(page) => Reply::new(200, HTML, page),
@@ -137,7 +137,7 @@ impl Board {
         }
     }
 
-    fn pulse(&self) -> MutexGuard<'_, Pulse> {
-        self.pulse.lock().unwrap_or_else(PoisonError::into_inner)
+    fn revisions(&self) -> MutexGuard<'_, RevisionTracker> {
+        self.revisions.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

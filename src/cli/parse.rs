@@ -31,7 +31,8 @@ fn lenient(command: Command) -> Command {
         let names_somebody =
             arg.get_value_names().is_some_and(|names| names.iter().any(|name| name == "TASK" || name == "WHO"));
         let is_single = matches!(arg.get_action(), ArgAction::Set | ArgAction::SetTrue);
-        let (own, takes_text) = (arg.get_id().clone(), takes_text(&arg));
+        let own = arg.get_id().clone();
+        let takes_text = takes_text(&arg);
         let arg = if is_single && !names_somebody && !arg.is_positional() { arg.overrides_with(own) } else { arg };
         arg.allow_hyphen_values(takes_text)
     };
@@ -56,7 +57,8 @@ fn require_values(command: &Command, arguments: &[OsString]) -> Result<(), clap:
     };
     for [first, second] in arguments.array_windows() {
         if flag(first).is_some_and(takes_text) && !first.as_encoded_bytes().contains(&b'=') && flag(second).is_some() {
-            let (first, second) = (first.display(), second.display());
+            let first = first.display();
+            let second = second.display();
             let message = format!("{first} has no value before {second}; if that is its value, write {first}={second}");
             return Err(clap::Error::raw(ErrorKind::InvalidValue, message));
         }
@@ -75,7 +77,8 @@ pub fn path_of(matches: &ArgMatches) -> Vec<String> {
 pub fn command_path(arguments: &[OsString]) -> Vec<String> {
     let mut root = definition();
     root.build();
-    let (mut command, mut path) = (&root, Vec::new());
+    let mut command = &root;
+    let mut path = Vec::new();
     for argument in arguments.iter().skip(1) {
         if let Some(next) = command.find_subcommand(argument) {
             path.push(next.get_name().to_owned());

@@ -34,11 +34,13 @@ impl Runner {
         }
 
         let warnings = self.call.take_warnings();
-        let printed = print(&match self.json {
-            true => serde_json::to_string(&Success { ok: true, outcome, warnings: &warnings })
-                .map_err(|error| Error::new(Code::Io, format!("cannot write the outcome as JSON: {error}")))?,
-            false => outcome.text(),
-        });
+        let text = if self.json {
+            serde_json::to_string(&Success { ok: true, outcome, warnings: &warnings })
+                .map_err(|error| Error::new(Code::Io, format!("cannot write the outcome as JSON: {error}")))?
+        } else {
+            outcome.text()
+        };
+        let printed = print(&text);
         print_error(&warnings.join("\n"));
         printed
     }
@@ -63,9 +65,10 @@ pub fn print(text: &str) -> Result<()> {
         return Ok(());
     }
     let line = format!("{text}\n");
-    let written = match text.contains('\x1b') {
-        true => anstream::stdout().write_all(line.as_bytes()),
-        false => std::io::stdout().write_all(line.as_bytes()),
+    let written = if text.contains('\x1b') {
+        anstream::stdout().write_all(line.as_bytes())
+    } else {
+        std::io::stdout().write_all(line.as_bytes())
     };
     match written {
         Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {

@@ -25,7 +25,7 @@ pub struct Specialization<'a> {
     pub package: &'a Package,
     pub agent: &'a str,
     /// Each Agent ID's department, by role id. `None` outside a layer.
-    pub seats: Option<BTreeMap<String, String>>,
+    pub departments_by_agent: Option<BTreeMap<String, String>>,
 }
 
 /// `role` is the department's role document.
@@ -85,7 +85,7 @@ fn teamwork(lang: Lang, part: &Specialization) -> String {
     let vacant =
         lang.pick("（没有部门担任；需要时告诉用户）", " (no department has this seat; tell the user if it is needed)");
     for person in package.people().iter().skip(1) {
-        let seat = match part.seats.as_ref().map(|seats| seats.get(&person.id)) {
+        let seat = match part.departments_by_agent.as_ref().map(|known| known.get(&person.id)) {
             None => String::new(),
             Some(Some(role)) => format!(" → `--department {role}`"),
             Some(None) => vacant.to_owned(),

@@ -49,7 +49,7 @@ proptest! {
             files.put(file, text.clone());
         }
         let package = Package::from_files("a".into(), files).unwrap();
-        let part = Specialization { package: &package, agent: "a", seats: None };
+        let part = Specialization { package: &package, agent: "a", departments_by_agent: None };
         let prompt = prompt::assemble(Lang::En, Some(&label), &[part]).unwrap();
         prop_assert_eq!(prompt.matches("</expert_specialization").count(), 1);
         prop_assert!(!prompt.contains("<system_reminder"));

@@ -68,7 +68,8 @@ fn context(call: &Call, thread: &str) -> Result<String> {
             return Err(error);
         }
         let error = error.or_hint(|error| error.hint_command("doctor"));
-        let (cause, hint) = (text::cut(&error.message, 1000), error.hint.unwrap_or_default());
+        let cause = text::cut(&error.message, 1000);
+        let hint = error.hint.unwrap_or_default();
         Ok(text::one_line(&format!("agent-team: no onboarding, since {cause}. Tell the user. hint: {hint}"))
             .into_owned())
     })

@@ -6,7 +6,7 @@ use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
 /// Arguments that are listed without help: their name or the server's instructions say enough, or few calls need them.
-const PLAIN: &[&str] = &[
+const WITHOUT_HELP: &[&str] = &[
     "acknowledged_by",
     "actor",
     "claimed_by",
@@ -34,7 +34,9 @@ pub fn of<R: JsonSchema>() -> JsonObject {
     let schema = settings.into_generator().into_root_schema_for::<R>().to_value();
     let properties = schema["properties"].as_object().into_iter().flatten().map(|(name, property)| {
         let mut brief = brief(property);
-        if let Some(help) = property["description"].as_str().filter(|_| !PLAIN.contains(&name.as_str())) {
+        if !WITHOUT_HELP.contains(&name.as_str())
+            && let Some(help) = property["description"].as_str()
+        {
             brief["description"] = help.replace(" (repeatable)", "").into();
         }
         (name.clone(), brief)

@@ -22,10 +22,11 @@ pub fn all() -> Vec<Tool> {
         Tool::new("task_list", "List or search tasks", task::list).read_only(),
         Tool::new("task_show", "A task with its history and next steps", task::show).read_only(),
         Tool::new("task_enqueue", "Give a department a task (lead)", task::enqueue),
-        Tool::new("task_propose", "Draft a task for the lead; arguments as in task_enqueue", task::propose).terse(),
+        Tool::new("task_propose", "Draft a task for the lead; arguments as in task_enqueue", task::propose)
+            .without_help(),
         Tool::new("task_accept", "Queue a proposal (lead)", task::accept),
         Tool::new("task_decline", "Close a proposal (lead)", task::decline),
-        Tool::new("task_amend", "Change an unfinished task, keeping its old text (lead)", task::amend).terse(),
+        Tool::new("task_amend", "Change an unfinished task, keeping its old text (lead)", task::amend).without_help(),
         Tool::new("task_authorize", "Record the user's word on a task (lead)", task::authorize),
         Tool::new("task_next", "Find the first task that can be claimed", task::next),
         Tool::new("task_claim", "Take a queued task", task::claim),
@@ -39,9 +40,12 @@ pub fn all() -> Vec<Tool> {
         Tool::new("task_ack", "Acknowledge results as received (lead)", task::ack),
         Tool::new("task_rework", "Send a result back (lead)", task::rework),
         Tool::new("log_append", "Log an event that changes the project's course", log::append),
-        Tool::new("log_list", "Find logged events", log::list).read_only().terse(),
-        Tool::new("mistake_add", "List a mistake that could recur, citing its logged event", mistake::add).terse(),
-        Tool::new("mistake_list", "The mistakes to check before completing a task", mistake::list).read_only().terse(),
+        Tool::new("log_list", "Find logged events", log::list).read_only().without_help(),
+        Tool::new("mistake_add", "List a mistake that could recur, citing its logged event", mistake::add)
+            .without_help(),
+        Tool::new("mistake_list", "The mistakes to check before completing a task", mistake::list)
+            .read_only()
+            .without_help(),
     ]
 }
 
@@ -51,7 +55,7 @@ pub struct Tool {
     pub name: &'static str,
     description: &'static str,
     read_only: bool,
-    terse: bool,
+    without_help: bool,
     make_schema: fn() -> JsonObject,
     schema: OnceLock<JsonObject>,
     operation: Operation,
@@ -68,8 +72,15 @@ impl Tool {
                 serde_json::from_value(arguments).map_err(|error| Error::new(Code::Usage, error.to_string()))?;
             operation(call, request).map(|outcome| outcome.text())
         });
-        let (make_schema, schema) = (schema::of::<R>, OnceLock::new());
-        Self { name, description, read_only: false, terse: false, make_schema, schema, operation }
+        Self {
+            name,
+            description,
+            read_only: false,
+            without_help: false,
+            make_schema: schema::of::<R>,
+            schema: OnceLock::new(),
+            operation,
+        }
     }
 
     fn read_only(self) -> Self {
@@ -77,8 +88,8 @@ impl Tool {
     }
 
     /// Lists the arguments without their help.
-    fn terse(self) -> Self {
-        Self { terse: true, ..self }
+    fn without_help(self) -> Self {
+        Self { without_help: true, ..self }
     }
 
     fn schema(&self) -> &JsonObject {
@@ -87,10 +98,10 @@ impl Tool {
 
     pub fn describe(&self) -> rmcp::model::Tool {
         let mut schema = self.schema().clone();
-        let properties =
-            schema["properties"].as_object_mut().into_iter().flat_map(|properties| properties.values_mut());
-        for property in properties.filter_map(Value::as_object_mut).filter(|_| self.terse) {
-            property.remove("description");
+        if self.without_help
+            && let Some(properties) = schema["properties"].as_object_mut()
+        {
+            properties.values_mut().filter_map(Value::as_object_mut).for_each(|it| drop(it.remove("description")));
         }
         let tool = rmcp::model::Tool::new(self.name, self.description, schema);
         if self.read_only { tool.with_annotations(ToolAnnotations::new().read_only(true)) } else { tool }
@@ -133,7 +144,8 @@ impl Tool {
 
     /// Names every unknown, missing or mistyped argument. A misspelt one would otherwise be dropped without a word.
     fn check(&self, arguments: &JsonObject) -> Result<()> {
-        let (schema, mut faults) = (self.schema(), Faults::default());
+        let schema = self.schema();
+        let mut faults = Faults::default();
         let known = &schema["properties"];
         for name in arguments.keys().filter(|name| known.get(name).is_none()).take(10) {
             faults.add(Error::new(Code::Usage, format!("there is no argument {:?}", text::cut(name, 80))));
@@ -162,7 +174,8 @@ fn bounded(mut text: String) -> String {
     if text.len() > RESULT_LIMIT {
         let limit = text.floor_char_boundary(RESULT_LIMIT);
         let end = text[..limit].rfind('\n').unwrap_or(limit);
-        let (left_out, total) = (text[end..].trim_start().lines().count(), text.lines().count());
+        let left_out = text[end..].trim_start().lines().count();
+        let total = text.lines().count();
         text.truncate(end);
         text.push_str(&format!(
             "\n… {left_out} of {total} lines left out; narrow the request, or run the command in a shell"

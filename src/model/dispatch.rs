@@ -26,7 +26,7 @@ words! {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Dispatch {
+pub struct DispatchControl {
     pub schema_version: u32,
     pub mode: WorkMode,
     pub updated_at: String,
@@ -45,14 +45,19 @@ pub struct DispatchEvent {
     pub extra: Extra,
 }
 
-impl Default for Dispatch {
+impl Default for DispatchControl {
     fn default() -> Self {
-        let (updated_at, history, extra) = Default::default();
-        Self { schema_version: 1, mode: WorkMode::Normal, updated_at, history, extra }
+        Self {
+            schema_version: 1,
+            mode: WorkMode::Normal,
+            updated_at: String::new(),
+            history: Vec::new(),
+            extra: Extra::default(),
+        }
     }
 }
 
-impl Dispatch {
+impl DispatchControl {
     pub fn validate(&self) -> Result<()> {
         let last_froze = self.history.last().is_some_and(|event| event.action == DispatchAction::Freeze);
         if last_froze == self.is_frozen() {

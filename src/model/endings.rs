@@ -8,7 +8,8 @@ pub const BOM: char = '\u{feff}';
 pub fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
     let mut next = 0;
     std::iter::from_fn(move || {
-        let (start, rest) = (next, &text[next..]);
+        let start = next;
+        let rest = &text[next..];
         next += match memchr::memchr2(b'\r', b'\n', rest.as_bytes()) {
             Some(at) if rest[at..].starts_with("\r\n") => at + 2,
             Some(at) => at + 1,

@@ -40,9 +40,12 @@ pub fn yaml<T: serde::de::DeserializeOwned>(header: &str) -> Result<T> {
 /// A header that is not YAML, read as `key: value` lines: people leave a `: ` unquoted in a sentence.
 /// Indented lines are passed over, and `None` means that a key repeats or a line has no key.
 pub fn lines(header: &str) -> Option<BTreeMap<String, String>> {
+    if header.len() > LIMIT {
+        return None;
+    }
     let mut fields = BTreeMap::new();
     let entries = header.lines().filter(|line| !line.trim().is_empty() && !line.starts_with([' ', '\t', '#', '-']));
-    for line in entries.filter(|_| header.len() <= LIMIT) {
+    for line in entries {
         let (key, value) = line.split_once(':')?;
         if fields.insert(key.trim().to_owned(), unquoted(value.trim()).to_owned()).is_some() {
             return None;
@@ -60,7 +63,8 @@ pub fn lenient(header: &str) -> (Map<String, Value>, Option<Error>) {
     };
     for entry in entries(&header[..header.floor_char_boundary(LIMIT)]) {
         let Some((key, written)) = entry.split_once([':', '：']) else { continue };
-        let (key, written) = (key.trim(), written.split_whitespace().collect::<Vec<_>>().join(" "));
+        let key = key.trim();
+        let written = written.split_whitespace().collect::<Vec<_>>().join(" ");
         if fault.is_some() {
             let alone = yaml(&entry.replace("\n\t", "\n  "));
             fields.extend::<Map<_, _>>(
@@ -78,9 +82,9 @@ pub fn lenient(header: &str) -> (Map<String, Value>, Option<Error>) {
 fn entries(header: &str) -> Vec<String> {
     let mut entries: Vec<String> = Vec::new();
     for line in header.split_inclusive('\n').filter(|line| !line.starts_with('#')) {
-        match entries.last_mut().filter(|_| line.starts_with([' ', '\t', '-', '\r', '\n'])) {
-            Some(entry) => entry.push_str(line),
-            None => entries.push(line.to_owned()),
+        match entries.last_mut() {
+            Some(entry) if line.starts_with([' ', '\t', '-', '\r', '\n']) => entry.push_str(line),
+            _ => entries.push(line.to_owned()),
         }
     }
     entries
@@ -92,9 +96,9 @@ fn unquoted(value: &str) -> &str {
 
 /// A value of any shape, of which only the presence matters. Null counts as absent.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Present(pub bool);
+pub struct AnyValue(pub bool);
 
-impl<'de> Deserialize<'de> for Present {
+impl<'de> Deserialize<'de> for AnyValue {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         Ok(Self(Option::<IgnoredAny>::deserialize(deserializer)?.is_some()))
     }

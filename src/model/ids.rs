@@ -77,10 +77,11 @@ impl Serialize for TaskId {
 
 impl<'de> Deserialize<'de> for TaskId {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        match deserializer.is_human_readable() {
-            true => Self::parse(&String::deserialize(deserializer)?).map_err(D::Error::custom),
+        if deserializer.is_human_readable() {
+            Self::parse(&String::deserialize(deserializer)?).map_err(D::Error::custom)
+        } else {
             // The cache lends its bytes, which spares an allocation for each of thousands of ids.
-            false => Self::from_bytes(Deserialize::deserialize(deserializer)?).ok_or_else(|| D::Error::custom("no id")),
+            Self::from_bytes(Deserialize::deserialize(deserializer)?).ok_or_else(|| D::Error::custom("no id"))
         }
     }
 }

@@ -53,7 +53,7 @@ impl DerefMut for Extra {
 impl<'de> Deserialize<'de> for Extra {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         match deserializer.deserialize_map(StrictVisitor)? {
-            Strict(Value::Object(map)) => Ok(Self(map)),
+            StrictValue(Value::Object(map)) => Ok(Self(map)),
             _ => Err(de::Error::custom("expected an object")),
         }
     }
@@ -82,9 +82,9 @@ impl<T: Copy + PartialEq> OrUnknown<T> {
 
 /// Any JSON value. Unlike [`Value`], which lets the last of two equal keys win, it refuses them.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Strict(pub Value);
+pub struct StrictValue(pub Value);
 
-impl<'de> Deserialize<'de> for Strict {
+impl<'de> Deserialize<'de> for StrictValue {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_any(StrictVisitor)
     }
@@ -94,14 +94,14 @@ struct StrictVisitor;
 
 macro_rules! scalars {
     ($($method:ident: $type:ty),+) => {
-        $(fn $method<E>(self, value: $type) -> Result<Strict, E> {
-            Ok(Strict(value.into()))
+        $(fn $method<E>(self, value: $type) -> Result<StrictValue, E> {
+            Ok(StrictValue(value.into()))
         })+
     };
 }
 
 impl<'de> Visitor<'de> for StrictVisitor {
-    type Value = Strict;
+    type Value = StrictValue;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("JSON")
@@ -109,21 +109,21 @@ impl<'de> Visitor<'de> for StrictVisitor {
 
     scalars!(visit_bool: bool, visit_i64: i64, visit_u64: u64, visit_f64: f64, visit_str: &str);
 
-    fn visit_unit<E>(self) -> Result<Strict, E> {
-        Ok(Strict(Value::Null))
+    fn visit_unit<E>(self) -> Result<StrictValue, E> {
+        Ok(StrictValue(Value::Null))
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(self, mut seq: A) -> Result<Strict, A::Error> {
+    fn visit_seq<A: SeqAccess<'de>>(self, mut seq: A) -> Result<StrictValue, A::Error> {
         let mut items = Vec::new();
-        while let Some(Strict(item)) = seq.next_element()? {
+        while let Some(StrictValue(item)) = seq.next_element()? {
             items.push(item);
         }
-        Ok(Strict(items.into()))
+        Ok(StrictValue(items.into()))
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Strict, A::Error> {
-        let entries = unique_entries::<_, Strict>(map)?;
-        Ok(Strict(entries.into_iter().map(|(key, Strict(value))| (key, value)).collect()))
+    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<StrictValue, A::Error> {
+        let entries = unique_entries::<_, StrictValue>(map)?;
+        Ok(StrictValue(entries.into_iter().map(|(key, StrictValue(value))| (key, value)).collect()))
     }
 }
 

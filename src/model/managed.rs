@@ -22,7 +22,7 @@ pub const TEAM_RULES: Markers = Markers::html("expert-team");
 
 /// A text, split at its block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Block<'a> {
+pub struct ManagedBlock<'a> {
     pub before: &'a str,
     /// Without the markers and the seal.
     pub body: &'a str,
@@ -30,7 +30,7 @@ pub struct Block<'a> {
     seal: Option<&'a str>,
 }
 
-impl Block<'_> {
+impl ManagedBlock<'_> {
     /// Whether the body may hold somebody's own words. Line endings and trailing blanks do not count.
     pub fn is_edited(&self) -> bool {
         self.seal != Some(&digest(self.body))
@@ -49,8 +49,10 @@ impl Markers {
     }
 
     /// The block, if there is one. Markers that are unpaired, repeated or reversed are refused.
-    pub fn find(self, text: &str) -> Result<Option<Block<'_>>> {
-        let (mut starts, mut ends, mut seal) = (Vec::new(), Vec::new(), None);
+    pub fn find(self, text: &str) -> Result<Option<ManagedBlock<'_>>> {
+        let mut starts = Vec::new();
+        let mut ends = Vec::new();
+        let mut seal = None;
         let mark = text.len() - text.trim_start_matches(BOM).len();
         for (at, line) in endings::lines(&text[mark..]) {
             let span = mark + at..mark + at + line.len();
@@ -67,11 +69,14 @@ impl Markers {
                 let seal = seal.filter(|(span, _)| span.end == end.start);
                 let body_end = seal.as_ref().map_or(end.start, |(span, _)| span.start);
                 let seal = seal.and_then(|(_, rest)| rest.split(' ').next());
-                let (before, body, after) = (&text[..start.start], &text[start.end..body_end], &text[end.end..]);
-                Ok(Some(Block { before, body, after, seal }))
+                let before = &text[..start.start];
+                let body = &text[start.end..body_end];
+                let after = &text[end.end..];
+                Ok(Some(ManagedBlock { before, body, after, seal }))
             }
             _ => {
-                let (start, end) = (self.line("start"), self.line("end"));
+                let start = self.line("start");
+                let end = self.line("end");
                 Err(Error::new(Code::Damaged, format!("it must hold {start} and then {end}, once each"))
                     .hint("repair or remove those marker lines, then run the same command again"))
             }
@@ -97,7 +102,7 @@ impl Markers {
 
     /// `text` without its block, and without the blank line that [`Self::put`] set before it.
     pub fn remove(self, text: &str) -> Result<String> {
-        let Some(Block { before, after, .. }) = self.find(text)? else { return Ok(text.to_owned()) };
+        let Some(ManagedBlock { before, after, .. }) = self.find(text)? else { return Ok(text.to_owned()) };
         let above_blank_line = endings::strip(before).and_then(|rest| Some((rest, endings::strip(rest)?)));
         let before = match above_blank_line {
             Some((_, unended)) if after.is_empty() && endings::strip(text).is_none() => unended,
@@ -162,7 +167,8 @@ mod tests {
 
     #[test]
     fn markers_count_only_alone_on_a_line_and_in_one_pair() {
-        let (start, end) = ("<!-- agent-team:start -->\n", "<!-- agent-team:end -->\n");
+        let start = "<!-- agent-team:start -->\n";
+        let end = "<!-- agent-team:end -->\n";
         for parts in [&[start][..], &[end], &[end, start], &[start, end, start, end]] {
             assert!(DOCUMENT.find(&parts.concat()).is_err(), "{parts:?}");
         }

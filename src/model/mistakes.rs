@@ -29,11 +29,13 @@ impl Mistake {
         let is_gap = |c: char| c == '·' || c.is_whitespace();
         let heading = line.strip_prefix("##")?.trim_start_matches('#').trim();
         let (date, rest) = heading.split_once(is_gap).filter(|(date, _)| clock::starts_with_date(date))?;
-        let (date, rest) = (date.to_owned(), rest.trim_start_matches(is_gap));
+        let date = date.to_owned();
+        let rest = rest.trim_start_matches(is_gap);
         // A department's name may itself hold the dot.
         let bracketed = rest.split_once("] ·").filter(|(name, _)| name.starts_with('[') && !name.contains(']'));
         let (department, title) = bracketed.or_else(|| rest.split_once('·')).unwrap_or(("", rest));
-        let (department, title) = (department.trim().trim_matches(['[', ']']), title.trim());
+        let department = department.trim().trim_matches(['[', ']']);
+        let title = title.trim();
         Some(Self { date, department: department.to_owned(), title: from_markdown(title).into(), ..Self::default() })
     }
 
@@ -51,7 +53,9 @@ impl Mistake {
 /// The entries, each with the offset of its heading. Headings in a code fence or a comment are examples.
 fn entries(text: &str) -> Vec<(usize, Mistake)> {
     let mut found = Vec::<(usize, Mistake)>::new();
-    let (mut fenced, mut commented, mut in_entry) = (false, false, false);
+    let mut fenced = false;
+    let mut commented = false;
+    let mut in_entry = false;
     for (at, line) in endings::lines(text).map(|(at, line)| (at, line.trim())) {
         if commented || (!fenced && line.starts_with("<!--")) {
             commented = !line.contains("-->");
@@ -61,7 +65,10 @@ fn entries(text: &str) -> Vec<(usize, Mistake)> {
             let entry = Mistake::from_heading(line);
             in_entry = entry.is_some();
             found.extend(entry.map(|entry| (at, entry)));
-        } else if let Some((_, entry)) = found.last_mut().filter(|_| in_entry && !fenced) {
+        } else if in_entry
+            && !fenced
+            && let Some((_, entry)) = found.last_mut()
+        {
             entry.read_line(line);
         }
     }
@@ -77,7 +84,8 @@ pub fn parse(text: &str) -> Vec<Mistake> {
 
 /// `text` with one more entry, before the others. Every other byte is kept.
 pub fn add(text: &str, mistake: &Mistake, lang: Lang) -> Result<String> {
-    let ([wrong, right, related], Mistake { date, department, event, .. }) = (labels(lang), mistake);
+    let [wrong, right, related] = labels(lang);
+    let Mistake { date, department, event, .. } = mistake;
     let [title, what, instead] = [&mistake.title, &mistake.wrong, &mistake.right].map(|text| markdown(text));
     let entry = format!("## {date} · [{department}] · {title}\n{wrong}{what}\n{right}{instead}\n{related}{event}\n");
     let (at, entry) = match entries(text).first() {

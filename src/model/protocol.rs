@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::json::Extra;
-use crate::error::{Code, Error, Result};
+use crate::error::{Code, Error, PROGRAM, Result};
 
 pub const VERSION: &str = "2.0.0";
 
@@ -27,8 +27,8 @@ pub struct Protocol {
 
 impl Protocol {
     pub fn new(generated_on: String, timezone: Option<String>) -> Self {
-        let (protocol_version, generator) = (VERSION.to_owned(), "agent-team".to_owned());
-        Self { protocol_version, generator, generated_on, timezone, extra: Extra::default() }
+        let protocol_version = VERSION.to_owned();
+        Self { protocol_version, generator: PROGRAM.into(), generated_on, timezone, extra: Extra::default() }
     }
 
     /// Refuses a layer of any other version. `upgrade` gives the hint for an older one.

@@ -1,7 +1,7 @@
 //! Which departments a team has: reading the roles that were asked for, adding them and deactivating them.
 
 use super::role::{BUILT_IN, CustomRole, LEAD, Role, Tier};
-use super::team::{Department, Lifecycle, PinnedExpert, Step, Team};
+use super::team::{Department, Lifecycle, PinnedExpert, SessionStep, Team};
 use super::{Lang, paths, text};
 use crate::clock::Moment;
 use crate::error::{Code, Error, Faults, Result};
@@ -11,7 +11,7 @@ pub const RETIRED_ROLE: &str = "ai";
 
 /// One department that was asked for.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Seat {
+pub struct DepartmentSpec {
     pub role_id: String,
     pub custom_role: Option<CustomRole>,
     /// Markdown for below the managed block of a new role document, where it is the user's.
@@ -20,15 +20,15 @@ pub struct Seat {
     pub experts: Vec<PinnedExpert>,
 }
 
-/// What became of a seat.
+/// What became of a department that was asked for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Seated {
+pub enum Staffed {
     Added,
     Reactivated,
     Present,
 }
 
-impl Seat {
+impl DepartmentSpec {
     /// A built-in role, or a custom one that the team already describes.
     pub fn named(role_id: &str) -> Self {
         Self { role_id: role_id.to_owned(), custom_role: None, role_text: String::new(), experts: Vec::new() }
@@ -71,19 +71,19 @@ pub fn items(list: &str) -> impl Iterator<Item = &str> {
     list.split([',', '，']).map(str::trim).filter(|item| !item.is_empty())
 }
 
-/// The seats of a role list, in its order, followed by any custom role that it does not place.
-pub fn seats(list: &str, custom_roles: &[String]) -> Result<Vec<Seat>> {
+/// The departments of a role list, in its order, followed by any custom role that it does not place.
+pub fn specs(list: &str, custom_roles: &[String]) -> Result<Vec<DepartmentSpec>> {
     let mut faults = Faults::default();
-    let mut customs = faults.each(custom_roles, |given| Seat::parse_custom(given));
-    let mut seats = Vec::new();
+    let mut customs = faults.each(custom_roles, |given| DepartmentSpec::parse_custom(given));
+    let mut specs = Vec::new();
     for id in items(list) {
         let id = BUILT_IN.iter().find(|role| role.department(Lang::Zh) == id).map_or(id, |role| role.id);
-        let custom = customs.iter().position(|seat| seat.role_id == id);
-        seats.push(custom.map_or_else(|| Seat::named(id), |at| customs.remove(at)));
+        let custom = customs.iter().position(|spec| spec.role_id == id);
+        specs.push(custom.map_or_else(|| DepartmentSpec::named(id), |at| customs.remove(at)));
     }
-    seats.append(&mut customs);
+    specs.append(&mut customs);
     faults.finish().map_err(|error| error.hint_command("roles"))?;
-    Ok(seats)
+    Ok(specs)
 }
 
 /// Folder names that differ only in case are one folder on macOS and Windows.
@@ -92,34 +92,35 @@ fn same(a: &str, b: &str) -> bool {
 }
 
 impl Team {
-    /// Gives each seat an active department, and says which and how. The team must then have all three layers.
-    pub fn staff(&mut self, seats: &[Seat], lang: Lang, now: Moment) -> Result<Vec<(String, Seated)>> {
+    /// Makes each of these departments active, and returns its name and what that took. The team must then have all three layers.
+    pub fn staff(&mut self, specs: &[DepartmentSpec], lang: Lang, now: Moment) -> Result<Vec<(String, Staffed)>> {
         let mut faults = Faults::default();
-        let seated = faults.each(seats.iter().enumerate(), |(at, seat)| {
-            if seats[..at].iter().any(|earlier| earlier.role_id == seat.role_id) {
-                return Err(Error::invalid(format!("the role {} is given twice", seat.role_id)));
+        let staffed = faults.each(specs.iter().enumerate(), |(at, spec)| {
+            if specs[..at].iter().any(|earlier| earlier.role_id == spec.role_id) {
+                return Err(Error::invalid(format!("the role {} is given twice", spec.role_id)));
             }
-            self.seat(seat, lang, now)
+            self.staff_one(spec, lang, now)
         });
         self.require_every_tier(&mut faults);
         faults.finish().map_err(|error| error.hint_command("roles"))?;
-        Ok(seated)
+        Ok(staffed)
     }
 
-    fn seat(&mut self, seat: &Seat, lang: Lang, now: Moment) -> Result<(String, Seated)> {
-        let id = seat.role_id.as_str();
+    fn staff_one(&mut self, spec: &DepartmentSpec, lang: Lang, now: Moment) -> Result<(String, Staffed)> {
+        let id = spec.role_id.as_str();
         if let Some((name, department)) = self.departments.iter_mut().find(|(_, entry)| entry.role_id == id) {
-            if seat.custom_role.is_some() && seat.custom_role != department.custom_role {
+            if spec.custom_role.is_some() && spec.custom_role != department.custom_role {
                 return Err(Error::new(Code::Conflict, format!("the team already has a different role {id}")));
             }
             if department.active {
-                return Ok((name.clone(), Seated::Present));
+                return Ok((name.clone(), Staffed::Present));
             }
-            (department.active, department.updated_at) = (true, now.date());
+            department.active = true;
+            department.updated_at = now.date();
             department.record(Lifecycle::Reactivated, now.stamp().as_str(), "scaffold/add-roles", "--add-roles", "");
-            return Ok((name.clone(), Seated::Reactivated));
+            return Ok((name.clone(), Staffed::Reactivated));
         }
-        let name = match (&seat.custom_role, Role::find(id)) {
+        let name = match (&spec.custom_role, Role::find(id)) {
             (Some(custom), _) => {
                 [id, &custom.name].into_iter().try_for_each(|word| self.require_free(word))?;
                 lang.pick(custom.name.as_str(), id)
@@ -130,11 +131,11 @@ impl Team {
             }
             (None, None) => return Err(Error::invalid(format!("there is no role {id:?}"))),
         };
-        let mut department = Department::new(id, seat.custom_role.clone(), self.session_mode, &now.date());
-        department.experts.clone_from(&seat.experts);
+        let mut department = Department::new(id, spec.custom_role.clone(), self.session_mode, &now.date());
+        department.experts.clone_from(&spec.experts);
         self.departments.insert(name.to_owned(), department);
         self.role_order.push(id.to_owned());
-        Ok((name.to_owned(), Seated::Added))
+        Ok((name.to_owned(), Staffed::Added))
     }
 
     fn require_free(&self, word: &str) -> Result<()> {
@@ -160,7 +161,9 @@ impl Team {
         if department.threads().next().is_some() {
             return Err(refuse("still has a session").hint_command("session retire --help"));
         }
-        (department.active, department.step, department.updated_at) = (false, Step::Pending, now.date());
+        department.active = false;
+        department.step = SessionStep::Pending;
+        department.updated_at = now.date();
         department.failed_from.clear();
         evidence.clone_into(&mut department.evidence);
         department.record(Lifecycle::Deactivated, now.stamp().as_str(), "scaffold/deactivate-roles", evidence, "");

@@ -94,7 +94,8 @@ pub fn markdown(text: &str) -> Cow<'_, str> {
 /// As [`markdown`] for several lines, none of which can start a heading, a rule or a code fence.
 pub fn markdown_lines(text: &str) -> String {
     let escape = |line: &str| {
-        let (line, start) = (markdown(line), line.trim_start());
+        let start = line.trim_start();
+        let line = markdown(line);
         let structural =
             start.starts_with('#') || ["```", "~~~", "--", "=="].iter().any(|mark| start.starts_with(mark));
         if structural { format!("\\{}", line.trim_start()) } else { line.into_owned() }
@@ -132,9 +133,10 @@ pub fn shell_word(text: &str) -> Cow<'_, str> {
 /// Whether `text` holds `needle`, which is in lower case, in any letter case.
 pub fn holds(text: &str, needle: &str) -> bool {
     // Full case folding is many times slower on Chinese text, and only letters beyond ASCII need it.
-    match needle.contains(|c: char| !c.is_ascii() && c.is_lowercase()) {
-        true => text.to_lowercase().contains(needle),
-        false => text.to_ascii_lowercase().contains(needle),
+    if needle.contains(|c: char| !c.is_ascii() && c.is_lowercase()) {
+        text.to_lowercase().contains(needle)
+    } else {
+        text.to_ascii_lowercase().contains(needle)
     }
 }
 

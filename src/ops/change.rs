@@ -18,7 +18,7 @@ use crate::model::{Action, TaskId};
 use crate::random;
 use crate::store::{Check, Layer, Transaction};
 
-/// One call's turn at the layer. Dropping it without [`Self::commit`] changes no record.
+/// One change to the layer, which holds its lock. Dropping it without [`Self::commit`] changes no record.
 #[must_use]
 pub struct Change<'a> {
     pub call: &'a Call,
@@ -54,8 +54,17 @@ impl<'a> Change<'a> {
     pub fn begin_at(call: &'a Call, layer: Layer, check: Check) -> Result<Self> {
         let transaction = Transaction::begin(layer, check)?;
         let by = call.principal(&transaction.team, transaction.index.tasks())?;
-        let (request, outdated, explained, records, earlier_matters, warnings) = Default::default();
-        Ok(Self { call, by, request, outdated, explained, transaction, records, earlier_matters, warnings })
+        Ok(Self {
+            call,
+            by,
+            request: String::new(),
+            outdated: BTreeSet::new(),
+            explained: None,
+            transaction,
+            records: BTreeMap::new(),
+            earlier_matters: None,
+            warnings: Vec::new(),
+        })
     }
 
     /// Takes the caller's name from `flag`, and refuses at once a caller who may not do `action`.
@@ -129,7 +138,9 @@ impl<'a> Change<'a> {
 
     /// Once the records are saved the command has succeeded; a derived file that cannot follow is a warning.
     pub fn commit(mut self) -> Result<Vec<Handoff>> {
-        let (by, explained, earlier) = (&self.by, self.explained, self.earlier_matters.as_ref());
+        let by = &self.by;
+        let explained = self.explained;
+        let earlier = self.earlier_matters.as_ref();
         let (outdated, news) = self.transaction.commit_while(|layer, state| {
             let agenda = attention(state);
             let news = earlier.map(|earlier| handoff::news(state, &agenda, earlier, by, explained));

@@ -125,7 +125,8 @@ fn checked(change: &mut Change, given: &Append) -> Result<Event> {
     let mut faults = Faults::default();
     let task = given.task_id.as_deref().filter(|id| id.trim() != PROJECT);
     let task = task.map(|id| change.task(id).map_err(|error| error.at_flag("--task-id"))).transpose();
-    let (team, layer) = (&change.team, &change.layer);
+    let team = &change.team;
+    let layer = &change.layer;
     let department =
         own_department(&change.by, team, given.department.as_deref().or(given.parent_department.as_deref()));
     let department = faults.keep(department.and_then(|name| team.find_active(&name).map(|(name, _)| name)));
@@ -237,7 +238,8 @@ pub struct Events {
 
 pub fn list(call: &Call, request: List) -> Result<Events> {
     let layer = call.layer()?;
-    let (team, mut faults) = (layer.team()?, Faults::default());
+    let team = layer.team()?;
+    let mut faults = Faults::default();
     let department = request
         .department
         .as_ref()

@@ -42,10 +42,13 @@ pub fn add(call: &Call, request: Add) -> Result<Added> {
 
     let mut change = Change::begin(call)?;
     let (department, _) = change.team.find(request.department.as_ref().unwrap_or(&cited.department))?;
-    let (date, department, event) = (change.now.date(), department.to_owned(), cited.event.event_id);
+    let date = change.now.date();
+    let department = department.to_owned();
+    let event = cited.event.event_id;
     let mistake = Mistake { date, department, title, wrong, right, event };
     let same = |other: &Mistake| *other == Mistake { date: other.date.clone(), ..mistake.clone() };
-    let (earlier, file) = (read(&change.layer)?.into_iter().find(same), change.layer.names().mistakes);
+    let earlier = read(&change.layer)?.into_iter().find(same);
+    let file = change.layer.names().mistakes;
     if earlier.is_none() {
         change.apply(Command::AddMistake(mistake.clone()))?;
     }

@@ -13,7 +13,7 @@ use crate::model::TaskId;
 use crate::model::attention::{Agenda, Attention, Matter, NextStep, WORKING_STEPS, Who, attention};
 use crate::model::handover::Flaw;
 use crate::model::task::{State, Task};
-use crate::model::team::{Standing, Step};
+use crate::model::team::{SessionStep, Standing};
 use crate::model::text::{self, receipt};
 use crate::store::Check;
 use crate::views::attention::{BRIEF_FLAGS, command};
@@ -155,7 +155,7 @@ fn commands(snapshot: &Snapshot, agenda: &Agenda, department: &str, frozen: bool
     let entry = &snapshot.team.departments[department];
     let role = text::shell_word(&entry.role_id);
     let mut commands = Vec::new();
-    if entry.active && entry.step != Step::Registered {
+    if entry.active && entry.step != SessionStep::Registered {
         commands.push(format!("agent-team session register --department {role}"));
     }
     commands.extend((!entry.experts.is_empty()).then(|| pinned::command(entry)));

@@ -14,9 +14,10 @@ pub fn long_text(flag: &str, value: Option<&str>, file: Option<&Path>) -> Result
     let Some(path) = file else { return value.map(|value| text::long(flag, value)).transpose() };
     // Four bytes a character, and room for CRLF and surrounding blanks.
     let limit = 8 * text::LONG as u64;
-    let bytes = match path == Path::new("-") {
-        true => disk::read_limited(std::io::stdin(), 0, limit),
-        false => std::fs::File::open(env::expand_home(path)).and_then(|file| disk::read_limited(file, 0, limit)),
+    let bytes = if path == Path::new("-") {
+        disk::read_limited(std::io::stdin(), 0, limit)
+    } else {
+        std::fs::File::open(env::expand_home(path)).and_then(|file| disk::read_limited(file, 0, limit))
     };
     let flag = format!("{flag}-file");
     let value = bytes.map_err(|error| Error::io("read", path, error)).and_then(disk::decode);

@@ -2,7 +2,7 @@
 
 use crate::model::role::{BUILT_IN, Tier};
 use crate::ops::prelude::*;
-use crate::views::documents::Prose;
+use crate::views::documents::RoleDescription;
 
 #[derive(Debug, Args)]
 pub struct Request {
@@ -13,28 +13,28 @@ pub struct Request {
 
 #[derive(Debug, Serialize)]
 pub struct Roles {
-    roles: Vec<Row>,
+    roles: Vec<RoleRow>,
     #[serde(skip)]
     lang: Lang,
 }
 
 #[derive(Debug, Serialize)]
-struct Row {
+struct RoleRow {
     id: &'static str,
     /// The department's name in a Chinese layer.
     name: &'static str,
     layer: Tier,
     #[serde(flatten)]
-    prose: Prose,
+    prose: RoleDescription,
 }
 
 pub fn roles(call: &Call, request: Request) -> Result<Roles> {
     let lang = request.language.or_else(|| Some(call.layer().ok()?.lang)).unwrap_or(Lang::En);
-    let roles = BUILT_IN.map(|role| Row {
+    let roles = BUILT_IN.map(|role| RoleRow {
         id: role.id,
         name: role.department(Lang::Zh),
         layer: role.tier,
-        prose: Prose::built_in(lang, role.id),
+        prose: RoleDescription::built_in(lang, role.id),
     });
     Ok(Roles { roles: roles.into(), lang })
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::{Call, review};
 use crate::error::Result;
 use crate::model::TaskId;
-use crate::model::dispatch::Dispatch;
+use crate::model::dispatch::DispatchControl;
 use crate::model::lang::in_project;
 use crate::model::principal::Principal;
 use crate::model::rules::LayerState;
@@ -18,7 +18,7 @@ pub struct Snapshot {
     pub layer: Layer,
     pub team: Team,
     /// The freeze switch, or why it cannot be read.
-    pub dispatch: Result<Dispatch>,
+    pub dispatch: Result<DispatchControl>,
     pub index: Index,
     /// The audits whose files [`Self::check_passes`] has found to be changed.
     outdated: BTreeSet<TaskId>,

@@ -1,5 +1,5 @@
-//! The one door to changing files. Every step passes a fault point, so crash tests reach them all.
-#![expect(clippy::disallowed_methods, reason = "this module is the door")]
+//! The only module that changes files. Every step passes a fault point, so that crash tests reach them all.
+#![expect(clippy::disallowed_methods, reason = "other modules change files through this one")]
 
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Read, Write};
@@ -86,21 +86,21 @@ pub fn decode(bytes: Vec<u8>) -> Result<String> {
 
 /// Replaces or creates a file. After a crash it holds the old bytes or the new; once this returns, the new.
 pub fn replace(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
-    publish(path, bytes.as_ref(), Publish::Replace)
+    publish(path, bytes.as_ref(), WriteMode::Replace)
 }
 
 /// As [`replace`], but an existing file is an error.
 pub fn create(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
-    publish(path, bytes.as_ref(), Publish::Create)
+    publish(path, bytes.as_ref(), WriteMode::Create)
 }
 
 /// As [`replace`], for what can be rebuilt: a power cut may leave it old or empty.
 pub fn replace_unsynced(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
-    publish(path, bytes.as_ref(), Publish::Unsynced)
+    publish(path, bytes.as_ref(), WriteMode::Unsynced)
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Publish {
+enum WriteMode {
     Replace,
     Create,
     Unsynced,
@@ -119,7 +119,7 @@ pub fn is_desktop_litter(name: &str) -> bool {
     name == ".DS_Store" || name.starts_with("._")
 }
 
-fn publish(path: &Path, bytes: &[u8], how: Publish) -> Result<()> {
+fn publish(path: &Path, bytes: &[u8], how: WriteMode) -> Result<()> {
     let folder = parent(path);
     let write = || -> io::Result<()> {
         let mut builder = tempfile::Builder::new();
@@ -137,27 +137,27 @@ fn publish(path: &Path, bytes: &[u8], how: Publish) -> Result<()> {
         }
         fault::point("write")?;
         beside.write_all(bytes)?;
-        if how != Publish::Unsynced {
+        if how != WriteMode::Unsynced {
             fault::point("sync")?;
             beside.as_file().sync_all()?;
         }
         fault::point("rename")?;
         // ext4 gives disk blocks at once to a file that is renamed over another, and the next change then waits
         // to free them. A swapped file needs none yet. The old one goes when `beside` is dropped.
-        if how == Publish::Unsynced && exchange(beside.path(), path).map_err(io::Error::other)? {
+        if how == WriteMode::Unsynced && exchange(beside.path(), path).map_err(io::Error::other)? {
             return Ok(());
         }
-        if how == Publish::Create { beside.persist_noclobber(path) } else { beside.persist(path) }?;
+        if how == WriteMode::Create { beside.persist_noclobber(path) } else { beside.persist(path) }?;
         Ok(())
     };
     write().map_err(|error| Error::io("write", path, error))?;
-    if how == Publish::Unsynced {
+    if how == WriteMode::Unsynced {
         return Ok(());
     }
     sync_folder(folder).map_err(|error| error.at(format_args!("{} is written but may not last", path.display())))
 }
 
-/// Makes the renames and removals within a folder last. Windows has no such call.
+/// Makes the renames and removals within a folder survive a power cut. Windows has no such call.
 pub fn sync_folder(folder: &Path) -> Result<()> {
     fault::point("sync-folder")
         .and_then(|()| if cfg!(unix) { File::open(folder)?.sync_all() } else { Ok(()) })
@@ -180,7 +180,7 @@ pub fn real_path(base: &Path, relative: &str) -> Result<PathBuf> {
     Ok(path)
 }
 
-/// As [`real_path`] for a folder, which is made, lastingly, if it is missing.
+/// As [`real_path`] for a folder, which is made and synced if it is missing.
 pub fn make_folders(base: &Path, relative: &str) -> Result<PathBuf> {
     let path = real_path(base, relative)?;
     let missing: Vec<_> =
@@ -204,7 +204,7 @@ pub fn make_private_folder(base: &Path, relative: &str) -> Result<PathBuf> {
     Ok(folder)
 }
 
-/// Moves a file or folder, lastingly. An existing file at `to` is replaced.
+/// Moves a file or folder, and syncs the move. An existing file at `to` is replaced.
 pub fn rename(from: &Path, to: &Path) -> Result<()> {
     fault::point("rename").and_then(|()| fs::rename(from, to)).map_err(|error| Error::io("move", from, error))?;
     sync_folder(parent(to))?;
@@ -218,7 +218,7 @@ pub fn exchange(one: &Path, other: &Path) -> Result<bool> {
         || rustix::fs::renameat_with(rustix::fs::CWD, one, rustix::fs::CWD, other, rustix::fs::RenameFlags::EXCHANGE);
     #[cfg(not(any(target_os = "linux", target_os = "macos")))]
     let swap = || Err::<(), _>(other);
-    // Whatever else is wrong, the plain moves to which the caller then turns report it.
+    // Any failure gives `false`. The caller then uses plain renames, which report what is wrong.
     fault::point("exchange")
         .map(|()| fault::may_swap() && swap().is_ok())
         .map_err(|error| Error::io("move", one, error))
@@ -246,16 +246,19 @@ pub fn mode(path: &Path) -> Option<u32> {
 }
 
 /// Gives a file the permissions that [`mode`] reported.
+#[cfg_attr(not(unix), expect(unused_variables))]
 pub fn set_mode(path: &Path, wanted: Option<u32>) -> Result<()> {
-    match wanted.filter(|_| wanted != mode(path)) {
+    match wanted {
         #[cfg(unix)]
-        Some(wanted) => fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(wanted & 0o777))
-            .map_err(|error| Error::io("set the permissions of", path, error)),
+        Some(wanted) if Some(wanted) != mode(path) => {
+            fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(wanted & 0o777))
+                .map_err(|error| Error::io("set the permissions of", path, error))
+        }
         _ => Ok(()),
     }
 }
 
-/// Removes the scraps of our own unfinished writes from a folder in which nobody else is writing.
+/// Removes the temporary files of our own unfinished writes from a folder in which nobody else is writing.
 pub fn remove_leftovers(folder: &Path) -> Result<()> {
     let mut scraps = list(folder)?.into_iter().filter(|name| name.starts_with(".agent-team-") && is_leftover(name));
     scraps.try_for_each(|name| remove(&folder.join(name)))

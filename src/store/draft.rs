@@ -17,13 +17,13 @@ pub struct Edit {
     pub path: String,
     pub before: Option<Vec<u8>>,
     pub after: Option<Vec<u8>>,
-    /// The Unix permissions that the file has or is to get, by which a removed one comes back as it was.
+    /// The Unix permissions that the file has or is to get. Undoing a removal restores them.
     pub mode: Option<u32>,
 }
 
 /// Paths are relative to the project, with `/`, and no link among them is followed.
-/// Reads see the edits that are planned. A crash leaves some prefix of the edits, each whole.
-#[derive(Debug)]
+/// Reads see the edits that are planned. After a crash the first few edits have been made, each in full.
+#[derive(Debug, Default)]
 pub struct Draft {
     root: PathBuf,
     edits: Vec<Edit>,
@@ -33,7 +33,7 @@ pub struct Draft {
 
 impl Draft {
     pub fn new(root: &Path) -> Self {
-        Self { root: root.to_owned(), edits: Vec::new(), positions: HashMap::new(), folders: Vec::new() }
+        Self { root: root.to_owned(), ..Self::default() }
     }
 
     pub fn root(&self) -> &Path {
@@ -129,9 +129,9 @@ impl Draft {
     /// As [`Self::apply`], with a last step whose failure undoes the changes too.
     pub fn apply_then(&self, last: impl FnOnce() -> Result<()>) -> Result<()> {
         let mut made = Vec::new();
-        let Err(error) = self.forward(&mut made).and_then(|()| last()) else { return Ok(()) };
+        let Err(error) = self.make_edits(&mut made).and_then(|()| last()) else { return Ok(()) };
         let error = error.hint("remove the cause, then run the same command again");
-        Err(match self.back(&made) {
+        Err(match self.undo_edits(&made) {
             Ok(()) => Error { message: format!("{error}; nothing was changed"), ..error }.exit(ROLLED_BACK),
             Err(second) => {
                 Error { message: format!("{error}; undoing failed too: {second}"), ..error }.exit(ROLLBACK_FAILED)
@@ -139,7 +139,7 @@ impl Draft {
         })
     }
 
-    fn forward(&self, made: &mut Vec<PathBuf>) -> Result<()> {
+    fn make_edits(&self, made: &mut Vec<PathBuf>) -> Result<()> {
         let written = self.edits().filter(|edit| edit.after.is_some());
         let parents = written.filter_map(|edit| edit.path.rsplit_once('/')).map(|(folder, _)| folder);
         for folder in self.folders.iter().map(String::as_str).chain(parents) {
@@ -149,7 +149,7 @@ impl Draft {
         self.edits().try_for_each(|edit| self.put(edit, edit.after.as_deref()))
     }
 
-    fn back(&self, made: &[PathBuf]) -> Result<()> {
+    fn undo_edits(&self, made: &[PathBuf]) -> Result<()> {
         for edit in self.edits.iter().rev() {
             // A write that reported failure may still have happened, so the disk is asked.
             let now = disk::read(&self.path(&edit.path)?, u64::from(u32::MAX))?;

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use serde::de::DeserializeOwned;
 
 use super::disk;
-use super::locate::{self, Place};
+use super::locate::{self, ProjectLocation};
 use super::lock::{Lock, PATIENCE};
 use crate::clock::Moment;
 use crate::error::{Code, Error, Result};
-use crate::model::dispatch::Dispatch;
+use crate::model::dispatch::DispatchControl;
 use crate::model::lang::{DISPATCH, LAYER, LOCKS, Names, in_project};
 use crate::model::protocol::Protocol;
 use crate::model::team::Team;
@@ -22,7 +22,7 @@ pub const LAYER_LOCK: &str = "tasks.lock";
 /// Paths given to its methods are relative to the layer, with `/`. No link among them is followed.
 #[derive(Clone, Debug)]
 pub struct Layer {
-    pub place: Place,
+    pub place: ProjectLocation,
     pub lang: Lang,
     pub protocol: Protocol,
     folder: PathBuf,
@@ -36,7 +36,7 @@ impl Layer {
         Ok(layer)
     }
 
-    pub fn open_any_version(place: Place) -> Result<Self> {
+    pub fn open_any_version(place: ProjectLocation) -> Result<Self> {
         let folder =
             disk::real_path(&place.root, LAYER).map_err(|error| Error { code: Code::NoLayer, ..error }.exit(1))?;
         for lang in [Lang::Zh, Lang::En] {
@@ -51,7 +51,12 @@ impl Layer {
 
     /// The layer that `root` is about to have, whatever its version file says now.
     pub fn planned(root: &Path, lang: Lang, protocol: Protocol) -> Self {
-        Self { place: Place { root: root.to_owned(), worktree: None }, lang, protocol, folder: root.join(LAYER) }
+        Self {
+            place: ProjectLocation { root: root.to_owned(), worktree: None },
+            lang,
+            protocol,
+            folder: root.join(LAYER),
+        }
     }
 
     /// The project's folder.
@@ -106,14 +111,14 @@ impl Layer {
     }
 
     /// The freeze switch, or `None` if its file is lost.
-    pub fn dispatch_if_present(&self) -> Result<Option<Dispatch>> {
-        let dispatch: Option<Dispatch> = read_record(&self.folder, DISPATCH)?;
-        dispatch.iter().try_for_each(Dispatch::validate).map_err(|error| damaged(DISPATCH, error))?;
+    pub fn dispatch_if_present(&self) -> Result<Option<DispatchControl>> {
+        let dispatch: Option<DispatchControl> = read_record(&self.folder, DISPATCH)?;
+        dispatch.iter().try_for_each(DispatchControl::validate).map_err(|error| damaged(DISPATCH, error))?;
         Ok(dispatch)
     }
 
     /// The freeze switch. A lost file is an error, never "normal": it may have said frozen.
-    pub fn dispatch(&self) -> Result<Dispatch> {
+    pub fn dispatch(&self) -> Result<DispatchControl> {
         self.dispatch_if_present()?.ok_or_else(|| {
             damaged(DISPATCH, Error::invalid("it is missing, so nobody knows whether new work is frozen"))
                 .hint("restore it from git, or ask the user; then the lead runs ")

@@ -9,14 +9,14 @@ use crate::model::paths::PRIVATE;
 use crate::model::text;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Place {
+pub struct ProjectLocation {
     /// The project's folder in the main checkout, with links resolved.
     pub root: PathBuf,
     /// The same folder in the linked worktree that the caller is in.
     pub worktree: Option<PathBuf>,
 }
 
-impl Place {
+impl ProjectLocation {
     /// The arguments of the command that upgrades or repairs this project's layer, as it runs from the working directory.
     pub fn upgrade_arguments(&self) -> String {
         let is_here = std::env::current_dir().is_ok_and(|here| here == self.root);
@@ -31,7 +31,7 @@ impl Place {
 }
 
 /// The nearest project with a layer, at or above `start`. A linked worktree leads to the main checkout.
-pub fn project(start: &Path) -> Result<Place> {
+pub fn project(start: &Path) -> Result<ProjectLocation> {
     let missing = |message: String| {
         Error::new(Code::NoLayer, message)
             .hint("run this inside the project or give --project DIR; to make a layer, see ")
@@ -44,7 +44,7 @@ pub fn project(start: &Path) -> Result<Place> {
     let workspace = start.ancestors().filter(|folder| folder.parent().is_some_and(|p| p.ends_with(&workspaces))).last();
     if let Some(root) = workspace.and_then(|folder| folder.ancestors().nth(3)).filter(|root| has_layer(root)) {
         let worktree = start.ancestors().find(|folder| has_layer(folder) && *folder != root).or(workspace);
-        return Ok(Place { root: root.to_owned(), worktree: worktree.map(Path::to_owned) });
+        return Ok(ProjectLocation { root: root.to_owned(), worktree: worktree.map(Path::to_owned) });
     }
     let linked = linked_worktree(&start)?;
     let from = linked.as_ref().map_or(start.clone(), |(top, main)| main.join(start.strip_prefix(top).unwrap_or(top)));
@@ -53,7 +53,7 @@ pub fn project(start: &Path) -> Result<Place> {
         .find(|folder| has_layer(folder))
         .ok_or_else(|| missing(format!("there is no {LAYER} in {} or above it", from.display())))?;
     let worktree = linked.and_then(|(top, main)| Some(top.join(root.strip_prefix(main).ok()?)));
-    Ok(Place { root: root.to_owned(), worktree })
+    Ok(ProjectLocation { root: root.to_owned(), worktree })
 }
 
 fn has_layer(folder: &Path) -> bool {

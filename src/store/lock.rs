@@ -28,8 +28,10 @@ impl Lock {
 
     /// Waits for the lock, but no longer than `patience`.
     pub fn take(path: &Path, patience: Duration) -> Result<Self> {
-        let (file, started) = (open(path)?, Instant::now());
-        let (mut pause, mut announced) = (Duration::from_micros(200), false);
+        let file = open(path)?;
+        let started = Instant::now();
+        let mut pause = Duration::from_micros(200);
+        let mut announced = false;
         while !attempt(&file, path)? {
             if started.elapsed() >= patience {
                 let message = format!("another process has held {} for {} s", path.display(), patience.as_secs());

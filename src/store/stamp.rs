@@ -23,8 +23,8 @@ impl Stamp {
     #[cfg(unix)]
     pub fn of(found: &Metadata) -> Self {
         use std::os::unix::fs::MetadataExt;
-        let (modified, changed) =
-            (joined(found.mtime(), found.mtime_nsec()), joined(found.ctime(), found.ctime_nsec()));
+        let modified = joined(found.mtime(), found.mtime_nsec());
+        let changed = joined(found.ctime(), found.ctime_nsec());
         Self { size: found.len(), inode: found.ino(), modified, changed }
     }
 

@@ -5,7 +5,7 @@ use super::lock::Lock;
 use super::{LAYER_LOCK, Layer, damaged, disk};
 use crate::clock::Moment;
 use crate::error::{Error, Result};
-use crate::model::dispatch::Dispatch;
+use crate::model::dispatch::DispatchControl;
 use crate::model::lang::{DISPATCH, TASKS, in_project};
 use crate::model::log::Week;
 use crate::model::rules::{LayerState, Record};
@@ -23,7 +23,7 @@ pub struct Transaction {
     pub layer: Layer,
     pub team: Team,
     /// The freeze switch, or why it cannot be read.
-    pub dispatch: Result<Dispatch>,
+    pub dispatch: Result<DispatchControl>,
     pub index: Index,
     /// Read after the lock was taken, so that changes are in time order.
     pub now: Moment,
@@ -55,7 +55,8 @@ impl Transaction {
 
     /// Validates a record and takes it as written. A step that `ends_work` may use the room that is kept for that.
     pub fn stage(&mut self, record: &Record, ends_work: bool) -> Result<()> {
-        let (lang, names) = (self.layer.lang, self.layer.names());
+        let lang = self.layer.lang;
+        let names = self.layer.names();
         let mut limit = if ends_work { disk::RECORD_LIMIT } else { disk::GROWTH_LIMIT };
         let (file, text) = match record {
             Record::Task(task) => {

@@ -53,7 +53,7 @@ pub struct ArchiveRequired {
 }
 
 /// What an upgrade does, and what the user must hear of it.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Default, Serialize)]
 pub struct UpgradePlan {
     #[serde(skip)]
     pub draft: Draft,
@@ -90,17 +90,9 @@ pub fn plan(root: &Path, timezone: Option<&str>) -> Result<UpgradePlan> {
         backup: in_project(&format!("{}/{operation_id}", stored.lang.names().backups)),
         from_protocol: stored.version.clone(),
         was_old: stored.is_old(),
-        frozen: false,
         draft,
         operation_id,
-        kept: Vec::new(),
-        unchecked: Vec::new(),
-        moved: Vec::new(),
-        overlays: Vec::new(),
-        archives: Vec::new(),
-        mentions: Vec::new(),
-        warnings: Vec::new(),
-        damaged: Vec::new(),
+        ..UpgradePlan::default()
     };
     plan.fill(&stored, timezone, now).map_err(stopped)?;
     Ok(plan)

@@ -10,8 +10,8 @@ use crate::model::team::Team;
 use crate::model::{Lang, endings, ids};
 use crate::random;
 use crate::store::draft::{Draft, ROLLED_BACK};
-use crate::views::derived::Derived;
-use crate::views::documents::{Document, Documents, GUIDE, GUIDE_BLOCK, Kind};
+use crate::views::derived::DerivedFile;
+use crate::views::documents::{Document, DocumentKind, Documents, GUIDE, GUIDE_BLOCK};
 
 /// The heading that the guide's section had before it got markers, and what it becomes.
 const OLD_SECTION: [&str; 2] = ["## 多会话协作(三层框架)", "## 多会话协作(旧版参考;以前置受管区块为准)"];
@@ -52,8 +52,8 @@ impl Refresh {
             .and_then(|text| Ok((text, markers.find(text)?)));
         let (around, edited) = match (found, document.kind) {
             (Ok((text, Some(block))), _) => (text, block.is_edited()),
-            (Ok((text, None)), Kind::Guest(_)) => (text, false),
-            (Err(error), Kind::Guest(_)) => return Err(error.at(path).exit(ROLLED_BACK)),
+            (Ok((text, None)), DocumentKind::Guest(_)) => (text, false),
+            (Err(error), DocumentKind::Guest(_)) => return Err(error.at(path).exit(ROLLED_BACK)),
             // Without valid markers our text cannot be told from the user's, so a copy of the whole file is kept.
             _ => ("", !bytes.trim_ascii().is_empty()),
         };
@@ -80,7 +80,7 @@ impl Refresh {
 
     /// Plans the inboxes and the roster. One that somebody typed into is copied aside first.
     pub fn derived(&mut self, draft: &mut Draft, lang: Lang, team: &Team, tasks: &Tasks) -> Result<()> {
-        for derived in Derived::all(lang, team, tasks) {
+        for derived in DerivedFile::all(lang, team, tasks) {
             let path = in_project(&derived.file);
             let bytes = draft.read(&path)?.unwrap_or_default();
             let found = endings::plain(&bytes);

@@ -10,7 +10,7 @@ use super::version::LayerVersion;
 use super::{Moved, UpgradePlan};
 use crate::clock::Moment;
 use crate::error::{Code, Error, Result};
-use crate::model::dispatch::{Dispatch, WorkMode};
+use crate::model::dispatch::{DispatchControl, WorkMode};
 use crate::model::lang::{DISPATCH, LEGACY, LOCKS, TASKS, in_project};
 use crate::model::paths::{self, PRIVATE};
 use crate::model::{Lang, json};
@@ -95,12 +95,12 @@ pub(super) fn relocate(draft: &mut Draft, from: &str, to: &str) -> Result<()> {
 pub(super) fn carry_freeze(plan: &mut UpgradePlan, stored: &LayerVersion, now: Moment) -> Result<()> {
     let path = in_project(DISPATCH);
     if let Some(text) = plan.draft.read_text(&path)? {
-        let dispatch = json::parse::<Dispatch>(&text).and_then(|found| found.validate().map(|()| found));
+        let dispatch = json::parse::<DispatchControl>(&text).and_then(|found| found.validate().map(|()| found));
         let place = plan.moved.iter().any(|moved| moved.to == path).then(|| format!("{LOCKS}/{DISPATCH}"));
         plan.frozen = dispatch.map_err(|error| damaged(place.as_deref().unwrap_or(DISPATCH), error))?.is_frozen();
         return Ok(());
     }
-    let mut dispatch = Dispatch::default();
+    let mut dispatch = DispatchControl::default();
     if !stored.is_before("1.4.15") {
         let evidence = format!("{DISPATCH} was missing, so nobody knew whether the user had frozen new work");
         plan.warnings.push(("RECORD_LOST", evidence.clone()));

@@ -8,7 +8,7 @@ use super::{ArchiveRequired, UpgradePlan};
 use crate::clock::{Moment, Timestamp};
 use crate::error::{Code, Error, Result};
 use crate::model::TaskId;
-use crate::model::json::{self, Strict};
+use crate::model::json::{self, StrictValue};
 use crate::model::lang::{LEGACY, TASKS, in_project};
 use crate::model::task::{Damage, Task, Tasks};
 use crate::model::team::{Team, require_archive_receipt};
@@ -51,7 +51,7 @@ pub(super) fn settle_archives(plan: &mut UpgradePlan, ids: &[TaskId], may_rewrit
     let ledger = Value::Object(ledger.unwrap_or_default());
     for &id in ids {
         let text = plan.draft.read_text(&id.path()).ok().flatten().filter(|text| text.contains("temporary_session"));
-        let Some(Ok(Strict(mut task))) = text.map(|text| json::parse(&text)) else { continue };
+        let Some(Ok(StrictValue(mut task))) = text.map(|text| json::parse(&text)) else { continue };
         let session = &task["temporary_executor"]["temporary_session"];
         let [state, thread, evidence] =
             ["state", "thread_id", "evidence"].map(|key| session[key].as_str().unwrap_or_default().to_owned());

@@ -9,7 +9,7 @@ use crate::error::{Code, Error, Result};
 use crate::model::lang::in_project;
 use crate::model::role::{BUILT_IN, Role};
 use crate::model::staffing::RETIRED_ROLE;
-use crate::model::team::{Department, Mode, Step, Team};
+use crate::model::team::{Department, Mode, SessionStep, Team};
 use crate::model::{Lang, endings, json, protocol};
 use crate::random;
 use crate::store::damaged;
@@ -116,7 +116,7 @@ impl OldRosterRow<'_> {
         department.operation_id = migration_id(false);
         department.active = self.status != "已停用";
         if !matches!(self.thread, "" | "-" | "待登记") {
-            department.step = Step::Registered;
+            department.step = SessionStep::Registered;
             department.thread_id = self.thread.to_owned();
         }
         department

@@ -2,7 +2,7 @@
 
 use super::{inbox, roster};
 use crate::model::attention::{Agenda, attention};
-use crate::model::dispatch::Dispatch;
+use crate::model::dispatch::DispatchControl;
 use crate::model::rules::LayerState;
 use crate::model::task::Tasks;
 use crate::model::team::Team;
@@ -12,7 +12,7 @@ const SEAL: &str = "<!-- agent-team:checksum:";
 
 /// A derived file as it should be.
 #[derive(Clone, Debug)]
-pub struct Derived {
+pub struct DerivedFile {
     /// Its path within the layer.
     pub file: String,
     pub text: String,
@@ -23,17 +23,19 @@ pub(super) fn seal(body: String) -> String {
     format!("{body}\n{SEAL}{:08x} -->\n", crc32fast::hash(body.as_bytes()))
 }
 
-impl Derived {
+impl DerivedFile {
     /// Every inbox, and the roster. A freeze changes neither.
     pub fn all(lang: Lang, team: &Team, tasks: &Tasks) -> Vec<Self> {
-        let unfrozen = Ok(Dispatch::default());
+        let unfrozen = Ok(DispatchControl::default());
         let state = LayerState::new(lang, team, tasks, &unfrozen);
         Self::of(&state, &attention(&state))
     }
 
     /// The same, for a caller who has the agenda already.
     pub fn of(state: &LayerState, agenda: &Agenda) -> Vec<Self> {
-        let (lang, team, names) = (state.lang, state.team, state.lang.names());
+        let lang = state.lang;
+        let team = state.team;
+        let names = state.lang.names();
         let inboxes = team
             .departments
             .keys()

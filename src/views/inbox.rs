@@ -15,7 +15,7 @@ const ROWS_PER_SECTION: usize = 20;
 const TITLE_BYTES: usize = 300;
 
 #[derive(Clone, Copy, PartialEq)]
-enum Section {
+enum InboxSection {
     Ready,
     Behind,
     Gated,
@@ -26,12 +26,12 @@ enum Section {
     ToSettle,
 }
 
-const SECTIONS: [Section; 8] = {
-    use Section::*;
+const SECTIONS: [InboxSection; 8] = {
+    use InboxSection::*;
     [Ready, Behind, Gated, InHand, Questions, Proposals, Results, ToSettle]
 };
 
-impl Section {
+impl InboxSection {
     fn heading(self, lang: Lang) -> &'static str {
         match self {
             Self::Ready => lang.pick("## 待领取", "## Ready to claim"),
@@ -74,12 +74,12 @@ pub fn brief(state: &LayerState, agenda: &Agenda, department: &str, budget: usiz
 }
 
 /// A task in a section, with the matter that it is for this department, if it is one.
-type Row<'a> = (&'a Summary, Option<&'a Attention<'a>>);
+type InboxRow<'a> = (&'a Summary, Option<&'a Attention<'a>>);
 
 /// A department's own tasks by where they stand, and other tasks by what it must do for them.
-fn rows<'a>(state: &LayerState<'a>, agenda: &'a Agenda<'a>, department: &str) -> [Vec<Row<'a>>; SECTIONS.len()] {
+fn rows<'a>(state: &LayerState<'a>, agenda: &'a Agenda<'a>, department: &str) -> [Vec<InboxRow<'a>>; SECTIONS.len()] {
     let is_lead = state.team.lead().0 == department;
-    let mut lists: [Vec<Row>; SECTIONS.len()] = Default::default();
+    let mut lists: [Vec<InboxRow>; SECTIONS.len()] = Default::default();
     let mut own_matters = Vec::new();
     for (it, task) in agenda.all().filter_map(|it| Some((it, it.task?))) {
         // The lead talks to the user, so it sees their questions too.
@@ -87,26 +87,26 @@ fn rows<'a>(state: &LayerState<'a>, agenda: &'a Agenda<'a>, department: &str) ->
             continue;
         }
         let section = match it.matter {
-            Matter::Question => Section::Questions,
-            Matter::Proposal => Section::Proposals,
-            Matter::Acknowledge => Section::Results,
-            Matter::Outsourcing if task.is(State::Completed) => Section::Results,
+            Matter::Question => InboxSection::Questions,
+            Matter::Proposal => InboxSection::Proposals,
+            Matter::Acknowledge => InboxSection::Results,
+            Matter::Outsourcing if task.is(State::Completed) => InboxSection::Results,
             Matter::Claim | Matter::InHand => continue,
             Matter::Resume | Matter::BriefChanged | Matter::Stranded if task.department == department => {
                 own_matters.push(it);
                 continue;
             }
-            _ => Section::ToSettle,
+            _ => InboxSection::ToSettle,
         };
         lists[section as usize].push((task, Some(it)));
     }
     for task in state.tasks.open().filter(|task| task.department == department && !task.proposed) {
         let section = match task.execution_state {
             State::Completed | State::Acknowledged => continue,
-            State::Queued if !task.authorization_state.allows_work() => Section::Gated,
-            State::Queued if state.tasks.unmet(task).is_empty() => Section::Ready,
-            State::Queued => Section::Behind,
-            _ => Section::InHand,
+            State::Queued if !task.authorization_state.allows_work() => InboxSection::Gated,
+            State::Queued if state.tasks.unmet(task).is_empty() => InboxSection::Ready,
+            State::Queued => InboxSection::Behind,
+            _ => InboxSection::InHand,
         };
         let matter = own_matters.iter().copied().find(|it| it.task_id() == Some(task.task_id));
         lists[section as usize].push((task, matter));
@@ -135,7 +135,7 @@ fn sections(
         let _ = writeln!(out, "\n{FOLD}{} {notice}: `agent-team doctor`)_", tasks.damaged.len());
     }
     for (section, list) in SECTIONS.into_iter().zip(lists) {
-        let placeholder = section.placeholder(lang).filter(|_| is_lead || section != Section::Results);
+        let placeholder = section.placeholder(lang).filter(|_| is_lead || section != InboxSection::Results);
         if list.is_empty() {
             placeholder.inspect(|line| out.extend(["\n", section.heading(lang), "\n\n", line, "\n"]));
             continue;
@@ -151,8 +151,10 @@ fn sections(
             shown += 1;
         }
         if shown < list.len() {
-            let own =
-                !matches!(section, Section::Questions | Section::Proposals | Section::Results | Section::ToSettle);
+            let own = !matches!(
+                section,
+                InboxSection::Questions | InboxSection::Proposals | InboxSection::Results | InboxSection::ToSettle
+            );
             let filter =
                 if own { format!(" --department {}", team.departments[department].role_id) } else { String::new() };
             let more = lang.pick("项未列出", "more not listed");
@@ -176,22 +178,23 @@ fn title(task: &Summary) -> String {
     text::cut(&text::markdown(&task.title), TITLE_BYTES).into_owned()
 }
 
-fn labels(lang: Lang, section: Section, task: &Summary, tasks: &Tasks, matter: Option<&Attention>) -> Vec<String> {
+fn labels(lang: Lang, section: InboxSection, task: &Summary, tasks: &Tasks, matter: Option<&Attention>) -> Vec<String> {
     let can_resume = matter.is_some_and(|it| it.matter == Matter::Resume);
     let from = |department: &str| format!("{}{department}", lang.pick("来自:", "from: "));
     let mut labels = match section {
-        Section::Ready => Vec::new(),
-        Section::Behind => tasks.unmet(task).iter().take(1).map(|first| first.describe(lang)).collect(),
-        Section::Gated if task.authorization_state == Authorization::UserRejected => {
+        InboxSection::Ready => Vec::new(),
+        InboxSection::Behind => tasks.unmet(task).iter().take(1).map(|first| first.describe(lang)).collect(),
+        InboxSection::Gated if task.authorization_state == Authorization::UserRejected => {
             vec![lang.pick("用户已拒绝", "rejected by the user").to_owned()]
         }
-        Section::Gated | Section::InHand => vec![task.label(lang).to_owned()],
-        Section::Questions => vec![from(&task.department), text::cut(&task.block_reason, 150).into_owned()],
-        Section::Proposals => vec![from(&task.from_department)],
-        Section::Results | Section::ToSettle => vec![from(&task.department)],
+        InboxSection::Gated | InboxSection::InHand => vec![task.label(lang).to_owned()],
+        InboxSection::Questions => vec![from(&task.department), text::cut(&task.block_reason, 150).into_owned()],
+        InboxSection::Proposals => vec![from(&task.from_department)],
+        InboxSection::Results | InboxSection::ToSettle => vec![from(&task.department)],
     };
-    let is_telling =
-        |it: &&Attention| section == Section::ToSettle || (section == Section::InHand && it.matter != Matter::Resume);
+    let is_telling = |it: &&Attention| {
+        section == InboxSection::ToSettle || (section == InboxSection::InHand && it.matter != Matter::Resume)
+    };
     labels.extend(matter.filter(is_telling).map(|it| attention::status(it, lang).to_owned()));
     let remarks = [
         (task.asks.as_deref() == Some(USER), lang.pick("问用户", "for the user")),

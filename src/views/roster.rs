@@ -1,12 +1,14 @@
 //! The roster: a readable table of the session state.
 
 use super::derived;
-use crate::model::team::{Department, Step, Team};
+use crate::model::team::{Department, SessionStep, Team};
 use crate::model::{Lang, text};
 
 pub fn render(lang: Lang, team: &Team) -> String {
-    let (profile, created, version, mode) =
-        (text::markdown(&team.profile), text::markdown(&team.created_at), &team.protocol_version, team.session_mode);
+    let profile = text::markdown(&team.profile);
+    let created = text::markdown(&team.created_at);
+    let version = &team.protocol_version;
+    let mode = team.session_mode;
     let sessions = lang.names().sessions;
     let rows: String = team.ordered().map(|(name, department)| row(lang, name, department)).collect();
     derived::seal(match lang {
@@ -30,22 +32,24 @@ fn row(lang: Lang, name: &str, department: &Department) -> String {
     let unregistered = lang.pick("待登记", "none yet");
     let current = if department.thread_id.is_empty() { unregistered } else { &department.thread_id };
     // During a switch the old session is still alive, so it stays in view.
-    let session = match department.is_switching() {
-        true => format!("{} → {current}", department.previous_thread_id),
-        false => current.to_owned(),
+    let session = if department.is_switching() {
+        format!("{} → {current}", department.previous_thread_id)
+    } else {
+        current.to_owned()
     };
     let [name, role, session] = [name, &department.role_id, &session].map(text::markdown);
-    let (tier, mode) = (department.tier().label(lang), department.notification_mode);
+    let tier = department.tier().label(lang);
+    let mode = department.notification_mode;
     format!("| {tier} | {name} | `{role}` | {session} | {mode} | {} |\n", status(lang, department))
 }
 
 pub fn status(lang: Lang, department: &Department) -> &'static str {
     match department.step {
         _ if !department.active => lang.pick("已停用", "deactivated"),
-        Step::Failed => lang.pick("失败", "failed"),
+        SessionStep::Failed => lang.pick("失败", "failed"),
         _ if department.is_switching() => lang.pick("换班中", "switching"),
-        Step::Pending => lang.pick("待启用", "no session"),
-        Step::Created | Step::Onboarded => lang.pick("上岗中", "onboarding"),
-        Step::Registered => lang.pick("已启用", "active"),
+        SessionStep::Pending => lang.pick("待启用", "no session"),
+        SessionStep::Created | SessionStep::Onboarded => lang.pick("上岗中", "onboarding"),
+        SessionStep::Registered => lang.pick("已启用", "active"),
     }
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use agent_team::expert::author::export::Provenance;
 use agent_team::expert::install::Origin;
-use agent_team::model::dispatch::Dispatch;
+use agent_team::model::dispatch::DispatchControl;
 use agent_team::model::protocol::Protocol;
 use agent_team::model::task::Task;
 use agent_team::model::team::Team;
@@ -25,7 +25,7 @@ fn records() -> Vec<(&'static str, IsOne, Schema)> {
         ("task", |path| path.starts_with(&format!("{LAYER}/tasks/TASK-")), schema_for!(Task)),
         ("sessions", |path| in_layer(path, ["sessions.json", "会话启动状态.json"]), schema_for!(Team)),
         ("protocol", |path| in_layer(path, ["protocol.json", "协议版本.json"]), schema_for!(Protocol)),
-        ("dispatch-control", |path| in_layer(path, ["dispatch-control.json"]), schema_for!(Dispatch)),
+        ("dispatch-control", |path| in_layer(path, ["dispatch-control.json"]), schema_for!(DispatchControl)),
         (
             "upgrade-marker",
             |path| in_layer(path, [agent_team::model::lang::UPGRADE_MARKER]),

@@ -98,8 +98,9 @@ impl Event {
         let mut columns = line.strip_prefix("- ")?.trim_end().split(" | ");
         let [time, event_id, kind] = [columns.next()?, columns.next()?, columns.next()?].map(str::to_owned);
         let mut event = Self { time, event_id, kind, ..Self::default() };
-        (event.executor_type, event.executor_id, event.parent_department) =
-            ("formal".into(), "-".into(), department.into());
+        event.executor_type = "formal".into();
+        event.executor_id = "-".into();
+        event.parent_department = department.into();
         for column in columns {
             let (key, value) =
                 column.strip_prefix("-> ").map(|pointer| ("->", pointer)).or_else(|| column.split_once(':'))?;

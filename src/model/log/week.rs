@@ -36,7 +36,8 @@ pub struct Week {
 
 impl Week {
     pub fn new(lang: Lang, department: &str, now: Moment) -> Self {
-        let ((monday, sunday), week) = (now.week_span(), now.week());
+        let (monday, sunday) = now.week_span();
+        let week = now.week();
         let head = match lang {
             Lang::Zh => format!(
                 "---\n部门: {department}\n覆盖: {monday} ~ {sunday}\n---\n\n# {department} · 日志 · {week}\n\n\
@@ -123,8 +124,10 @@ impl Week {
         if event.executor_type != ExecutorType::Temporary.as_str() {
             return self.insert_formal(line);
         }
-        let (found, newline) = (markers(&self.text[self.formal_end..]), self.newline);
-        let (start, end) = (self.formal_end + found[1].1.end, self.formal_end + found[2].1.start);
+        let found = markers(&self.text[self.formal_end..]);
+        let newline = self.newline;
+        let start = self.formal_end + found[1].1.end;
+        let end = self.formal_end + found[2].1.start;
         let marker = format!("{GROUP}{} -->", event.task_id);
         let Some((group, _)) = lines(&self.text[start..end]).find(|(_, line)| *line == marker) else {
             let executor = crate::model::text::markdown(&event.executor_id);

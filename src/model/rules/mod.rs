@@ -17,12 +17,12 @@ pub use self::permissions::{Effect, permit, require_unfrozen};
 pub use self::refusal::{OutsourcingFault, Refusal, Result, Rewording, SessionFault};
 pub use self::session::SessionCommand;
 pub use self::task::{TaskCommand, made_the_work};
-use super::dispatch::{Dispatch, WorkMode};
+use super::dispatch::{DispatchControl, WorkMode};
 use super::host::Host;
 use super::log::Event;
 use super::mistakes::Mistake;
 use super::principal::Principal;
-use super::staffing::Seat;
+use super::staffing::DepartmentSpec;
 use super::task::{Task, Tasks};
 use super::team::Team;
 use super::temporary::Judgement;
@@ -37,7 +37,7 @@ pub struct LayerState<'a> {
     pub team: &'a Team,
     pub tasks: &'a Tasks,
     /// The freeze switch, or why it cannot be read.
-    pub dispatch: &'a Result<Dispatch, Error>,
+    pub dispatch: &'a Result<DispatchControl, Error>,
     /// The whole record of each task that [`Command::named_tasks`] gives.
     pub records: &'a BTreeMap<TaskId, Task>,
     /// The audits whose files are known to have changed since they were claimed.
@@ -46,7 +46,7 @@ pub struct LayerState<'a> {
 
 impl<'a> LayerState<'a> {
     /// For what only looks at the records.
-    pub fn new(lang: Lang, team: &'a Team, tasks: &'a Tasks, dispatch: &'a Result<Dispatch, Error>) -> Self {
+    pub fn new(lang: Lang, team: &'a Team, tasks: &'a Tasks, dispatch: &'a Result<DispatchControl, Error>) -> Self {
         static NO_RECORDS: BTreeMap<TaskId, Task> = BTreeMap::new();
         static NONE_OUTDATED: BTreeSet<TaskId> = BTreeSet::new();
         Self { lang, team, tasks, dispatch, records: &NO_RECORDS, outdated: &NONE_OUTDATED }
@@ -87,7 +87,7 @@ pub enum Command {
     Task(TaskId, Box<TaskCommand>),
     Outsourcing(TaskId, Action, Box<OutsourcingCommand>),
     Session(String, SessionCommand),
-    AddDepartments(Vec<Seat>),
+    AddDepartments(Vec<DepartmentSpec>),
     DeactivateDepartments { names: Vec<String>, evidence: String },
     SetWorkMode { mode: WorkMode, evidence: String, is_lost: bool },
     Log { event: Box<Event>, prefix: &'static str, client_key: Option<String> },
@@ -126,7 +126,7 @@ impl Command {
 pub enum Record {
     Task(Box<Task>),
     Team(Box<Team>),
-    Dispatch(Dispatch),
+    Dispatch(DispatchControl),
     Event { event: Box<Event>, client_key: Option<String> },
     Mistake(Mistake),
 }
@@ -153,7 +153,7 @@ pub fn decide(state: &LayerState, by: &Principal, command: &Command, facts: &Fac
         Command::Task(id, command) => decision.task(*id, command)?,
         Command::Outsourcing(id, action, command) => decision.outsourcing(*id, *action, command)?,
         Command::Session(department, command) => decision.session(department, command)?,
-        Command::AddDepartments(seats) => decision.add_departments(seats)?,
+        Command::AddDepartments(specs) => decision.add_departments(specs)?,
         Command::DeactivateDepartments { names, evidence } => decision.deactivate_departments(names, evidence)?,
         Command::SetWorkMode { mode, evidence, is_lost } => decision.set_work_mode(*mode, evidence, *is_lost)?,
         Command::Log { event, prefix, client_key } => {
@@ -190,7 +190,7 @@ impl Deciding<'_> {
 
     /// Setting the switch is also the way out when its file `is_lost`.
     fn set_work_mode(&mut self, mode: WorkMode, evidence: &str, is_lost: bool) -> Result<()> {
-        let mut dispatch = if is_lost { Dispatch::default() } else { self.state.dispatch.clone()? };
+        let mut dispatch = if is_lost { DispatchControl::default() } else { self.state.dispatch.clone()? };
         if is_lost || dispatch.mode != mode {
             dispatch.set(mode, self.facts.at(), self.author(), evidence.to_owned());
             self.changes.records.push(Record::Dispatch(dispatch));

@@ -6,7 +6,7 @@ use crate::error::Error;
 use crate::model::dispatch::DispatchEvent;
 use crate::model::principal::Identity;
 use crate::model::task::{Ask, Authorization, Dependency, ResolutionState, Review, State};
-use crate::model::team::{Session, Step};
+use crate::model::team::{Session, SessionStep};
 use crate::model::temporary::{AcceptanceState, Judgement, PromotionState, Scope, SessionState};
 use crate::model::{Action, TaskId};
 
@@ -94,9 +94,9 @@ pub enum OutsourcingFault {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum SessionFault {
-    Held { thread: String, step: Step },
-    WrongStep { reached: Step, next: Step, given: Step },
-    NotRegistered(Step),
+    Held { thread: String, step: SessionStep },
+    WrongStep { reached: SessionStep, next: SessionStep, given: SessionStep },
+    NotRegistered(SessionStep),
     SwitchOpen(String),
     NoSwitch,
     SuccessorUnregistered,

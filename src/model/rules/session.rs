@@ -4,18 +4,18 @@ use super::{Deciding, Record, Refusal, Result, SessionFault, require_unfrozen};
 use crate::error::{Code, Error, Faults};
 use crate::model::host::Host;
 use crate::model::json::{Extra, OrUnknown};
-use crate::model::staffing::Seat;
+use crate::model::staffing::DepartmentSpec;
 use crate::model::task::State;
-use crate::model::team::{Department, ExpertChange, Lifecycle, Mode, PinnedExpert, Step, Team};
+use crate::model::team::{Department, ExpertChange, Lifecycle, Mode, PinnedExpert, SessionStep, Team};
 use crate::model::{Action, text};
 
 /// A `receipt` says that a session was archived. `Advance` is a launch's report that `thread` has come as far as `step`.
 /// `AskShift` opens a switch unless one is open; its `words` are the user's `reason` and any waiver of the handover.
 #[derive(Clone, Debug)]
 pub enum SessionCommand {
-    Mark { step: Step, thread: Option<String>, evidence: String, note: String },
+    Mark { step: SessionStep, thread: Option<String>, evidence: String, note: String },
     Register { thread: String, evidence: String },
-    Advance { host: Host, thread: String, step: Step },
+    Advance { host: Host, thread: String, step: SessionStep },
     SetNote(String),
     SetNotification { mode: Mode, evidence: String },
     Retire { receipt: String },
@@ -101,7 +101,7 @@ impl Deciding<'_> {
                 entry.mark(*step, thread.as_deref(), evidence, note)?
             }
             SessionCommand::Register { thread, evidence } => {
-                entry.advance(thread, Step::Registered, |_| evidence.clone())?;
+                entry.advance(thread, SessionStep::Registered, |_| evidence.clone())?;
             }
             SessionCommand::Advance { host, thread, step } => {
                 entry.advance(thread, *step, |step| format!("host={host} thread_id={thread} {step}=true"))?;
@@ -172,9 +172,9 @@ impl Deciding<'_> {
         }
     }
 
-    pub(super) fn add_departments(&mut self, seats: &[Seat]) -> Result<()> {
+    pub(super) fn add_departments(&mut self, specs: &[DepartmentSpec]) -> Result<()> {
         let mut team = self.state.team.clone();
-        team.staff(seats, self.state.lang, self.facts.now)?;
+        team.staff(specs, self.state.lang, self.facts.now)?;
         if team != *self.state.team {
             require_unfrozen(&self.state, self.effect)?;
             self.put_team(team);

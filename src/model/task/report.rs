@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::{Decision, Verdict};
 use crate::clock;
 use crate::error::{Error, Faults, Result};
-use crate::model::front_matter::{self, Present};
+use crate::model::front_matter::{self, AnyValue};
 use crate::model::{TaskId, endings, ids, json, text};
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -22,7 +22,7 @@ pub struct AuditReport {
     pub summary: Option<String>,
     /// One thing, or a list of them.
     pub target: Value,
-    pub tags: Present,
+    pub tags: AnyValue,
     /// This and the next two are for the test of an outsourced delivery.
     pub tested_commit: Option<String>,
     pub tested_tree: Option<String>,

@@ -28,7 +28,7 @@ words! {
 }
 
 words! {
-    Step {
+    SessionStep {
         Pending = "pending",
         Created = "created",
         Onboarded = "onboarded",
@@ -60,7 +60,7 @@ pub struct Department {
     pub role_id: String,
     pub active: bool,
     pub notification_mode: Mode,
-    pub step: Step,
+    pub step: SessionStep,
     /// The current session, or the incoming one during a switch.
     pub thread_id: String,
     /// The outgoing session during a switch.
@@ -131,7 +131,7 @@ impl Department {
             role_id: role_id.to_owned(),
             active: true,
             notification_mode,
-            step: Step::Pending,
+            step: SessionStep::Pending,
             thread_id: String::new(),
             previous_thread_id: String::new(),
             failed_from: String::new(),
@@ -168,7 +168,7 @@ impl Department {
 
     /// The session that speaks for the department: during a switch the old one, until the new one is registered.
     pub fn acting_thread(&self) -> Option<&str> {
-        let thread = if self.step == Step::Registered { &self.thread_id } else { &self.previous_thread_id };
+        let thread = if self.step == SessionStep::Registered { &self.thread_id } else { &self.previous_thread_id };
         Some(thread.as_str()).filter(|thread| !thread.is_empty())
     }
 
@@ -183,7 +183,8 @@ impl Department {
 
     /// Sessions that were taken over, and one whose successor is registered.
     pub fn threads_to_archive(&self) -> impl Iterator<Item = &str> {
-        let replaced = (self.is_switching() && self.step == Step::Registered).then_some(&self.previous_thread_id);
+        let replaced =
+            (self.is_switching() && self.step == SessionStep::Registered).then_some(&self.previous_thread_id);
         self.pending_archives.iter().chain(replaced).map(String::as_str)
     }
 
@@ -210,10 +211,13 @@ impl Department {
             (Some(role), None) => require(role.layer != Tier::Management, "only the lead is management"),
             _ => require(false, "role_id must be either built in or described by custom_role"),
         }
-        require((self.step == Step::Failed) != self.failed_from.is_empty(), "failed_from goes with the step failed");
+        require(
+            (self.step == SessionStep::Failed) != self.failed_from.is_empty(),
+            "failed_from goes with the step failed",
+        );
         match self.reached() {
             Some(step) => {
-                require((step == Step::Pending) == self.thread_id.is_empty(), "thread_id does not fit the step")
+                require((step == SessionStep::Pending) == self.thread_id.is_empty(), "thread_id does not fit the step")
             }
             None => require(false, "failed_from must be pending, created or onboarded"),
         }
@@ -223,7 +227,7 @@ impl Department {
             "previous_thread_id goes with a SWITCH- operation_id",
         );
         require(
-            self.active || (self.step == Step::Pending && !self.is_switching()),
+            self.active || (self.step == SessionStep::Pending && !self.is_switching()),
             "it is inactive but has a session",
         );
         require(

@@ -1,6 +1,6 @@
 //! How a department gets, changes and gives up its session.
 
-use super::{Department, Lifecycle, Step, archived_thread, require_archive_receipt};
+use super::{Department, Lifecycle, SessionStep, archived_thread, require_archive_receipt};
 use crate::error::Error;
 use crate::model::rules::{Facts, SessionFault};
 
@@ -8,27 +8,29 @@ type Result<T> = std::result::Result<T, SessionFault>;
 
 impl Department {
     /// The last step that succeeded. `None` if `failed_from` makes no sense.
-    pub fn reached(&self) -> Option<Step> {
-        if self.step != Step::Failed {
+    pub fn reached(&self) -> Option<SessionStep> {
+        if self.step != SessionStep::Failed {
             return Some(self.step);
         }
-        [Step::Pending, Step::Created, Step::Onboarded].into_iter().find(|step| step.as_str() == self.failed_from)
+        [SessionStep::Pending, SessionStep::Created, SessionStep::Onboarded]
+            .into_iter()
+            .find(|step| step.as_str() == self.failed_from)
     }
 
     /// Records the next step, or a failure. `thread` is needed for all but a failure.
-    pub fn mark(&mut self, step: Step, thread: Option<&str>, evidence: &str, note: &str) -> Result<()> {
-        let reached = self.reached().unwrap_or(Step::Pending);
+    pub fn mark(&mut self, step: SessionStep, thread: Option<&str>, evidence: &str, note: &str) -> Result<()> {
+        let reached = self.reached().unwrap_or(SessionStep::Pending);
         let next = match reached {
-            Step::Pending => Some(Step::Created),
-            Step::Created => Some(Step::Onboarded),
-            Step::Onboarded => Some(Step::Registered),
-            Step::Registered | Step::Failed => None,
+            SessionStep::Pending => Some(SessionStep::Created),
+            SessionStep::Created => Some(SessionStep::Onboarded),
+            SessionStep::Onboarded => Some(SessionStep::Registered),
+            SessionStep::Registered | SessionStep::Failed => None,
         };
         let foreign = !self.thread_id.is_empty() && thread.is_some_and(|thread| thread != self.thread_id);
         if foreign || next.is_none() {
             return Err(self.held());
         }
-        if step == Step::Failed {
+        if step == SessionStep::Failed {
             self.failed_from = reached.to_string();
         } else if let Some(next) = next.filter(|next| *next != step) {
             return Err(SessionFault::WrongStep { reached, next, given: step });
@@ -43,12 +45,12 @@ impl Department {
     }
 
     /// Makes whichever marks are still missing, up to `last`.
-    pub fn advance(&mut self, thread: &str, last: Step, evidence: impl Fn(Step) -> String) -> Result<()> {
+    pub fn advance(&mut self, thread: &str, last: SessionStep, evidence: impl Fn(SessionStep) -> String) -> Result<()> {
         if !self.thread_id.is_empty() && self.thread_id != thread {
             return Err(self.held());
         }
-        let reached = self.reached().unwrap_or(Step::Pending);
-        let steps = [Step::Created, Step::Onboarded, Step::Registered].into_iter();
+        let reached = self.reached().unwrap_or(SessionStep::Pending);
+        let steps = [SessionStep::Created, SessionStep::Onboarded, SessionStep::Registered].into_iter();
         let mut missing = steps.filter(|step| reached < *step && *step <= last);
         missing.try_for_each(|step| self.mark(step, Some(thread), &evidence(step), ""))
     }
@@ -63,14 +65,14 @@ impl Department {
         {
             self.record(Lifecycle::Switched, &self.updated_at.clone(), "-", &self.evidence.clone(), &earlier);
         }
-        self.begin_operation("SWITCH", Step::Pending, facts);
+        self.begin_operation("SWITCH", SessionStep::Pending, facts);
         self.note = reason.to_owned();
         Ok(())
     }
 
     pub fn finish_switch(&mut self, new_thread: Option<&str>, receipt: &str, by: &str, facts: &Facts) -> Result<()> {
         self.require_switching()?;
-        if self.step != Step::Registered {
+        if self.step != SessionStep::Registered {
             return Err(SessionFault::SuccessorUnregistered);
         }
         require_same("--new-thread-id", new_thread, &self.thread_id)?;
@@ -102,7 +104,7 @@ impl Department {
         require_archive_receipt(receipt, &self.thread_id)?;
         let old = std::mem::take(&mut self.thread_id);
         self.record(Lifecycle::Retired, facts.at().as_str(), by, receipt, &old);
-        self.begin_operation("RETIRED", Step::Pending, facts);
+        self.begin_operation("RETIRED", SessionStep::Pending, facts);
         self.set_words(receipt, receipt);
         Ok(())
     }
@@ -132,13 +134,13 @@ impl Department {
     /// Leaves `thread` as the one registered session.
     fn settle(&mut self, thread: String, evidence: &str, note: &str, facts: &Facts) {
         self.thread_id = thread;
-        self.begin_operation("ACTIVE", Step::Registered, facts);
+        self.begin_operation("ACTIVE", SessionStep::Registered, facts);
         self.set_words(evidence, note);
         self.previous_thread_id.clear();
         self.failed_from.clear();
     }
 
-    fn begin_operation(&mut self, prefix: &str, step: Step, facts: &Facts) {
+    fn begin_operation(&mut self, prefix: &str, step: SessionStep, facts: &Facts) {
         self.step = step;
         self.operation_id = format!("{prefix}-{}", &facts.random[..10]);
     }
@@ -152,7 +154,7 @@ impl Department {
         if self.is_switching() {
             return Err(SessionFault::SwitchOpen(self.previous_thread_id.clone()));
         }
-        if self.step == Step::Registered { Ok(()) } else { Err(SessionFault::NotRegistered(self.step)) }
+        if self.step == SessionStep::Registered { Ok(()) } else { Err(SessionFault::NotRegistered(self.step)) }
     }
 
     fn require_switching(&self) -> Result<()> {

@@ -7,15 +7,15 @@ use std::path::{Path, PathBuf};
 use clap::ValueEnum;
 use serde_json::json;
 
-use super::groups::{Group, labelled};
+use super::groups::{TaskGroup, labelled};
 use super::lists::{Listing, Query, listing_order};
-use super::{Part, frame, home, task};
+use super::{ListPart, frame, home, task};
 use crate::env;
 use crate::ops::log::Logged;
 use crate::ops::prelude::*;
-use crate::ops::status::Survey;
+use crate::ops::status::StatusSurvey;
 use crate::ops::task::TaskDetails;
-use crate::views::board::{EXPORT_MARK, Frame, Medium, Pages};
+use crate::views::board::{EXPORT_MARK, Frame, PageMode, Pages};
 use crate::views::status::Item;
 
 const TASKS: usize = 1000;
@@ -44,7 +44,7 @@ impl Outcome for Exported {
 
 /// A task in the file's list, with the filters that it passes.
 #[derive(Debug, Serialize)]
-struct Row {
+struct ExportRow {
     #[serde(flatten)]
     item: Item,
     groups: Vec<&'static str>,
@@ -56,14 +56,15 @@ pub fn export(call: &Call, file: PathBuf) -> Result<Exported> {
     require_free(&path)?;
     let pages = Pages::for_file(snapshot.layer.lang, random::hex(12) + &random::hex(12))?;
     let events = task::events(call, None);
-    let (latest, event_count) = (events.iter().rev().take(EVENTS).cloned().collect::<Vec<_>>(), events.len());
+    let latest = events.iter().rev().take(EVENTS).cloned().collect::<Vec<_>>();
+    let event_count = events.len();
     let mut ids: Vec<_> = snapshot.index.each().map(|task| (listing_order(&task), task.task_id)).collect();
     ids.sort_unstable();
     let task_count = ids.len();
     let ids: Vec<_> = ids.into_iter().map(|(_, id)| id).collect();
     let (task_pages, rows) = task_pages(&pages, &mut snapshot, ids, events)?;
 
-    let survey = Survey::of(&mut snapshot)?;
+    let survey = StatusSurvey::of(&mut snapshot)?;
     let exported = Exported {
         path,
         tasks: rows.len(),
@@ -72,9 +73,9 @@ pub fn export(call: &Call, file: PathBuf) -> Result<Exported> {
         events_left_out: event_count - latest.len(),
     };
     let body = [
-        pages.part("home", home::home(call, &survey, Medium::File))?,
-        pages.part("tasks", Listing::new(&survey, Query::default(), Part { total: rows.len(), items: rows }))?,
-        pages.part("log", Listing::new(&survey, Query::default(), Part { total: latest.len(), items: latest }))?,
+        pages.part("home", home::home(call, &survey, PageMode::File))?,
+        pages.part("tasks", Listing::new(&survey, Query::default(), ListPart { total: rows.len(), items: rows }))?,
+        pages.part("log", Listing::new(&survey, Query::default(), ListPart { total: latest.len(), items: latest }))?,
         task_pages,
         pages.part("refusal", json!({"code": "left_out", "message": "", "hint": null}))?,
     ];
@@ -102,15 +103,17 @@ fn task_pages(
     snapshot: &mut Snapshot,
     mut ids: Vec<TaskId>,
     events: Vec<Logged>,
-) -> Result<(String, Vec<Row>)> {
-    let mut groups: BTreeMap<TaskId, Vec<Group>> = BTreeMap::new();
-    let survey = Survey::of(snapshot)?;
-    for group in Group::value_variants() {
+) -> Result<(String, Vec<ExportRow>)> {
+    let mut groups: BTreeMap<TaskId, Vec<TaskGroup>> = BTreeMap::new();
+    let survey = StatusSurvey::of(snapshot)?;
+    for group in TaskGroup::value_variants() {
         for id in group.entries(&survey).iter().filter_map(|entry| entry.task_id()) {
             groups.entry(id).or_default().push(*group);
         }
     }
-    let is_backlog = |group: &Group| matches!(group, Group::Ready | Group::Blocked | Group::Planned | Group::Stale);
+    let is_backlog = |group: &TaskGroup| {
+        matches!(group, TaskGroup::Ready | TaskGroup::Blocked | TaskGroup::Planned | TaskGroup::Stale)
+    };
     ids.sort_by_key(|id| groups.get(id).is_none_or(|groups| groups.iter().all(is_backlog)));
     ids.truncate(TASKS);
 
@@ -120,21 +123,25 @@ fn task_pages(
         events_of.entry(logged.event.task_id.clone()).or_default().push(logged);
     }
 
-    let (mut html, mut rows) = (String::with_capacity(TASK_BYTES), Vec::new());
+    let mut html = String::with_capacity(TASK_BYTES);
+    let mut rows = Vec::new();
     for batch in ids.chunks(BATCH) {
         // A record that has become unreadable meanwhile counts as left out.
         let batch: Vec<_> = batch.iter().filter_map(|id| TaskDetails::of(snapshot, *id).ok()).collect();
-        let survey = Survey::of(snapshot)?;
-        let asks = Group::User.entries(&survey);
+        let survey = StatusSurvey::of(snapshot)?;
+        let asks = TaskGroup::User.entries(&survey);
         for shown in &batch {
             let id = shown.task.task_id;
             let events = events_of.remove(id.as_str()).unwrap_or_default();
             let page = pages.part("task", task::page(&survey, shown, &asks, &events))?;
-            let Some(task) = survey.tasks.get(id).filter(|_| html.len() + page.len() <= TASK_BYTES) else { continue };
+            if html.len() + page.len() > TASK_BYTES {
+                continue;
+            }
+            let Some(task) = survey.tasks.get(id) else { continue };
             html.push_str(&page);
             let own = groups.get(&id).into_iter().flatten().map(|group| group.as_str());
             let state = if task.is_open() { "open" } else { "closed" };
-            rows.push(Row { item: labelled(&survey, task), groups: own.chain([state]).collect() });
+            rows.push(ExportRow { item: labelled(&survey, task), groups: own.chain([state]).collect() });
         }
         snapshot.index.keep_only(&in_view);
     }

@@ -2,15 +2,15 @@
 
 use crate::model::task::{Dependency, State, Summary};
 use crate::model::{Lang, TaskId, text, words};
-use crate::ops::status::{Entry, Survey};
+use crate::ops::status::{Entry, StatusSurvey};
 use crate::store::project_files;
-use crate::views::status::{Item, Kind, Tone, Topic};
+use crate::views::status::{Item, ItemKind, Tone, Topic};
 
 /// How much of a title a card keeps, in bytes.
 const TITLE: usize = 240;
 
 words! {
-    Group {
+    TaskGroup {
         User = "user",
         Working = "working",
         Outsourced = "outsourced",
@@ -25,7 +25,7 @@ words! {
     }
 }
 
-impl Group {
+impl TaskGroup {
     fn topic(self) -> Option<Topic> {
         match self {
             Self::Working | Self::Ready => None,
@@ -49,26 +49,26 @@ impl Group {
         }
     }
 
-    pub fn entries<'a>(self, survey: &Survey<'a>) -> Vec<Entry<'a>> {
+    pub fn entries<'a>(self, survey: &StatusSurvey<'a>) -> Vec<Entry<'a>> {
         if let Some(topic) = self.topic() {
             return survey.entries(topic);
         }
-        let departments = survey.desks.iter().map(|(name, _)| *name);
+        let departments = survey.departments.iter().map(|(name, _)| *name);
         if self == Self::Working {
             return departments
                 .flat_map(|name| survey.tasks.claimed(name))
-                .map(|task| Entry::Task(Kind::Working, task))
+                .map(|task| Entry::Task(ItemKind::Working, task))
                 .collect();
         }
-        departments.flat_map(|name| survey.ready(name)).map(|task| Entry::Task(Kind::Plain, task)).collect()
+        departments.flat_map(|name| survey.ready(name)).map(|task| Entry::Task(ItemKind::Plain, task)).collect()
     }
 }
 
 /// An entry as a card. It calls the tasks that it waits for by their titles.
-pub fn card(survey: &Survey<'_>, entry: Entry<'_>) -> Item {
+pub fn card(survey: &StatusSurvey<'_>, entry: Entry<'_>) -> Item {
     let Entry::Task(kind, task) = entry else { return survey.item(entry) };
     let mut item = Item { title: text::cut(&task.title, TITLE).into_owned(), ..survey.task(kind, task) };
-    if kind == Kind::Blocked || kind == Kind::Planned {
+    if kind == ItemKind::Blocked || kind == ItemKind::Planned {
         let title = |other: &Dependency| match survey.tasks.get(other.task_id) {
             Some(other) => format!("“{}”", text::cut(&other.title, TITLE / 3)),
             None => other.task_id.to_string(),
@@ -81,14 +81,14 @@ pub fn card(survey: &Survey<'_>, entry: Entry<'_>) -> Item {
 }
 
 /// A task outside any group, where the card itself has to say what state it is in.
-pub fn labelled(survey: &Survey<'_>, task: &Summary) -> Item {
-    let mut item = card(survey, Entry::Task(Kind::Plain, task));
+pub fn labelled(survey: &StatusSurvey<'_>, task: &Summary) -> Item {
+    let mut item = card(survey, Entry::Task(ItemKind::Plain, task));
     item.flags.insert(0, Tone::of(task).flag(task.label(survey.lang)));
     item
 }
 
 /// Any task, from the survey if that knows it and else from its file.
-pub fn summary(survey: &Survey<'_>, id: TaskId) -> Option<Summary> {
+pub fn summary(survey: &StatusSurvey<'_>, id: TaskId) -> Option<Summary> {
     survey.tasks.get(id).cloned().or_else(|| {
         let mut task = survey.snapshot.index.files().read(id)?.ok()?.summary();
         project_files::fill_old_verdict(&survey.snapshot.layer, &mut task);

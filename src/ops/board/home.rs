@@ -4,15 +4,15 @@ use std::collections::BTreeMap;
 
 use clap::ValueEnum;
 
-use super::groups::{Group, card};
+use super::groups::{TaskGroup, card};
 use super::lists::latest_events;
-use super::{Part, events_or_warning};
+use super::{ListPart, events_or_warning};
 use crate::clock::DAY;
 use crate::ops::log::Logged;
 use crate::ops::prelude::*;
-use crate::ops::status::{Entry, Survey};
-use crate::views::board::Medium;
-use crate::views::status::{Flag, Freeze, Item, Topic};
+use crate::ops::status::{Entry, StatusSurvey};
+use crate::views::board::PageMode;
+use crate::views::status::{FreezeNotice, Item, ItemFlag, Topic};
 
 /// The lanes share this many cards, which keeps the page small however many tasks are open.
 const CARDS: usize = 150;
@@ -27,14 +27,14 @@ const WEEK: i64 = 7 * DAY;
 
 #[derive(Debug, Serialize)]
 pub struct Home {
-    frozen: Option<Freeze>,
-    problems: Part<Item>,
-    asks: Part<Item>,
+    frozen: Option<FreezeNotice>,
+    problems: ListPart<Item>,
+    asks: ListPart<Item>,
     lead: String,
     counts: Vec<Count>,
     lanes: Vec<Lane>,
     /// Empty if there is no task at all.
-    weeks: Vec<Week>,
+    weeks: Vec<WeekCounts>,
     events: Vec<Logged>,
     /// The document that says how to start the sessions.
     launch: String,
@@ -42,7 +42,7 @@ pub struct Home {
 
 #[derive(Debug, Serialize)]
 struct Count {
-    group: Group,
+    group: TaskGroup,
     heading: &'static str,
     total: usize,
 }
@@ -52,38 +52,42 @@ struct Lane {
     name: String,
     tier: &'static str,
     session: Option<String>,
-    trouble: Option<Flag>,
+    trouble: Option<ItemFlag>,
     switch: Option<Item>,
     experts: Vec<String>,
-    piles: Vec<Pile>,
+    piles: Vec<CardGroup>,
 }
 
 #[derive(Debug, Serialize)]
-struct Pile {
+struct CardGroup {
     #[serde(flatten)]
     count: Count,
     items: Vec<Item>,
 }
 
 #[derive(Debug, Serialize)]
-struct Week {
+struct WeekCounts {
     monday: String,
     opened: usize,
     closed: usize,
 }
 
-pub fn home(call: &Call, survey: &Survey<'_>, medium: Medium) -> Home {
-    let groups: Vec<_> = Group::value_variants().iter().map(|group| (*group, group.entries(survey))).collect();
-    let first = |group: Group, limit: usize| {
-        let (entries, limit) = (group.entries(survey), if medium == Medium::File { IN_A_FILE } else { limit });
-        Part { total: entries.len(), items: entries.into_iter().take(limit).map(|entry| survey.item(entry)).collect() }
+pub fn home(call: &Call, survey: &StatusSurvey<'_>, mode: PageMode) -> Home {
+    let groups: Vec<_> = TaskGroup::value_variants().iter().map(|group| (*group, group.entries(survey))).collect();
+    let first = |group: TaskGroup, limit: usize| {
+        let entries = group.entries(survey);
+        let limit = if mode == PageMode::File { IN_A_FILE } else { limit };
+        ListPart {
+            total: entries.len(),
+            items: entries.into_iter().take(limit).map(|entry| survey.item(entry)).collect(),
+        }
     };
-    let counted = [Group::Working, Group::Ready, Group::Blocked, Group::Results, Group::Stale];
+    let counted = [TaskGroup::Working, TaskGroup::Ready, TaskGroup::Blocked, TaskGroup::Results, TaskGroup::Stale];
     let counts = groups.iter().filter(|(group, _)| counted.contains(group));
     Home {
         frozen: survey.freeze(),
-        problems: first(Group::Problems, PROBLEMS),
-        asks: first(Group::User, ASKS),
+        problems: first(TaskGroup::Problems, PROBLEMS),
+        asks: first(TaskGroup::User, ASKS),
         lead: survey.snapshot.team.lead().0.to_owned(),
         counts: counts.map(|(group, entries)| Count::new(survey, *group, entries.len())).collect(),
         lanes: lanes(survey, groups),
@@ -94,27 +98,29 @@ pub fn home(call: &Call, survey: &Survey<'_>, medium: Medium) -> Home {
 }
 
 impl Count {
-    fn new(survey: &Survey<'_>, group: Group, total: usize) -> Self {
+    fn new(survey: &StatusSurvey<'_>, group: TaskGroup, total: usize) -> Self {
         Self { group, heading: group.heading(survey.lang), total }
     }
 }
 
-fn lanes(survey: &Survey<'_>, groups: Vec<(Group, Vec<Entry<'_>>)>) -> Vec<Lane> {
-    let mut sorted: BTreeMap<String, BTreeMap<Group, Vec<Entry<'_>>>> = BTreeMap::new();
-    for (group, entries) in groups.into_iter().filter(|(group, _)| !matches!(group, Group::Stale | Group::Problems)) {
+fn lanes(survey: &StatusSurvey<'_>, groups: Vec<(TaskGroup, Vec<Entry<'_>>)>) -> Vec<Lane> {
+    let mut sorted: BTreeMap<String, BTreeMap<TaskGroup, Vec<Entry<'_>>>> = BTreeMap::new();
+    for (group, entries) in
+        groups.into_iter().filter(|(group, _)| !matches!(group, TaskGroup::Stale | TaskGroup::Problems))
+    {
         for entry in entries {
             sorted.entry(entry.department().to_owned()).or_default().entry(group).or_default().push(entry);
         }
     }
     let limit = (CARDS / sorted.values().map(BTreeMap::len).sum::<usize>().max(1)).clamp(1, CARDS_PER_PILE);
-    let pile = |(group, entries): (Group, Vec<Entry<'_>>)| {
+    let pile = |(group, entries): (TaskGroup, Vec<Entry<'_>>)| {
         // What waits on the user is at the top of the page; a lane only counts it.
-        let limit = if group == Group::User { 0 } else { limit };
+        let limit = if group == TaskGroup::User { 0 } else { limit };
         let count = Count::new(survey, group, entries.len());
-        Pile { count, items: entries.into_iter().take(limit).map(|entry| card(survey, entry)).collect() }
+        CardGroup { count, items: entries.into_iter().take(limit).map(|entry| card(survey, entry)).collect() }
     };
     let switches: Vec<_> = survey.entries(Topic::Switches).into_iter().map(|entry| survey.item(entry)).collect();
-    let lanes = survey.desks.iter().map(|(name, department)| Lane {
+    let lanes = survey.departments.iter().map(|(name, department)| Lane {
         name: (*name).to_owned(),
         tier: department.tier().label(survey.lang),
         session: department.acting_thread().map(str::to_owned),
@@ -127,7 +133,7 @@ fn lanes(survey: &Survey<'_>, groups: Vec<(Group, Vec<Entry<'_>>)>) -> Vec<Lane>
 }
 
 /// The weeks up to this one or, if nothing happened in any of them, up to the last in which something did.
-fn weeks(survey: &Survey<'_>) -> Vec<Week> {
+fn weeks(survey: &StatusSurvey<'_>) -> Vec<WeekCounts> {
     let start = survey.now.week_start();
     let number = |seconds: i64| (seconds - start).div_euclid(WEEK).min(0);
     let mut counts: BTreeMap<i64, (usize, usize)> = BTreeMap::new();
@@ -141,7 +147,7 @@ fn weeks(survey: &Survey<'_>) -> Vec<Week> {
     let last = if *latest > -WEEKS { 0 } else { *latest };
     let week = |number: i64| {
         let (opened, closed) = counts.get(&number).copied().unwrap_or_default();
-        Week { monday: survey.now.at(start + number * WEEK).date(), opened, closed }
+        WeekCounts { monday: survey.now.at(start + number * WEEK).date(), opened, closed }
     };
     (last + 1 - WEEKS..=last).map(week).collect()
 }

@@ -5,13 +5,13 @@ use std::collections::BTreeSet;
 
 use clap::ValueEnum;
 
-use super::Part;
-use super::groups::{Group, card, labelled, summary};
+use super::ListPart;
+use super::groups::{TaskGroup, card, labelled, summary};
 use crate::model::log::EventType;
 use crate::model::task::Summary;
 use crate::ops::log::{self, Logged};
 use crate::ops::prelude::*;
-use crate::ops::status::{Entry, Survey};
+use crate::ops::status::{Entry, StatusSurvey};
 use crate::views::status::Item;
 
 const PAGE: usize = 50;
@@ -43,8 +43,8 @@ impl Query {
         self.page.saturating_sub(1) * PAGE
     }
 
-    fn cut<T>(&self, all: Vec<T>, word: impl FnMut(T) -> Option<Item>) -> Part<Item> {
-        Part { total: all.len(), items: all.into_iter().skip(self.skipped()).take(PAGE).filter_map(word).collect() }
+    fn cut<T>(&self, all: Vec<T>, word: impl FnMut(T) -> Option<Item>) -> ListPart<Item> {
+        ListPart { total: all.len(), items: all.into_iter().skip(self.skipped()).take(PAGE).filter_map(word).collect() }
     }
 }
 
@@ -56,34 +56,34 @@ fn given(value: &str) -> Option<String> {
 pub struct Listing<T> {
     query: Query,
     #[serde(flatten)]
-    found: Part<T>,
+    found: ListPart<T>,
     page_size: usize,
     departments: Vec<String>,
-    groups: Vec<(Group, &'static str)>,
+    groups: Vec<(TaskGroup, &'static str)>,
     lead: String,
     /// The events that a search of the tasks found too.
-    events: Option<Part<Logged>>,
+    events: Option<ListPart<Logged>>,
 }
 
 impl<T> Listing<T> {
-    pub(super) fn new(survey: &Survey<'_>, query: Query, found: Part<T>) -> Self {
+    pub(super) fn new(survey: &StatusSurvey<'_>, query: Query, found: ListPart<T>) -> Self {
         Self {
             query,
             found,
             page_size: PAGE,
             departments: survey.snapshot.team.ordered().map(|(name, _)| name.to_owned()).collect(),
-            groups: Group::value_variants().iter().map(|group| (*group, group.heading(survey.lang))).collect(),
+            groups: TaskGroup::value_variants().iter().map(|group| (*group, group.heading(survey.lang))).collect(),
             lead: survey.snapshot.team.lead().0.to_owned(),
             events: None,
         }
     }
 }
 
-pub fn tasks(call: &Call, survey: &Survey<'_>, query: &Query) -> Result<Listing<Item>> {
+pub fn tasks(call: &Call, survey: &StatusSurvey<'_>, query: &Query) -> Result<Listing<Item>> {
     let department = given(&query.department).map(|name| survey.snapshot.team.find(&name)).transpose()?;
     let is_theirs = |name: &str| department.is_none_or(|(only, _)| only == name);
     let index = &survey.snapshot.index;
-    let group = Group::from_str(&query.show, false).ok();
+    let group = TaskGroup::from_str(&query.show, false).ok();
     // Only a task's place in the order is kept, so that a long history is never in memory at once.
     let place = |task: Summary| {
         let is_hidden = query.show == if task.is_open() { "closed" } else { "open" };
@@ -117,12 +117,12 @@ pub fn listing_order(task: &Summary) -> impl Ord + use<> {
     Reverse((task.is_current(), task.updated_at.seconds(), task.arrival_order()))
 }
 
-pub fn log(call: &Call, survey: &Survey<'_>, query: &Query) -> Result<Listing<Logged>> {
+pub fn log(call: &Call, survey: &StatusSurvey<'_>, query: &Query) -> Result<Listing<Logged>> {
     Ok(Listing::new(survey, query.clone(), events(call, query, PAGE)?))
 }
 
 /// One page of events, the newest first.
-fn events(call: &Call, query: &Query, count: usize) -> Result<Part<Logged>> {
+fn events(call: &Call, query: &Query, count: usize) -> Result<ListPart<Logged>> {
     let request = log::List {
         kind: EventType::from_str(&query.show, true).ok(),
         department: given(&query.department),
@@ -131,18 +131,20 @@ fn events(call: &Call, query: &Query, count: usize) -> Result<Part<Logged>> {
         ..log::List::default()
     };
     let found = log::list(call, request)?;
-    Ok(Part { total: found.total, items: found.events.into_iter().rev().skip(query.skipped()).collect() })
+    Ok(ListPart { total: found.total, items: found.events.into_iter().rev().skip(query.skipped()).collect() })
 }
 
 /// The newest events, newest first, from no more weeks than it takes to find them.
-pub fn latest_events(call: &Call, survey: &Survey<'_>, count: usize) -> Result<Vec<Logged>> {
+pub fn latest_events(call: &Call, survey: &StatusSurvey<'_>, count: usize) -> Result<Vec<Logged>> {
     let mut weeks = BTreeSet::new();
     for (name, _) in survey.snapshot.team.ordered() {
         let files = log::week_files(&survey.snapshot.layer, name)?;
         weeks.extend(files.iter().filter_map(|file| Some(file.rsplit('/').next()?.strip_suffix(".md")?.to_owned())));
     }
     let mut events = Vec::new();
-    while let Some(week) = weeks.pop_last().filter(|_| events.len() < count) {
+    while events.len() < count
+        && let Some(week) = weeks.pop_last()
+    {
         let request = log::List { week: Some(week), limit: Some(count - events.len()), ..log::List::default() };
         events.extend(log::list(call, request)?.events.into_iter().rev());
     }

@@ -4,7 +4,7 @@ mod export;
 mod groups;
 mod home;
 mod lists;
-mod pulse;
+mod revision;
 mod task;
 
 use std::path::Path;
@@ -12,14 +12,14 @@ use std::path::Path;
 use serde_json::json;
 
 pub use self::export::{Exported, export};
-use self::groups::Group;
+use self::groups::TaskGroup;
 pub use self::lists::Query;
-pub use self::pulse::Pulse;
+pub use self::revision::RevisionTracker;
 use super::log::Logged;
-use super::status::{Survey, project_name};
+use super::status::{StatusSurvey, project_name};
 use crate::ops::prelude::*;
 use crate::ops::task::TaskDetails;
-use crate::views::board::{Frame, Medium, Pages};
+use crate::views::board::{Frame, PageMode, Pages};
 
 #[derive(Clone, Debug)]
 pub enum Route {
@@ -31,7 +31,7 @@ pub enum Route {
     Unknown,
 }
 
-/// One live page. `revision` is what the page compares with [`Pulse::check`] to know that it is out of date.
+/// One live page. `revision` is what the page compares with [`RevisionTracker::check`] to know that it is out of date.
 pub fn page(call: &Call, route: &Route, revision: &str) -> Result<String> {
     let check = if matches!(route, Route::Home | Route::Tasks(_)) { Check::AllTasks } else { Check::OpenTasks };
     let mut snapshot = Snapshot::take(call, check)?;
@@ -40,13 +40,14 @@ pub fn page(call: &Call, route: &Route, revision: &str) -> Result<String> {
         Route::Task(given) => Some(snapshot.index.resolve(given).and_then(|id| TaskDetails::of(&mut snapshot, id))?),
         _ => None,
     };
-    let survey = Survey::of(&mut snapshot)?;
+    let survey = StatusSurvey::of(&mut snapshot)?;
     let (name, body) = match (route, &shown) {
-        (Route::Home, _) => ("home", pages.part("home", home::home(call, &survey, Medium::Live))?),
+        (Route::Home, _) => ("home", pages.part("home", home::home(call, &survey, PageMode::Live))?),
         (Route::Tasks(query), _) => ("tasks", pages.part("tasks", lists::tasks(call, &survey, query)?)?),
         (Route::Log(query), _) => ("log", pages.part("log", lists::log(call, &survey, query)?)?),
         (_, Some(shown)) => {
-            let (asks, events) = (Group::User.entries(&survey), task::events(call, Some(shown.task.task_id)));
+            let asks = TaskGroup::User.entries(&survey);
+            let events = task::events(call, Some(shown.task.task_id));
             ("task", pages.part("task", task::page(&survey, shown, &asks, &events))?)
         }
         (_, None) => return Err(Error::new(Code::NotFound, "the board has no such page")),
@@ -67,13 +68,13 @@ pub fn refusal(root: &Path, lang: Lang, error: &Error, revision: &str) -> Result
 }
 
 /// What surrounds every page. Ask for it last, once the logs have been read.
-fn frame(call: &Call, survey: &Survey<'_>) -> Frame<'static> {
+fn frame(call: &Call, survey: &StatusSurvey<'_>) -> Frame<'static> {
     let root = format!("{}{}", survey.snapshot.layer.root().display(), std::path::MAIN_SEPARATOR);
     let damaged_logs = call.warnings_of("LOG_DAMAGED").iter().take(10).map(|cause| cause.replace(&root, "")).collect();
     Frame {
         project: survey.project(),
         now: survey.now.stamp().to_string(),
-        waiting: Group::User.entries(survey).len(),
+        waiting: TaskGroup::User.entries(survey).len(),
         damaged_logs,
         ..Frame::default()
     }
@@ -86,7 +87,7 @@ fn events_or_warning(call: &Call, events: Result<Vec<Logged>>) -> Vec<Logged> {
 
 /// The part of a list that a page shows.
 #[derive(Debug, Serialize)]
-struct Part<T> {
+struct ListPart<T> {
     total: usize,
     items: Vec<T>,
 }

@@ -1,16 +1,16 @@
 //! A task's page.
 
 use super::groups::{self, labelled};
-use super::{Part, events_or_warning};
+use super::{ListPart, events_or_warning};
 use crate::model::task::{Review, Summary, no_report};
 use crate::model::{front_matter, paths};
 use crate::ops::log::{self, Logged};
 use crate::ops::prelude::*;
-use crate::ops::status::{Entry, Survey};
+use crate::ops::status::{Entry, StatusSurvey};
 use crate::ops::task::TaskDetails;
 use crate::store::project_files;
-use crate::views::board::{Happening, StageMark, history, lifecycle};
-use crate::views::status::{Flag, Item, Tone};
+use crate::views::board::{HistoryRow, StageMark, history, lifecycle};
+use crate::views::status::{Item, ItemFlag, Tone};
 
 /// How much of a report is shown, in bytes.
 const REPORT: usize = 64 << 10;
@@ -28,26 +28,26 @@ pub struct TaskPage<'a> {
     lifecycle: Vec<StageMark>,
     /// What an outsourced task's session was told, if that is not the task's own brief.
     outsourced_brief: Option<&'a str>,
-    history: Vec<Happening<'a>>,
+    history: Vec<HistoryRow<'a>>,
     relations: Vec<Relation>,
     reports: Vec<Report>,
     /// A report that is a sentence, or a file that the board does not open.
     unopened_report: Option<&'a str>,
-    events: Part<&'a Logged>,
+    events: ListPart<&'a Logged>,
 }
 
 #[derive(Debug, Serialize)]
 struct Relation {
     heading: &'static str,
     #[serde(flatten)]
-    tasks: Part<Link>,
+    tasks: ListPart<Link>,
 }
 
 #[derive(Debug, Serialize)]
 struct Link {
     task_id: TaskId,
     title: String,
-    flag: Option<Flag>,
+    flag: Option<ItemFlag>,
 }
 
 #[derive(Debug, Serialize)]
@@ -67,8 +67,14 @@ pub fn events(call: &Call, task: Option<TaskId>) -> Vec<Logged> {
 }
 
 /// `asks` is all that waits on the user, and `events` are this task's, oldest first.
-pub fn page<'a>(survey: &Survey<'a>, shown: &'a TaskDetails, asks: &[Entry<'_>], events: &'a [Logged]) -> TaskPage<'a> {
-    let (task, lang) = (&shown.task, survey.lang);
+pub fn page<'a>(
+    survey: &StatusSurvey<'a>,
+    shown: &'a TaskDetails,
+    asks: &[Entry<'_>],
+    events: &'a [Logged],
+) -> TaskPage<'a> {
+    let task = &shown.task;
+    let lang = survey.lang;
     let summary = survey.tasks.get(task.task_id).cloned().unwrap_or_else(|| task.summary());
     let asks = asks.iter().filter(|entry| entry.task_id() == Some(task.task_id));
     let reports = reports(survey, shown);
@@ -84,21 +90,21 @@ pub fn page<'a>(survey: &Survey<'a>, shown: &'a TaskDetails, asks: &[Entry<'_>],
         relations: relations(survey, shown, &summary),
         unopened_report: Some(task.report.as_str()).filter(is_unopened),
         reports,
-        events: Part { total: events.len(), items: events.iter().rev().take(RELATED).collect() },
+        events: ListPart { total: events.len(), items: events.iter().rev().take(RELATED).collect() },
         shown,
     }
 }
 
-fn relations(survey: &Survey<'_>, shown: &TaskDetails, summary: &Summary) -> Vec<Relation> {
+fn relations(survey: &StatusSurvey<'_>, shown: &TaskDetails, summary: &Summary) -> Vec<Relation> {
     let lang = survey.lang;
-    let link = |(task_id, flag): (TaskId, Option<Flag>)| {
+    let link = |(task_id, flag): (TaskId, Option<ItemFlag>)| {
         let other = groups::summary(survey, task_id);
         let flag = flag.or_else(|| other.as_ref().map(|other| Tone::of(other).flag(other.label(lang))));
         Link { task_id, title: other.map_or_else(|| task_id.to_string(), |other| other.title), flag }
     };
-    let relation = |zh, en, tasks: Vec<(TaskId, Option<Flag>)>| Relation {
+    let relation = |zh, en, tasks: Vec<(TaskId, Option<ItemFlag>)>| Relation {
         heading: lang.pick(zh, en),
-        tasks: Part { total: tasks.len(), items: tasks.into_iter().take(RELATED).map(link).collect() },
+        tasks: ListPart { total: tasks.len(), items: tasks.into_iter().take(RELATED).map(link).collect() },
     };
     let plain = |ids: &[TaskId]| ids.iter().map(|id| (*id, None)).collect();
     let verdict = |review: &Review| Some(Tone::from(review.state).flag(review.state.label(lang)));
@@ -122,8 +128,9 @@ fn relations(survey: &Survey<'_>, shown: &TaskDetails, summary: &Summary) -> Vec
 }
 
 /// The task's report, and those of its artifacts that are reports. No other file is ever opened for a page.
-fn reports(survey: &Survey<'_>, shown: &TaskDetails) -> Vec<Report> {
-    let (layer, names) = (&survey.snapshot.layer, survey.lang.names());
+fn reports(survey: &StatusSurvey<'_>, shown: &TaskDetails) -> Vec<Report> {
+    let layer = &survey.snapshot.layer;
+    let names = survey.lang.names();
     let folders = survey.snapshot.team.ordered().map(|(name, _)| names.of(name, names.reports));
     let folders: Vec<_> = folders.chain([names.conclusions.to_owned()]).map(|name| in_project(&name) + "/").collect();
     let task = &shown.task;

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::{FIX, Finding, Kind};
+use super::FindingKind::*;
+use super::{FIX, FindingList};
 use crate::error::Result;
 use crate::model::handover::Flaw;
-use crate::model::lang::{LOCKS, TASKS};
+use crate::model::lang::{LOCKS, TASKS, in_project};
 use crate::model::log::Week;
 use crate::model::task::{State, Tasks};
 use crate::model::team::{PinnedExpert, Team};
@@ -13,7 +14,7 @@ use crate::model::{Lang, paths, text};
 use crate::ops::{handover, log};
 use crate::store::task_files::looks_like_record;
 use crate::store::{Layer, Transaction, disk, how_to_restore, project_files};
-use crate::views::derived::Derived;
+use crate::views::derived::DerivedFile;
 
 /// Every file of the layer but for the locks and the backups, by its path within it.
 pub(super) fn walk(layer: &Layer) -> impl Iterator<Item = String> {
@@ -31,34 +32,28 @@ fn in_tasks(file: &str) -> Option<&str> {
     file.strip_prefix(TASKS)?.strip_prefix('/')
 }
 
+fn upgrade_command(layer: &Layer) -> String {
+    format!("agent-team {}", layer.place.upgrade_arguments())
+}
+
 fn is_leftover(file: &str) -> bool {
     file.rsplit('/').next().is_some_and(disk::is_leftover)
 }
 
-pub(super) fn leftovers_and_strays(layer: &Layer, present: &BTreeSet<String>, findings: &mut Vec<Finding>) {
+pub(super) fn leftovers_and_strays(layer: &Layer, present: &BTreeSet<String>, findings: &mut FindingList) {
     for file in present {
         if is_leftover(file) {
-            findings.push(Finding::new(Kind::Leftover, file, "a write began here and never finished", FIX));
+            findings.add(Leftover, file, "a write began here and never finished", FIX);
         } else if in_tasks(file).is_some_and(|name| !looks_like_record(name) && name != ".gitkeep") {
-            findings.push(Finding::new(
-                Kind::StrayFile,
-                file,
-                "it is no task record, and is not read",
-                "move it out of tasks/",
-            ));
+            findings.add(StrayFile, file, "it is no task record, and is not read", "move it out of tasks/");
         } else if file.starts_with('.') && file.ends_with("-transaction.json") {
-            findings.push(Finding::new(
-                Kind::Unfinished,
-                file,
-                "a scaffold operation was interrupted",
-                format!("agent-team {}", layer.place.upgrade_arguments()),
-            ));
+            findings.add(Unfinished, file, "a scaffold operation was interrupted", upgrade_command(layer));
         }
     }
 }
 
-/// What nothing can rebuild, and only git still has. No command removes such a file.
-pub(super) fn deleted(layer: &Layer, team: &Team, present: &BTreeSet<String>, findings: &mut Vec<Finding>) {
+/// Finds records that are gone from the disk but still tracked by git. No command of ours removes such a file.
+pub(super) fn deleted(layer: &Layer, team: &Team, present: &BTreeSet<String>, findings: &mut FindingList) {
     let names = layer.names();
     let is_record = |file: &str| {
         let of_department = |name: &String| {
@@ -75,12 +70,12 @@ pub(super) fn deleted(layer: &Layer, team: &Team, present: &BTreeSet<String>, fi
         let path = layer.folder().join(file);
         let remedy =
             format!("unless the user meant that: git restore -- {}", text::shell_word(&path.to_string_lossy()));
-        findings.push(Finding::new(Kind::DeletedRecord, file, "it is gone, and git still has it", remedy));
+        findings.add(DeletedRecord, file, "it is gone, and git still has it", remedy);
     }
 }
 
-pub(super) fn derived(layer: &Layer, team: &Team, tasks: &Tasks, findings: &mut Vec<Finding>) {
-    for expected in Derived::all(layer.lang, team, tasks) {
+pub(super) fn derived(layer: &Layer, team: &Team, tasks: &Tasks, findings: &mut FindingList) {
+    for expected in DerivedFile::all(layer.lang, team, tasks) {
         let is_link = layer.path(&expected.file).is_err();
         let (message, remedy) = match layer.read(&expected.file) {
             Ok(Some(found)) if expected.matches(&found) => continue,
@@ -90,32 +85,26 @@ pub(super) fn derived(layer: &Layer, team: &Team, tasks: &Tasks, findings: &mut 
                 (error.message, if is_link { "remove the link, then: agent-team task rebuild-index" } else { FIX })
             }
         };
-        findings.push(Finding::new(Kind::WrongDerived, &expected.file, message, remedy));
+        findings.add(WrongDerived, &expected.file, message, remedy);
     }
 }
 
-pub(super) fn documents(layer: &Layer, team: &Team, tasks: &Tasks, findings: &mut Vec<Finding>) {
+pub(super) fn documents(layer: &Layer, team: &Team, tasks: &Tasks, findings: &mut FindingList) {
     let names = layer.names();
     let own = team
         .active()
         .flat_map(|(name, _)| [names.onboarding, names.role, names.handover].map(|file| names.of(name, file)));
     let shared = ["README.md", names.routing, names.launch, names.task_flow, names.mistakes].map(str::to_owned);
     for file in own.chain(shared).filter(|file| !layer.folder().join(file).exists()) {
-        let finding = Finding::new(
-            Kind::MissingDocument,
-            &file,
-            "it is missing",
-            format!("agent-team {}", layer.place.upgrade_arguments()),
-        );
         // Starting an empty one would hide the loss.
-        if !findings.iter().any(|other| other.kind == Kind::DeletedRecord && other.file == finding.file) {
-            findings.push(finding);
+        if !findings.0.iter().any(|other| other.kind == DeletedRecord && other.file == in_project(&file)) {
+            findings.add(MissingDocument, &file, "it is missing", upgrade_command(layer));
         }
     }
     let pinned = team.active().flat_map(|(_, department)| &department.experts).map(PinnedExpert::folder);
     for folder in pinned.collect::<BTreeSet<_>>().iter().filter(|folder| !layer.folder().join(folder).is_dir()) {
         let remedy = "restore it from git, or have the lead run agent-team expert use again";
-        findings.push(Finding::new(Kind::MissingDocument, folder, "a pinned expert is missing", remedy));
+        findings.add(MissingDocument, folder, "a pinned expert is missing", remedy);
     }
     for (name, _) in team.active() {
         let file = names.of(name, names.handover);
@@ -126,7 +115,7 @@ pub(super) fn documents(layer: &Layer, team: &Team, tasks: &Tasks, findings: &mu
         let flaws = handover::read(layer, name).judge(name, tasks).flaws.into_iter();
         for flaw in flaws.filter(|flaw| (at_work || *flaw != Flaw::Unfilled) && layer.folder().join(&file).exists()) {
             let remedy = format!("have the session of {name} update it");
-            findings.push(Finding::new(Kind::StaleHandover, &file, flaw.describe(Lang::En), remedy));
+            findings.add(StaleHandover, &file, flaw.describe(Lang::En), remedy);
         }
     }
 }
@@ -135,22 +124,24 @@ pub(super) fn documents(layer: &Layer, team: &Team, tasks: &Tasks, findings: &mu
 fn folded(layer: &Layer, file: &str) -> Result<Option<Week>> {
     let Some(text) = layer.read_week(file)? else { return Ok(None) };
     let doubled = Week::is_doubled(&text);
-    Ok(Some(Week::parse(text, layer.lang)?).filter(|_| doubled))
+    let week = Week::parse(text, layer.lang)?;
+    Ok(doubled.then_some(week))
 }
 
-pub(super) fn logs(layer: &Layer, team: &Team, findings: &mut Vec<Finding>) {
+pub(super) fn logs(layer: &Layer, team: &Team, findings: &mut FindingList) {
     for (name, _) in team.ordered() {
         let files = log::week_files(layer, name).unwrap_or_else(|error| {
             let folder = layer.names().of(name, layer.names().logs);
-            findings.push(Finding::new(Kind::DamagedRecord, &folder, error.message, "put a real folder in its place"));
+            findings.add(DamagedRecord, &folder, error.message, "put a real folder in its place");
             Vec::new()
         });
-        findings.extend(files.iter().filter_map(|file| match folded(layer, file) {
-            Ok(week) => {
-                week.map(|_| Finding::new(Kind::MergedLog, file, "a merge left two week files end to end", FIX))
+        for file in &files {
+            match folded(layer, file) {
+                Ok(None) => {}
+                Ok(Some(_)) => findings.add(MergedLog, file, "a merge left two week files end to end", FIX),
+                Err(error) => findings.add(DamagedRecord, file, error.message, how_to_restore(file)),
             }
-            Err(error) => Some(Finding::new(Kind::DamagedRecord, file, error.message, how_to_restore(file))),
-        }));
+        }
     }
 }
 

@@ -25,7 +25,7 @@ pub struct Request {
 }
 
 words! {
-    Kind {
+    FindingKind {
         DamagedRecord = "damaged_record",
         DoubleClaim = "double_claim",
         Cycle = "cycle",
@@ -44,7 +44,7 @@ words! {
     }
 }
 
-impl Kind {
+impl FindingKind {
     /// Damage breaks a rule of the records. Everything else can be lived with.
     fn is_damage(self) -> bool {
         matches!(self, Self::DamagedRecord | Self::DoubleClaim | Self::Cycle)
@@ -53,7 +53,7 @@ impl Kind {
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Finding {
-    pub kind: Kind,
+    pub kind: FindingKind,
     /// Within the project.
     pub file: String,
     pub message: String,
@@ -62,18 +62,20 @@ pub struct Finding {
     pub severity: &'static str,
 }
 
-impl Finding {
+struct FindingList(Vec<Finding>);
+
+impl FindingList {
     /// `file` is within the layer.
-    fn new(kind: Kind, file: &str, message: impl Into<String>, remedy: impl Into<String>) -> Self {
+    fn add(&mut self, kind: FindingKind, file: &str, message: impl Into<String>, remedy: impl Into<String>) {
         let severity = if kind.is_damage() { "damage" } else { "warning" };
-        Self { kind, file: in_project(file), message: message.into(), remedy: remedy.into(), severity }
+        self.0.push(Finding { kind, file: in_project(file), message: message.into(), remedy: remedy.into(), severity });
     }
 }
 
 const FIX: &str = "agent-team doctor --fix";
 
 #[derive(Debug, Serialize)]
-pub struct Examined {
+pub struct DoctorReport {
     /// Whether nothing is damaged.
     pub healthy: bool,
     pub task_count: usize,
@@ -83,7 +85,7 @@ pub struct Examined {
     all: bool,
 }
 
-pub fn doctor(call: &Call, request: Request) -> Result<Examined> {
+pub fn doctor(call: &Call, request: Request) -> Result<DoctorReport> {
     let layer = call.layer()?;
     let (mut task_count, mut findings) = examine(&layer)?;
     let mut fixed = Vec::new();
@@ -94,14 +96,14 @@ pub fn doctor(call: &Call, request: Request) -> Result<Examined> {
         fixed.retain(|finding| finding.remedy == FIX && !findings.contains(finding));
     }
     let healthy = !findings.iter().any(|finding| finding.kind.is_damage());
-    Ok(Examined { healthy, task_count, findings, fixed, all: request.all })
+    Ok(DoctorReport { healthy, task_count, findings, fixed, all: request.all })
 }
 
 fn examine(layer: &Layer) -> Result<(usize, Vec<Finding>)> {
-    let mut findings = Vec::new();
+    let mut findings = FindingList(Vec::new());
     let mut unreadable = |file: &str, error: Error| {
         let remedy = error.hint.map_or_else(|| how_to_restore(file), |hint| hint.to_string());
-        findings.push(Finding::new(Kind::DamagedRecord, file, error.message, remedy));
+        findings.add(FindingKind::DamagedRecord, file, error.message, remedy);
     };
     let team = layer.team().map_err(|error| unreadable(layer.names().sessions, error)).ok();
     let _ = layer.dispatch().map_err(|error| unreadable(DISPATCH, error));
@@ -114,8 +116,8 @@ fn examine(layer: &Layer) -> Result<(usize, Vec<Finding>)> {
         files::documents(layer, team, &tasks, &mut findings);
         files::logs(layer, team, &mut findings);
     }
-    findings.sort();
-    Ok((tasks.known().len(), findings))
+    findings.0.sort();
+    Ok((tasks.known().len(), findings.0))
 }
 
 fn repair(call: &Call, layer: &Layer) -> Result<()> {
@@ -124,11 +126,13 @@ fn repair(call: &Call, layer: &Layer) -> Result<()> {
     derived::rebuild(change)
 }
 
-impl Outcome for Examined {
+impl Outcome for DoctorReport {
     fn text(&self) -> String {
         let damaged = self.findings.iter().filter(|finding| finding.kind.is_damage()).count();
         let token = if self.healthy { "DOCTOR_OK" } else { "DOCTOR_DAMAGE" };
-        let (tasks, warnings, fixed) = (self.task_count, self.findings.len() - damaged, self.fixed.len());
+        let tasks = self.task_count;
+        let warnings = self.findings.len() - damaged;
+        let fixed = self.fixed.len();
         let mut lines =
             vec![format!("{token} | tasks={tasks} | damage={damaged} | warnings={warnings} | fixed={fixed}")];
         lines.extend(self.fixed.iter().map(|finding| receipt!("fixed", finding.kind, finding.file)));

@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Finding, Kind};
+use super::FindingKind::*;
+use super::FindingList;
 
 use crate::git::Workspace;
 use crate::model::attention::{Matter, NextStep, Who, attention};
-use crate::model::dispatch::Dispatch;
+use crate::model::dispatch::DispatchControl;
 use crate::model::rules::LayerState;
 use crate::model::task::{Task, Tasks};
 use crate::model::team::Team;
@@ -18,46 +19,35 @@ use crate::store::{damaged_file, how_to_restore, project_files};
 use crate::views::attention::{commands, temporary_command};
 
 /// Returns every readable task, closed ones too.
-pub(super) fn examine(layer: &Layer, team: Option<&Team>, findings: &mut Vec<Finding>) -> Result<Tasks> {
+pub(super) fn examine(layer: &Layer, team: Option<&Team>, findings: &mut FindingList) -> Result<Tasks> {
     let files = team.map_or_else(|| TaskFiles::of_any_team(layer), |team| TaskFiles::new(layer, team))?;
     let (read, damaged) = files.parse_all(|task| {
-        let (mut summary, changed) = (task.summary(), report_changed(layer, &task));
+        let mut summary = task.summary();
+        let changed = report_changed(layer, &task);
         project_files::fill_old_verdict(layer, &mut summary);
         let unfinished = unfinished_outsourcing(layer, &task);
         // An outsourced task's artifact is its workspace, which is ignored and goes by design.
-        Some((
-            Box::new(summary),
-            changed,
-            unfinished,
-            if task.temporary_executor.is_some() { Vec::new() } else { task.artifacts },
-        ))
+        let artifacts = if task.temporary_executor.is_some() { Vec::new() } else { task.artifacts };
+        Some((Box::new(summary), changed, unfinished, artifacts))
     })?;
     for damage in &damaged {
         let file = damaged_file(damage);
-        findings.push(match damage.id() {
-            Some(_) => Finding::new(Kind::DamagedRecord, &file, &damage.cause, how_to_restore(&file)),
-            None => Finding::new(
-                Kind::StrayFile,
-                &file,
-                "it is not read, because its name is no task id",
-                "move it out of tasks/",
-            ),
-        });
+        if damage.id().is_some() {
+            findings.add(DamagedRecord, &file, &damage.cause, how_to_restore(&file));
+        } else {
+            findings.add(StrayFile, &file, "it is not read, because its name is no task id", "move it out of tasks/");
+        }
     }
-    let (mut tasks, mut delivered) = (Tasks::new(BTreeMap::new(), damaged), BTreeMap::new());
+    let mut tasks = Tasks::new(BTreeMap::new(), damaged);
+    let mut delivered = BTreeMap::new();
     for (task, report_changed, unfinished, artifacts) in read {
         let id = task.task_id;
         if let Some(message) = unfinished {
-            findings.push(Finding::new(Kind::Unfinished, &id.file(), message, temporary_command(id, "reconcile")));
+            findings.add(Unfinished, &id.file(), message, temporary_command(id, "reconcile"));
         }
         if report_changed {
             let message = format!("{} changed after the audit; the recorded verdict stands", task.report);
-            findings.push(Finding::new(
-                Kind::ChangedReport,
-                &id.file(),
-                message,
-                "restore the report, or have it audited again",
-            ));
+            findings.add(ChangedReport, &id.file(), message, "restore the report, or have it audited again");
         }
         for artifact in artifacts {
             let latest = delivered.entry(artifact).or_insert(id);
@@ -67,7 +57,7 @@ pub(super) fn examine(layer: &Layer, team: Option<&Team>, findings: &mut Vec<Fin
     }
     double_claims(&tasks, findings);
     team.inspect(|team| {
-        dead_dependencies(&LayerState::new(layer.lang, team, &tasks, &Ok(Dispatch::default())), findings)
+        dead_dependencies(&LayerState::new(layer.lang, team, &tasks, &Ok(DispatchControl::default())), findings)
     });
     cycles_and_lost_replacements(&tasks, findings);
     artifacts(layer, delivered, findings);
@@ -83,18 +73,18 @@ fn unfinished_outsourcing(layer: &Layer, task: &Task) -> Option<&'static str> {
     outsourced.needs_mending(is_there).then_some("its workspace is not in this checkout")
 }
 
-fn double_claims(tasks: &Tasks, findings: &mut Vec<Finding>) {
+fn double_claims(tasks: &Tasks, findings: &mut FindingList) {
     for department in tasks.open().map(|task| &task.department).collect::<BTreeSet<_>>() {
         let claimed: Vec<_> = tasks.claimed(department).map(|task| task.task_id).collect();
         if let [_, .., last] = claimed.as_slice() {
             let message = format!("{department} has claimed {} at once", text::list(&claimed));
             let remedy = format!("keep one and give back the rest: agent-team task release {last} --reason TEXT");
-            findings.push(Finding::new(Kind::DoubleClaim, &last.file(), message, remedy));
+            findings.add(DoubleClaim, &last.file(), message, remedy);
         }
     }
 }
 
-fn dead_dependencies(state: &LayerState, findings: &mut Vec<Finding>) {
+fn dead_dependencies(state: &LayerState, findings: &mut FindingList) {
     let agenda = attention(state);
     let stranded = agenda.of(Who::Department(state.team.lead().0)).filter(|it| it.matter == Matter::Stranded);
     for (it, task) in stranded.filter_map(|it| Some((it, it.task?))) {
@@ -104,12 +94,12 @@ fn dead_dependencies(state: &LayerState, findings: &mut Vec<Finding>) {
                 _ => format!("the lead runs {}", commands(&it.steps, state.tasks).join(", or ")),
             };
             let message = format!("it waits for {}", dead.describe(Lang::En));
-            findings.push(Finding::new(Kind::DeadDependency, &task.task_id.file(), message, remedy));
+            findings.add(DeadDependency, &task.task_id.file(), message, remedy);
         }
     }
 }
 
-fn cycles_and_lost_replacements(tasks: &Tasks, findings: &mut Vec<Finding>) {
+fn cycles_and_lost_replacements(tasks: &Tasks, findings: &mut FindingList) {
     let mut in_cycle = BTreeSet::new();
     for task in tasks.open().filter(|task| task.is_unfinished() && task.dependencies().next().is_some()) {
         let id = task.task_id;
@@ -117,49 +107,34 @@ fn cycles_and_lost_replacements(tasks: &Tasks, findings: &mut Vec<Finding>) {
             let remedy = format!(
                 "the lead changes what it waits for (agent-team task amend {id} --no-after --reason TEXT) or closes it"
             );
-            findings.push(Finding::new(
-                Kind::Cycle,
-                &id.file(),
-                format!("each waits for the next: {}", text::list(&cycle)),
-                remedy,
-            ));
+            findings.add(Cycle, &id.file(), format!("each waits for the next: {}", text::list(&cycle)), remedy);
             in_cycle.extend(cycle);
         }
     }
     for (task, gone) in tasks.known().values().filter_map(|task| Some((task, task.replacement()?))) {
         if tasks.get(gone).is_none() && !tasks.is_damaged(gone) {
             let message = format!("its replacement {gone} does not exist");
-            findings.push(Finding::new(
-                Kind::DeadDependency,
-                &task.task_id.file(),
-                message,
-                how_to_restore(&gone.file()),
-            ));
+            findings.add(DeadDependency, &task.task_id.file(), message, how_to_restore(&gone.file()));
         }
     }
 }
 
 /// `delivered` gives each path once, with the latest task that named it.
-fn artifacts(layer: &Layer, delivered: BTreeMap<String, TaskId>, findings: &mut Vec<Finding>) {
+fn artifacts(layer: &Layer, delivered: BTreeMap<String, TaskId>, findings: &mut FindingList) {
     let paths: Vec<_> = delivered.keys().cloned().collect();
     let missing: BTreeSet<_> = project_files::missing(layer, "", &paths).into_iter().collect();
     let present = paths.iter().map(String::as_str).filter(|path| !missing.contains(path));
     for path in project_files::ignored(layer, present) {
         let message = format!("git ignores its artifact {path}, so a clone will not have it");
-        findings.push(Finding::new(
-            Kind::IgnoredArtifact,
+        findings.add(
+            IgnoredArtifact,
             &delivered[path].file(),
             message,
             "keep a copy where git tracks it, if it matters",
-        ));
+        );
     }
     for path in missing {
         let message = format!("its artifact {path} is gone");
-        findings.push(Finding::new(
-            Kind::MissingArtifact,
-            &delivered[path].file(),
-            message,
-            "restore it, if it still matters",
-        ));
+        findings.add(MissingArtifact, &delivered[path].file(), message, "restore it, if it still matters");
     }
 }

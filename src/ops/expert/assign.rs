@@ -60,8 +60,11 @@ pub fn assign(call: &Call, request: Request) -> Result<Assigned> {
     change.permit(Action::UseExperts, "--actor", request.actor.as_deref())?;
     let actor = change.by.author(&change.team);
     let (name, department) = change.team.find_active(&request.department)?;
-    let (name, load, before) = (name.to_owned(), pinned::command(department), department.experts.clone());
-    let (now, at) = (change.now, change.now.stamp());
+    let name = name.to_owned();
+    let load = pinned::command(department);
+    let before = department.experts.clone();
+    let now = change.now;
+    let at = change.now.stamp();
     let consent = Consent { actor: &actor, evidence: &evidence, at: at.as_str() };
     let mut experts: Vec<PinnedExpert> = Vec::new();
     for (pin, (_, agent)) in pins.iter().zip(&chosen) {
@@ -81,7 +84,7 @@ pub fn assign(call: &Call, request: Request) -> Result<Assigned> {
     }
 
     // The copies come first and the record second, so that no record ever names a copy that is not there.
-    let mut copies = Copies { layer: &layer, now, backups: Vec::new(), written: false };
+    let mut copies = PinnedCopies { layer: &layer, now, backups: Vec::new(), written: false };
     let saved = (pins.iter().zip(&experts).try_for_each(|(pin, expert)| copies.put(&pin.package.files, expert)))
         .and_then(|()| Transaction::commit(&mut change));
     // Whether a failed write took effect, only the disk knows.
@@ -96,7 +99,8 @@ pub fn assign(call: &Call, request: Request) -> Result<Assigned> {
         let note = "is a team, and this is only its lead; NAME:AGENT gives a department one of its members";
         call.warn("EXPERT_TEAM", format_args!("{} {note}", package.name));
     }
-    let (experts, idempotent) = (if is_retry { before } else { experts }, is_retry && !copies.written);
+    let experts = if is_retry { before } else { experts };
+    let idempotent = is_retry && !copies.written;
     Ok(Assigned { department: name, load, experts, backups: copies.backups, idempotent })
 }
 
@@ -106,7 +110,7 @@ fn choose(call: &Call, layer: &Layer, given: &str) -> Result<(Package, String)> 
         let (name, agent) = given.rsplit_once(':').map_or((given, None), |(name, agent)| (name, Some(agent)));
         let team = layer.team()?;
         let pinned = team.departments.values().flat_map(|entry| &entry.experts).find(|expert| expert.package == name);
-        let Some(expert) = pinned.filter(|_| library::locate(&call.start, name).is_err()) else { return Err(error) };
+        let (Some(expert), Err(_)) = (pinned, library::locate(&call.start, name)) else { return Err(error) };
         let package = Package::open(&layer.path(&expert.folder())?).map_err(|_| error)?;
         let agent = agent.unwrap_or(&package.entry).to_owned();
         Ok((package, agent))
@@ -114,14 +118,14 @@ fn choose(call: &Call, layer: &Layer, given: &str) -> Result<(Package, String)> 
 }
 
 /// The layer's pinned copies, while its lock is held.
-struct Copies<'a> {
+struct PinnedCopies<'a> {
     layer: &'a Layer,
     now: Moment,
     backups: Vec<String>,
     written: bool,
 }
 
-impl Copies<'_> {
+impl PinnedCopies<'_> {
     fn put(&mut self, files: &FileSet, expert: &PinnedExpert) -> Result<()> {
         let folder = expert.folder();
         if self.is_intact(&folder) {
@@ -139,17 +143,19 @@ impl Copies<'_> {
     fn sweep(&mut self, team: &Team) -> Result<()> {
         let used: Vec<_> =
             team.departments.values().flat_map(|entry| &entry.experts).map(PinnedExpert::folder).collect();
-        let (all, scratch) = (self.layer.path(PINNED_EXPERTS)?, self.scratch()?);
+        let all = self.layer.path(PINNED_EXPERTS)?;
+        let scratch = self.scratch()?;
         for folder in disk::list(&all)?.iter().map(|name| format!("{PINNED_EXPERTS}/{name}")) {
             let digest = folder.rsplit('-').next().unwrap_or_default();
             let is_ours = digest.len() == 12 && digest.bytes().all(|byte| byte.is_ascii_hexdigit());
-            match is_ours && !used.contains(&folder) {
-                true if self.is_intact(&folder) => {
-                    disk::remove(&scratch)?;
-                    disk::rename(&self.layer.path(&folder)?, &scratch)?;
-                }
-                true => self.set_aside(&folder)?,
-                false => {}
+            if !is_ours || used.contains(&folder) {
+                continue;
+            }
+            if self.is_intact(&folder) {
+                disk::remove(&scratch)?;
+                disk::rename(&self.layer.path(&folder)?, &scratch)?;
+            } else {
+                self.set_aside(&folder)?;
             }
         }
         disk::remove(&scratch)?;
@@ -186,11 +192,10 @@ impl Outcome for Assigned {
             lines.push(visible::line(&format!("{} {} is pinned in {folder}", expert.title, expert.version)));
         }
         lines.extend(self.backups.iter().map(|backup| format!("an edited copy is kept in {}", visible::line(backup))));
-        lines.push(match self.experts.is_empty() {
-            true => "a session that has loaded an expert keeps it until it is told, or is replaced".to_owned(),
-            false => {
-                format!("a running session takes it up with: {}", self.load)
-            }
+        lines.push(if self.experts.is_empty() {
+            "a session that has loaded an expert keeps it until it is told, or is replaced".to_owned()
+        } else {
+            format!("a running session takes it up with: {}", self.load)
         });
         lines.join("\n")
     }

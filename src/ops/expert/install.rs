@@ -102,11 +102,11 @@ pub struct UpdateExperts {
 pub struct Updated {
     pub updated: Vec<Installed>,
     pub current: Vec<String>,
-    pub failed: Vec<Failure>,
+    pub failed: Vec<UpdateFailure>,
 }
 
 #[derive(Debug, Serialize)]
-pub struct Failure {
+pub struct UpdateFailure {
     pub name: String,
     pub message: String,
 }
@@ -137,7 +137,7 @@ pub fn update(call: &Call, request: UpdateExperts) -> Result<Updated> {
             Ok(Some(installed)) => outcome.updated.push(installed),
             Ok(None) => outcome.current.push(name),
             Err(error) if is_single => return Err(error),
-            Err(error) => outcome.failed.push(Failure { name, message: error.message }),
+            Err(error) => outcome.failed.push(UpdateFailure { name, message: error.message }),
         }
     }
     Ok(outcome)
@@ -163,7 +163,7 @@ impl Outcome for Updated {
     fn text(&self) -> String {
         let mut lines: Vec<_> = self.updated.iter().flat_map(|installed| installed.lines("EXPERT_UPDATED")).collect();
         lines.extend(self.current.iter().map(|name| receipt!("EXPERT_CURRENT", visible::line(name))));
-        for Failure { name, message } in &self.failed {
+        for UpdateFailure { name, message } in &self.failed {
             lines.push(receipt!("EXPERT_NOT_UPDATED", visible::line(name), visible::line(message)));
         }
         if lines.is_empty() {

@@ -66,7 +66,7 @@ pub fn persona(call: &Call, layer: &Layer, team: &Team, name: &str) -> Result<Op
     let parts = packages.iter().zip(&department.experts).map(|(package, expert)| Specialization {
         package,
         agent: &expert.agent,
-        seats: Some(seats(team, &expert.package)),
+        departments_by_agent: Some(departments_by_agent(team, &expert.package)),
     });
     let path = layer.names().of(name, layer.names().role);
     let role = layer.read(&path)?.ok_or_else(|| {
@@ -93,12 +93,12 @@ pub fn for_launch(call: &Call, layer: &Layer, team: &Team, name: &str) -> Result
 }
 
 /// The department, by role id, that works as each agent of a package.
-fn seats(team: &Team, package: &str) -> BTreeMap<String, String> {
-    let mut seats = BTreeMap::new();
+fn departments_by_agent(team: &Team, package: &str) -> BTreeMap<String, String> {
+    let mut departments_by_agent = BTreeMap::new();
     for (_, department) in team.active() {
         for expert in department.experts.iter().filter(|expert| expert.package == package) {
-            seats.entry(expert.agent.clone()).or_insert_with(|| department.role_id.clone());
+            departments_by_agent.entry(expert.agent.clone()).or_insert_with(|| department.role_id.clone());
         }
     }
-    seats
+    departments_by_agent
 }

@@ -22,7 +22,11 @@ pub fn prompt(call: &Call, request: Request) -> Result<ExpertPrompt> {
     let Some(given) = request.name else { return of_department(call, &request.department.unwrap_or_default()) };
     let (package, agent) = library::persona(&call.start, &given)?;
     let lang = request.language.or_else(|| Some(call.layer().ok()?.lang)).unwrap_or(Lang::En);
-    let prompt = prompt::assemble(lang, None, &[Specialization { package: &package, agent: &agent, seats: None }])?;
+    let prompt = prompt::assemble(
+        lang,
+        None,
+        &[Specialization { package: &package, agent: &agent, departments_by_agent: None }],
+    )?;
     Ok(ExpertPrompt { prompt, max_turns: package.agent(&agent)?.max_turns() })
 }
 

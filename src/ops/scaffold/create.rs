@@ -2,21 +2,21 @@
 
 use std::path::Path;
 
-use super::foundation::{Basis, SPEC};
+use super::foundation::{FoundationSource, SPEC};
 use super::receipt::{Created, Member, Scaffolded};
 use super::{Request, exit, target};
 use crate::clock::Moment;
 use crate::expert::files::FileSet;
-use crate::model::dispatch::Dispatch;
+use crate::model::dispatch::DispatchControl;
 use crate::model::json;
 use crate::model::lang::{DISPATCH, LAYER};
 use crate::model::protocol::Protocol;
-use crate::model::staffing::Seat;
+use crate::model::staffing::DepartmentSpec;
 use crate::model::task::Tasks;
 use crate::model::team::Team;
 use crate::ops::prelude::*;
 use crate::store::draft::{Draft, ROLLED_BACK};
-use crate::store::locate::{self, Place};
+use crate::store::locate::{self, ProjectLocation};
 use crate::store::lock::Lock;
 use crate::upgrade::{self, Kept, Refresh};
 use crate::views::documents::{Documents, GUIDE, OVERVIEW, PROGRESS};
@@ -28,18 +28,23 @@ struct NewLayer {
     lang: Lang,
     protocol: Protocol,
     team: Team,
-    seats: Vec<Seat>,
-    basis: Basis,
+    specs: Vec<DepartmentSpec>,
+    foundation_source: FoundationSource,
     now: Moment,
 }
 
-/// Creates a layer with a department for each seat, whatever the request's own role flags say.
-/// `pinned` holds the files of the seats' experts, by their path within the layer.
-/// A fault in the seats is reported after those of the target, the mode and the foundation.
-pub fn create(call: &Call, request: &Request, seats: Result<Vec<Seat>>, pinned: &FileSet) -> Result<Scaffolded> {
+/// Creates a layer with these departments, whatever the request's own role flags say.
+/// `pinned` holds the files of their experts, by their path within the layer.
+/// A fault in `specs` is reported after those of the target, the mode and the foundation.
+pub fn create(
+    call: &Call,
+    request: &Request,
+    specs: Result<Vec<DepartmentSpec>>,
+    pinned: &FileSet,
+) -> Result<Scaffolded> {
     let root = target(call, request)?;
     check_place(&root).map_err(|error| error.exit(exit::TARGET))?;
-    let plan = match plan(&root, request, seats) {
+    let plan = match plan(&root, request, specs) {
         Err(error) if error.exit_code == exit::ROLES && has_layer(&root) => return Err(exists(&root)),
         plan => plan?,
     };
@@ -84,21 +89,28 @@ fn check_place(root: &Path) -> Result<()> {
         .hint(format!("run this in the main checkout, {}", main.display())))
 }
 
-fn plan(root: &Path, request: &Request, seats: Result<Vec<Seat>>) -> Result<NewLayer> {
+fn plan(root: &Path, request: &Request, specs: Result<Vec<DepartmentSpec>>) -> Result<NewLayer> {
     let mode = request.session_mode.ok_or_else(|| {
         Error::new(Code::NeedsUser, "--session-mode is missing")
             .hint("ask the user who creates the sessions: an agent's tools (auto) or they themselves (manual)")
             .exit(exit::SESSION_MODE)
     })?;
-    let basis = request.foundation.check(root)?;
+    let foundation_source = request.foundation.check(root)?;
     let lang = request.language.unwrap_or_default();
     let now = Moment::now(request.timezone.as_deref()).map_err(|error| error.at_flag("--timezone"))?;
     let profile = text::line_or("--profile", request.profile.as_deref(), 500, lang.pick("待确认", "to be confirmed"))?;
     let mut team = Team::new(profile, mode, &now.date());
-    let seats = seats.map_err(|error| error.exit(exit::ROLES))?;
-    team.staff(&seats, lang, now).map_err(|error| error.exit(exit::ROLES))?;
+    let specs = specs.map_err(|error| error.exit(exit::ROLES))?;
+    team.staff(&specs, lang, now).map_err(|error| error.exit(exit::ROLES))?;
     team.validate(lang)?;
-    Ok(NewLayer { lang, protocol: Protocol::new(now.date(), request.timezone.clone()), team, seats, basis, now })
+    Ok(NewLayer {
+        lang,
+        protocol: Protocol::new(now.date(), request.timezone.clone()),
+        team,
+        specs,
+        foundation_source,
+        now,
+    })
 }
 
 fn has_layer(root: &Path) -> bool {
@@ -114,7 +126,7 @@ fn exists(root: &Path) -> Error {
 
 /// Whether the layer is what this same command made, with no session recorded since.
 fn is_as_planned(root: &Path, plan: &NewLayer) -> bool {
-    Layer::open_any_version(Place { root: root.to_owned(), worktree: None }).is_ok_and(|layer| {
+    Layer::open_any_version(ProjectLocation { root: root.to_owned(), worktree: None }).is_ok_and(|layer| {
         (layer.lang, &layer.protocol) == (plan.lang, &plan.protocol) && layer.team().is_ok_and(|team| team == plan.team)
     })
 }
@@ -173,12 +185,12 @@ fn layer_files(build_folder: &Path, plan: &NewLayer) -> Result<Draft> {
     documents.folders().iter().try_for_each(|folder| draft.make_folder(folder))?;
     let mut refresh = Refresh::new(plan.lang, plan.now);
     documents.all().iter().try_for_each(|document| refresh.document(&mut draft, document))?;
-    for seat in &plan.seats {
-        let (name, _) = plan.team.by_role(&seat.role_id).expect("every seat was staffed");
-        upgrade::append(&mut draft, &in_project(&names.of(name, names.role)), &seat.role_text)?;
+    for spec in &plan.specs {
+        let (name, _) = plan.team.by_role(&spec.role_id).expect("every department was added");
+        upgrade::append(&mut draft, &in_project(&names.of(name, names.role)), &spec.role_text)?;
     }
     refresh.derived(&mut draft, plan.lang, &plan.team, &Tasks::default())?;
-    draft.write(&in_project(DISPATCH), json::render(&Dispatch::default()))?;
+    draft.write(&in_project(DISPATCH), json::render(&DispatchControl::default()))?;
     draft.write(&in_project(names.sessions), json::render(&plan.team))?;
     draft.write(&in_project(names.protocol), json::render(&plan.protocol))?;
     Ok(draft)
@@ -188,7 +200,7 @@ fn layer_files(build_folder: &Path, plan: &NewLayer) -> Result<Draft> {
 fn outside_files(root: &Path, plan: &NewLayer) -> Result<(Draft, Vec<Kept>)> {
     let documents = Documents::new(plan.lang, &plan.team);
     let mut draft = Draft::new(root);
-    if let Basis::Minimal(foundation) = &plan.basis {
+    if let FoundationSource::Minimal(foundation) = &plan.foundation_source {
         let overview = documents.overview(foundation).into_bytes();
         if draft.read(OVERVIEW)?.is_some_and(|found| found != overview) {
             let hint = format!("read it; if it will do, give --foundation-file {OVERVIEW} --allow-without-foundation");
@@ -199,6 +211,6 @@ fn outside_files(root: &Path, plan: &NewLayer) -> Result<(Draft, Vec<Kept>)> {
     draft.seed(PROGRESS, documents.progress())?;
     // A copy in the layer's backup folder would create `docs/collaboration`, and the new layer could not move there.
     let mut refresh = Refresh::with_copies_in(format!("docs/{}", ids::operation_id("EDIT", plan.now, &random::hex(8))));
-    refresh.guide(&mut draft, &documents, Some(plan.basis.path()))?;
+    refresh.guide(&mut draft, &documents, Some(plan.foundation_source.path()))?;
     Ok((draft, refresh.kept))
 }

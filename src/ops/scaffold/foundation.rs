@@ -42,13 +42,13 @@ pub struct FoundationFlags {
     pub foundation_risks: Option<String>,
 }
 
-pub enum Basis {
+pub enum FoundationSource {
     /// An existing file, by its path in the project.
     File(String),
     Minimal(Foundation),
 }
 
-impl Basis {
+impl FoundationSource {
     pub fn path(&self) -> &str {
         match self {
             Self::File(path) => path,
@@ -58,8 +58,8 @@ impl Basis {
 }
 
 impl FoundationFlags {
-    pub(super) fn check(&self, root: &Path) -> Result<Basis> {
-        let basis = match (&self.foundation_file, self.create_minimal_foundation) {
+    pub(super) fn check(&self, root: &Path) -> Result<FoundationSource> {
+        let source = match (&self.foundation_file, self.create_minimal_foundation) {
             (Some(_), true) => {
                 Err(Error::invalid("--foundation-file and --create-minimal-foundation exclude each other"))
             }
@@ -67,16 +67,16 @@ impl FoundationFlags {
                 Err(Error::invalid("the six --foundation-… answers go with --create-minimal-foundation"))
             }
             (Some(file), false) => {
-                check_file(root, file).map(Basis::File).map_err(|error| error.at_flag("--foundation-file"))
+                check_file(root, file).map(FoundationSource::File).map_err(|error| error.at_flag("--foundation-file"))
             }
-            (None, true) => self.minimal().map(Basis::Minimal),
+            (None, true) => self.minimal().map(FoundationSource::Minimal),
             (None, false) => Err(no_foundation(root)),
         }?;
-        if basis.path() == SPEC || self.allow_without_foundation {
-            return Ok(basis);
+        if source.path() == SPEC || self.allow_without_foundation {
+            return Ok(source);
         }
         Err(Error::invalid(format!("a foundation other than {SPEC} needs --allow-without-foundation"))
-            .hint(format!("ask the user whether {} is enough to start from; if so, add that flag", basis.path())))
+            .hint(format!("ask the user whether {} is enough to start from; if so, add that flag", source.path())))
     }
 
     fn answers(&self) -> [(&'static str, Option<&str>); 6] {

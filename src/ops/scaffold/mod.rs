@@ -89,14 +89,14 @@ pub fn scaffold(call: &Call, request: Request) -> Result<Scaffolded> {
         return super::expert::staff::scaffold(call, &request, package);
     }
     if request.add_roles.is_none() && request.deactivate_roles.is_none() && !request.upgrade_collaboration {
-        let seats = staffing::seats(request.roles.as_deref().unwrap_or(DEFAULT_ROLES), &request.custom_role);
-        return create(call, &request, seats, &FileSet::default());
+        let specs = staffing::specs(request.roles.as_deref().unwrap_or(DEFAULT_ROLES), &request.custom_role);
+        return create(call, &request, specs, &FileSet::default());
     }
     warn_of_creation_flags(call, &request);
     let root = project(&folder, &request).map_err(|error| Error { code: Code::NotFound, ..error }.exit(exit::LAYER))?;
     if let Some(roles) = &request.add_roles {
-        let seats = staffing::seats(roles, &request.custom_role).map_err(|error| error.exit(exit::ROLES))?;
-        team::add(call, &root, &seats).map(Scaffolded::TeamChanged)
+        let specs = staffing::specs(roles, &request.custom_role).map_err(|error| error.exit(exit::ROLES))?;
+        team::add(call, &root, &specs).map(Scaffolded::TeamChanged)
     } else if request.upgrade_collaboration {
         upgrade::upgrade(call, &root, &request).map(|upgraded| Scaffolded::Upgraded(Box::new(upgraded)))
     } else {

@@ -9,7 +9,7 @@ use crate::model::json;
 use crate::model::managed::DOCUMENT;
 use crate::model::protocol::Protocol;
 use crate::model::rules::Command;
-use crate::model::staffing::{self, Seat, Seated};
+use crate::model::staffing::{self, DepartmentSpec, Staffed};
 use crate::ops::prelude::*;
 use crate::ops::snapshot::warn_of_damage;
 use crate::store::Transaction;
@@ -28,24 +28,26 @@ fn unusable(error: Error) -> Error {
     error.exit(exit::LAYER)
 }
 
-/// Gives each seat an active department in an existing layer.
-pub fn add(call: &Call, root: &Path, seats: &[Seat]) -> Result<TeamChanged> {
-    if seats.is_empty() {
+/// Adds these departments to an existing layer, or reactivates them.
+pub fn add(call: &Call, root: &Path, specs: &[DepartmentSpec]) -> Result<TeamChanged> {
+    if specs.is_empty() {
         return Err(Error::invalid("--add-roles names no role").hint_command("roles").exit(exit::ROLES));
     }
     let mut restaffing = Restaffing::begin(call, root)?;
     let change = &mut restaffing.change;
-    let seated =
-        change.team.clone().staff(seats, change.layer.lang, change.now).map_err(|error| error.exit(exit::ROLES))?;
-    let applied = change.apply(Command::AddDepartments(seats.to_vec()));
+    let staffed =
+        change.team.clone().staff(specs, change.layer.lang, change.now).map_err(|error| error.exit(exit::ROLES))?;
+    let applied = change.apply(Command::AddDepartments(specs.to_vec()));
     let applied =
         applied.map_err(|error| if error.code == Code::Frozen { error.exit(exit::FROZEN) } else { unusable(error) })?;
-    for (seat, (name, how)) in seats.iter().zip(&seated) {
-        restaffing.furnish(name, *how, &seat.role_text).map_err(unusable)?;
+    for (spec, (name, how)) in specs.iter().zip(&staffed) {
+        restaffing.plan_missing_files(name, *how, &spec.role_text).map_err(unusable)?;
     }
     let those =
-        |wanted| seated.iter().filter(|(_, how)| *how == wanted).map(|(name, _)| restaffing.member(name)).collect();
-    let (added, reactivated, skipped) = (those(Seated::Added), those(Seated::Reactivated), those(Seated::Present));
+        |wanted| staffed.iter().filter(|(_, how)| *how == wanted).map(|(name, _)| restaffing.member(name)).collect();
+    let added = those(Staffed::Added);
+    let reactivated = those(Staffed::Reactivated);
+    let skipped = those(Staffed::Present);
     Ok(TeamChanged { added, reactivated, skipped, ..restaffing.commit(!applied.records.is_empty())? })
 }
 
@@ -80,14 +82,15 @@ impl<'a> Restaffing<'a> {
     }
 
     /// Plans whichever of a department's folders and documents are missing.
-    fn furnish(&mut self, name: &str, how: Seated, role_text: &str) -> Result<()> {
-        let (names, documents) = (self.change.layer.names(), Documents::new(self.change.layer.lang, &self.change.team));
-        if how == Seated::Added {
+    fn plan_missing_files(&mut self, name: &str, how: Staffed, role_text: &str) -> Result<()> {
+        let names = self.change.layer.names();
+        let documents = Documents::new(self.change.layer.lang, &self.change.team);
+        if how == Staffed::Added {
             self.require_own_folder(name)?;
         }
         documents.department_folders(name).iter().try_for_each(|folder| self.draft.make_folder(folder))?;
         for document in documents.department(name, &self.change.team.departments[name]) {
-            if how == Seated::Added || !self.draft.exists(&document.path)? {
+            if how == Staffed::Added || !self.draft.exists(&document.path)? {
                 self.refresh.document(&mut self.draft, &document)?;
             }
         }
@@ -123,7 +126,8 @@ impl<'a> Restaffing<'a> {
             }
             saved => saved,
         })?;
-        let (path, language) = (change.layer.folder().to_owned(), change.layer.lang);
+        let path = change.layer.folder().to_owned();
+        let language = change.layer.lang;
         Ok(TeamChanged { path, language, kept: refresh.kept, idempotent: !changed, ..TeamChanged::default() })
     }
 

@@ -4,7 +4,7 @@ use clap::ArgGroup;
 
 use super::PendingArchive;
 use super::entry::TEXT;
-use super::launch::{HostArgs, Seat};
+use super::launch::{HostArgs, LockedDepartment};
 use crate::host::drive::Driver;
 use crate::model::host::Host;
 use crate::model::rules::SessionCommand;
@@ -31,7 +31,7 @@ pub struct Archive {
 
 /// What became of one session.
 #[derive(Debug, Serialize)]
-pub struct Archiving {
+pub struct ArchiveAttempt {
     pub thread_id: String,
     pub archived: bool,
     /// The receipt, or else what to ask of the user and how to record their answer.
@@ -41,13 +41,15 @@ pub struct Archiving {
     pub failure: Option<String>,
 }
 
-impl Archiving {
+impl ArchiveAttempt {
     fn done(thread: &str, receipt: String) -> Self {
         Self { thread_id: thread.to_owned(), archived: true, lines: vec![receipt], failure: None }
     }
 
     fn left_to_user(pending: &PendingArchive, host: Option<Host>, failure: Option<Error>, lang: Lang) -> Self {
-        let (thread, owner, command) = (&pending.thread_id, pending.owner(), &pending.command);
+        let thread = &pending.thread_id;
+        let owner = pending.owner();
+        let command = &pending.command;
         let failure = failure.map(|error| text::one_line(&error.message).into_owned());
         let why = match (&failure, host) {
             (Some(cause), _) => format!("failed: {cause}"),
@@ -75,7 +77,7 @@ impl Archiving {
 
 #[derive(Debug, Serialize)]
 pub struct Archived {
-    pub sessions: Vec<Archiving>,
+    pub sessions: Vec<ArchiveAttempt>,
 }
 
 impl Outcome for Archived {
@@ -83,7 +85,7 @@ impl Outcome for Archived {
         if self.sessions.is_empty() {
             return "NO_PENDING_THREAD_ARCHIVES".to_owned();
         }
-        self.sessions.iter().map(Archiving::text).collect::<Vec<_>>().join("\n")
+        self.sessions.iter().map(ArchiveAttempt::text).collect::<Vec<_>>().join("\n")
     }
 
     fn exit_code(&self) -> u8 {
@@ -99,10 +101,11 @@ pub fn archive(call: &Call, request: Archive) -> Result<Archived> {
     Ok(Archived { sessions })
 }
 
-fn archive_temporary(call: &Call, task: &str, args: &HostArgs) -> Result<Archiving> {
+fn archive_temporary(call: &Call, task: &str, args: &HostArgs) -> Result<ArchiveAttempt> {
     let Snapshot { layer, team, mut index, .. } = Snapshot::take(call, Check::OpenTasks)?;
     let id = index.resolve(task)?;
-    let done = |thread: &str, last: &str| Archiving::done(thread, receipt!("TEMP_SESSION_OK", id, "archived", last));
+    let done =
+        |thread: &str, last: &str| ArchiveAttempt::done(thread, receipt!("TEMP_SESSION_OK", id, "archived", last));
     let session = index.read(id)?.temporary_executor.map(|executor| executor.temporary_session);
     if let Some(session) = session.filter(|session| session.state == SessionState::Archived) {
         return Ok(done(&session.thread_id, "idempotent"));
@@ -115,27 +118,27 @@ fn archive_temporary(call: &Call, task: &str, args: &HostArgs) -> Result<Archivi
     let driver = args.driver(&layer, args.host)?;
     match driver.archive(&pending.thread_id) {
         Ok(Some(receipt)) => temporary::record_archive(call, &receipt).map(|_| done(&pending.thread_id, &receipt)),
-        unarchived => Ok(Archiving::left_to_user(&pending, Some(driver.host), unarchived.err(), layer.lang)),
+        unarchived => Ok(ArchiveAttempt::left_to_user(&pending, Some(driver.host), unarchived.err(), layer.lang)),
     }
 }
 
-fn archive_department(call: &Call, department: &str, args: &HostArgs) -> Result<Vec<Archiving>> {
-    let mut seat = Seat::take(call, department)?;
-    let layer = seat.layer.clone();
+fn archive_department(call: &Call, department: &str, args: &HostArgs) -> Result<Vec<ArchiveAttempt>> {
+    let mut locked = LockedDepartment::take(call, department)?;
+    let layer = locked.layer.clone();
     let mut work = Vec::new();
-    for PendingArchive { thread_id, .. } in replaced_sessions(&seat)? {
-        work.push((args.driver(&layer, seat.entry.host_of(&thread_id).or(args.host))?, thread_id));
+    for PendingArchive { thread_id, .. } in replaced_sessions(&locked)? {
+        work.push((args.driver(&layer, locked.entry.host_of(&thread_id).or(args.host))?, thread_id));
     }
     work.iter()
         .map(|(driver, thread)| {
-            archive_replaced(call, &mut seat, thread, *driver, Some(driver.host), ("archive", thread))
+            archive_replaced(call, &mut locked, thread, *driver, Some(driver.host), ("archive", thread))
         })
         .collect()
 }
 
-fn replaced_sessions(seat: &Seat) -> Result<Vec<PendingArchive>> {
-    let mut pending = PendingArchive::all(&seat.layer.team()?, &Tasks::default());
-    pending.retain(|session| session.department == seat.name);
+fn replaced_sessions(locked: &LockedDepartment) -> Result<Vec<PendingArchive>> {
+    let mut pending = PendingArchive::all(&locked.layer.team()?, &Tasks::default());
+    pending.retain(|session| session.department == locked.name);
     Ok(pending)
 }
 
@@ -143,14 +146,14 @@ fn replaced_sessions(seat: &Seat) -> Result<Vec<PendingArchive>> {
 /// Unless `host` is known, the driver is only a guess, of which the user hears nothing if it fails.
 pub(super) fn archive_replaced(
     call: &Call,
-    seat: &mut Seat,
+    locked: &mut LockedDepartment,
     thread: &str,
     driver: Driver,
     host: Option<Host>,
     request: (&str, &impl Serialize),
-) -> Result<Archiving> {
+) -> Result<ArchiveAttempt> {
     let pending =
-        replaced_sessions(seat)?.into_iter().find(|session| session.thread_id == thread).ok_or_else(|| {
+        replaced_sessions(locked)?.into_iter().find(|session| session.thread_id == thread).ok_or_else(|| {
             Error::new(Code::Conflict, format!("{thread} no longer awaits archiving")).hint_command("session show")
         })?;
     let receipt = match driver.archive(thread) {
@@ -158,22 +161,22 @@ pub(super) fn archive_replaced(
         Err(error) if host.is_some() => {
             // The step stays `registered`: it is the new session's, and that one is at work.
             let note = text::cut(&text::one_line(&format!("archiving {thread} failed: {error}")), TEXT).into_owned();
-            seat.update(call, ("archive-failed", &note), SessionCommand::SetNote(note.clone()))?;
-            return Ok(Archiving::left_to_user(&pending, host, Some(error), seat.layer.lang));
+            locked.update(call, ("archive-failed", &note), SessionCommand::SetNote(note.clone()))?;
+            return Ok(ArchiveAttempt::left_to_user(&pending, host, Some(error), locked.layer.lang));
         }
-        _ => return Ok(Archiving::left_to_user(&pending, host, None, seat.layer.lang)),
+        _ => return Ok(ArchiveAttempt::left_to_user(&pending, host, None, locked.layer.lang)),
     };
-    let ends_switch = seat.entry.previous_thread_id == thread;
+    let ends_switch = locked.entry.previous_thread_id == thread;
     let line = if ends_switch {
-        seat.update(call, request, SessionCommand::FinishSwitch { new_thread: None, receipt: receipt.clone() })?;
-        receipt!("SESSION_SWITCH_DONE", seat.name, seat.entry.thread_id, receipt)
+        locked.update(call, request, SessionCommand::FinishSwitch { new_thread: None, receipt: receipt.clone() })?;
+        receipt!("SESSION_SWITCH_DONE", locked.name, locked.entry.thread_id, receipt)
     } else {
-        seat.update(
+        locked.update(
             call,
             request,
             SessionCommand::RecordArchive { thread: thread.to_owned(), receipt: receipt.clone() },
         )?;
-        receipt!("SESSION_ARCHIVED", seat.name, thread, receipt)
+        receipt!("SESSION_ARCHIVED", locked.name, thread, receipt)
     };
-    Ok(Archiving::done(thread, line))
+    Ok(ArchiveAttempt::done(thread, line))
 }

@@ -7,7 +7,7 @@ use crate::host::drive::{Driver, FirstTurn, LaunchStage, NewSession};
 use crate::model::host::Host;
 use crate::model::principal::Caller;
 use crate::model::rules::SessionCommand;
-use crate::model::team::{self, Department, Step};
+use crate::model::team::{self, Department, SessionStep};
 use crate::ops::prelude::*;
 use crate::ops::{expert, onboard};
 use crate::store::lock::Lock;
@@ -55,15 +55,16 @@ pub struct Launched {
 
 impl Launched {
     /// A department that has its session already.
-    pub(super) fn already(seat: &Seat, host: Host) -> Self {
-        let (department, thread_id) = (seat.name.clone(), seat.entry.thread_id.clone());
+    pub(super) fn already(locked: &LockedDepartment, host: Host) -> Self {
+        let department = locked.name.clone();
+        let thread_id = locked.entry.thread_id.clone();
         Self { department, host, thread_id, reply: String::new(), idempotent: true }
     }
 }
 
 impl Outcome for Launched {
     fn text(&self) -> String {
-        let receipt = receipt!("SESSION_LAUNCHED", self.department, self.host, self.thread_id, Step::Registered);
+        let receipt = receipt!("SESSION_LAUNCHED", self.department, self.host, self.thread_id, SessionStep::Registered);
         let receipt = text::retried(receipt, self.idempotent);
         let reply = if self.reply.is_empty() { String::new() } else { format!("\nit said: {}", self.reply) };
         format!("{receipt}{reply}\nto open it: {}", self.host.open_command(&self.thread_id))
@@ -71,25 +72,25 @@ impl Outcome for Launched {
 }
 
 pub fn launch(call: &Call, request: Launch) -> Result<Launched> {
-    let mut seat = Seat::take(call, &request.department)?;
-    let host = seat.next_host(request.host.host)?;
-    if seat.entry.step == Step::Registered {
-        let recorded = seat.entry.host_of(&seat.entry.thread_id).filter(|recorded| Some(*recorded) == host);
-        return recorded.map(|host| Launched::already(&seat, host)).ok_or_else(|| {
-            Error::new(Code::WrongState, format!("{} has the session {}", seat.name, seat.entry.thread_id))
+    let mut locked = LockedDepartment::take(call, &request.department)?;
+    let host = locked.next_host(request.host.host)?;
+    if locked.entry.step == SessionStep::Registered {
+        let recorded = locked.entry.host_of(&locked.entry.thread_id).filter(|recorded| Some(*recorded) == host);
+        return recorded.map(|host| Launched::already(&locked, host)).ok_or_else(|| {
+            Error::new(Code::WrongState, format!("{} has the session {}", locked.name, locked.entry.thread_id))
                 .hint("replacing it needs the user's word: ")
                 .and_command(format!(
                     "session shift --department {} --evidence \"what the user said\"",
-                    seat.entry.role_id
+                    locked.entry.role_id
                 ))
         });
     }
-    let layer = seat.layer.clone();
-    seat.launch(call, request.host.driver(&layer, host)?)
+    let layer = locked.layer.clone();
+    locked.launch(call, request.host.driver(&layer, host)?)
 }
 
 /// A department whose sessions only this process is creating or archiving. The layer's lock is not held.
-pub(super) struct Seat {
+pub(super) struct LockedDepartment {
     pub layer: Layer,
     pub name: String,
     /// As it was last read or written.
@@ -97,7 +98,7 @@ pub(super) struct Seat {
     _lock: Lock,
 }
 
-impl Seat {
+impl LockedDepartment {
     pub fn take(call: &Call, department: &str) -> Result<Self> {
         let layer = call.layer()?;
         let role =
@@ -128,7 +129,7 @@ impl Seat {
         let Department { thread_id, previous_thread_id, role_id, step, .. } = &self.entry;
         if let Some((recorded, given)) = self.entry.host_of(thread_id).zip(given)
             && recorded != given
-            && *step != Step::Registered
+            && *step != SessionStep::Registered
         {
             let message =
                 format!("{} has the unfinished session {thread_id} in {recorded}, and gets no second", self.name);
@@ -148,19 +149,20 @@ impl Seat {
     }
 
     fn drive(&mut self, call: &Call, driver: Driver) -> Result<FirstTurn> {
-        let (host, session) = (driver.host, self.new_session(call)?);
+        let host = driver.host;
+        let session = self.new_session(call)?;
         let is_here = |thread: &&str| self.entry.host_of(thread).is_none_or(|recorded| recorded == host);
         let earlier = self.unfinished().filter(is_here).map(str::to_owned);
         let mut report = |progress, thread: &str| {
             let step = match progress {
-                LaunchStage::Planned => Step::Pending,
-                LaunchStage::Created => Step::Created,
-                LaunchStage::Onboarded => Step::Onboarded,
+                LaunchStage::Planned => SessionStep::Pending,
+                LaunchStage::Created => SessionStep::Created,
+                LaunchStage::Onboarded => SessionStep::Onboarded,
             };
             self.advance(call, host, thread, step)
         };
         let launched = driver.launch(&session, earlier.as_deref(), &mut report)?;
-        self.advance(call, host, &launched.thread, Step::Registered).map(|()| launched)
+        self.advance(call, host, &launched.thread, SessionStep::Registered).map(|()| launched)
     }
 
     fn new_session(&self, call: &Call) -> Result<NewSession> {
@@ -184,7 +186,7 @@ impl Seat {
     }
 
     /// Records that `thread` has come as far as `step`. At `pending`, only its id is known.
-    fn advance(&mut self, call: &Call, host: Host, thread: &str, step: Step) -> Result<()> {
+    fn advance(&mut self, call: &Call, host: Host, thread: &str, step: SessionStep) -> Result<()> {
         let thread = team::thread_id("the host's session id", thread)?;
         self.update(
             call,
@@ -197,7 +199,8 @@ impl Seat {
     fn fail(&mut self, call: &Call, host: Host, error: Error) -> Error {
         let cause = text::cut(&text::one_line(&error.message), TEXT).into_owned();
         let thread = Some(self.entry.thread_id.clone()).filter(|ours| !ours.is_empty());
-        let mark = SessionCommand::Mark { step: Step::Failed, thread, evidence: cause.clone(), note: String::new() };
+        let mark =
+            SessionCommand::Mark { step: SessionStep::Failed, thread, evidence: cause.clone(), note: String::new() };
         if let Err(second) = self.update(call, ("launch", &(host, &cause)), mark) {
             call.warn("SESSION_FAILURE_NOT_RECORDED", second);
         }

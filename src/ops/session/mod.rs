@@ -9,7 +9,7 @@ mod shift;
 mod show;
 mod switch;
 
-pub use self::archive::{Archive, Archived, Archiving, archive};
+pub use self::archive::{Archive, ArchiveAttempt, Archived, archive};
 pub use self::entry::SessionChanged;
 pub use self::launch::{HostArgs, Launch, Launched, launch};
 pub use self::notify::*;

@@ -2,7 +2,7 @@
 
 use super::entry::{SessionChanged, TEXT, update};
 use crate::model::rules::SessionCommand;
-use crate::model::team::{self, Department, Mode, Step};
+use crate::model::team::{self, Department, Mode, SessionStep};
 use crate::ops::prelude::*;
 use crate::ops::task::ActorArg;
 
@@ -13,7 +13,7 @@ pub struct Mark {
     pub department: String,
     /// created, then onboarded, then registered; or failed
     #[arg(long)]
-    pub step: Step,
+    pub step: SessionStep,
     /// The session's id in its host
     #[arg(long)]
     pub thread_id: Option<String>,

@@ -1,10 +1,10 @@
 //! A whole shift change: the handover, a fresh session, and last the old one's archiving.
 
-use super::archive::{Archiving, archive_replaced};
-use super::launch::{HostArgs, Launched, Seat};
+use super::archive::{ArchiveAttempt, archive_replaced};
+use super::launch::{HostArgs, Launched, LockedDepartment};
 use crate::model::handover::Flaw;
 use crate::model::rules::{Refusal, SessionCommand};
-use crate::model::team::{Department, Lifecycle, Standing, Step};
+use crate::model::team::{Department, Lifecycle, SessionStep, Standing};
 use crate::ops::prelude::*;
 use crate::ops::{handover, request_digest};
 use crate::views::refusal::session_fault;
@@ -32,7 +32,7 @@ pub struct Shifted {
     #[serde(flatten)]
     pub new: Launched,
     /// `None` if an earlier run finished the shift.
-    pub old: Option<Archiving>,
+    pub old: Option<ArchiveAttempt>,
 }
 
 impl Outcome for Shifted {
@@ -44,7 +44,7 @@ impl Outcome for Shifted {
                 "No session was made: this shift is finished. For another, give the user's new words as --evidence.",
             ),
         };
-        let lines = [Some(self.new.text()), self.old.as_ref().map(Archiving::text), why_none.map(str::to_owned)];
+        let lines = [Some(self.new.text()), self.old.as_ref().map(ArchiveAttempt::text), why_none.map(str::to_owned)];
         lines.into_iter().flatten().collect::<Vec<_>>().join("\n")
     }
 }
@@ -54,29 +54,30 @@ pub fn shift(call: &Call, request: Shift) -> Result<Shifted> {
     let evidence = faults.take(evidence::line("--evidence", &request.evidence));
     let waiver = request.waive_handover.as_ref().map(|words| faults.take(evidence::line("--waive-handover", words)));
     faults.finish()?;
-    let mut seat = Seat::take(call, &request.department)?;
-    let layer = seat.layer.clone();
-    if !seat.entry.is_switching() {
+    let mut locked = LockedDepartment::take(call, &request.department)?;
+    let layer = locked.layer.clone();
+    if !locked.entry.is_switching() {
         // A department without a session hears that before anything else.
-        seat.entry.require_settled().map_err(|fault| session_fault(&seat.entry.role_id, fault).at(&seat.name))?;
+        locked.entry.require_settled().map_err(|fault| session_fault(&locked.entry.role_id, fault).at(&locked.name))?;
     }
-    let driver = request.host.driver(&layer, seat.next_host(request.host.host)?)?;
+    let driver = request.host.driver(&layer, locked.next_host(request.host.host)?)?;
 
     // The successor cannot be retrying the command that made it, though the user may well use the same words.
-    let is_retry = was_last_shift(&seat.entry, &evidence) && !call.caller.session_ids.contains(&seat.entry.thread_id);
-    let new = if seat.entry.step == Step::Registered && (seat.entry.is_switching() || is_retry) {
-        Launched::already(&seat, seat.entry.host_of(&seat.entry.thread_id).unwrap_or(driver.host))
+    let is_retry =
+        was_last_shift(&locked.entry, &evidence) && !call.caller.session_ids.contains(&locked.entry.thread_id);
+    let new = if locked.entry.step == SessionStep::Registered && (locked.entry.is_switching() || is_retry) {
+        Launched::already(&locked, locked.entry.host_of(&locked.entry.thread_id).unwrap_or(driver.host))
     } else {
-        open_switch(call, &mut seat, &evidence, waiver.as_deref())?;
-        seat.launch(call, driver)?
+        open_switch(call, &mut locked, &evidence, waiver.as_deref())?;
+        locked.launch(call, driver)?
     };
-    if !seat.entry.is_switching() {
+    if !locked.entry.is_switching() {
         return Ok(Shifted { new, old: None });
     }
-    let old = seat.entry.previous_thread_id.clone();
-    let host = seat.entry.host_of(&old);
+    let old = locked.entry.previous_thread_id.clone();
+    let host = locked.entry.host_of(&old);
     let driver = request.host.driver(&layer, host.or(Some(new.host)))?;
-    Ok(Shifted { new, old: Some(archive_replaced(call, &mut seat, &old, driver, host, ("shift", &evidence))?) })
+    Ok(Shifted { new, old: Some(archive_replaced(call, &mut locked, &old, driver, host, ("shift", &evidence))?) })
 }
 
 /// Whether the present session came from a shift with these words, whichever command finished that.
@@ -91,14 +92,14 @@ fn was_last_shift(entry: &Department, evidence: &str) -> bool {
 }
 
 /// Checks the handover, and opens the switch unless an earlier attempt or `begin-switch` has.
-fn open_switch(call: &Call, seat: &mut Seat, evidence: &str, waiver: Option<&str>) -> Result<()> {
+fn open_switch(call: &Call, locked: &mut LockedDepartment, evidence: &str, waiver: Option<&str>) -> Result<()> {
     let mut snapshot = Snapshot::take(call, Check::OpenTasks)?;
     if let Some(replaced) = snapshot.principal(call)?.session().filter(|own| own.standing == Standing::Replaced) {
         return Err(Refusal::Replaced(replaced.clone()).into());
     }
-    let waived = check_handover(call, &mut snapshot, &seat.name, waiver)?;
+    let waived = check_handover(call, &mut snapshot, &locked.name, waiver)?;
     let words = waived.map_or(evidence.to_owned(), |waiver| format!("{evidence}{WAIVED}{waiver}"));
-    seat.update(
+    locked.update(
         call,
         ("open-shift", &(evidence, waiver)),
         SessionCommand::AskShift { reason: evidence.to_owned(), words },

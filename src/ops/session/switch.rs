@@ -121,7 +121,7 @@ pub fn record_archive(call: &Call, request: RecordArchive) -> Result<SessionChan
     })
 }
 
-/// The successor starts from the handover, so a poor one is worth a word. It never stops the switch.
+/// The successor starts from the handover, so its flaws are reported. That never stops the switch.
 fn switch(
     call: &Call,
     department: &str,
@@ -133,10 +133,12 @@ fn switch(
     let Transaction { layer, team, index, .. } = &mut *change;
     let handover = team.find(department).ok().map(|(name, _)| handover::inspect(layer, index, name));
     let changed = update(change, department, request, command, receipt)?;
-    for (path, flaw) in
-        handover.iter().filter(|_| !changed.idempotent).flat_map(|it| it.flaws.iter().map(|flaw| (&it.path, flaw)))
+    if !changed.idempotent
+        && let Some(handover) = handover
     {
-        call.warn("HANDOVER_OUTDATED", format_args!("{path} | {}", flaw.describe(Lang::En)));
+        for flaw in &handover.flaws {
+            call.warn("HANDOVER_OUTDATED", format_args!("{} | {}", handover.path, flaw.describe(Lang::En)));
+        }
     }
     Ok(changed)
 }

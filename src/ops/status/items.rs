@@ -1,6 +1,6 @@
 //! Putting one task, department or switch into words.
 
-use super::survey::{Entry, Survey};
+use super::survey::{Entry, StatusSurvey};
 use crate::clock::Timestamp;
 use crate::model::attention::{Attention, Matter, Who};
 use crate::model::handover::Flaw;
@@ -8,17 +8,17 @@ use crate::model::task::{
     Authorization, DEFAULT_PRIORITY, Decision, Dependency, Progress, ReviewState, State, Summary, Task, TrialState,
     USER, no_confirmation,
 };
-use crate::model::team::{Department, Step};
+use crate::model::team::{Department, SessionStep};
 use crate::model::text;
 use crate::views::attention::{commands, message, status};
-use crate::views::status::{Desk, Flag, Item, Kind, Tone};
+use crate::views::status::{DepartmentStatus, Item, ItemFlag, ItemKind, Tone};
 
 /// How much of a text from the record itself an item keeps, in bytes.
 const EXCERPT: usize = 600;
 /// How many of the tasks that one waits for are named.
 const NAMED: usize = 3;
 
-impl Survey<'_> {
+impl StatusSurvey<'_> {
     pub fn item(&self, entry: Entry<'_>) -> Item {
         match entry {
             Entry::Task(kind, task) => self.task(kind, task),
@@ -26,7 +26,7 @@ impl Survey<'_> {
         }
     }
 
-    pub fn task(&self, kind: Kind, task: &Summary) -> Item {
+    pub fn task(&self, kind: ItemKind, task: &Summary) -> Item {
         let lang = self.lang;
         let mut item = Item { task_id: Some(task.task_id), ..Item::new(kind, &task.department, &task.title) };
         let mut since = task.since;
@@ -34,7 +34,7 @@ impl Survey<'_> {
         let record = || self.snapshot.index.files().read(task.task_id).and_then(Result::ok);
         let mut detail = None;
         match kind {
-            Kind::Authorization => {
+            ItemKind::Authorization => {
                 flag(Tone::Warning, "请你确认", "approve or refuse");
                 if let Some(record) = record() {
                     since = record.authorization_history.last().map_or(&record.created_at, |asked| &asked.at).seconds();
@@ -43,14 +43,14 @@ impl Survey<'_> {
                         .find(|why| !why.is_empty() && why != no_confirmation(lang));
                 }
             }
-            Kind::Question => {
+            ItemKind::Question => {
                 match task.asks.as_deref().filter(|to| *to != USER) {
                     Some(to) => flag(Tone::Warning, &format!("问{to}"), &format!("asks {to}")),
                     None => flag(Tone::Warning, "请你回答", "answer"),
                 }
                 detail = record().map(|record| record.block_reason);
             }
-            Kind::Trial => {
+            ItemKind::Trial => {
                 flag(Tone::Warning, "请你体验", "try it");
                 if let Some(record) = record() {
                     // An outsourced result is offered without a trial, and is tried against its acceptance exit.
@@ -59,25 +59,25 @@ impl Survey<'_> {
                     detail = Some(trial.map_or(record.acceptance_exit, |trial| trial.evidence));
                 }
             }
-            Kind::Answer => {
+            ItemKind::Answer => {
                 flag(Tone::Good, "已答复", "answered");
                 since = task.updated_at.seconds();
                 detail = record().map(answer);
             }
-            Kind::Proposal => {
+            ItemKind::Proposal => {
                 let from = &task.from_department;
                 flag(Tone::Plain, &format!("{from}提议"), &format!("from {from}"));
             }
-            Kind::Resumable => flag(Tone::Good, "可以恢复", "can resume"),
-            Kind::Stale => {
+            ItemKind::Resumable => flag(Tone::Good, "可以恢复", "can resume"),
+            ItemKind::Stale => {
                 since = task.updated_at.seconds();
                 item.flags.push(Tone::Plain.flag(task.label(lang)));
             }
-            Kind::Blocked | Kind::Planned => self.add_obstacles(&mut item, task),
-            Kind::Working | Kind::Result if !self.tasks.unmet(task).is_empty() && task.reviews.is_none() => {
+            ItemKind::Blocked | ItemKind::Planned => self.add_obstacles(&mut item, task),
+            ItemKind::Working | ItemKind::Result if !self.tasks.unmet(task).is_empty() && task.reviews.is_none() => {
                 self.add_obstacles(&mut item, task)
             }
-            Kind::Outsourced => {
+            ItemKind::Outsourced => {
                 item.flags.extend(task.temporary.iter().flat_map(|outsourced| {
                     let abandoned = outsourced.is_abandoned().then(|| Tone::Bad.flag(Progress::Abandoned.label(lang)));
                     abandoned.into_iter().chain([Tone::Plain.flag(outsourced.stage.label(lang))])
@@ -98,11 +98,11 @@ impl Survey<'_> {
                 &task.latest_note
             });
         }
-        if [Kind::Question, Kind::Authorization, Kind::Trial].contains(&kind) {
+        if [ItemKind::Question, ItemKind::Authorization, ItemKind::Trial].contains(&kind) {
             let asked = self.agenda.of(Who::User).filter(|it| it.task_id() == Some(task.task_id));
             item.next = asked.flat_map(|it| commands(&it.steps, self.tasks)).collect();
         }
-        if kind != Kind::Stale && self.is_stale(task) {
+        if kind != ItemKind::Stale && self.is_stale(task) {
             item.flags.push(Tone::Warning.flag(lang.pick("久未更新", "stale")));
         }
         if task.round > 1 && task.is_open() {
@@ -160,7 +160,7 @@ impl Survey<'_> {
                 None => Tone::Warning.flag(lang.pick("结论：未知", "verdict: unknown")),
             });
         }
-        if item.kind == Kind::Result && task.is(State::Acknowledged) {
+        if item.kind == ItemKind::Result && task.is(State::Acknowledged) {
             item.flags.push(Tone::Plain.flag(task.label(lang)));
         }
         if let Some(failure) = self.tasks.objections(task).last().filter(|_| task.is_settled()) {
@@ -176,7 +176,7 @@ impl Survey<'_> {
         }
         if task.is_current() {
             item.flags.extend(match task.trial {
-                Some(TrialState::Requested) if item.kind != Kind::Trial => {
+                Some(TrialState::Requested) if item.kind != ItemKind::Trial => {
                     Some(Tone::Warning.flag(lang.pick("待用户体验", "user to try it")))
                 }
                 Some(TrialState::Accepted) => Some(Tone::Good.flag(lang.pick("用户体验通过", "user accepted it"))),
@@ -199,18 +199,18 @@ impl Survey<'_> {
     pub(super) fn errand(&self, it: &Attention) -> Item {
         let (lang, name) = (self.lang, it.department);
         let (kind, zh, en, title) = match (it.matter, it.task) {
-            (Matter::Archive, _) => (Kind::Archive, "请归档会话", "archive this session", it.thread.to_owned()),
+            (Matter::Archive, _) => (ItemKind::Archive, "请归档会话", "archive this session", it.thread.to_owned()),
             (Matter::Unfreeze, _) => {
                 let count = self.agenda.frozen.len();
                 let title = lang
                     .pick(format!("{count} 项工作因冻结而暂停"), format!("{count} step(s) wait for the freeze to end"));
-                (Kind::Frozen, "请决定是否解冻", "lift or keep the freeze", title)
+                (ItemKind::Frozen, "请决定是否解冻", "lift or keep the freeze", title)
             }
-            (_, Some(task)) => (Kind::Relay, "请打开会话", "open its session", task.title.clone()),
+            (_, Some(task)) => (ItemKind::Relay, "请打开会话", "open its session", task.title.clone()),
             _ if self.snapshot.team.departments[name].acting_thread().is_none() => {
-                (Kind::Relay, "请打开会话", "open its session", self.tell(name))
+                (ItemKind::Relay, "请打开会话", "open its session", self.tell(name))
             }
-            _ => (Kind::Relay, "请转告", "pass it on", self.tell(name)),
+            _ => (ItemKind::Relay, "请转告", "pass it on", self.tell(name)),
         };
         Item {
             task_id: it.task_id(),
@@ -239,10 +239,11 @@ impl Survey<'_> {
     }
 
     /// A department: its task in hand, its session and its experts.
-    pub fn desk(&self, name: &str, department: &Department) -> Item {
+    pub fn department_item(&self, name: &str, department: &Department) -> Item {
         let lang = self.lang;
         let held = self.tasks.claimed(name).min_by_key(|task| task.queue_order());
-        let mut item = held.map_or_else(|| Item::new(Kind::Idle, name, ""), |task| self.task(Kind::Working, task));
+        let mut item =
+            held.map_or_else(|| Item::new(ItemKind::Idle, name, ""), |task| self.task(ItemKind::Working, task));
         let state = match held {
             Some(_) => Tone::Good.flag(lang.pick("进行中", "working")),
             None => Tone::Plain.flag(lang.pick("空闲", "idle")),
@@ -258,11 +259,18 @@ impl Survey<'_> {
             let note = if item.detail.is_empty() { String::new() } else { format!(" · {}", item.detail) };
             item.detail = format!("{}{}{note}", lang.pick("专家：", "as "), text::list(&experts));
         }
-        Item { desk: Some(Desk { session: department.acting_thread().map(str::to_owned), experts, ready }), ..item }
+        Item {
+            department_status: Some(DepartmentStatus {
+                session: department.acting_thread().map(str::to_owned),
+                experts,
+                ready,
+            }),
+            ..item
+        }
     }
 
     /// What is amiss with a department's session, if anything.
-    pub fn session_flag(&self, department: &Department) -> Option<Flag> {
+    pub fn session_flag(&self, department: &Department) -> Option<ItemFlag> {
         let (zh, en) = match department.acting_thread() {
             _ if !department.active => ("已停用", "deactivated"),
             None => ("没有会话", "no session"),
@@ -275,24 +283,26 @@ impl Survey<'_> {
     pub(super) fn switch(&self, name: &str, department: &Department, flaws: &[Flaw]) -> Item {
         let lang = self.lang;
         let (tone, zh, en) = match department.step {
-            Step::Failed if department.is_switching() => (Tone::Bad, "换班失败", "switch failed"),
-            Step::Failed => (Tone::Bad, "启动失败", "launch failed"),
-            Step::Pending => (Tone::Warning, "还没有新会话", "no new session yet"),
-            Step::Created | Step::Onboarded => (Tone::Warning, "新会话尚未登记", "new session not registered"),
-            Step::Registered => (Tone::Warning, "旧会话尚未归档", "old session not archived"),
+            SessionStep::Failed if department.is_switching() => (Tone::Bad, "换班失败", "switch failed"),
+            SessionStep::Failed => (Tone::Bad, "启动失败", "launch failed"),
+            SessionStep::Pending => (Tone::Warning, "还没有新会话", "no new session yet"),
+            SessionStep::Created | SessionStep::Onboarded => {
+                (Tone::Warning, "新会话尚未登记", "new session not registered")
+            }
+            SessionStep::Registered => (Tone::Warning, "旧会话尚未归档", "old session not archived"),
         };
         let incoming = if department.thread_id.is_empty() { "?" } else { &department.thread_id };
         let title = match department.is_switching() {
             true => format!("{} → {incoming}", department.previous_thread_id),
             false => department.thread_id.clone(),
         };
-        let cause = (department.step == Step::Failed).then_some([&department.evidence, &department.note]);
+        let cause = (department.step == SessionStep::Failed).then_some([&department.evidence, &department.note]);
         let flaws = flaws.iter().map(|flaw| lang.pick("交接班文档：", "handover: ").to_owned() + &flaw.describe(lang));
         let details = cause.into_iter().flatten().filter(|cause| !cause.is_empty()).cloned().chain(flaws);
         let item = Item {
             flags: vec![tone.flag(lang.pick(zh, en))],
             detail: details.collect::<Vec<_>>().join(" · "),
-            ..Item::new(Kind::Switch, name, &title)
+            ..Item::new(ItemKind::Switch, name, &title)
         };
         match Timestamp::try_from(department.updated_at.clone()) {
             Ok(since) => self.dated(item, since.seconds()),

@@ -9,14 +9,14 @@ use clap::{Args, ValueEnum};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, Serializer};
 
-pub use self::survey::{Entry, Survey, project_name};
+pub use self::survey::{Entry, StatusSurvey, project_name};
 use super::snapshot::Snapshot;
 use super::{Call, Outcome};
 use crate::clock::Timestamp;
 use crate::error::Result;
 use crate::model::Lang;
 use crate::store::Check;
-use crate::views::status::{Freeze, Screen, Section, Topic, quotas};
+use crate::views::status::{FreezeNotice, Screen, Section, Topic, quotas};
 
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
 pub struct Request {
@@ -35,7 +35,7 @@ pub struct Status {
     pub now: Timestamp,
     /// How many tasks somebody still has to act on.
     pub open: usize,
-    pub frozen: Option<Freeze>,
+    pub frozen: Option<FreezeNotice>,
     #[serde(serialize_with = "by_topic")]
     pub sections: Vec<Section>,
     #[serde(skip)]
@@ -52,7 +52,7 @@ fn by_topic<S: Serializer>(sections: &[Section], serializer: S) -> Result<S::Ok,
 
 pub fn status(call: &Call, Request { section, columns }: Request) -> Result<Status> {
     let mut snapshot = Snapshot::take(call, Check::AllTasks)?;
-    let survey = Survey::of(&mut snapshot)?;
+    let survey = StatusSurvey::of(&mut snapshot)?;
     let topics = section.as_ref().map_or(Topic::value_variants(), std::slice::from_ref);
     let mut entries: Vec<_> = topics.iter().map(|topic| (*topic, survey.entries(*topic))).collect();
     // A task stands in the first section that has it.

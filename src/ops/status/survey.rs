@@ -10,25 +10,25 @@ use crate::model::attention::{Agenda, Attention, Matter, Who, attention};
 use crate::model::handover::Flaw;
 use crate::model::lang::{DISPATCH, in_project};
 use crate::model::task::{Progress, State, Summary, Tasks, USER};
-use crate::model::team::{Department, Step};
+use crate::model::team::{Department, SessionStep};
 use crate::model::{Lang, TaskId, text};
 use crate::ops::handover;
 use crate::ops::snapshot::Snapshot;
 use crate::store::damaged_file;
-use crate::views::status::{Freeze, Item, Kind, Section, Tone, Topic, age};
+use crate::views::status::{FreezeNotice, Item, ItemKind, Section, Tone, Topic, age};
 
 /// An open task that has not changed for this long is stale.
 const STALE_DAYS: i64 = 7;
 
 /// One look at the team. It reads no closed task but those that open ones refer to.
-pub struct Survey<'a> {
+pub struct StatusSurvey<'a> {
     pub snapshot: &'a Snapshot,
     pub tasks: &'a Tasks,
     pub lang: Lang,
     pub now: Moment,
     pub agenda: Agenda<'a>,
     /// The departments that are active or still have open tasks, in display order.
-    pub desks: Vec<(&'a str, &'a Department)>,
+    pub departments: Vec<(&'a str, &'a Department)>,
     /// What is wrong with the handover of each department that is changing its session.
     handovers: BTreeMap<String, Vec<Flaw>>,
 }
@@ -36,7 +36,7 @@ pub struct Survey<'a> {
 /// Something to list. A task is put into words only if it is shown, since its review may mean reading files.
 #[derive(Clone)]
 pub enum Entry<'a> {
-    Task(Kind, &'a Summary),
+    Task(ItemKind, &'a Summary),
     Other(Box<Item>),
 }
 
@@ -67,7 +67,7 @@ pub fn project_name(root: &Path) -> String {
     root.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
 
-impl<'a> Survey<'a> {
+impl<'a> StatusSurvey<'a> {
     pub fn of(snapshot: &'a mut Snapshot) -> Result<Self> {
         snapshot.check_passes(Summary::is_current);
         let Snapshot { layer, team, index, .. } = snapshot;
@@ -76,7 +76,7 @@ impl<'a> Survey<'a> {
             switching.map(|(name, _)| (name.to_owned(), handover::inspect(layer, index, name).flaws)).collect();
         let snapshot = &*snapshot;
         let (layer, team, tasks) = (&snapshot.layer, &snapshot.team, snapshot.tasks());
-        let desks = (team.ordered())
+        let departments = (team.ordered())
             .filter(|(name, department)| department.active || tasks.open().any(|task| task.department == *name))
             .collect();
         Ok(Self {
@@ -85,7 +85,7 @@ impl<'a> Survey<'a> {
             lang: layer.lang,
             now: layer.now()?,
             agenda: attention(&snapshot.state()),
-            desks,
+            departments,
             handovers,
         })
     }
@@ -94,9 +94,13 @@ impl<'a> Survey<'a> {
         project_name(self.snapshot.layer.root())
     }
 
-    pub fn freeze(&self) -> Option<Freeze> {
+    pub fn freeze(&self) -> Option<FreezeNotice> {
         let event = self.snapshot.dispatch.as_ref().ok().filter(|dispatch| dispatch.is_frozen())?.history.last()?;
-        Some(Freeze { since: event.at.clone(), age: self.age(event.at.seconds()), reason: event.evidence.clone() })
+        Some(FreezeNotice {
+            since: event.at.clone(),
+            age: self.age(event.at.seconds()),
+            reason: event.evidence.clone(),
+        })
     }
 
     pub fn age(&self, since: i64) -> String {
@@ -114,18 +118,20 @@ impl<'a> Survey<'a> {
         match topic {
             Topic::User => self.for_user(),
             Topic::Problems => self.problems(),
-            Topic::Departments => self.desks.iter().map(|desk| self.desk(desk.0, desk.1).into()).collect(),
+            Topic::Departments => {
+                self.departments.iter().map(|(name, entry)| self.department_item(name, entry).into()).collect()
+            }
             Topic::Outsourced => {
-                self.oldest_first(|task| (task.temporary.is_some() && task.is_open()).then_some(Kind::Outsourced))
+                self.oldest_first(|task| (task.temporary.is_some() && task.is_open()).then_some(ItemKind::Outsourced))
             }
             Topic::Questions => self.oldest_first(|task| match task.asks.as_deref() {
-                Some(to) => (to != USER).then_some(Kind::Question),
-                None => task.answered.then_some(Kind::Answer),
+                Some(to) => (to != USER).then_some(ItemKind::Question),
+                None => task.answered.then_some(ItemKind::Answer),
             }),
-            Topic::Proposals => self.oldest_first(|task| task.proposed.then_some(Kind::Proposal)),
+            Topic::Proposals => self.oldest_first(|task| task.proposed.then_some(ItemKind::Proposal)),
             Topic::Results => self.oldest_first(|task| {
                 (task.is(State::Completed) || (task.is(State::Acknowledged) && self.tasks.is_objected_to(task)))
-                    .then_some(Kind::Result)
+                    .then_some(ItemKind::Result)
             }),
             Topic::Blocked => self.held_up(false),
             Topic::Planned => self.held_up(true),
@@ -134,7 +140,7 @@ impl<'a> Survey<'a> {
         }
     }
 
-    fn oldest_first(&self, kind: impl Fn(&Summary) -> Option<Kind>) -> Vec<Entry<'a>> {
+    fn oldest_first(&self, kind: impl Fn(&Summary) -> Option<ItemKind>) -> Vec<Entry<'a>> {
         let mut found: Vec<_> = self.tasks.unsettled().filter_map(|task| Some((kind(task)?, task))).collect();
         found.sort_by_key(|(_, task)| (task.since, task.arrival_order()));
         found.into_iter().map(|(kind, task)| Entry::Task(kind, task)).collect()
@@ -144,9 +150,9 @@ impl<'a> Survey<'a> {
         let asks = self.agenda.all().filter(|it| it.who == Who::User);
         let mut entries: Vec<_> = asks
             .map(|it| match (it.matter, it.task) {
-                (Matter::Question, Some(task)) => Entry::Task(Kind::Question, task),
-                (Matter::Consent, Some(task)) => Entry::Task(Kind::Authorization, task),
-                (Matter::Trial, Some(task)) => Entry::Task(Kind::Trial, task),
+                (Matter::Question, Some(task)) => Entry::Task(ItemKind::Question, task),
+                (Matter::Consent, Some(task)) => Entry::Task(ItemKind::Authorization, task),
+                (Matter::Trial, Some(task)) => Entry::Task(ItemKind::Trial, task),
                 _ => self.errand(it).into(),
             })
             .collect();
@@ -175,15 +181,15 @@ impl<'a> Survey<'a> {
         let damaged = |file: &str, cause: &str| Item {
             flags: vec![Tone::Bad.flag(self.lang.pick("已损坏", "damaged"))],
             detail: cause.to_owned(),
-            ..Item::new(Kind::Damaged, "", &in_project(file))
+            ..Item::new(ItemKind::Damaged, "", &in_project(file))
         };
         let switch = self.snapshot.dispatch.as_ref().err().map(|error| damaged(DISPATCH, &error.message));
-        let double_claims = self.desks.iter().filter_map(|(name, ..)| {
+        let double_claims = self.departments.iter().filter_map(|(name, ..)| {
             let held: Vec<_> = self.tasks.claimed(name).map(|task| task.task_id).collect();
             (held.len() > 1).then(|| Item {
                 flags: vec![Tone::Bad.flag(self.lang.pick("重复领取", "double claim"))],
                 detail: self.lang.pick("只能留一项：", "keep one: ").to_owned() + "agent-team task release ID",
-                ..Item::new(Kind::DoubleClaim, name, &text::list(held))
+                ..Item::new(ItemKind::DoubleClaim, name, &text::list(held))
             })
         });
         let records = self.tasks.damaged.iter().map(|damage| damaged(&damaged_file(damage), &damage.cause));
@@ -199,19 +205,19 @@ impl<'a> Survey<'a> {
             let unmet = self.tasks.unmet(task);
             let kind = match matters.get(&task.task_id).map(|it| it.matter) {
                 _ if task.proposed || task.asks.is_some() || task.answered || task.needs_authorization() => continue,
-                Some(Matter::Resume) => Kind::Resumable,
-                Some(Matter::Stranded | Matter::Refused) => Kind::Blocked,
-                _ if task.execution_state.is_paused() => Kind::Blocked,
+                Some(Matter::Resume) => ItemKind::Resumable,
+                Some(Matter::Stranded | Matter::Refused) => ItemKind::Blocked,
+                _ if task.execution_state.is_paused() => ItemKind::Blocked,
                 _ if unmet.is_empty() => continue,
-                _ if unmet.iter().any(|other| other.progress == Progress::ObjectedTo) => Kind::Blocked,
-                _ => Kind::Planned,
+                _ if unmet.iter().any(|other| other.progress == Progress::ObjectedTo) => ItemKind::Blocked,
+                _ => ItemKind::Planned,
             };
             let is_dead = unmet.iter().any(|dependency| dependency.progress.is_dead());
             let since = if is_planned { 0 } else { task.since };
-            found.extend(
-                ((kind == Kind::Planned) == is_planned)
-                    .then(|| ((!is_dead, kind != Kind::Resumable, Reverse(since), task.queue_order()), kind, task)),
-            );
+            found
+                .extend(((kind == ItemKind::Planned) == is_planned).then(|| {
+                    ((!is_dead, kind != ItemKind::Resumable, Reverse(since), task.queue_order()), kind, task)
+                }));
         }
         found.sort_by_key(|(order, ..)| *order);
         found.into_iter().map(|(_, kind, task)| Entry::Task(kind, task)).collect()
@@ -226,14 +232,14 @@ impl<'a> Survey<'a> {
     fn stale(&self) -> Vec<Entry<'a>> {
         let mut found: Vec<_> = self.tasks.open().filter(|task| self.is_stale(task)).collect();
         found.sort_by_key(|task| (!task.is(State::Claimed), task.updated_at.seconds()));
-        found.into_iter().map(|task| Entry::Task(Kind::Stale, task)).collect()
+        found.into_iter().map(|task| Entry::Task(ItemKind::Stale, task)).collect()
     }
 
     fn switches(&self) -> Vec<Entry<'a>> {
         let unfinished = |department: &Department| {
-            department.is_switching() || !matches!(department.step, Step::Pending | Step::Registered)
+            department.is_switching() || !matches!(department.step, SessionStep::Pending | SessionStep::Registered)
         };
-        let found = self.desks.iter().filter(|(_, department)| unfinished(department));
+        let found = self.departments.iter().filter(|(_, department)| unfinished(department));
         let flaws = |name: &str| self.handovers.get(name).map_or(&[][..], Vec::as_slice);
         found.map(|(name, department)| self.switch(name, department, flaws(name)).into()).collect()
     }

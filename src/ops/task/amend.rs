@@ -77,7 +77,7 @@ pub fn amend(call: &Call, mut request: OnTask<Amend>) -> Result<TaskChanged> {
 fn amendment(change: &mut Change, given: &Amend, faults: &mut Faults) -> Amendment {
     let evidence = given.authorization_evidence.as_ref();
     let evidence = evidence.and_then(|words| faults.keep(evidence::line("--authorization-evidence", words)));
-    let mut line = |flag: limits::Line, value: &Option<String>| faults.keep(flag.check(value.as_ref()?));
+    let mut line = |flag: limits::LineLimit, value: &Option<String>| faults.keep(flag.check(value.as_ref()?));
     let wording = Amendment {
         title: line(limits::TITLE, &given.title),
         node: line(limits::NODE, &given.node),

@@ -1,7 +1,7 @@
 //! Closing tasks that will not be finished.
 
 use super::arguments::{ActorArg, OnTask, TaskArgs, existing_tasks};
-use super::run::{Handled, TaskChanged, apply, begin, finish};
+use super::run::{TaskChanged, TaskReceipt, apply, begin, finish};
 use crate::clock::DAY;
 use crate::model::rules::TaskCommand;
 use crate::model::task::{Closing, ResolutionState, State, Summary};
@@ -9,7 +9,7 @@ use crate::model::words;
 use crate::ops::prelude::*;
 
 words! {
-    Ending {
+    ClosingState {
         Abandoned = "abandoned",
         RejectedByUser = "rejected_by_user",
     }
@@ -22,7 +22,7 @@ pub struct Resolve {
     pub tasks: TaskArgs,
     /// How it ends
     #[arg(long)]
-    pub state: Ending,
+    pub state: ClosingState,
     /// Why
     #[arg(long)]
     pub reason: String,
@@ -53,11 +53,12 @@ pub struct Resolve {
 pub fn resolve(call: &Call, request: Resolve) -> Result<TaskChanged> {
     let mut change = begin(call, Action::Resolve, &request.actor, &request)?;
     let state = match request.state {
-        Ending::Abandoned => ResolutionState::Abandoned,
-        Ending::RejectedByUser => ResolutionState::RejectedByUser,
+        ClosingState::Abandoned => ResolutionState::Abandoned,
+        ClosingState::RejectedByUser => ResolutionState::RejectedByUser,
     };
     let closing = closing(state, &request.reason, &request.evidence)?;
-    let (ids, mut faults) = (chosen(&mut change, &request)?, Faults::default());
+    let ids = chosen(&mut change, &request)?;
+    let mut faults = Faults::default();
     let handled = faults.each(ids, |id| {
         let task = change.record(id)?.clone();
         let close =
@@ -65,7 +66,7 @@ pub fn resolve(call: &Call, request: Resolve) -> Result<TaskChanged> {
         let closed = apply(&mut change, id, close)?;
         let receipt =
             receipt!("TASK_WOULD_RESOLVE", id, task.summary().label(change.layer.lang), task.department, task.title);
-        Ok(if request.dry_run { Handled { receipt, task, is_retry: true } } else { closed })
+        Ok(if request.dry_run { TaskReceipt { receipt, task, is_retry: true } } else { closed })
     });
     faults.finish()?;
     if request.dry_run { Ok(TaskChanged::of(&change, handled)) } else { finish(change, handled) }

@@ -95,11 +95,14 @@ pub fn enqueue(call: &Call, mut request: Enqueue) -> Result<TaskChanged> {
 }
 
 fn create(mut change: Change, new: NewTask) -> Result<TaskChanged> {
-    let (id, old) = (new.made_before.unwrap_or(new.task_id), new.replaces);
+    let id = new.made_before.unwrap_or(new.task_id);
+    let old = new.replaces;
     let applied = change.apply(Command::Create(new.into()))?;
     let made = handled(&mut change, id, &applied)?;
-    let closed =
-        old.filter(|_| !applied.records.is_empty()).map(|old| handled(&mut change, old, &applied)).transpose()?;
+    let closed = match old {
+        Some(old) if !applied.records.is_empty() => Some(handled(&mut change, old, &applied)?),
+        _ => None,
+    };
     let mut outcome = finish(change, vec![made])?;
     outcome.receipts.extend(closed.map(|closed| closed.receipt));
     Ok(outcome)
@@ -143,7 +146,8 @@ impl BriefArgs {
 fn made_before(change: &mut Change, client_key: &str, replaces: Option<TaskId>) -> Result<Option<TaskId>> {
     let keyed = if client_key.is_empty() { Vec::new() } else { change.index.with_key(Key::Client(client_key))? };
     let successors = change.tasks().known().values().filter(|task| replaces.is_some() && task.replaces == replaces);
-    let (candidates, request) = (Vec::from_iter(successors.map(|task| task.task_id)), change.request.clone());
+    let candidates = Vec::from_iter(successors.map(|task| task.task_id));
+    let request = change.request.clone();
     for id in keyed.iter().chain(&candidates) {
         if change.record(*id)?.history.first().is_some_and(|first| first.request == request) {
             return Ok(Some(*id));
@@ -169,7 +173,8 @@ fn draft(change: &mut Change, given: &BriefArgs, replaces: Option<&str>) -> Resu
     let client_key = faults.take(limits::CLIENT_KEY.optional(&given.client_key));
     let mut named =
         |flag, id: Option<&str>| Some(faults.keep(change.task(id?).map_err(|error| error.at_flag(flag)))?.task_id);
-    let (reviews, replaces) = (named("--reviews", given.reviews.as_deref()), named("--replaces", replaces));
+    let reviews = named("--reviews", given.reviews.as_deref());
+    let replaces = named("--replaces", replaces);
     let made_before = made_before(change, &client_key, replaces)?;
     let active = |flag: &str, name: Option<&str>| {
         let name = name.ok_or_else(|| Error::flag(flag, "is needed, because the caller is no registered session"))?;

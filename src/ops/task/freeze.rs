@@ -1,7 +1,7 @@
 //! The switch that stops new work from starting.
 
 use super::arguments::ActorArg;
-use crate::model::dispatch::{Dispatch, WorkMode};
+use crate::model::dispatch::{DispatchControl, WorkMode};
 use crate::model::rules::Command;
 use crate::ops::prelude::*;
 
@@ -28,7 +28,7 @@ pub struct ModeOfWork {
     #[serde(skip)]
     token: &'static str,
     #[serde(flatten)]
-    pub dispatch: Dispatch,
+    pub dispatch: DispatchControl,
     pub idempotent: bool,
 }
 

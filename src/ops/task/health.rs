@@ -9,19 +9,19 @@ use crate::store::task_files::TaskFiles;
 use crate::store::{damaged, damaged_file};
 
 #[derive(Debug, Serialize)]
-pub struct Checked {
+pub struct TasksValidated {
     pub count: usize,
     pub work_mode: WorkMode,
 }
 
-impl Outcome for Checked {
+impl Outcome for TasksValidated {
     fn text(&self) -> String {
         format!("TASK_DOCTOR_OK | tasks={} | full_history_validated=true | work_mode={}", self.count, self.work_mode)
     }
 }
 
 /// Validates every record. `agent-team doctor` does this and much more.
-pub fn doctor(call: &Call, (): ()) -> Result<Checked> {
+pub fn doctor(call: &Call, (): ()) -> Result<TasksValidated> {
     let layer = call.layer()?;
     let (sound, broken) = TaskFiles::new(&layer, &layer.team()?)?.parse_all(|_| Some(()))?;
     let mut faults = Faults::default();
@@ -30,7 +30,7 @@ pub fn doctor(call: &Call, (): ()) -> Result<Checked> {
     records.iter().for_each(|damage| faults.add(damaged(&damaged_file(damage), Error::invalid(&damage.cause))));
     let work_mode = faults.take(layer.dispatch()).mode;
     faults.finish().map_err(|error| error.hint_command("doctor"))?;
-    Ok(Checked { count: sound.len(), work_mode })
+    Ok(TasksValidated { count: sound.len(), work_mode })
 }
 
 #[derive(Clone, Debug, Default, Args)]

@@ -3,16 +3,16 @@
 use crate::ops::prelude::*;
 
 /// A flag that takes one line of text, and the most characters that it may have.
-pub(super) struct Line(&'static str, usize);
+pub(super) struct LineLimit(&'static str, usize);
 
-pub(super) const TITLE: Line = Line("--title", 200);
-pub(super) const NODE: Line = Line("--node", 200);
-pub(super) const ACCEPTANCE_EXIT: Line = Line("--acceptance-exit", 2000);
-pub(super) const CONFIRMATION: Line = Line("--confirmation", 2000);
-pub(super) const DOMAIN_STAGE: Line = Line("--domain-stage", 200);
-pub(super) const CLIENT_KEY: Line = Line("--client-key", 200);
+pub(super) const TITLE: LineLimit = LineLimit("--title", 200);
+pub(super) const NODE: LineLimit = LineLimit("--node", 200);
+pub(super) const ACCEPTANCE_EXIT: LineLimit = LineLimit("--acceptance-exit", 2000);
+pub(super) const CONFIRMATION: LineLimit = LineLimit("--confirmation", 2000);
+pub(super) const DOMAIN_STAGE: LineLimit = LineLimit("--domain-stage", 200);
+pub(super) const CLIENT_KEY: LineLimit = LineLimit("--client-key", 200);
 
-impl Line {
+impl LineLimit {
     pub fn check(&self, given: &str) -> Result<String> {
         text::line(self.0, given, self.1)
     }

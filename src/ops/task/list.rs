@@ -30,21 +30,23 @@ pub struct List {
 
 /// A task in a list.
 #[derive(Clone, Debug, Serialize)]
-pub struct Row {
+pub struct TaskRow {
     #[serde(flatten)]
     pub task: Summary,
     pub label: &'static str,
     pub path: String,
 }
 
-impl Row {
+impl TaskRow {
     pub fn new(task: Summary, lang: Lang) -> Self {
         Self { label: task.label(lang), path: task.task_id.path(), task }
     }
 
     pub fn line(&self) -> String {
         let Self { task, label, path } = self;
-        let (id, department, title) = (task.task_id, field(&task.department), field(&task.title));
+        let id = task.task_id;
+        let department = field(&task.department);
+        let title = field(&task.title);
         let verdict = task.verdict_word().map(|word| format!(" | verdict:{word}")).unwrap_or_default();
         format!("{id} | {label} | {department} | {title} | {path} | revision:{}{verdict}", task.revision)
     }
@@ -52,7 +54,7 @@ impl Row {
 
 #[derive(Debug, Serialize)]
 pub struct TaskList {
-    pub tasks: Vec<Row>,
+    pub tasks: Vec<TaskRow>,
     /// How many match, listed or not.
     pub total: usize,
     /// How to get the rest, if there is one.
@@ -97,12 +99,12 @@ pub fn list(call: &Call, request: List) -> Result<TaskList> {
     let total = tasks.len();
     tasks.truncate(request.limit.unwrap_or(total));
     let more = how_to_get_the_rest(tasks.len(), total);
-    Ok(TaskList { tasks: tasks.into_iter().map(|task| Row::new(task, layer.lang)).collect(), total, more, damaged })
+    Ok(TaskList { tasks: tasks.into_iter().map(|task| TaskRow::new(task, layer.lang)).collect(), total, more, damaged })
 }
 
 impl Outcome for TaskList {
     fn text(&self) -> String {
-        list_text(self.tasks.iter().map(Row::line).collect(), self.total, &no_tasks(&self.damaged))
+        list_text(self.tasks.iter().map(TaskRow::line).collect(), self.total, &no_tasks(&self.damaged))
     }
 }
 

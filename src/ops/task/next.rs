@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::arguments::own_department;
 use super::claim::claim_chosen;
-use super::list::{Row, no_tasks};
+use super::list::{TaskRow, no_tasks};
 use super::run::TaskChanged;
 use crate::error::{Error, Result};
 use crate::model::attention::{Matter, NextStep, Who, attention};
@@ -74,7 +74,7 @@ pub fn next(call: &Call, request: Next) -> Result<NextTask> {
     if let Some(id) = first_claimable(&snapshot.state(), &department).filter(|_| !request.claim) {
         let task = snapshot.index.read(id)?;
         return Ok(NextTask::Found {
-            line: Row::new(task.summary(), snapshot.layer.lang).line(),
+            line: TaskRow::new(task.summary(), snapshot.layer.lang).line(),
             task: Some(task.into()),
         });
     }

@@ -34,7 +34,8 @@ pub fn ack(call: &Call, request: Ack) -> Result<TaskChanged> {
         |layer, pass| pass.holds(layer),
     )?;
     change.outdated = checked.iter().filter(|(_, holds)| !holds).map(|(pass, _)| pass.audit).collect();
-    let (ids, mut faults) = (named(&mut change)?, Faults::default());
+    let ids = named(&mut change)?;
+    let mut faults = Faults::default();
     faults.require(!ids.is_empty(), "name at least one task");
     let is_alone = ids.len() == 1;
     let mut handled =

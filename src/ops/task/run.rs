@@ -1,7 +1,7 @@
 //! What the commands that change tasks share: naming the caller, applying one command to a task, and the receipts.
 
 use super::arguments::{ActorArg, OnTask, TaskArg};
-use super::list::Row;
+use super::list::TaskRow;
 use crate::model::rules::{Command, Record, TaskCommand};
 use crate::model::task::{Summary, Task};
 use crate::ops::change::Applied;
@@ -17,7 +17,7 @@ pub struct TaskChanged {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub task: Option<Task>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub tasks: Option<Vec<Row>>,
+    pub tasks: Option<Vec<TaskRow>>,
     /// True if nothing had to be written.
     pub idempotent: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -31,7 +31,7 @@ impl Outcome for TaskChanged {
 }
 
 /// One task after a command, with its receipt.
-pub(super) struct Handled {
+pub(super) struct TaskReceipt {
     pub task: Task,
     pub receipt: String,
     pub is_retry: bool,
@@ -86,12 +86,12 @@ pub(super) fn run(
     finish(change, vec![handled])
 }
 
-pub(super) fn apply(change: &mut Change, id: TaskId, command: TaskCommand) -> Result<Handled> {
+pub(super) fn apply(change: &mut Change, id: TaskId, command: TaskCommand) -> Result<TaskReceipt> {
     let applied = change.apply(Command::Task(id, command.into()))?;
     handled(change, id, &applied)
 }
 
-pub(super) fn handled(change: &mut Change, id: TaskId, applied: &Applied) -> Result<Handled> {
+pub(super) fn handled(change: &mut Change, id: TaskId, applied: &Applied) -> Result<TaskReceipt> {
     let task = change.record(id)?.clone();
     let is_written = applied.records.iter().any(|record| matches!(record, Record::Task(it) if it.task_id == id));
     let receipt = if is_written {
@@ -99,23 +99,23 @@ pub(super) fn handled(change: &mut Change, id: TaskId, applied: &Applied) -> Res
     } else {
         receipt!("TASK_STATE_NOOP", task.execution_state, id, id.path(), revision(&task))
     };
-    Ok(Handled { task, receipt, is_retry: applied.records.is_empty() })
+    Ok(TaskReceipt { task, receipt, is_retry: applied.records.is_empty() })
 }
 
 /// Saves every staged change.
-pub(super) fn finish(change: Change, handled: Vec<Handled>) -> Result<TaskChanged> {
+pub(super) fn finish(change: Change, handled: Vec<TaskReceipt>) -> Result<TaskChanged> {
     let outcome = TaskChanged::of(&change, handled);
     Ok(TaskChanged { handoffs: change.commit()?, ..outcome })
 }
 
 impl TaskChanged {
-    pub(super) fn of(change: &Change, mut handled: Vec<Handled>) -> Self {
+    pub(super) fn of(change: &Change, mut handled: Vec<TaskReceipt>) -> Self {
         let receipts = handled.iter().map(|it| it.receipt.clone()).collect();
         let idempotent = handled.iter().all(|it| it.is_retry);
         if handled.len() == 1 {
             return Self { receipts, task: handled.pop().map(|it| it.task), idempotent, ..Self::default() };
         }
-        let rows = handled.iter().map(|it| Row::new(it.task.summary(), change.layer.lang));
+        let rows = handled.iter().map(|it| TaskRow::new(it.task.summary(), change.layer.lang));
         Self { receipts, tasks: Some(rows.collect()), idempotent, ..Self::default() }
     }
 }
@@ -132,7 +132,8 @@ pub(super) fn ack_receipt(change: &Change, task: &Task) -> String {
 
 /// The receipt for the last entry of a staged task's history.
 pub(super) fn receipt(change: &Change, task: &Task) -> String {
-    let (id, revision) = (task.task_id, revision(task));
+    let id = task.task_id;
+    let revision = revision(task);
     let digest = || ids::short_digest(change.staged(&id.file()).unwrap_or_default());
     let plain = |token: &str| receipt!(token, id, id.path(), revision);
     if let Some(closed) = &task.resolution {

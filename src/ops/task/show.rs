@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use super::arguments::TaskArg;
-use super::list::Row;
+use super::list::TaskRow;
 use crate::model::attention::attention;
 use crate::model::task::{Dependency, Progress, Review, Task};
 use crate::ops::prelude::*;
@@ -59,14 +59,15 @@ pub fn show(call: &Call, request: Show) -> Result<TaskDetails> {
 impl TaskDetails {
     pub fn of(snapshot: &mut Snapshot, id: TaskId) -> Result<Self> {
         let task = snapshot.index.read(id)?;
-        let row = Row::new(snapshot.tasks().known()[&id].clone(), snapshot.layer.lang);
+        let row = TaskRow::new(snapshot.tasks().known()[&id].clone(), snapshot.layer.lang);
         let subject = row.task.reviews.map(|(id, _)| id);
         row.task.dependencies().chain(subject).for_each(|other| snapshot.index.include(other));
         // Long after a task and its audit were closed its files have moved on, which says nothing about the verdict.
         snapshot.check_passes(|work| {
             [Some(id), subject].contains(&Some(work.task_id)) && (work.is_current() || row.task.is_current())
         });
-        let (state, Snapshot { layer, index, .. }) = (snapshot.state(), &*snapshot);
+        let state = snapshot.state();
+        let Snapshot { layer, index, .. } = &*snapshot;
         let tasks = state.tasks;
         let waits_for = tasks.waits_for(&row.task).into_iter().map(|dependency| {
             let delivered =
@@ -105,9 +106,9 @@ impl TaskDetails {
 }
 
 /// `key: value` lines under the record's own keys. Users' text is indented, so it cannot pose as a key.
-struct Sheet(String);
+struct KeyValueText(String);
 
-impl Sheet {
+impl KeyValueText {
     fn put(&mut self, key: &str, value: impl ToString) {
         let value = value.to_string();
         if !value.is_empty() {
@@ -125,76 +126,73 @@ impl Sheet {
 
 impl Outcome for TaskDetails {
     fn text(&self) -> String {
-        let mut sheet = Sheet(self.headline.clone());
-        self.brief(&mut sheet);
-        self.state(&mut sheet);
-        self.result(&mut sheet);
-        self.past(&mut sheet);
-        sheet.list("next", &self.next);
-        sheet.0
+        let mut out = KeyValueText(self.headline.clone());
+        self.brief(&mut out);
+        self.state(&mut out);
+        self.result(&mut out);
+        self.past(&mut out);
+        out.list("next", &self.next);
+        out.0
     }
 }
 
 impl TaskDetails {
-    fn brief(&self, sheet: &mut Sheet) {
+    fn brief(&self, out: &mut KeyValueText) {
         let task = &self.task;
-        sheet.put("from_department", &task.from_department);
-        sheet.put("node", if task.node == task.title { "" } else { &task.node });
-        sheet.put("details", &task.details);
-        sheet.put("acceptance_exit", &task.acceptance_exit);
-        sheet.list("failure_paths", &task.failure_paths);
-        sheet.put("confirmation", &task.confirmation);
-        sheet.list("pointers", &task.pointers);
-        sheet.list("write_paths", task.impact_declaration.iter().flat_map(|impact| &impact.write_paths));
+        out.put("from_department", &task.from_department);
+        out.put("node", if task.node == task.title { "" } else { &task.node });
+        out.put("details", &task.details);
+        out.put("acceptance_exit", &task.acceptance_exit);
+        out.list("failure_paths", &task.failure_paths);
+        out.put("confirmation", &task.confirmation);
+        out.list("pointers", &task.pointers);
+        out.list("write_paths", task.impact_declaration.iter().flat_map(|impact| &impact.write_paths));
     }
 
-    fn state(&self, sheet: &mut Sheet) {
+    fn state(&self, out: &mut KeyValueText) {
         let task = &self.task;
-        sheet.put(
+        out.put(
             "execution_state",
             format_args!("{} (round {}, updated {})", task.execution_state, self.round, task.updated_at),
         );
-        sheet.put("domain_stage", &task.domain_stage);
-        sheet.put("authorization_state", task.authorization_state);
-        sheet.put("authorization_evidence", &task.authorization_evidence);
-        task.priority.inspect(|priority| sheet.put("priority", priority));
-        sheet.put("claimed_by", &task.claimed_by);
-        sheet.put("block_reason", &task.block_reason);
+        out.put("domain_stage", &task.domain_stage);
+        out.put("authorization_state", task.authorization_state);
+        out.put("authorization_evidence", &task.authorization_evidence);
+        task.priority.inspect(|priority| out.put("priority", priority));
+        out.put("claimed_by", &task.claimed_by);
+        out.put("block_reason", &task.block_reason);
         if let Some(question) = &task.question {
-            sheet.put("question_for", &question.to);
-            sheet.put("answer", &question.answer);
+            out.put("question_for", &question.to);
+            out.put("answer", &question.answer);
         }
         if let Some(closed) = &task.resolution {
             let by = closed.replacement_task_id.map(|id| format!(" by {id}")).unwrap_or_default();
-            sheet.put("resolution", format_args!("{}{by}: {} ({})", closed.state, closed.reason, closed.evidence));
+            out.put("resolution", format_args!("{}{by}: {} ({})", closed.state, closed.reason, closed.evidence));
         }
-        sheet.list(
+        out.list(
             "waits_for",
             self.waits_for.iter().map(|other| {
                 let artifacts: String = other.artifacts.iter().map(|path| format!("\n{path}")).collect();
                 format!("{} {}{artifacts}", other.dependency.describe(Lang::En), other.title)
             }),
         );
-        sheet.list("unblocks", &self.unblocks);
+        out.list("unblocks", &self.unblocks);
     }
 
-    fn result(&self, sheet: &mut Sheet) {
+    fn result(&self, out: &mut KeyValueText) {
         let task = &self.task;
         let gone = |path: &String| {
             if self.missing_artifacts.contains(path) { format!("{path} (missing)") } else { path.clone() }
         };
-        sheet.list("artifacts", task.artifacts.iter().map(gone).chain(task.external_artifacts.iter().cloned()));
-        sheet.list("verified", &task.verified);
-        sheet.list("unverified", &task.unverified);
-        sheet.put("mistake_check", &task.mistake_check);
-        sheet.put(
-            "report",
-            format_args!("{}{}", task.report, if self.report_changed { " (changed since)" } else { "" }),
-        );
-        sheet.list("event_receipts", &task.event_receipts);
-        sheet.put("verdict", self.verdict.unwrap_or_default());
+        out.list("artifacts", task.artifacts.iter().map(gone).chain(task.external_artifacts.iter().cloned()));
+        out.list("verified", &task.verified);
+        out.list("unverified", &task.unverified);
+        out.put("mistake_check", &task.mistake_check);
+        out.put("report", format_args!("{}{}", task.report, if self.report_changed { " (changed since)" } else { "" }));
+        out.list("event_receipts", &task.event_receipts);
+        out.put("verdict", self.verdict.unwrap_or_default());
         if let Some((review, subject)) = self.review.as_ref().zip(task.reviews.as_ref()) {
-            sheet.put(
+            out.put(
                 "reviews",
                 format_args!("{} round {}: {}", subject.task_id, review.round, review.state.label(Lang::En)),
             );
@@ -202,23 +200,24 @@ impl TaskDetails {
         let audits = self.reviews.iter().map(|audit| {
             format!("{} {} round {}: {}", audit.task_id, audit.department, audit.round, audit.state.label(Lang::En))
         });
-        sheet.list("reviewed_by", audits);
-        task.trial.as_ref().inspect(|trial| sheet.put("trial", format_args!("{}: {}", trial.state, trial.evidence)));
-        sheet.put("rejection", &task.rejection);
-        sheet.put("delivered_in", &task.delivered_in);
-        sheet.put("acknowledged_by", &task.acknowledged_by);
+        out.list("reviewed_by", audits);
+        task.trial.as_ref().inspect(|trial| out.put("trial", format_args!("{}: {}", trial.state, trial.evidence)));
+        out.put("rejection", &task.rejection);
+        out.put("delivered_in", &task.delivered_in);
+        out.put("acknowledged_by", &task.acknowledged_by);
     }
 
-    fn past(&self, sheet: &mut Sheet) {
+    fn past(&self, out: &mut KeyValueText) {
         let rounds = self.task.earlier_rounds.iter().map(|round| {
             let artifacts = text::list(round.artifacts.iter().chain(&round.external_artifacts));
-            let (verified, unverified) = (round.verified.join("; "), round.unverified.join("; "));
+            let verified = round.verified.join("; ");
+            let unverified = round.unverified.join("; ");
             format!(
                 "round {} sent back: {}\nartifacts: {artifacts}\nverified: {verified}\nunverified: {unverified}",
                 round.round, round.reason
             )
         });
-        sheet.list("earlier_rounds", rounds);
+        out.list("earlier_rounds", rounds);
         let events = self.task.history.iter().map(|event| {
             let mut line = format!("{} {} {}", event.at, event.action, event.author()).trim_end().to_owned();
             if !event.text.is_empty() {
@@ -228,6 +227,6 @@ impl TaskDetails {
             line.extend(event.previous.iter().map(|(key, value)| format!("\n{key} was: {value}")));
             line
         });
-        sheet.list("history", events);
+        out.list("history", events);
     }
 }

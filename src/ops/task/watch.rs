@@ -6,7 +6,7 @@ use clap::Args;
 use serde::Serialize;
 
 use super::arguments::own_department;
-use super::list::{Row, no_tasks};
+use super::list::{TaskRow, no_tasks};
 use crate::error::{Error, Result};
 use crate::model::attention::{Matter, Who, attention};
 use crate::model::task::Damage;
@@ -33,7 +33,7 @@ pub struct Watch {
 pub struct Watched {
     /// This and `task` are those of the first matter. `None` if there is none.
     pub reason: Option<Matter>,
-    pub task: Option<Row>,
+    pub task: Option<TaskRow>,
     /// All that the department can act on now, the most pressing first.
     pub matters: Vec<Reported>,
     /// Whether the project has no task left that anybody must act on.
@@ -46,7 +46,7 @@ pub struct Watched {
 #[derive(Debug, Serialize)]
 pub struct Reported {
     pub reason: Matter,
-    pub task: Row,
+    pub task: TaskRow,
     pub next: Vec<String>,
 }
 
@@ -81,7 +81,7 @@ fn look(call: &Call, department: Option<&str>) -> Result<Watched> {
     let own = agenda.of(Who::Department(&department)).filter_map(|it| {
         Some(Reported {
             reason: it.matter,
-            task: Row::new(it.task?.clone(), snapshot.layer.lang),
+            task: TaskRow::new(it.task?.clone(), snapshot.layer.lang),
             next: commands(&it.steps, tasks),
         })
     });

@@ -1,6 +1,6 @@
 //! Saying what a task will touch, and asking whether it could be outsourced now.
 
-use super::job::{ForTask, Job, TemporaryChanged};
+use super::job::{ForTask, OutsourcingJob, TemporaryChanged};
 use crate::git::Repo;
 use crate::model::rules::{AdmissionFacts, Command, TaskCommand};
 use crate::model::task::{Admission, Footprint, Task};
@@ -54,7 +54,12 @@ impl ManualArg {
     }
 
     /// What admission needs to judge these write paths. It looks at every task, so the job's next save does too.
-    pub(super) fn facts(&self, job: &mut Job, repo: &Repo, write_paths: &[String]) -> Result<AdmissionFacts> {
+    pub(super) fn facts(
+        &self,
+        job: &mut OutsourcingJob,
+        repo: &Repo,
+        write_paths: &[String],
+    ) -> Result<AdmissionFacts> {
         job.next_check = Check::AllTasks;
         Ok(AdmissionFacts { manual_decision: self.checked()?, checkout: repo.checkout(write_paths)? })
     }
@@ -83,7 +88,7 @@ pub struct DeclareImpact {
 
 pub fn declare_impact(call: &Call, request: ForTask<DeclareImpact>) -> Result<TemporaryChanged> {
     let (footprint, base) = request.flags.impact.checked()?;
-    Job::run(call, Action::DeclareImpact, &request, |job| {
+    OutsourcingJob::run(call, Action::DeclareImpact, &request, |job| {
         let base = job.repo()?.resolve("--base-revision", &base)?;
         let command = Command::Task(
             job.id(),
@@ -113,7 +118,7 @@ pub struct Preflight {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Judged {
+pub struct PreflightVerdict {
     pub task_id: TaskId,
     pub admission: Admission,
     pub reasons: Vec<String>,
@@ -121,7 +126,7 @@ pub struct Judged {
     description: String,
 }
 
-pub fn preflight(call: &Call, request: ForTask<Preflight>) -> Result<Judged> {
+pub fn preflight(call: &Call, request: ForTask<Preflight>) -> Result<PreflightVerdict> {
     let (footprint, base) = request.flags.impact.checked()?;
     let mut snapshot = Snapshot::take(call, Check::AllTasks)?;
     snapshot.layer.dispatch()?.require_unfrozen()?;
@@ -133,10 +138,15 @@ pub fn preflight(call: &Call, request: ForTask<Preflight>) -> Result<Judged> {
     if judgement.verdict != Admission::Safe {
         call.warn("NEXT", with_remedy(&judgement).hint.unwrap_or_default());
     }
-    Ok(Judged { task_id, admission: judgement.verdict, description: judgement.describe(), reasons: judgement.reasons })
+    Ok(PreflightVerdict {
+        task_id,
+        admission: judgement.verdict,
+        description: judgement.describe(),
+        reasons: judgement.reasons,
+    })
 }
 
-impl Outcome for Judged {
+impl Outcome for PreflightVerdict {
     fn text(&self) -> String {
         receipt!(format!("TEMP_ADMISSION_{}", self.admission.as_str().to_uppercase()), self.task_id, self.description)
     }

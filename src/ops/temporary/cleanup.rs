@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::ValueEnum;
 
-use super::job::{EvidenceArg, ForTask, Job, TemporaryChanged};
+use super::job::{EvidenceArg, ForTask, OutsourcingJob, TemporaryChanged};
 use super::mend::relinked;
 use super::rule;
 use crate::git::{Presence, Repo, Workspace};
@@ -16,7 +16,7 @@ use crate::views::refusal::about_outsourced;
 
 #[derive(Clone, Copy, Debug, Serialize, ValueEnum)]
 #[value(rename_all = "snake_case")]
-pub enum Absorption {
+pub enum AbsorbedFlag {
     Completed,
     NotApplicable,
 }
@@ -31,17 +31,17 @@ pub struct Absorb {
     pub scopes: Vec<Scope>,
     /// Whether it was done, or there was nothing to keep
     #[arg(long, default_value = "completed")]
-    pub state: Absorption,
+    pub state: AbsorbedFlag,
 }
 
 pub fn absorb(call: &Call, request: ForTask<Absorb>) -> Result<TemporaryChanged> {
     let evidence = evidence::line("--evidence", &request.flags.given.evidence)?;
     let scopes = Vec::from_iter(request.flags.scopes.iter().copied().collect::<BTreeSet<_>>());
     let state = match request.flags.state {
-        Absorption::Completed => Absorbed::Completed,
-        Absorption::NotApplicable => Absorbed::NotApplicable,
+        AbsorbedFlag::Completed => Absorbed::Completed,
+        AbsorbedFlag::NotApplicable => Absorbed::NotApplicable,
     };
-    Job::run(call, Action::Absorb, &request, |job| {
+    OutsourcingJob::run(call, Action::Absorb, &request, |job| {
         job.apply(OutsourcingCommand::Absorb { scopes: scopes.clone(), state, evidence })?;
         let fields: String = scopes.iter().map(|scope| format!(" | {scope}:{state}")).collect();
         Ok(receipt!("TEMP_ABSORPTION_OK", job.id()) + &fields)
@@ -60,7 +60,7 @@ pub struct Cleanup {
 
 pub fn cleanup(call: &Call, request: ForTask<Cleanup>) -> Result<TemporaryChanged> {
     let evidence = evidence::line("--evidence", &request.flags.given.evidence)?;
-    Job::run(call, Action::Cleanup, &request, |job| {
+    OutsourcingJob::run(call, Action::Cleanup, &request, |job| {
         if !job.outsourced()?.temp.is_cleaned() {
             clean(job, &evidence, request.flags.discard_ignored, Via::Itself)?;
         }
@@ -95,8 +95,10 @@ struct Removal {
 }
 
 /// Does a cleanup, or what is left of one. Each step can be repeated, and none deletes what has not been kept.
-pub(super) fn clean(job: &mut Job, evidence: &str, discard_ignored: bool, via: Via) -> Result<()> {
-    let (outsourced, workspace, id) = (job.outsourced()?, job.workspace()?, job.id());
+pub(super) fn clean(job: &mut OutsourcingJob, evidence: &str, discard_ignored: bool, via: Via) -> Result<()> {
+    let outsourced = job.outsourced()?;
+    let workspace = job.workspace()?;
+    let id = job.id();
     outsourced.require_cleanable()?;
     let repo = job.writable_repo()?;
     require_protected(&repo, &outsourced)?;
@@ -141,7 +143,8 @@ pub(super) fn clean(job: &mut Job, evidence: &str, discard_ignored: bool, via: V
 /// A delivery whose commit is gone, as in a fresh clone, has nothing left to lose.
 fn require_protected(repo: &Repo, outsourced: &Outsourced) -> Result<()> {
     let Some(delivery) = outsourced.temp.delivery.as_ref().filter(|it| repo.has(&it.locator)) else { return Ok(()) };
-    let (name, commit) = (&delivery.protected_ref, &delivery.locator);
+    let name = &delivery.protected_ref;
+    let commit = &delivery.locator;
     match repo.ref_target(name)? {
         Some(held) if held == *commit => Ok(()),
         None => Err(about_outsourced(
@@ -154,7 +157,7 @@ fn require_protected(repo: &Repo, outsourced: &Outsourced) -> Result<()> {
     }
 }
 
-fn remove(job: &Job, repo: &Repo, workspace: &Workspace, removal: &Removal) -> Result<()> {
+fn remove(job: &OutsourcingJob, repo: &Repo, workspace: &Workspace, removal: &Removal) -> Result<()> {
     removal.heads.iter().try_for_each(|commit| repo.protect(&tip_ref(job.id(), commit), commit))?;
     match removal.presence {
         Presence::Linked => workspace.discard(&removal.unsaved)?,
@@ -167,7 +170,7 @@ fn remove(job: &Job, repo: &Repo, workspace: &Workspace, removal: &Removal) -> R
     removal.tip.iter().try_for_each(|tip| repo.delete_branch(&workspace.branch, tip))
 }
 
-fn close(job: &mut Job, workspace: &Workspace, via: Via) -> Result<()> {
+fn close(job: &mut OutsourcingJob, workspace: &Workspace, via: Via) -> Result<()> {
     let kept_files =
         if workspace.kept_files.holds_anything()? { workspace.kept_files.folder.clone() } else { String::new() };
     let mut delivered = job.outsourced()?.temp.impact.write_paths;

@@ -2,7 +2,7 @@
 
 use clap::ValueEnum;
 
-use super::job::{ForTask, Job, TemporaryChanged};
+use super::job::{ForTask, OutsourcingJob, TemporaryChanged};
 use super::promote::main_branch;
 use super::rule;
 use crate::git::Repo;
@@ -12,7 +12,7 @@ use crate::model::temporary::{AcceptanceState, Outsourced, require_in_bounds};
 use crate::ops::prelude::*;
 
 /// The head of a workspace that is ours, clean, and worked in under the issued rule.
-fn clean_head(job: &Job, repo: &Repo, outsourced: &Outsourced) -> Result<String> {
+fn clean_head(job: &OutsourcingJob, repo: &Repo, outsourced: &Outsourced) -> Result<String> {
     let workspace = job.workspace()?;
     let head = workspace.require_owned(repo)?;
     rule::require_unedited(job, outsourced)?;
@@ -28,7 +28,7 @@ pub struct FixCandidate {
 
 pub fn candidate(call: &Call, request: ForTask<FixCandidate>) -> Result<TemporaryChanged> {
     let named = request.flags.commit.as_deref().map(|commit| text::line("--commit", commit, 300)).transpose()?;
-    Job::run(call, Action::Candidate, &request, |job| {
+    OutsourcingJob::run(call, Action::Candidate, &request, |job| {
         let before = job.outsourced()?;
         before.require_working(Action::Candidate)?;
         before.require_confirmed()?;
@@ -39,7 +39,8 @@ pub fn candidate(call: &Call, request: ForTask<FixCandidate>) -> Result<Temporar
         {
             return Err(Error::new(Code::Conflict, format!("--commit {named} is not the workspace's head, {head}")));
         }
-        let (base, tree) = (base_of(&repo, &before, &head)?, repo.tree_of(&head)?);
+        let base = base_of(&repo, &before, &head)?;
+        let tree = repo.tree_of(&head)?;
         require_in_bounds("the commit", &repo.changed(&base, &head)?, &before.temp.impact.write_paths).map_err(
             |error| {
                 error
@@ -80,7 +81,7 @@ pub struct OnCandidate {
 
 #[derive(Clone, Copy, Debug, Serialize, ValueEnum)]
 #[value(rename_all = "snake_case")]
-pub enum Answer {
+pub enum UserAnswer {
     /// The user has seen this candidate and is content
     Confirmed,
     /// The user is not
@@ -98,18 +99,18 @@ pub struct Accept {
     pub on: OnCandidate,
     /// The user's answer
     #[arg(long)]
-    pub state: Answer,
+    pub state: UserAnswer,
 }
 
 pub fn accept(call: &Call, request: ForTask<Accept>) -> Result<TemporaryChanged> {
     let evidence = evidence::line("--evidence", &request.flags.on.evidence)?;
     let state = match request.flags.state {
-        Answer::Confirmed => AcceptanceState::Confirmed,
-        Answer::Rejected => AcceptanceState::Rejected,
-        Answer::Delegated => AcceptanceState::Delegated,
-        Answer::NotApplicable => AcceptanceState::NotApplicable,
+        UserAnswer::Confirmed => AcceptanceState::Confirmed,
+        UserAnswer::Rejected => AcceptanceState::Rejected,
+        UserAnswer::Delegated => AcceptanceState::Delegated,
+        UserAnswer::NotApplicable => AcceptanceState::NotApplicable,
     };
-    Job::run(call, Action::AcceptCandidate, &request, |job| {
+    OutsourcingJob::run(call, Action::AcceptCandidate, &request, |job| {
         job.apply(OutsourcingCommand::Accept { state, evidence, candidate: request.flags.on.candidate_revision })?;
         Ok(receipt!("TEMP_ACCEPTANCE_OK", job.id(), state))
     })
@@ -126,8 +127,9 @@ pub struct Review {
 }
 
 pub fn review(call: &Call, request: ForTask<Review>) -> Result<TemporaryChanged> {
-    let (evidence, decision) = (evidence::line("--evidence", &request.flags.on.evidence)?, request.flags.decision);
-    Job::run(call, Action::ReviewCandidate, &request, |job| {
+    let evidence = evidence::line("--evidence", &request.flags.on.evidence)?;
+    let decision = request.flags.decision;
+    OutsourcingJob::run(call, Action::ReviewCandidate, &request, |job| {
         job.apply(OutsourcingCommand::Review { decision, evidence, candidate: request.flags.on.candidate_revision })?;
         Ok(receipt!(
             "TEMP_REVIEW_OK",
@@ -140,11 +142,11 @@ pub fn review(call: &Call, request: ForTask<Review>) -> Result<TemporaryChanged>
 
 pub fn submit(call: &Call, request: ForTask<OnCandidate>) -> Result<TemporaryChanged> {
     let evidence = evidence::line("--evidence", &request.flags.evidence)?;
-    Job::run(call, Action::Submit, &request, |job| {
+    OutsourcingJob::run(call, Action::Submit, &request, |job| {
         let before = job.outsourced()?;
-        let submission = match before.temp.delivery.clone().filter(|_| job.is_retry) {
-            Some(submission) => submission,
-            None => {
+        let submission = match before.temp.delivery.clone() {
+            Some(submission) if job.is_retry => submission,
+            _ => {
                 let submission =
                     before.submission(&evidence, request.flags.candidate_revision, job.layer.now()?.stamp())?;
                 let repo = job.writable_repo()?;
@@ -156,7 +158,8 @@ pub fn submit(call: &Call, request: ForTask<OnCandidate>) -> Result<TemporaryCha
                 submission
             }
         };
-        let (delivery, protected) = (submission.locator, submission.protected_ref);
+        let delivery = submission.locator;
+        let protected = submission.protected_ref;
         Ok(receipt!("TEMP_SUBMIT_OK", job.id(), format!("delivery:{delivery}"), format!("protected:{protected}")))
     })
 }
@@ -170,9 +173,11 @@ pub struct Acknowledge {
 
 pub fn acknowledge(call: &Call, request: ForTask<Acknowledge>) -> Result<TemporaryChanged> {
     let find = |change: &mut Change| change.task(request.task.given());
-    Job::begin(call, Action::ReceiveDelivery, &request, request.flags.acknowledged_by.clone(), find)?.finish(|job| {
-        job.apply(OutsourcingCommand::Acknowledge)?;
-        let token = if job.outsourced()?.temp.is_cleaned() { "TEMP_ACK_ABANDONED_OK" } else { "TEMP_ACK_OK" };
-        Ok(receipt!(token, job.id(), job.task.acknowledged_by))
-    })
+    OutsourcingJob::begin(call, Action::ReceiveDelivery, &request, request.flags.acknowledged_by.clone(), find)?.finish(
+        |job| {
+            job.apply(OutsourcingCommand::Acknowledge)?;
+            let token = if job.outsourced()?.temp.is_cleaned() { "TEMP_ACK_ABANDONED_OK" } else { "TEMP_ACK_OK" };
+            Ok(receipt!(token, job.id(), job.task.acknowledged_by))
+        },
+    )
 }

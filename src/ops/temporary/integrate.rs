@@ -1,6 +1,6 @@
 //! Building the commit that has to be tested, and queuing the audit that tests it.
 
-use super::job::{ForTask, Job, TemporaryChanged};
+use super::job::{ForTask, OutsourcingJob, TemporaryChanged};
 use super::promote::main_branch;
 use crate::git::{Merge, Repo};
 use crate::model::json::Extra;
@@ -24,9 +24,10 @@ pub struct Integrate {
 }
 
 pub fn integrate(call: &Call, request: ForTask<Integrate>) -> Result<TemporaryChanged> {
-    Job::run(call, Action::Integrate, &request, |job| {
+    OutsourcingJob::run(call, Action::Integrate, &request, |job| {
         let outsourced = job.outsourced()?;
-        let (id, delivery) = (job.id(), outsourced.delivery_to_test()?);
+        let id = job.id();
+        let delivery = outsourced.delivery_to_test()?;
         let earlier = job.look(|change| {
             let is_open = |audit| change.tasks().get(audit).is_some_and(|audit| audit.resolution.is_none());
             Ok(outsourced.temp.test_plan.clone().filter(|plan| plan.test_task_id.is_none_or(is_open)))
@@ -39,7 +40,7 @@ pub fn integrate(call: &Call, request: ForTask<Integrate>) -> Result<TemporaryCh
         let mut plan = match earlier {
             Some(plan) if plan.main_branch == branch && repo.adds_only_records(&plan.base, &main)? => plan,
             _ => match build(&repo, id, &delivery.locator, (&branch, &main))? {
-                Built::Commit { commit, base } => TestPlan {
+                IntegrationBuild::Commit { commit, base } => TestPlan {
                     id: String::new(),
                     tree: repo.tree_of(&commit)?,
                     commit,
@@ -49,7 +50,7 @@ pub fn integrate(call: &Call, request: ForTask<Integrate>) -> Result<TemporaryCh
                     test_task_id: None,
                     extra: Extra::default(),
                 },
-                Built::Conflicts(files) => {
+                IntegrationBuild::Conflicts(files) => {
                     // Git has written the objects of the merge, so this is no repeat.
                     job.changed = true;
                     job.blocked = Some(vec![format!("send it back, to be rebased onto {branch}: agent-team {rework}")]);
@@ -96,7 +97,7 @@ fn tester(team: &Team, given: Option<&str>) -> Result<String> {
     })
 }
 
-enum Built {
+enum IntegrationBuild {
     /// The commit to test, and the commit of the main branch that it builds on.
     Commit {
         commit: String,
@@ -105,26 +106,27 @@ enum Built {
     Conflicts(Vec<String>),
 }
 
-fn build(repo: &Repo, id: TaskId, delivery: &str, (branch, main): (&str, &str)) -> Result<Built> {
+fn build(repo: &Repo, id: TaskId, delivery: &str, (branch, main): (&str, &str)) -> Result<IntegrationBuild> {
     let fork = repo.merge_base(main, delivery)?;
     let fork =
         fork.ok_or_else(|| Error::new(Code::Conflict, format!("the delivery shares no history with {branch}")))?;
     Ok(if repo.adds_only_records(&fork, main)? {
-        Built::Commit { commit: delivery.to_owned(), base: fork }
+        IntegrationBuild::Commit { commit: delivery.to_owned(), base: fork }
     } else if fork == delivery {
-        Built::Commit { commit: main.to_owned(), base: main.to_owned() }
+        IntegrationBuild::Commit { commit: main.to_owned(), base: main.to_owned() }
     } else {
         match repo.merge(main, delivery, &format!("Merge {id} into {branch}"))? {
-            Merge::Clean(commit) => Built::Commit { commit, base: main.to_owned() },
-            Merge::Conflicts(files) => Built::Conflicts(files),
+            Merge::Clean(commit) => IntegrationBuild::Commit { commit, base: main.to_owned() },
+            Merge::Conflicts(files) => IntegrationBuild::Conflicts(files),
         }
     })
 }
 
 /// The plan is saved first, so that a retry finds the same commit and, by the plan's id, the same audit.
-fn queue(job: &mut Job, outsourced: &Outsourced, plan: &TestPlan) -> Result<TaskId> {
+fn queue(job: &mut OutsourcingJob, outsourced: &Outsourced, plan: &TestPlan) -> Result<TaskId> {
     job.apply(OutsourcingCommand::PlanTest(plan.clone()))?;
-    let (lang, subject) = (job.layer.lang, &outsourced.task);
+    let lang = job.layer.lang;
+    let subject = &outsourced.task;
     let brief = BriefArgs {
         department: plan.department.clone(),
         title: lang.pick("集成测试：", "Integration test: ").chars().chain(subject.title.chars()).take(200).collect(),
@@ -138,7 +140,8 @@ fn queue(job: &mut Job, outsourced: &Outsourced, plan: &TestPlan) -> Result<Task
         ..BriefArgs::default()
     };
     let queued = task::enqueue(job.call, Enqueue { brief, ..Enqueue::default() })?;
-    let (id, audit) = (job.id(), queued.task.expect("enqueue gives its one task").task_id);
+    let id = job.id();
+    let audit = queued.task.expect("enqueue gives its one task").task_id;
     job.save(|change| {
         let report = report_file(lang, &plan.department, audit);
         if change.layer.read(&report)?.is_none() {

@@ -55,7 +55,7 @@ impl Outcome for TemporaryChanged {
 }
 
 /// A command under way. It holds the lock of all outsourcing throughout, and the layer's only between git steps.
-pub(super) struct Job<'a> {
+pub(super) struct OutsourcingJob<'a> {
     pub call: &'a Call,
     pub layer: Layer,
     pub team: Team,
@@ -80,7 +80,7 @@ pub(super) struct Job<'a> {
     _lock: Lock,
 }
 
-impl<'a> Job<'a> {
+impl<'a> OutsourcingJob<'a> {
     /// Runs `body`, which returns the receipt, on the task that `request` names.
     pub fn run(
         call: &'a Call,
@@ -102,7 +102,8 @@ impl<'a> Job<'a> {
         let layer = call.layer()?;
         let lock = layer.lock(LOCK)?;
         let mut change = Change::begin_at(call, layer.clone(), Check::OpenTasks)?;
-        let (task, request) = (find(&mut change)?, request_digest(action.as_str(), request));
+        let task = find(&mut change)?;
+        let request = request_digest(action.as_str(), request);
         let is_retry = task.is_result_of(&request);
         // Refused before any git step. A retry starts no new work.
         if !is_retry {
@@ -141,7 +142,8 @@ impl<'a> Job<'a> {
         }
         let remedy =
             self.postponed.as_ref().map(|judgement| vec![with_remedy(judgement).hint.unwrap_or_default().to_string()]);
-        let (remedies, idempotent) = (self.blocked.take().or(remedy), !self.changed);
+        let remedies = self.blocked.take().or(remedy);
+        let idempotent = !self.changed;
         let blocked = remedies.is_some();
         let (first, next) = remedies.map_or_else(|| self.next_steps(), |steps| (None, steps));
         // On standard error, so that standard output stays the one line that scripts read.

@@ -1,11 +1,16 @@
 //! Making a workspace whole, whatever is left of it. Nothing is deleted on the way.
 
-use super::job::Job;
+use super::job::OutsourcingJob;
 use crate::error::{Code, Error, Result};
 use crate::git::{Presence, Repo, Workspace};
 use crate::model::temporary::{Outsourced, tip_ref};
 
-pub(super) fn make_whole(job: &mut Job, repo: &Repo, outsourced: &Outsourced, workspace: &Workspace) -> Result<()> {
+pub(super) fn make_whole(
+    job: &mut OutsourcingJob,
+    repo: &Repo,
+    outsourced: &Outsourced,
+    workspace: &Workspace,
+) -> Result<()> {
     match relinked(job, repo, workspace)? {
         Presence::Linked => {}
         Presence::Foreign => return Err(workspace.foreign()),
@@ -22,13 +27,14 @@ pub(super) fn make_whole(job: &mut Job, repo: &Repo, outsourced: &Outsourced, wo
 }
 
 fn make_again(
-    job: &Job,
+    job: &OutsourcingJob,
     repo: &Repo,
     outsourced: &Outsourced,
     workspace: &Workspace,
     presence: &Presence,
 ) -> Result<()> {
-    let (temp, base) = (&outsourced.temp, &outsourced.temp.workspace.base_revision);
+    let temp = &outsourced.temp;
+    let base = &outsourced.temp.workspace.base_revision;
     let tip = repo.branch_tip(&workspace.branch)?;
     if !temp.operation.journal.is_verified() && tip.as_ref().is_some_and(|tip| tip != base) {
         let message = format!("the branch {} holds commits that are not this provision's", workspace.branch);
@@ -64,7 +70,7 @@ fn latest_work(repo: &Repo, Outsourced { temp, .. }: &Outsourced, branch: &str) 
 }
 
 /// Gives a ref to the work that the old worktree knew of and the branch, which is at `tip`, does not hold.
-fn keep_loose_commits(job: &Job, repo: &Repo, workspace: &Workspace, tip: Option<String>) -> Result<()> {
+fn keep_loose_commits(job: &OutsourcingJob, repo: &Repo, workspace: &Workspace, tip: Option<String>) -> Result<()> {
     let keep = |commit: &str, what: &str| {
         let name = tip_ref(job.id(), commit);
         repo.protect(&name, commit).map(|()| job.call.warn("TEMP_KEPT", format_args!("{what} is now {name}")))
@@ -78,7 +84,7 @@ fn keep_loose_commits(job: &Job, repo: &Repo, workspace: &Workspace, tip: Option
 }
 
 /// What lies at the workspace's path, once the links of a moved project are put right.
-pub(super) fn relinked(job: &mut Job, repo: &Repo, workspace: &Workspace) -> Result<Presence> {
+pub(super) fn relinked(job: &mut OutsourcingJob, repo: &Repo, workspace: &Workspace) -> Result<Presence> {
     job.changed |= workspace.hide_again()?;
     match workspace.presence(repo)? {
         Presence::Moved => {

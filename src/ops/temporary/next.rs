@@ -25,7 +25,8 @@ pub(super) fn steps(
     outsourced: &Outsourced,
     workspace_is_whole: bool,
 ) -> Vec<String> {
-    let (id, agenda) = (outsourced.id(), attention(state));
+    let id = outsourced.id();
+    let agenda = attention(state);
     let of =
         |task| Vec::from_iter(agenda.all().filter(|it| it.task_id() == Some(task)).flat_map(|it| it.steps.clone()));
     let mut steps = match agenda.waiting.get(&id) {

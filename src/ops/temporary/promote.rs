@@ -1,6 +1,6 @@
 //! Moving the main branch. Outside the layer, the tree that enters it is always exactly the tested one.
 
-use super::job::{ForTask, Job, TemporaryChanged};
+use super::job::{ForTask, OutsourcingJob, TemporaryChanged};
 use crate::git::Repo;
 use crate::model::rules::OutsourcingCommand;
 use crate::model::temporary::{Integration, Outsourced, Via, require_in_bounds};
@@ -30,7 +30,7 @@ pub(super) fn main_branch(repo: &Repo, outsourced: &Outsourced, given: Option<&s
 }
 
 pub fn promote(call: &Call, request: ForTask<Promote>) -> Result<TemporaryChanged> {
-    Job::run(call, Action::Promote, &request, |job| {
+    OutsourcingJob::run(call, Action::Promote, &request, |job| {
         if job.outsourced()?.temp.promotion_is_open() {
             let repo = job.repo()?;
             settle(job, &repo, Via::Reconcile, NOT_ADVANCED)?;
@@ -41,14 +41,16 @@ pub fn promote(call: &Call, request: ForTask<Promote>) -> Result<TemporaryChange
         let outsourced = job.outsourced()?;
         let done = outsourced.temp.promotion_operation.as_ref();
         let done = done.ok_or_else(|| job.refusal("is promoted already", "show"))?;
-        let (tree, commit) = (format!("tree:{}", done.tree_oid), format!("commit:{}", done.candidate_commit));
+        let tree = format!("tree:{}", done.tree_oid);
+        let commit = format!("commit:{}", done.candidate_commit);
         Ok(receipt!("TEMP_PROMOTE_OK", job.id(), done.main_branch, tree, commit))
     })
 }
 
-fn advance(job: &mut Job, given: Option<&str>) -> Result<()> {
+fn advance(job: &mut OutsourcingJob, given: Option<&str>) -> Result<()> {
     let outsourced = job.outsourced()?;
-    let (test, write_paths) = (outsourced.passed_test()?, &outsourced.temp.impact.write_paths);
+    let test = outsourced.passed_test()?;
+    let write_paths = &outsourced.temp.impact.write_paths;
     // The audit of a test that the Python scripts recorded may be gone.
     let audit = job.look(|change| match change.task(&test.test_task_id) {
         Err(_) if !test.has_digest() => Ok(None),
@@ -65,7 +67,8 @@ fn advance(job: &mut Job, given: Option<&str>) -> Result<()> {
     require_in_bounds("the promotion", &repo.changed(&old, &target)?, write_paths)
         .map_err(|error| error.hint_command(format!("temporary integrate {}", job.id())))?;
     let leftovers = repo.require_free(&old, &target, write_paths, outsourced.temp.promotion_operation.is_some())?;
-    let (tree_oid, unfetched) = (repo.tree_of(&target)?, repo.unfetched_submodules(&old, &target)?);
+    let tree_oid = repo.tree_of(&target)?;
+    let unfetched = repo.unfetched_submodules(&old, &target)?;
     job.apply(start(audit, [&branch, &old, &target, &tree_oid]))?;
     // The branch itself says how it ended: git can fail after it has moved.
     let failure = repo.fast_forward(&target, &leftovers).err();
@@ -81,7 +84,7 @@ fn start(test: Option<TaskId>, move_of_branch: [&str; 4]) -> OutsourcingCommand 
     OutsourcingCommand::StartPromotion { main_branch, old, target, tree, test }
 }
 
-fn warn_of_submodules(job: &Job, branch: &str, unfetched: Vec<(String, String)>) -> Result<()> {
+fn warn_of_submodules(job: &OutsourcingJob, branch: &str, unfetched: Vec<(String, String)>) -> Result<()> {
     let workspace = job.workspace()?;
     for (path, commit) in unfetched {
         let source = text::shell_word(&workspace.path.join(&path).to_string_lossy()).into_owned();
@@ -94,7 +97,8 @@ fn warn_of_submodules(job: &Job, branch: &str, unfetched: Vec<(String, String)>)
 
 /// Where the branch goes: the tested commit, or its merge with the records that were committed since.
 fn target(repo: &Repo, outsourced: &Outsourced, test: &Integration, (branch, old): (&str, &str)) -> Result<String> {
-    let (id, tested) = (outsourced.id(), &test.tested_commit);
+    let id = outsourced.id();
+    let tested = &test.tested_commit;
     if repo.tree_of(tested)? != test.tree_oid {
         return Err(about_outsourced(id, "has a tested commit whose tree is not the one on record", "integrate"));
     }
@@ -113,7 +117,7 @@ fn target(repo: &Repo, outsourced: &Outsourced, test: &Integration, (branch, old
 }
 
 /// Closes the journal by what the branch holds now, however far it has moved since. Says whether it was promoted.
-pub(super) fn settle(job: &mut Job, repo: &Repo, via: Via, reason: &str) -> Result<bool> {
+pub(super) fn settle(job: &mut OutsourcingJob, repo: &Repo, via: Via, reason: &str) -> Result<bool> {
     let outsourced = job.outsourced()?;
     let promotion = outsourced.temp.promotion_operation.as_ref();
     let promotion = promotion.ok_or_else(|| job.refusal("has no promotion to reconcile", "show"))?;

@@ -1,7 +1,7 @@
 //! Giving a task its executor, branch, worktree and rule file.
 
 use super::admission::{ImpactAt, ManualArg, require_parent};
-use super::job::{EvidenceArg, ForTask, Job, TemporaryChanged};
+use super::job::{EvidenceArg, ForTask, OutsourcingJob, TemporaryChanged};
 use super::mend::make_whole;
 use super::rule;
 use crate::git::{Presence, Repo};
@@ -43,7 +43,8 @@ pub struct Provision {
 
 impl Provision {
     fn assignment(&self, task: &Task, lang: Lang) -> Result<Assignment> {
-        let (id, mut faults) = (task.task_id.as_str(), Faults::default());
+        let id = task.task_id.as_str();
+        let mut faults = Faults::default();
         let executor = format!("temp-{}", id[id.len() - 6..].to_lowercase());
         let name: String =
             lang.pick("临时外包：", "Outsourced: ").chars().chain(task.title.chars()).take(100).collect();
@@ -66,7 +67,7 @@ impl Provision {
 pub fn provision(call: &Call, request: ForTask<Provision>) -> Result<TemporaryChanged> {
     let flags = &request.flags;
     flags.manual.checked()?;
-    Job::run(call, Action::Provision, &request, |job| {
+    OutsourcingJob::run(call, Action::Provision, &request, |job| {
         require_parent(&job.team, &job.task, flags.parent_department.as_deref())?;
         let given = flags.assignment(&job.task, job.layer.lang)?;
         let receipt = |token: &str, outsourced: &Outsourced| {
@@ -93,7 +94,8 @@ pub fn provision(call: &Call, request: ForTask<Provision>) -> Result<TemporaryCh
 }
 
 fn require_same_request(earlier: &Outsourced, given: &Assignment) -> Result<()> {
-    let (operation, base) = (&earlier.temp.operation, &earlier.temp.workspace.base_revision);
+    let operation = &earlier.temp.operation;
+    let base = &earlier.temp.workspace.base_revision;
     let is = |base: &str| given.digest(&earlier.task, base) == operation.request_digest;
     // The Python scripts digested the base's full id.
     let same = is(&given.base_revision) || (given.base_revision == "HEAD" && is(base));
@@ -108,11 +110,12 @@ fn require_same_request(earlier: &Outsourced, given: &Assignment) -> Result<()> 
 }
 
 /// The folder and the branch must be free now. That is what later proves them ours.
-fn plan(job: &Job, repo: &Repo, given: &Assignment) -> Result<WorkspaceRecord> {
+fn plan(job: &OutsourcingJob, repo: &Repo, given: &Assignment) -> Result<WorkspaceRecord> {
     let base = repo.resolve("--base-revision", &given.base_revision)?;
     // Git cannot have both a branch `codex` and one below it.
     let separator = if repo.branch_tip("codex")?.is_some() { '-' } else { '/' };
-    let (branch, folder) = (format!("codex{separator}{}", branch_ending(job.id())), workspace_path(job.id()));
+    let branch = format!("codex{separator}{}", branch_ending(job.id()));
+    let folder = workspace_path(job.id());
     let taken = match repo.branch_tip(&branch)? {
         Some(_) => format!("the branch {branch}"),
         None if !disk::list(&disk::real_path(job.layer.root(), &folder)?)?.is_empty() => folder,
@@ -125,8 +128,14 @@ fn plan(job: &Job, repo: &Repo, given: &Assignment) -> Result<WorkspaceRecord> {
 }
 
 /// What the base has and the main branch lacks would enter with the delivery. It may yet be merged first.
-fn warn_of_unmerged_base(job: &Job, repo: &Repo, workspace: &WorkspaceRecord, given: &Assignment) -> Result<()> {
-    let (base, branch) = (&workspace.base_revision, &workspace.main_branch);
+fn warn_of_unmerged_base(
+    job: &OutsourcingJob,
+    repo: &Repo,
+    workspace: &WorkspaceRecord,
+    given: &Assignment,
+) -> Result<()> {
+    let base = &workspace.base_revision;
+    let branch = &workspace.main_branch;
     if let Some(tip) = repo.branch_tip(branch)?
         && let Some(fork) = repo.merge_base(&tip, base)?
         && let Err(error) = require_in_bounds("the base", &repo.changed(&fork, base)?, &given.footprint.write_paths)
@@ -138,8 +147,9 @@ fn warn_of_unmerged_base(job: &Job, repo: &Repo, workspace: &WorkspaceRecord, gi
 }
 
 /// Takes a journalled provision to its end, from wherever it stopped.
-pub(super) fn build(job: &mut Job, repo: &Repo, via: Via) -> Result<Outsourced> {
-    let (outsourced, workspace) = (job.outsourced()?, job.workspace()?);
+pub(super) fn build(job: &mut OutsourcingJob, repo: &Repo, via: Via) -> Result<Outsourced> {
+    let outsourced = job.outsourced()?;
+    let workspace = job.workspace()?;
     let made = make_whole(job, repo, &outsourced, &workspace).and_then(|()| rule::write(job, &outsourced, ""));
     match made {
         Ok(rule_digest) => {
@@ -157,9 +167,10 @@ pub(super) fn build(job: &mut Job, repo: &Repo, via: Via) -> Result<Outsourced> 
 
 pub fn reset_failed_provision(call: &Call, request: ForTask<EvidenceArg>) -> Result<TemporaryChanged> {
     let evidence = evidence::line("--evidence", &request.flags.evidence)?;
-    Job::run(call, Action::ResetProvision, &request, |job| {
+    OutsourcingJob::run(call, Action::ResetProvision, &request, |job| {
         if !job.is_retry {
-            let (outsourced, workspace) = (job.outsourced()?, job.workspace()?);
+            let outsourced = job.outsourced()?;
+            let workspace = job.workspace()?;
             outsourced.require_resettable()?;
             let repo = job.writable_repo()?;
             if !matches!(workspace.presence(&repo)?, Presence::Missing | Presence::Foreign) {

@@ -1,6 +1,6 @@
 //! Getting on after a crash, a deleted workspace or a moved project, by comparing the record with git and the disk.
 
-use super::job::{ForTask, Job, TemporaryChanged};
+use super::job::{ForTask, OutsourcingJob, TemporaryChanged};
 use super::promote::{NOT_ADVANCED, settle};
 use super::session::AnyTask;
 use super::{cleanup, mend, provision, rule};
@@ -52,11 +52,11 @@ pub fn reconcile(call: &Call, request: AnyTask) -> Result<Reconciled> {
 }
 
 /// These commands share one action and have no flags, so `name` is what tells their retries apart.
-fn begin<'a>(call: &'a Call, name: &impl Serialize, task: &str) -> Result<Job<'a>> {
-    Job::begin(call, Action::Reconcile, name, None, |change| change.task(task))
+fn begin<'a>(call: &'a Call, name: &impl Serialize, task: &str) -> Result<OutsourcingJob<'a>> {
+    OutsourcingJob::begin(call, Action::Reconcile, name, None, |change| change.task(task))
 }
 
-fn whatever_is_open(job: &mut Job) -> Result<String> {
+fn whatever_is_open(job: &mut OutsourcingJob) -> Result<String> {
     let temp = job.outsourced()?.temp;
     if temp.is_cleaned() {
         return finish_cleanup(job);
@@ -81,7 +81,9 @@ fn whatever_is_open(job: &mut Job) -> Result<String> {
 
 pub fn reconcile_provision(call: &Call, request: ForTask) -> Result<TemporaryChanged> {
     begin(call, &"reconcile-provision", request.task.given())?.finish(|job| {
-        let (outsourced, workspace, repo) = (job.outsourced()?, job.workspace()?, job.repo()?);
+        let outsourced = job.outsourced()?;
+        let workspace = job.workspace()?;
+        let repo = job.repo()?;
         if outsourced.temp.cleanup_operation.is_some() || outsourced.temp.is_cleaned() {
             return Err(job.refusal("is past its provision", "reconcile"));
         }
@@ -98,8 +100,9 @@ pub fn reconcile_provision(call: &Call, request: ForTask) -> Result<TemporaryCha
     })
 }
 
-fn restore_workspace(job: &mut Job, repo: &Repo) -> Result<String> {
-    let (outsourced, workspace) = (job.outsourced()?, job.workspace()?);
+fn restore_workspace(job: &mut OutsourcingJob, repo: &Repo) -> Result<String> {
+    let outsourced = job.outsourced()?;
+    let workspace = job.workspace()?;
     let temp = &outsourced.temp;
     if !temp.operation.journal.is_verified() {
         repo.require_writable()?;
@@ -133,7 +136,7 @@ pub fn reconcile_promotion(call: &Call, request: ForTask) -> Result<TemporaryCha
     })
 }
 
-fn settle_promotion(job: &mut Job, repo: &Repo) -> Result<String> {
+fn settle_promotion(job: &mut OutsourcingJob, repo: &Repo) -> Result<String> {
     if settle(job, repo, Via::Reconcile, NOT_ADVANCED)? {
         return Ok(receipt!("TEMP_PROMOTION_RECONCILE_OK", job.id(), "integrated"));
     }
@@ -143,7 +146,8 @@ fn settle_promotion(job: &mut Job, repo: &Repo) -> Result<String> {
 
 pub fn reconcile_cleanup(call: &Call, request: ForTask) -> Result<TemporaryChanged> {
     begin(call, &"reconcile-cleanup", request.task.given())?.finish(|job| {
-        let (temp, workspace) = (job.outsourced()?.temp, job.workspace()?);
+        let temp = job.outsourced()?.temp;
+        let workspace = job.workspace()?;
         if temp.cleanup_operation.is_some() && !temp.is_cleaned() {
             let repo = job.repo()?;
             if workspace.presence(&repo)? == Presence::Linked && repo.branch_tip(&workspace.branch)?.is_some() {
@@ -157,7 +161,7 @@ pub fn reconcile_cleanup(call: &Call, request: ForTask) -> Result<TemporaryChang
     })
 }
 
-fn finish_cleanup(job: &mut Job) -> Result<String> {
+fn finish_cleanup(job: &mut OutsourcingJob) -> Result<String> {
     let outsourced = job.outsourced()?;
     let receipt = receipt!("TEMP_CLEANUP_RECONCILE_OK", job.id(), "resources-archived");
     match &outsourced.temp.cleanup_operation {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::job::{EvidenceArg, ForTask, Job, TemporaryChanged};
+use super::job::{EvidenceArg, ForTask, OutsourcingJob, TemporaryChanged};
 use crate::git::Workspace;
 use crate::model::rules::OutsourcingCommand;
 use crate::model::temporary::Outsourced;
@@ -16,12 +16,12 @@ pub(super) fn field(outsourced: &Outsourced) -> String {
     format!("{PREFIX}{}", outsourced.temp.rule.digest)
 }
 
-fn text(job: &Job, outsourced: &Outsourced) -> Result<String> {
+fn text(job: &OutsourcingJob, outsourced: &Outsourced) -> Result<String> {
     Ok(rule_file(job.layer.lang, outsourced, job.team.find(&outsourced.task.department)?.1))
 }
 
 /// The digest of the rule as it has to read for this record.
-pub(super) fn digest(job: &Job, outsourced: &Outsourced) -> Result<String> {
+pub(super) fn digest(job: &OutsourcingJob, outsourced: &Outsourced) -> Result<String> {
     text(job, outsourced).map(ids::sha256)
 }
 
@@ -31,7 +31,7 @@ pub(super) fn on_disk(workspace: &Workspace, lang: Lang) -> Option<String> {
     disk::read(&path, disk::RECORD_LIMIT).ok()?.map(ids::sha256)
 }
 
-pub(super) fn require_unedited(job: &Job, outsourced: &Outsourced) -> Result<()> {
+pub(super) fn require_unedited(job: &OutsourcingJob, outsourced: &Outsourced) -> Result<()> {
     let workspace = job.workspace()?;
     match on_disk(&workspace, job.layer.lang) {
         Some(digest) if digest == outsourced.temp.rule.digest => Ok(()),
@@ -41,12 +41,14 @@ pub(super) fn require_unedited(job: &Job, outsourced: &Outsourced) -> Result<()>
 }
 
 /// Writes the file and returns its digest. Any other text than the `earlier` rule is somebody's, and is kept.
-pub(super) fn write(job: &mut Job, outsourced: &Outsourced, earlier: &str) -> Result<String> {
-    let (workspace, name) = (job.workspace()?, job.layer.names().temporary_rules);
+pub(super) fn write(job: &mut OutsourcingJob, outsourced: &Outsourced, earlier: &str) -> Result<String> {
+    let workspace = job.workspace()?;
+    let name = job.layer.names().temporary_rules;
     if !workspace.is_marked() {
         return Err(job.refusal("has no workspace to hold its rule", "reconcile"));
     }
-    let (path, text) = (workspace.private_file(name)?, text(job, outsourced)?);
+    let path = workspace.private_file(name)?;
+    let text = text(job, outsourced)?;
     let found = disk::read(&path, disk::RECORD_LIMIT)?;
     if found.as_deref() != Some(text.as_bytes()) {
         if let Some(edited) = found.filter(|found| ids::sha256(found) != earlier) {
@@ -61,7 +63,7 @@ pub(super) fn write(job: &mut Job, outsourced: &Outsourced, earlier: &str) -> Re
 
 pub fn reconcile_rule(call: &Call, request: ForTask<EvidenceArg>) -> Result<TemporaryChanged> {
     let evidence = evidence::line("--evidence", &request.flags.evidence)?;
-    Job::run(call, Action::Reconcile, &request, |job| {
+    OutsourcingJob::run(call, Action::Reconcile, &request, |job| {
         let before = job.outsourced()?;
         before.require_unsubmitted(Action::Reconcile)?;
         job.workspace()?.require_owned(&job.repo()?)?;

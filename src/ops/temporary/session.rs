@@ -1,6 +1,6 @@
 //! The temporary session, as the agents report it. None of this needs git.
 
-use super::job::{Job, TemporaryChanged};
+use super::job::{OutsourcingJob, TemporaryChanged};
 use super::rule;
 use crate::model::rules::OutsourcingCommand;
 use crate::model::task::{Key, Task};
@@ -47,13 +47,14 @@ pub struct SessionMark {
 }
 
 pub fn session_mark(call: &Call, request: SessionMark) -> Result<TemporaryChanged> {
-    let (evidence, state) = (evidence::line("--evidence", &request.evidence)?, request.state);
+    let evidence = evidence::line("--evidence", &request.evidence)?;
+    let state = request.state;
     let find = |change: &mut Change| match request.task.given() {
         Some(given) => change.task(given),
         None if state == SessionState::Archived => task_of_receipt(change, &evidence),
         None => Err(Error::invalid(format!("--state {state} needs a task"))),
     };
-    Job::begin(call, Action::MarkSession, &request, None, find)?.finish(|job| {
+    OutsourcingJob::begin(call, Action::MarkSession, &request, None, find)?.finish(|job| {
         let is_active = state == SessionState::Active;
         let needs_thread = request.thread_id.is_some() || (is_active && job.outsourced()?.thread().is_none());
         let mark = |thread| OutsourcingCommand::MarkSession { state, evidence: evidence.clone(), thread };
@@ -68,7 +69,9 @@ pub fn session_mark(call: &Call, request: SessionMark) -> Result<TemporaryChange
 
 /// Files the archive receipt of a cleaned-up task's session.
 pub fn record_archive(call: &Call, evidence: &str) -> Result<TemporaryChanged> {
-    let (task, state, evidence) = (AnyTask::default(), SessionState::Archived, evidence.to_owned());
+    let task = AnyTask::default();
+    let state = SessionState::Archived;
+    let evidence = evidence.to_owned();
     session_mark(call, SessionMark { task, state, evidence, thread_id: None, rule_digest: None })
 }
 
@@ -81,7 +84,7 @@ fn task_of_receipt(change: &mut Change, receipt: &str) -> Result<Task> {
     }
 }
 
-fn require_rule_read(job: &Job, digest: &str) -> Result<()> {
+fn require_rule_read(job: &OutsourcingJob, digest: &str) -> Result<()> {
     let outsourced = job.outsourced()?;
     if !digest.trim().trim_start_matches(rule::PREFIX).eq_ignore_ascii_case(&outsourced.temp.rule.digest) {
         return Err(job.refusal("has another rule than --rule-digest names: read the rule file again", "show"));
@@ -90,17 +93,17 @@ fn require_rule_read(job: &Job, digest: &str) -> Result<()> {
 }
 
 #[derive(Debug, Serialize)]
-pub struct PendingArchives {
+pub struct PendingTemporaryArchives {
     pub pending: Vec<PendingArchive>,
 }
 
-pub fn pending_archives(call: &Call, (): ()) -> Result<PendingArchives> {
+pub fn pending_archives(call: &Call, (): ()) -> Result<PendingTemporaryArchives> {
     let mut pending = session::pending_archives(call, ())?.pending;
     pending.retain(|session| session.task_id.is_some());
-    Ok(PendingArchives { pending })
+    Ok(PendingTemporaryArchives { pending })
 }
 
-impl Outcome for PendingArchives {
+impl Outcome for PendingTemporaryArchives {
     fn text(&self) -> String {
         let rows: Vec<_> = self.pending.iter().map(PendingArchive::receipt).collect();
         if rows.is_empty() { "NO_PENDING_THREAD_ARCHIVES".to_owned() } else { rows.join("\n") }

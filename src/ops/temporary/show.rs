@@ -26,9 +26,11 @@ pub struct OutsourcingDetails {
 pub fn show(call: &Call, request: ForTask) -> Result<OutsourcingDetails> {
     let mut snapshot = Snapshot::take(call, Check::OpenTasks)?;
     let id = snapshot.index.resolve(request.task.given())?;
-    let (task, lang) = (snapshot.index.read(id)?, snapshot.layer.lang);
+    let task = snapshot.index.read(id)?;
+    let lang = snapshot.layer.lang;
     let outsourced = Outsourced::try_from(task.clone())?;
-    let (workspace, digest) = (Workspace::of(snapshot.layer.root(), &outsourced)?, &outsourced.temp.rule.digest);
+    let workspace = Workspace::of(snapshot.layer.root(), &outsourced)?;
+    let digest = &outsourced.temp.rule.digest;
     let workspace_is_whole =
         workspace.is_marked() && workspace.looks_linked() && rule::on_disk(&workspace, lang).as_ref() == Some(digest);
     let next = next::steps(&snapshot.layer, &snapshot.state(), &outsourced, workspace_is_whole);
@@ -47,11 +49,14 @@ pub fn show(call: &Call, request: ForTask) -> Result<OutsourcingDetails> {
 impl OutsourcingDetails {
     fn facts(&self) -> Vec<(&'static str, Option<String>)> {
         let Outsourced { task, temp } = &self.outsourced;
-        let (workspace, acceptance, present) = (&temp.workspace, &temp.user_acceptance, !temp.is_cleaned());
+        let workspace = &temp.workspace;
+        let acceptance = &temp.user_acceptance;
+        let present = !temp.is_cleaned();
         let filled = |value: &str| (!value.is_empty()).then(|| value.to_owned());
         let condition = if self.workspace_is_whole { "" } else { " (missing, moved or changed)" };
         let cleanup = temp.cleanup_operation.as_ref();
-        let (plan, test) = (temp.test_plan.as_ref(), temp.integration.as_ref());
+        let plan = temp.test_plan.as_ref();
+        let test = temp.integration.as_ref();
         vec![
             ("title", filled(&task.title)),
             ("executor", Some(format!("{} ({}) for {}", temp.executor_id, temp.display_name, task.department))),
@@ -74,7 +79,7 @@ impl OutsourcingDetails {
             ("to test", plan.and_then(|plan| Some(format!("{} by {}", plan.commit, plan.test_task_id?)))),
             ("test", test.map(|test| format!("{} for {} by {}", test.result, test.tested_commit, test.test_task_id))),
             ("promoted", test.and_then(|test| Some(format!("{} to {}", test.promoted_at.as_ref()?, test.main_branch)))),
-            ("to absorb", filled(&text::list(temp.absorption.pending())).filter(|_| temp.is_promoted())),
+            ("to absorb", if temp.is_promoted() { filled(&text::list(temp.absorption.pending())) } else { None }),
             ("abandoned", filled(&temp.operation.abandon_evidence)),
             ("kept refs", cleanup.and_then(|cleanup| filled(&text::list(&cleanup.kept_refs)))),
             ("kept files", cleanup.and_then(|cleanup| filled(&cleanup.kept_files))),

@@ -1,6 +1,6 @@
 //! Taking an acknowledged audit's verdict as the test of one exact commit.
 
-use super::job::{ForTask, Job, TemporaryChanged};
+use super::job::{ForTask, OutsourcingJob, TemporaryChanged};
 use super::promote::main_branch;
 use crate::git::Repo;
 use crate::model::json::Extra;
@@ -44,8 +44,9 @@ pub struct RecordTest {
 
 pub fn record_integration_test(call: &Call, request: ForTask<RecordTest>) -> Result<TemporaryChanged> {
     let flags = &request.flags;
-    Job::run(call, Action::RecordTest, &request, |job| {
-        let (outsourced, id) = (job.outsourced()?, job.id());
+    OutsourcingJob::run(call, Action::RecordTest, &request, |job| {
+        let outsourced = job.outsourced()?;
+        let id = job.id();
         outsourced.delivery_to_test()?;
         let named = flags.test_task_id.clone().or(outsourced.default_audit().map(|audit| audit.to_string()));
         let named = named.ok_or_else(|| job.refusal("has no audit yet", "integrate"))?;
@@ -122,7 +123,8 @@ fn tested(
     expected: &RecordTest,
 ) -> Result<(String, String)> {
     let said = |value: &Option<String>| value.as_deref().unwrap_or_default().trim().to_owned();
-    let (commit, decision) = (said(&report.tested_commit), verdict.decision);
+    let commit = said(&report.tested_commit);
+    let decision = verdict.decision;
     let tree = repo.resolve("tested_commit", &commit).ok().filter(|full| *full == commit);
     let tree = tree.map(|commit| repo.tree_of(&commit)).transpose()?;
     let mut faults = Faults::default();

@@ -3,14 +3,14 @@
 use clap::ValueEnum;
 
 use super::admission::{ManualArg, without_effects};
-use super::job::{EvidenceArg, ForTask, Job, TemporaryChanged};
+use super::job::{EvidenceArg, ForTask, OutsourcingJob, TemporaryChanged};
 use super::rule;
 use crate::model::rules::OutsourcingCommand;
 use crate::model::task::{Footprint, State};
 use crate::ops::prelude::*;
 
 /// The receipt of a step that admission has put off, if it has.
-fn postponed(token: &str, job: &Job) -> Option<String> {
+fn postponed(token: &str, job: &OutsourcingJob) -> Option<String> {
     job.postponed.as_ref().map(|it| receipt!(token, job.id(), format!("admission:{}", it.verdict), it.describe()))
 }
 
@@ -41,7 +41,7 @@ pub fn amend(call: &Call, request: ForTask<Amend>) -> Result<TemporaryChanged> {
     let brief = flags.current_brief.as_deref().map(|brief| text::long("--current-brief", brief)).transpose()?;
     let given = Footprint::from_flags(&flags.write_paths, &flags.shared_contracts, &flags.external_effects);
     let given = Some(without_effects(given?)?).filter(|footprint| !footprint.write_paths.is_empty());
-    Job::run(call, Action::AmendOutsourced, &request, |job| {
+    OutsourcingJob::run(call, Action::AmendOutsourced, &request, |job| {
         let before = job.outsourced()?;
         // A paused task can be amended too, or one that an amendment blocked could never take it back.
         let paused = before.task.execution_state.is_paused();
@@ -62,8 +62,8 @@ pub fn amend(call: &Call, request: ForTask<Amend>) -> Result<TemporaryChanged> {
             let footprint = given.unwrap_or_else(|| before.temp.impact.footprint());
             let mut amended = before.clone();
             amended.amend(brief.clone(), footprint.clone());
-            let (rule_digest, admission) =
-                (rule::digest(job, &amended)?, flags.manual.facts(job, &repo, &footprint.write_paths)?);
+            let rule_digest = rule::digest(job, &amended)?;
+            let admission = flags.manual.facts(job, &repo, &footprint.write_paths)?;
             job.apply(OutsourcingCommand::Amend { brief, footprint, rule_digest, admission })?;
         }
         let outsourced = job.outsourced()?;
@@ -82,7 +82,7 @@ pub fn amend(call: &Call, request: ForTask<Amend>) -> Result<TemporaryChanged> {
 
 #[derive(Clone, Copy, Debug, Serialize, ValueEnum)]
 #[value(rename_all = "snake_case")]
-pub enum Paused {
+pub enum PausedState {
     Blocked,
     WaitingInput,
 }
@@ -91,7 +91,7 @@ pub enum Paused {
 pub struct Pause {
     /// Whether something is in the way, or an answer is awaited
     #[arg(long, default_value = "blocked")]
-    pub state: Paused,
+    pub state: PausedState,
     /// What is in the way, or what is awaited
     #[arg(long, value_name = "TEXT")]
     pub reason: String,
@@ -100,10 +100,10 @@ pub struct Pause {
 pub fn pause(call: &Call, request: ForTask<Pause>) -> Result<TemporaryChanged> {
     let reason = text::line("--reason", &request.flags.reason, 2000)?;
     let state = match request.flags.state {
-        Paused::Blocked => State::Blocked,
-        Paused::WaitingInput => State::WaitingInput,
+        PausedState::Blocked => State::Blocked,
+        PausedState::WaitingInput => State::WaitingInput,
     };
-    Job::run(call, Action::PauseOutsourced, &request, |job| {
+    OutsourcingJob::run(call, Action::PauseOutsourced, &request, |job| {
         job.apply(OutsourcingCommand::Pause { state, reason })?;
         Ok(receipt!("TEMP_PAUSE_OK", job.id(), state))
     })
@@ -121,7 +121,7 @@ pub struct Restart {
 
 pub fn resume(call: &Call, request: ForTask<Restart>) -> Result<TemporaryChanged> {
     let evidence = evidence::line("--evidence", &request.flags.given.evidence)?;
-    Job::run(call, Action::ResumeOutsourced, &request, |job| {
+    OutsourcingJob::run(call, Action::ResumeOutsourced, &request, |job| {
         if !job.is_retry {
             let before = job.outsourced()?;
             before.require_resumable()?;
@@ -136,7 +136,7 @@ pub fn resume(call: &Call, request: ForTask<Restart>) -> Result<TemporaryChanged
 
 pub fn rework(call: &Call, request: ForTask<Restart>) -> Result<TemporaryChanged> {
     let evidence = evidence::line("--evidence", &request.flags.given.evidence)?;
-    Job::run(call, Action::ReworkOutsourced, &request, |job| {
+    OutsourcingJob::run(call, Action::ReworkOutsourced, &request, |job| {
         let before = job.outsourced()?;
         if !job.is_retry {
             before.require_reworkable()?;
@@ -157,7 +157,7 @@ pub fn rework(call: &Call, request: ForTask<Restart>) -> Result<TemporaryChanged
 
 pub fn abandon(call: &Call, request: ForTask<EvidenceArg>) -> Result<TemporaryChanged> {
     let evidence = evidence::line("--evidence", &request.flags.evidence)?;
-    Job::run(call, Action::Abandon, &request, |job| {
+    OutsourcingJob::run(call, Action::Abandon, &request, |job| {
         job.apply(OutsourcingCommand::Abandon { evidence })?;
         Ok(receipt!("TEMP_ABANDONED", job.id()))
     })

@@ -8,7 +8,7 @@ use crate::model::Lang;
 use crate::model::task::HistoryEntry;
 
 #[derive(Debug, Serialize)]
-pub struct Happening<'a> {
+pub struct HistoryRow<'a> {
     label: String,
     tone: &'static str,
     revision: u64,
@@ -21,7 +21,7 @@ pub struct Happening<'a> {
 }
 
 /// The newest first. That a step was begun is told only if the next entry is not that step's end.
-pub fn history(lang: Lang, events: &[HistoryEntry]) -> Vec<Happening<'_>> {
+pub fn history(lang: Lang, events: &[HistoryEntry]) -> Vec<HistoryRow<'_>> {
     let mut told = Vec::new();
     for (at, event) in events.iter().enumerate().rev() {
         let label = match event.action.strip_suffix("-started") {
@@ -33,7 +33,7 @@ pub fn history(lang: Lang, events: &[HistoryEntry]) -> Vec<Happening<'_>> {
         };
         let HistoryEntry { revision, at, text, artifacts, .. } = event;
         let previous = event.previous.iter().map(|(key, value)| (field(lang, key), in_words(value))).collect();
-        told.push(Happening {
+        told.push(HistoryRow {
             label,
             tone: tone(&event.action),
             revision: *revision,

@@ -8,7 +8,7 @@ use minijinja::value::Serde;
 use minijinja::{Environment, Value};
 use serde::Serialize;
 
-pub use self::history::{Happening, history};
+pub use self::history::{HistoryRow, history};
 pub use self::lifecycle::{StageMark, lifecycle};
 use crate::error::{Code, Error, Result};
 use crate::model::Lang;
@@ -26,7 +26,7 @@ macro_rules! templates {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Medium {
+pub enum PageMode {
     /// Each page has an address of its own, and follows changes.
     Live,
     /// All pages lie in one document, and the address's fragment picks one.
@@ -54,12 +54,12 @@ pub struct Pages(Environment<'static>);
 
 impl Pages {
     pub fn live(lang: Lang) -> Result<Self> {
-        Self::new(lang, Medium::Live)
+        Self::new(lang, PageMode::Live)
     }
 
     /// `nonce` admits the file's own script. It must be drawn afresh, so that no text in the file can have known it.
     pub fn for_file(lang: Lang, nonce: String) -> Result<Self> {
-        let Self(mut engine) = Self::new(lang, Medium::File)?;
+        let Self(mut engine) = Self::new(lang, PageMode::File)?;
         engine.add_global("nonce", nonce);
         for (name, source) in [("mark", EXPORT_MARK), ("style", STYLE), ("script", FILE_SCRIPT)] {
             engine.add_global(name, Value::from_safe_string(source.to_owned()));
@@ -67,13 +67,13 @@ impl Pages {
         Ok(Self(engine))
     }
 
-    fn new(lang: Lang, medium: Medium) -> Result<Self> {
+    fn new(lang: Lang, mode: PageMode) -> Result<Self> {
         let mut engine = super::documents::engine();
         for (name, source) in templates!("head", "foot", "parts", "asks", "home", "tasks", "log", "task", "refusal") {
             engine.add_template(name, source).map_err(failure)?;
         }
-        let base = if medium == Medium::Live { "/" } else { "#" };
-        engine.add_global("live", medium == Medium::Live);
+        let base = if mode == PageMode::Live { "/" } else { "#" };
+        engine.add_global("live", mode == PageMode::Live);
         engine.add_global("base", Value::from_safe_string(base.to_owned()));
         engine.add_function("t", move |zh: Value, en: Value| lang.pick(zh, en));
         engine.add_filter("markdown", |text: &str| Value::from_safe_string(markdown::html(text)));
@@ -88,7 +88,8 @@ impl Pages {
 
     /// The frame around what [`Self::part`] gave. A file's parts run to megabytes, so they are copied only once.
     pub fn document(&self, frame: &Frame<'_>, parts: &[&str]) -> Result<String> {
-        let (head, foot) = (self.part("head", frame)?, self.part("foot", frame)?);
+        let head = self.part("head", frame)?;
+        let foot = self.part("foot", frame)?;
         Ok([&[head.as_str()], parts, &[foot.as_str()]].concat().concat())
     }
 }

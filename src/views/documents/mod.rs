@@ -9,7 +9,7 @@ use minijinja::{Environment, UndefinedBehavior};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-pub use self::prose::{Prose, prose};
+pub use self::prose::{RoleDescription, prose};
 use crate::model::lang::{LAYER, LOCKS, TASKS, UPGRADE_MARKER, in_project};
 use crate::model::managed::{DOCUMENT, Markers};
 use crate::model::team::{Department, Team};
@@ -23,7 +23,7 @@ const GIT_BLOCK: Markers = Markers::hash("agent-team");
 
 /// Who a file belongs to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum DocumentKind {
     /// Ours: it is a managed block, around which the user may write.
     Managed,
     /// The user's, with a block of ours in it.
@@ -36,7 +36,7 @@ pub enum Kind {
 pub struct Document {
     /// Relative to the project.
     pub path: String,
-    pub kind: Kind,
+    pub kind: DocumentKind,
     /// The block's body, or all of a seed.
     pub text: String,
 }
@@ -44,9 +44,9 @@ pub struct Document {
 impl Document {
     pub fn markers(&self) -> Option<Markers> {
         match self.kind {
-            Kind::Managed => Some(DOCUMENT),
-            Kind::Guest(markers) => Some(markers),
-            Kind::Seed => None,
+            DocumentKind::Managed => Some(DOCUMENT),
+            DocumentKind::Guest(markers) => Some(markers),
+            DocumentKind::Seed => None,
         }
     }
 }
@@ -108,7 +108,7 @@ impl<'a> Documents<'a> {
 
     fn shared(&self) -> Vec<Document> {
         let names = self.lang.names();
-        let managed = |path: &str, template| document(path, Kind::Managed, self.render(template, json!({})));
+        let managed = |path: &str, template| document(path, DocumentKind::Managed, self.render(template, json!({})));
         let in_templates = |name: &str| format!("{}/{name}", names.templates);
         let ignored = format!("/{LOCKS}/\n/{}/\n/{UPGRADE_MARKER}\n.agent-team-*.tmp\n", names.backups);
         let merged = [
@@ -119,14 +119,14 @@ impl<'a> Documents<'a> {
         ];
         let merged = merged.map(|pattern| format!("/{pattern} merge=union\n")).concat();
         vec![
-            document(".gitignore", Kind::Guest(GIT_BLOCK), ignored),
-            document(".gitattributes", Kind::Guest(GIT_BLOCK), merged),
+            document(".gitignore", DocumentKind::Guest(GIT_BLOCK), ignored),
+            document(".gitattributes", DocumentKind::Guest(GIT_BLOCK), merged),
             managed("README.md", template!("readme")),
             managed(names.task_flow, template!("task-flow")),
             managed(&in_templates(names.work_report), template!("work-report")),
             managed(&in_templates(names.audit_report), template!("audit-report")),
             managed(&in_templates(names.conclusion), template!("conclusion")),
-            document(names.mistakes, Kind::Seed, self.render(template!("mistakes"), json!({}))),
+            document(names.mistakes, DocumentKind::Seed, self.render(template!("mistakes"), json!({}))),
         ]
     }
 
@@ -134,8 +134,9 @@ impl<'a> Documents<'a> {
     pub fn team_lists(&self) -> [Document; 2] {
         let names = self.lang.names();
         let rows: Vec<_> = self.team.active().map(|(name, department)| self.describe(name, department)).collect();
-        [(names.routing, template!("routing")), (names.launch, template!("launch"))]
-            .map(|(path, template)| document(path, Kind::Managed, self.render(template, json!({"departments": rows}))))
+        [(names.routing, template!("routing")), (names.launch, template!("launch"))].map(|(path, template)| {
+            document(path, DocumentKind::Managed, self.render(template, json!({"departments": rows})))
+        })
     }
 
     /// A department's onboarding, role and fresh handover, in that order.
@@ -143,9 +144,9 @@ impl<'a> Documents<'a> {
         let names = self.lang.names();
         let values = json!({"department": self.describe(name, department), "role": prose(self.lang, department)});
         [
-            (names.onboarding, Kind::Managed, template!("onboarding")),
-            (names.role, Kind::Managed, template!("role")),
-            (names.handover, Kind::Seed, template!("handover")),
+            (names.onboarding, DocumentKind::Managed, template!("onboarding")),
+            (names.role, DocumentKind::Managed, template!("role")),
+            (names.handover, DocumentKind::Seed, template!("handover")),
         ]
         .map(|(file, kind, template)| document(&names.of(name, file), kind, self.render(template, values.clone())))
     }
@@ -153,7 +154,7 @@ impl<'a> Documents<'a> {
     /// The block that leads from the project's guide into the layer.
     pub fn guide(&self) -> Document {
         let text = self.render(template!("guide-block"), json!({}));
-        Document { path: GUIDE.to_owned(), kind: Kind::Guest(GUIDE_BLOCK), text }
+        Document { path: GUIDE.to_owned(), kind: DocumentKind::Guest(GUIDE_BLOCK), text }
     }
 
     /// What stands above that block in a guide that we start. `foundation` is the project's description.
@@ -193,6 +194,6 @@ impl<'a> Documents<'a> {
     }
 }
 
-fn document(within_layer: &str, kind: Kind, text: String) -> Document {
+fn document(within_layer: &str, kind: DocumentKind, text: String) -> Document {
     Document { path: in_project(within_layer), kind, text }
 }

@@ -10,7 +10,7 @@ use crate::model::team::Department;
 use crate::model::{Lang, text};
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Prose {
+pub struct RoleDescription {
     pub needed_when: String,
     pub duty: String,
     pub boundary: String,
@@ -20,7 +20,7 @@ pub struct Prose {
     pub confirms: String,
 }
 
-impl Prose {
+impl RoleDescription {
     /// `id` must be that of a built-in role.
     pub fn built_in(lang: Lang, id: &str) -> Self {
         static TABLES: [OnceLock<DocumentMut>; 2] = [OnceLock::new(), OnceLock::new()];
@@ -40,8 +40,8 @@ impl Prose {
 }
 
 /// A custom role has its own duty, and the limits of its layer's general role.
-pub fn prose(lang: Lang, department: &Department) -> Prose {
-    let Some(custom) = &department.custom_role else { return Prose::built_in(lang, &department.role_id) };
+pub fn prose(lang: Lang, department: &Department) -> RoleDescription {
+    let Some(custom) = &department.custom_role else { return RoleDescription::built_in(lang, &department.role_id) };
     let general = if custom.layer == Tier::Audit { "review" } else { "do" };
-    Prose { duty: text::markdown(&custom.duty).into_owned(), ..Prose::built_in(lang, general) }
+    RoleDescription { duty: text::markdown(&custom.duty).into_owned(), ..RoleDescription::built_in(lang, general) }
 }

@@ -6,12 +6,14 @@ use crate::model::{Lang, text};
 pub fn share(budget: usize, parts: &[(usize, usize)]) -> Vec<usize> {
     let mut order: Vec<_> = (0..parts.len()).collect();
     order.sort_by_key(|at| parts[*at].0 / parts[*at].1);
-    let (mut left, mut weights) = (budget, parts.iter().map(|(_, weight)| weight).sum::<usize>());
+    let mut left = budget;
+    let mut weights = parts.iter().map(|(_, weight)| weight).sum::<usize>();
     let mut shares = vec![0; parts.len()];
     for at in order {
         let (wanted, weight) = parts[at];
         shares[at] = wanted.min(left * weight / weights);
-        (left, weights) = (left - shares[at], weights - weight);
+        left -= shares[at];
+        weights -= weight;
     }
     shares
 }
@@ -28,7 +30,8 @@ pub fn ends(text: &str, budget: usize, lang: Lang) -> String {
     let longest = (left / 3).max(left.min(60));
     let mut lines =
         text.lines().filter(|line| !line.trim().is_empty()).map(|line| text::cut(line, longest.max(4) - 1) + "\n");
-    let (mut head, mut tail) = (Vec::new(), Vec::new());
+    let mut head = Vec::new();
+    let mut tail = Vec::new();
     loop {
         let from_head = head.len() <= tail.len();
         let line = if from_head { lines.next() } else { lines.next_back() };

@@ -32,7 +32,7 @@ pub struct Onboarding<'a> {
     pub commands: Vec<String>,
 }
 
-struct Part<'a> {
+struct OnboardingPart<'a> {
     heading: String,
     /// Where the whole of it is.
     source: String,
@@ -56,7 +56,8 @@ impl Onboarding<'_> {
         let whole: Vec<_> = parts.iter().map(|part| (part.render)(usize::MAX / 64)).collect();
         let frame = head.len() + foot.len() + parts.iter().map(|part| part.heading.len() + 8).sum::<usize>();
         let wants: Vec<_> = parts.iter().zip(&whole).map(|(part, text)| (text.len(), part.weight)).collect();
-        let (mut out, mut shortened) = (head, Vec::new());
+        let mut out = head;
+        let mut shortened = Vec::new();
         for ((part, text), bytes) in parts.iter().zip(whole).zip(fit::share(LIMIT.saturating_sub(frame), &wants)) {
             out.extend(["\n== ", &part.heading, " ==\n"]);
             if text.len() <= bytes {
@@ -72,9 +73,10 @@ impl Onboarding<'_> {
         (text::cut((out + &foot).trim_end(), LIMIT).into_owned(), shortened)
     }
 
-    fn parts(&self) -> Vec<Part<'_>> {
-        let (lang, names) = (self.state.lang, self.state.lang.names());
-        let document = |name: &str, weight, render| Part {
+    fn parts(&self) -> Vec<OnboardingPart<'_>> {
+        let lang = self.state.lang;
+        let names = self.state.lang.names();
+        let document = |name: &str, weight, render| OnboardingPart {
             heading: name.to_owned(),
             source: in_project(&names.of(self.department, name)),
             weight,
@@ -92,8 +94,9 @@ impl Onboarding<'_> {
             ),
         ];
         if let Some((task, inputs)) = &self.task {
-            let (id, fields) = (task.task_id, task::fields(lang, task, inputs));
-            parts.push(Part {
+            let id = task.task_id;
+            let fields = task::fields(lang, task, inputs);
+            parts.push(OnboardingPart {
                 heading: format!("{id} · {} · revision {}", task.summary().label(lang), task.revision),
                 source: format!("agent-team task show {id}"),
                 weight: 20,
@@ -104,7 +107,7 @@ impl Onboarding<'_> {
             let recent = self.mistakes.iter().take(MISTAKES);
             let lines: String = recent.map(|it| format!("- {}: {} → {}\n", it.title, it.wrong, it.right)).collect();
             let count = format!("{}/{}", self.mistakes.len().min(MISTAKES), self.mistakes.len());
-            parts.push(Part {
+            parts.push(OnboardingPart {
                 heading: format!("{} ({count})", lang.pick("最近的错题", "Recent mistakes")),
                 source: "agent-team mistake list".to_owned(),
                 weight: 5,

@@ -76,10 +76,12 @@ pub fn report_template(lang: Lang, id: TaskId, plan: &TestPlan, audit: TaskId, d
 
 /// What a person or the session has to do before the next command, which only records it.
 pub fn first_step(outsourced: &Outsourced, lang: Lang) -> Option<String> {
-    let (temp, paused) = (&outsourced.temp, outsourced.task.execution_state.is_paused());
+    let temp = &outsourced.temp;
+    let paused = outsourced.task.execution_state.is_paused();
     match temp.stage() {
         Stage::Confirming if !paused => {
-            let (workspace, rules) = (&temp.workspace.path, rule_path(outsourced.id(), lang));
+            let workspace = &temp.workspace.path;
+            let rules = rule_path(outsourced.id(), lang);
             let why = outsourced.sent_back_for().map(|why| format!(", and is told why its work came back: {why}"));
             Some(format!("the temporary session, working in {workspace}, reads {rules}{}", why.unwrap_or_default()))
         }

@@ -47,7 +47,8 @@ impl Topic {
 
 words! {
     /// Why an item is listed.
-    Kind {
+    #[derive(Default)]
+    ItemKind {
         Authorization = "authorization",
         Question = "question",
         Trial = "trial",
@@ -69,6 +70,7 @@ words! {
         Stale = "stale",
         Switch = "switch",
         /// Nothing sets it apart; `status` only counts these.
+        #[default]
         Plain = "plain",
     }
 }
@@ -84,7 +86,7 @@ words! {
 
 /// A few words on where an item stands.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Flag {
+pub struct ItemFlag {
     pub text: String,
     pub tone: Tone,
 }
@@ -100,8 +102,8 @@ impl Tone {
         }
     }
 
-    pub fn flag(self, text: impl Into<String>) -> Flag {
-        Flag { text: text.into(), tone: self }
+    pub fn flag(self, text: impl Into<String>) -> ItemFlag {
+        ItemFlag { text: text.into(), tone: self }
     }
 }
 
@@ -126,9 +128,9 @@ impl From<ReviewState> for Tone {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Item {
-    pub kind: Kind,
+    pub kind: ItemKind,
     pub task_id: Option<TaskId>,
     pub department: String,
     /// The task's title, a session's id or a file's path.
@@ -136,7 +138,7 @@ pub struct Item {
     pub since: Option<Timestamp>,
     /// The time since then, in the layer's language.
     pub age: String,
-    pub flags: Vec<Flag>,
+    pub flags: Vec<ItemFlag>,
     /// The question, reason, note or cause.
     pub detail: String,
     /// For a finished audit: `pass`, `fail` or `unknown`.
@@ -151,20 +153,18 @@ pub struct Item {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub next: Vec<String>,
     #[serde(flatten)]
-    pub desk: Option<Desk>,
+    pub department_status: Option<DepartmentStatus>,
 }
 
 impl Item {
-    pub fn new(kind: Kind, department: &str, title: &str) -> Self {
-        let (task_id, since, age, flags, detail, verdict, review, waits_for, next, desk) = Default::default();
-        let (department, title) = (department.to_owned(), title.to_owned());
-        Self { kind, task_id, department, title, since, age, flags, detail, verdict, review, waits_for, next, desk }
+    pub fn new(kind: ItemKind, department: &str, title: &str) -> Self {
+        Self { kind, department: department.to_owned(), title: title.to_owned(), ..Self::default() }
     }
 }
 
 /// What a department's item says beyond its task in hand.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Desk {
+pub struct DepartmentStatus {
     /// The session that speaks for it.
     pub session: Option<String>,
     pub experts: Vec<String>,
@@ -184,7 +184,7 @@ pub struct Section {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Freeze {
+pub struct FreezeNotice {
     pub since: Timestamp,
     pub age: String,
     pub reason: String,

@@ -4,7 +4,7 @@ use anstyle::{AnsiColor, Style};
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
-use super::{Freeze, Item, Section, Tone, Topic};
+use super::{FreezeNotice, Item, Section, Tone, Topic};
 use crate::model::{Lang, text};
 
 const LINES: usize = 60;
@@ -36,8 +36,8 @@ fn takes_two_lines(topic: Topic, columns: Option<usize>) -> bool {
 pub fn quotas(totals: &[(Topic, usize)], columns: Option<usize>) -> Vec<usize> {
     let lines = |quotas: &[usize]| -> usize {
         let section = |(topic, total): (Topic, usize), shown: usize| {
-            let (rows, is_cut) =
-                (shown * if takes_two_lines(topic, columns) { 2 } else { 1 }, usize::from(shown < total));
+            let rows = shown * if takes_two_lines(topic, columns) { 2 } else { 1 };
+            let is_cut = usize::from(shown < total);
             // A heading and, if it is cut, the command; a wide screen adds a blank line, a narrow one a count.
             1 + rows + is_cut + if is_narrow(columns) { is_cut } else { 1 }
         };
@@ -69,7 +69,7 @@ pub struct Screen<'a> {
     pub columns: Option<usize>,
     pub project: &'a str,
     pub open: usize,
-    pub frozen: Option<&'a Freeze>,
+    pub frozen: Option<&'a FreezeNotice>,
     pub has_damage: bool,
     pub sections: &'a [Section],
 }
@@ -79,7 +79,7 @@ impl Screen<'_> {
         let lang = self.lang;
         let open = lang.pick(format!(" · {} 项未结任务", self.open), format!(" · {} open", self.open));
         let mut lines = vec![self.line().put(BOLD, self.project).put(DIM, &open).text];
-        if let Some(Freeze { age, reason, .. }) = self.frozen {
+        if let Some(FreezeNotice { age, reason, .. }) = self.frozen {
             let notice = lang.pick(format!("新工作已冻结（{age}）："), format!("New work is frozen ({age}): "));
             lines.push(self.line().put(style(Tone::Bad).bold(), &notice).put(PLAIN, reason).text);
         }
@@ -99,8 +99,8 @@ impl Screen<'_> {
         self.columns.unwrap_or(PIPE_COLUMNS)
     }
 
-    fn line(&self) -> Line {
-        Line { text: String::new(), room: self.width() }
+    fn line(&self) -> ScreenLine {
+        ScreenLine { text: String::new(), room: self.width() }
     }
 
     fn heading(&self, section: &Section) -> String {
@@ -132,7 +132,8 @@ impl Screen<'_> {
         };
         let widest = |width: &dyn Fn(&Item) -> usize| section.items.iter().map(width).max().unwrap_or(0);
         let departments = widest(&|item| item.department.width()).min(DEPARTMENT_COLUMNS);
-        let (ids, ages) = (widest(&|item| id(item).len()), widest(&|item| item.age.width()));
+        let ids = widest(&|item| id(item).len());
+        let ages = widest(&|item| item.age.width());
         let flags_width = |item: &Item| item.flags.iter().map(|flag| flag.text.width() + 2).sum::<usize>();
         let flags = widest(&flags_width).min(self.width() / 2);
         for item in &section.items {
@@ -167,9 +168,10 @@ impl Screen<'_> {
         let Some(command) = &section.more else { return };
         let count = section.total - section.items.len();
         let count = self.lang.pick(format!("  另有 {count} 项："), format!("  {count} more: "));
-        match is_narrow(self.columns) {
-            true => lines.extend([self.line().put(DIM, count.trim_end()).text, format!("  {command}")]),
-            false => lines.push(format!("{DIM}{count}{DIM:#}{command}")),
+        if is_narrow(self.columns) {
+            lines.extend([self.line().put(DIM, count.trim_end()).text, format!("  {command}")])
+        } else {
+            lines.push(format!("{DIM}{count}{DIM:#}{command}"))
         }
     }
 }
@@ -184,18 +186,19 @@ fn style(tone: Tone) -> Style {
 }
 
 /// A line that takes text until it is full.
-struct Line {
+struct ScreenLine {
     text: String,
     room: usize,
 }
 
-impl Line {
+impl ScreenLine {
     fn put(mut self, style: Style, text: &str) -> Self {
         let text = fit(text, self.room);
         self.room = self.room.saturating_sub(text.width());
-        match text.trim().is_empty() {
-            true => self.text.push_str(&text),
-            false => self.text.push_str(&format!("{style}{text}{style:#}")),
+        if text.trim().is_empty() {
+            self.text.push_str(&text)
+        } else {
+            self.text.push_str(&format!("{style}{text}{style:#}"))
         }
         self
     }

@@ -8,7 +8,7 @@ use crate::ops::prelude::*;
 use crate::store::{Stamp, Watcher};
 
 #[derive(Debug)]
-pub struct Pulse {
+pub struct RevisionTracker {
     layer: Layer,
     /// The departments' logs and reports, which the watcher follows besides the records.
     folders: Vec<String>,
@@ -16,13 +16,13 @@ pub struct Pulse {
     digest: u64,
 }
 
-impl Pulse {
+impl RevisionTracker {
     /// Refuses a layer that cannot be read, and warms the cache for the first page.
     pub fn start(call: &Call, layer: Layer) -> Result<Self> {
         Snapshot::take(call, Check::AllTasks)?;
-        let mut pulse = Self { watcher: Watcher::new(&layer, []), layer, folders: Vec::new(), digest: 0 };
-        pulse.check();
-        Ok(pulse)
+        let mut tracker = Self { watcher: Watcher::new(&layer, []), layer, folders: Vec::new(), digest: 0 };
+        tracker.check();
+        Ok(tracker)
     }
 
     /// The revision as last checked. It also moves each minute, since pages show ages.
