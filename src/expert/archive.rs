@@ -11,8 +11,7 @@ use zip::{CompressionMethod, DateTime, System, ZipArchive, ZipWriter};
 
 use super::files::{DEPTH_LIMIT, ENTRY_LIMIT, File, FileSet, SIZE_LIMIT, Usage};
 use super::finding::{self, PackageFinding};
-use super::manifest;
-use super::path;
+use super::{manifest, path};
 use crate::error::{Code, Error, Result};
 use crate::store::disk;
 

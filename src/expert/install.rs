@@ -9,12 +9,11 @@ use super::files::{CREATED_BY, FileSet, ORIGIN};
 use super::manifest::Manifest;
 use super::{Package, workbuddy};
 use crate::clock::Moment;
-use crate::env;
 use crate::error::{Code, Error, Result};
 use crate::model::{ids, json};
-use crate::random;
 use crate::store::disk;
 use crate::store::lock::{Lock, PATIENCE};
+use crate::{env, random};
 
 pub const HOME_VARIABLE: &str = "AGENT_TEAM_HOME";
 pub const LIBRARY: &str = "library";

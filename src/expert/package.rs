@@ -5,12 +5,11 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use super::archive;
 use super::document::{MarkdownFile, Skill};
 use super::files::FileSet;
 use super::finding::{self, Findings};
 use super::manifest::{self, ExpertType, Localized, Manifest};
-use super::path;
+use super::{archive, path};
 use crate::error::{Code, Error, Result};
 use crate::model::{Lang, text};
 

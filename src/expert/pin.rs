@@ -2,11 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::Package;
 use super::audit::{self, Redactions};
 use super::files::FileSet;
 use super::manifest::PLACES;
-use super::path;
+use super::{Package, path};
 use crate::error::{Error, Result};
 use crate::model::team::PinnedExpert;
 use crate::model::{Lang, json, paths};

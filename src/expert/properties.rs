@@ -6,9 +6,8 @@ use proptest::test_runner::{Config, RngSeed};
 use super::document::MarkdownFile;
 use super::files::FileSet;
 use super::manifest::PLACES;
-use super::path;
 use super::prompt::{self, Specialization};
-use super::{Package, audit, avatars, card, recommend, validate};
+use super::{Package, audit, avatars, card, path, recommend, validate};
 use crate::model::Lang;
 
 /// Text made of the pieces that the readers look for.

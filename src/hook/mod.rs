@@ -9,14 +9,13 @@ use serde_json::{Value, json};
 use crate::env;
 use crate::error::{Code, Error, Result};
 use crate::model::principal::Caller;
-use crate::model::team;
-use crate::model::text;
+use crate::model::{team, text};
 use crate::ops::{Call, hook, hosted};
 use crate::store::{disk, locate};
 
 /// A `Stop` event carries the session's whole last message.
 const PAYLOAD_LIMIT: u64 = 8 << 20;
-/// The exit code of any failure. Hosts take 2, the usual one, for an order to block.
+/// The exit code of any failure. Our usual code, 2, would tell the host to block the session.
 pub const FAILED: u8 = 1;
 
 #[derive(Debug, Deserialize)]
@@ -49,7 +48,7 @@ pub fn reply(given: Option<&Path>, input: impl Read) -> Result<Option<Value>> {
     reply.or_else(|error| if error.code == Code::NoLayer { Ok(None) } else { Err(error) })
 }
 
-/// Where the session is. If its shell has wandered out of the project, the host may still say where that lies.
+/// The session's working directory or, if that is in no project, the project folder that the host names.
 fn project_folder(cwd: Option<PathBuf>) -> PathBuf {
     let here = cwd.filter(|cwd| cwd.is_dir()).unwrap_or_else(|| ".".into());
     let named = ["CODEBUDDY_PROJECT_DIR", "CLAUDE_PROJECT_DIR"].into_iter().find_map(env::path);
@@ -61,7 +60,7 @@ fn read(input: impl Read) -> Result<Payload> {
     serde_json::from_str(&disk::decode(bytes)?).map_err(|error| Error::invalid(error.to_string()))
 }
 
-/// A session that cannot have its onboarding is told why: only a reply reaches the model.
+/// The onboarding, or else why there is none. That goes into the reply too, because the model never sees an error.
 fn context(call: &Call, thread: &str) -> Result<String> {
     hook::session_start(call, thread).or_else(|error| {
         if error.code == Code::NoLayer {

@@ -58,7 +58,7 @@ fn read_messages(input: &mut impl BufRead, server: &mpsc::Sender<ClientJsonRpcMe
             ErrorData::invalid_request(format!("the message is larger than {} KiB", MESSAGE_LIMIT / 1024), None)
         } else {
             match serde_json::from_slice::<ClientJsonRpcMessage>(&line) {
-                // We ask nothing, so nothing is an answer to us.
+                // This server sends no requests, so it ignores responses.
                 Ok(JsonRpcMessage::Response(_) | JsonRpcMessage::Error(_)) => continue,
                 Ok(message) => match server.blocking_send(message) {
                     Ok(()) => continue,

@@ -43,7 +43,7 @@ pub fn line_or(flag: &str, value: Option<&str>, default: &str) -> Result<String>
     value.filter(|value| !value.trim().is_empty()).map_or_else(|| Ok(default.to_owned()), |value| line(flag, value))
 }
 
-/// An answer may well be one word, such as `NEW`, so only what we print in an answer's place is refused.
+/// As [`filled_in`], but a real answer can be one word such as `NEW`, so of the names only `TEXT` is refused.
 pub fn answer(flag: &str, value: String) -> Result<String> {
     if value != "TEXT" && NAMES.contains(&value.as_str()) { Ok(value) } else { filled_in(flag, value) }
 }

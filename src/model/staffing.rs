@@ -92,7 +92,8 @@ fn same(a: &str, b: &str) -> bool {
 }
 
 impl Team {
-    /// Makes each of these departments active, and returns its name and what that took. The team must then have all three layers.
+    /// Makes each of these departments active, and returns its name and what that took.
+    /// The team must then have all three layers.
     pub fn staff(&mut self, specs: &[DepartmentSpec], lang: Lang, now: Moment) -> Result<Vec<(String, Staffed)>> {
         let mut faults = Faults::default();
         let staffed = faults.each(specs.iter().enumerate(), |(at, spec)| {

@@ -1,4 +1,4 @@
-//! Users' text: the checks it passes on the way in, and how it stays text on the way out.
+//! Checking the text that users give, and escaping it for receipts, terminals and Markdown.
 
 use std::borrow::Cow;
 

@@ -27,7 +27,7 @@ pub struct Change<'a> {
     pub request: String,
     /// The audits whose files were found to have changed, before the lock was taken.
     pub outdated: BTreeSet<TaskId>,
-    /// A task whose next steps the operation names itself.
+    /// A task for which the operation prints the next steps itself, so that `commit` leaves them out.
     pub explained: Option<TaskId>,
     transaction: Transaction,
     /// The tasks that were read or staged, so that none is parsed twice.
@@ -92,7 +92,7 @@ impl<'a> Change<'a> {
         Ok(&self.records[&id])
     }
 
-    /// What a command would come to. It stages nothing.
+    /// Decides a command without staging its records.
     pub fn decide(&mut self, command: &Command) -> Result<Changeset> {
         for id in command.named_tasks() {
             self.record(id)?;
@@ -106,7 +106,7 @@ impl<'a> Change<'a> {
             _ => None,
         };
         if let Some(thread) = new_thread {
-            // A closed task may have had it.
+            // The rules must know of any closed task that used this thread id.
             self.index.with_key(Key::Thread(thread))?;
         }
         let state = LayerState { records: &self.records, outdated: &self.outdated, ..self.state() };
@@ -158,8 +158,10 @@ impl<'a> Change<'a> {
     }
 }
 
-/// Begins a change with facts that are too slow to gather under the lock. `wanted` says what they are about, and
-/// if that has changed by the time that the lock is taken again, they are gathered afresh.
+/// Begins a change that needs facts which are too slow to gather under the lock, such as fingerprints.
+///
+/// Under the lock, `wanted` lists what facts are needed about. The lock is freed while `gather` runs for each. Then it
+/// is taken again, and if `wanted` now gives another list, all this is repeated.
 pub fn begin_with<'a, Subject: PartialEq, Fact>(
     begin: impl Fn() -> Result<Change<'a>>,
     wanted: impl Fn(&mut Change) -> Result<Vec<Subject>>,

@@ -6,21 +6,21 @@ use crate::model::task::Tasks;
 use crate::ops::prelude::*;
 use crate::views::derived::DerivedFile;
 
-/// Each derived file that does not say what the records do, as it should be.
+/// The derived files that differ from what the records say, each with its correct text.
 pub(super) fn outdated(layer: &Layer, state: &LayerState, agenda: &Agenda) -> Vec<DerivedFile> {
     let mut all = DerivedFile::of(state, agenda);
     all.retain(|derived| !layer.read(&derived.file).is_ok_and(|found| found.is_some_and(|it| derived.matches(&it))));
     all
 }
 
-/// Returns each that could not be written, with the cause. The caller holds the layer's lock.
+/// Writes these files, and returns those that could not be written, with the cause. The caller holds the layer's lock.
 pub(super) fn rewrite(call: &Call, layer: &Layer, tasks: &Tasks, outdated: Vec<DerivedFile>) -> Vec<(String, Error)> {
     let failure = |derived: DerivedFile| write(call, layer, tasks, &derived).err().map(|error| (derived.file, error));
     outdated.into_iter().filter_map(failure).collect()
 }
 
 fn write(call: &Call, layer: &Layer, tasks: &Tasks, derived: &DerivedFile) -> Result<()> {
-    // Read again, at the last moment: whoever types into the file takes no lock.
+    // The file is read again just before it is replaced, because a person who edits it takes no lock.
     if let Some(bytes) = disk::read(&layer.path(&derived.file)?, disk::RECORD_LIMIT)?
         && !disk::decode(bytes.clone()).is_ok_and(|found| !derived.has_foreign_lines(&found, layer.lang, tasks))
     {

@@ -1,4 +1,8 @@
-//! Whether the session that a host once named to its MCP server is still the one in that window.
+//! Noticing that an MCP server no longer speaks for the session that started it.
+//!
+//! Claude Code gives its MCP server a session id only once. After `/clear` or `/resume` the window holds another
+//! session, but the server keeps running with the old id. So the hook leaves a mark in `.locks/` when a window leaves a
+//! session, and the server looks for that mark before it uses the id.
 
 use std::path::PathBuf;
 
@@ -8,8 +12,8 @@ use crate::ops::prelude::*;
 /// Ends the mark of a session that was opened again after a window left it.
 const RESUMED: &str = " resumed";
 
-/// Notes that a window has left this session for another, while its MCP server goes on with this id.
-/// A session that is not on record may yet be resumed elsewhere and given a department or a task.
+/// Notes that a window has left this session. That is done for unregistered sessions too, because one may be resumed
+/// in another window and given a department or a task there.
 pub fn session_left(call: &Call, thread: &str) -> Result<()> {
     let layer = call.layer()?;
     disk::make_folders(layer.folder(), LOCKS)?;
@@ -26,8 +30,8 @@ pub fn last_departure(layer: &Layer, thread: &str) -> Option<String> {
     mark(layer, thread).map(|mark| mark.trim_end_matches(RESUMED).to_owned())
 }
 
-/// Whether a server still speaks for `thread`, given the [`last_departure`] before it started.
-/// One that saw the session end never does again: it may be another window that has resumed it.
+/// Whether a server still speaks for `thread`, given the [`last_departure`] before it started. A server that was
+/// running when the session was left never speaks for it again, because another window may be the one that resumed it.
 pub fn is_current(layer: &Layer, thread: &str, departure: Option<&str>) -> bool {
     mark(layer, thread).is_none_or(|mark| departure.is_some() && mark.strip_suffix(RESUMED) == departure)
 }

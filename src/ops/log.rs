@@ -88,7 +88,7 @@ pub fn append(call: &Call, request: Append) -> Result<Appended> {
     let department = event.parent_department.clone();
     let client_key = request.client_key.as_ref().map(|key| text::line("--client-key", key, 200)).transpose()?;
     if let Some(key) = &client_key
-        && let Some((earlier, file)) = keyed(&change.layer, &department, key, change.now)?
+        && let Some((earlier, file)) = event_with_key(&change.layer, &department, key, change.now)?
     {
         let id = &earlier.event_id;
         if !earlier.repeats(&event) {
@@ -109,8 +109,8 @@ pub fn append(call: &Call, request: Append) -> Result<Appended> {
     Ok(Appended { event: Logged { event: *event, department, path }, idempotent: false })
 }
 
-/// Last week counts too: a retry may cross Sunday midnight.
-fn keyed(layer: &Layer, department: &str, key: &str, now: Moment) -> Result<Option<(Event, String)>> {
+/// The event with this client key, and its file. Last week is searched too, because a retry may cross Sunday midnight.
+fn event_with_key(layer: &Layer, department: &str, key: &str, now: Moment) -> Result<Option<(Event, String)>> {
     for at in [now, now.at(now.seconds() - 7 * DAY)] {
         let file = layer.week_file(department, at);
         if let Some(event) = layer.read_week(&file)?.and_then(|text| Week::keyed(&text, department, key)) {
@@ -120,7 +120,7 @@ fn keyed(layer: &Layer, department: &str, key: &str, now: Moment) -> Result<Opti
     Ok(None)
 }
 
-/// The event but for its time and id.
+/// Checks the flags and makes the event, which has no time or id yet.
 fn checked(change: &mut Change, given: &Append) -> Result<Event> {
     let mut faults = Faults::default();
     let task = given.task_id.as_deref().filter(|id| id.trim() != PROJECT);
@@ -300,13 +300,13 @@ impl Outcome for Events {
     fn text(&self) -> String {
         let rows = self.events.iter().map(|Logged { event, department, .. }| {
             let keyed = [("task", &event.task_id), ("initiator", &event.initiator), ("executor", &event.executor_id)];
-            let told = [
+            let texts = [
                 ("fact", &event.fact),
                 ("trigger", &event.trigger),
                 ("impact", &event.impact),
                 ("result", &event.result),
             ];
-            let columns = keyed.iter().chain(&told).filter(|(_, value)| *value != "-");
+            let columns = keyed.iter().chain(&texts).filter(|(_, value)| *value != "-");
             let columns: String = columns.map(|(key, value)| format!(" | {key}:{}", text::field(value))).collect();
             format!(
                 "{}{columns} | -> {}",

@@ -21,7 +21,7 @@ pub fn how_to_get_the_rest(shown: usize, total: usize) -> Option<String> {
     (shown < total).then(|| format!("repeat the command with --limit {total}"))
 }
 
-/// A list's rows, and a last line if they are not all. `if_empty` stands for a list with nothing to show.
+/// A list's rows, and a last line if they are not all. If there are none, the text is `if_empty`.
 pub fn list_text(mut rows: Vec<String>, total: usize, if_empty: &str) -> String {
     let shown = rows.len();
     rows.extend(

@@ -25,7 +25,7 @@ struct RoleRow {
     name: &'static str,
     layer: Tier,
     #[serde(flatten)]
-    prose: RoleDescription,
+    description: RoleDescription,
 }
 
 pub fn roles(call: &Call, request: Request) -> Result<Roles> {
@@ -34,7 +34,7 @@ pub fn roles(call: &Call, request: Request) -> Result<Roles> {
         id: role.id,
         name: role.department(Lang::Zh),
         layer: role.tier,
-        prose: RoleDescription::built_in(lang, role.id),
+        description: RoleDescription::built_in(lang, role.id),
     });
     Ok(Roles { roles: roles.into(), lang })
 }
@@ -45,7 +45,7 @@ impl Outcome for Roles {
         let mut lines = Vec::new();
         for role in &self.roles {
             lines.push(receipt!(role.id, role.name, role.layer.label(self.lang)));
-            lines.push(format!("    {}\n    {when}{}", role.prose.duty, role.prose.needed_when));
+            lines.push(format!("    {}\n    {when}{}", role.description.duty, role.description.needed_when));
         }
         lines.push(self.lang.pick(ADVICE_ZH, ADVICE_EN).to_owned());
         lines.join("\n")

@@ -55,9 +55,9 @@ impl Snapshot {
         }
     }
 
-    /// Looks whether the files of these results are still the ones that passed their audits.
+    /// Checks that the files of the wanted results are still the ones that passed their audits.
     pub fn check_passes(&mut self, is_wanted: impl Fn(&Summary) -> bool) {
-        let works = self.tasks().known().values().filter(|task| is_wanted(task));
+        let works = self.tasks().iter().filter(|task| is_wanted(task));
         let passes: Vec<_> = works.flat_map(|work| review::passes(&self.index, work)).collect();
         self.outdated.extend(passes.iter().filter(|pass| !pass.holds(&self.layer)).map(|pass| pass.audit));
     }

@@ -154,7 +154,7 @@ pub fn damaged(relative: &str, cause: Error) -> Error {
     Error::new(Code::Damaged, format!("{} is damaged: {cause}", in_project(relative))).hint(how_to_restore(relative))
 }
 
-/// The way out for a file of the layer that only its history can mend.
+/// The hint for a damaged file of the layer, which has to be restored from git.
 pub fn how_to_restore(relative: &str) -> String {
     let path = in_project(relative);
     format!(

@@ -17,7 +17,7 @@ pub struct ProjectLocation {
 }
 
 impl ProjectLocation {
-    /// The arguments of the command that upgrades or repairs this project's layer, as it runs from the working directory.
+    /// The arguments that upgrade or repair this project's layer, from the working directory.
     pub fn upgrade_arguments(&self) -> String {
         let is_here = std::env::current_dir().is_ok_and(|here| here == self.root);
         let root = if is_here { ".".into() } else { self.root.to_string_lossy() };
@@ -86,7 +86,7 @@ pub fn linked_worktree(start: &Path) -> Result<Option<(PathBuf, PathBuf)>> {
     Ok(None)
 }
 
-/// A bare repository has none. A submodule's is named in its configuration.
+/// The main checkout of a git folder. A bare repository has none, and a submodule names its own in its configuration.
 fn main_checkout(common: &Path) -> Option<PathBuf> {
     if common.ends_with(".git") {
         return common.parent().map(Path::to_owned);

@@ -1,4 +1,4 @@
-//! The layer on disk: finding it, its locks, the transaction, the cache and safe paths. Nothing here decides.
+//! The layer on disk: finding it, its locks, the transaction, the cache and safe paths. It holds no rule.
 
 pub mod disk;
 pub mod draft;

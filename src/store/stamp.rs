@@ -61,12 +61,13 @@ impl Stamp {
         move |name| Self::at(&folder.join(name))
     }
 
-    /// A file's stamp, if any later change is sure to give another. One in the same tick of the clock would not.
+    /// This stamp, unless the file changed within the last tick of the clock. A second change within that same tick
+    /// could leave the stamp as it is, so it would prove nothing.
     pub fn if_settled(self, now: SystemTime) -> Option<Self> {
         is_past(self.changed, now).then_some(self)
     }
 
-    /// The same for a folder, where any change moves the time that [`backdate`] set.
+    /// The same for a folder. It goes by the modification time, so a folder counts as settled right after [`backdate`].
     pub fn if_folder_settled(self, now: SystemTime) -> Option<Self> {
         is_past(self.modified, now).then_some(self)
     }

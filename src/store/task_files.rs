@@ -87,7 +87,7 @@ impl TaskFiles {
         }))
     }
 
-    /// Folds every entry of the folder into one of a few accumulators, a thread each.
+    /// Calls `visit` for every entry of the folder, on a few threads. Each thread fills an `A` of its own.
     pub fn fold<A: Default + Send>(&self, visit: impl Fn(&mut A, &DirEntry) + Sync) -> Result<Vec<A>> {
         let cannot_list = |error| Error::io("list", &self.folder, error);
         let entries = match fs::read_dir(&self.folder) {

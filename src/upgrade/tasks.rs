@@ -92,7 +92,7 @@ pub(super) fn as_planned(draft: &Draft, layer: &Layer, team: &Team, ids: &[TaskI
         tasks.known_mut().remove(&id);
         tasks.damaged.retain(|damage| damage.id() != Some(id));
         match draft.read_text(&id.path()).and_then(|text| Task::parse(id, &text.unwrap_or_default())) {
-            Ok(task) => drop(tasks.known_mut().insert(id, task.summary())),
+            Ok(task) => drop(tasks.known_mut().insert(id, task.summary().into())),
             Err(error) => {
                 tasks.damaged.push(Damage { may_review: Vec::new(), file: format!("{id}.json"), cause: error.message })
             }

@@ -10,7 +10,7 @@ use crate::model::{Lang, endings};
 
 const SEAL: &str = "<!-- agent-team:checksum:";
 
-/// A derived file as it should be.
+/// An inbox or the roster, with the text that it should have.
 #[derive(Clone, Debug)]
 pub struct DerivedFile {
     /// Its path within the layer.
@@ -18,7 +18,7 @@ pub struct DerivedFile {
     pub text: String,
 }
 
-/// Ends `body` with a checksum of it, by which an untouched file is known however outdated.
+/// Ends `body` with a checksum of it, which shows that nobody has edited the file, even if it is out of date.
 pub(super) fn seal(body: String) -> String {
     format!("{body}\n{SEAL}{:08x} -->\n", crc32fast::hash(body.as_bytes()))
 }

@@ -204,6 +204,21 @@ fn a_touch_is_no_change_and_a_disguised_edit_is_one() {
 }
 
 #[test]
+fn among_many_open_tasks_a_change_sees_a_file_that_was_edited_in_place() {
+    let team = Project::team();
+    let many = team.multiply(&team.enqueue("dev", ""), 150);
+    let_the_cache_settle(&team);
+    let cache = || std::fs::read(team.path(&format!("{LAYER}/.locks/tasks-open.cache"))).unwrap();
+    let before = cache();
+    team.ok(&format!("{EVENT} --fact 'concerns no task'"));
+    assert_eq!(cache(), before);
+
+    team.write(&task_path(&many[149]), "{");
+    let noted = team.run(&format!("task note {} --text progress", many[0]));
+    assert!(noted.stderr.contains(&format!("TASK_DAMAGED | {}", task_path(&many[149]))), "{}", noted.stderr);
+}
+
+#[test]
 fn a_lost_or_torn_cache_changes_nothing_but_time() {
     let team = Project::team();
     let closed = team.acknowledged("dev", "");

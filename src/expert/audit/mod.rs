@@ -18,9 +18,8 @@ use super::document::PackageRule;
 use super::files::{DOWNLOADED_AT, File, ORIGIN};
 use super::install::Origin;
 use super::library::BY_PATH;
-use super::manifest;
 use super::path::{self, is_key_file};
-use super::{Package, visible};
+use super::{Package, manifest, visible};
 use crate::error::Result;
 use crate::model::text;
 

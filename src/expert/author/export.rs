@@ -6,15 +6,14 @@ use serde_json::{Map, Value, json};
 
 use super::{Blueprint, LEAD_TURNS, Persona, lead_body, lead_id, member_body, with_reporting};
 use crate::error::Result;
-use crate::expert::Package;
 use crate::expert::document::{DEFAULT_TURNS, PackageRule};
 use crate::expert::files::FileSet;
 use crate::expert::manifest::{ExpertType, GAP, Localized};
-use crate::expert::path;
+use crate::expert::{Package, path};
 use crate::model::role::{CustomRole, Role, Tier};
 use crate::model::team::Department;
 use crate::model::{Lang, json, paths, text};
-use crate::views::documents::prose;
+use crate::views::documents::role_description;
 
 /// The key under which a member's entry holds its [`Provenance`].
 pub const PROVENANCE: &str = "agentTeam";
@@ -137,7 +136,10 @@ fn persona(team: &str, lang: Lang, source: &SourceDepartment, body: &str, files:
         id: if is_lead { lead_id(team) } else { department.role_id.clone() },
         name,
         profession,
-        description: format!("Use for this duty: {}", text::from_markdown(&prose(Lang::En, department).duty)),
+        description: format!(
+            "Use for this duty: {}",
+            text::from_markdown(&role_description(Lang::En, department).duty)
+        ),
         max_turns: if is_lead { pinned_turns.max(LEAD_TURNS) } else { pinned_turns },
         skills,
         body: if is_lead { body } else { with_reporting(&body, lang) },
@@ -191,7 +193,7 @@ fn copy_resources<'a>(package: &'a Package, files: &mut FileSet) -> Result<Vec<&
 }
 
 fn member_values(lang: Lang, department: &Department) -> Value {
-    let role = prose(lang, department);
+    let role = role_description(lang, department);
     let (name, profession) = names(department);
     let work = match department.tier() {
         Tier::Audit => lang.pick(
@@ -225,10 +227,10 @@ fn member_values(lang: Lang, department: &Department) -> Value {
 }
 
 fn lead_values(team: &str, lang: Lang, sources: &[SourceDepartment]) -> Value {
-    let role = prose(lang, sources[0].department);
+    let role = role_description(lang, sources[0].department);
     let members = || sources[1..].iter().map(|source| source.department);
     let row = |department: &Department| {
-        let role = prose(lang, department);
+        let role = role_description(lang, department);
         let cell = |text: &str| text::markdown(&text::from_markdown(text)).into_owned();
         let wanted = if department.custom_role.is_some() { &role.duty } else { &role.outputs };
         let questions = format!("{}{}", lang.pick("需要：", "A request for: "), cell(wanted));

@@ -2,11 +2,10 @@
 
 use imagesize::ImageType;
 
-use crate::expert::Package;
 use crate::expert::files::File;
 use crate::expert::finding::Findings;
 use crate::expert::manifest::{CATEGORIES, ExpertType, Localized, Manifest, items};
-use crate::expert::path;
+use crate::expert::{Package, path};
 
 const AVATAR_BYTES: u64 = 512_000;
 

@@ -2,11 +2,10 @@
 
 use serde_json::Value;
 
-use crate::expert::Package;
 use crate::expert::finding::Findings;
 use crate::expert::manifest::{Manifest, is_slug};
 use crate::expert::package::{SKILL_FILE, skills_at};
-use crate::expert::path;
+use crate::expert::{Package, path};
 
 pub fn check(package: &Package, findings: &mut Findings) {
     let Package { manifest, files, name, .. } = package;

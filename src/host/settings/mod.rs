@@ -5,8 +5,7 @@ mod toml;
 
 use std::path::Path;
 
-use crate::error::PROGRAM;
-use crate::error::{Code, Error, Result};
+use crate::error::{Code, Error, PROGRAM, Result};
 use crate::model::endings::BOM;
 
 /// An entry runs the program by its name alone, so that the file works on every machine that has it on `PATH`.

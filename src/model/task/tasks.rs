@@ -12,7 +12,8 @@ use crate::model::TaskId;
 /// the files that cannot be read.
 #[derive(Clone, Debug, Default)]
 pub struct Tasks {
-    known: BTreeMap<TaskId, Summary>,
+    /// Boxed, because a map leaves half of its room empty, and touching that memory shows in a change's time.
+    known: BTreeMap<TaskId, Box<Summary>>,
     pub damaged: Vec<Damage>,
     /// Made on first use, so that a rule about one task need not go through them all.
     links: OnceLock<Links>,
@@ -44,21 +45,25 @@ impl Damage {
 }
 
 impl Tasks {
-    pub fn new(known: BTreeMap<TaskId, Summary>, damaged: Vec<Damage>) -> Self {
+    pub fn new(known: BTreeMap<TaskId, Box<Summary>>, damaged: Vec<Damage>) -> Self {
         Self { known, damaged, links: OnceLock::new() }
     }
 
-    pub fn known(&self) -> &BTreeMap<TaskId, Summary> {
+    pub fn known(&self) -> &BTreeMap<TaskId, Box<Summary>> {
         &self.known
     }
 
-    pub fn known_mut(&mut self) -> &mut BTreeMap<TaskId, Summary> {
+    pub fn known_mut(&mut self) -> &mut BTreeMap<TaskId, Box<Summary>> {
         self.links.take();
         &mut self.known
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = &Summary> {
+        self.known.values().map(Box::as_ref)
+    }
+
     pub fn get(&self, id: TaskId) -> Option<&Summary> {
-        self.known.get(&id)
+        self.known.get(&id).map(Box::as_ref)
     }
 
     pub fn is_damaged(&self, id: TaskId) -> bool {
@@ -66,12 +71,12 @@ impl Tasks {
     }
 
     pub fn open(&self) -> impl Iterator<Item = &Summary> {
-        self.known.values().filter(|task| task.is_open())
+        self.iter().filter(|task| task.is_open())
     }
 
     /// The open tasks, and the closed ones that wait for the user's trial or have an objection against them.
     pub fn unsettled(&self) -> impl Iterator<Item = &Summary> {
-        self.known.values().filter(|task| task.is_open() || task.awaits_trial() || self.is_objected_to(task))
+        self.iter().filter(|task| task.is_open() || task.awaits_trial() || self.is_objected_to(task))
     }
 
     /// The tasks that use up a department's one place. Only a merge can make them two.
@@ -108,7 +113,7 @@ impl Tasks {
     }
 
     fn each(&self, ids: &[TaskId]) -> impl Iterator<Item = &Summary> {
-        ids.iter().map(|id| &self.known[id])
+        ids.iter().map(|id| &*self.known[id])
     }
 
     fn links(&self) -> &Links {

@@ -57,7 +57,7 @@ pub fn page(call: &Call, route: &Route, revision: &str) -> Result<String> {
     pages.document(&Frame { name, title, search, revision, ..frame(call, &survey) }, &[&body])
 }
 
-/// The page that says why another cannot be shown. It keeps watching, so it gives way once that is mended.
+/// The page that says why another cannot be shown. It still polls, and is replaced once the fault is mended.
 pub fn refusal(root: &Path, lang: Lang, error: &Error, revision: &str) -> Result<String> {
     let pages = Pages::live(lang)?;
     let body = pages.part(
@@ -80,7 +80,7 @@ fn frame(call: &Call, survey: &StatusSurvey<'_>) -> Frame<'static> {
     }
 }
 
-/// Logs that cannot be listed cost a page only its events.
+/// If the logs cannot be listed, the page is shown without events.
 fn events_or_warning(call: &Call, events: Result<Vec<Logged>>) -> Vec<Logged> {
     events.inspect_err(|error| call.warn("LOG_DAMAGED", error)).unwrap_or_default()
 }

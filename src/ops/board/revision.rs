@@ -31,7 +31,7 @@ impl RevisionTracker {
         format!("{:016x}-{minute}", self.digest)
     }
 
-    /// The revision now. While nothing changes this costs a few `stat` calls.
+    /// Checks the files, and returns the revision. While nothing changes this costs a few `stat` calls.
     pub fn check(&mut self) -> String {
         if self.watcher.is_due() {
             self.follow_the_team();

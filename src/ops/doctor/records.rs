@@ -53,7 +53,7 @@ pub(super) fn examine(layer: &Layer, team: Option<&Team>, findings: &mut Finding
             let latest = delivered.entry(artifact).or_insert(id);
             *latest = id.max(*latest);
         }
-        tasks.known_mut().insert(id, *task);
+        tasks.known_mut().insert(id, task);
     }
     double_claims(&tasks, findings);
     team.inspect(|team| {
@@ -111,7 +111,7 @@ fn cycles_and_lost_replacements(tasks: &Tasks, findings: &mut FindingList) {
             in_cycle.extend(cycle);
         }
     }
-    for (task, gone) in tasks.known().values().filter_map(|task| Some((task, task.replacement()?))) {
+    for (task, gone) in tasks.iter().filter_map(|task| Some((task, task.replacement()?))) {
         if tasks.get(gone).is_none() && !tasks.is_damaged(gone) {
             let message = format!("its replacement {gone} does not exist");
             findings.add(DeadDependency, &task.task_id.file(), message, how_to_restore(&gone.file()));

@@ -87,7 +87,7 @@ pub fn assign(call: &Call, request: Request) -> Result<Assigned> {
     let mut copies = PinnedCopies { layer: &layer, now, backups: Vec::new(), written: false };
     let saved = (pins.iter().zip(&experts).try_for_each(|(pin, expert)| copies.put(&pin.package.files, expert)))
         .and_then(|()| Transaction::commit(&mut change));
-    // Whether a failed write took effect, only the disk knows.
+    // A write that reported failure may still have happened, so the team is read from the disk again.
     if let Err(error) = layer.team().and_then(|team| copies.sweep(&team)) {
         call.warn("EXPERT_PIN_LEFT", format_args!("{error} | the next expert use clears it away"));
     }

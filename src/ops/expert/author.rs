@@ -10,8 +10,7 @@ use crate::expert::avatars::{self, Image};
 use crate::expert::files::FileSet;
 use crate::expert::finding::Severity;
 use crate::expert::manifest::{CATEGORIES, ExpertType, is_slug};
-use crate::expert::path;
-use crate::expert::{Package, archive, audit, validate, visible};
+use crate::expert::{Package, archive, audit, path, validate, visible};
 use crate::model::managed::Markers;
 use crate::ops::prelude::*;
 

@@ -142,8 +142,8 @@ fn replaced_sessions(locked: &LockedDepartment) -> Result<Vec<PendingArchive>> {
     Ok(pending)
 }
 
-/// Archives a department's earlier session. Without a true receipt, its id stays on record.
-/// Unless `host` is known, the driver is only a guess, of which the user hears nothing if it fails.
+/// Archives a department's earlier session. Its id stays on record until the host gives a receipt.
+/// If `host` is `None`, the driver was a guess, so its failure is not reported to the user.
 pub(super) fn archive_replaced(
     call: &Call,
     locked: &mut LockedDepartment,

@@ -195,7 +195,7 @@ impl LockedDepartment {
         )
     }
 
-    /// Puts a failure on record, and gives it the manual way as its hint.
+    /// Records a failure, and adds a hint on how to finish the launch by hand.
     fn fail(&mut self, call: &Call, host: Host, error: Error) -> Error {
         let cause = text::cut(&text::one_line(&error.message), TEXT).into_owned();
         let thread = Some(self.entry.thread_id.clone()).filter(|ours| !ours.is_empty());

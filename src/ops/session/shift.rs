@@ -57,12 +57,12 @@ pub fn shift(call: &Call, request: Shift) -> Result<Shifted> {
     let mut locked = LockedDepartment::take(call, &request.department)?;
     let layer = locked.layer.clone();
     if !locked.entry.is_switching() {
-        // A department without a session hears that before anything else.
+        // That the department has no session is reported before any fault in the flags.
         locked.entry.require_settled().map_err(|fault| session_fault(&locked.entry.role_id, fault).at(&locked.name))?;
     }
     let driver = request.host.driver(&layer, locked.next_host(request.host.host)?)?;
 
-    // The successor cannot be retrying the command that made it, though the user may well use the same words.
+    // If the new session itself asks, this is a new shift, even if the user has used the same words again.
     let is_retry =
         was_last_shift(&locked.entry, &evidence) && !call.caller.session_ids.contains(&locked.entry.thread_id);
     let new = if locked.entry.step == SessionStep::Registered && (locked.entry.is_switching() || is_retry) {

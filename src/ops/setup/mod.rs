@@ -10,7 +10,6 @@ use self::pieces::Piece;
 use crate::env;
 use crate::error::PROGRAM;
 use crate::host::layout::Layout;
-
 use crate::host::skill;
 use crate::model::host::Host;
 use crate::model::text::retried;

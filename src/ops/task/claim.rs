@@ -39,7 +39,7 @@ pub(super) fn claim_chosen(
     let fingerprint = taken.pop().map(|(_, fingerprint)| fingerprint).unwrap_or_default();
     let claimed = apply(&mut change, id, TaskCommand::Claim { fingerprint })?;
     if claimed.task.is_audit() {
-        // Git keeps no empty folder, and the report goes here. Whatever is in the way, `complete` names it.
+        // Git keeps no empty folder, and the report goes here. If this fails, `complete` will report why.
         let names = change.layer.names();
         let _ = disk::make_folders(change.layer.folder(), &names.of(&claimed.task.department, names.reports));
     }

@@ -44,7 +44,7 @@ pub struct Complete {
 pub fn complete(call: &Call, request: OnTask<Complete>) -> Result<TaskChanged> {
     let mut change = begin(call, Action::Complete, &request.actor, &request)?;
     let task = change.task(request.task.given())?;
-    // The arguments are the same, but with another report this is not the command that succeeded.
+    // The same arguments would pass for a retry, and the verdict in a changed report would then be ignored.
     if task.is_result_of(&change.request) && report_changed(&change.layer, &task) {
         return Err(Error::new(
             Code::WrongState,
@@ -56,7 +56,7 @@ pub fn complete(call: &Call, request: OnTask<Complete>) -> Result<TaskChanged> {
     run(change, &request.task, |change, task| {
         let revision = request.flags.expected_revision;
         let delivery = delivery(change, task, &request.flags).map_err(|fault| {
-            // The task's own state comes first, and the caller hears of a changed brief in the same turn.
+            // A wrong state is reported instead of faults in the flags. A changed brief is reported together with them.
             let state = task.require_state(Action::Complete, &[State::Claimed]);
             state.map_or_else(Error::from, |()| {
                 task.require_brief_seen(revision).err().into_iter().map(Error::from).fold(fault, Error::and)
@@ -110,7 +110,7 @@ pub(super) fn artifacts(layer: &Layer, given: &[String]) -> Result<Vec<String>> 
     faults.finish().map(|()| stored)
 }
 
-/// A sentence will do, but what is plainly a file's path has to exist.
+/// `--report` may be a sentence. If it looks like a path, the file has to exist.
 fn work_report(layer: &Layer, given: Option<&str>) -> Result<String> {
     let report = text::line_or("--report", given, paths::LIMIT, no_report(layer.lang))?;
     let one_word = !report.contains([' ', ':', '：', '，']) || report.starts_with("docs/");

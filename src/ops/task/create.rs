@@ -133,7 +133,7 @@ pub fn accept(call: &Call, request: OnTask<Accept>) -> Result<TaskChanged> {
 }
 
 impl BriefArgs {
-    /// Before the lock is taken: standard input may take its time.
+    /// Call this before the lock is taken, because reading standard input may block.
     fn read_details(&mut self) -> Result<()> {
         if let Some(file) = self.details_file.take() {
             self.details = long_text("--details", None, Some(&file))?;
@@ -145,7 +145,7 @@ impl BriefArgs {
 /// The task that has this client key, or else the one that this same command made as a replacement.
 fn made_before(change: &mut Change, client_key: &str, replaces: Option<TaskId>) -> Result<Option<TaskId>> {
     let keyed = if client_key.is_empty() { Vec::new() } else { change.index.with_key(Key::Client(client_key))? };
-    let successors = change.tasks().known().values().filter(|task| replaces.is_some() && task.replaces == replaces);
+    let successors = change.tasks().iter().filter(|task| replaces.is_some() && task.replaces == replaces);
     let candidates = Vec::from_iter(successors.map(|task| task.task_id));
     let request = change.request.clone();
     for id in keyed.iter().chain(&candidates) {

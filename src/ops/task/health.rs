@@ -1,7 +1,6 @@
 //! Checking every task record, and rebuilding what is derived from them.
 
 use crate::model::dispatch::WorkMode;
-
 use crate::ops::derived;
 use crate::ops::prelude::*;
 use crate::ops::snapshot::warn_of_damage;

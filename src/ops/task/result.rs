@@ -42,7 +42,7 @@ pub fn ack(call: &Call, request: Ack) -> Result<TaskChanged> {
         faults.each(ids, |id| apply(&mut change, id, TaskCommand::Ack { reason: reason.clone(), is_alone }));
     faults.finish()?;
     for acknowledged in handled.iter_mut().filter(|it| !it.is_retry) {
-        // A reason may have changed only the audits that it overrules.
+        // With `--reason`, only the overruled audits may have been written. The receipt is still `TASK_ACK`.
         acknowledged.receipt = ack_receipt(&change, &acknowledged.task);
         warn_of_files(call, &change.layer, &acknowledged.task);
         fingerprint::forget(&change.layer, acknowledged.task.task_id);

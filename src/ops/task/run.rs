@@ -79,7 +79,7 @@ pub(super) fn run(
     let task = change.task(target.given())?;
     let handled = match check(&mut change, &task) {
         Ok(command) => apply(&mut change, task.task_id, command)?,
-        // What the arguments named may be gone since the command succeeded.
+        // A retry succeeds even if a file or task that its arguments name has gone since the first run.
         Err(_) if task.is_result_of(&change.request) => handled(&mut change, task.task_id, &Applied::default())?,
         Err(error) => return Err(error),
     };

@@ -59,10 +59,10 @@ pub fn show(call: &Call, request: Show) -> Result<TaskDetails> {
 impl TaskDetails {
     pub fn of(snapshot: &mut Snapshot, id: TaskId) -> Result<Self> {
         let task = snapshot.index.read(id)?;
-        let row = TaskRow::new(snapshot.tasks().known()[&id].clone(), snapshot.layer.lang);
+        let row = TaskRow::new(*snapshot.tasks().known()[&id].clone(), snapshot.layer.lang);
         let subject = row.task.reviews.map(|(id, _)| id);
         row.task.dependencies().chain(subject).for_each(|other| snapshot.index.include(other));
-        // Long after a task and its audit were closed its files have moved on, which says nothing about the verdict.
+        // Once a task and its audit are closed, later work may change the files. The verdict still holds.
         snapshot.check_passes(|work| {
             [Some(id), subject].contains(&Some(work.task_id)) && (work.is_current() || row.task.is_current())
         });

@@ -84,11 +84,11 @@ pub(super) fn receipt_tail(outsourced: &Outsourced) -> String {
     fields.iter().map(|field| format!(" | {}", text::field(field))).collect()
 }
 
-/// What a cleanup found, and so has to do.
+/// What a cleanup found in the workspace.
 struct Removal {
     presence: Presence,
     unsaved: Vec<PathBuf>,
-    /// The branch's.
+    /// The last commit of the workspace's branch.
     tip: Option<String>,
     /// Every commit that would otherwise be left without a ref.
     heads: BTreeSet<String>,

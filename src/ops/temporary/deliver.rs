@@ -57,10 +57,10 @@ pub fn candidate(call: &Call, request: ForTask<FixCandidate>) -> Result<Temporar
     })
 }
 
-/// Where the work leaves the main branch: after a rebase or a merge, that is no longer where it started.
+/// The commit at which the work forks from the main branch. A rebase or a merge moves it from the recorded base.
 fn base_of(repo: &Repo, outsourced: &Outsourced, head: &str) -> Result<String> {
     let recorded = &outsourced.temp.workspace.base_revision;
-    // The branch that the main checkout was on at provision may have been a passing one.
+    // The branch that the main checkout was on at provision may have been deleted since.
     let current = |_| main_branch(repo, outsourced, repo.current_branch().as_deref());
     let Ok((_, main)) = main_branch(repo, outsourced, None).or_else(current) else { return Ok(recorded.clone()) };
     Ok(match repo.merge_base(&main, head)? {

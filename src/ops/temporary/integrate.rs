@@ -5,8 +5,7 @@ use super::promote::main_branch;
 use crate::git::{Merge, Repo};
 use crate::model::json::Extra;
 use crate::model::role::Tier;
-use crate::model::rules::Command;
-use crate::model::rules::OutsourcingCommand;
+use crate::model::rules::{Command, OutsourcingCommand};
 use crate::model::team::Team;
 use crate::model::temporary::{Outsourced, TEST_PLAN, TestPlan, integration_ref, require_in_bounds};
 use crate::ops::prelude::*;
@@ -51,7 +50,7 @@ pub fn integrate(call: &Call, request: ForTask<Integrate>) -> Result<TemporaryCh
                     extra: Extra::default(),
                 },
                 IntegrationBuild::Conflicts(files) => {
-                    // Git has written the objects of the merge, so this is no repeat.
+                    // Git has written the objects of the merge, so the receipt must not say `idempotent`.
                     job.changed = true;
                     job.blocked = Some(vec![format!("send it back, to be rebased onto {branch}: agent-team {rework}")]);
                     return Ok(receipt!("TEMP_INTEGRATE_BLOCKED", id, "conflicts", text::some_of(&files, ", ")));

@@ -57,7 +57,7 @@ fn make_again(
     workspace.create(repo, &start).inspect(|()| job.call.warn("TEMP_BRANCH_LOST", note))
 }
 
-/// Without the branch, that is the candidate or else the base, unless a remote's copy of the branch goes further.
+/// Where a lost branch starts again: at the candidate or else the base, unless a remote's copy of it is further on.
 fn latest_work(repo: &Repo, Outsourced { temp, .. }: &Outsourced, branch: &str) -> Result<String> {
     let candidate = temp.candidate.as_ref().map(|candidate| &candidate.locator).filter(|commit| repo.has(commit));
     let mut latest = candidate.unwrap_or(&temp.workspace.base_revision).clone();

@@ -31,7 +31,7 @@ pub(super) fn steps(
         |task| Vec::from_iter(agenda.all().filter(|it| it.task_id() == Some(task)).flat_map(|it| it.steps.clone()));
     let mut steps = match agenda.waiting.get(&id) {
         _ if outsourced.needs_mending(workspace_is_whole) => vec![NextStep::Do(Action::Reconcile, id)],
-        // While it waits for its audit, the steps that get on are that audit's.
+        // While it waits for its audit, the next steps are that audit's.
         Some(audit) if outsourced.task.execution_state.is_finished() => agenda.next_steps(*audit),
         Some(_) => agenda.next_steps(id),
         None => of(id),

@@ -16,7 +16,7 @@ pub struct Promote {
     pub main_branch: Option<String>,
 }
 
-/// The main branch's name and tip. What is on record outranks what happens to be checked out now.
+/// The main branch's name and tip. The recorded branch is preferred to the one that is checked out now.
 pub(super) fn main_branch(repo: &Repo, outsourced: &Outsourced, given: Option<&str>) -> Result<(String, String)> {
     let temp = &outsourced.temp;
     let recorded = temp.test_plan.as_ref().map_or(&temp.workspace.main_branch, |plan| &plan.main_branch);
@@ -70,7 +70,7 @@ fn advance(job: &mut OutsourcingJob, given: Option<&str>) -> Result<()> {
     let tree_oid = repo.tree_of(&target)?;
     let unfetched = repo.unfetched_submodules(&old, &target)?;
     job.apply(start(audit, [&branch, &old, &target, &tree_oid]))?;
-    // The branch itself says how it ended: git can fail after it has moved.
+    // Git can report a failure after it has moved the branch, so `settle` looks at the branch itself.
     let failure = repo.fast_forward(&target, &leftovers).err();
     let failure = failure.unwrap_or_else(|| Error::new(Code::Conflict, format!("{branch} did not move to {target}")));
     if !settle(job, &repo, Via::Itself, &failure.message)? {

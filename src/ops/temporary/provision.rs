@@ -5,8 +5,7 @@ use super::job::{EvidenceArg, ForTask, OutsourcingJob, TemporaryChanged};
 use super::mend::make_whole;
 use super::rule;
 use crate::git::{Presence, Repo};
-use crate::model::rules::OutsourcingCommand;
-use crate::model::rules::require_outsourceable;
+use crate::model::rules::{OutsourcingCommand, require_outsourceable};
 use crate::model::task::Task;
 use crate::model::temporary::{
     Assignment, Outsourced, Via, WorkspaceRecord, branch_ending, require_in_bounds, workspace_path,
@@ -109,7 +108,7 @@ fn require_same_request(earlier: &Outsourced, given: &Assignment) -> Result<()> 
     Err(Error::new(Code::Conflict, message))
 }
 
-/// The folder and the branch must be free now. That is what later proves them ours.
+/// Plans the workspace. Its folder and branch must not exist yet, so that whatever is there later is known to be ours.
 fn plan(job: &OutsourcingJob, repo: &Repo, given: &Assignment) -> Result<WorkspaceRecord> {
     let base = repo.resolve("--base-revision", &given.base_revision)?;
     // Git cannot have both a branch `codex` and one below it.
@@ -127,7 +126,8 @@ fn plan(job: &OutsourcingJob, repo: &Repo, given: &Assignment) -> Result<Workspa
         .hint("have its owner rename it, then run this again"))
 }
 
-/// What the base has and the main branch lacks would enter with the delivery. It may yet be merged first.
+/// Commits that the base has and the main branch lacks would enter with the delivery. That is only a warning, because
+/// they may still be merged before it.
 fn warn_of_unmerged_base(
     job: &OutsourcingJob,
     repo: &Repo,
@@ -146,7 +146,7 @@ fn warn_of_unmerged_base(
     Ok(())
 }
 
-/// Takes a journalled provision to its end, from wherever it stopped.
+/// Finishes a provision that the journal shows as begun, from wherever it stopped.
 pub(super) fn build(job: &mut OutsourcingJob, repo: &Repo, via: Via) -> Result<Outsourced> {
     let outsourced = job.outsourced()?;
     let workspace = job.workspace()?;

@@ -1,4 +1,4 @@
-//! Getting on after a crash, a deleted workspace or a moved project, by comparing the record with git and the disk.
+//! Recovering from a crash, a deleted workspace or a moved project, by comparing the record with git and the disk.
 
 use super::job::{ForTask, OutsourcingJob, TemporaryChanged};
 use super::promote::{NOT_ADVANCED, settle};

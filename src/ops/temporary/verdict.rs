@@ -105,7 +105,7 @@ fn acknowledged_audit(change: &mut Change, id: TaskId, named: &str) -> Result<(T
     Ok((audit, verdict.ok_or_else(|| audit_to_redo(audit_id, "was completed before reports had a digest"))?))
 }
 
-/// The report, if it is still to the letter the one that the verdict came from.
+/// The report, if it has not changed since the verdict was taken from it.
 fn acknowledged_report(layer: &Layer, audit: &Task, verdict: &Verdict) -> Result<AuditReport> {
     let text = project_files::read(layer, &audit.report)?;
     match text.filter(|text| ids::text_digest(text) == verdict.report_sha256) {
@@ -153,7 +153,7 @@ fn tested(
     faults.finish().map(|()| (commit, tree.unwrap_or_default()))
 }
 
-/// `integrate` queues nothing new while its audit stands, so one that tested another commit has to be done again.
+/// Adds the hint. `integrate` queues no second audit, so if its own tested another commit, that one must be reworked.
 fn with_way_to_a_test(error: Error, outsourced: &Outsourced, audit: &Task, commit: &str) -> Error {
     match &outsourced.temp.test_plan {
         Some(plan) if plan.test_task_id == Some(audit.task_id) && plan.commit != commit => error
@@ -163,7 +163,7 @@ fn with_way_to_a_test(error: Error, outsourced: &Outsourced, audit: &Task, commi
     }
 }
 
-/// Whatever the base holds goes unchecked, so it must be on the main branch: the one on record, or the current one.
+/// The content of the base is not checked, so it must be on the main branch: the recorded one, or the current one.
 fn given_base(repo: &Repo, outsourced: &Outsourced, given: &str) -> Result<String> {
     let base = repo.resolve("--tested-base", &text::line("--tested-base", given, 300)?)?;
     for branch in [None, repo.current_branch()] {

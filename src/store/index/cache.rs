@@ -158,7 +158,7 @@ impl Cache {
     }
 
     /// The summaries in the file that [`Self::read_open`] has read.
-    pub fn open_summaries(&self) -> Option<BTreeMap<TaskId, Summary>> {
+    pub fn open_summaries(&self) -> Option<BTreeMap<TaskId, Box<Summary>>> {
         postcard::from_bytes(&self.open_file[self.summaries_at..]).ok()
     }
 

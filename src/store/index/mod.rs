@@ -113,11 +113,11 @@ impl Index {
         Ok(all)
     }
 
-    /// As [`Self::all`] after a load at [`Check::AllTasks`], but one at a time and without reading older audits' reports.
+    /// As [`Self::all`] after [`Check::AllTasks`], but one at a time and without reading older audits' reports.
     pub fn each(&self) -> impl Iterator<Item = Summary> {
         let closed = self.closed_in_memory().flat_map(ClosedTasks::entries);
         let others = closed.filter(|entry| !self.sources.contains_key(&entry.id)).filter_map(|entry| entry.summary());
-        self.tasks.known().values().cloned().chain(others)
+        self.tasks.iter().cloned().chain(others)
     }
 
     /// The task that an id, or any unique ending of one, names.
@@ -167,7 +167,7 @@ impl Index {
         for id in self.search_keys(&word, word.len() + TaskId::LENGTH)? {
             self.include(id);
         }
-        let holders = self.tasks.known().values().filter(|task| task.keys().any(|other| other == key));
+        let holders = self.tasks.iter().filter(|task| task.keys().any(|other| other == key));
         Ok(holders.map(|task| task.task_id).collect())
     }
 
@@ -225,7 +225,7 @@ impl Index {
         let mut list = OpenList { folder_stamp, sources: Vec::new(), damaged: self.tasks.damaged.clone() };
         let mut summaries = Vec::new();
         let mut newly_closed = ClosedTasks::default();
-        for (task, source) in self.tasks.known().values().zip(self.sources.values()) {
+        for (task, source) in self.tasks.iter().zip(self.sources.values()) {
             let is_in_closed_file = belongs_in_closed_file(task, source);
             if let Some(stamp) = source.stamp
                 && is_in_closed_file
@@ -246,7 +246,7 @@ impl Index {
     fn needed_closed_tasks(&self) -> BTreeSet<TaskId> {
         let is_under_review = is_under_review(&self.tasks);
         let mut to_visit = Vec::new();
-        for (task, source) in self.tasks.known().values().zip(self.sources.values()) {
+        for (task, source) in self.tasks.iter().zip(self.sources.values()) {
             if !belongs_in_closed_file(task, source) {
                 to_visit.extend(task.related());
             } else if task.reviews.is_some_and(|(work, _)| is_under_review(work)) {
@@ -294,13 +294,13 @@ impl Index {
             && !summary.is_current()
             && self.sources.get(&task.task_id).is_none_or(|old| old.is_in_closed_file && old.stamp == stamp);
         self.sources.insert(task.task_id, SummarySource { stamp, is_in_closed_file });
-        self.tasks.known_mut().insert(task.task_id, summary);
+        self.tasks.known_mut().insert(task.task_id, summary.into());
     }
 
     fn include_references(&mut self) {
         // An older audit's verdict lives in its report, which can change while the record does not.
         self.tasks.known_mut().values_mut().for_each(|task| project_files::fill_old_verdict(&self.layer, task));
-        self.include_all(self.tasks.known().values().flat_map(Summary::related).collect());
+        self.include_all(self.tasks.iter().flat_map(Summary::related).collect());
     }
 
     fn include_all(&mut self, mut wanted: Vec<TaskId>) {
@@ -344,7 +344,7 @@ fn belongs_in_closed_file(task: &Summary, source: &SummarySource) -> bool {
 
 /// Returns a test for whether all audits of a task must be known: it is current, or a current audit judges it.
 fn is_under_review(tasks: &Tasks) -> impl Fn(TaskId) -> bool {
-    let current = tasks.known().values().filter(|task| task.is_current());
+    let current = tasks.iter().filter(|task| task.is_current());
     let judged: BTreeSet<_> = current.filter_map(|audit| audit.reviews).map(|(work, _)| work).collect();
     move |id| judged.contains(&id) || tasks.get(id).is_some_and(Summary::is_current)
 }

@@ -18,7 +18,7 @@ struct ScanPart {
     unchanged_closed: Vec<usize>,
     /// The tasks in memory whose files have not changed.
     unchanged_known: Vec<(TaskId, SummarySource)>,
-    parsed: Vec<(Summary, SummarySource)>,
+    parsed: Vec<(Box<Summary>, SummarySource)>,
     /// Closed tasks are encoded as soon as they are parsed, so that all history is never in memory twice.
     parsed_closed: ClosedTasks,
     damaged: Vec<Damage>,
@@ -93,7 +93,7 @@ impl Index {
     fn parse_into(&self, part: &mut ScanPart, id: TaskId, stamp: Option<Stamp>) {
         match (self.files.read(id).map(|read| read.map(|task| task.summary())), stamp) {
             (Some(Ok(task)), Some(stamp)) if !task.is_current() => part.parsed_closed.push(stamp, &task),
-            (Some(Ok(task)), _) => part.parsed.push((task, SummarySource { stamp, is_in_closed_file: false })),
+            (Some(Ok(task)), _) => part.parsed.push((task.into(), SummarySource { stamp, is_in_closed_file: false })),
             (Some(Err(damage)), _) => part.damaged.push(damage),
             (None, _) => {}
         }

@@ -20,9 +20,9 @@ pub struct HistoryRow<'a> {
     previous: Vec<(&'a str, String)>,
 }
 
-/// The newest first. That a step was begun is told only if the next entry is not that step's end.
+/// The newest first. The start of a step is left out if the next entry is its end.
 pub fn history(lang: Lang, events: &[HistoryEntry]) -> Vec<HistoryRow<'_>> {
-    let mut told = Vec::new();
+    let mut rows = Vec::new();
     for (at, event) in events.iter().enumerate().rev() {
         let label = match event.action.strip_suffix("-started") {
             Some(whole) if event.text.is_empty() && events.get(at + 1).is_some_and(|next| next.action == whole) => {
@@ -33,7 +33,7 @@ pub fn history(lang: Lang, events: &[HistoryEntry]) -> Vec<HistoryRow<'_>> {
         };
         let HistoryEntry { revision, at, text, artifacts, .. } = event;
         let previous = event.previous.iter().map(|(key, value)| (field(lang, key), in_words(value))).collect();
-        told.push(HistoryRow {
+        rows.push(HistoryRow {
             label,
             tone: tone(&event.action),
             revision: *revision,
@@ -44,10 +44,10 @@ pub fn history(lang: Lang, events: &[HistoryEntry]) -> Vec<HistoryRow<'_>> {
             previous,
         });
     }
-    told
+    rows
 }
 
-/// One that a newer version wrote keeps its own name.
+/// The label of an action. An unknown one, which a newer version wrote, is shown by its name.
 fn action(lang: Lang, action: &str) -> &str {
     let (zh, en) = match action.strip_prefix("temporary-").unwrap_or(action) {
         _ if action == "temporary-accept" => ("用户验收", "Acceptance by the user"),

@@ -1,7 +1,7 @@
 //! The documents that `scaffold` generates. Each follows from the language and the team alone, so
 //! generating them again changes nothing.
 
-mod prose;
+mod roles;
 
 use minijinja::syntax::SyntaxConfig;
 use minijinja::value::Serde;
@@ -9,7 +9,7 @@ use minijinja::{Environment, UndefinedBehavior};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-pub use self::prose::{RoleDescription, prose};
+pub use self::roles::{RoleDescription, role_description};
 use crate::model::lang::{LAYER, LOCKS, TASKS, UPGRADE_MARKER, in_project};
 use crate::model::managed::{DOCUMENT, Markers};
 use crate::model::team::{Department, Team};
@@ -62,10 +62,17 @@ pub struct Foundation {
     pub risks: String,
 }
 
+/// The Chinese and the English text of a template, from the folders beside the calling file.
 macro_rules! template {
     ($name:literal) => {
         [include_str!(concat!("zh/", $name, ".md")), include_str!(concat!("en/", $name, ".md"))]
     };
+}
+pub(super) use template;
+
+pub(super) fn render(engine: &Environment, lang: Lang, [zh, en]: [&str; 2], values: &Value) -> String {
+    // A source checkout with CRLF must generate the same bytes.
+    engine.render_str(&endings::with_lf(lang.pick(zh, en)), Serde(values)).expect("the compiled-in templates are valid")
 }
 
 /// The settings under which all our Markdown templates are written.
@@ -142,7 +149,8 @@ impl<'a> Documents<'a> {
     /// A department's onboarding, role and fresh handover, in that order.
     pub fn department(&self, name: &str, department: &Department) -> [Document; 3] {
         let names = self.lang.names();
-        let values = json!({"department": self.describe(name, department), "role": prose(self.lang, department)});
+        let values =
+            json!({"department": self.describe(name, department), "role": role_description(self.lang, department)});
         [
             (names.onboarding, DocumentKind::Managed, template!("onboarding")),
             (names.role, DocumentKind::Managed, template!("role")),
@@ -181,16 +189,14 @@ impl<'a> Documents<'a> {
         })
     }
 
-    fn render(&self, [zh, en]: [&str; 2], mut values: Value) -> String {
+    fn render(&self, template: [&str; 2], mut values: Value) -> String {
         values["names"] = json::to_value(self.lang.names());
         values["layer"] = LAYER.into();
         values["version"] = protocol::VERSION.into();
         values["created"] = text::markdown(&self.team.created_at).into();
         values["profile"] = text::markdown(&self.team.profile).into();
         values["mode"] = self.team.session_mode.as_str().into();
-        // A source checkout with CRLF must generate the same bytes.
-        let source = endings::with_lf(self.lang.pick(zh, en));
-        self.engine.render_str(&source, Serde(&values)).expect("the compiled-in templates are valid")
+        render(&self.engine, self.lang, template, &values)
     }
 }
 

@@ -1,27 +1,12 @@
 //! What an outsourcing writes for others to read: the rule file, the audit's brief and its report's template.
 
-use minijinja::value::Serde;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::documents::{engine, prose};
+use super::documents::{engine, render, role_description, template};
 use crate::model::lang::{LAYER, in_project};
 use crate::model::team::Department;
 use crate::model::temporary::{Outsourced, Stage, TestPlan, rule_path};
-use crate::model::{Lang, TaskId, endings, protocol, text};
-
-macro_rules! render {
-    ($lang:expr, $name:literal, $values:expr) => {
-        render(
-            $lang.pick(include_str!(concat!("zh/", $name, ".md")), include_str!(concat!("en/", $name, ".md"))),
-            $values,
-        )
-    };
-}
-
-fn render(template: &str, values: Value) -> String {
-    // A source checkout with CRLF must generate the same bytes.
-    engine().render_str(&endings::with_lf(template), Serde(&values)).expect("the compiled-in templates are valid")
-}
+use crate::model::{Lang, TaskId, protocol, text};
 
 /// The temporary session's only entry document. It holds no time or counter, so the same inputs give the same digest.
 pub fn rule_file(lang: Lang, Outsourced { task, temp }: &Outsourced, parent: &Department) -> String {
@@ -35,7 +20,7 @@ pub fn rule_file(lang: Lang, Outsourced { task, temp }: &Outsourced, parent: &De
         "name": text::markdown(&temp.display_name),
         "department": task.department,
         "role_id": parent.role_id,
-        "role": prose(lang, parent),
+        "role": role_description(lang, parent),
         "writes_code": matches!(parent.role_id.as_str(), "dev" | "data" | "auto"),
         "title": text::markdown(&task.title),
         "brief": text::markdown_lines(&temp.current_brief),
@@ -47,7 +32,7 @@ pub fn rule_file(lang: Lang, Outsourced { task, temp }: &Outsourced, parent: &De
         "workspace": temp.workspace.path,
         "branch": temp.workspace.branch,
     });
-    render!(lang, "rules", values)
+    render(&engine(), lang, template!("rules"), &values)
 }
 
 /// Where the report of the audit `audit` is started, within the layer.
@@ -66,12 +51,12 @@ pub fn audit_brief(lang: Lang, outsourced: &Outsourced, plan: &TestPlan) -> Stri
         "checkout": format!("{}/test-{}", crate::model::paths::PRIVATE, &plan.commit[..12]),
         "write_paths": text::list(&outsourced.temp.impact.write_paths),
     });
-    render!(lang, "audit", values)
+    render(&engine(), lang, template!("audit"), &values)
 }
 
 /// A report that lacks only the verdict and its evidence. `task complete` refuses it as it is.
 pub fn report_template(lang: Lang, id: TaskId, plan: &TestPlan, audit: TaskId, date: &str) -> String {
-    render!(lang, "report", json!({"id": id, "plan": plan, "audit": audit, "date": date}))
+    render(&engine(), lang, template!("report"), &json!({"id": id, "plan": plan, "audit": audit, "date": date}))
 }
 
 /// What a person or the session has to do before the next command, which only records it.

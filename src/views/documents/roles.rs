@@ -40,7 +40,7 @@ impl RoleDescription {
 }
 
 /// A custom role has its own duty, and the limits of its layer's general role.
-pub fn prose(lang: Lang, department: &Department) -> RoleDescription {
+pub fn role_description(lang: Lang, department: &Department) -> RoleDescription {
     let Some(custom) = &department.custom_role else { return RoleDescription::built_in(lang, &department.role_id) };
     let general = if custom.layer == Tier::Audit { "review" } else { "do" };
     RoleDescription { duty: text::markdown(&custom.duty).into_owned(), ..RoleDescription::built_in(lang, general) }
