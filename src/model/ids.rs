@@ -1,6 +1,7 @@
 //! Task ids, other generated ids, and digests.
 
 use std::borrow::Cow;
+use std::cmp::Ordering;
 use std::fmt;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
@@ -13,7 +14,7 @@ use crate::clock::Moment;
 use crate::error::{Error, Result};
 
 /// `TASK-`, eight digits, `-` and six of `A-Z0-9`.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct TaskId([u8; Self::LENGTH]);
 
 impl TaskId {
@@ -54,6 +55,20 @@ impl TaskId {
     /// The record's path within the project.
     pub fn path(self) -> String {
         in_project(&self.file())
+    }
+}
+
+// The order of the text, found by comparing what follows `TASK` as one number. Every map of tasks does this often.
+impl Ord for TaskId {
+    fn cmp(&self, other: &Self) -> Ordering {
+        let number = |Self([_, _, _, _, rest @ ..]): &Self| u128::from_be_bytes(*rest);
+        number(self).cmp(&number(other))
+    }
+}
+
+impl PartialOrd for TaskId {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
     }
 }
 

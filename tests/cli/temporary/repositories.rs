@@ -159,7 +159,8 @@ fn a_read_only_git_folder_is_named_before_anything_changes() {
     if fs::metadata(&case.root).unwrap().uid() == 0 {
         const NOBODY: u32 = 65534;
         let program = case.outside().join("agent-team");
-        fs::copy(provision.get_program(), &program).unwrap();
+        // If this process wrote the copy, a child that another test forks could still have it open when it is run.
+        assert!(case.program("cp").arg(provision.get_program()).arg(&program).status().unwrap().success());
         for entry in walkdir::WalkDir::new(case.outside()) {
             std::os::unix::fs::lchown(entry.unwrap().path(), Some(NOBODY), Some(NOBODY)).unwrap();
         }
