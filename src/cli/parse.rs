@@ -3,18 +3,19 @@
 use std::ffi::OsString;
 
 use clap::error::ErrorKind;
-use clap::{Arg, ArgAction, ArgMatches, Command, CommandFactory};
+use clap::{Arg, ArgAction, ArgMatches, Command};
 
-use super::Cli;
+use super::{definition, definition_of};
 
-/// Start-up is most of a command's cost, so the first pass builds only the subcommand that was named. Only if that
-/// fails is the whole tree built, to let a flag's value start with `-` and, as in the Python scripts, a flag be repeated.
+/// Start-up is most of a command's cost, so the first pass knows only the commands that an argument names. If it
+/// fails, a second pass knows them all. That one also lets a value start with `-`, and lets a flag be repeated.
 pub fn matches(arguments: &[OsString]) -> Result<ArgMatches, clap::Error> {
-    Cli::command().try_get_matches_from(arguments).or_else(|error| {
+    let is_named = |name: &str| arguments.iter().any(|argument| argument == name);
+    definition_of(&is_named).try_get_matches_from(arguments).or_else(|error| {
         if error.kind() == ErrorKind::DisplayVersion {
             return Err(error);
         }
-        let mut root = Cli::command();
+        let mut root = definition();
         root.build();
         let mut root = lenient(root);
         let matches = root.try_get_matches_from_mut(arguments)?;
@@ -30,7 +31,8 @@ fn lenient(command: Command) -> Command {
         let names_somebody =
             arg.get_value_names().is_some_and(|names| names.iter().any(|name| name == "TASK" || name == "WHO"));
         let is_single = matches!(arg.get_action(), ArgAction::Set | ArgAction::SetTrue);
-        let (own, takes_text) = (arg.get_id().clone(), takes_text(&arg));
+        let own = arg.get_id().clone();
+        let takes_text = takes_text(&arg);
         let arg = if is_single && !names_somebody && !arg.is_positional() { arg.overrides_with(own) } else { arg };
         arg.allow_hyphen_values(takes_text)
     };
@@ -55,7 +57,8 @@ fn require_values(command: &Command, arguments: &[OsString]) -> Result<(), clap:
     };
     for [first, second] in arguments.array_windows() {
         if flag(first).is_some_and(takes_text) && !first.as_encoded_bytes().contains(&b'=') && flag(second).is_some() {
-            let (first, second) = (first.display(), second.display());
+            let first = first.display();
+            let second = second.display();
             let message = format!("{first} has no value before {second}; if that is its value, write {first}={second}");
             return Err(clap::Error::raw(ErrorKind::InvalidValue, message));
         }
@@ -72,9 +75,10 @@ pub fn path_of(matches: &ArgMatches) -> Vec<String> {
 
 /// The same for arguments that do not parse, as far as they give them.
 pub fn command_path(arguments: &[OsString]) -> Vec<String> {
-    let mut root = Cli::command();
+    let mut root = definition();
     root.build();
-    let (mut command, mut path) = (&root, Vec::new());
+    let mut command = &root;
+    let mut path = Vec::new();
     for argument in arguments.iter().skip(1) {
         if let Some(next) = command.find_subcommand(argument) {
             path.push(next.get_name().to_owned());

@@ -9,11 +9,11 @@ use super::files::{CREATED_BY, FileSet, ORIGIN};
 use super::manifest::Manifest;
 use super::{Package, workbuddy};
 use crate::clock::Moment;
-use crate::env;
 use crate::error::{Code, Error, Result};
 use crate::model::{ids, json};
 use crate::store::disk;
 use crate::store::lock::{Lock, PATIENCE};
+use crate::{env, random};
 
 pub const HOME_VARIABLE: &str = "AGENT_TEAM_HOME";
 pub const LIBRARY: &str = "library";
@@ -289,7 +289,8 @@ impl InstallFolder {
             disk::rename(folder, &trash)?;
             return disk::remove(&trash).map(|()| None);
         }
-        let backup = disk::make_folders(&self.root, BACKUPS)?.join(ids::operation_id(name, Moment::now(None)?));
+        let backup =
+            disk::make_folders(&self.root, BACKUPS)?.join(ids::operation_id(name, Moment::now(None)?, &random::hex(8)));
         disk::rename(folder, &backup).map(|()| Some(backup))
     }
 }

@@ -6,9 +6,8 @@ use proptest::test_runner::{Config, RngSeed};
 use super::document::MarkdownFile;
 use super::files::FileSet;
 use super::manifest::PLACES;
-use super::path;
 use super::prompt::{self, Specialization};
-use super::{Package, audit, avatars, card, recommend, validate};
+use super::{Package, audit, avatars, card, path, recommend, validate};
 use crate::model::Lang;
 
 /// Text made of the pieces that the readers look for.
@@ -49,7 +48,7 @@ proptest! {
             files.put(file, text.clone());
         }
         let package = Package::from_files("a".into(), files).unwrap();
-        let part = Specialization { package: &package, agent: "a", seats: None };
+        let part = Specialization { package: &package, agent: "a", departments_by_agent: None };
         let prompt = prompt::assemble(Lang::En, Some(&label), &[part]).unwrap();
         prop_assert_eq!(prompt.matches("</expert_specialization").count(), 1);
         prop_assert!(!prompt.contains("<system_reminder"));

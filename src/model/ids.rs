@@ -1,6 +1,7 @@
 //! Task ids, other generated ids, and digests.
 
 use std::borrow::Cow;
+use std::cmp::Ordering;
 use std::fmt;
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
@@ -13,14 +14,15 @@ use crate::clock::Moment;
 use crate::error::{Error, Result};
 
 /// `TASK-`, eight digits, `-` and six of `A-Z0-9`.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct TaskId([u8; Self::LENGTH]);
 
 impl TaskId {
     pub const LENGTH: usize = 20;
 
-    pub fn draw(now: Moment) -> Self {
-        Self::parse(&format!("TASK-{}-{}", &now.compact()[..8], random_hex(6))).expect("a date and six hex digits")
+    /// `random` is six upper-case hex digits.
+    pub fn new(now: Moment, random: &str) -> Self {
+        Self::parse(&format!("TASK-{}-{random}", &now.compact()[..8])).expect("a date and six hex digits")
     }
 
     pub fn parse(text: &str) -> Result<Self> {
@@ -56,6 +58,20 @@ impl TaskId {
     }
 }
 
+// The order of the text, found by comparing what follows `TASK` as one number. Every map of tasks does this often.
+impl Ord for TaskId {
+    fn cmp(&self, other: &Self) -> Ordering {
+        let number = |Self([_, _, _, _, rest @ ..]): &Self| u128::from_be_bytes(*rest);
+        number(self).cmp(&number(other))
+    }
+}
+
+impl PartialOrd for TaskId {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
 impl fmt::Display for TaskId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(self.as_str())
@@ -76,10 +92,11 @@ impl Serialize for TaskId {
 
 impl<'de> Deserialize<'de> for TaskId {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        match deserializer.is_human_readable() {
-            true => Self::parse(&String::deserialize(deserializer)?).map_err(D::Error::custom),
+        if deserializer.is_human_readable() {
+            Self::parse(&String::deserialize(deserializer)?).map_err(D::Error::custom)
+        } else {
             // The cache lends its bytes, which spares an allocation for each of thousands of ids.
-            false => Self::from_bytes(Deserialize::deserialize(deserializer)?).ok_or_else(|| D::Error::custom("no id")),
+            Self::from_bytes(Deserialize::deserialize(deserializer)?).ok_or_else(|| D::Error::custom("no id"))
         }
     }
 }
@@ -94,14 +111,9 @@ impl JsonSchema for TaskId {
     }
 }
 
-/// Up to 12 random upper-case hex digits.
-pub fn random_hex(digits: usize) -> String {
-    format!("{:X}", uuid::Uuid::new_v4().simple())[..digits].to_owned()
-}
-
-/// `<prefix>-<YYYYMMDD>T<HHMMSS>-<8 hex digits>`
-pub fn operation_id(prefix: &str, now: Moment) -> String {
-    format!("{prefix}-{}-{}", now.compact(), random_hex(8))
+/// `<prefix>-<YYYYMMDD>T<HHMMSS>-<random>`
+pub fn operation_id(prefix: &str, now: Moment, random: &str) -> String {
+    format!("{prefix}-{}-{random}", now.compact())
 }
 
 /// The lower-case hex SHA-256.

@@ -1,7 +1,9 @@
 //! How an operation changes the layer: it takes the lock, has `decide` judge each command, and publishes the records.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{Deref, DerefMut};
+
+use rustc_hash::FxHashSet;
 
 use super::handoff::{self, Handoff};
 use super::snapshot::warn_of_damage;
@@ -12,10 +14,11 @@ use crate::model::principal::Principal;
 use crate::model::rules::{self, Changeset, Command, Facts, LayerState, OutsourcingCommand, Record};
 use crate::model::task::{Key, Task, Tasks};
 use crate::model::temporary::Judgement;
-use crate::model::{Action, TaskId, ids};
-use crate::store::{Depth, Layer, Transaction};
+use crate::model::{Action, TaskId};
+use crate::random;
+use crate::store::{Check, Layer, Transaction};
 
-/// One call's turn at the layer. Dropping it without [`Self::commit`] changes no record.
+/// One change to the layer, which holds its lock. Dropping it without [`Self::commit`] changes no record.
 #[must_use]
 pub struct Change<'a> {
     pub call: &'a Call,
@@ -24,13 +27,13 @@ pub struct Change<'a> {
     pub request: String,
     /// The audits whose files were found to have changed, before the lock was taken.
     pub outdated: BTreeSet<TaskId>,
-    /// A task whose next steps the operation names itself.
+    /// A task for which the operation prints the next steps itself, so that `commit` leaves them out.
     pub explained: Option<TaskId>,
     transaction: Transaction,
     /// The tasks that were read or staged, so that none is parsed twice.
     records: BTreeMap<TaskId, Task>,
     /// The keys of the matters that stood before the first record was staged.
-    earlier_matters: Option<HashSet<u64>>,
+    earlier_matters: Option<FxHashSet<u64>>,
     warnings: Vec<(&'static str, String)>,
 }
 
@@ -45,14 +48,23 @@ pub struct Applied {
 
 impl<'a> Change<'a> {
     pub fn begin(call: &'a Call) -> Result<Self> {
-        Self::begin_at(call, call.layer()?, Depth::Open)
+        Self::begin_at(call, call.layer()?, Check::OpenTasks)
     }
 
-    pub fn begin_at(call: &'a Call, layer: Layer, depth: Depth) -> Result<Self> {
-        let transaction = Transaction::begin(layer, depth)?;
+    pub fn begin_at(call: &'a Call, layer: Layer, check: Check) -> Result<Self> {
+        let transaction = Transaction::begin(layer, check)?;
         let by = call.principal(&transaction.team, transaction.index.tasks())?;
-        let (request, outdated, explained, records, earlier_matters, warnings) = Default::default();
-        Ok(Self { call, by, request, outdated, explained, transaction, records, earlier_matters, warnings })
+        Ok(Self {
+            call,
+            by,
+            request: String::new(),
+            outdated: BTreeSet::new(),
+            explained: None,
+            transaction,
+            records: BTreeMap::new(),
+            earlier_matters: None,
+            warnings: Vec::new(),
+        })
     }
 
     /// Takes the caller's name from `flag`, and refuses at once a caller who may not do `action`.
@@ -80,7 +92,7 @@ impl<'a> Change<'a> {
         Ok(&self.records[&id])
     }
 
-    /// What a command would come to. It stages nothing.
+    /// Decides a command without staging its records.
     pub fn decide(&mut self, command: &Command) -> Result<Changeset> {
         for id in command.named_tasks() {
             self.record(id)?;
@@ -94,7 +106,7 @@ impl<'a> Change<'a> {
             _ => None,
         };
         if let Some(thread) = new_thread {
-            // A closed task may have had it.
+            // The rules must know of any closed task that used this thread id.
             self.index.with_key(Key::Thread(thread))?;
         }
         let state = LayerState { records: &self.records, outdated: &self.outdated, ..self.state() };
@@ -102,12 +114,7 @@ impl<'a> Change<'a> {
     }
 
     pub fn facts(&self) -> Facts {
-        Facts {
-            now: self.now,
-            random: ids::random_hex(10),
-            request: self.request.clone(),
-            hosts: self.call.hosts.clone(),
-        }
+        Facts { now: self.now, random: random::hex(10), request: self.request.clone(), hosts: self.call.hosts.clone() }
     }
 
     /// Decides a command and whatever follows from it, and stages their records in that order.
@@ -131,7 +138,9 @@ impl<'a> Change<'a> {
 
     /// Once the records are saved the command has succeeded; a derived file that cannot follow is a warning.
     pub fn commit(mut self) -> Result<Vec<Handoff>> {
-        let (by, explained, earlier) = (&self.by, self.explained, self.earlier_matters.as_ref());
+        let by = &self.by;
+        let explained = self.explained;
+        let earlier = self.earlier_matters.as_ref();
         let (outdated, news) = self.transaction.commit_while(|layer, state| {
             let agenda = attention(state);
             let news = earlier.map(|earlier| handoff::news(state, &agenda, earlier, by, explained));
@@ -149,8 +158,10 @@ impl<'a> Change<'a> {
     }
 }
 
-/// Begins a change with facts that are too slow to gather under the lock. `wanted` says what they are about, and
-/// if that has changed by the time that the lock is taken again, they are gathered afresh.
+/// Begins a change that needs facts which are too slow to gather under the lock, such as fingerprints.
+///
+/// Under the lock, `wanted` lists what facts are needed about. The lock is freed while `gather` runs for each. Then it
+/// is taken again, and if `wanted` now gives another list, all this is repeated.
 pub fn begin_with<'a, Subject: PartialEq, Fact>(
     begin: impl Fn() -> Result<Change<'a>>,
     wanted: impl Fn(&mut Change) -> Result<Vec<Subject>>,

@@ -1,22 +1,15 @@
 //! `agent-team log …`
 
-use clap::Args;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
-use super::change::Change;
 use super::task::own_department;
-use super::{Call, Outcome, how_to_get_the_rest, list_text};
+use super::{how_to_get_the_rest, list_text};
 use crate::clock::{DAY, Moment, Timestamp};
-use crate::error::{Code, Error, Faults, Result};
-use crate::model::lang::in_project;
 use crate::model::log::{Event, EventType, ExecutorType, Initiator, PROJECT, Week, is_week_name};
+use crate::model::paths;
 use crate::model::rules::{Command, Record};
 use crate::model::task::Task;
 use crate::model::team::Team;
-use crate::model::text::{self, receipt};
-use crate::model::{TaskId, paths};
-use crate::store::{Depth, Index, Layer, Transaction, disk, project_files};
+use crate::ops::prelude::*;
+use crate::store::{Index, Transaction, project_files};
 
 const FIELD: usize = 500;
 
@@ -87,12 +80,15 @@ impl Outcome for Appended {
 }
 
 pub fn append(call: &Call, request: Append) -> Result<Appended> {
-    let mut change = Change::begin(call)?;
+    // An inherited actor is ignored in a temporary session, and only the tasks tell that the caller is one.
+    let needs_tasks = request.task_id.is_some() || call.caller.actor.is_some();
+    let check = if needs_tasks { Check::OpenTasks } else { Check::NoTasks };
+    let mut change = Change::begin_at(call, call.layer()?, check)?;
     let event = checked(&mut change, &request)?;
     let department = event.parent_department.clone();
     let client_key = request.client_key.as_ref().map(|key| text::line("--client-key", key, 200)).transpose()?;
     if let Some(key) = &client_key
-        && let Some((earlier, file)) = keyed(&change.layer, &department, key, change.now)?
+        && let Some((earlier, file)) = event_with_key(&change.layer, &department, key, change.now)?
     {
         let id = &earlier.event_id;
         if !earlier.repeats(&event) {
@@ -113,8 +109,8 @@ pub fn append(call: &Call, request: Append) -> Result<Appended> {
     Ok(Appended { event: Logged { event: *event, department, path }, idempotent: false })
 }
 
-/// Last week counts too: a retry may cross Sunday midnight.
-fn keyed(layer: &Layer, department: &str, key: &str, now: Moment) -> Result<Option<(Event, String)>> {
+/// The event with this client key, and its file. Last week is searched too, because a retry may cross Sunday midnight.
+fn event_with_key(layer: &Layer, department: &str, key: &str, now: Moment) -> Result<Option<(Event, String)>> {
     for at in [now, now.at(now.seconds() - 7 * DAY)] {
         let file = layer.week_file(department, at);
         if let Some(event) = layer.read_week(&file)?.and_then(|text| Week::keyed(&text, department, key)) {
@@ -124,12 +120,13 @@ fn keyed(layer: &Layer, department: &str, key: &str, now: Moment) -> Result<Opti
     Ok(None)
 }
 
-/// The event but for its time and id.
+/// Checks the flags and makes the event, which has no time or id yet.
 fn checked(change: &mut Change, given: &Append) -> Result<Event> {
     let mut faults = Faults::default();
     let task = given.task_id.as_deref().filter(|id| id.trim() != PROJECT);
     let task = task.map(|id| change.task(id).map_err(|error| error.at_flag("--task-id"))).transpose();
-    let (team, layer) = (&change.team, &change.layer);
+    let team = &change.team;
+    let layer = &change.layer;
     let department =
         own_department(&change.by, team, given.department.as_deref().or(given.parent_department.as_deref()));
     let department = faults.keep(department.and_then(|name| team.find_active(&name).map(|(name, _)| name)));
@@ -241,7 +238,8 @@ pub struct Events {
 
 pub fn list(call: &Call, request: List) -> Result<Events> {
     let layer = call.layer()?;
-    let (team, mut faults) = (layer.team()?, Faults::default());
+    let team = layer.team()?;
+    let mut faults = Faults::default();
     let department = request
         .department
         .as_ref()
@@ -250,8 +248,9 @@ pub fn list(call: &Call, request: List) -> Result<Events> {
     faults.require(week.as_deref().is_none_or(is_week_name), "--week must look like 2027-W01");
     let task = request.task_id.as_deref().map(|given| match given.trim() {
         given if given == PROJECT || TaskId::parse(given).is_ok() => given.to_owned(),
-        ending => faults
-            .take(Index::load(&layer, &team, Depth::Open).and_then(|mut index| Ok(index.resolve(ending)?.to_string()))),
+        ending => faults.take(
+            Index::load(&layer, &team, Check::OpenTasks).and_then(|mut index| Ok(index.resolve(ending)?.to_string())),
+        ),
     });
     let id = request.id.as_ref().map(|id| faults.take(text::line("--id", id, FIELD)).to_uppercase());
     let needle =
@@ -301,13 +300,13 @@ impl Outcome for Events {
     fn text(&self) -> String {
         let rows = self.events.iter().map(|Logged { event, department, .. }| {
             let keyed = [("task", &event.task_id), ("initiator", &event.initiator), ("executor", &event.executor_id)];
-            let told = [
+            let texts = [
                 ("fact", &event.fact),
                 ("trigger", &event.trigger),
                 ("impact", &event.impact),
                 ("result", &event.result),
             ];
-            let columns = keyed.iter().chain(&told).filter(|(_, value)| *value != "-");
+            let columns = keyed.iter().chain(&texts).filter(|(_, value)| *value != "-");
             let columns: String = columns.map(|(key, value)| format!(" | {key}:{}", text::field(value))).collect();
             format!(
                 "{}{columns} | -> {}",

@@ -1,15 +1,10 @@
 //! `roles`: the built-in roles, and when a project needs each.
 
-use serde::Serialize;
-
-use super::{Call, Outcome};
-use crate::error::Result;
-use crate::model::Lang;
 use crate::model::role::{BUILT_IN, Tier};
-use crate::model::text::receipt;
-use crate::views::documents::Prose;
+use crate::ops::prelude::*;
+use crate::views::documents::RoleDescription;
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Args)]
 pub struct Request {
     /// The language of the descriptions [default: the layer's, or else en]
     #[arg(long)]
@@ -18,28 +13,28 @@ pub struct Request {
 
 #[derive(Debug, Serialize)]
 pub struct Roles {
-    roles: Vec<Row>,
+    roles: Vec<RoleRow>,
     #[serde(skip)]
     lang: Lang,
 }
 
 #[derive(Debug, Serialize)]
-struct Row {
+struct RoleRow {
     id: &'static str,
     /// The department's name in a Chinese layer.
     name: &'static str,
     layer: Tier,
     #[serde(flatten)]
-    prose: Prose,
+    description: RoleDescription,
 }
 
 pub fn roles(call: &Call, request: Request) -> Result<Roles> {
     let lang = request.language.or_else(|| Some(call.layer().ok()?.lang)).unwrap_or(Lang::En);
-    let roles = BUILT_IN.map(|role| Row {
+    let roles = BUILT_IN.map(|role| RoleRow {
         id: role.id,
         name: role.department(Lang::Zh),
         layer: role.tier,
-        prose: Prose::built_in(lang, role.id),
+        description: RoleDescription::built_in(lang, role.id),
     });
     Ok(Roles { roles: roles.into(), lang })
 }
@@ -50,7 +45,7 @@ impl Outcome for Roles {
         let mut lines = Vec::new();
         for role in &self.roles {
             lines.push(receipt!(role.id, role.name, role.layer.label(self.lang)));
-            lines.push(format!("    {}\n    {when}{}", role.prose.duty, role.prose.needed_when));
+            lines.push(format!("    {}\n    {when}{}", role.description.duty, role.description.needed_when));
         }
         lines.push(self.lang.pick(ADVICE_ZH, ADVICE_EN).to_owned());
         lines.join("\n")

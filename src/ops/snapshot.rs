@@ -5,36 +5,36 @@ use std::collections::BTreeSet;
 use super::{Call, review};
 use crate::error::Result;
 use crate::model::TaskId;
-use crate::model::dispatch::Dispatch;
+use crate::model::dispatch::DispatchControl;
 use crate::model::lang::in_project;
 use crate::model::principal::Principal;
 use crate::model::rules::LayerState;
 use crate::model::task::{Damage, State, Summary, Tasks};
 use crate::model::team::Team;
-use crate::store::{Depth, Index, Layer, damaged_file};
+use crate::store::{Check, Index, Layer, damaged_file};
 
 #[derive(Debug)]
 pub struct Snapshot {
     pub layer: Layer,
     pub team: Team,
     /// The freeze switch, or why it cannot be read.
-    pub dispatch: Result<Dispatch>,
+    pub dispatch: Result<DispatchControl>,
     pub index: Index,
     /// The audits whose files [`Self::check_passes`] has found to be changed.
     outdated: BTreeSet<TaskId>,
 }
 
 impl Snapshot {
-    /// Reports on the team take [`Depth::All`]. Damaged records are named in a warning.
-    pub fn take(call: &Call, depth: Depth) -> Result<Self> {
+    /// Reports on the team take [`Check::AllTasks`]. Damaged records are named in a warning.
+    pub fn take(call: &Call, check: Check) -> Result<Self> {
         let layer = call.layer()?;
         let team = layer.team()?;
-        Self::of(call, layer, team, depth)
+        Self::of(call, layer, team, check)
     }
 
     /// As [`Self::take`], for a caller who has read the team already.
-    pub fn of(call: &Call, layer: Layer, team: Team, depth: Depth) -> Result<Self> {
-        let mut index = Index::load(&layer, &team, depth)?;
+    pub fn of(call: &Call, layer: Layer, team: Team, check: Check) -> Result<Self> {
+        let index = Index::load(&layer, &team, check)?;
         index.save_if_free();
         warn_of_damage(call, &index.tasks().damaged);
         Ok(Self { dispatch: layer.dispatch(), layer, team, index, outdated: BTreeSet::new() })
@@ -55,9 +55,9 @@ impl Snapshot {
         }
     }
 
-    /// Looks whether the files of these results are still the ones that passed their audits.
+    /// Checks that the files of the wanted results are still the ones that passed their audits.
     pub fn check_passes(&mut self, is_wanted: impl Fn(&Summary) -> bool) {
-        let works = self.tasks().known().values().filter(|task| is_wanted(task));
+        let works = self.tasks().iter().filter(|task| is_wanted(task));
         let passes: Vec<_> = works.flat_map(|work| review::passes(&self.index, work)).collect();
         self.outdated.extend(passes.iter().filter(|pass| !pass.holds(&self.layer)).map(|pass| pass.audit));
     }

@@ -6,6 +6,8 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use serde::{Deserialize, Serialize};
 
+use crate::random;
+
 const SECOND: i64 = 1_000_000_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -21,8 +23,8 @@ impl Stamp {
     #[cfg(unix)]
     pub fn of(found: &Metadata) -> Self {
         use std::os::unix::fs::MetadataExt;
-        let (modified, changed) =
-            (joined(found.mtime(), found.mtime_nsec()), joined(found.ctime(), found.ctime_nsec()));
+        let modified = joined(found.mtime(), found.mtime_nsec());
+        let changed = joined(found.ctime(), found.ctime_nsec());
         Self { size: found.len(), inode: found.ino(), modified, changed }
     }
 
@@ -59,12 +61,13 @@ impl Stamp {
         move |name| Self::at(&folder.join(name))
     }
 
-    /// A file's stamp, if any later change is sure to give another. One in the same tick of the clock would not.
+    /// This stamp, unless the file changed within the last tick of the clock. A second change within that same tick
+    /// could leave the stamp as it is, so it would prove nothing.
     pub fn if_settled(self, now: SystemTime) -> Option<Self> {
         is_past(self.changed, now).then_some(self)
     }
 
-    /// The same for a folder, where any change moves the time that [`backdate`] set.
+    /// The same for a folder. It goes by the modification time, so a folder counts as settled right after [`backdate`].
     pub fn if_folder_settled(self, now: SystemTime) -> Option<Self> {
         is_past(self.modified, now).then_some(self)
     }
@@ -88,7 +91,7 @@ fn nanos(time: SystemTime) -> i64 {
 /// Gives a folder a modification time in the past, so that the next change shows however soon it comes.
 /// The time is random, so that a cache from before a crash cannot match by chance.
 pub fn backdate(folder: &Path) -> Option<Stamp> {
-    let random = uuid::Uuid::new_v4().as_u64_pair().1 % (600 * SECOND as u64);
+    let random = random::below(600 * SECOND as u64);
     let mut options = File::options();
     options.read(true);
     // FILE_WRITE_ATTRIBUTES and FILE_FLAG_BACKUP_SEMANTICS, without which Windows opens no folder.

@@ -27,6 +27,7 @@ use crate::model::protocol::Protocol;
 use crate::model::task::{Damage, Tasks};
 use crate::model::team::Team;
 use crate::model::{TaskId, ids, json};
+use crate::random;
 use crate::store::draft::Draft;
 use crate::store::{Layer, damaged};
 use crate::views::documents::Documents;
@@ -52,7 +53,7 @@ pub struct ArchiveRequired {
 }
 
 /// What an upgrade does, and what the user must hear of it.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Default, Serialize)]
 pub struct UpgradePlan {
     #[serde(skip)]
     pub draft: Draft,
@@ -83,23 +84,15 @@ pub fn plan(root: &Path, timezone: Option<&str>) -> Result<UpgradePlan> {
     let draft = Draft::new(root);
     let stored = LayerVersion::read(&draft)?;
     let now = stored.now(timezone)?;
-    let operation_id = ids::operation_id("UPGRADE", now);
+    let operation_id = ids::operation_id("UPGRADE", now, &random::hex(8));
 
     let mut plan = UpgradePlan {
         backup: in_project(&format!("{}/{operation_id}", stored.lang.names().backups)),
         from_protocol: stored.version.clone(),
         was_old: stored.is_old(),
-        frozen: false,
         draft,
         operation_id,
-        kept: Vec::new(),
-        unchecked: Vec::new(),
-        moved: Vec::new(),
-        overlays: Vec::new(),
-        archives: Vec::new(),
-        mentions: Vec::new(),
-        warnings: Vec::new(),
-        damaged: Vec::new(),
+        ..UpgradePlan::default()
     };
     plan.fill(&stored, timezone, now).map_err(stopped)?;
     Ok(plan)

@@ -8,12 +8,12 @@ use super::{ArchiveRequired, UpgradePlan};
 use crate::clock::{Moment, Timestamp};
 use crate::error::{Code, Error, Result};
 use crate::model::TaskId;
-use crate::model::json::{self, Strict};
+use crate::model::json::{self, StrictValue};
 use crate::model::lang::{LEGACY, TASKS, in_project};
 use crate::model::task::{Damage, Task, Tasks};
 use crate::model::team::{Team, require_archive_receipt};
 use crate::store::draft::Draft;
-use crate::store::{Depth, Index, Layer, disk};
+use crate::store::{Check, Index, Layer, disk};
 
 /// Before 1.3 a task lay in the folder of its state.
 pub(super) const STATE_FOLDERS: [&str; 6] =
@@ -51,7 +51,7 @@ pub(super) fn settle_archives(plan: &mut UpgradePlan, ids: &[TaskId], may_rewrit
     let ledger = Value::Object(ledger.unwrap_or_default());
     for &id in ids {
         let text = plan.draft.read_text(&id.path()).ok().flatten().filter(|text| text.contains("temporary_session"));
-        let Some(Ok(Strict(mut task))) = text.map(|text| json::parse(&text)) else { continue };
+        let Some(Ok(StrictValue(mut task))) = text.map(|text| json::parse(&text)) else { continue };
         let session = &task["temporary_executor"]["temporary_session"];
         let [state, thread, evidence] =
             ["state", "thread_id", "evidence"].map(|key| session[key].as_str().unwrap_or_default().to_owned());
@@ -87,12 +87,12 @@ pub(super) fn settle_archives(plan: &mut UpgradePlan, ids: &[TaskId], may_rewrit
 
 /// The open tasks as they will be once the draft is applied. `layer` is read as it is now.
 pub(super) fn as_planned(draft: &Draft, layer: &Layer, team: &Team, ids: &[TaskId]) -> Result<Tasks> {
-    let mut tasks = Index::load(layer, team, Depth::All)?.tasks().clone();
+    let mut tasks = Index::load(layer, team, Check::AllTasks)?.tasks().clone();
     for &id in ids.iter().filter(|id| draft.is_planned(&id.path())) {
         tasks.known_mut().remove(&id);
         tasks.damaged.retain(|damage| damage.id() != Some(id));
         match draft.read_text(&id.path()).and_then(|text| Task::parse(id, &text.unwrap_or_default())) {
-            Ok(task) => drop(tasks.known_mut().insert(id, task.summary())),
+            Ok(task) => drop(tasks.known_mut().insert(id, task.summary().into())),
             Err(error) => {
                 tasks.damaged.push(Damage { may_review: Vec::new(), file: format!("{id}.json"), cause: error.message })
             }

@@ -9,8 +9,9 @@ use crate::error::{Code, Error, Result};
 use crate::model::lang::in_project;
 use crate::model::role::{BUILT_IN, Role};
 use crate::model::staffing::RETIRED_ROLE;
-use crate::model::team::{Department, Mode, Step, Team};
-use crate::model::{Lang, endings, ids, json, protocol};
+use crate::model::team::{Department, Mode, SessionStep, Team};
+use crate::model::{Lang, endings, json, protocol};
+use crate::random;
 use crate::store::damaged;
 use crate::store::draft::Draft;
 
@@ -76,7 +77,7 @@ fn fill(object: &mut Map<String, Value>, initial: Value) {
 }
 
 fn migration_id(switching: bool) -> String {
-    format!("{}MIGRATE-{}", if switching { "SWITCH-" } else { "" }, ids::random_hex(10))
+    format!("{}MIGRATE-{}", if switching { "SWITCH-" } else { "" }, random::hex(10))
 }
 
 fn mode(word: &str) -> Mode {
@@ -115,7 +116,7 @@ impl OldRosterRow<'_> {
         department.operation_id = migration_id(false);
         department.active = self.status != "已停用";
         if !matches!(self.thread, "" | "-" | "待登记") {
-            department.step = Step::Registered;
+            department.step = SessionStep::Registered;
             department.thread_id = self.thread.to_owned();
         }
         department

@@ -3,7 +3,7 @@
 use agent_team::model::dispatch::WorkMode;
 use agent_team::model::principal::{Caller, Identity, Principal};
 use agent_team::model::rules::{Command, NewTask, OutsourcingCommand, SessionCommand, TaskCommand};
-use agent_team::model::staffing::Seat;
+use agent_team::model::staffing::DepartmentSpec;
 use agent_team::model::task::{Amendment, Ask, Authorization, ResolutionState, State, Summary, USER};
 use agent_team::model::temporary::{AcceptanceState, SessionState, Stage};
 use agent_team::model::{Action, TaskId};
@@ -73,7 +73,7 @@ pub fn call(run: &Run, dice: &mut Dice) -> Call {
         Some(_) => task.is_open(),
         None => task.is(State::Queued) && task.authorization_state == Authorization::UserConfirmed,
     };
-    let has_outsourcing = world.tasks.known().values().any(is_for_outsourcing);
+    let has_outsourcing = world.tasks.known().values().map(|task| &**task).any(is_for_outsourcing);
     let mut call = match dice.below(20) {
         0..=2 if world.ids.len() < 8 => new(world, dice),
         3 => of_team(world, dice),
@@ -155,7 +155,7 @@ fn of_team(world: &World, dice: &mut Dice) -> Call {
     let department = &world.team.departments[&name];
     let (thread, evidence) = (dice.unique(role), dice.words());
     let command = match dice.below(9) {
-        _ if !department.active => Command::AddDepartments(vec![Seat::named(role)]),
+        _ if !department.active => Command::AddDepartments(vec![DepartmentSpec::named(role)]),
         _ if department.acting_thread().is_none() => Command::DeactivateDepartments { names: vec![name], evidence },
         _ if department.is_switching() => Command::Session(name, SessionCommand::Register { thread, evidence }),
         0..=2 => Command::SetWorkMode { mode: WorkMode::Frozen, evidence, is_lost: false },

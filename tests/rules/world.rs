@@ -5,12 +5,12 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use agent_team::clock::{DAY, Moment};
 use agent_team::error::Error;
-use agent_team::model::dispatch::Dispatch;
+use agent_team::model::dispatch::DispatchControl;
 use agent_team::model::principal::Principal;
 use agent_team::model::rules::{Command, Facts, LayerState, Record, Refusal, decide};
-use agent_team::model::staffing::Seat;
+use agent_team::model::staffing::DepartmentSpec;
 use agent_team::model::task::{Decision, Key, Task, Tasks};
-use agent_team::model::team::{Mode, Step, Team};
+use agent_team::model::team::{Mode, SessionStep, Team};
 use agent_team::model::{Lang, TaskId};
 
 pub const ROLES: [&str; 5] = ["lead", "dev", "design", "test", "security"];
@@ -73,7 +73,7 @@ pub struct Write {
 pub struct World {
     pub lang: Lang,
     pub team: Team,
-    pub dispatch: Result<Dispatch, Error>,
+    pub dispatch: Result<DispatchControl, Error>,
     pub records: BTreeMap<TaskId, Task>,
     pub tasks: Tasks,
     pub outdated: BTreeSet<TaskId>,
@@ -87,15 +87,15 @@ impl World {
         let lang = *dice.pick(&[Lang::En, Lang::Zh]);
         let now = Moment::now(Some(*dice.pick(&["Asia/Shanghai", "UTC"]))).unwrap().at(1_799_000_000);
         let mut team = Team::new("software".to_owned(), *dice.pick(&[Mode::Auto, Mode::Manual]), &now.date());
-        team.staff(&ROLES.map(Seat::named), lang, now).unwrap();
+        team.staff(&ROLES.map(DepartmentSpec::named), lang, now).unwrap();
         for department in team.departments.values_mut() {
             let thread = format!("{}-1", department.role_id);
-            department.advance(&thread, Step::Registered, |_| "opened".to_owned()).unwrap();
+            department.advance(&thread, SessionStep::Registered, |_| "opened".to_owned()).unwrap();
         }
         Self {
             lang,
             team,
-            dispatch: Ok(Dispatch::default()),
+            dispatch: Ok(DispatchControl::default()),
             records: BTreeMap::new(),
             tasks: Tasks::default(),
             outdated: BTreeSet::new(),
@@ -176,7 +176,7 @@ impl World {
         match record {
             Record::Task(task) => {
                 let id = task.task_id;
-                self.tasks.known_mut().insert(id, task.summary());
+                self.tasks.known_mut().insert(id, task.summary().into());
                 let old = self.records.insert(id, *task);
                 if old.is_none() {
                     self.ids.push(id);

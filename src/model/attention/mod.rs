@@ -6,7 +6,9 @@ mod results;
 mod work;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{Hash, Hasher};
+
+use rustc_hash::FxHasher;
 
 use super::rules::LayerState;
 use super::task::{Ask, Summary};
@@ -100,7 +102,7 @@ pub struct Attention<'a> {
 }
 
 fn digest(value: impl Hash) -> u64 {
-    let mut hasher = DefaultHasher::new();
+    let mut hasher = FxHasher::default();
     value.hash(&mut hasher);
     hasher.finish()
 }

@@ -4,27 +4,22 @@ mod export;
 mod groups;
 mod home;
 mod lists;
-mod pulse;
+mod revision;
 mod task;
 
 use std::path::Path;
 
-use serde::Serialize;
 use serde_json::json;
 
 pub use self::export::{Exported, export};
-use self::groups::Group;
+use self::groups::TaskGroup;
 pub use self::lists::Query;
-pub use self::pulse::Pulse;
-use super::Call;
+pub use self::revision::RevisionTracker;
 use super::log::Logged;
-use super::snapshot::Snapshot;
-use super::status::{Survey, project_name};
-use crate::error::{Code, Error, Result};
-use crate::model::Lang;
+use super::status::{StatusSurvey, project_name};
+use crate::ops::prelude::*;
 use crate::ops::task::TaskDetails;
-use crate::store::Depth;
-use crate::views::board::{Frame, Medium, Pages};
+use crate::views::board::{Frame, PageMode, Pages};
 
 #[derive(Clone, Debug)]
 pub enum Route {
@@ -36,22 +31,23 @@ pub enum Route {
     Unknown,
 }
 
-/// One live page. `revision` is what the page compares with [`Pulse::check`] to know that it is out of date.
+/// One live page. `revision` is what the page compares with [`RevisionTracker::check`] to know that it is out of date.
 pub fn page(call: &Call, route: &Route, revision: &str) -> Result<String> {
-    let depth = if matches!(route, Route::Home | Route::Tasks(_)) { Depth::All } else { Depth::Open };
-    let mut snapshot = Snapshot::take(call, depth)?;
-    let pages = Pages::new(snapshot.layer.lang, Medium::Live)?;
+    let check = if matches!(route, Route::Home | Route::Tasks(_)) { Check::AllTasks } else { Check::OpenTasks };
+    let mut snapshot = Snapshot::take(call, check)?;
+    let pages = Pages::live(snapshot.layer.lang)?;
     let shown = match route {
         Route::Task(given) => Some(snapshot.index.resolve(given).and_then(|id| TaskDetails::of(&mut snapshot, id))?),
         _ => None,
     };
-    let survey = Survey::of(&mut snapshot)?;
+    let survey = StatusSurvey::of(&mut snapshot)?;
     let (name, body) = match (route, &shown) {
-        (Route::Home, _) => ("home", pages.part("home", home::home(call, &survey, Medium::Live))?),
+        (Route::Home, _) => ("home", pages.part("home", home::home(call, &survey, PageMode::Live))?),
         (Route::Tasks(query), _) => ("tasks", pages.part("tasks", lists::tasks(call, &survey, query)?)?),
         (Route::Log(query), _) => ("log", pages.part("log", lists::log(call, &survey, query)?)?),
         (_, Some(shown)) => {
-            let (asks, events) = (Group::User.entries(&survey), task::events(call, Some(shown.task.task_id)));
+            let asks = TaskGroup::User.entries(&survey);
+            let events = task::events(call, Some(shown.task.task_id));
             ("task", pages.part("task", task::page(&survey, shown, &asks, &events))?)
         }
         (_, None) => return Err(Error::new(Code::NotFound, "the board has no such page")),
@@ -61,9 +57,9 @@ pub fn page(call: &Call, route: &Route, revision: &str) -> Result<String> {
     pages.document(&Frame { name, title, search, revision, ..frame(call, &survey) }, &[&body])
 }
 
-/// The page that says why another cannot be shown. It keeps watching, so it gives way once that is mended.
+/// The page that says why another cannot be shown. It still polls, and is replaced once the fault is mended.
 pub fn refusal(root: &Path, lang: Lang, error: &Error, revision: &str) -> Result<String> {
-    let pages = Pages::new(lang, Medium::Live)?;
+    let pages = Pages::live(lang)?;
     let body = pages.part(
         "refusal",
         json!({"code": error.code, "message": error.message, "hint": error.hint.as_ref().map(ToString::to_string)}),
@@ -72,26 +68,26 @@ pub fn refusal(root: &Path, lang: Lang, error: &Error, revision: &str) -> Result
 }
 
 /// What surrounds every page. Ask for it last, once the logs have been read.
-fn frame(call: &Call, survey: &Survey<'_>) -> Frame<'static> {
+fn frame(call: &Call, survey: &StatusSurvey<'_>) -> Frame<'static> {
     let root = format!("{}{}", survey.snapshot.layer.root().display(), std::path::MAIN_SEPARATOR);
     let damaged_logs = call.warnings_of("LOG_DAMAGED").iter().take(10).map(|cause| cause.replace(&root, "")).collect();
     Frame {
         project: survey.project(),
         now: survey.now.stamp().to_string(),
-        waiting: Group::User.entries(survey).len(),
+        waiting: TaskGroup::User.entries(survey).len(),
         damaged_logs,
         ..Frame::default()
     }
 }
 
-/// Logs that cannot be listed cost a page only its events.
+/// If the logs cannot be listed, the page is shown without events.
 fn events_or_warning(call: &Call, events: Result<Vec<Logged>>) -> Vec<Logged> {
     events.inspect_err(|error| call.warn("LOG_DAMAGED", error)).unwrap_or_default()
 }
 
 /// The part of a list that a page shows.
 #[derive(Debug, Serialize)]
-struct Part<T> {
+struct ListPart<T> {
     total: usize,
     items: Vec<T>,
 }

@@ -5,16 +5,11 @@ mod records;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use clap::Args;
-use serde::Serialize;
-
-use super::change::Change;
-use super::{Call, Outcome, derived};
-use crate::error::{Error, Result};
-use crate::model::lang::{DISPATCH, in_project};
-use crate::model::text::{self, receipt};
+use super::derived;
+use crate::model::lang::DISPATCH;
 use crate::model::words;
-use crate::store::{Depth, Layer, how_to_restore};
+use crate::ops::prelude::*;
+use crate::store::how_to_restore;
 
 /// How many findings of one kind the text lists without `--all`.
 const LISTED: usize = 20;
@@ -30,7 +25,7 @@ pub struct Request {
 }
 
 words! {
-    Kind {
+    FindingKind {
         DamagedRecord = "damaged_record",
         DoubleClaim = "double_claim",
         Cycle = "cycle",
@@ -49,7 +44,7 @@ words! {
     }
 }
 
-impl Kind {
+impl FindingKind {
     /// Damage breaks a rule of the records. Everything else can be lived with.
     fn is_damage(self) -> bool {
         matches!(self, Self::DamagedRecord | Self::DoubleClaim | Self::Cycle)
@@ -58,7 +53,7 @@ impl Kind {
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Finding {
-    pub kind: Kind,
+    pub kind: FindingKind,
     /// Within the project.
     pub file: String,
     pub message: String,
@@ -67,18 +62,20 @@ pub struct Finding {
     pub severity: &'static str,
 }
 
-impl Finding {
+struct FindingList(Vec<Finding>);
+
+impl FindingList {
     /// `file` is within the layer.
-    fn new(kind: Kind, file: &str, message: impl Into<String>, remedy: impl Into<String>) -> Self {
+    fn add(&mut self, kind: FindingKind, file: &str, message: impl Into<String>, remedy: impl Into<String>) {
         let severity = if kind.is_damage() { "damage" } else { "warning" };
-        Self { kind, file: in_project(file), message: message.into(), remedy: remedy.into(), severity }
+        self.0.push(Finding { kind, file: in_project(file), message: message.into(), remedy: remedy.into(), severity });
     }
 }
 
 const FIX: &str = "agent-team doctor --fix";
 
 #[derive(Debug, Serialize)]
-pub struct Examined {
+pub struct DoctorReport {
     /// Whether nothing is damaged.
     pub healthy: bool,
     pub task_count: usize,
@@ -88,7 +85,7 @@ pub struct Examined {
     all: bool,
 }
 
-pub fn doctor(call: &Call, request: Request) -> Result<Examined> {
+pub fn doctor(call: &Call, request: Request) -> Result<DoctorReport> {
     let layer = call.layer()?;
     let (mut task_count, mut findings) = examine(&layer)?;
     let mut fixed = Vec::new();
@@ -99,14 +96,14 @@ pub fn doctor(call: &Call, request: Request) -> Result<Examined> {
         fixed.retain(|finding| finding.remedy == FIX && !findings.contains(finding));
     }
     let healthy = !findings.iter().any(|finding| finding.kind.is_damage());
-    Ok(Examined { healthy, task_count, findings, fixed, all: request.all })
+    Ok(DoctorReport { healthy, task_count, findings, fixed, all: request.all })
 }
 
 fn examine(layer: &Layer) -> Result<(usize, Vec<Finding>)> {
-    let mut findings = Vec::new();
+    let mut findings = FindingList(Vec::new());
     let mut unreadable = |file: &str, error: Error| {
         let remedy = error.hint.map_or_else(|| how_to_restore(file), |hint| hint.to_string());
-        findings.push(Finding::new(Kind::DamagedRecord, file, error.message, remedy));
+        findings.add(FindingKind::DamagedRecord, file, error.message, remedy);
     };
     let team = layer.team().map_err(|error| unreadable(layer.names().sessions, error)).ok();
     let _ = layer.dispatch().map_err(|error| unreadable(DISPATCH, error));
@@ -119,21 +116,23 @@ fn examine(layer: &Layer) -> Result<(usize, Vec<Finding>)> {
         files::documents(layer, team, &tasks, &mut findings);
         files::logs(layer, team, &mut findings);
     }
-    findings.sort();
-    Ok((tasks.known().len(), findings))
+    findings.0.sort();
+    Ok((tasks.known().len(), findings.0))
 }
 
 fn repair(call: &Call, layer: &Layer) -> Result<()> {
-    let mut change = Change::begin_at(call, layer.clone(), Depth::All)?;
+    let mut change = Change::begin_at(call, layer.clone(), Check::AllTasks)?;
     files::repair(&mut change)?;
     derived::rebuild(change)
 }
 
-impl Outcome for Examined {
+impl Outcome for DoctorReport {
     fn text(&self) -> String {
         let damaged = self.findings.iter().filter(|finding| finding.kind.is_damage()).count();
         let token = if self.healthy { "DOCTOR_OK" } else { "DOCTOR_DAMAGE" };
-        let (tasks, warnings, fixed) = (self.task_count, self.findings.len() - damaged, self.fixed.len());
+        let tasks = self.task_count;
+        let warnings = self.findings.len() - damaged;
+        let fixed = self.fixed.len();
         let mut lines =
             vec![format!("{token} | tasks={tasks} | damage={damaged} | warnings={warnings} | fixed={fixed}")];
         lines.extend(self.fixed.iter().map(|finding| receipt!("fixed", finding.kind, finding.file)));

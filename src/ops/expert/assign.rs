@@ -1,25 +1,18 @@
 //! `expert use`: a department works as one or more experts, from copies that are pinned in the layer.
 
-use serde::Serialize;
-
 use super::pinned;
 use crate::clock::Moment;
-use crate::error::{Code, Error, Result};
 use crate::expert::files::FileSet;
 use crate::expert::manifest::ExpertType;
 use crate::expert::pin::Consent;
 use crate::expert::{Package, library, visible};
-use crate::model::evidence;
-use crate::model::lang::{LOCKS, in_project};
+use crate::model::lang::LOCKS;
 use crate::model::rules::{Command, SessionCommand};
 use crate::model::team::{PINNED_EXPERTS, PinnedExpert, Team};
-use crate::model::text::{self, receipt};
-use crate::model::{Action, ids};
-use crate::ops::change::Change;
-use crate::ops::{Call, Outcome};
-use crate::store::{Layer, Transaction, disk};
+use crate::ops::prelude::*;
+use crate::store::Transaction;
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Args)]
 pub struct Request {
     /// Installed names, folders or archives; NAME:AGENT is one member of a team. They replace the present experts
     #[arg(value_name = "NAME", required_unless_present = "none", conflicts_with = "none")]
@@ -67,8 +60,11 @@ pub fn assign(call: &Call, request: Request) -> Result<Assigned> {
     change.permit(Action::UseExperts, "--actor", request.actor.as_deref())?;
     let actor = change.by.author(&change.team);
     let (name, department) = change.team.find_active(&request.department)?;
-    let (name, load, before) = (name.to_owned(), pinned::command(department), department.experts.clone());
-    let (now, at) = (change.now, change.now.stamp());
+    let name = name.to_owned();
+    let load = pinned::command(department);
+    let before = department.experts.clone();
+    let now = change.now;
+    let at = change.now.stamp();
     let consent = Consent { actor: &actor, evidence: &evidence, at: at.as_str() };
     let mut experts: Vec<PinnedExpert> = Vec::new();
     for (pin, (_, agent)) in pins.iter().zip(&chosen) {
@@ -82,16 +78,16 @@ pub fn assign(call: &Call, request: Request) -> Result<Assigned> {
     let is_retry = identity(&before) == identity(&experts);
     if !is_retry {
         // The digest only has to differ from the last one: a retry is known by the experts themselves.
-        change.request = ids::random_hex(12);
+        change.request = random::hex(12);
         change
             .apply(Command::Session(name.clone(), SessionCommand::UseExperts { experts: experts.clone(), evidence }))?;
     }
 
     // The copies come first and the record second, so that no record ever names a copy that is not there.
-    let mut copies = Copies { layer: &layer, now, backups: Vec::new(), written: false };
+    let mut copies = PinnedCopies { layer: &layer, now, backups: Vec::new(), written: false };
     let saved = (pins.iter().zip(&experts).try_for_each(|(pin, expert)| copies.put(&pin.package.files, expert)))
         .and_then(|()| Transaction::commit(&mut change));
-    // Whether a failed write took effect, only the disk knows.
+    // A write that reported failure may still have happened, so the team is read from the disk again.
     if let Err(error) = layer.team().and_then(|team| copies.sweep(&team)) {
         call.warn("EXPERT_PIN_LEFT", format_args!("{error} | the next expert use clears it away"));
     }
@@ -103,7 +99,8 @@ pub fn assign(call: &Call, request: Request) -> Result<Assigned> {
         let note = "is a team, and this is only its lead; NAME:AGENT gives a department one of its members";
         call.warn("EXPERT_TEAM", format_args!("{} {note}", package.name));
     }
-    let (experts, idempotent) = (if is_retry { before } else { experts }, is_retry && !copies.written);
+    let experts = if is_retry { before } else { experts };
+    let idempotent = is_retry && !copies.written;
     Ok(Assigned { department: name, load, experts, backups: copies.backups, idempotent })
 }
 
@@ -113,7 +110,7 @@ fn choose(call: &Call, layer: &Layer, given: &str) -> Result<(Package, String)> 
         let (name, agent) = given.rsplit_once(':').map_or((given, None), |(name, agent)| (name, Some(agent)));
         let team = layer.team()?;
         let pinned = team.departments.values().flat_map(|entry| &entry.experts).find(|expert| expert.package == name);
-        let Some(expert) = pinned.filter(|_| library::locate(&call.start, name).is_err()) else { return Err(error) };
+        let (Some(expert), Err(_)) = (pinned, library::locate(&call.start, name)) else { return Err(error) };
         let package = Package::open(&layer.path(&expert.folder())?).map_err(|_| error)?;
         let agent = agent.unwrap_or(&package.entry).to_owned();
         Ok((package, agent))
@@ -121,14 +118,14 @@ fn choose(call: &Call, layer: &Layer, given: &str) -> Result<(Package, String)> 
 }
 
 /// The layer's pinned copies, while its lock is held.
-struct Copies<'a> {
+struct PinnedCopies<'a> {
     layer: &'a Layer,
     now: Moment,
     backups: Vec<String>,
     written: bool,
 }
 
-impl Copies<'_> {
+impl PinnedCopies<'_> {
     fn put(&mut self, files: &FileSet, expert: &PinnedExpert) -> Result<()> {
         let folder = expert.folder();
         if self.is_intact(&folder) {
@@ -146,17 +143,19 @@ impl Copies<'_> {
     fn sweep(&mut self, team: &Team) -> Result<()> {
         let used: Vec<_> =
             team.departments.values().flat_map(|entry| &entry.experts).map(PinnedExpert::folder).collect();
-        let (all, scratch) = (self.layer.path(PINNED_EXPERTS)?, self.scratch()?);
+        let all = self.layer.path(PINNED_EXPERTS)?;
+        let scratch = self.scratch()?;
         for folder in disk::list(&all)?.iter().map(|name| format!("{PINNED_EXPERTS}/{name}")) {
             let digest = folder.rsplit('-').next().unwrap_or_default();
             let is_ours = digest.len() == 12 && digest.bytes().all(|byte| byte.is_ascii_hexdigit());
-            match is_ours && !used.contains(&folder) {
-                true if self.is_intact(&folder) => {
-                    disk::remove(&scratch)?;
-                    disk::rename(&self.layer.path(&folder)?, &scratch)?;
-                }
-                true => self.set_aside(&folder)?,
-                false => {}
+            if !is_ours || used.contains(&folder) {
+                continue;
+            }
+            if self.is_intact(&folder) {
+                disk::remove(&scratch)?;
+                disk::rename(&self.layer.path(&folder)?, &scratch)?;
+            } else {
+                self.set_aside(&folder)?;
             }
         }
         disk::remove(&scratch)?;
@@ -170,7 +169,8 @@ impl Copies<'_> {
     }
 
     fn set_aside(&mut self, folder: &str) -> Result<()> {
-        let backup = format!("{}/{}/{folder}", self.layer.names().backups, ids::operation_id("EDIT", self.now));
+        let backup =
+            format!("{}/{}/{folder}", self.layer.names().backups, ids::operation_id("EDIT", self.now, &random::hex(8)));
         disk::rename(&self.layer.path(folder)?, &self.layer.path_for_writing(&backup)?)?;
         self.backups.push(in_project(&backup));
         Ok(())
@@ -192,11 +192,10 @@ impl Outcome for Assigned {
             lines.push(visible::line(&format!("{} {} is pinned in {folder}", expert.title, expert.version)));
         }
         lines.extend(self.backups.iter().map(|backup| format!("an edited copy is kept in {}", visible::line(backup))));
-        lines.push(match self.experts.is_empty() {
-            true => "a session that has loaded an expert keeps it until it is told, or is replaced".to_owned(),
-            false => {
-                format!("a running session takes it up with: {}", self.load)
-            }
+        lines.push(if self.experts.is_empty() {
+            "a session that has loaded an expert keeps it until it is told, or is replaced".to_owned()
+        } else {
+            format!("a running session takes it up with: {}", self.load)
         });
         lines.join("\n")
     }

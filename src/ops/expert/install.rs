@@ -2,20 +2,16 @@
 
 use std::path::Path;
 
-use serde::Serialize;
-
 use super::check::{self, NoteCount};
 use super::{command, open_nearest, shown};
-use crate::error::{Code, Error, Result};
 use crate::expert::card::TEAM_COST;
 use crate::expert::install::{FolderChange, InstallFolder, Origin};
 use crate::expert::manifest::{ExpertType, Manifest};
 use crate::expert::{Package, audit, library, validate, visible};
 use crate::model::paths;
-use crate::model::text::{self, receipt};
-use crate::ops::{Call, Outcome};
+use crate::ops::prelude::*;
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Args)]
 pub struct Install {
     /// A folder, a .zip, a .tar.gz, or the name of an expert in another source
     pub package: String,
@@ -92,7 +88,7 @@ impl Outcome for Installed {
     }
 }
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Args)]
 pub struct UpdateExperts {
     /// Installed experts, each read again from the folder or archive that it came from
     #[arg(value_name = "NAME", required_unless_present = "all", conflicts_with = "all")]
@@ -106,11 +102,11 @@ pub struct UpdateExperts {
 pub struct Updated {
     pub updated: Vec<Installed>,
     pub current: Vec<String>,
-    pub failed: Vec<Failure>,
+    pub failed: Vec<UpdateFailure>,
 }
 
 #[derive(Debug, Serialize)]
-pub struct Failure {
+pub struct UpdateFailure {
     pub name: String,
     pub message: String,
 }
@@ -141,7 +137,7 @@ pub fn update(call: &Call, request: UpdateExperts) -> Result<Updated> {
             Ok(Some(installed)) => outcome.updated.push(installed),
             Ok(None) => outcome.current.push(name),
             Err(error) if is_single => return Err(error),
-            Err(error) => outcome.failed.push(Failure { name, message: error.message }),
+            Err(error) => outcome.failed.push(UpdateFailure { name, message: error.message }),
         }
     }
     Ok(outcome)
@@ -167,7 +163,7 @@ impl Outcome for Updated {
     fn text(&self) -> String {
         let mut lines: Vec<_> = self.updated.iter().flat_map(|installed| installed.lines("EXPERT_UPDATED")).collect();
         lines.extend(self.current.iter().map(|name| receipt!("EXPERT_CURRENT", visible::line(name))));
-        for Failure { name, message } in &self.failed {
+        for UpdateFailure { name, message } in &self.failed {
             lines.push(receipt!("EXPERT_NOT_UPDATED", visible::line(name), visible::line(message)));
         }
         if lines.is_empty() {
@@ -184,7 +180,7 @@ impl Outcome for Updated {
     }
 }
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Args)]
 pub struct Remove {
     /// An installed expert. Departments that use it keep their pinned copy
     pub name: String,

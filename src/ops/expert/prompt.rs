@@ -1,13 +1,11 @@
 //! `expert prompt`.
 
 use super::pinned::{self, ExpertPrompt};
-use crate::error::{Code, Error, Result};
 use crate::expert::library;
 use crate::expert::prompt::{self, Specialization};
-use crate::model::Lang;
-use crate::ops::{Call, Outcome};
+use crate::ops::prelude::*;
 
-#[derive(Debug, clap::Args)]
+#[derive(Debug, Args)]
 pub struct Request {
     /// An installed name, a folder or an archive; NAME:AGENT is one member of a team
     #[arg(required_unless_present = "department", conflicts_with = "department")]
@@ -24,7 +22,11 @@ pub fn prompt(call: &Call, request: Request) -> Result<ExpertPrompt> {
     let Some(given) = request.name else { return of_department(call, &request.department.unwrap_or_default()) };
     let (package, agent) = library::persona(&call.start, &given)?;
     let lang = request.language.or_else(|| Some(call.layer().ok()?.lang)).unwrap_or(Lang::En);
-    let prompt = prompt::assemble(lang, None, &[Specialization { package: &package, agent: &agent, seats: None }])?;
+    let prompt = prompt::assemble(
+        lang,
+        None,
+        &[Specialization { package: &package, agent: &agent, departments_by_agent: None }],
+    )?;
     Ok(ExpertPrompt { prompt, max_turns: package.agent(&agent)?.max_turns() })
 }
 

@@ -2,9 +2,8 @@
 
 use std::path::Path;
 
-use crate::error::{Error, Faults, Result};
-use crate::model::{paths, text};
-use crate::store::disk;
+use crate::model::paths;
+use crate::ops::prelude::*;
 use crate::views::documents::{Foundation, OVERVIEW};
 
 pub const SPEC: &str = "docs/spec.md";
@@ -12,7 +11,7 @@ const FILE_LIMIT: u64 = 256 << 10;
 const ANSWER_LIMIT: usize = 2000;
 const HEADING: &str = "The foundation";
 
-#[derive(Clone, Debug, Default, PartialEq, clap::Args)]
+#[derive(Clone, Debug, Default, PartialEq, Args)]
 pub struct FoundationFlags {
     /// The reviewed description of the project's goal, deliverable and acceptance, normally docs/spec.md
     #[arg(long, value_name = "FILE", help_heading = HEADING)]
@@ -43,13 +42,13 @@ pub struct FoundationFlags {
     pub foundation_risks: Option<String>,
 }
 
-pub enum Basis {
+pub enum FoundationSource {
     /// An existing file, by its path in the project.
     File(String),
     Minimal(Foundation),
 }
 
-impl Basis {
+impl FoundationSource {
     pub fn path(&self) -> &str {
         match self {
             Self::File(path) => path,
@@ -59,8 +58,8 @@ impl Basis {
 }
 
 impl FoundationFlags {
-    pub(super) fn check(&self, root: &Path) -> Result<Basis> {
-        let basis = match (&self.foundation_file, self.create_minimal_foundation) {
+    pub(super) fn check(&self, root: &Path) -> Result<FoundationSource> {
+        let source = match (&self.foundation_file, self.create_minimal_foundation) {
             (Some(_), true) => {
                 Err(Error::invalid("--foundation-file and --create-minimal-foundation exclude each other"))
             }
@@ -68,16 +67,16 @@ impl FoundationFlags {
                 Err(Error::invalid("the six --foundation-… answers go with --create-minimal-foundation"))
             }
             (Some(file), false) => {
-                check_file(root, file).map(Basis::File).map_err(|error| error.at_flag("--foundation-file"))
+                check_file(root, file).map(FoundationSource::File).map_err(|error| error.at_flag("--foundation-file"))
             }
-            (None, true) => self.minimal().map(Basis::Minimal),
+            (None, true) => self.minimal().map(FoundationSource::Minimal),
             (None, false) => Err(no_foundation(root)),
         }?;
-        if basis.path() == SPEC || self.allow_without_foundation {
-            return Ok(basis);
+        if source.path() == SPEC || self.allow_without_foundation {
+            return Ok(source);
         }
         Err(Error::invalid(format!("a foundation other than {SPEC} needs --allow-without-foundation"))
-            .hint(format!("ask the user whether {} is enough to start from; if so, add that flag", basis.path())))
+            .hint(format!("ask the user whether {} is enough to start from; if so, add that flag", source.path())))
     }
 
     fn answers(&self) -> [(&'static str, Option<&str>); 6] {

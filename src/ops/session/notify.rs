@@ -1,18 +1,10 @@
 //! Waking a department's session with a task's id and status. The task's own text is never sent.
 
-use clap::Args;
-use serde::Serialize;
-
 use super::launch::HostArgs;
-use crate::error::{Code, Error, Result};
 use crate::host::drive::WakeResult;
-use crate::model::TaskId;
 use crate::model::team::Mode;
-use crate::model::text::receipt;
-use crate::ops::snapshot::Snapshot;
+use crate::ops::prelude::*;
 use crate::ops::task::TaskArg;
-use crate::ops::{Call, Outcome};
-use crate::store::Depth;
 use crate::store::lock::Lock;
 
 #[derive(Clone, Debug, Args)]
@@ -42,7 +34,7 @@ impl Outcome for Notified {
 }
 
 pub fn notify(call: &Call, request: Notify) -> Result<Notified> {
-    let Snapshot { layer, team, mut index, .. } = Snapshot::take(call, Depth::Open)?;
+    let Snapshot { layer, team, mut index, .. } = Snapshot::take(call, Check::OpenTasks)?;
     let (name, entry) = team.find_active(&request.department).map_err(|error| error.at_flag("--department"))?;
     let id = index.resolve(request.task.given())?;
     let message = format!("{id} {}: agent-team task show {id}", index.read(id)?.summary().label(layer.lang));

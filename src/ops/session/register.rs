@@ -1,16 +1,9 @@
 //! Giving a department a session, and the lead's changes to one.
 
-use clap::Args;
-use serde::Serialize;
-
 use super::entry::{SessionChanged, TEXT, update};
-use crate::error::{Error, Faults, Result};
 use crate::model::rules::SessionCommand;
-use crate::model::team::{self, Department, Mode, Step};
-use crate::model::text::{self, receipt};
-use crate::model::{Action, evidence};
-use crate::ops::Call;
-use crate::ops::change::Change;
+use crate::model::team::{self, Department, Mode, SessionStep};
+use crate::ops::prelude::*;
 use crate::ops::task::ActorArg;
 
 #[derive(Clone, Debug, Args, Serialize)]
@@ -20,7 +13,7 @@ pub struct Mark {
     pub department: String,
     /// created, then onboarded, then registered; or failed
     #[arg(long)]
-    pub step: Step,
+    pub step: SessionStep,
     /// The session's id in its host
     #[arg(long)]
     pub thread_id: Option<String>,

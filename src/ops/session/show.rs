@@ -2,17 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use serde::Serialize;
-
-use crate::error::Result;
-use crate::model::TaskId;
 use crate::model::task::Tasks;
 use crate::model::team::{Department, Team, archive_receipt_flag};
-use crate::model::text::receipt;
-use crate::ops::change::Change;
-use crate::ops::snapshot::Snapshot;
-use crate::ops::{Call, Outcome, derived};
-use crate::store::Depth;
+use crate::ops::derived;
+use crate::ops::prelude::*;
 
 #[derive(Debug, Serialize)]
 pub struct Sessions {
@@ -98,7 +91,7 @@ pub struct PendingArchives {
 }
 
 pub fn pending_archives(call: &Call, (): ()) -> Result<PendingArchives> {
-    let snapshot = Snapshot::take(call, Depth::Open)?;
+    let snapshot = Snapshot::take(call, Check::OpenTasks)?;
     Ok(PendingArchives { pending: PendingArchive::all(&snapshot.team, snapshot.tasks()) })
 }
 

@@ -1,18 +1,13 @@
 //! Taking a task, taking it up again, and giving it back.
 
-use clap::Args;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
-use super::arguments::{ActorArg, TaskArg};
-use super::run::{TaskChanged, apply, begin, finish, name_caller, run};
-use crate::error::Result;
+use super::arguments::{OnTask, TaskArg};
+use super::run::{TaskChanged, apply, finish, name_caller};
 use crate::model::rules::TaskCommand;
 use crate::model::task::{State, Task};
-use crate::model::{Action, TaskId, text};
-use crate::ops::change::{Change, begin_with};
-use crate::ops::{Call, shown};
-use crate::store::{Depth, disk, fingerprint};
+use crate::ops::change::begin_with;
+use crate::ops::prelude::*;
+use crate::ops::shown;
+use crate::store::fingerprint;
 
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
 pub struct Claim {
@@ -26,19 +21,19 @@ pub struct Claim {
 
 pub fn claim(call: &Call, request: Claim) -> Result<TaskChanged> {
     let choose = |change: &mut Change| change.index.resolve(request.task.given()).map(Some);
-    Ok(claim_chosen(call, Depth::Open, request.claimed_by.as_deref(), choose)?.expect("a task was named"))
+    Ok(claim_chosen(call, Check::OpenTasks, request.claimed_by.as_deref(), choose)?.expect("a task was named"))
 }
 
 /// Claims the task that `choose` picks, if it picks one.
 pub(super) fn claim_chosen(
     call: &Call,
-    depth: Depth,
+    check: Check,
     claimed_by: Option<&str>,
     choose: impl Fn(&mut Change) -> Result<Option<TaskId>>,
 ) -> Result<Option<TaskChanged>> {
     // A claim's only argument is who claims, so `claim` and `next --claim` know each other's retries.
     let begin =
-        || name_caller(Change::begin_at(call, call.layer()?, depth)?, Action::Claim, ("--claimed-by", claimed_by), &());
+        || name_caller(Change::begin_at(call, call.layer()?, check)?, Action::Claim, ("--claimed-by", claimed_by), &());
     let to_judge = |change: &mut Change| choose(change)?.map_or(Ok(Vec::new()), |id| work_to_judge(change, id));
     let (mut change, mut taken) = begin_with(begin, to_judge, fingerprint::take)?;
     let Some(id) = choose(&mut change)? else { return Ok(None) };
@@ -48,7 +43,7 @@ pub(super) fn claim_chosen(
         shown::mark_claim(&change.layer, &change.team, &claimed.task.department);
     }
     if claimed.task.is_audit() {
-        // Git keeps no empty folder, and the report goes here. Whatever is in the way, `complete` names it.
+        // Git keeps no empty folder, and the report goes here. If this fails, `complete` will report why.
         let names = change.layer.names();
         let _ = disk::make_folders(change.layer.folder(), &names.of(&claimed.task.department, names.reports));
     }
@@ -67,34 +62,21 @@ fn work_to_judge(change: &mut Change, id: TaskId) -> Result<Vec<Task>> {
 }
 
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
-pub struct Resume {
-    #[command(flatten)]
-    #[serde(flatten)]
-    pub task: TaskArg,
-    #[command(flatten)]
-    #[serde(flatten)]
-    pub actor: ActorArg,
-}
+pub struct Resume {}
 
-pub fn resume(call: &Call, request: Resume) -> Result<TaskChanged> {
-    run(begin(call, Action::Resume, &request.actor, &request)?, &request.task, |_, _| Ok(TaskCommand::Resume))
+pub fn resume(call: &Call, request: OnTask<Resume>) -> Result<TaskChanged> {
+    request.run(call, Action::Resume, |_, _| Ok(TaskCommand::Resume))
 }
 
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
 pub struct Release {
-    #[command(flatten)]
-    #[serde(flatten)]
-    pub task: TaskArg,
     /// Why it goes back to the queue
     #[arg(long)]
     pub reason: Option<String>,
-    #[command(flatten)]
-    #[serde(flatten)]
-    pub actor: ActorArg,
 }
 
-pub fn release(call: &Call, request: Release) -> Result<TaskChanged> {
-    run(begin(call, Action::Release, &request.actor, &request)?, &request.task, |_, _| {
-        Ok(TaskCommand::Release { reason: text::line_or("--reason", request.reason.as_deref(), 2000, "")? })
+pub fn release(call: &Call, request: OnTask<Release>) -> Result<TaskChanged> {
+    request.run(call, Action::Release, |_, flags| {
+        Ok(TaskCommand::Release { reason: text::line_or("--reason", flags.reason.as_deref(), 2000, "")? })
     })
 }

@@ -1,22 +1,15 @@
 //! Closing tasks that will not be finished.
 
-use clap::Args;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
-use super::arguments::{ActorArg, TaskArg, TaskArgs, existing_tasks};
-use super::run::{Handled, TaskChanged, apply, begin, finish, run};
+use super::arguments::{ActorArg, OnTask, TaskArgs, existing_tasks};
+use super::run::{TaskChanged, TaskReceipt, apply, begin, finish};
 use crate::clock::DAY;
-use crate::error::{Error, Faults, Result};
 use crate::model::rules::TaskCommand;
 use crate::model::task::{Closing, ResolutionState, State, Summary};
-use crate::model::text::{self, receipt};
-use crate::model::{Action, TaskId, evidence, words};
-use crate::ops::Call;
-use crate::ops::change::Change;
+use crate::model::words;
+use crate::ops::prelude::*;
 
 words! {
-    Ending {
+    ClosingState {
         Abandoned = "abandoned",
         RejectedByUser = "rejected_by_user",
     }
@@ -29,7 +22,7 @@ pub struct Resolve {
     pub tasks: TaskArgs,
     /// How it ends
     #[arg(long)]
-    pub state: Ending,
+    pub state: ClosingState,
     /// Why
     #[arg(long)]
     pub reason: String,
@@ -60,11 +53,12 @@ pub struct Resolve {
 pub fn resolve(call: &Call, request: Resolve) -> Result<TaskChanged> {
     let mut change = begin(call, Action::Resolve, &request.actor, &request)?;
     let state = match request.state {
-        Ending::Abandoned => ResolutionState::Abandoned,
-        Ending::RejectedByUser => ResolutionState::RejectedByUser,
+        ClosingState::Abandoned => ResolutionState::Abandoned,
+        ClosingState::RejectedByUser => ResolutionState::RejectedByUser,
     };
     let closing = closing(state, &request.reason, &request.evidence)?;
-    let (ids, mut faults) = (chosen(&mut change, &request)?, Faults::default());
+    let ids = chosen(&mut change, &request)?;
+    let mut faults = Faults::default();
     let handled = faults.each(ids, |id| {
         let task = change.record(id)?.clone();
         let close =
@@ -72,7 +66,7 @@ pub fn resolve(call: &Call, request: Resolve) -> Result<TaskChanged> {
         let closed = apply(&mut change, id, close)?;
         let receipt =
             receipt!("TASK_WOULD_RESOLVE", id, task.summary().label(change.layer.lang), task.department, task.title);
-        Ok(if request.dry_run { Handled { receipt, task, is_retry: true } } else { closed })
+        Ok(if request.dry_run { TaskReceipt { receipt, task, is_retry: true } } else { closed })
     });
     faults.finish()?;
     if request.dry_run { Ok(TaskChanged::of(&change, handled)) } else { finish(change, handled) }
@@ -100,9 +94,6 @@ fn chosen(change: &mut Change, request: &Resolve) -> Result<Vec<TaskId>> {
 
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
 pub struct Supersede {
-    #[command(flatten)]
-    #[serde(flatten)]
-    pub task: TaskArg,
     /// The task that takes its place
     #[arg(long, value_name = "TASK")]
     pub replacement_task: String,
@@ -118,37 +109,28 @@ pub struct Supersede {
     /// Refuse unless the replacement is at this revision
     #[arg(long, value_name = "N")]
     pub expected_replacement_revision: Option<u64>,
-    #[command(flatten)]
-    #[serde(flatten)]
-    pub actor: ActorArg,
 }
 
-pub fn supersede(call: &Call, request: Supersede) -> Result<TaskChanged> {
-    run(begin(call, Action::Supersede, &request.actor, &request)?, &request.task, |change, _| {
-        let closing = closing(ResolutionState::Superseded, &request.reason, &request.evidence)?;
-        let other = change.task(&request.replacement_task).map_err(|error| error.at_flag("--replacement-task"))?;
-        let replacement = Some((other.task_id, request.expected_replacement_revision));
-        Ok(TaskCommand::Close { closing, revision: request.expected_revision, replacement })
+pub fn supersede(call: &Call, request: OnTask<Supersede>) -> Result<TaskChanged> {
+    request.run(call, Action::Supersede, |change, flags| {
+        let closing = closing(ResolutionState::Superseded, &flags.reason, &flags.evidence)?;
+        let other = change.task(&flags.replacement_task).map_err(|error| error.at_flag("--replacement-task"))?;
+        let replacement = Some((other.task_id, flags.expected_replacement_revision));
+        Ok(TaskCommand::Close { closing, revision: flags.expected_revision, replacement })
     })
 }
 
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
 pub struct Decline {
-    #[command(flatten)]
-    #[serde(flatten)]
-    pub task: TaskArg,
     /// Why it will not be done
     #[arg(long)]
     pub reason: String,
-    #[command(flatten)]
-    #[serde(flatten)]
-    pub actor: ActorArg,
 }
 
-pub fn decline(call: &Call, request: Decline) -> Result<TaskChanged> {
-    run(begin(call, Action::Decline, &request.actor, &request)?, &request.task, |change, _| {
+pub fn decline(call: &Call, request: OnTask<Decline>) -> Result<TaskChanged> {
+    request.run(call, Action::Decline, |change, flags| {
         let evidence = change.layer.lang.pick("统筹未采纳该提案", "the lead declined the proposal");
-        closing(ResolutionState::Abandoned, &request.reason, evidence).map(TaskCommand::Decline)
+        closing(ResolutionState::Abandoned, &flags.reason, evidence).map(TaskCommand::Decline)
     })
 }
 

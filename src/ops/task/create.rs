@@ -2,19 +2,13 @@
 
 use std::path::PathBuf;
 
-use clap::Args;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
-use super::arguments::{ActorArg, TaskArg, existing_tasks};
+use super::arguments::{ActorArg, OnTask, existing_tasks};
 use super::limits;
-use super::run::{TaskChanged, begin, finish, handled, run};
-use crate::error::{Error, Faults, Result};
+use super::run::{TaskChanged, begin, finish, handled};
 use crate::model::rules::{Command, NewTask, TaskCommand};
 use crate::model::task::{Authorization, Brief, Key};
-use crate::model::{Action, TaskId, evidence, text};
-use crate::ops::change::Change;
-use crate::ops::{Call, long_text};
+use crate::ops::long_text;
+use crate::ops::prelude::*;
 
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
 pub struct BriefArgs {
@@ -101,11 +95,14 @@ pub fn enqueue(call: &Call, mut request: Enqueue) -> Result<TaskChanged> {
 }
 
 fn create(mut change: Change, new: NewTask) -> Result<TaskChanged> {
-    let (id, old) = (new.made_before.unwrap_or(new.task_id), new.replaces);
+    let id = new.made_before.unwrap_or(new.task_id);
+    let old = new.replaces;
     let applied = change.apply(Command::Create(new.into()))?;
     let made = handled(&mut change, id, &applied)?;
-    let closed =
-        old.filter(|_| !applied.records.is_empty()).map(|old| handled(&mut change, old, &applied)).transpose()?;
+    let closed = match old {
+        Some(old) if !applied.records.is_empty() => Some(handled(&mut change, old, &applied)?),
+        _ => None,
+    };
     let mut outcome = finish(change, vec![made])?;
     outcome.receipts.extend(closed.map(|closed| closed.receipt));
     Ok(outcome)
@@ -129,21 +126,14 @@ pub fn propose(call: &Call, mut request: Propose) -> Result<TaskChanged> {
 }
 
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
-pub struct Accept {
-    #[command(flatten)]
-    #[serde(flatten)]
-    pub task: TaskArg,
-    #[command(flatten)]
-    #[serde(flatten)]
-    pub actor: ActorArg,
-}
+pub struct Accept {}
 
-pub fn accept(call: &Call, request: Accept) -> Result<TaskChanged> {
-    run(begin(call, Action::Accept, &request.actor, &request)?, &request.task, |_, _| Ok(TaskCommand::Accept))
+pub fn accept(call: &Call, request: OnTask<Accept>) -> Result<TaskChanged> {
+    request.run(call, Action::Accept, |_, _| Ok(TaskCommand::Accept))
 }
 
 impl BriefArgs {
-    /// Before the lock is taken: standard input may take its time.
+    /// Call this before the lock is taken, because reading standard input may block.
     fn read_details(&mut self) -> Result<()> {
         if let Some(file) = self.details_file.take() {
             self.details = long_text("--details", None, Some(&file))?;
@@ -155,8 +145,9 @@ impl BriefArgs {
 /// The task that has this client key, or else the one that this same command made as a replacement.
 fn made_before(change: &mut Change, client_key: &str, replaces: Option<TaskId>) -> Result<Option<TaskId>> {
     let keyed = if client_key.is_empty() { Vec::new() } else { change.index.with_key(Key::Client(client_key))? };
-    let successors = change.tasks().known().values().filter(|task| replaces.is_some() && task.replaces == replaces);
-    let (candidates, request) = (Vec::from_iter(successors.map(|task| task.task_id)), change.request.clone());
+    let successors = change.tasks().iter().filter(|task| replaces.is_some() && task.replaces == replaces);
+    let candidates = Vec::from_iter(successors.map(|task| task.task_id));
+    let request = change.request.clone();
     for id in keyed.iter().chain(&candidates) {
         if change.record(*id)?.history.first().is_some_and(|first| first.request == request) {
             return Ok(Some(*id));
@@ -182,7 +173,8 @@ fn draft(change: &mut Change, given: &BriefArgs, replaces: Option<&str>) -> Resu
     let client_key = faults.take(limits::CLIENT_KEY.optional(&given.client_key));
     let mut named =
         |flag, id: Option<&str>| Some(faults.keep(change.task(id?).map_err(|error| error.at_flag(flag)))?.task_id);
-    let (reviews, replaces) = (named("--reviews", given.reviews.as_deref()), named("--replaces", replaces));
+    let reviews = named("--reviews", given.reviews.as_deref());
+    let replaces = named("--replaces", replaces);
     let made_before = made_before(change, &client_key, replaces)?;
     let active = |flag: &str, name: Option<&str>| {
         let name = name.ok_or_else(|| Error::flag(flag, "is needed, because the caller is no registered session"))?;
@@ -192,7 +184,7 @@ fn draft(change: &mut Change, given: &BriefArgs, replaces: Option<&str>) -> Resu
     let from_department =
         faults.take(active("--from-department", given.from_department.as_deref().or(change.by.department())));
     faults.finish()?;
-    let mut ids = std::iter::repeat_with(|| TaskId::draw(change.now));
+    let mut ids = std::iter::repeat_with(|| TaskId::new(change.now, &random::hex(6)));
     let task_id =
         ids.find(|id| change.index.files().path(*id).symlink_metadata().is_err()).expect("the draws never end");
     Ok(NewTask {

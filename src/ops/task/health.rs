@@ -1,31 +1,26 @@
 //! Checking every task record, and rebuilding what is derived from them.
 
-use clap::Args;
-use serde::Serialize;
-
-use crate::error::{Error, Faults, Result};
 use crate::model::dispatch::WorkMode;
-
-use crate::ops::change::Change;
+use crate::ops::derived;
+use crate::ops::prelude::*;
 use crate::ops::snapshot::warn_of_damage;
-use crate::ops::{Call, Outcome, derived};
 use crate::store::task_files::TaskFiles;
-use crate::store::{Depth, damaged, damaged_file};
+use crate::store::{damaged, damaged_file};
 
 #[derive(Debug, Serialize)]
-pub struct Checked {
+pub struct TasksValidated {
     pub count: usize,
     pub work_mode: WorkMode,
 }
 
-impl Outcome for Checked {
+impl Outcome for TasksValidated {
     fn text(&self) -> String {
         format!("TASK_DOCTOR_OK | tasks={} | full_history_validated=true | work_mode={}", self.count, self.work_mode)
     }
 }
 
 /// Validates every record. `agent-team doctor` does this and much more.
-pub fn doctor(call: &Call, (): ()) -> Result<Checked> {
+pub fn doctor(call: &Call, (): ()) -> Result<TasksValidated> {
     let layer = call.layer()?;
     let (sound, broken) = TaskFiles::new(&layer, &layer.team()?)?.parse_all(|_| Some(()))?;
     let mut faults = Faults::default();
@@ -34,7 +29,7 @@ pub fn doctor(call: &Call, (): ()) -> Result<Checked> {
     records.iter().for_each(|damage| faults.add(damaged(&damaged_file(damage), Error::invalid(&damage.cause))));
     let work_mode = faults.take(layer.dispatch()).mode;
     faults.finish().map_err(|error| error.hint_command("doctor"))?;
-    Ok(Checked { count: sound.len(), work_mode })
+    Ok(TasksValidated { count: sound.len(), work_mode })
 }
 
 #[derive(Clone, Debug, Default, Args)]
@@ -54,5 +49,5 @@ impl Outcome for Rebuilt {
 }
 
 pub fn rebuild_index(call: &Call, _: RebuildIndex) -> Result<Rebuilt> {
-    derived::rebuild(Change::begin_at(call, call.layer()?, Depth::All)?).map(|()| Rebuilt {})
+    derived::rebuild(Change::begin_at(call, call.layer()?, Check::AllTasks)?).map(|()| Rebuilt {})
 }

@@ -1,17 +1,12 @@
 //! Listing and searching tasks.
 
-use clap::Args;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
-use crate::error::Result;
-use crate::model::Lang;
 use crate::model::task::{Damage, State, Summary};
-use crate::model::text::{self, field};
-use crate::ops::snapshot::{Snapshot, warn_of_damage};
-use crate::ops::{Call, Outcome, how_to_get_the_rest, list_text};
+use crate::model::text::field;
+use crate::ops::prelude::*;
+use crate::ops::snapshot::warn_of_damage;
+use crate::ops::{how_to_get_the_rest, list_text};
+use crate::store::project_files;
 use crate::store::task_files::TaskFiles;
-use crate::store::{Depth, project_files};
 
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
 pub struct List {
@@ -35,21 +30,23 @@ pub struct List {
 
 /// A task in a list.
 #[derive(Clone, Debug, Serialize)]
-pub struct Row {
+pub struct TaskRow {
     #[serde(flatten)]
     pub task: Summary,
     pub label: &'static str,
     pub path: String,
 }
 
-impl Row {
+impl TaskRow {
     pub fn new(task: Summary, lang: Lang) -> Self {
         Self { label: task.label(lang), path: task.task_id.path(), task }
     }
 
     pub fn line(&self) -> String {
         let Self { task, label, path } = self;
-        let (id, department, title) = (task.task_id, field(&task.department), field(&task.title));
+        let id = task.task_id;
+        let department = field(&task.department);
+        let title = field(&task.title);
         let verdict = task.verdict_word().map(|word| format!(" | verdict:{word}")).unwrap_or_default();
         format!("{id} | {label} | {department} | {title} | {path} | revision:{}{verdict}", task.revision)
     }
@@ -57,7 +54,7 @@ impl Row {
 
 #[derive(Debug, Serialize)]
 pub struct TaskList {
-    pub tasks: Vec<Row>,
+    pub tasks: Vec<TaskRow>,
     /// How many match, listed or not.
     pub total: usize,
     /// How to get the rest, if there is one.
@@ -81,7 +78,7 @@ pub fn list(call: &Call, request: List) -> Result<TaskList> {
             (layer, team, found, damaged)
         }
         None => {
-            let Snapshot { layer, team, mut index, .. } = Snapshot::take(call, Depth::All)?;
+            let Snapshot { layer, team, mut index, .. } = Snapshot::take(call, Check::AllTasks)?;
             let in_state = |task: &&Summary| request.state.is_none_or(|state| task.is(state));
             let tasks =
                 if only_open { index.tasks().open().filter(in_state).cloned().collect() } else { index.all()? };
@@ -102,12 +99,12 @@ pub fn list(call: &Call, request: List) -> Result<TaskList> {
     let total = tasks.len();
     tasks.truncate(request.limit.unwrap_or(total));
     let more = how_to_get_the_rest(tasks.len(), total);
-    Ok(TaskList { tasks: tasks.into_iter().map(|task| Row::new(task, layer.lang)).collect(), total, more, damaged })
+    Ok(TaskList { tasks: tasks.into_iter().map(|task| TaskRow::new(task, layer.lang)).collect(), total, more, damaged })
 }
 
 impl Outcome for TaskList {
     fn text(&self) -> String {
-        list_text(self.tasks.iter().map(Row::line).collect(), self.total, &no_tasks(&self.damaged))
+        list_text(self.tasks.iter().map(TaskRow::line).collect(), self.total, &no_tasks(&self.damaged))
     }
 }
 

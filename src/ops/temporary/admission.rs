@@ -1,22 +1,14 @@
 //! Saying what a task will touch, and asking whether it could be outsourced now.
 
-use clap::Args;
-use serde::Serialize;
-
-use super::job::{Job, TemporaryChanged};
-use crate::error::{Error, Faults, Result};
+use super::job::{ForTask, OutsourcingJob, TemporaryChanged};
 use crate::git::Repo;
-use crate::model::evidence;
 use crate::model::rules::{AdmissionFacts, Command, TaskCommand};
 use crate::model::task::{Admission, Footprint, Task};
 use crate::model::team::Team;
 use crate::model::temporary::Judgement;
-use crate::model::text::receipt;
-use crate::model::{Action, TaskId, text};
-use crate::ops::snapshot::Snapshot;
-use crate::ops::task::{ImpactArgs, TaskArg};
-use crate::ops::{Call, NOT_NOW, Outcome};
-use crate::store::Depth;
+use crate::ops::NOT_NOW;
+use crate::ops::prelude::*;
+use crate::ops::task::ImpactArgs;
 use crate::views::refusal::with_remedy;
 
 #[derive(Clone, Debug, Default, Args, Serialize)]
@@ -62,8 +54,13 @@ impl ManualArg {
     }
 
     /// What admission needs to judge these write paths. It looks at every task, so the job's next save does too.
-    pub(super) fn facts(&self, job: &mut Job, repo: &Repo, write_paths: &[String]) -> Result<AdmissionFacts> {
-        job.depth = Depth::All;
+    pub(super) fn facts(
+        &self,
+        job: &mut OutsourcingJob,
+        repo: &Repo,
+        write_paths: &[String],
+    ) -> Result<AdmissionFacts> {
+        job.next_check = Check::AllTasks;
         Ok(AdmissionFacts { manual_decision: self.checked()?, checkout: repo.checkout(write_paths)? })
     }
 }
@@ -83,23 +80,25 @@ pub(super) fn require_parent(team: &Team, task: &Task, given: Option<&str>) -> R
 pub struct DeclareImpact {
     #[command(flatten)]
     #[serde(flatten)]
-    pub task: TaskArg,
-    #[command(flatten)]
-    #[serde(flatten)]
     pub impact: ImpactAt,
     /// Refuse unless the task is at this revision
     #[arg(long, value_name = "N")]
     pub expected_revision: Option<u64>,
 }
 
-pub fn declare_impact(call: &Call, request: DeclareImpact) -> Result<TemporaryChanged> {
-    let (footprint, base) = request.impact.checked()?;
-    Job::run(call, (Action::DeclareImpact, &request), &request.task, |job| {
+pub fn declare_impact(call: &Call, request: ForTask<DeclareImpact>) -> Result<TemporaryChanged> {
+    let (footprint, base) = request.flags.impact.checked()?;
+    OutsourcingJob::run(call, Action::DeclareImpact, &request, |job| {
         let base = job.repo()?.resolve("--base-revision", &base)?;
         let command = Command::Task(
             job.id(),
-            TaskCommand::DeclareImpact { footprint, base, revision: request.expected_revision, asks_admission: true }
-                .into(),
+            TaskCommand::DeclareImpact {
+                footprint,
+                base,
+                revision: request.flags.expected_revision,
+                asks_admission: true,
+            }
+            .into(),
         );
         job.save(|_| Ok(command))?;
         let verdict = job.task.impact_declaration.as_ref().map_or(Admission::Manual, |impact| impact.admission);
@@ -110,9 +109,6 @@ pub fn declare_impact(call: &Call, request: DeclareImpact) -> Result<TemporaryCh
 
 #[derive(Clone, Debug, Default, Args, Serialize)]
 pub struct Preflight {
-    #[command(flatten)]
-    #[serde(flatten)]
-    pub task: TaskArg,
     /// Refuse unless the task belongs to this department
     #[arg(long, value_name = "DEPARTMENT")]
     pub parent_department: Option<String>,
@@ -122,7 +118,7 @@ pub struct Preflight {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Judged {
+pub struct PreflightVerdict {
     pub task_id: TaskId,
     pub admission: Admission,
     pub reasons: Vec<String>,
@@ -130,22 +126,27 @@ pub struct Judged {
     description: String,
 }
 
-pub fn preflight(call: &Call, request: Preflight) -> Result<Judged> {
-    let (footprint, base) = request.impact.checked()?;
-    let mut snapshot = Snapshot::take(call, Depth::All)?;
+pub fn preflight(call: &Call, request: ForTask<Preflight>) -> Result<PreflightVerdict> {
+    let (footprint, base) = request.flags.impact.checked()?;
+    let mut snapshot = Snapshot::take(call, Check::AllTasks)?;
     snapshot.layer.dispatch()?.require_unfrozen()?;
     let task_id = snapshot.index.resolve(request.task.given())?;
-    require_parent(&snapshot.team, &snapshot.index.read(task_id)?, request.parent_department.as_deref())?;
+    require_parent(&snapshot.team, &snapshot.index.read(task_id)?, request.flags.parent_department.as_deref())?;
     let repo = Repo::open(snapshot.layer.root())?;
     repo.resolve("--base-revision", &base)?;
     let judgement = Judgement::of(task_id, &footprint, snapshot.tasks(), &repo.checkout(&footprint.write_paths)?);
     if judgement.verdict != Admission::Safe {
         call.warn("NEXT", with_remedy(&judgement).hint.unwrap_or_default());
     }
-    Ok(Judged { task_id, admission: judgement.verdict, description: judgement.describe(), reasons: judgement.reasons })
+    Ok(PreflightVerdict {
+        task_id,
+        admission: judgement.verdict,
+        description: judgement.describe(),
+        reasons: judgement.reasons,
+    })
 }
 
-impl Outcome for Judged {
+impl Outcome for PreflightVerdict {
     fn text(&self) -> String {
         receipt!(format!("TEMP_ADMISSION_{}", self.admission.as_str().to_uppercase()), self.task_id, self.description)
     }

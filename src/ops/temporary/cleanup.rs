@@ -3,27 +3,20 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use clap::{Args, ValueEnum};
-use serde::Serialize;
+use clap::ValueEnum;
 
-use super::job::{Job, TemporaryChanged, WithEvidence};
+use super::job::{EvidenceArg, ForTask, OutsourcingJob, TemporaryChanged};
 use super::mend::relinked;
 use super::rule;
-use crate::error::{Code, Error, Result};
 use crate::git::{Presence, Repo, Workspace};
-use crate::model::Action;
-use crate::model::evidence;
 use crate::model::rules::OutsourcingCommand;
 use crate::model::temporary::{Absorbed, Outsourced, Scope, Via, tip_ref};
-use crate::model::text;
-use crate::model::text::receipt;
-use crate::ops::Call;
-use crate::store::disk;
+use crate::ops::prelude::*;
 use crate::views::refusal::about_outsourced;
 
 #[derive(Clone, Copy, Debug, Serialize, ValueEnum)]
 #[value(rename_all = "snake_case")]
-pub enum Absorption {
+pub enum AbsorbedFlag {
     Completed,
     NotApplicable,
 }
@@ -32,23 +25,23 @@ pub enum Absorption {
 pub struct Absorb {
     #[command(flatten)]
     #[serde(flatten)]
-    pub given: WithEvidence,
+    pub given: EvidenceArg,
     /// One scope, or several (repeatable, or with commas)
     #[arg(long = "scope", value_name = "SCOPE", required = true, value_delimiter = ',')]
     pub scopes: Vec<Scope>,
     /// Whether it was done, or there was nothing to keep
     #[arg(long, default_value = "completed")]
-    pub state: Absorption,
+    pub state: AbsorbedFlag,
 }
 
-pub fn absorb(call: &Call, request: Absorb) -> Result<TemporaryChanged> {
-    let evidence = evidence::line("--evidence", &request.given.evidence)?;
-    let scopes = Vec::from_iter(request.scopes.iter().copied().collect::<BTreeSet<_>>());
-    let state = match request.state {
-        Absorption::Completed => Absorbed::Completed,
-        Absorption::NotApplicable => Absorbed::NotApplicable,
+pub fn absorb(call: &Call, request: ForTask<Absorb>) -> Result<TemporaryChanged> {
+    let evidence = evidence::line("--evidence", &request.flags.given.evidence)?;
+    let scopes = Vec::from_iter(request.flags.scopes.iter().copied().collect::<BTreeSet<_>>());
+    let state = match request.flags.state {
+        AbsorbedFlag::Completed => Absorbed::Completed,
+        AbsorbedFlag::NotApplicable => Absorbed::NotApplicable,
     };
-    Job::run(call, (Action::Absorb, &request), &request.given.task, |job| {
+    OutsourcingJob::run(call, Action::Absorb, &request, |job| {
         job.apply(OutsourcingCommand::Absorb { scopes: scopes.clone(), state, evidence })?;
         let fields: String = scopes.iter().map(|scope| format!(" | {scope}:{state}")).collect();
         Ok(receipt!("TEMP_ABSORPTION_OK", job.id()) + &fields)
@@ -59,17 +52,17 @@ pub fn absorb(call: &Call, request: Absorb) -> Result<TemporaryChanged> {
 pub struct Cleanup {
     #[command(flatten)]
     #[serde(flatten)]
-    pub given: WithEvidence,
+    pub given: EvidenceArg,
     /// Delete the workspace's ignored files instead of moving them to .agent-team/kept/
     #[arg(long)]
     pub discard_ignored: bool,
 }
 
-pub fn cleanup(call: &Call, request: Cleanup) -> Result<TemporaryChanged> {
-    let evidence = evidence::line("--evidence", &request.given.evidence)?;
-    Job::run(call, (Action::Cleanup, &request), &request.given.task, |job| {
+pub fn cleanup(call: &Call, request: ForTask<Cleanup>) -> Result<TemporaryChanged> {
+    let evidence = evidence::line("--evidence", &request.flags.given.evidence)?;
+    OutsourcingJob::run(call, Action::Cleanup, &request, |job| {
         if !job.outsourced()?.temp.is_cleaned() {
-            clean(job, &evidence, request.discard_ignored, Via::Itself)?;
+            clean(job, &evidence, request.flags.discard_ignored, Via::Itself)?;
         }
         let outsourced = job.outsourced()?;
         let kept = match outsourced.temp.delivery {
@@ -91,19 +84,21 @@ pub(super) fn receipt_tail(outsourced: &Outsourced) -> String {
     fields.iter().map(|field| format!(" | {}", text::field(field))).collect()
 }
 
-/// What a cleanup found, and so has to do.
+/// What a cleanup found in the workspace.
 struct Removal {
     presence: Presence,
     unsaved: Vec<PathBuf>,
-    /// The branch's.
+    /// The last commit of the workspace's branch.
     tip: Option<String>,
     /// Every commit that would otherwise be left without a ref.
     heads: BTreeSet<String>,
 }
 
 /// Does a cleanup, or what is left of one. Each step can be repeated, and none deletes what has not been kept.
-pub(super) fn clean(job: &mut Job, evidence: &str, discard_ignored: bool, via: Via) -> Result<()> {
-    let (outsourced, workspace, id) = (job.outsourced()?, job.workspace()?, job.id());
+pub(super) fn clean(job: &mut OutsourcingJob, evidence: &str, discard_ignored: bool, via: Via) -> Result<()> {
+    let outsourced = job.outsourced()?;
+    let workspace = job.workspace()?;
+    let id = job.id();
     outsourced.require_cleanable()?;
     let repo = job.writable_repo()?;
     require_protected(&repo, &outsourced)?;
@@ -148,7 +143,8 @@ pub(super) fn clean(job: &mut Job, evidence: &str, discard_ignored: bool, via: V
 /// A delivery whose commit is gone, as in a fresh clone, has nothing left to lose.
 fn require_protected(repo: &Repo, outsourced: &Outsourced) -> Result<()> {
     let Some(delivery) = outsourced.temp.delivery.as_ref().filter(|it| repo.has(&it.locator)) else { return Ok(()) };
-    let (name, commit) = (&delivery.protected_ref, &delivery.locator);
+    let name = &delivery.protected_ref;
+    let commit = &delivery.locator;
     match repo.ref_target(name)? {
         Some(held) if held == *commit => Ok(()),
         None => Err(about_outsourced(
@@ -161,7 +157,7 @@ fn require_protected(repo: &Repo, outsourced: &Outsourced) -> Result<()> {
     }
 }
 
-fn remove(job: &Job, repo: &Repo, workspace: &Workspace, removal: &Removal) -> Result<()> {
+fn remove(job: &OutsourcingJob, repo: &Repo, workspace: &Workspace, removal: &Removal) -> Result<()> {
     removal.heads.iter().try_for_each(|commit| repo.protect(&tip_ref(job.id(), commit), commit))?;
     match removal.presence {
         Presence::Linked => workspace.discard(&removal.unsaved)?,
@@ -174,7 +170,7 @@ fn remove(job: &Job, repo: &Repo, workspace: &Workspace, removal: &Removal) -> R
     removal.tip.iter().try_for_each(|tip| repo.delete_branch(&workspace.branch, tip))
 }
 
-fn close(job: &mut Job, workspace: &Workspace, via: Via) -> Result<()> {
+fn close(job: &mut OutsourcingJob, workspace: &Workspace, via: Via) -> Result<()> {
     let kept_files =
         if workspace.kept_files.holds_anything()? { workspace.kept_files.folder.clone() } else { String::new() };
     let mut delivered = job.outsourced()?.temp.impact.write_paths;

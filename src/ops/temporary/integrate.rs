@@ -1,30 +1,18 @@
 //! Building the commit that has to be tested, and queuing the audit that tests it.
 
-use clap::Args;
-use serde::Serialize;
-
-use super::job::{Job, TemporaryChanged};
+use super::job::{ForTask, OutsourcingJob, TemporaryChanged};
 use super::promote::main_branch;
-use crate::error::{Code, Error, Result};
 use crate::git::{Merge, Repo};
-use crate::model::Action;
 use crate::model::json::Extra;
-use crate::model::lang::in_project;
-use crate::model::rules::Command;
-use crate::model::rules::OutsourcingCommand;
+use crate::model::rules::{Command, OutsourcingCommand};
 use crate::model::team::Team;
 use crate::model::temporary::{Outsourced, TEST_PLAN, TestPlan, integration_ref, require_in_bounds};
-use crate::model::text::receipt;
-use crate::model::{TaskId, ids, text};
-use crate::ops::Call;
-use crate::ops::task::{self, BriefArgs, Enqueue, TaskArg};
+use crate::ops::prelude::*;
+use crate::ops::task::{self, BriefArgs, Enqueue};
 use crate::views::outsourcing::{audit_brief, report_file, report_template};
 
 #[derive(Clone, Debug, Default, Args, Serialize)]
 pub struct Integrate {
-    #[command(flatten)]
-    #[serde(flatten)]
-    pub task: TaskArg,
     /// The audit department that tests it [default: test, then the team's first]
     #[arg(long)]
     pub department: Option<String>,
@@ -33,23 +21,24 @@ pub struct Integrate {
     pub main_branch: Option<String>,
 }
 
-pub fn integrate(call: &Call, request: Integrate) -> Result<TemporaryChanged> {
-    Job::run(call, (Action::Integrate, &request), &request.task, |job| {
+pub fn integrate(call: &Call, request: ForTask<Integrate>) -> Result<TemporaryChanged> {
+    OutsourcingJob::run(call, Action::Integrate, &request, |job| {
         let outsourced = job.outsourced()?;
-        let (id, delivery) = (job.id(), outsourced.delivery_to_test()?);
+        let id = job.id();
+        let delivery = outsourced.delivery_to_test()?;
         let earlier = job.look(|change| {
             let is_open = |audit| change.tasks().get(audit).is_some_and(|audit| audit.resolution.is_none());
             Ok(outsourced.temp.test_plan.clone().filter(|plan| plan.test_task_id.is_none_or(is_open)))
         })?;
-        let given = request.department.as_deref().or(earlier.as_ref().map(|plan| plan.department.as_str()));
+        let given = request.flags.department.as_deref().or(earlier.as_ref().map(|plan| plan.department.as_str()));
         let department = tester(&job.team, given)?;
         let repo = job.writable_repo()?;
-        let (branch, main) = main_branch(&repo, &outsourced, request.main_branch.as_deref())?;
+        let (branch, main) = main_branch(&repo, &outsourced, request.flags.main_branch.as_deref())?;
         let rework = format!("temporary rework {id} --evidence TEXT");
         let mut plan = match earlier {
             Some(plan) if plan.main_branch == branch && repo.adds_only_records(&plan.base, &main)? => plan,
             _ => match build(&repo, id, &delivery.locator, (&branch, &main))? {
-                Built::Commit { commit, base } => TestPlan {
+                IntegrationBuild::Commit { commit, base } => TestPlan {
                     id: String::new(),
                     tree: repo.tree_of(&commit)?,
                     commit,
@@ -59,8 +48,8 @@ pub fn integrate(call: &Call, request: Integrate) -> Result<TemporaryChanged> {
                     test_task_id: None,
                     extra: Extra::default(),
                 },
-                Built::Conflicts(files) => {
-                    // Git has written the objects of the merge, so this is no repeat.
+                IntegrationBuild::Conflicts(files) => {
+                    // Git has written the objects of the merge, so the receipt must not say `idempotent`.
                     job.changed = true;
                     job.blocked = Some(vec![format!("send it back, to be rebased onto {branch}: agent-team {rework}")]);
                     return Ok(receipt!("TEMP_INTEGRATE_BLOCKED", id, "conflicts", text::some_of(&files, ", ")));
@@ -68,8 +57,12 @@ pub fn integrate(call: &Call, request: Integrate) -> Result<TemporaryChanged> {
             },
         };
         if plan.department != department {
-            plan =
-                TestPlan { id: ids::operation_id(TEST_PLAN, job.layer.now()?), department, test_task_id: None, ..plan };
+            plan = TestPlan {
+                id: ids::operation_id(TEST_PLAN, job.layer.now()?, &random::hex(8)),
+                department,
+                test_task_id: None,
+                ..plan
+            };
         }
         let rebase = format!("send it back, to have only its own commits rebased onto {}: ", plan.main_branch);
         require_in_bounds("the merge", &repo.changed(&plan.base, &plan.commit)?, &outsourced.temp.impact.write_paths)
@@ -102,7 +95,7 @@ fn tester(team: &Team, given: Option<&str>) -> Result<String> {
     Ok(name.to_owned())
 }
 
-enum Built {
+enum IntegrationBuild {
     /// The commit to test, and the commit of the main branch that it builds on.
     Commit {
         commit: String,
@@ -111,26 +104,27 @@ enum Built {
     Conflicts(Vec<String>),
 }
 
-fn build(repo: &Repo, id: TaskId, delivery: &str, (branch, main): (&str, &str)) -> Result<Built> {
+fn build(repo: &Repo, id: TaskId, delivery: &str, (branch, main): (&str, &str)) -> Result<IntegrationBuild> {
     let fork = repo.merge_base(main, delivery)?;
     let fork =
         fork.ok_or_else(|| Error::new(Code::Conflict, format!("the delivery shares no history with {branch}")))?;
     Ok(if repo.adds_only_records(&fork, main)? {
-        Built::Commit { commit: delivery.to_owned(), base: fork }
+        IntegrationBuild::Commit { commit: delivery.to_owned(), base: fork }
     } else if fork == delivery {
-        Built::Commit { commit: main.to_owned(), base: main.to_owned() }
+        IntegrationBuild::Commit { commit: main.to_owned(), base: main.to_owned() }
     } else {
         match repo.merge(main, delivery, &format!("Merge {id} into {branch}"))? {
-            Merge::Clean(commit) => Built::Commit { commit, base: main.to_owned() },
-            Merge::Conflicts(files) => Built::Conflicts(files),
+            Merge::Clean(commit) => IntegrationBuild::Commit { commit, base: main.to_owned() },
+            Merge::Conflicts(files) => IntegrationBuild::Conflicts(files),
         }
     })
 }
 
 /// The plan is saved first, so that a retry finds the same commit and, by the plan's id, the same audit.
-fn queue(job: &mut Job, outsourced: &Outsourced, plan: &TestPlan) -> Result<TaskId> {
+fn queue(job: &mut OutsourcingJob, outsourced: &Outsourced, plan: &TestPlan) -> Result<TaskId> {
     job.apply(OutsourcingCommand::PlanTest(plan.clone()))?;
-    let (lang, subject) = (job.layer.lang, &outsourced.task);
+    let lang = job.layer.lang;
+    let subject = &outsourced.task;
     let brief = BriefArgs {
         department: plan.department.clone(),
         title: lang.pick("集成测试：", "Integration test: ").chars().chain(subject.title.chars()).take(200).collect(),
@@ -144,7 +138,8 @@ fn queue(job: &mut Job, outsourced: &Outsourced, plan: &TestPlan) -> Result<Task
         ..BriefArgs::default()
     };
     let queued = task::enqueue(job.call, Enqueue { brief, ..Enqueue::default() })?;
-    let (id, audit) = (job.id(), queued.task.expect("enqueue gives its one task").task_id);
+    let id = job.id();
+    let audit = queued.task.expect("enqueue gives its one task").task_id;
     job.save(|change| {
         let report = report_file(lang, &plan.department, audit);
         if change.layer.read(&report)?.is_none() {

@@ -1,38 +1,32 @@
 //! An outsourcing command under way: git steps, with a `Change` to the record before and after each.
 
-use clap::Args;
-use serde::Serialize;
-
 use super::next;
-use crate::error::{Code, Error, Result};
 use crate::git::{Repo, Workspace};
 use crate::model::rules::{Command, OutsourcingCommand, require_unfrozen};
 use crate::model::task::Task;
 use crate::model::team::Team;
 use crate::model::temporary::{Judgement, Outsourced};
-use crate::model::{Action, TaskId, text};
-use crate::ops::change::Change;
-use crate::ops::snapshot::Snapshot;
+use crate::ops::prelude::*;
 use crate::ops::task::TaskArg;
-use crate::ops::{Call, NOT_NOW, Outcome, request_digest};
+use crate::ops::{NOT_NOW, request_digest};
 use crate::store::lock::Lock;
-use crate::store::{Depth, Layer};
 use crate::views::refusal::{about_outsourced, with_remedy};
 
 const LOCK: &str = "temporary.lock";
 
+// The arguments of a command on one outsourced task: which task, and the command's own flags.
 #[derive(Clone, Debug, Default, Args, Serialize)]
-pub struct Target {
+pub struct ForTask<Flags: Args = ()> {
     #[command(flatten)]
     #[serde(flatten)]
     pub task: TaskArg,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub flags: Flags,
 }
 
 #[derive(Clone, Debug, Default, Args, Serialize)]
-pub struct WithEvidence {
-    #[command(flatten)]
-    #[serde(flatten)]
-    pub task: TaskArg,
+pub struct EvidenceArg {
     /// Why, or where the user said so
     #[arg(long, value_name = "TEXT")]
     pub evidence: String,
@@ -46,7 +40,7 @@ pub struct TemporaryChanged {
     pub idempotent: bool,
     /// True for a verdict of "not now".
     pub blocked: bool,
-    /// The commands that get on from here.
+    /// The commands that can be run next.
     pub next: Vec<String>,
 }
 
@@ -61,73 +55,74 @@ impl Outcome for TemporaryChanged {
 }
 
 /// A command under way. It holds the lock of all outsourcing throughout, and the layer's only between git steps.
-pub(super) struct Job<'a> {
+pub(super) struct OutsourcingJob<'a> {
     pub call: &'a Call,
     pub layer: Layer,
     pub team: Team,
     /// The record as it was last read or written.
     pub task: Task,
-    /// Whether this very command made the record what it is.
+    /// Whether the last change to the record came from this same command.
     pub is_retry: bool,
     /// Whether the record, git or the workspace was changed.
     pub changed: bool,
     /// Set for a verdict of "not now": the steps that would change it.
     pub blocked: Option<Vec<String>>,
     /// How thoroughly the next save reads the other tasks.
-    pub depth: Depth,
+    pub next_check: Check,
     /// Set by a step that admission has put off.
     pub postponed: Option<Judgement>,
     action: Action,
     /// The lead's name as `--acknowledged-by` gave it.
     label: Option<String>,
     request: String,
-    /// The first reading, kept so that a step without git reads the layer only once.
+    /// The change that `begin` opened. It is kept so that a command without git reads the layer only once.
     held: Option<Change<'a>>,
     _lock: Lock,
 }
 
-impl<'a> Job<'a> {
-    /// Runs `body`, which returns the receipt, on the task that `target` names.
+impl<'a> OutsourcingJob<'a> {
+    /// Runs `body`, which returns the receipt, on the task that `request` names.
     pub fn run(
         call: &'a Call,
-        (action, request): (Action, &impl Serialize),
-        target: &TaskArg,
+        action: Action,
+        request: &ForTask<impl Args + Serialize>,
         body: impl FnOnce(&mut Self) -> Result<String>,
     ) -> Result<TemporaryChanged> {
-        Self::begin(call, (action, request), None, |change| change.task(target.given()))?.finish(body)
+        Self::begin(call, action, request, None, |change| change.task(request.task.given()))?.finish(body)
     }
 
+    /// `label` is the caller's name, if a flag of the command gave it. `find` picks the task.
     pub fn begin(
         call: &'a Call,
-        (action, request): (Action, &impl Serialize),
+        action: Action,
+        request: &impl Serialize,
         label: Option<String>,
         find: impl FnOnce(&mut Change) -> Result<Task>,
     ) -> Result<Self> {
         let layer = call.layer()?;
         let lock = layer.lock(LOCK)?;
-        let mut change = Change::begin_at(call, layer.clone(), Depth::Open)?;
-        let (task, request) = (find(&mut change)?, request_digest(action.as_str(), request));
+        let mut change = Change::begin_at(call, layer.clone(), Check::OpenTasks)?;
+        let task = find(&mut change)?;
+        let request = request_digest(action.as_str(), request);
         let is_retry = task.is_result_of(&request);
         // Refused before any git step. A retry starts no new work.
         if !is_retry {
             require_unfrozen(&change.state(), action.effect())?;
         }
-        let (team, held) = (change.team.clone(), Some(change));
-        let (changed, blocked, postponed, depth) = (false, None, None, Depth::Open);
         let mut job = Self {
             call,
             layer,
-            team,
+            team: change.team.clone(),
             task,
             is_retry,
-            changed,
-            blocked,
-            depth,
-            postponed,
+            changed: false,
+            blocked: None,
+            next_check: Check::OpenTasks,
+            postponed: None,
             action,
             label,
             request,
-            held,
+            held: Some(change),
             _lock: lock,
         };
         job.held = Some(job.change()?);
@@ -147,9 +142,10 @@ impl<'a> Job<'a> {
         }
         let remedy =
             self.postponed.as_ref().map(|judgement| vec![with_remedy(judgement).hint.unwrap_or_default().to_string()]);
-        let (way_on, idempotent) = (self.blocked.take().or(remedy), !self.changed);
-        let blocked = way_on.is_some();
-        let (first, next) = way_on.map_or_else(|| self.next_steps(), |steps| (None, steps));
+        let remedies = self.blocked.take().or(remedy);
+        let idempotent = !self.changed;
+        let blocked = remedies.is_some();
+        let (first, next) = remedies.map_or_else(|| self.next_steps(), |steps| (None, steps));
         // On standard error, so that standard output stays the one line that scripts read.
         first.iter().for_each(|step| self.call.warn("FIRST", step));
         next.iter().for_each(|step| self.call.warn("NEXT", step));
@@ -158,13 +154,13 @@ impl<'a> Job<'a> {
 
     /// What has to happen first, if anything, and the commands that follow.
     pub fn next_steps(&self) -> (Option<String>, Vec<String>) {
-        let snapshot = Snapshot::of(self.call, self.layer.clone(), self.team.clone(), Depth::Open);
+        let snapshot = Snapshot::of(self.call, self.layer.clone(), self.team.clone(), Check::OpenTasks);
         let Some((snapshot, outsourced)) = snapshot.ok().zip(self.outsourced().ok()) else { return Default::default() };
         let state = snapshot.state();
         (next::first(&state, &outsourced, true), next::steps(&self.layer, &state, &outsourced, true))
     }
 
-    /// A refusal for what git or the workspace shows. `next` is the subcommand that gets on.
+    /// A refusal for what git or the workspace shows. `next` is the subcommand that its hint names.
     pub fn refusal(&self, fault: impl std::fmt::Display, next: &str) -> Error {
         about_outsourced(self.id(), fault, next)
     }
@@ -198,15 +194,15 @@ impl<'a> Job<'a> {
     }
 
     fn change(&mut self) -> Result<Change<'a>> {
-        let depth = std::mem::replace(&mut self.depth, Depth::Open);
-        if depth == Depth::All {
+        let check = std::mem::replace(&mut self.next_check, Check::OpenTasks);
+        if check == Check::AllTasks {
             self.held = None;
         }
-        let mut change = self.held.take().map_or_else(|| Change::begin_at(self.call, self.layer.clone(), depth), Ok)?;
+        let mut change = self.held.take().map_or_else(|| Change::begin_at(self.call, self.layer.clone(), check), Ok)?;
         let flag = if self.action == Action::ReceiveDelivery { "--acknowledged-by" } else { "--actor" };
         change.permit(self.action, flag, self.label.as_deref())?;
         change.request.clone_from(&self.request);
-        // After these two, it is no longer the caller's turn.
+        // After these two somebody else must act, so the change reports that as it does for any task.
         change.explained = (![Action::Submit, Action::PauseOutsourced].contains(&self.action)).then_some(self.id());
         Ok(change)
     }

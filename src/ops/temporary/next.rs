@@ -2,11 +2,10 @@
 
 use super::promote::main_branch;
 use crate::git::Repo;
-use crate::model::Action;
 use crate::model::attention::{NextStep, attention};
 use crate::model::rules::LayerState;
 use crate::model::temporary::{Outsourced, Stage};
-use crate::store::Layer;
+use crate::ops::prelude::*;
 use crate::views::attention::commands;
 use crate::views::outsourcing::first_step;
 
@@ -26,12 +25,13 @@ pub(super) fn steps(
     outsourced: &Outsourced,
     workspace_is_whole: bool,
 ) -> Vec<String> {
-    let (id, agenda) = (outsourced.id(), attention(state));
+    let id = outsourced.id();
+    let agenda = attention(state);
     let of =
         |task| Vec::from_iter(agenda.all().filter(|it| it.task_id() == Some(task)).flat_map(|it| it.steps.clone()));
     let mut steps = match agenda.waiting.get(&id) {
         _ if outsourced.needs_mending(workspace_is_whole) => vec![NextStep::Do(Action::Reconcile, id)],
-        // While it waits for its audit, the steps that get on are that audit's.
+        // While it waits for its audit, the next steps are that audit's.
         Some(audit) if outsourced.task.execution_state.is_finished() => agenda.next_steps(*audit),
         Some(_) => agenda.next_steps(id),
         None => of(id),

@@ -1,33 +1,22 @@
 //! Moving the main branch. Outside the layer, the tree that enters it is always exactly the tested one.
 
-use clap::Args;
-use serde::Serialize;
-
-use super::job::{Job, TemporaryChanged};
-use crate::error::{Code, Error, Result};
+use super::job::{ForTask, OutsourcingJob, TemporaryChanged};
 use crate::git::Repo;
-use crate::model::Action;
-use crate::model::TaskId;
 use crate::model::rules::OutsourcingCommand;
 use crate::model::temporary::{Integration, Outsourced, Via, require_in_bounds};
-use crate::model::text::{self, receipt};
-use crate::ops::Call;
-use crate::ops::task::TaskArg;
+use crate::ops::prelude::*;
 use crate::views::refusal::about_outsourced;
 
 pub(super) const NOT_ADVANCED: &str = "main-not-advanced";
 
 #[derive(Clone, Debug, Default, Args, Serialize)]
 pub struct Promote {
-    #[command(flatten)]
-    #[serde(flatten)]
-    pub task: TaskArg,
     /// The branch to move; the main checkout must be on it [default: the one it was on at provision]
     #[arg(long, value_name = "BRANCH")]
     pub main_branch: Option<String>,
 }
 
-/// The main branch's name and tip. What is on record outranks what happens to be checked out now.
+/// The main branch's name and tip. The recorded branch is preferred to the one that is checked out now.
 pub(super) fn main_branch(repo: &Repo, outsourced: &Outsourced, given: Option<&str>) -> Result<(String, String)> {
     let temp = &outsourced.temp;
     let recorded = temp.test_plan.as_ref().map_or(&temp.workspace.main_branch, |plan| &plan.main_branch);
@@ -40,26 +29,28 @@ pub(super) fn main_branch(repo: &Repo, outsourced: &Outsourced, given: Option<&s
     }
 }
 
-pub fn promote(call: &Call, request: Promote) -> Result<TemporaryChanged> {
-    Job::run(call, (Action::Promote, &request), &request.task, |job| {
+pub fn promote(call: &Call, request: ForTask<Promote>) -> Result<TemporaryChanged> {
+    OutsourcingJob::run(call, Action::Promote, &request, |job| {
         if job.outsourced()?.temp.promotion_is_open() {
             let repo = job.repo()?;
             settle(job, &repo, Via::Reconcile, NOT_ADVANCED)?;
         }
         if !job.outsourced()?.temp.is_promoted() {
-            advance(job, request.main_branch.as_deref())?;
+            advance(job, request.flags.main_branch.as_deref())?;
         }
         let outsourced = job.outsourced()?;
         let done = outsourced.temp.promotion_operation.as_ref();
         let done = done.ok_or_else(|| job.refusal("is promoted already", "show"))?;
-        let (tree, commit) = (format!("tree:{}", done.tree_oid), format!("commit:{}", done.candidate_commit));
+        let tree = format!("tree:{}", done.tree_oid);
+        let commit = format!("commit:{}", done.candidate_commit);
         Ok(receipt!("TEMP_PROMOTE_OK", job.id(), done.main_branch, tree, commit))
     })
 }
 
-fn advance(job: &mut Job, given: Option<&str>) -> Result<()> {
+fn advance(job: &mut OutsourcingJob, given: Option<&str>) -> Result<()> {
     let outsourced = job.outsourced()?;
-    let (test, write_paths) = (outsourced.passed_test()?, &outsourced.temp.impact.write_paths);
+    let test = outsourced.passed_test()?;
+    let write_paths = &outsourced.temp.impact.write_paths;
     // The audit of a test that the Python scripts recorded may be gone.
     let audit = job.look(|change| match change.task(&test.test_task_id) {
         Err(_) if !test.has_digest() => Ok(None),
@@ -76,9 +67,10 @@ fn advance(job: &mut Job, given: Option<&str>) -> Result<()> {
     require_in_bounds("the promotion", &repo.changed(&old, &target)?, write_paths)
         .map_err(|error| error.hint_command(format!("temporary integrate {}", job.id())))?;
     let leftovers = repo.require_free(&old, &target, write_paths, outsourced.temp.promotion_operation.is_some())?;
-    let (tree_oid, unfetched) = (repo.tree_of(&target)?, repo.unfetched_submodules(&old, &target)?);
+    let tree_oid = repo.tree_of(&target)?;
+    let unfetched = repo.unfetched_submodules(&old, &target)?;
     job.apply(start(audit, [&branch, &old, &target, &tree_oid]))?;
-    // The branch itself says how it ended: git can fail after it has moved.
+    // Git can report a failure after it has moved the branch, so `settle` looks at the branch itself.
     let failure = repo.fast_forward(&target, &leftovers).err();
     let failure = failure.unwrap_or_else(|| Error::new(Code::Conflict, format!("{branch} did not move to {target}")));
     if !settle(job, &repo, Via::Itself, &failure.message)? {
@@ -92,7 +84,7 @@ fn start(test: Option<TaskId>, move_of_branch: [&str; 4]) -> OutsourcingCommand 
     OutsourcingCommand::StartPromotion { main_branch, old, target, tree, test }
 }
 
-fn warn_of_submodules(job: &Job, branch: &str, unfetched: Vec<(String, String)>) -> Result<()> {
+fn warn_of_submodules(job: &OutsourcingJob, branch: &str, unfetched: Vec<(String, String)>) -> Result<()> {
     let workspace = job.workspace()?;
     for (path, commit) in unfetched {
         let source = text::shell_word(&workspace.path.join(&path).to_string_lossy()).into_owned();
@@ -105,7 +97,8 @@ fn warn_of_submodules(job: &Job, branch: &str, unfetched: Vec<(String, String)>)
 
 /// Where the branch goes: the tested commit, or its merge with the records that were committed since.
 fn target(repo: &Repo, outsourced: &Outsourced, test: &Integration, (branch, old): (&str, &str)) -> Result<String> {
-    let (id, tested) = (outsourced.id(), &test.tested_commit);
+    let id = outsourced.id();
+    let tested = &test.tested_commit;
     if repo.tree_of(tested)? != test.tree_oid {
         return Err(about_outsourced(id, "has a tested commit whose tree is not the one on record", "integrate"));
     }
@@ -124,7 +117,7 @@ fn target(repo: &Repo, outsourced: &Outsourced, test: &Integration, (branch, old
 }
 
 /// Closes the journal by what the branch holds now, however far it has moved since. Says whether it was promoted.
-pub(super) fn settle(job: &mut Job, repo: &Repo, via: Via, reason: &str) -> Result<bool> {
+pub(super) fn settle(job: &mut OutsourcingJob, repo: &Repo, via: Via, reason: &str) -> Result<bool> {
     let outsourced = job.outsourced()?;
     let promotion = outsourced.temp.promotion_operation.as_ref();
     let promotion = promotion.ok_or_else(|| job.refusal("has no promotion to reconcile", "show"))?;

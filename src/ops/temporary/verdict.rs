@@ -1,31 +1,18 @@
 //! Taking an acknowledged audit's verdict as the test of one exact commit.
 
-use clap::Args;
-use serde::Serialize;
-
-use super::job::{Job, TemporaryChanged};
+use super::job::{ForTask, OutsourcingJob, TemporaryChanged};
 use super::promote::main_branch;
-use crate::error::{Code, Error, Faults, Result};
 use crate::git::Repo;
-use crate::model::Action;
-use crate::model::evidence;
 use crate::model::json::Extra;
 use crate::model::rules::OutsourcingCommand;
 use crate::model::task::{AuditReport, Decision, State, Task, Verdict};
 use crate::model::temporary::{Integration, Outsourced, integration_ref, require_in_bounds};
-use crate::model::text::receipt;
-use crate::model::{TaskId, ids, text};
-use crate::ops::Call;
-use crate::ops::change::Change;
-use crate::ops::task::TaskArg;
-use crate::store::{Layer, project_files};
+use crate::ops::prelude::*;
+use crate::store::project_files;
 use crate::views::refusal::audit_to_redo;
 
 #[derive(Clone, Debug, Default, Args, Serialize)]
 pub struct RecordTest {
-    #[command(flatten)]
-    #[serde(flatten)]
-    pub task: TaskArg,
     /// The acknowledged audit [default: the one that `integrate` queued]
     #[arg(long, value_name = "TASK")]
     pub test_task_id: Option<String>,
@@ -55,24 +42,26 @@ pub struct RecordTest {
     pub unverified: Option<String>,
 }
 
-pub fn record_integration_test(call: &Call, request: RecordTest) -> Result<TemporaryChanged> {
-    Job::run(call, (Action::RecordTest, &request), &request.task, |job| {
-        let (outsourced, id) = (job.outsourced()?, job.id());
+pub fn record_integration_test(call: &Call, request: ForTask<RecordTest>) -> Result<TemporaryChanged> {
+    let flags = &request.flags;
+    OutsourcingJob::run(call, Action::RecordTest, &request, |job| {
+        let outsourced = job.outsourced()?;
+        let id = job.id();
         outsourced.delivery_to_test()?;
-        let named = request.test_task_id.clone().or(outsourced.default_audit().map(|audit| audit.to_string()));
+        let named = flags.test_task_id.clone().or(outsourced.default_audit().map(|audit| audit.to_string()));
         let named = named.ok_or_else(|| job.refusal("has no audit yet", "integrate"))?;
         let (audit, verdict) = job.look(|change| acknowledged_audit(change, id, &named))?;
         let report = acknowledged_report(&job.layer, &audit, &verdict)?;
         let repo = job.writable_repo()?;
-        let (commit, tree) = tested(&job.layer, &repo, id, (&audit, &verdict, &report), &request)?;
-        let given = request.tested_base.as_deref().map(|given| given_base(&repo, &outsourced, given)).transpose()?;
+        let (commit, tree) = tested(&job.layer, &repo, id, (&audit, &verdict, &report), flags)?;
+        let given = flags.tested_base.as_deref().map(|given| given_base(&repo, &outsourced, given)).transpose()?;
         let tested_base = base(&repo, &outsourced, &commit, verdict.decision, given)
             .map_err(|error| with_way_to_a_test(error, &outsourced, &audit, &commit))?;
 
         let mut faults = Faults::default();
         let see_report = job.layer.lang.pick("见报告", "see the report");
         let summary = text::one_line(report.summary.as_deref().unwrap_or(see_report));
-        let evidence = faults.take(evidence::line_or("--evidence", request.evidence.as_deref(), &summary));
+        let evidence = faults.take(evidence::line_or("--evidence", flags.evidence.as_deref(), &summary));
         let mut or = |flag, given: &Option<String>, default: &str| {
             faults.take(text::line_or(flag, given.as_deref(), 2000, &text::one_line(default)))
         };
@@ -81,10 +70,10 @@ pub fn record_integration_test(call: &Call, request: RecordTest) -> Result<Tempo
             tested_commit: commit.clone(),
             tested_base,
             tree_oid: tree.clone(),
-            test_definition: or("--test-definition", &request.test_definition, &audit.verified.join("; ")),
-            environment: or("--environment", &request.environment, see_report),
+            test_definition: or("--test-definition", &flags.test_definition, &audit.verified.join("; ")),
+            environment: or("--environment", &flags.environment, see_report),
             evidence,
-            unverified: or("--unverified", &request.unverified, &audit.unverified.join("; ")),
+            unverified: or("--unverified", &flags.unverified, &audit.unverified.join("; ")),
             test_task_id: audit.task_id.to_string(),
             report: audit.report.clone(),
             report_sha256: verdict.report_sha256,
@@ -116,7 +105,7 @@ fn acknowledged_audit(change: &mut Change, id: TaskId, named: &str) -> Result<(T
     Ok((audit, verdict.ok_or_else(|| audit_to_redo(audit_id, "was completed before reports had a digest"))?))
 }
 
-/// The report, if it is still to the letter the one that the verdict came from.
+/// The report, if it has not changed since the verdict was taken from it.
 fn acknowledged_report(layer: &Layer, audit: &Task, verdict: &Verdict) -> Result<AuditReport> {
     let text = project_files::read(layer, &audit.report)?;
     match text.filter(|text| ids::text_digest(text) == verdict.report_sha256) {
@@ -134,7 +123,8 @@ fn tested(
     expected: &RecordTest,
 ) -> Result<(String, String)> {
     let said = |value: &Option<String>| value.as_deref().unwrap_or_default().trim().to_owned();
-    let (commit, decision) = (said(&report.tested_commit), verdict.decision);
+    let commit = said(&report.tested_commit);
+    let decision = verdict.decision;
     let tree = repo.resolve("tested_commit", &commit).ok().filter(|full| *full == commit);
     let tree = tree.map(|commit| repo.tree_of(&commit)).transpose()?;
     let mut faults = Faults::default();
@@ -163,7 +153,7 @@ fn tested(
     faults.finish().map(|()| (commit, tree.unwrap_or_default()))
 }
 
-/// `integrate` queues nothing new while its audit stands, so one that tested another commit has to be done again.
+/// Adds the hint. `integrate` queues no second audit, so if its own tested another commit, that one must be reworked.
 fn with_way_to_a_test(error: Error, outsourced: &Outsourced, audit: &Task, commit: &str) -> Error {
     match &outsourced.temp.test_plan {
         Some(plan) if plan.test_task_id == Some(audit.task_id) && plan.commit != commit => error
@@ -173,7 +163,7 @@ fn with_way_to_a_test(error: Error, outsourced: &Outsourced, audit: &Task, commi
     }
 }
 
-/// Whatever the base holds goes unchecked, so it must be on the main branch: the one on record, or the current one.
+/// The content of the base is not checked, so it must be on the main branch: the recorded one, or the current one.
 fn given_base(repo: &Repo, outsourced: &Outsourced, given: &str) -> Result<String> {
     let base = repo.resolve("--tested-base", &text::line("--tested-base", given, 300)?)?;
     for branch in [None, repo.current_branch()] {

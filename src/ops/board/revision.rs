@@ -3,14 +3,12 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use crate::error::Result;
 use crate::model::lang::TASKS;
-use crate::ops::Call;
-use crate::ops::snapshot::Snapshot;
-use crate::store::{Depth, Layer, Stamp, Watcher};
+use crate::ops::prelude::*;
+use crate::store::{Stamp, Watcher};
 
 #[derive(Debug)]
-pub struct Pulse {
+pub struct RevisionTracker {
     layer: Layer,
     /// The departments' logs and reports, which the watcher follows besides the records.
     folders: Vec<String>,
@@ -18,13 +16,13 @@ pub struct Pulse {
     digest: u64,
 }
 
-impl Pulse {
+impl RevisionTracker {
     /// Refuses a layer that cannot be read, and warms the cache for the first page.
     pub fn start(call: &Call, layer: Layer) -> Result<Self> {
-        Snapshot::take(call, Depth::All)?;
-        let mut pulse = Self { watcher: Watcher::new(&layer, []), layer, folders: Vec::new(), digest: 0 };
-        pulse.check();
-        Ok(pulse)
+        Snapshot::take(call, Check::AllTasks)?;
+        let mut tracker = Self { watcher: Watcher::new(&layer, []), layer, folders: Vec::new(), digest: 0 };
+        tracker.check();
+        Ok(tracker)
     }
 
     /// The revision as last checked. It also moves each minute, since pages show ages.
@@ -33,7 +31,7 @@ impl Pulse {
         format!("{:016x}-{minute}", self.digest)
     }
 
-    /// The revision now. While nothing changes this costs a few `stat` calls.
+    /// Checks the files, and returns the revision. While nothing changes this costs a few `stat` calls.
     pub fn check(&mut self) -> String {
         if self.watcher.is_due() {
             self.follow_the_team();
