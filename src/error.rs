@@ -39,6 +39,8 @@ pub enum Code {
 }
 
 pub const PROGRAM: &str = "agent-team";
+/// The hint for a file that this user may not read or write. Nothing is wrong with what it holds.
+pub const HOW_TO_GET_ACCESS: &str = "ask the user to give this account access (chmod, or the sandbox's settings); accounts that share a project need umask 002";
 
 /// What to do next. Its reader is often an agent that will run whatever we suggest, so it names a safe step and
 /// never a way around the rule. Our own commands are kept apart, so that a front end can say how to start them.
@@ -89,7 +91,8 @@ impl Error {
 
     /// `action` completes "cannot …", as in `Error::io("read", path, error)`.
     pub fn io(action: &str, path: &Path, error: io::Error) -> Self {
-        Self::new(Code::Io, format!("cannot {action} {}: {error}", path.display()))
+        let failure = Self::new(Code::Io, format!("cannot {action} {}: {error}", path.display()));
+        if error.kind() == io::ErrorKind::PermissionDenied { failure.hint(HOW_TO_GET_ACCESS) } else { failure }
     }
 
     /// Replaces the hint with these words.

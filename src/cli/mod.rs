@@ -47,6 +47,12 @@ fn definition_of(is_wanted: &dyn Fn(&str) -> bool) -> Command {
 
 /// Runs one command line and returns its exit code.
 pub fn run(arguments: &[OsString]) -> u8 {
+    let mut call = Call::from_environment(".".into());
+    let clean = |argument: &OsString| match argument.to_str() {
+        Some(text) => call.without_credentials(text).into_owned().into(),
+        None => argument.clone(),
+    };
+    let arguments = &Vec::from_iter(arguments.iter().map(clean));
     let parsed = parse::matches(arguments).and_then(|mut it| Ok((GlobalFlags::from_arg_matches_mut(&mut it)?, it)));
     let (flags, mut matches) = match parsed {
         Ok(parsed) => parsed,
@@ -54,7 +60,9 @@ pub fn run(arguments: &[OsString]) -> u8 {
     };
     let path = parse::path_of(&matches);
     let project = flags.project.map(env::expand_home);
-    let mut call = Call::from_environment(project.clone().unwrap_or_else(|| ".".into()));
+    if let Some(project) = &project {
+        call.start.clone_from(project);
+    }
     if let Some(("temporary", group)) = matches.subcommand() {
         call.actor = group.get_one("actor").cloned();
     }

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use crate::error::{Code, Error, Result};
 use crate::model::text;
-use crate::ops::{Call, Outcome};
+use crate::ops::{Call, Outcome, derived};
 
 /// Runs one operation and prints its outcome.
 pub struct Runner {
@@ -19,6 +19,7 @@ impl Runner {
     /// Returns the exit code. A refusal is left to the caller, who knows the command's error token.
     pub fn run<R, O: Outcome>(&self, operation: impl FnOnce(&Call, R) -> Result<O>, request: R) -> Result<u8> {
         let outcome = operation(&self.call, request)?;
+        derived::make_missing(&self.call);
         self.print(&outcome)?;
         Ok(outcome.exit_code())
     }
@@ -64,7 +65,7 @@ pub fn print(text: &str) -> Result<()> {
     if text.is_empty() {
         return Ok(());
     }
-    let line = format!("{text}\n");
+    let line = format!("{}\n", text::in_plain_order(text));
     let written = if text.contains('\x1b') {
         anstream::stdout().write_all(line.as_bytes())
     } else {
@@ -80,6 +81,6 @@ pub fn print(text: &str) -> Result<()> {
 
 fn print_error(text: &str) {
     if !text.is_empty() {
-        let _ = writeln!(std::io::stderr(), "{}", text::printable(text));
+        let _ = writeln!(std::io::stderr(), "{}", text::in_plain_order(&text::printable(text)));
     }
 }

@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
+use super::Repo;
+use super::history::Difference;
 use super::run::{self, command, native, step};
-use super::{Difference, Repo};
 use crate::error::{Code, Error, Result};
 use crate::model::temporary::Checkout;
 use crate::model::text;
@@ -117,7 +118,7 @@ impl Repo {
             let names = batch.iter().map(|(entry, _)| native(&entry.path));
             let ids = run::line(command(&self.top, &["hash-object", "--"]).args(names))?;
             for ((entry, difference), id) in batch.into_iter().zip(ids.lines()) {
-                let is_written = difference.new.is_some_and(|new| new.to_string() == id);
+                let is_written = difference.new.as_deref() == Some(id);
                 if is_written { written.push(native(&entry.path)) } else { blocking.push(entry) }
             }
         }

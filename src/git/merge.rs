@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use git2::{FileMode, Oid, Tree};
+use git2::{ObjectType, Oid, Tree};
 
 use super::Repo;
 use super::run::{self, command, step};
@@ -34,15 +34,9 @@ impl Repo {
     /// What `commit` adds to a plain merge of `main` and `delivery`. That is any extra commits, or else any changed
     /// files that `main` did not touch, since those had no conflict to resolve.
     pub fn beyond_merge(&self, commit: &str, [main, delivery]: [&str; 2]) -> Result<Vec<String>> {
-        let mut walk = self.objects.revwalk()?;
-        walk.push(self.id(commit)?)?;
-        walk.hide(self.id(main)?)?;
-        walk.hide(self.id(delivery)?)?;
-        let mut extra = Vec::new();
-        for id in walk {
-            let found = self.objects.find_commit(id?)?;
-            extra.extend((found.parent_count() < 2).then(|| found.id().to_string()));
-        }
+        let added = self.commits_between(&[main.to_owned(), delivery.to_owned()], &[commit.to_owned()])?;
+        let is_merge = |commit_and_parents: &Vec<String>| commit_and_parents.len() > 2;
+        let mut extra: Vec<_> = added.iter().filter(|line| !is_merge(line)).map(|line| line[0].clone()).collect();
         if extra.is_empty()
             && let Some(fork) = self.merge_base(main, delivery)?
         {
@@ -62,32 +56,37 @@ impl Repo {
             return Ok(tested.id().to_string());
         }
         let parts: Vec<_> = path.split('/').collect();
-        step("write-tree", &self.common, || Ok(self.tree_with_folder(Some(&tested), &parts, layer(&main))?.to_string()))
+        let tree = step("write-tree", &self.common, || self.tree_with_folder(Some(&tested), &parts, layer(&main)))?;
+        Ok(tree.to_string())
     }
 
     /// `tree` with `folder` at `path`, or with nothing there.
     fn tree_with_folder(&self, tree: Option<&Tree>, path: &[&str], folder: Option<Oid>) -> Result<Oid> {
         let name = path[0];
-        let mut builder = self.objects.treebuilder(tree)?;
         let child = match &path[1..] {
             [] => folder,
             rest => {
-                let inner = builder.get(name)?.map(|entry| self.objects.find_tree(entry.id())).transpose()?;
-                let grafted = self.tree_with_folder(inner.as_ref(), rest, folder)?;
+                let inner = tree.and_then(|tree| tree.get_name(name)).map(|entry| self.objects.find_tree(entry.id()));
+                let grafted = self.tree_with_folder(inner.transpose()?.as_ref(), rest, folder)?;
                 (!self.objects.find_tree(grafted)?.is_empty()).then_some(grafted)
             }
         };
-        match child {
-            Some(child) => drop(builder.insert(name, child, FileMode::Tree.into())?),
-            None if builder.get(name)?.is_some() => builder.remove(name)?,
-            None => {}
+        let mut entries = Vec::new();
+        for entry in tree.into_iter().flatten().filter(|entry| entry.name_bytes() != name.as_bytes()) {
+            let kind = entry.kind().unwrap_or(ObjectType::Blob);
+            entries.extend(format!("{:o} {kind} {}\t", entry.filemode_raw(), entry.id()).bytes());
+            entries.extend(entry.name_bytes().iter().chain(b"\0"));
         }
-        Ok(builder.write()?)
+        entries.extend(child.map(|child| format!("40000 tree {child}\t{name}\0")).unwrap_or_default().bytes());
+        // A partial clone need not have the objects that the entries name.
+        let made = run::output_for(&mut command(&self.top, &["mktree", "-z", "--missing"]), &entries)?;
+        self.id(String::from_utf8_lossy(&made).trim())
     }
 
     /// A merge commit under the user's name, signed if they sign theirs.
     pub fn commit_tree(&self, tree: &str, [first, second]: [&str; 2], message: &str) -> Result<String> {
-        let signs = self.objects.config()?.get_bool("commit.gpgsign").unwrap_or(false);
+        let setting = run::answer(&mut command(&self.top, &["config", "--type=bool", "--get", "commit.gpgsign"]))?;
+        let signs = setting.is_some_and(|setting| setting == "true");
         let mut commit = command(&self.top, &["commit-tree", "-p", first, "-p", second, "-m", message]);
         step("commit-tree", &self.common, || run::line(commit.args(signs.then_some("-S")).arg(tree)))
     }

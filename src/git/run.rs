@@ -1,10 +1,11 @@
 //! Starting `git`, and the points around each change at which the crash tests can inject a fault.
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
 use crate::error::{Code, Error, Result};
-use crate::model::text;
+use crate::model::{credentials, text};
 use crate::store::fault;
 
 /// A hook or a host may have set these, and they would lead git to another repository or change what a path means.
@@ -43,16 +44,51 @@ pub(super) fn line(command: &mut Command) -> Result<String> {
     Ok(String::from_utf8_lossy(&output(command)?).trim().to_owned())
 }
 
+pub(super) fn lines(command: &mut Command) -> Result<Vec<String>> {
+    Ok(String::from_utf8_lossy(&output(command)?).lines().map(str::to_owned).collect())
+}
+
+/// The one line of a command that exits with 1 if there is no answer.
+pub(super) fn answer(command: &mut Command) -> Result<Option<String>> {
+    let ran = attempt(command)?;
+    match ran.status.code() {
+        Some(0) => Ok(Some(String::from_utf8_lossy(&ran.stdout).trim().to_owned())),
+        Some(1) => Ok(None),
+        _ => Err(failure(command, &ran)),
+    }
+}
+
+/// As [`output`], with this on the command's standard input.
+pub(super) fn output_for(command: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
+    let ran = attempt_with(command, input)?;
+    if ran.status.success() { Ok(ran.stdout) } else { Err(failure(command, &ran)) }
+}
+
 pub(super) fn attempt(command: &mut Command) -> Result<Output> {
-    command.output().map_err(|error| {
-        Error::new(Code::External, format!("cannot run git: {error}")).hint("install git 2.38 or later, on the PATH")
+    command.output().map_err(cannot_run)
+}
+
+pub(super) fn attempt_with(command: &mut Command, input: &[u8]) -> Result<Output> {
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut child = command.spawn().map_err(cannot_run)?;
+    let mut pipe = child.stdin.take().expect("its input was piped");
+    // Git may answer before it has read everything. If it stops reading, its exit code says why.
+    std::thread::scope(|scope| {
+        scope.spawn(move || pipe.write_all(input));
+        child.wait_with_output().map_err(cannot_run)
     })
+}
+
+fn cannot_run(error: std::io::Error) -> Error {
+    Error::new(Code::External, format!("cannot run git: {error}")).hint("install git 2.38 or later, on the PATH")
 }
 
 pub(super) fn failure(command: &Command, ran: &Output) -> Error {
     let words = command.get_args().map(|word| word.to_string_lossy());
     let name = words.into_iter().find(|word| !word.starts_with('-') && !word.contains('=')).unwrap_or_default();
-    let said = String::from_utf8_lossy(&ran.stderr).split_whitespace().collect::<Vec<_>>().join(" ");
+    // A journal stores this, and git may quote an address that holds a token.
+    let said =
+        credentials::redact(&String::from_utf8_lossy(&ran.stderr)).split_whitespace().collect::<Vec<_>>().join(" ");
     Error::new(Code::External, format!("git {name} failed ({}): {}", ran.status, text::cut(&said, 1000)))
 }
 

@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use git2::{Config, Repository};
+use git2::Config;
 
 use super::Repo;
 use super::run::native;
 use crate::error::Result;
-use crate::store::disk;
+use crate::store::{disk, repository};
 
 impl Repo {
     /// The submodules that `new` moves to a commit which the main checkout's copy lacks, each with that commit.
@@ -15,9 +15,10 @@ impl Repo {
         let moved = self.differences(old, new)?.into_iter().filter(|difference| difference.is_submodule);
         let unfetched = moved.filter_map(|difference| {
             let commit = difference.new?;
-            let copy = Repository::open(self.top.join(native(&difference.path)));
-            let has_it = copy.is_ok_and(|copy| copy.find_commit(commit).is_ok());
-            (!has_it).then(|| (self.in_project(&difference.path), commit.to_string()))
+            let id = self.id(&commit).ok();
+            let copy = repository::objects_around(&self.top.join(native(&difference.path))).ok();
+            let has_it = copy.zip(id).is_some_and(|(copy, id)| copy.find_commit(id).is_ok());
+            (!has_it).then(|| (self.in_project(&difference.path), commit))
         });
         Ok(unfetched.collect())
     }

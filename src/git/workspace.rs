@@ -7,11 +7,10 @@ use std::cmp::Reverse;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use git2::Repository;
-
 use super::checkout::{StatusLine, is_absent, status};
+use super::lost_work::worktree_ref;
 use super::run::{self, command, native, step};
-use super::{KeptFiles, Repo, branch_of, resolve_in, submodules};
+use super::{KeptFiles, Repo, submodules};
 use crate::error::{Code, Error, Result};
 use crate::model::paths::PRIVATE;
 use crate::model::temporary::{Outsourced, Ownership, branch_ending, workspace_path};
@@ -133,24 +132,23 @@ impl Workspace {
             }
             Some(_) if self.linked_to() == git_dir && self.looks_linked() => {
                 // Without the marker, only its branch tells ours from another worktree that was put at this path.
-                if marked || self.head_on_branch().is_ok() { Presence::Linked } else { Presence::Foreign }
+                if marked || self.head_on_branch(repo).is_ok() { Presence::Linked } else { Presence::Foreign }
             }
             Some(_) if self.linked_to() == git_dir || marked => Presence::Moved,
-            Some(folder) if self.was_linked_to(folder) => Presence::Moved,
+            Some(folder) if self.was_linked_to(repo, folder) => Presence::Moved,
             None if marked => Presence::Broken,
             _ => Presence::Foreign,
         })
     }
 
     /// Whether the folder's link leads nowhere, but names this registration of our branch as it lay before a move.
-    fn was_linked_to(&self, git_dir: &Path) -> bool {
+    fn was_linked_to(&self, repo: &Repo, git_dir: &Path) -> bool {
         let ending = format!("/worktrees/{}", git_dir.file_name().unwrap_or_default().display());
-        self.linked_to().is_none() && link_ends_with(&self.path.join(".git"), &ending) && self.has_branch(git_dir)
+        self.linked_to().is_none() && link_ends_with(&self.path.join(".git"), &ending) && self.has_branch(repo, git_dir)
     }
 
-    fn has_branch(&self, git_dir: &Path) -> bool {
-        let head = fs::read_to_string(git_dir.join("HEAD")).unwrap_or_default();
-        head.trim_end().strip_prefix("ref: refs/heads/") == Some(&self.branch)
+    fn has_branch(&self, repo: &Repo, git_dir: &Path) -> bool {
+        repo.branch_of(&worktree_ref(git_dir, "HEAD")).as_ref() == Some(&self.branch)
     }
 
     /// Refuses while a worktree elsewhere has the branch, as after `git worktree move`.
@@ -158,7 +156,8 @@ impl Workspace {
         let all = repo.common.join("worktrees");
         let ours = self.registration(repo)?;
         let mut others = disk::list(&all)?.into_iter().map(|name| all.join(name));
-        let Some(git_dir) = others.find(|git_dir| Some(git_dir) != ours.as_ref() && self.has_branch(git_dir)) else {
+        let Some(git_dir) = others.find(|git_dir| Some(git_dir) != ours.as_ref() && self.has_branch(repo, git_dir))
+        else {
             return Ok(());
         };
         let link = git_dir.join(native(fs::read(git_dir.join("gitdir")).unwrap_or_default().trim_ascii()));
@@ -192,7 +191,7 @@ impl Workspace {
     pub fn require_owned(&self, repo: &Repo) -> Result<String> {
         let fault = match self.presence(repo)? {
             Presence::Foreign => return Err(self.foreign()),
-            Presence::Linked if self.is_marked() => return self.head_on_branch(),
+            Presence::Linked if self.is_marked() => return self.head_on_branch(repo),
             Presence::Linked => "has lost its ownership marker",
             Presence::Moved => "was moved with the project",
             Presence::Broken => "is no longer known to git",
@@ -202,29 +201,25 @@ impl Workspace {
             .hint_command(format!("temporary reconcile {}", self.id)))
     }
 
-    fn head_on_branch(&self) -> Result<String> {
-        let objects = Repository::open(&self.path)?;
-        if branch_of(&objects).as_ref() == Some(&self.branch) {
-            return resolve_in(&objects, "the workspace's", "HEAD");
+    fn head_on_branch(&self, repo: &Repo) -> Result<String> {
+        if self.registration(repo)?.is_some_and(|git_dir| self.has_branch(repo, &git_dir))
+            && let Some(head) = repo.branch_tip(&self.branch)?
+        {
+            return Ok(head);
         }
         Err(Error::new(Code::WrongState, format!("{} is not on its branch {}", self.relative, self.branch))
             .hint(format!("finish any rebase there, and bring the work back to {}", self.branch)))
     }
 
     /// The commit that `revision` names in the workspace.
-    pub fn resolve(&self, flag: &str, revision: &str) -> Result<String> {
-        resolve_in(&Repository::open(&self.path)?, flag, revision)
+    pub fn resolve(&self, repo: &Repo, flag: &str, revision: &str) -> Result<String> {
+        repo.resolve_in(&self.path, flag, revision)
     }
 
     /// The commit that the worktree is or was at, which is not its branch's if it was detached.
     pub fn last_head(&self, repo: &Repo) -> Result<Option<String>> {
-        if self.presence(repo)? == Presence::Linked {
-            return Ok(self.resolve("the workspace's", "HEAD").ok());
-        }
         let Some(git_dir) = self.registration(repo)? else { return Ok(None) };
-        let head = format!("worktrees/{}/HEAD^{{commit}}", git_dir.file_name().unwrap_or_default().display());
-        let ran = run::attempt(&mut command(&repo.top, &["rev-parse", "--verify", "--quiet", &head]))?;
-        Ok(ran.status.success().then(|| String::from_utf8_lossy(&ran.stdout).trim().to_owned()))
+        repo.commit_named(&repo.top, &worktree_ref(&git_dir, "HEAD"))
     }
 
     /// The commits to protect before the worktree is removed, so that neither `wanted` nor its past heads and staged

@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::schema;
 use crate::error::{Code, Error, Faults, Result};
 use crate::model::text;
-use crate::ops::{Call, Outcome, log, mistake, onboard, status, task};
+use crate::ops::{Call, Outcome, derived, log, mistake, onboard, status, task};
 
 /// Hosts drop or cut a result of more than about 20,000 tokens.
 const RESULT_LIMIT: usize = 40_000;
@@ -70,7 +70,9 @@ impl Tool {
         let operation = Box::new(move |call: &Call, arguments| {
             let request =
                 serde_json::from_value(arguments).map_err(|error| Error::new(Code::Usage, error.to_string()))?;
-            operation(call, request).map(|outcome| outcome.text())
+            let outcome = operation(call, request)?;
+            derived::make_missing(call);
+            Ok(outcome.text())
         });
         Self {
             name,
@@ -111,11 +113,12 @@ impl Tool {
     pub fn call(&self, call: &Call, mut arguments: JsonObject) -> Result<String, String> {
         // Some models send null for each argument that they do not use.
         arguments.retain(|_, value| !value.is_null());
+        arguments.values_mut().for_each(|value| remove_credentials(call, value));
         let outcome = self.check(&arguments).and_then(|()| (self.operation)(call, arguments.into()));
         let warnings = call.take_warnings();
         match outcome {
             Ok(text) => {
-                let text = bounded(anstream::adapter::strip_str(&text).to_string());
+                let text = bounded(anstream::adapter::strip_str(&text::in_plain_order(&text)).to_string());
                 Ok([text].into_iter().chain(warnings).collect::<Vec<_>>().join("\n"))
             }
             Err(error) => {
@@ -166,6 +169,15 @@ impl Tool {
                 text::list(known.as_object().into_iter().flat_map(|known| known.keys()))
             ))
         })
+    }
+}
+
+fn remove_credentials(call: &Call, value: &mut Value) {
+    match value {
+        Value::String(text) => *text = call.without_credentials(text).into_owned(),
+        Value::Array(items) => items.iter_mut().for_each(|item| remove_credentials(call, item)),
+        Value::Object(fields) => fields.values_mut().for_each(|field| remove_credentials(call, field)),
+        _ => {}
     }
 }
 

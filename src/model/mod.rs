@@ -3,8 +3,10 @@
 
 mod action;
 pub mod attention;
+pub mod credentials;
 pub mod dispatch;
 pub mod endings;
+mod escape;
 pub mod evidence;
 pub mod front_matter;
 pub mod handover;

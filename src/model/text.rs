@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use super::endings;
+pub use super::escape::{Reader, from_markdown, markdown, markdown_for, markdown_lines, markdown_lines_for};
 use crate::error::{Error, Faults, Result};
 
 /// The limit, in characters, of details, notes and other text that may hold line breaks.
@@ -45,7 +46,7 @@ fn checked(flag: &str, value: &str, limit: usize, allowed: &[char]) -> Result<St
     Err(Error::flag(flag, fault))
 }
 
-fn is_control(c: char) -> bool {
+pub(super) fn is_control(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}' | '\u{2029}')
 }
 
@@ -70,48 +71,20 @@ pub fn field(text: &str) -> Cow<'_, str> {
     if text.contains('|') { text.replace('|', "\\|").into() } else { text }
 }
 
-/// As [`field`], for a Markdown file: it can open no tag, comment or link either.
-pub fn markdown(text: &str) -> Cow<'_, str> {
-    let text = field(text);
-    if !text.contains(['&', '<', ']']) {
-        return text;
-    }
-    let mut escaped = String::with_capacity(text.len() + 8);
-    for (at, c) in text.char_indices() {
-        let rest = &text[at..];
-        match c {
-            '&' if ENTITIES.iter().any(|(entity, _)| rest.starts_with(entity)) => escaped.push_str("&amp;"),
-            '<' if rest[1..].starts_with(|c: char| c.is_ascii_alphabetic() || "/!?".contains(c)) => {
-                escaped.push_str("&lt;");
-            }
-            ']' if rest.starts_with("](") => escaped.push_str("&#93;"),
-            _ => escaped.push(c),
-        }
-    }
-    escaped.into()
+/// Whether a character makes the text after it run the other way, so that `invoice fdp.exe` reads `invoice exe.pdf`.
+pub(super) fn changes_direction(c: char) -> bool {
+    matches!(c, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
 }
 
-/// As [`markdown`] for several lines, none of which can start a heading, a rule or a code fence.
-pub fn markdown_lines(text: &str) -> String {
-    let escape = |line: &str| {
-        let start = line.trim_start();
-        let line = markdown(line);
-        let structural =
-            start.starts_with('#') || ["```", "~~~", "--", "=="].iter().any(|mark| start.starts_with(mark));
-        if structural { format!("\\{}", line.trim_start()) } else { line.into_owned() }
-    };
-    text.lines().map(escape).collect::<Vec<_>>().join("\n")
-}
-
-/// `&amp;` comes last so that undoing it cannot form one of the others.
-const ENTITIES: [(&str, &str); 3] = [("&lt;", "<"), ("&#93;", "]"), ("&amp;", "&")];
-
-/// Undoes [`markdown`].
-pub fn from_markdown(text: &str) -> Cow<'_, str> {
-    if !text.contains(['&', '|']) {
+/// Output in which such characters are spelt out. They are spelt as JSON does, so JSON keeps its value.
+pub fn in_plain_order(text: &str) -> Cow<'_, str> {
+    // All of them start with this byte, and searching for it is much faster than decoding a long list.
+    if memchr::memchr(0xE2, text.as_bytes()).is_none() || !text.contains(changes_direction) {
         return text.into();
     }
-    ENTITIES.iter().fold(text.replace("\\|", "|"), |text, (entity, plain)| text.replace(entity, plain)).into()
+    text.chars()
+        .map(|c| if changes_direction(c) { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() })
+        .collect()
 }
 
 /// At most `limit` bytes of `text`, ending in `…` if it was cut, and never cut inside a character.
@@ -176,14 +149,6 @@ mod tests {
         assert_eq!(line("--title", "a\nb", 9).unwrap_err().message, "--title must be one line");
         assert_eq!(line("--fact", "a\u{2028}b", 9).unwrap_err().message, "--fact holds the control character U+2028");
         assert_eq!(long("--details", "a\r\nb\rc\n").unwrap(), "a\nb\nc");
-    }
-
-    #[test]
-    fn markdown_stays_text_and_reads_back_exactly() {
-        assert_eq!(markdown("a | b <!-- [x](y) 1 < 2 & 3"), "a \\| b &lt;!-- [x&#93;(y) 1 < 2 & 3");
-        for text in ["a \\| b", "&lt;b> &amp;lt; <b>", "C:\\new [x](y) &#93;"] {
-            assert_eq!(from_markdown(&markdown(text)), text);
-        }
     }
 
     #[test]

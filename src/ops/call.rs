@@ -1,10 +1,12 @@
 //! What every operation is given.
 
-use std::cell::RefCell;
+use std::borrow::Cow;
+use std::cell::{Cell, RefCell};
 use std::path::PathBuf;
 
 use crate::env;
 use crate::error::Result;
+use crate::model::credentials::{self, REDACTED};
 use crate::model::host::{Host, OTHER_HOST_VARIABLES};
 use crate::model::principal::{Caller, Principal};
 use crate::model::task::Tasks;
@@ -22,12 +24,21 @@ pub struct Call {
     pub actor: Option<String>,
     /// The session id that each host has put in the environment.
     pub(super) hosts: Vec<(Host, String)>,
+    /// Set from when the layer is opened until the command has seen to the inboxes and the roster.
+    pub(super) derived_files_are_unchecked: Cell<bool>,
     warnings: RefCell<Vec<(String, String)>>,
 }
 
 impl Call {
     pub fn new(start: PathBuf, caller: Caller) -> Self {
-        Self { start, caller, actor: None, hosts: Vec::new(), warnings: RefCell::default() }
+        Self {
+            start,
+            caller,
+            actor: None,
+            hosts: Vec::new(),
+            derived_files_are_unchecked: Cell::new(false),
+            warnings: RefCell::default(),
+        }
     }
 
     /// A call by whoever the process's environment names.
@@ -49,7 +60,22 @@ impl Call {
     }
 
     pub fn layer(&self) -> Result<Layer> {
+        self.derived_files_are_unchecked.set(true);
         Layer::open(&self.start)
+    }
+
+    /// What a command may use of a text that it was given. The command line, MCP and [`super::long_text`] pass all
+    /// their input through here first, so no operation, record or retry digest ever sees a credential.
+    pub fn without_credentials<'a>(&self, given: &'a str) -> Cow<'a, str> {
+        let text = credentials::redact(given);
+        if matches!(text, Cow::Owned(_)) {
+            let advice = "keep it in an environment variable or a vault, and name that instead";
+            self.warn(
+                "CREDENTIAL_REDACTED",
+                format_args!("a key or token was not stored; {REDACTED} stands for it | {advice}"),
+            );
+        }
+        text
     }
 
     /// Notes something that the caller should know although the command goes on: `TOKEN | what`.

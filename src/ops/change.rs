@@ -152,6 +152,7 @@ impl<'a> Change<'a> {
             let remedy = if is_roster { "session rebuild-registry" } else { "task rebuild-index" };
             self.call.warn(token, format_args!("{error} | once that is mended: agent-team {remedy}"));
         }
+        self.call.derived_files_are_unchecked.set(false);
         warn_of_damage(self.call, &self.tasks().damaged);
         self.warnings.iter().chain(&news.lines).for_each(|(token, text)| self.call.warn(token, text));
         Ok(news.handoffs)

@@ -3,7 +3,9 @@
 use crate::model::attention::{Agenda, attention};
 use crate::model::rules::LayerState;
 use crate::model::task::Tasks;
+use crate::model::team::Team;
 use crate::ops::prelude::*;
+use crate::store::{Index, LAYER_LOCK, repository};
 use crate::views::derived::DerivedFile;
 
 /// The derived files that differ from what the records say, each with its correct text.
@@ -40,4 +42,51 @@ pub fn rebuild(change: Change) -> Result<()> {
         .for_each(|(_, error)| faults.add(error));
     faults.finish()?;
     change.commit().map(drop)
+}
+
+/// Makes the files that are missing, as in a fresh clone, unless the command has seen to that. Each front end calls
+/// this after a command that succeeded.
+pub fn make_missing(call: &Call) {
+    if call.derived_files_are_unchecked.get()
+        && let Ok(layer) = call.layer()
+        && let Ok(team) = layer.team()
+    {
+        make_missing_in(call, &layer, &team);
+    }
+}
+
+/// The same for a command that has read the team. It costs one `stat` a file.
+pub(super) fn make_missing_in(call: &Call, layer: &Layer, team: &Team) {
+    let missing = DerivedFile::files(layer.lang, team).filter(|file| !layer.folder().join(file).exists());
+    catch_up(call, layer, missing.collect());
+}
+
+/// For a report, which has all the tasks at hand. It also renews the files that a pull has left out of date.
+pub(super) fn renew(call: &Call, layer: &Layer, state: &LayerState) {
+    catch_up(call, layer, outdated(layer, state, &attention(state)).into_iter().map(|it| it.file).collect());
+}
+
+/// Writes these files on behalf of a read. So it never waits, fails, replaces what somebody typed or changes a file
+/// that git tracks, which would make `git stash pop` or a merge refuse.
+fn catch_up(call: &Call, layer: &Layer, files: Vec<String>) {
+    call.derived_files_are_unchecked.set(false);
+    if files.is_empty() {
+        return;
+    }
+    let paths = repository::unseen_by_git(layer.root(), files.iter().map(|file| layer.folder().join(file)).collect());
+    if paths.is_empty() {
+        return;
+    }
+    // The records are read again under the lock, so that an older inbox cannot replace a newer one.
+    let Ok(Some(_lock)) = layer.lock_if_free(LAYER_LOCK) else { return };
+    let Ok(team) = layer.team() else { return };
+    let Ok(index) = Index::load(layer, &team, Check::OpenTasks) else { return };
+    for derived in DerivedFile::all(layer.lang, &team, index.tasks()) {
+        let is_ours = |found: Option<String>| {
+            found.is_none_or(|found| !derived.has_foreign_lines(&found, layer.lang, index.tasks()))
+        };
+        if paths.contains(&layer.folder().join(&derived.file)) && layer.read(&derived.file).is_ok_and(is_ours) {
+            let _ = write(call, layer, index.tasks(), &derived);
+        }
+    }
 }

@@ -24,10 +24,12 @@ pub mod scaffold;
 pub mod session;
 pub mod setup;
 mod shown;
+mod sites;
 pub mod snapshot;
 pub mod status;
 pub mod task;
 pub mod temporary;
+mod unshared;
 
 pub use self::call::Call;
 pub use self::outcome::{NOT_NOW, Outcome, how_to_get_the_rest, list_text};

@@ -4,13 +4,14 @@ use std::path::Path;
 
 use serde::Serialize;
 
+use super::Call;
 use crate::env;
 use crate::error::{Error, Result};
 use crate::model::{ids, json, text};
 use crate::store::disk;
 
 /// Long text from its flag, or from the file that `<flag>-file` names (`-` is standard input).
-pub fn long_text(flag: &str, value: Option<&str>, file: Option<&Path>) -> Result<Option<String>> {
+pub fn long_text(call: &Call, flag: &str, value: Option<&str>, file: Option<&Path>) -> Result<Option<String>> {
     let Some(path) = file else { return value.map(|value| text::long(flag, value)).transpose() };
     // Four bytes a character, and room for CRLF and surrounding blanks.
     let limit = 8 * text::LONG as u64;
@@ -21,7 +22,7 @@ pub fn long_text(flag: &str, value: Option<&str>, file: Option<&Path>) -> Result
     };
     let flag = format!("{flag}-file");
     let value = bytes.map_err(|error| Error::io("read", path, error)).and_then(disk::decode);
-    text::long(&flag, &value.map_err(|error| error.at(&flag))?).map(Some)
+    text::long(&flag, &call.without_credentials(&value.map_err(|error| error.at(&flag))?)).map(Some)
 }
 
 /// The digest by which a retry is known: the command and its arguments, however the task id was spelt.

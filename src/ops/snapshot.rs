@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Call, review};
+use super::{Call, derived, review};
 use crate::error::Result;
 use crate::model::TaskId;
 use crate::model::dispatch::DispatchControl;
@@ -37,7 +37,13 @@ impl Snapshot {
         let index = Index::load(&layer, &team, check)?;
         index.save_if_free();
         warn_of_damage(call, &index.tasks().damaged);
-        Ok(Self { dispatch: layer.dispatch(), layer, team, index, outdated: BTreeSet::new() })
+        let snapshot = Self { dispatch: layer.dispatch(), layer, team, index, outdated: BTreeSet::new() };
+        if check == Check::AllTasks {
+            derived::renew(call, &snapshot.layer, &snapshot.state());
+        } else {
+            derived::make_missing_in(call, &snapshot.layer, &snapshot.team);
+        }
+        Ok(snapshot)
     }
 
     pub fn tasks(&self) -> &Tasks {

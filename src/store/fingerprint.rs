@@ -11,6 +11,7 @@ use std::time::SystemTime;
 
 use sha2::{Digest, Sha256};
 
+use super::repository::IgnoreRules;
 use super::{Layer, Stamp, disk};
 use crate::model::lang::{LAYER, LOCKS};
 use crate::model::task::Task;
@@ -97,8 +98,8 @@ fn files_of(layer: &Layer, place: &Path, artifact: &str) -> Vec<(String, PathBuf
 
 /// Whether git would ignore a file of any name in this folder.
 fn is_ignored_inside(folder: &Path) -> bool {
-    let probe = dunce::canonicalize(folder).unwrap_or_default().join("any-name");
-    git2::Repository::discover(folder).and_then(|repository| repository.is_path_ignored(probe)).unwrap_or(false)
+    let folder = dunce::canonicalize(folder).unwrap_or_default();
+    IgnoreRules::around(&folder).is_some_and(|mut rules| rules.cover(&folder.join("any-name"), false))
 }
 
 /// Text counts with LF for CRLF, so that every checkout gives the same digest.

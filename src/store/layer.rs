@@ -8,10 +8,11 @@ use super::disk;
 use super::locate::{self, ProjectLocation};
 use super::lock::{Lock, PATIENCE};
 use crate::clock::Moment;
-use crate::error::{Code, Error, Result};
+use crate::error::{Code, Error, HOW_TO_GET_ACCESS, Result};
 use crate::model::dispatch::DispatchControl;
 use crate::model::lang::{DISPATCH, LAYER, LOCKS, Names, in_project};
 use crate::model::protocol::Protocol;
+use crate::model::task::Damage;
 use crate::model::team::Team;
 use crate::model::{Lang, ids, json, text};
 use crate::random;
@@ -151,6 +152,9 @@ fn read_record<T: DeserializeOwned>(folder: &Path, name: &str) -> Result<Option<
 
 /// The refusal for a record that cannot be used. `relative` is its path within the layer.
 pub fn damaged(relative: &str, cause: Error) -> Error {
+    if cause.message == Damage::FORBIDDEN {
+        return Error::new(Code::Io, format!("cannot read {}: {cause}", in_project(relative))).hint(HOW_TO_GET_ACCESS);
+    }
     Error::new(Code::Damaged, format!("{} is damaged: {cause}", in_project(relative))).hint(how_to_restore(relative))
 }
 

@@ -9,6 +9,7 @@ mod layer;
 pub mod locate;
 pub mod lock;
 pub mod project_files;
+pub mod repository;
 mod stamp;
 pub mod task_files;
 mod transaction;

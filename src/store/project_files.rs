@@ -1,9 +1,9 @@
 //! The project's own files, as tasks and events point at them: artifacts, reports and pointers.
 
 use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use super::{Layer, disk};
+use super::{Layer, disk, repository};
 use crate::env;
 use crate::error::{Code, Error, Result};
 use crate::model::task::{AuditReport, Summary};
@@ -62,54 +62,9 @@ pub fn missing<'a>(layer: &Layer, delivered_in: &str, stored: &'a [String]) -> V
 
 /// The full id of the commit that `abbreviated` names in the project's repository.
 pub fn commit(layer: &Layer, abbreviated: &str) -> Result<String> {
-    let found = git2::Repository::discover(layer.root())
-        .and_then(|repository| Ok(repository.find_commit_by_prefix(abbreviated)?.id()));
-    found.map(|id| id.to_string()).map_err(|error| {
-        Error::new(
-            Code::NotFound,
-            format!("{abbreviated} is neither a file nor a commit of the project ({})", error.message()),
-        )
+    let found = repository::objects_around(layer.root())
+        .and_then(|objects| Ok(objects.find_commit_by_prefix(abbreviated)?.id().to_string()));
+    found.map_err(|error| {
+        Error::new(Code::NotFound, format!("{abbreviated} is neither a file nor a commit of the project ({error})"))
     })
-}
-
-/// Refuses a base that names no commit. `HEAD` will do even in a project that has none yet.
-pub fn require_revision(layer: &Layer, revision: &str) -> Result<()> {
-    let find = |repository: git2::Repository| repository.revparse_single(revision)?.peel_to_commit().map(drop);
-    if revision == "HEAD" || git2::Repository::discover(layer.root()).and_then(find).is_ok() {
-        return Ok(());
-    }
-    Err(Error::flag("--base-revision", format!("{revision:?} names no commit of the project")))
-}
-
-/// The files that git tracks in the layer, by their path within it. A sparse checkout's absent ones are left out.
-pub fn tracked_in_layer(layer: &Layer) -> Vec<String> {
-    let tracked = || {
-        let repository = git2::Repository::discover(layer.root()).ok()?;
-        let below = layer.folder().strip_prefix(repository.workdir()?).ok()?;
-        let prefix: String = below.iter().map(|part| format!("{}/", part.to_string_lossy())).collect();
-        let index = repository.index().ok()?;
-        let present =
-            index.iter().filter(|it| it.flags_extended & git2::IndexEntryExtendedFlag::SKIP_WORKTREE.bits() == 0);
-        Some(present.filter_map(|it| Some(str::from_utf8(&it.path).ok()?.strip_prefix(&prefix)?.to_owned())).collect())
-    };
-    tracked().unwrap_or_default()
-}
-
-/// Those of these stored paths that git ignores and does not track. Without a repository, none.
-pub fn ignored<'a>(layer: &Layer, stored: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
-    let Ok(repository) = git2::Repository::discover(layer.root()) else { return Vec::new() };
-    let Some(project) = repository.workdir().and_then(|top| layer.root().strip_prefix(top).ok()) else {
-        return Vec::new();
-    };
-    let index = std::cell::LazyCell::new(|| repository.index().ok());
-    let is_tracked = |path: &Path| {
-        index
-            .as_ref()
-            .is_some_and(|index| index.get_path(path, 0).is_some() || index.find_prefix(path.join("")).is_ok())
-    };
-    stored
-        .filter(|path| {
-            repository.is_path_ignored(project.join(path)).unwrap_or(false) && !is_tracked(&project.join(path))
-        })
-        .collect()
 }

@@ -78,6 +78,7 @@ impl TaskFiles {
         };
         let text = match disk::read_bytes(&self.path(id), disk::RECORD_LIMIT).transpose()? {
             Ok(bytes) => disk::decode(bytes).map(endings::without_lone_cr).map_err(|error| damage(error.message, "")),
+            Err(error) if error.kind() == io::ErrorKind::PermissionDenied => Err(damage(Damage::FORBIDDEN.into(), "")),
             Err(error) => Err(damage(error.to_string(), "")),
         };
         Some(text.and_then(|text| match Task::parse(id, &text) {

@@ -30,6 +30,7 @@ use crate::model::{TaskId, ids, json};
 use crate::random;
 use crate::store::draft::Draft;
 use crate::store::{Layer, damaged};
+use crate::views::derived::DerivedFile;
 use crate::views::documents::Documents;
 
 /// The exit code for a layer that is missing or unsafe.
@@ -77,6 +78,9 @@ pub struct UpgradePlan {
     pub damaged: Vec<Damage>,
     #[serde(skip)]
     was_old: bool,
+    /// The inboxes and the roster, relative to the project.
+    #[serde(skip)]
+    derived_files: Vec<String>,
 }
 
 /// Plans the upgrade of an older layer, or the repair of a current one.
@@ -188,6 +192,7 @@ impl UpgradePlan {
         }
         let mut refresh = Refresh::with_copies_in(self.backup.clone());
         refresh.derived(&mut self.draft, stored.lang, team, tasks)?;
+        self.derived_files = DerivedFile::files(stored.lang, team).map(|file| in_project(&file)).collect();
         for kept in refresh.kept {
             if !self.was_old {
                 self.kept.push(kept);
@@ -201,7 +206,7 @@ impl UpgradePlan {
     fn version_file(&mut self, stored: &LayerVersion, timezone: Option<&str>, now: Moment) -> Result<()> {
         let name = stored.lang.names().protocol;
         let mut protocol = Protocol::new(now.date(), timezone.or(stored.timezone()).map(str::to_owned));
-        let unchanged = self.draft.edits().next().is_none() && protocol.timezone.as_deref() == stored.timezone();
+        let unchanged = !self.is_needed() && protocol.timezone.as_deref() == stored.timezone();
         if unchanged && !self.was_old && !stored.protocol.is_empty() {
             let text = Value::Object(stored.protocol.clone()).to_string();
             return json::parse::<Protocol>(&text).map(drop).map_err(|error| damaged(name, error));
@@ -213,9 +218,9 @@ impl UpgradePlan {
         self.draft.write(&in_project(name), json::render(&protocol))
     }
 
-    /// Whether any file changes. Making empty folders again, as after a clone, does not count.
+    /// Whether any file changes. Making again what a clone lacks (empty folders, inboxes, the roster) does not count.
     pub fn is_needed(&self) -> bool {
-        self.draft.edits().next().is_some()
+        self.draft.edits().any(|edit| edit.before.is_some() || !self.derived_files.contains(&edit.path))
     }
 
     /// The changes with their backup. Only an upgrade needs a crash marker: a half-done repair leaves a valid layer.

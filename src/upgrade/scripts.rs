@@ -15,6 +15,7 @@ use crate::model::lang::{DISPATCH, LEGACY, LOCKS, TASKS, in_project};
 use crate::model::paths::{self, PRIVATE};
 use crate::model::{Lang, json};
 use crate::store::draft::Draft;
+use crate::store::repository::IgnoreRules;
 use crate::store::{damaged, disk};
 
 const SCRIPTS: [&str; 5] =
@@ -65,7 +66,7 @@ pub(super) fn move_records(plan: &mut UpgradePlan) -> Result<()> {
     for entry in WalkDir::new(&locks).sort_by_file_name() {
         let entry = entry.map_err(|error| Error::io("list", &locks, error.into()))?;
         let name = relative(&locks, &entry);
-        let disposable = name.ends_with(".lock") || disk::is_leftover(&name) || name == ".DS_Store";
+        let disposable = name.ends_with(".lock") || disk::is_leftover(&name) || disk::is_desktop_litter(&name);
         if entry.file_type().is_dir() || disposable || name.starts_with(".git") {
             continue;
         }
@@ -125,11 +126,8 @@ pub(super) fn find_mentions(draft: &Draft, lang: Lang) -> Vec<String> {
     let names = lang.names();
     let history = [TASKS, LOCKS, LEGACY, names.backups, names.sessions, names.protocol].map(in_project);
     let departments = in_project(names.departments);
-    let repository = git2::Repository::discover(root).ok();
-    let is_ignored = |folder: &Path| {
-        let repository = repository.as_ref()?;
-        repository.is_path_ignored(folder.strip_prefix(repository.workdir()?).ok()?).ok()
-    };
+    let mut rules = IgnoreRules::around(root);
+    let mut is_ignored = |folder: &Path| rules.as_mut().is_some_and(|rules| rules.cover(folder, true));
     let wanted = |entry: &DirEntry| {
         let path = relative(root, entry);
         let name = entry.file_name().to_string_lossy();
@@ -137,7 +135,7 @@ pub(super) fn find_mentions(draft: &Draft, lang: Lang) -> Vec<String> {
         // An ignored folder is build output, unless it is the layer or a host's settings such as `.claude`.
         let may_be_output = entry.file_type().is_dir() && !path.starts_with('.') && !paths::overlap(&path, "docs");
         let skipped = NEVER_ENTERED.contains(&&*name) || history.contains(&path) || is_log;
-        entry.depth() == 0 || !(skipped || (may_be_output && is_ignored(entry.path()) == Some(true)))
+        entry.depth() == 0 || !(skipped || (may_be_output && is_ignored(entry.path())))
     };
     let needles = SCRIPTS.map(|script| format!("{script}.py"));
     let files = WalkDir::new(root).sort_by_file_name().into_iter().filter_entry(wanted).flatten();

@@ -33,14 +33,16 @@ impl DerivedFile {
 
     /// The same, for a caller who has the agenda already.
     pub fn of(state: &LayerState, agenda: &Agenda) -> Vec<Self> {
-        let lang = state.lang;
         let team = state.team;
-        let names = state.lang.names();
-        let inboxes = team
-            .departments
-            .keys()
-            .map(|name| Self { file: names.of(name, names.inbox), text: inbox::render(state, agenda, name) });
-        inboxes.chain([Self { file: names.roster.to_owned(), text: roster::render(lang, team) }]).collect()
+        let inboxes = team.departments.keys().map(|name| inbox::render(state, agenda, name));
+        let texts = inboxes.chain([roster::render(state.lang, team)]);
+        Self::files(state.lang, team).zip(texts).map(|(file, text)| Self { file, text }).collect()
+    }
+
+    /// The path within the layer of every inbox, and last the roster's.
+    pub fn files(lang: Lang, team: &Team) -> impl Iterator<Item = String> {
+        let names = lang.names();
+        team.departments.keys().map(|name| names.of(name, names.inbox)).chain([names.roster.to_owned()])
     }
 
     /// Whether `found` says the same. A checkout may have changed its line endings.

@@ -6,6 +6,7 @@ use super::{attention, derived};
 use crate::model::attention::{Agenda, Attention, Matter, Who};
 use crate::model::rules::LayerState;
 use crate::model::task::{Authorization, DEFAULT_PRIORITY, State, Summary, Tasks, USER};
+use crate::model::text::Reader;
 use crate::model::{Lang, TaskId, text};
 
 pub const MARKER: &str = "<!-- agent-team task index; use agent-team task -->";
@@ -61,15 +62,14 @@ pub fn render(state: &LayerState, agenda: &Agenda, department: &str) -> String {
     let lang = state.lang;
     let title = lang.pick("收件箱", "Inbox");
     let notice = lang.pick("由工具生成，请勿手改；以 ../../tasks/ 为准。", "Generated from ../../tasks/; do not edit.");
-    let link = |id: TaskId| ["[`", id.as_str(), "`](../../tasks/", id.as_str(), ".json)"].concat();
-    let sections = sections(state, agenda, department, ROW_BUDGET, link);
+    let sections = sections(state, agenda, department, ROW_BUDGET, Reader::Site);
     derived::seal(format!("# {} · {title}\n\n{MARKER}\n> {notice}\n{sections}", text::markdown(department)))
 }
 
 /// The inbox for an onboarding: no links and no blank lines, in about `budget` bytes.
 pub fn brief(state: &LayerState, agenda: &Agenda, department: &str, budget: usize) -> String {
     // Headings and fold lines take about half of a small budget.
-    let sections = sections(state, agenda, department, (budget / 2).min(ROW_BUDGET), |id| id.to_string());
+    let sections = sections(state, agenda, department, (budget / 2).min(ROW_BUDGET), Reader::Agent);
     sections.lines().filter(|line| !line.is_empty()).flat_map(|line| [line, "\n"]).collect()
 }
 
@@ -118,13 +118,7 @@ fn rows<'a>(state: &LayerState<'a>, agenda: &'a Agenda<'a>, department: &str) ->
 }
 
 /// The rows share `budget` bytes, but each section shows at least one.
-fn sections(
-    state: &LayerState,
-    agenda: &Agenda,
-    department: &str,
-    budget: usize,
-    name: fn(TaskId) -> String,
-) -> String {
+fn sections(state: &LayerState, agenda: &Agenda, department: &str, budget: usize, reader: Reader) -> String {
     let LayerState { lang, team, tasks, .. } = *state;
     let is_lead = team.lead().0 == department;
     let lists = rows(state, agenda, department);
@@ -147,7 +141,7 @@ fn sections(
         let start = out.len();
         let mut shown = 0;
         for (task, matter) in list.iter().take(ROWS_PER_SECTION) {
-            let row = row(&name(task.task_id), task, &labels(lang, section, task, tasks, *matter));
+            let row = row(reader, task, &labels(lang, section, task, tasks, *matter));
             if shown > 0 && out.len() - start + row.len() > share {
                 break;
             }
@@ -170,16 +164,28 @@ fn sections(
 
 const FOLD: &str = "- _(";
 
-fn row(name: &str, task: &Summary, labels: &[String]) -> String {
+fn row(reader: Reader, task: &Summary, labels: &[String]) -> String {
+    let id = task.task_id.as_str();
     let mut row = String::with_capacity(256);
-    row.extend(["- ", name]);
-    labels.iter().for_each(|label| row.extend([" · ", &text::markdown(label)]));
-    row.extend([" · ", &title(task), "\n"]);
+    match reader {
+        Reader::Site => row.extend(["- [`", id, "`](../../tasks/", id, ".json)"]),
+        Reader::Agent => row.extend(["- ", id]),
+    }
+    labels.iter().for_each(|label| row.extend([" · ", &text::markdown_for(reader, label)]));
+    row.extend([" · ", &title(reader, task), "\n"]);
     row
 }
 
-fn title(task: &Summary) -> String {
-    text::cut(&text::markdown(&task.title), TITLE_BYTES).into_owned()
+/// It is cut before it is escaped, because a cut could turn harmless text into a tag or a broken address.
+fn title(reader: Reader, task: &Summary) -> String {
+    let mut limit = TITLE_BYTES;
+    loop {
+        let title = text::markdown_for(reader, &text::cut(&task.title, limit)).into_owned();
+        if title.len() <= TITLE_BYTES {
+            return title;
+        }
+        limit = limit * 3 / 4;
+    }
 }
 
 fn labels(lang: Lang, section: InboxSection, task: &Summary, tasks: &Tasks, matter: Option<&Attention>) -> Vec<String> {
@@ -222,5 +228,8 @@ pub(super) fn is_frame(line: &str, lang: Lang) -> bool {
 /// Whether the line starts and ends as a task's row does. Its labels may be of another moment.
 pub(super) fn is_row(line: &str, tasks: &Tasks) -> bool {
     let task = line.strip_prefix("- [`").and_then(|rest| tasks.get(TaskId::parse(rest.get(..TaskId::LENGTH)?).ok()?));
-    task.is_some_and(|task| line.ends_with(&format!(" · {}", title(task))))
+    // Version 2.0.0 escaped a title only as far as an agent needs.
+    task.is_some_and(|task| {
+        [Reader::Site, Reader::Agent].iter().any(|it| line.ends_with(&format!(" · {}", title(*it, task))))
+    })
 }

@@ -260,6 +260,7 @@ fn outsourcing_step(world: &World, by: Principal, action: Action, id: TaskId, di
             Some(it) if it.cleanup_is_open() => vec![finish_cleanup],
             Some(it) if it.promotion_is_open() && dice.one_in(2) => vec![FinishPromotion { via }],
             Some(it) if it.promotion_is_open() => vec![FailPromotion { reason }],
+            Some(it) if it.is_promoted() => vec![UndoPromotion],
             _ => Vec::new(),
         },
         Action::ResetProvision => vec![Reset { evidence }],

@@ -3,10 +3,8 @@
 use std::path::Path;
 
 use crate::expert::path::is_key_file;
-use crate::model::endings;
+use crate::model::{credentials, endings};
 
-/// What replaces a credential in a copy.
-pub const REDACTED: &str = "REDACTED";
 /// What we call a credential that has no name before it and was recognized by its form.
 const UNNAMED: &str = "a key or password";
 
@@ -15,9 +13,6 @@ const NAMES: &str = "_key|-key|apikey|api key|accesskey|appkey|secretkey|private
                      |credential|credentials|authorization|cookie|密钥|秘钥|密码|令牌";
 /// The first words of such names that stand for something else, as in `sort_key` and `max_token`.
 const HARMLESS: &str = "sort|primary|foreign|partition|cache|public|group|row|column|idempotency|max|min|bos|eos|pad";
-/// The starts of well-known services' keys.
-const PREFIXES: &str =
-    "sk-|sk_|ghp_|gho_|ghu_|ghs_|ghr_|github_pat_|glpat-|xoxa-|xoxb-|xoxp-|xoxr-|xoxs-|AKIA|AKID|AIza";
 const PLACEHOLDERS: &str = "your|xxx|***|...|example|placeholder|changeme|todo|environ|env.|redacted|${|{{";
 const QUOTES: [char; 3] = ['"', '\'', '`'];
 
@@ -47,10 +42,6 @@ pub fn is_literal(value: &str) -> bool {
 
 pub fn has_letters_and_digits(value: &str) -> bool {
     value.contains(|c: char| c.is_ascii_digit()) && value.contains(|c: char| c.is_ascii_alphabetic())
-}
-
-pub fn is_private_key(line: &str) -> bool {
-    line.split_once("-----BEGIN ").is_some_and(|(_, rest)| rest.contains("PRIVATE KEY"))
 }
 
 /// The name and value of each credential that a line of the file at `path` ships.
@@ -130,10 +121,7 @@ fn passwords_in_addresses(line: &str) -> impl Iterator<Item = &str> {
 
 /// The words that have the form of a well-known service's key, or of a web token.
 pub fn known_key_forms(line: &str) -> impl Iterator<Item = &str> {
-    let words = line.split(|c| !is_name_character(c)).map(|word| word.trim_end_matches('.'));
-    words.filter(|word| word.len() >= 19).filter(|word| {
-        PREFIXES.split('|').any(|prefix| word.starts_with(prefix)) || (word.starts_with("eyJ") && word.contains('.'))
-    })
+    credentials::known_key_forms(line).map(|place| &line[place])
 }
 
 #[cfg(test)]

@@ -1,13 +1,15 @@
 //! Taking the credentials out of files that are about to be copied into a project, and so into its repository.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
-use super::credentials::{self, REDACTED, is_configuration, readable};
+use super::credentials::{self, is_configuration, readable};
 use crate::error::Result;
 use crate::expert::files::{File, FileSet};
 use crate::expert::manifest::PLACES;
 use crate::expert::path::is_key_file;
 use crate::expert::visible;
+use crate::model::credentials::{REDACTED, is_private_key, private_keys, replace};
 use crate::model::text;
 
 /// What [`redact`] took out.
@@ -38,7 +40,7 @@ pub fn shipped_secrets(files: &FileSet) -> Result<Vec<(String, usize)>> {
     for (path, file) in &files.0 {
         let bytes = file.bytes()?;
         for (line, number) in readable(path, &bytes).unwrap_or_default().lines().zip(1_usize..) {
-            if !credentials::shipped(path, line).is_empty() || credentials::is_private_key(line) {
+            if !credentials::shipped(path, line).is_empty() || is_private_key(line) {
                 places.push((path.clone(), number));
             }
         }
@@ -96,26 +98,11 @@ fn mask(path: &str, text: &str, known: &BTreeSet<String>) -> (String, Vec<usize>
 
 /// The text with the body of each private key replaced, line for line, and the lines on which those start.
 fn without_private_keys(text: &str) -> (String, Vec<usize>) {
-    let is_base64 = |c: char| c.is_ascii_alphanumeric() || "+/=".contains(c);
-    let mut masked = String::new();
-    let mut numbers = Vec::new();
-    let mut start = None;
-    for (line, number) in text.split_inclusive('\n').zip(1..) {
-        if credentials::is_private_key(line) {
-            start = Some(number);
-        }
-        let Some(first) = start else {
-            masked.push_str(line);
-            continue;
-        };
-        let runs = line.split(|c| !is_base64(c));
-        let body: Vec<_> = runs.filter(|run| run.len() >= 16 && run.contains(char::is_uppercase)).collect();
-        numbers.extend((!body.is_empty()).then_some(first));
-        masked.push_str(&body.iter().fold(line.to_owned(), |line, run| line.replace(run, REDACTED)));
-        // Text that only mentions the header has no end line; a key's own headers take up to three lines.
-        if line.contains("-----END ") || (body.is_empty() && number > first + 3) {
-            start = None;
-        }
-    }
-    (masked, numbers)
+    let keys = private_keys(text);
+    let header_line = |body: &Vec<Range<usize>>| {
+        let lines = text[..body[0].start].lines().zip(1..);
+        lines.filter(|(line, _)| is_private_key(line)).last().map(|(_, number)| number)
+    };
+    let numbers = keys.iter().filter_map(header_line).collect();
+    (replace(text, keys.concat()).into_owned(), numbers)
 }

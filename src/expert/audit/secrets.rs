@@ -6,6 +6,7 @@ use regex_lite::{Captures, Regex};
 
 use super::credentials::{self, has_letters_and_digits, is_literal};
 use crate::expert::path::is_key_file;
+use crate::model::credentials::is_private_key;
 use crate::model::text;
 
 const HIDDEN: &str = "[hidden]";
@@ -90,7 +91,7 @@ impl Secrets {
             self.remember(value);
         }
         let mut names: Vec<_> = shipped.iter().map(|(name, _)| *name).collect();
-        names.extend(credentials::is_private_key(line).then_some("a private key"));
+        names.extend(is_private_key(line).then_some("a private key"));
         if !names.is_empty() {
             return names.iter().map(|name| format!("ships a value for {name} {HIDDEN}")).collect();
         }

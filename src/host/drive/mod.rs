@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use crate::error::{Code, Error, Result};
 use crate::model::host::Host;
-use crate::model::{text, words};
+use crate::model::{credentials, text, words};
 
 /// Which host to run, where, and for how long at most.
 #[derive(Clone, Copy, Debug)]
@@ -122,7 +122,9 @@ impl Driver<'_> {
     }
 
     fn failure(self, cause: impl std::fmt::Display) -> Error {
-        Error::new(Code::External, format!("{}: {}", self.host, text::cut(&text::one_line(&cause.to_string()), 500)))
+        // The session state stores this, and a host may quote the key that it was refused with.
+        let cause = credentials::redact(&cause.to_string()).into_owned();
+        Error::new(Code::External, format!("{}: {}", self.host, text::cut(&text::one_line(&cause), 500)))
     }
 
     /// Follows a woken turn until it ends or is well under way. `Ok(Err(_))` says that the session never opened.

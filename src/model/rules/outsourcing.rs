@@ -23,31 +23,110 @@ pub struct AdmissionFacts {
 /// `head` is the last commit of the workspace's branch, and `delivered` the write paths that are now in the project.
 #[derive(Clone, Debug)]
 pub enum OutsourcingCommand {
-    StartProvision { assignment: Assignment, workspace: WorkspaceRecord, admission: AdmissionFacts },
-    FinishProvision { rule_digest: String, via: Via },
-    FailProvision { reason: String },
-    Reset { evidence: String },
-    MarkSession { state: SessionState, evidence: String, thread: Option<String> },
-    ReissueRule { rule_digest: String, evidence: Option<String> },
-    Amend { brief: String, footprint: Footprint, rule_digest: String, admission: AdmissionFacts },
-    Pause { state: State, reason: String },
-    Resume { evidence: String, admission: AdmissionFacts },
-    Candidate { commit: String, tree: String, base: String },
-    Accept { state: AcceptanceState, evidence: String, candidate: Option<u32> },
-    Review { decision: Decision, evidence: String, candidate: Option<u32> },
-    Submit { evidence: String, candidate: Option<u32> },
+    StartProvision {
+        assignment: Assignment,
+        workspace: WorkspaceRecord,
+        admission: AdmissionFacts,
+    },
+    FinishProvision {
+        rule_digest: String,
+        via: Via,
+    },
+    FailProvision {
+        reason: String,
+    },
+    Reset {
+        evidence: String,
+    },
+    MarkSession {
+        state: SessionState,
+        evidence: String,
+        thread: Option<String>,
+    },
+    ReissueRule {
+        rule_digest: String,
+        evidence: Option<String>,
+    },
+    Amend {
+        brief: String,
+        footprint: Footprint,
+        rule_digest: String,
+        admission: AdmissionFacts,
+    },
+    Pause {
+        state: State,
+        reason: String,
+    },
+    Resume {
+        evidence: String,
+        admission: AdmissionFacts,
+    },
+    Candidate {
+        commit: String,
+        tree: String,
+        base: String,
+    },
+    Accept {
+        state: AcceptanceState,
+        evidence: String,
+        candidate: Option<u32>,
+    },
+    Review {
+        decision: Decision,
+        evidence: String,
+        candidate: Option<u32>,
+    },
+    Submit {
+        evidence: String,
+        candidate: Option<u32>,
+    },
     Acknowledge,
-    Rework { evidence: String, rule_digest: String, admission: AdmissionFacts },
+    Rework {
+        evidence: String,
+        rule_digest: String,
+        admission: AdmissionFacts,
+    },
     PlanTest(TestPlan),
     RecordTest(Integration),
-    StartPromotion { main_branch: String, old: String, target: String, tree: String, test: Option<TaskId> },
-    FinishPromotion { via: Via },
-    FailPromotion { reason: String },
-    Absorb { scopes: Vec<Scope>, state: Absorbed, evidence: String },
-    Abandon { evidence: String },
-    StartCleanup { head: String, evidence: String, discard_ignored: bool, kept_refs: Vec<String>, via: Via },
-    FinishCleanup { kept_files: String, delivered: Vec<String>, via: Via },
-    FailCleanup { reason: String, via: Via },
+    StartPromotion {
+        main_branch: String,
+        old: String,
+        target: String,
+        tree: String,
+        test: Option<TaskId>,
+    },
+    FinishPromotion {
+        via: Via,
+    },
+    FailPromotion {
+        reason: String,
+    },
+    /// The main branch no longer holds what was promoted.
+    UndoPromotion,
+    Absorb {
+        scopes: Vec<Scope>,
+        state: Absorbed,
+        evidence: String,
+    },
+    Abandon {
+        evidence: String,
+    },
+    StartCleanup {
+        head: String,
+        evidence: String,
+        discard_ignored: bool,
+        kept_refs: Vec<String>,
+        via: Via,
+    },
+    FinishCleanup {
+        kept_files: String,
+        delivered: Vec<String>,
+        via: Via,
+    },
+    FailCleanup {
+        reason: String,
+        via: Via,
+    },
 }
 
 impl OutsourcingCommand {
@@ -72,7 +151,7 @@ impl OutsourcingCommand {
         match self {
             StartProvision { .. } | StartPromotion { .. } | StartCleanup { .. } => Some("started"),
             PlanTest(plan) if plan.test_task_id.is_none() => Some("started"),
-            FailProvision { .. } | FailPromotion { .. } | FailCleanup { .. } => Some("failed"),
+            FailProvision { .. } | FailPromotion { .. } | UndoPromotion | FailCleanup { .. } => Some("failed"),
             _ => None,
         }
     }
@@ -290,6 +369,7 @@ impl Deciding<'_> {
                     entry.text = promotion.journal.fail(reason, Via::Reconcile, at);
                 }
             }
+            UndoPromotion => entry.text = work.undo_promotion(lang, at)?,
             Absorb { scopes, state, evidence } => {
                 entry.text = format!("{}: {evidence}", text::list(scopes));
                 work.absorb(scopes, *state, evidence, at)?;

@@ -38,6 +38,9 @@ pub struct Damage {
 }
 
 impl Damage {
+    /// The cause for a file whose permissions shut this user out. Its content may well be sound.
+    pub const FORBIDDEN: &str = "this user has no permission to read it";
+
     /// `None` for a stray file, whose name is no task id.
     pub fn id(&self) -> Option<TaskId> {
         TaskId::from_bytes(self.file.strip_suffix(".json")?.as_bytes())

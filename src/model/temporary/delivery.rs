@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::{
     Absorption, Acceptance, AcceptanceState, Candidate, CandidateReview, FailedReview, Integration, Outsourced,
-    PromotionState, SessionState, Submission, TemporaryExecutor, Via, delivery_ref,
+    PROMOTION_UNDONE, PromotionState, SessionState, Submission, TemporaryExecutor, Via, delivery_ref,
 };
 use crate::clock::Timestamp;
 use crate::model::json::Extra;
@@ -259,13 +259,31 @@ impl Outsourced {
         test.promoted_at = Some(at);
         test.main_branch = promotion.main_branch.clone();
         temp.promotion_state = PromotionState::Integrated;
-        let audit = &test.test_task_id;
-        let commit = &test.tested_commit;
-        let branch = &test.main_branch;
-        self.task.verified.push(lang.pick(
-            format!("{audit} 测试通过的提交 {commit} 已并入 {branch}"),
-            format!("commit {commit} passed {audit} and is in {branch}"),
-        ));
+        self.task.verified.push(statement_of_promotion(test, lang));
         self.task.unverified = vec![test.unverified.clone()];
     }
+
+    /// Makes it ready to be promoted again, so what depends on it waits again. Returns the reason for the history.
+    pub fn undo_promotion(&mut self, lang: Lang, at: Timestamp) -> Result<String> {
+        self.require(self.temp.promotion_before_cleanup().is_some(), Action::Reconcile)?;
+        let temp = &mut self.temp;
+        temp.promotion_state = PromotionState::Ready;
+        if let Some(test) = &mut temp.integration {
+            test.promoted_at = None;
+            let statement = statement_of_promotion(test, lang);
+            self.task.verified.retain(|line| *line != statement);
+        }
+        let promotion = temp.promotion_operation.as_mut().expect("that was just required");
+        Ok(promotion.journal.fail(PROMOTION_UNDONE, Via::Reconcile, at))
+    }
+}
+
+fn statement_of_promotion(test: &Integration, lang: Lang) -> String {
+    let audit = &test.test_task_id;
+    let commit = &test.tested_commit;
+    let branch = &test.main_branch;
+    lang.pick(
+        format!("{audit} 测试通过的提交 {commit} 已并入 {branch}"),
+        format!("commit {commit} passed {audit} and is in {branch}"),
+    )
 }

@@ -8,6 +8,8 @@ use crate::model::json::{Extra, is_default};
 use crate::model::rules::Facts;
 use crate::model::{text, words};
 
+/// Why a promotion counts as failed once the main branch has lost it.
+pub const PROMOTION_UNDONE: &str = "promotion-undone";
 const RECONCILE: &str = "reconcile";
 
 words! {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{AcceptanceState, PromotionState, Scope, SessionState, TemporaryExecutor};
+use super::{AcceptanceState, Promotion, PromotionState, Scope, SessionState, TemporaryExecutor};
 use crate::model::task::{Admission, Decision, Summary};
 use crate::model::{Lang, TaskId, words};
 
@@ -77,6 +77,14 @@ impl TemporaryExecutor {
     pub fn is_promoted(&self) -> bool {
         self.promotion_state == PromotionState::Integrated
             || self.integration.as_ref().is_some_and(|test| test.promoted_at.is_some())
+    }
+
+    /// Its promotion, from when that has succeeded until the cleanup begins.
+    pub fn promotion_before_cleanup(&self) -> Option<&Promotion> {
+        if self.promotion_state != PromotionState::Integrated || self.cleanup_operation.is_some() {
+            return None;
+        }
+        self.promotion_operation.as_ref()
     }
 
     /// Whether its work has been neither promoted nor given up.

@@ -13,16 +13,19 @@ use crate::model::team::{PinnedExpert, Team};
 use crate::model::{Lang, paths, text};
 use crate::ops::{handover, log};
 use crate::store::task_files::looks_like_record;
-use crate::store::{Layer, Transaction, disk, how_to_restore, project_files};
+use crate::store::{Layer, Transaction, disk};
 use crate::views::derived::DerivedFile;
 
-/// Every file of the layer but for the locks and the backups, by its path within it.
-pub(super) fn walk(layer: &Layer) -> impl Iterator<Item = String> {
+/// Every file of the layer but for the locks, the backups and what macOS leaves, by its path within it.
+pub fn walk(layer: &Layer) -> impl Iterator<Item = String> {
     let skipped = [LOCKS, layer.names().backups];
     let entries = walkdir::WalkDir::new(layer.folder()).min_depth(1).into_iter();
     let entries =
         entries.filter_entry(move |entry| entry.depth() > 1 || !skipped.iter().any(|name| entry.file_name() == *name));
-    entries.flatten().filter(|entry| !entry.file_type().is_dir()).filter_map(|entry| {
+    let is_file = |entry: &walkdir::DirEntry| {
+        !entry.file_type().is_dir() && !disk::is_desktop_litter(&entry.file_name().to_string_lossy())
+    };
+    entries.flatten().filter(is_file).filter_map(|entry| {
         Some(entry.path().strip_prefix(layer.folder()).ok()?.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"))
     })
 }
@@ -53,7 +56,12 @@ pub(super) fn leftovers_and_strays(layer: &Layer, present: &BTreeSet<String>, fi
 }
 
 /// Finds records that are gone from the disk but still tracked by git. No command of ours removes such a file.
-pub(super) fn deleted(layer: &Layer, team: &Team, present: &BTreeSet<String>, findings: &mut FindingList) {
+pub(super) fn deleted<'a>(
+    layer: &Layer,
+    team: &Team,
+    gone: impl Iterator<Item = &'a String>,
+    findings: &mut FindingList,
+) {
     let names = layer.names();
     let is_record = |file: &str| {
         let of_department = |name: &String| {
@@ -65,8 +73,7 @@ pub(super) fn deleted(layer: &Layer, team: &Team, present: &BTreeSet<String>, fi
             || file == names.mistakes
             || team.departments.keys().any(of_department)
     };
-    for file in project_files::tracked_in_layer(layer).iter().filter(|file| !present.contains(*file) && is_record(file))
-    {
+    for file in gone.filter(|file| is_record(file)) {
         let path = layer.folder().join(file);
         let remedy =
             format!("unless the user meant that: git restore -- {}", text::shell_word(&path.to_string_lossy()));
@@ -139,7 +146,7 @@ pub(super) fn logs(layer: &Layer, team: &Team, findings: &mut FindingList) {
             match folded(layer, file) {
                 Ok(None) => {}
                 Ok(Some(_)) => findings.add(MergedLog, file, "a merge left two week files end to end", FIX),
-                Err(error) => findings.add(DamagedRecord, file, error.message, how_to_restore(file)),
+                Err(error) => findings.add_unreadable(file, error),
             }
         }
     }

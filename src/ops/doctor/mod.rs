@@ -2,10 +2,14 @@
 
 mod files;
 mod records;
+mod repository;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::derived;
+pub(super) use self::files::walk;
+use self::repository::Examined;
+use super::{derived, sites};
+use crate::error::HOW_TO_GET_ACCESS;
 use crate::model::lang::DISPATCH;
 use crate::model::words;
 use crate::ops::prelude::*;
@@ -16,7 +20,7 @@ const LISTED: usize = 20;
 
 #[derive(Clone, Debug, Default, Args)]
 pub struct Request {
-    /// Repair what is derived or provably safe: inboxes, the roster, merged week files, leftovers of a crash
+    /// Repair what is derived or provably safe: inboxes, the roster, ignore rules, merged week files, leftovers of a crash
     #[arg(long)]
     pub fix: bool,
     /// List every finding, not only the first 20 of each kind
@@ -27,6 +31,7 @@ pub struct Request {
 words! {
     FindingKind {
         DamagedRecord = "damaged_record",
+        ForbiddenRecord = "forbidden_record",
         DoubleClaim = "double_claim",
         Cycle = "cycle",
         DeadDependency = "dead_dependency",
@@ -41,13 +46,19 @@ words! {
         ChangedReport = "changed_report",
         MissingArtifact = "missing_artifact",
         IgnoredArtifact = "ignored_artifact",
+        IgnoredRecord = "ignored_record",
+        OldIgnoreRules = "old_ignore_rules",
+        TrackedDerived = "tracked_derived_file",
+        UndonePromotion = "undone_promotion",
+        GitFailed = "git_failed",
+        PublishedLayer = "published_layer",
     }
 }
 
 impl FindingKind {
-    /// Damage breaks a rule of the records. Everything else can be lived with.
+    /// Damage breaks a rule of the records, or keeps one from being read. Everything else can be lived with.
     fn is_damage(self) -> bool {
-        matches!(self, Self::DamagedRecord | Self::DoubleClaim | Self::Cycle)
+        matches!(self, Self::DamagedRecord | Self::ForbiddenRecord | Self::DoubleClaim | Self::Cycle)
     }
 }
 
@@ -70,6 +81,12 @@ impl FindingList {
         let severity = if kind.is_damage() { "damage" } else { "warning" };
         self.0.push(Finding { kind, file: in_project(file), message: message.into(), remedy: remedy.into(), severity });
     }
+
+    fn add_unreadable(&mut self, file: &str, error: Error) {
+        let remedy = error.hint.map_or_else(|| how_to_restore(file), |hint| hint.to_string());
+        let kind = if remedy == HOW_TO_GET_ACCESS { FindingKind::ForbiddenRecord } else { FindingKind::DamagedRecord };
+        self.add(kind, file, error.message, remedy);
+    }
 }
 
 const FIX: &str = "agent-team doctor --fix";
@@ -87,10 +104,11 @@ pub struct DoctorReport {
 
 pub fn doctor(call: &Call, request: Request) -> Result<DoctorReport> {
     let layer = call.layer()?;
+    derived::make_missing(call);
     let (mut task_count, mut findings) = examine(&layer)?;
     let mut fixed = Vec::new();
     if request.fix && findings.iter().any(|finding| finding.remedy == FIX) {
-        repair(call, &layer)?;
+        repair(call, &layer, &findings)?;
         fixed = findings;
         (task_count, findings) = examine(&layer)?;
         fixed.retain(|finding| finding.remedy == FIX && !findings.contains(finding));
@@ -101,28 +119,34 @@ pub fn doctor(call: &Call, request: Request) -> Result<DoctorReport> {
 
 fn examine(layer: &Layer) -> Result<(usize, Vec<Finding>)> {
     let mut findings = FindingList(Vec::new());
-    let mut unreadable = |file: &str, error: Error| {
-        let remedy = error.hint.map_or_else(|| how_to_restore(file), |hint| hint.to_string());
-        findings.add(FindingKind::DamagedRecord, file, error.message, remedy);
-    };
+    let mut unreadable = |file: &str, error: Error| findings.add_unreadable(file, error);
     let team = layer.team().map_err(|error| unreadable(layer.names().sessions, error)).ok();
     let _ = layer.dispatch().map_err(|error| unreadable(DISPATCH, error));
-    let tasks = records::examine(layer, team.as_ref(), &mut findings)?;
+    let (tasks, artifacts) = records::examine(layer, team.as_ref(), &mut findings)?;
     let present: BTreeSet<_> = files::walk(layer).collect();
     files::leftovers_and_strays(layer, &present, &mut findings);
     if let Some(team) = &team {
         files::derived(layer, team, &tasks, &mut findings);
-        files::deleted(layer, team, &present, &mut findings);
+        repository::examine(
+            &Examined { layer, team, tasks: &tasks, present: &present, artifacts: &artifacts },
+            &mut findings,
+        );
         files::documents(layer, team, &tasks, &mut findings);
         files::logs(layer, team, &mut findings);
+    }
+    for site in sites::publishing(layer.root()) {
+        findings.add(FindingKind::PublishedLayer, "", site.risk(), site.remedy());
     }
     findings.0.sort();
     Ok((tasks.known().len(), findings.0))
 }
 
-fn repair(call: &Call, layer: &Layer) -> Result<()> {
+fn repair(call: &Call, layer: &Layer, findings: &[Finding]) -> Result<()> {
     let mut change = Change::begin_at(call, layer.clone(), Check::AllTasks)?;
     files::repair(&mut change)?;
+    if findings.iter().any(|finding| finding.kind == FindingKind::OldIgnoreRules && finding.remedy == FIX) {
+        repository::renew_ignore_rules(&change)?;
+    }
     derived::rebuild(change)
 }
 

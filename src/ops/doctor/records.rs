@@ -5,11 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::FindingKind::*;
 use super::FindingList;
 
+use crate::error::HOW_TO_GET_ACCESS;
 use crate::git::Workspace;
 use crate::model::attention::{Matter, NextStep, Who, attention};
 use crate::model::dispatch::DispatchControl;
 use crate::model::rules::LayerState;
-use crate::model::task::{Task, Tasks};
+use crate::model::task::{Damage, Task, Tasks};
 use crate::model::team::Team;
 use crate::model::temporary::Outsourced;
 use crate::ops::prelude::*;
@@ -18,8 +19,12 @@ use crate::store::task_files::TaskFiles;
 use crate::store::{damaged_file, how_to_restore, project_files};
 use crate::views::attention::{commands, temporary_command};
 
-/// Returns every readable task, closed ones too.
-pub(super) fn examine(layer: &Layer, team: Option<&Team>, findings: &mut FindingList) -> Result<Tasks> {
+/// Returns every readable task, closed ones too, and each artifact that exists with the latest task that named it.
+pub(super) fn examine(
+    layer: &Layer,
+    team: Option<&Team>,
+    findings: &mut FindingList,
+) -> Result<(Tasks, BTreeMap<String, TaskId>)> {
     let files = team.map_or_else(|| TaskFiles::of_any_team(layer), |team| TaskFiles::new(layer, team))?;
     let (read, damaged) = files.parse_all(|task| {
         let mut summary = task.summary();
@@ -32,7 +37,9 @@ pub(super) fn examine(layer: &Layer, team: Option<&Team>, findings: &mut Finding
     })?;
     for damage in &damaged {
         let file = damaged_file(damage);
-        if damage.id().is_some() {
+        if damage.cause == Damage::FORBIDDEN {
+            findings.add(ForbiddenRecord, &file, &damage.cause, HOW_TO_GET_ACCESS);
+        } else if damage.id().is_some() {
             findings.add(DamagedRecord, &file, &damage.cause, how_to_restore(&file));
         } else {
             findings.add(StrayFile, &file, "it is not read, because its name is no task id", "move it out of tasks/");
@@ -60,8 +67,8 @@ pub(super) fn examine(layer: &Layer, team: Option<&Team>, findings: &mut Finding
         dead_dependencies(&LayerState::new(layer.lang, team, &tasks, &Ok(DispatchControl::default())), findings)
     });
     cycles_and_lost_replacements(&tasks, findings);
-    artifacts(layer, delivered, findings);
-    Ok(tasks)
+    missing_artifacts(layer, &mut delivered, findings);
+    Ok((tasks, delivered))
 }
 
 fn unfinished_outsourcing(layer: &Layer, task: &Task) -> Option<&'static str> {
@@ -119,22 +126,12 @@ fn cycles_and_lost_replacements(tasks: &Tasks, findings: &mut FindingList) {
     }
 }
 
-/// `delivered` gives each path once, with the latest task that named it.
-fn artifacts(layer: &Layer, delivered: BTreeMap<String, TaskId>, findings: &mut FindingList) {
+/// Names the artifacts that are gone, and takes them out of `delivered`.
+fn missing_artifacts(layer: &Layer, delivered: &mut BTreeMap<String, TaskId>, findings: &mut FindingList) {
     let paths: Vec<_> = delivered.keys().cloned().collect();
-    let missing: BTreeSet<_> = project_files::missing(layer, "", &paths).into_iter().collect();
-    let present = paths.iter().map(String::as_str).filter(|path| !missing.contains(path));
-    for path in project_files::ignored(layer, present) {
-        let message = format!("git ignores its artifact {path}, so a clone will not have it");
-        findings.add(
-            IgnoredArtifact,
-            &delivered[path].file(),
-            message,
-            "keep a copy where git tracks it, if it matters",
-        );
-    }
-    for path in missing {
+    for path in project_files::missing(layer, "", &paths) {
         let message = format!("its artifact {path} is gone");
         findings.add(MissingArtifact, &delivered[path].file(), message, "restore it, if it still matters");
+        delivered.remove(path);
     }
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::foundation::{FoundationSource, SPEC};
 use super::receipt::{Created, Member, Scaffolded};
-use super::{Request, exit, target};
+use super::{Request, exit, surroundings, target};
 use crate::clock::Moment;
 use crate::expert::files::FileSet;
 use crate::model::dispatch::DispatchControl;
@@ -70,6 +70,7 @@ pub fn create(
         }
         let _ = disk::real_path(&root, BUILD_FOLDER).and_then(|build_folder| disk::remove(&build_folder));
     }
+    surroundings::warn(call, &root);
     Ok(Scaffolded::Created(created))
 }
 

@@ -3,6 +3,7 @@
 mod create;
 mod foundation;
 mod receipt;
+mod surroundings;
 mod team;
 mod upgrade;
 
@@ -98,7 +99,9 @@ pub fn scaffold(call: &Call, request: Request) -> Result<Scaffolded> {
         let specs = staffing::specs(roles, &request.custom_role).map_err(|error| error.exit(exit::ROLES))?;
         team::add(call, &root, &specs).map(Scaffolded::TeamChanged)
     } else if request.upgrade_collaboration {
-        upgrade::upgrade(call, &root, &request).map(|upgraded| Scaffolded::Upgraded(Box::new(upgraded)))
+        let upgraded = upgrade::upgrade(call, &root, &request)?;
+        surroundings::warn(call, &root);
+        Ok(Scaffolded::Upgraded(Box::new(upgraded)))
     } else {
         team::deactivate(call, &root, &request).map(Scaffolded::TeamChanged)
     }

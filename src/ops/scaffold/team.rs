@@ -104,7 +104,7 @@ impl<'a> Restaffing<'a> {
         let onboarding = self.change.layer.read(&names.of(name, names.onboarding))?.unwrap_or_default();
         let is_content = |entry: walkdir::DirEntry| {
             let name = entry.file_name().to_string_lossy();
-            !entry.file_type().is_dir() && !disk::is_leftover(&name) && name != ".DS_Store"
+            !entry.file_type().is_dir() && !disk::is_leftover(&name) && !disk::is_desktop_litter(&name)
         };
         let has_content = walkdir::WalkDir::new(&folder).into_iter().flatten().any(is_content);
         if !has_content || matches!(DOCUMENT.find(&onboarding), Ok(Some(_))) {

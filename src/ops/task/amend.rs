@@ -65,7 +65,7 @@ pub struct Amend {
 
 pub fn amend(call: &Call, mut request: OnTask<Amend>) -> Result<TaskChanged> {
     request.flags.details =
-        long_text("--details", request.flags.details.as_deref(), request.flags.details_file.take().as_deref())?;
+        long_text(call, "--details", request.flags.details.as_deref(), request.flags.details_file.take().as_deref())?;
     request.run(call, Action::Amend, |change, flags| {
         let mut faults = Faults::default();
         let reason = faults.take(text::line("--reason", &flags.reason, 1000));

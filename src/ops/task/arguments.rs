@@ -96,8 +96,8 @@ pub struct TextArg {
 
 impl TextArg {
     /// Reads and checks the text, and keeps it so that the retry digest covers a file's content.
-    pub(super) fn read(&mut self) -> Result<String> {
-        self.text = long_text("--text", self.text.as_deref(), self.text_file.take().as_deref())?;
+    pub(super) fn read(&mut self, call: &Call) -> Result<String> {
+        self.text = long_text(call, "--text", self.text.as_deref(), self.text_file.take().as_deref())?;
         self.text.clone().ok_or_else(|| Error::invalid("--text is missing"))
     }
 }

@@ -83,7 +83,7 @@ pub struct Enqueue {
 }
 
 pub fn enqueue(call: &Call, mut request: Enqueue) -> Result<TaskChanged> {
-    request.brief.read_details()?;
+    request.brief.read_details(call)?;
     let mut change = begin(call, Action::Enqueue, &request.actor, &request)?;
     let mut faults = Faults::default();
     let new = faults.keep(draft(&mut change, &request.brief, request.replaces.as_deref()));
@@ -119,7 +119,7 @@ pub struct Propose {
 }
 
 pub fn propose(call: &Call, mut request: Propose) -> Result<TaskChanged> {
-    request.brief.read_details()?;
+    request.brief.read_details(call)?;
     let mut change = begin(call, Action::Propose, &request.actor, &request)?;
     let new = draft(&mut change, &request.brief, None)?;
     create(change, NewTask { is_proposal: true, ..new })
@@ -134,9 +134,9 @@ pub fn accept(call: &Call, request: OnTask<Accept>) -> Result<TaskChanged> {
 
 impl BriefArgs {
     /// Call this before the lock is taken, because reading standard input may block.
-    fn read_details(&mut self) -> Result<()> {
+    fn read_details(&mut self, call: &Call) -> Result<()> {
         if let Some(file) = self.details_file.take() {
-            self.details = long_text("--details", None, Some(&file))?;
+            self.details = long_text(call, "--details", None, Some(&file))?;
         }
         Ok(())
     }

@@ -2,10 +2,10 @@
 
 use super::arguments::OnTask;
 use super::run::TaskChanged;
+use crate::git::Repo;
 use crate::model::rules::TaskCommand;
 use crate::model::task::Footprint;
 use crate::ops::prelude::*;
-use crate::store::project_files;
 
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
 pub struct ImpactArgs {
@@ -42,12 +42,12 @@ pub struct DeclareImpact {
 }
 
 pub fn declare_impact(call: &Call, request: OnTask<DeclareImpact>) -> Result<TaskChanged> {
-    request.run(call, Action::DeclareImpact, |change, flags| {
+    // Git is asked before the lock is taken.
+    let base = checked_base(call, request.flags.base_revision.as_deref());
+    request.run(call, Action::DeclareImpact, |_, flags| {
         let mut faults = Faults::default();
         let footprint = faults.take(flags.impact.footprint());
-        let base = text::line_or("--base-revision", flags.base_revision.as_deref(), 300, "HEAD");
-        let base =
-            faults.take(base.and_then(|base| project_files::require_revision(&change.layer, &base).map(|()| base)));
+        let base = faults.take(base);
         faults.finish().map(|()| TaskCommand::DeclareImpact {
             footprint,
             base,
@@ -55,4 +55,18 @@ pub fn declare_impact(call: &Call, request: OnTask<DeclareImpact>) -> Result<Tas
             asks_admission: false,
         })
     })
+}
+
+/// Refuses a base that names no commit. `HEAD` will do even in a project that has none yet.
+fn checked_base(call: &Call, given: Option<&str>) -> Result<String> {
+    let base = text::line_or("--base-revision", given, 300, "HEAD")?;
+    if base == "HEAD" {
+        return Ok(base);
+    }
+    match Repo::open(call.layer()?.root()).and_then(|repo| repo.resolve("--base-revision", &base)) {
+        Err(error) if error.code == Code::NotFound => {
+            Err(Error::flag("--base-revision", format!("{base:?} names no commit of the project")))
+        }
+        found => found.map(|_| base),
+    }
 }

@@ -22,7 +22,7 @@ pub struct Note {
 }
 
 pub fn note(call: &Call, mut request: OnTask<Note>) -> Result<TaskChanged> {
-    let text = request.flags.text.read()?;
+    let text = request.flags.text.read(call)?;
     request.run(call, Action::Note, |change, flags| {
         let mut faults = Faults::default();
         let artifacts = faults.take(artifacts(&change.layer, &flags.artifacts));

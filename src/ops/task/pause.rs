@@ -63,7 +63,7 @@ pub struct Answer {
 }
 
 pub fn answer(call: &Call, mut request: OnTask<Answer>) -> Result<TaskChanged> {
-    let text = evidence::answer("--text", request.flags.text.read()?)?;
+    let text = evidence::answer("--text", request.flags.text.read(call)?)?;
     let answer = TaskCommand::Answer { text, shown: request.flags.shown.shown.clone() };
     request.run(call, Action::Answer, |_, _| Ok(answer))
 }

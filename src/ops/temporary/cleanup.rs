@@ -102,6 +102,9 @@ pub(super) fn clean(job: &mut OutsourcingJob, evidence: &str, discard_ignored: b
     outsourced.require_cleanable()?;
     let repo = job.writable_repo()?;
     require_protected(&repo, &outsourced)?;
+    if repo.has_lost_promotion(&outsourced.temp)? {
+        return Err(job.refusal("was promoted, but the main branch no longer holds its work", "reconcile"));
+    }
     let earlier = outsourced.temp.cleanup_operation.as_ref();
     let presence = relinked(job, &repo, &workspace)?;
     workspace.require_branch_free(&repo, &presence)?;

@@ -35,7 +35,7 @@ pub fn candidate(call: &Call, request: ForTask<FixCandidate>) -> Result<Temporar
         let repo = job.repo()?;
         let head = clean_head(job, &repo, &before)?;
         if let Some(named) = named
-            && job.workspace()?.resolve("--commit", &named)? != head
+            && job.workspace()?.resolve(&repo, "--commit", &named)? != head
         {
             return Err(Error::new(Code::Conflict, format!("--commit {named} is not the workspace's head, {head}")));
         }

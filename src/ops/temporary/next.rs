@@ -30,7 +30,9 @@ pub(super) fn steps(
     let of =
         |task| Vec::from_iter(agenda.all().filter(|it| it.task_id() == Some(task)).flat_map(|it| it.steps.clone()));
     let mut steps = match agenda.waiting.get(&id) {
-        _ if outsourced.needs_mending(workspace_is_whole) => vec![NextStep::Do(Action::Reconcile, id)],
+        _ if outsourced.needs_mending(workspace_is_whole) || is_undone(layer, outsourced) => {
+            vec![NextStep::Do(Action::Reconcile, id)]
+        }
         // While it waits for its audit, the next steps are that audit's.
         Some(audit) if outsourced.task.execution_state.is_finished() => agenda.next_steps(*audit),
         Some(_) => agenda.next_steps(id),
@@ -50,4 +52,10 @@ fn is_outdated(layer: &Layer, outsourced: &Outsourced) -> bool {
         Ok(!repo.adds_only_records(&test.tested_base, &tip)? && !repo.adds_only_records(&test.tested_commit, &tip)?)
     });
     moved.unwrap_or(false)
+}
+
+/// Whether the main branch has lost the promoted work.
+fn is_undone(layer: &Layer, outsourced: &Outsourced) -> bool {
+    outsourced.temp.promotion_before_cleanup().is_some()
+        && Repo::open(layer.root()).and_then(|repo| repo.has_lost_promotion(&outsourced.temp)).unwrap_or(false)
 }

@@ -35,6 +35,12 @@ pub fn promote(call: &Call, request: ForTask<Promote>) -> Result<TemporaryChange
             let repo = job.repo()?;
             settle(job, &repo, Via::Reconcile, NOT_ADVANCED)?;
         }
+        if job.outsourced()?.temp.promotion_before_cleanup().is_some() {
+            let repo = job.repo()?;
+            if repo.has_lost_promotion(&job.outsourced()?.temp)? {
+                job.apply(OutsourcingCommand::UndoPromotion)?;
+            }
+        }
         if !job.outsourced()?.temp.is_promoted() {
             advance(job, request.flags.main_branch.as_deref())?;
         }

@@ -6,7 +6,7 @@ use super::session::AnyTask;
 use super::{cleanup, mend, provision, rule};
 use crate::git::{Presence, Repo};
 use crate::model::rules::OutsourcingCommand;
-use crate::model::temporary::{PromotionState, Via};
+use crate::model::temporary::{PROMOTION_UNDONE, PromotionState, Via};
 use crate::ops::NOT_NOW;
 use crate::ops::prelude::*;
 use crate::views::attention::temporary_command;
@@ -72,7 +72,7 @@ fn whatever_is_open(job: &mut OutsourcingJob) -> Result<String> {
     if temp.cleanup_operation.is_some() {
         return finish_cleanup(job);
     }
-    if !temp.promotion_is_open() {
+    if !temp.promotion_is_open() && !repo.has_lost_promotion(&temp)? {
         return restore_workspace(job, &repo);
     }
     let settled = settle_promotion(job, &repo)?;
@@ -137,11 +137,20 @@ pub fn reconcile_promotion(call: &Call, request: ForTask) -> Result<TemporaryCha
 }
 
 fn settle_promotion(job: &mut OutsourcingJob, repo: &Repo) -> Result<String> {
-    if settle(job, repo, Via::Reconcile, NOT_ADVANCED)? {
-        return Ok(receipt!("TEMP_PROMOTION_RECONCILE_OK", job.id(), "integrated"));
-    }
+    let id = job.id();
+    let reason = if repo.has_lost_promotion(&job.outsourced()?.temp)? {
+        job.apply(OutsourcingCommand::UndoPromotion)?;
+        let abandon = temporary_command(id, "abandon --evidence TEXT");
+        let advice = format_args!("the main branch has lost this work | if the user took it out on purpose: {abandon}");
+        job.call.warn("TEMP_PROMOTION_UNDONE", advice);
+        PROMOTION_UNDONE
+    } else if settle(job, repo, Via::Reconcile, NOT_ADVANCED)? {
+        return Ok(receipt!("TEMP_PROMOTION_RECONCILE_OK", id, "integrated"));
+    } else {
+        NOT_ADVANCED
+    };
     job.blocked = Some(job.next_steps().1);
-    Ok(receipt!("TEMP_PROMOTION_RECONCILE_BLOCKED", job.id(), NOT_ADVANCED))
+    Ok(receipt!("TEMP_PROMOTION_RECONCILE_BLOCKED", id, reason))
 }
 
 pub fn reconcile_cleanup(call: &Call, request: ForTask) -> Result<TemporaryChanged> {

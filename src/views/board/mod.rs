@@ -4,6 +4,8 @@ mod history;
 mod lifecycle;
 mod markdown;
 
+use std::borrow::Cow;
+
 use minijinja::value::Serde;
 use minijinja::{Environment, Value};
 use serde::Serialize;
@@ -11,7 +13,7 @@ use serde::Serialize;
 pub use self::history::{HistoryRow, history};
 pub use self::lifecycle::{StageMark, lifecycle};
 use crate::error::{Code, Error, Result};
-use crate::model::Lang;
+use crate::model::{Lang, credentials, text};
 
 pub const STYLE: &str =
     concat!(include_str!("assets/base.css"), include_str!("assets/home.css"), include_str!("assets/pages.css"));
@@ -76,7 +78,11 @@ impl Pages {
         engine.add_global("live", mode == PageMode::Live);
         engine.add_global("base", Value::from_safe_string(base.to_owned()));
         engine.add_function("t", move |zh: Value, en: Value| lang.pick(zh, en));
-        engine.add_filter("markdown", |text: &str| Value::from_safe_string(markdown::html(text)));
+        engine.add_filter("markdown", |text: &str| Value::from_safe_string(markdown::html(&shown(text))));
+        engine.set_formatter(|out, state, value| match value.as_str().filter(|_| !value.is_safe()).map(shown) {
+            Some(Cow::Owned(text)) => minijinja::escape_formatter(out, state, &Value::from(text)),
+            _ => minijinja::escape_formatter(out, state, value),
+        });
         engine.add_filter("encode", |text: &str| form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>());
         Ok(Self(engine))
     }
@@ -91,6 +97,14 @@ impl Pages {
         let head = self.part("head", frame)?;
         let foot = self.part("foot", frame)?;
         Ok([&[head.as_str()], parts, &[foot.as_str()]].concat().concat())
+    }
+}
+
+/// Users' text as a page shows it. Older records and reports may hold a credential, and an export is sent to others.
+fn shown(given: &str) -> Cow<'_, str> {
+    match credentials::redact(given) {
+        Cow::Borrowed(text) => text::in_plain_order(text),
+        Cow::Owned(text) => text::in_plain_order(&text).into_owned().into(),
     }
 }
 

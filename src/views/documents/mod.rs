@@ -10,7 +10,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 pub use self::roles::{RoleDescription, role_description};
-use crate::model::lang::{LAYER, LOCKS, TASKS, UPGRADE_MARKER, in_project};
+use crate::model::lang::{DISPATCH, LAYER, LOCKS, TASKS, UPGRADE_MARKER, in_project};
 use crate::model::managed::{DOCUMENT, Markers};
 use crate::model::team::{Department, Team};
 use crate::model::{Lang, endings, json, protocol, text};
@@ -117,7 +117,6 @@ impl<'a> Documents<'a> {
         let names = self.lang.names();
         let managed = |path: &str, template| document(path, DocumentKind::Managed, self.render(template, json!({})));
         let in_templates = |name: &str| format!("{}/{name}", names.templates);
-        let ignored = format!("/{LOCKS}/\n/{}/\n/{UPGRADE_MARKER}\n.agent-team-*.tmp\n", names.backups);
         let merged = [
             names.of("*", &format!("{}/*.md", names.logs)),
             names.of("*", names.inbox),
@@ -126,7 +125,7 @@ impl<'a> Documents<'a> {
         ];
         let merged = merged.map(|pattern| format!("/{pattern} merge=union\n")).concat();
         vec![
-            document(".gitignore", DocumentKind::Guest(GIT_BLOCK), ignored),
+            self.ignore_rules(),
             document(".gitattributes", DocumentKind::Guest(GIT_BLOCK), merged),
             managed("README.md", template!("readme")),
             managed(names.task_flow, template!("task-flow")),
@@ -135,6 +134,24 @@ impl<'a> Documents<'a> {
             managed(&in_templates(names.conclusion), template!("conclusion")),
             document(names.mistakes, DocumentKind::Seed, self.render(template!("mistakes"), json!({}))),
         ]
+    }
+
+    /// The layer's `.gitignore`. Its rules outrank the project's, so a line such as `logs` there hides no record.
+    /// They take back only our own kinds of file: whatever else the project ignores, such as `.env`, stays ignored.
+    pub fn ignore_rules(&self) -> Document {
+        let names = self.lang.names();
+        let mut shared = vec![format!("{TASKS}/"), format!("{TASKS}/*.json")];
+        shared.extend([names.protocol, names.sessions, DISPATCH, names.mistakes].map(str::to_owned));
+        shared.extend(["README.md", names.routing, names.launch, names.task_flow].map(str::to_owned));
+        shared.push(format!("{}/", names.departments));
+        shared.extend(["", names.onboarding, names.role, names.handover].map(|name| names.of("*", name)));
+        for folder in [&names.of("*", names.logs), &names.of("*", names.reports), names.conclusions, names.templates] {
+            shared.extend([format!("{folder}/"), format!("{folder}/*.md")]);
+        }
+        let mut text: String = shared.iter().map(|path| format!("!/{path}\n")).collect();
+        text += &format!("/{}\n/{}\n", names.of("*", names.inbox), names.roster);
+        text += &format!("/{LOCKS}/\n/{}/\n/{UPGRADE_MARKER}\n.agent-team-*.tmp\n.DS_Store\n._*\n", names.backups);
+        document(".gitignore", DocumentKind::Guest(GIT_BLOCK), text)
     }
 
     /// The documents that list the active departments.
@@ -181,7 +198,7 @@ impl<'a> Documents<'a> {
 
     fn describe(&self, name: &str, department: &Department) -> Value {
         json!({
-            "name": name,
+            "name": text::markdown(name),
             "title": department.custom_role.as_ref().map_or(name.into(), |role| text::markdown(&role.name)),
             "id": department.role_id,
             "tier": department.tier(),

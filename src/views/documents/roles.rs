@@ -43,5 +43,5 @@ impl RoleDescription {
 pub fn role_description(lang: Lang, department: &Department) -> RoleDescription {
     let Some(custom) = &department.custom_role else { return RoleDescription::built_in(lang, &department.role_id) };
     let general = if custom.layer == Tier::Audit { "review" } else { "do" };
-    RoleDescription { duty: text::markdown(&custom.duty).into_owned(), ..RoleDescription::built_in(lang, general) }
+    RoleDescription { duty: text::markdown_lines(&custom.duty), ..RoleDescription::built_in(lang, general) }
 }

@@ -6,25 +6,28 @@ use super::documents::{engine, render, role_description, template};
 use crate::model::lang::{LAYER, in_project};
 use crate::model::team::Department;
 use crate::model::temporary::{Outsourced, Stage, TestPlan, rule_path};
+use crate::model::text::Reader;
 use crate::model::{Lang, TaskId, protocol, text};
 
 /// The temporary session's only entry document. It holds no time or counter, so the same inputs give the same digest.
 pub fn rule_file(lang: Lang, Outsourced { task, temp }: &Outsourced, parent: &Department) -> String {
-    let each = |items: &[String]| items.iter().map(|item| text::markdown(item).into_owned()).collect::<Vec<_>>();
+    // It lies in a hidden folder, which no documentation site builds.
+    let line = |text: &str| text::markdown_for(Reader::Agent, text).into_owned();
+    let each = |items: &[String]| items.iter().map(|item| line(item)).collect::<Vec<_>>();
     let values = json!({
         "version": protocol::VERSION,
         "layer": LAYER,
         "id": task.task_id,
-        "executor": text::markdown(&temp.executor_id),
+        "executor": line(&temp.executor_id),
         "executor_word": text::shell_word(&temp.executor_id),
-        "name": text::markdown(&temp.display_name),
+        "name": line(&temp.display_name),
         "department": task.department,
         "role_id": parent.role_id,
         "role": role_description(lang, parent),
         "writes_code": matches!(parent.role_id.as_str(), "dev" | "data" | "auto"),
-        "title": text::markdown(&task.title),
-        "brief": text::markdown_lines(&temp.current_brief),
-        "acceptance_exit": text::markdown(&task.acceptance_exit),
+        "title": line(&task.title),
+        "brief": text::markdown_lines_for(Reader::Agent, &temp.current_brief),
+        "acceptance_exit": line(&task.acceptance_exit),
         "failure_paths": each(&task.failure_paths),
         "pointers": each(&task.pointers),
         "write_paths": each(&temp.impact.write_paths),

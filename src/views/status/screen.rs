@@ -220,7 +220,7 @@ impl ScreenLine {
 
 /// `text` on one line of at most `columns`, ending in `…` if it was cut. What reads as one character stays whole.
 fn fit(text: &str, columns: usize) -> String {
-    let text = text::one_line(text).replace('\t', " ");
+    let text = text::in_plain_order(&text::one_line(text)).replace('\t', " ");
     if text.width() <= columns {
         return text;
     }

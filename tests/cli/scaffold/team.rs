@@ -38,8 +38,13 @@ fn a_clone_with_crlf_and_stray_files_is_still_current() {
     clone.write(&layer("tasks/.DS_Store"), "x");
     clone.write(&layer("部门/.DS_Store"), "x");
     let before = clone.files();
-    assert_eq!(clone.ok(UPGRADE), "UPGRADE_NOT_NEEDED | protocol:2.0.0\n");
-    assert!(clone.files() == before && clone.path(&layer("部门/执行部/日志")).is_dir());
+    let made = ["部门/执行部/收件箱.md", "部门/检验部/收件箱.md", "部门/统筹部/收件箱.md", "部门表.md"];
+    let made = made.map(|file| format!("create | {}\n", layer(file))).concat();
+    assert_eq!(clone.ok(UPGRADE), format!("UPGRADE_NOT_NEEDED | protocol:2.0.0\n{made}"));
+    let mut after = clone.files();
+    after.retain(|path, _| !path.ends_with("收件箱.md") && !path.ends_with("部门表.md"));
+    assert!(after == before && clone.path(&layer("部门/执行部/日志")).is_dir());
+    assert_eq!(clone.read(&layer("部门表.md")), project.read(&layer("部门表.md")));
     assert!(!clone.ok("scaffold . --add-roles dev").contains("HAND_EDIT_KEPT"));
     assert_eq!(clone.read_json(SESSIONS)["departments"]["统筹部"]["thread_id"], "first");
 }

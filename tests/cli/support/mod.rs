@@ -1,5 +1,7 @@
 //! A scratch project, and running the executable in it with an environment of its own.
 
+#[cfg(unix)]
+mod accounts;
 #[cfg(debug_assertions)]
 pub mod faults;
 mod hosts;
@@ -141,6 +143,12 @@ impl Project {
         let ran = Ran::from(self.program("git").args(words(line)).output().unwrap());
         assert_eq!(ran.code, Some(0), "git {line}\n{}{}", ran.stdout, ran.stderr);
         ran.stdout.trim().to_owned()
+    }
+
+    /// The findings of `doctor` that are of this kind.
+    pub fn findings(&self, kind: &str) -> Vec<Value> {
+        let reply: Value = serde_json::from_str(&self.run("doctor --json").stdout).unwrap();
+        reply["findings"].as_array().unwrap().iter().filter(|finding| finding["kind"] == kind).cloned().collect()
     }
 
     /// Commits everything, in a new repository on `main` if there is none.

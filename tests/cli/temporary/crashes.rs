@@ -170,3 +170,13 @@ fn the_return_of_a_deleted_workspace() {
     std::fs::remove_dir_all(case.path(&case.inside(""))).unwrap();
     case.survives("reconcile", false, |project| assert_eq!(project.read(&case.inside("export/a")), "committed"));
 }
+
+#[test]
+#[ignore = "slow; .ci/run runs it"]
+fn the_return_of_an_undone_promotion() {
+    let case = small().ready();
+    let before = case.git("rev-parse main");
+    case.step("promote");
+    case.git(&format!("reset -q --keep {before}"));
+    case.survives("promote", true, |project| assert_eq!(project.read("export/month.csv"), "a,b\n"));
+}

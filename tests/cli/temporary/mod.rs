@@ -5,11 +5,14 @@ mod admission;
 mod crashes;
 mod guards;
 mod keeping;
+#[cfg(unix)]
+mod layouts;
 mod life;
 mod recovery;
 #[cfg(unix)]
 mod repositories;
 mod standing;
+mod undone;
 
 use serde_json::Value;
 

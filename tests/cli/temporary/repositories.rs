@@ -3,14 +3,12 @@
 use std::ffi::OsStr;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
-use std::os::unix::process::CommandExt;
+use std::os::unix::fs::PermissionsExt;
 
 use super::*;
-use crate::support::Ran;
 
 /// The longest way: main moves before the test, and its records are committed after it.
-fn deliver_beside_main(case: &Case) -> String {
+pub(super) fn deliver_beside_main(case: &Case) -> String {
     case.hand_in();
     case.work_on_main("src/app.txt", "v2\n");
     let tested = case.pass();
@@ -154,23 +152,9 @@ fn a_link_to_the_project_and_an_inherited_git_dir_lead_nowhere_else() {
 #[test]
 fn a_read_only_git_folder_is_named_before_anything_changes() {
     let case = Case::new();
-    let mut provision = case.command(&case.line(PROVISION));
-    // Permissions do not bind root, so the project then goes to another user, with a program that they can reach.
-    if fs::metadata(&case.root).unwrap().uid() == 0 {
-        const NOBODY: u32 = 65534;
-        let program = case.outside().join("agent-team");
-        // If this process wrote the copy, a child that another test forks could still have it open when it is run.
-        assert!(case.program("cp").arg(provision.get_program()).arg(&program).status().unwrap().success());
-        for entry in walkdir::WalkDir::new(case.outside()) {
-            std::os::unix::fs::lchown(entry.unwrap().path(), Some(NOBODY), Some(NOBODY)).unwrap();
-        }
-        let arguments: Vec<_> = provision.get_args().map(OsStr::to_owned).collect();
-        provision = case.program(program);
-        provision.args(arguments).uid(NOBODY).gid(NOBODY);
-    }
     let before = case.files();
     fs::set_permissions(case.path(".git"), PermissionsExt::from_mode(0o555)).unwrap();
-    let ran = Ran::from(provision.output().unwrap());
+    let ran = case.run_unprivileged(&case.line(PROVISION));
     fs::set_permissions(case.path(".git"), PermissionsExt::from_mode(0o755)).unwrap();
     assert!(
         ran.stderr.starts_with(&format!("TEMP_ERROR | cannot write in {}", case.path(".git").display())),
