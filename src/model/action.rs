@@ -27,6 +27,12 @@ words! {
         Resolve = "resolve",
         Supersede = "supersede",
         DeclareImpact = "declare-impact",
+        /// Two versions of the record were merged. No command gives this or the next.
+        Merge = "merge",
+        /// A merge found keys that were changed by hand.
+        Edit = "edit",
+        /// The lead has seen what lost in a merge.
+        AckMerge = "ack-merge",
         Provision = "temporary-provision",
         ResetProvision = "temporary-reset-failed-provision",
         MarkSession = "temporary-session-mark",

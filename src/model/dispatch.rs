@@ -3,9 +3,9 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::json::Extra;
+use super::json::{self, Extra, is_default};
 use super::rules::Refusal;
-use super::words;
+use super::{ids, words};
 use crate::clock::Timestamp;
 use crate::error::{Code, Error, Result};
 
@@ -41,6 +41,12 @@ pub struct DispatchEvent {
     pub action: DispatchAction,
     pub actor: String,
     pub evidence: String,
+    /// Its place in the history when it was written, from 1. Protocol 2.0.0 recorded neither this nor `id`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub revision: usize,
+    /// A digest of this event and those before it. The ids put two versions of the file in order.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub id: String,
     #[serde(flatten)]
     pub extra: Extra,
 }
@@ -74,7 +80,9 @@ impl DispatchControl {
         let action = if mode == WorkMode::Frozen { DispatchAction::Freeze } else { DispatchAction::Unfreeze };
         self.mode = mode;
         self.updated_at = at.to_string();
-        self.history.push(DispatchEvent { at, action, actor, evidence, extra: Extra::default() });
+        let revision = self.history.len() + 1;
+        let id = ids::short_digest(format!("{} {actor} {evidence}", json::render(self)));
+        self.history.push(DispatchEvent { at, action, actor, evidence, revision, id, extra: Extra::default() });
     }
 
     pub fn require_unfrozen(&self) -> Result<(), Refusal> {

@@ -3,17 +3,21 @@
 
 mod action;
 pub mod attention;
+pub mod conflict;
 pub mod dispatch;
 pub mod endings;
 pub mod evidence;
+pub mod formatting;
 pub mod front_matter;
 pub mod handover;
 pub mod host;
 pub mod ids;
 pub mod json;
 pub mod lang;
+pub mod limits;
 pub mod log;
 pub mod managed;
+pub mod merge;
 pub mod mistakes;
 pub mod paths;
 pub mod principal;

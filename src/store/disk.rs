@@ -11,12 +11,7 @@ use rustix::fs::OFlags;
 use super::fault;
 use crate::error::{Code, Error, Result};
 use crate::model::endings;
-
-/// How far a record may grow, in bytes.
-pub const GROWTH_LIMIT: u64 = 4 << 20;
-/// The most that a record or document may hold. What is left above [`GROWTH_LIMIT`] is for the steps that close it.
-pub const RECORD_LIMIT: u64 = 8 << 20;
-pub const WEEK_LIMIT: u64 = 64 << 20;
+pub use crate::model::limits::{GROWTH_LIMIT, RECORD_LIMIT, WEEK_LIMIT};
 
 /// Opens a regular file. It never follows a link at the last component, nor hangs on a pipe.
 pub fn open(path: &Path, options: &mut OpenOptions) -> io::Result<(File, fs::Metadata)> {

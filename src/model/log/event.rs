@@ -2,11 +2,13 @@
 
 use serde::Serialize;
 
-use crate::model::text::{from_markdown, holds, markdown};
-use crate::model::words;
+use crate::model::text::holds;
+use crate::model::{formatting, words};
 
 /// In place of a task id, for an event about the project as a whole.
 pub const PROJECT: &str = "PROJECT";
+/// What stands between two columns.
+pub(super) const COLUMN: &str = " | ";
 
 words! {
     EventType {
@@ -85,7 +87,7 @@ impl Event {
             &self.result,
             &self.pointer,
         ]
-        .map(|text| markdown(text));
+        .map(|text| formatting::write(text));
         format!(
             "- {time} | {event_id} | {kind} | task:{task_id} | initiator:{initiator} | executor_type:{executor_type} | \
              executor_id:{executor} | parent_department:{parent} | fact:{fact} | trigger:{trigger} | impact:{impact} | \
@@ -95,13 +97,20 @@ impl Event {
 
     /// Reads a line of thirteen columns, or of the ten that protocol 1.3 wrote.
     pub fn parse(line: &str, department: &str) -> Option<Self> {
-        let mut columns = line.strip_prefix("- ")?.trim_end().split(" | ");
-        let [time, event_id, kind] = [columns.next()?, columns.next()?, columns.next()?].map(str::to_owned);
+        Self::parse_item(formatting::list_item(line)?, department, false)
+    }
+
+    /// As [`Self::parse`], for the text of the list item. `is_reformatted` says that a formatter has been over it.
+    pub(super) fn parse_item(item: &str, department: &str, is_reformatted: bool) -> Option<Self> {
+        let mut start = item.splitn(4, COLUMN);
+        let [time, event_id, kind] = [start.next()?, start.next()?, start.next()?].map(str::to_owned);
         let mut event = Self { time, event_id, kind, ..Self::default() };
         event.executor_type = "formal".into();
         event.executor_id = "-".into();
         event.parent_department = department.into();
-        for column in columns {
+        let rest = start.next()?;
+        let columns = if is_reformatted { columns_in_order(rest) } else { None };
+        for column in columns.unwrap_or_else(|| rest.split(COLUMN).collect()) {
             let (key, value) =
                 column.strip_prefix("-> ").map(|pointer| ("->", pointer)).or_else(|| column.split_once(':'))?;
             let slot = match key {
@@ -117,7 +126,7 @@ impl Event {
                 "->" => &mut event.pointer,
                 _ => continue,
             };
-            *slot = from_markdown(value).into_owned();
+            *slot = formatting::read(value, is_reformatted).into_owned();
         }
         Some(event).filter(|event| !event.fact.is_empty())
     }
@@ -131,4 +140,20 @@ impl Event {
     pub fn mentions(&self, needle: &str) -> bool {
         [&self.fact, &self.trigger, &self.impact, &self.result, &self.pointer].iter().any(|text| holds(text, needle))
     }
+}
+
+/// Splits only where the next text column must begin. mdformat takes the backslash from a `\|` within a text.
+fn columns_in_order(mut rest: &str) -> Option<Vec<&str>> {
+    let mut columns = Vec::new();
+    for start in [" | fact:", " | trigger:", " | impact:", " | result:", " | -> "] {
+        let (before, after) = rest.split_at(rest.find(start)?);
+        if columns.is_empty() {
+            columns.extend(before.split(COLUMN));
+        } else {
+            columns.push(before);
+        }
+        rest = &after[COLUMN.len()..];
+    }
+    columns.push(rest);
+    Some(columns)
 }

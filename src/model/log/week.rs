@@ -3,21 +3,23 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
+use super::event::COLUMN;
+use super::reading::pieces;
 use super::{Event, ExecutorType};
 use crate::clock::Moment;
 use crate::error::{Code, Error, Result};
-use crate::model::{Lang, endings, ids};
+use crate::model::{Lang, conflict, endings, formatting, ids};
 
 /// In every section marker, and not in the comments of which a week may hold thousands.
 const IN_MARKER: &str = "-log:";
-const MARKERS: [&str; 4] = [
+pub(super) const MARKERS: [&str; 4] = [
     "<!-- agent-team:formal-log:start -->",
     "<!-- agent-team:formal-log:end -->",
     "<!-- agent-team:temporary-log:start -->",
     "<!-- agent-team:temporary-log:end -->",
 ];
 const GROUP: &str = "<!-- agent-team:temporary-task:";
-const KEY: &str = "<!-- agent-team:client-key:";
+pub(super) const KEY: &str = "<!-- agent-team:client-key:";
 
 /// `2027-W01`
 pub fn is_week_name(name: &str) -> bool {
@@ -75,11 +77,11 @@ impl Week {
     pub fn parse(text: String, lang: Lang) -> Result<Self> {
         let newline = endings::last(&text);
         let found = markers(&text);
-        if ["<<<<<<< ", ">>>>>>> "].iter().all(|mark| line_starting(&text, mark).is_some()) {
-            return Err(Error::new(Code::Damaged, "it holds merge conflict markers"));
+        if conflict::has_markers(&text) {
+            return Err(Error::new(Code::Damaged, conflict::CAUSE));
         }
         if found.is_empty() {
-            let is_event = |(_, line): &(usize, &str)| line.starts_with("- ") && line.contains(" | ");
+            let is_event = |(_, line): &(usize, &str)| formatting::list_item(line).is_some() && line.contains(COLUMN);
             let (head, events) = text.split_at(lines(&text).find(is_event).map_or(text.len(), |(at, _)| at));
             return Ok(Self::with_sections(lang, head.trim_end(), events.trim(), newline));
         }
@@ -92,23 +94,26 @@ impl Week {
         }
         let (first, rest) = text.split_at(found[3].1.end);
         let mut week = Self { text: first.to_owned(), newline, formal_end };
-        week.fold_in(rest, &lines(first).map(|(_, line)| line).collect());
+        week.fold_in(rest);
         Ok(week)
     }
 
-    /// Adds each line of `rest` that is not `known`: events to their sections, and anything else to the formal one.
-    fn fold_in(&mut self, rest: &str, known: &HashSet<&str>) {
-        let mut added = HashSet::new();
-        let is_structure = |line: &str| {
-            MARKERS.contains(&line.trim())
-                || ["### TASK-", GROUP, "> executor_type:"].iter().any(|start| line.starts_with(start))
+    /// Adds each piece of `rest` that is not here yet: events to their sections, and anything else to the formal one.
+    fn fold_in(&mut self, rest: &str) {
+        let first = self.text.clone();
+        let mut known: HashSet<_> = pieces(&first).map(|piece| piece.text.trim_end()).collect();
+        let is_structure = |text: &str| {
+            MARKERS.contains(&text.trim())
+                || ["### TASK-", GROUP, "> executor_type:"].iter().any(|start| text.starts_with(start))
         };
-        for (_, line) in
-            lines(rest).filter(|(_, line)| !known.contains(line) && !is_structure(line) && added.insert(*line))
-        {
-            match Event::parse(line, "") {
-                Some(event) => self.insert_line(&event, line),
-                None => self.insert_formal(line),
+        for piece in pieces(rest) {
+            let text = piece.text.trim_end();
+            if text.is_empty() || is_structure(text) || !known.insert(text) {
+                continue;
+            }
+            match piece.event("", false) {
+                Some(event) => self.insert_line(&event, text),
+                None => self.insert_formal(text),
             }
         }
     }
@@ -130,7 +135,7 @@ impl Week {
         let end = self.formal_end + found[2].1.start;
         let marker = format!("{GROUP}{} -->", event.task_id);
         let Some((group, _)) = lines(&self.text[start..end]).find(|(_, line)| *line == marker) else {
-            let executor = crate::model::text::markdown(&event.executor_id);
+            let executor = formatting::write(&event.executor_id);
             let head =
                 format!("\n### {}\n\n{marker}\n> executor_type:temporary · executor_id:{executor}\n\n", event.task_id);
             return self.text.insert_str(end, &format!("{}{line}{newline}", head.replace('\n', newline)));
@@ -158,26 +163,9 @@ impl Week {
     pub fn text(&self) -> &str {
         &self.text
     }
-
-    /// The events in a week file of any shape, a damaged one too, each once and in file order.
-    pub fn events<'a>(text: &'a str, department: &'a str) -> impl Iterator<Item = Event> + 'a {
-        let mut seen = HashSet::new();
-        text.lines()
-            .filter(move |line| line.starts_with("- ") && seen.insert(*line))
-            .filter_map(|line| Event::parse(line, department))
-    }
-
-    /// The event that was logged under this `--client-key`.
-    pub fn keyed(text: &str, department: &str, key: &str) -> Option<Event> {
-        let prefix = key_prefix(key);
-        let id = text[line_starting(text, &prefix)? + prefix.len()..].split_whitespace().next()?;
-        let candidates =
-            text.lines().filter(|line| line.contains(id)).filter_map(|line| Event::parse(line, department));
-        candidates.into_iter().find(|event| event.event_id == id)
-    }
 }
 
-fn key_prefix(key: &str) -> String {
+pub(super) fn key_prefix(key: &str) -> String {
     format!("{KEY}{} ", ids::short_digest(key))
 }
 
@@ -186,7 +174,7 @@ fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
     endings::lines(text).map(|(at, line)| (at, line.trim_end()))
 }
 
-fn line_starting(text: &str, start: &str) -> Option<usize> {
+pub(super) fn line_starting(text: &str, start: &str) -> Option<usize> {
     memchr::memmem::find_iter(text.as_bytes(), start).find(|at| *at == 0 || text.as_bytes()[at - 1] == b'\n')
 }
 

@@ -46,7 +46,7 @@ impl Action {
         match self {
             Enqueue | Accept | Rework | Integrate => (Lead, Starts),
             Amend | SetNotification | UseExperts => (Lead, Continues),
-            Decline | Ack | Supersede | RetireSession => (Lead, Ends),
+            Decline | Ack | AckMerge | Supersede | RetireSession => (Lead, Ends),
             ReceiveDelivery => (Lead, EndsUnlessFrozen),
             Authorize => (LeadAndUser, Starts),
             Trial | Freeze => (LeadAndUser, Continues),
@@ -62,7 +62,7 @@ impl Action {
             Release | Abandon | MarkSession => (AgentsAndUser, Ends),
             AddDepartments => (Anyone, Starts),
             DeactivateDepartments | Log => (Anyone, Continues),
-            ChangeSession | Lift => (Anyone, Ends),
+            ChangeSession | Lift | Merge | Edit => (Anyone, Ends),
         }
     }
 

@@ -7,7 +7,7 @@ use crate::model::json::{Extra, OrUnknown};
 use crate::model::staffing::DepartmentSpec;
 use crate::model::task::State;
 use crate::model::team::{Department, ExpertChange, Lifecycle, Mode, PinnedExpert, SessionStep, Team};
-use crate::model::{Action, text};
+use crate::model::{Action, merge, text};
 
 /// A `receipt` says that a session was archived. `Advance` is a launch's report that `thread` has come as far as `step`.
 /// `AskShift` opens a switch unless one is open; its `words` are the user's `reason` and any waiver of the handover.
@@ -206,7 +206,10 @@ impl Deciding<'_> {
         Ok(())
     }
 
-    fn put_team(&mut self, team: Team) {
-        self.changes.records.push(Record::Team(Team { updated_at: self.facts.now.date(), ..team }.into()));
+    fn put_team(&mut self, mut team: Team) {
+        merge::team::record_changes(&mut team, self.state.team);
+        // A clock that runs behind the record never moves its date back.
+        team.updated_at = team.updated_at.max(self.facts.now.date());
+        self.changes.records.push(Record::Team(team.into()));
     }
 }

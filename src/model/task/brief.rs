@@ -12,7 +12,8 @@ use crate::model::rules::{Refusal, Result, Rewording};
 use crate::model::{Action, Lang, TaskId, json};
 
 /// The keys whose text the user confirms and a department works to.
-const WORDING: [&str; 7] = ["title", "node", "details", "acceptance_exit", "failure_paths", "confirmation", "pointers"];
+pub const WORDING: [&str; 7] =
+    ["title", "node", "details", "acceptance_exit", "failure_paths", "confirmation", "pointers"];
 
 /// The `confirmation` of a task that was given none.
 pub fn no_confirmation(lang: Lang) -> &'static str {
@@ -122,6 +123,7 @@ impl Task {
             client_key: String::new(),
             earlier_rounds: Vec::new(),
             history: Vec::new(),
+            merged_from: None,
             extra: json::Extra::default(),
         }
     }
@@ -187,6 +189,11 @@ impl Task {
     pub fn ask_again(&mut self, reason: &str, lang: Lang, at: Timestamp) {
         let why = format!("{}{reason}", lang.pick("用户看过之后任务有改动:", "changed since the user saw it: "));
         self.set_authorization(Authorization::UserRequired, &why, at);
+        self.pause_for_consent(why);
+    }
+
+    /// Work that is under way stops until the user has spoken.
+    pub fn pause_for_consent(&mut self, why: String) {
         if self.execution_state == State::Claimed {
             self.execution_state = State::WaitingInput;
             self.block_reason = why;
@@ -204,10 +211,10 @@ impl Task {
 
     /// The changes of wording since the task was claimed, oldest first.
     pub fn amendments_during_work(&self) -> impl Iterator<Item = &HistoryEntry> {
-        let claimed = self.history.iter().rposition(|event| event.is(Action::Claim)).unwrap_or(0);
+        let claimed = self.history.iter().rposition(|event| event.is(Action::Claim) && event.is_move()).unwrap_or(0);
         let during_work = if self.execution_state == State::Queued { &[] } else { &self.history[claimed..] };
         let rewords = |event: &HistoryEntry| WORDING.iter().any(|key| event.previous.contains_key(*key));
-        during_work.iter().filter(move |event| event.is(Action::Amend) && rewords(event))
+        during_work.iter().filter(move |event| (event.is(Action::Amend) || event.is(Action::Merge)) && rewords(event))
     }
 
     /// Refuses to finish work to a brief that has changed, until the caller shows that it has seen the change.

@@ -12,7 +12,7 @@ mod transitions;
 mod validate;
 mod verdicts;
 
-pub use self::brief::{Amendment, Brief, no_confirmation, no_report};
+pub use self::brief::{Amendment, Brief, WORDING, no_confirmation, no_report};
 pub use self::dependencies::{Dependency, Progress};
 pub use self::impact::{Admission, Footprint, Impact};
 pub use self::record::*;

@@ -7,6 +7,7 @@ use serde_json::{Map, Value};
 use super::impact::Impact;
 use crate::clock::Timestamp;
 use crate::model::json::{Extra, OrUnknown, is_default};
+use crate::model::merge::{self, MergedFrom};
 use crate::model::temporary::TemporaryExecutor;
 use crate::model::{Action, TaskId, text, words};
 
@@ -192,6 +193,8 @@ pub struct Task {
     pub earlier_rounds: Vec<Round>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub history: Vec<HistoryEntry>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub merged_from: Option<MergedFrom>,
     #[serde(flatten)]
     pub extra: Extra,
 }
@@ -348,6 +351,15 @@ pub struct HistoryEntry {
     /// A digest of the command, by which its retry is known.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub request: String,
+    /// The parts of the task in which a merge let another change win over this one, such as `state` or `title`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub overridden: Vec<String>,
+    /// On a merge: the values that lost, under their keys.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub lost: Vec<Map<String, Value>>,
+    /// On `ack-merge`: the `request` of each merge that the lead has seen.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub merges_seen: Vec<String>,
     #[serde(flatten)]
     pub extra: Extra,
 }
@@ -355,9 +367,22 @@ pub struct HistoryEntry {
 impl HistoryEntry {
     /// [`Task::record`] gives it its revision.
     pub fn new(action: Action, by: String, at: Timestamp) -> Self {
-        let (session, on_behalf_of, text, artifacts, previous, request, extra) = Default::default();
-        let action = action.to_string();
-        Self { at, action, revision: 0, by, session, on_behalf_of, text, artifacts, previous, request, extra }
+        Self {
+            at,
+            action: action.to_string(),
+            revision: 0,
+            by,
+            session: String::new(),
+            on_behalf_of: String::new(),
+            text: String::new(),
+            artifacts: Vec::new(),
+            previous: Map::new(),
+            request: String::new(),
+            overridden: Vec::new(),
+            lost: Vec::new(),
+            merges_seen: Vec::new(),
+            extra: Extra::default(),
+        }
     }
 
     pub fn is(&self, action: Action) -> bool {
@@ -365,9 +390,10 @@ impl HistoryEntry {
     }
 
     /// Whether it put the task in its next state, rather than adding to it where it stood.
-    pub(super) fn is_move(&self) -> bool {
+    pub fn is_move(&self) -> bool {
         use Action::*;
-        ![Note, Amend, Authorize, Answer, DeclareImpact, Trial, Lift].into_iter().any(|action| self.is(action))
+        let additions = [Note, Amend, Authorize, Answer, DeclareImpact, Trial, Lift, Merge, Edit, AckMerge];
+        self.overridden.is_empty() && !additions.into_iter().any(|action| self.is(action))
     }
 
     /// The caller, with their session and with whose word they passed on.
@@ -393,6 +419,7 @@ impl Task {
 
     /// Makes the next revision. A clock that runs behind the record never moves its time back.
     pub fn record(&mut self, entry: HistoryEntry) {
+        self.merged_from = None;
         self.revision += 1;
         self.updated_at = self.not_before_last(entry.at.clone());
         self.history.push(HistoryEntry { revision: self.revision, at: self.updated_at.clone(), ..entry });
@@ -409,8 +436,17 @@ impl Task {
 
     /// Whether the command with this digest made the record what it is now.
     pub fn is_result_of(&self, request: &str) -> bool {
+        if self.merged_from.is_some() {
+            return merge::task::whole_sources(self).iter().any(|source| source.is_result_of(request));
+        }
         let is_whole = self.history.last().is_some_and(|last| last.revision == self.revision);
         is_whole && self.last_command().is_some_and(|last| last.request == request)
+    }
+
+    /// The merges in which something lost, and which the lead has not acknowledged.
+    pub fn unseen_merges(&self) -> impl Iterator<Item = &HistoryEntry> {
+        let is_seen = |merge: &HistoryEntry| self.history.iter().any(|it| it.merges_seen.contains(&merge.request));
+        self.history.iter().filter(move |entry| !entry.lost.is_empty() && !is_seen(entry))
     }
 
     /// The notes, newest first.

@@ -33,7 +33,7 @@ impl Failure {
 
 impl Task {
     /// Every failure that this audit has found, in this round and in those that were sent back.
-    pub(super) fn failures(&self) -> Vec<Failure> {
+    pub fn failures(&self) -> Vec<Failure> {
         let Some(subject) = &self.reviews else { return Vec::new() };
         let earlier = self.earlier_rounds.iter().filter_map(|round| Some((round.round, round.verdict.as_ref()?)));
         let verdicts: Vec<_> = earlier.chain(self.verdict.iter().map(|verdict| (self.round(), verdict))).collect();

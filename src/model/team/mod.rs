@@ -15,6 +15,7 @@ pub use self::expert::{ExpertChange, PINNED_EXPERTS, PinnedExpert};
 pub use self::standing::{Session, Standing};
 use super::host::Host;
 use super::json::{self, Extra, OrUnknown};
+use super::merge::MergedFrom;
 use super::role::{CustomRole, LEAD, Role, Tier};
 use super::{Lang, ids, paths, protocol, text, words};
 use crate::error::{Code, Error, Faults, Result};
@@ -91,6 +92,11 @@ pub struct Department {
     /// A digest of the command that last changed this entry, by which its retry is known.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub last_request: String,
+    /// For each part of this entry, an id for each change to it, oldest first. They put two versions in order.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty", deserialize_with = "json::unique_map")]
+    pub changes: BTreeMap<String, String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub merged_from: Option<MergedFrom>,
     #[serde(flatten)]
     pub extra: Extra,
 }
@@ -110,6 +116,10 @@ words! {
         TakenOver = "taken_over",
         /// The archive receipt of a session that was taken over.
         Archived = "archived",
+        /// Something lost in a merge; `evidence` says what, and `thread_id` is the session that lost, if one did.
+        Merged = "merged",
+        /// The lead has seen what lost in a merge.
+        MergeSeen = "merge_seen",
     }
 }
 
@@ -120,8 +130,17 @@ pub struct LifecycleEvent {
     pub actor: String,
     pub evidence: String,
     pub thread_id: String,
+    /// On `merge_seen`: a digest of each `merged` event that the lead has seen.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub merges_seen: Vec<String>,
     #[serde(flatten)]
     pub extra: Extra,
+}
+
+impl LifecycleEvent {
+    pub fn id(&self) -> String {
+        ids::short_digest(format!("{} {} {}", self.at, self.thread_id, self.evidence))
+    }
 }
 
 impl Department {
@@ -147,6 +166,8 @@ impl Department {
             hosts: BTreeMap::new(),
             planned_thread_id: String::new(),
             last_request: String::new(),
+            changes: BTreeMap::new(),
+            merged_from: None,
             extra: Extra::default(),
         }
     }
@@ -200,7 +221,16 @@ impl Department {
     pub fn record(&mut self, event: Lifecycle, at: &str, actor: &str, evidence: &str, thread_id: &str) {
         let [at, actor, evidence, thread_id] = [at, actor, evidence, thread_id].map(str::to_owned);
         let event = OrUnknown::Known(event);
-        self.lifecycle_history.push(LifecycleEvent { event, at, actor, evidence, thread_id, extra: Extra::default() });
+        let merges_seen = Vec::new();
+        let extra = Extra::default();
+        self.lifecycle_history.push(LifecycleEvent { event, at, actor, evidence, thread_id, merges_seen, extra });
+    }
+
+    /// What lost in merges, unless the lead has acknowledged it.
+    pub fn unseen_merges(&self) -> impl Iterator<Item = &LifecycleEvent> {
+        let is_seen =
+            |merge: &LifecycleEvent| self.lifecycle_history.iter().any(|it| it.merges_seen.contains(&merge.id()));
+        self.lifecycle_history.iter().filter(move |event| event.event.is(Lifecycle::Merged) && !is_seen(event))
     }
 
     fn check(&self, name: &str, lang: Lang, faults: &mut Faults) {

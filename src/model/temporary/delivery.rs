@@ -20,7 +20,7 @@ impl TemporaryExecutor {
     }
 
     /// Called before the candidate goes, so that its failure outlives it.
-    pub(super) fn remember_failed_review(&mut self) {
+    pub fn remember_failed_review(&mut self) {
         let Some((candidate, review)) = self.candidate.as_ref().zip(self.review.clone()) else { return };
         self.failed_reviews.retain(|failed| failed.tree != candidate.digest);
         if review.decision == Decision::Fail {
@@ -28,7 +28,7 @@ impl TemporaryExecutor {
         }
     }
 
-    pub(super) fn await_acceptance(&mut self, candidate_digest: String) {
+    pub fn await_acceptance(&mut self, candidate_digest: String) {
         let candidate_revision = self.candidate_revision;
         let extra = take(&mut self.user_acceptance.extra);
         self.user_acceptance = Acceptance { candidate_revision, candidate_digest, extra, ..Acceptance::default() };
