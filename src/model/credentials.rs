@@ -83,6 +83,7 @@ fn starts_word(before: &[u8]) -> bool {
     match before {
         [.., b'\\', b'n' | b'r' | b't'] => true,
         [.., b'%', high, low] if high.is_ascii_hexdigit() && low.is_ascii_hexdigit() => true,
+        [.., b'\\', b'u', _, _, _, last] if last.is_ascii_hexdigit() => true,
         [.., last] => !last.is_ascii_alphanumeric(),
         [] => true,
     }
@@ -192,8 +193,16 @@ mod tests {
         let letters = format!("AKIA{}", "QWRT".repeat(4));
         let keys = PREFIXES.iter().map(|prefix| format!("{prefix}{}", invented(36)));
         for key in keys.chain([web_token, hyphens, letters, format!("sk-ant-api03-{0}-_{0}", invented(40))]) {
-            for around in ["@", "Use @.", "密钥@，保密", "https://x:@/a?t=@&b", r#""a\n@""#, "Bearer%20@", "KEY_@ `@`"]
-            {
+            for around in [
+                "@",
+                "Use @.",
+                "密钥@，保密",
+                "https://x:@/a?t=@&b",
+                r#""a\n@""#,
+                "Bearer%20@",
+                r"\u0020@",
+                "KEY_@ `@`",
+            ] {
                 assert_eq!(redact(&around.replace('@', &key)), around.replace('@', REDACTED));
             }
         }

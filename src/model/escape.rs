@@ -51,6 +51,10 @@ pub fn markdown_for(reader: Reader, text: &str) -> Cow<'_, str> {
     escaped.into()
 }
 
+pub(super) fn has_bad_address(text: &str) -> bool {
+    text.match_indices(['/', '.']).any(|(at, _)| is_within_bad_address(text, at))
+}
+
 /// Whether an address goes on at `at` that would fail a site's build as a link. Docusaurus stops at one that it cannot
 /// parse, such as `http://host:port`, and VitePress at one to localhost.
 fn is_within_bad_address(text: &str, at: usize) -> bool {

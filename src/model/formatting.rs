@@ -5,7 +5,7 @@
 
 use std::borrow::Cow;
 
-use super::{endings, ids};
+use super::{endings, escape, ids, text};
 
 /// A value for one line of a Markdown file. It adds no column, tag, comment or link, and [`read`] gives it back.
 pub fn write(value: &str) -> Cow<'_, str> {
@@ -35,7 +35,7 @@ fn is_unsafe_anywhere(before: char, c: char, after: char) -> bool {
         ' ' => before == ' ' || (is_written_without_spaces(before) && is_written_without_spaces(after)),
         '<' => after == '!',
         '{' => after == '{' || after == '%',
-        _ => c.is_whitespace() || c.is_control(),
+        _ => c.is_whitespace() || c.is_control() || text::changes_direction(c),
     }
 }
 
@@ -59,7 +59,7 @@ fn is_plain(value: &str) -> bool {
             return false;
         }
     }
-    !in_code
+    !in_code && !escape::has_bad_address(value)
 }
 
 fn quote(value: &str) -> String {

@@ -32,8 +32,10 @@ fn no_markdown_that_we_write_holds_what_a_site_would_run() {
     for (path, bytes) in pages {
         let page = str::from_utf8(bytes).unwrap();
         holding += usize::from(page.contains(".Name"));
-        for danger in ["{", "<=", "//localhost", "\nimport "] {
-            assert!(!page.contains(danger), "{danger} in {}:\n{page}", path.display());
+        // Vue, Liquid and Hugo act within a code span too.
+        let outside_code: String = page.lines().flat_map(|line| line.split('`').step_by(2).chain(["\n"])).collect();
+        for (text, dangers) in [(page, &["{{", "{%"][..]), (&outside_code, &["{", "<=", "//localhost", "\nimport "])] {
+            assert!(!dangers.iter().any(|danger| text.contains(danger)), "{}:\n{page}", path.display());
         }
     }
     assert!(holding >= 6, "{holding}");
