@@ -92,14 +92,14 @@ const GENERATORS: [Generator; 7] = [
         files: &["hugo.toml", "config.toml"],
         sources: ("contentDir", "content"),
         excludes: "ignoreFiles",
-        line: "ignoreFiles = ['/PATH/']",
+        line: "ignoreFiles = ['docs/collaboration']",
     },
     Generator {
         name: "Hugo",
         files: &["hugo.yaml", "hugo.yml", "config.yaml"],
         sources: ("contentDir", "content"),
         excludes: "ignoreFiles",
-        line: "ignoreFiles: ['/PATH/']",
+        line: "ignoreFiles: ['docs/collaboration']",
     },
 ];
 
@@ -210,7 +210,7 @@ mod tests {
             ("VitePress", "", "export default {}", "srcExclude: ['docs/collaboration/**']"),
             ("VitePress", "", "export default { srcDir: './docs' }", "srcExclude: ['collaboration/**']"),
             ("Jekyll", "", "exclude:\n- collaboration-guide.md", "exclude: [docs/collaboration]"),
-            ("Hugo", "", "contentDir = \"docs\"", "ignoreFiles = ['/collaboration/']"),
+            ("Hugo", "", "contentDir = \"docs\"", "ignoreFiles = ['docs/collaboration']"),
         ];
         for (name, folder, configuration, expected) in cases {
             assert_eq!(line(name, folder, configuration).as_deref(), Some(expected), "{configuration}");
