@@ -1,14 +1,39 @@
-//! The layer's version file.
-
-use std::cmp::Ordering;
+//! The layer's version file, and the rule on versions.
+//!
+//! A layer keeps its version for as long as a program of that version reads it rightly. The first write that such a
+//! program would misread raises the version, so that it asks to be updated. [`needed_by`] says which writes those are.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::json::Extra;
+use super::rules::Record;
+use super::task::{ObjectionState, Task, TrialState};
 use crate::error::{Code, Error, PROGRAM, Result};
 
-pub const VERSION: &str = "2.0.0";
+/// The version of a new layer, and the newest that this program reads.
+pub const VERSION: &str = "2.1.0";
+/// The oldest version that opens without an upgrade.
+pub const OLDEST: &str = "2.0.0";
+
+/// The lowest version whose program reads this record rightly. Whatever adds a key that holds work up, such as a new
+/// gate, adds it here.
+pub fn needed_by(record: &Record) -> &'static str {
+    match record {
+        Record::Task(task) if has_gate_of_2_1(task) => "2.1.0",
+        _ => OLDEST,
+    }
+}
+
+/// Version 2.0.0 would start what waits for an objection or a rejection, and take an answer without its guard.
+fn has_gate_of_2_1(task: &Task) -> bool {
+    let verdicts = task.verdict.iter().chain(task.earlier_rounds.iter().filter_map(|round| round.verdict.as_ref()));
+    let mut objections = verdicts.filter_map(|verdict| verdict.objection.as_ref());
+    objections.any(|objection| objection.state.known().is_none_or(|state| state == ObjectionState::Standing))
+        || task.trial.as_ref().is_some_and(|trial| trial.state == TrialState::Rejected)
+        || !task.rejection.is_empty()
+        || !task.reworded.is_empty()
+}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Protocol {
@@ -21,6 +46,9 @@ pub struct Protocol {
     /// The IANA zone of every date and week in the layer. Without it, each machine uses its own.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub timezone: Option<String>,
+    /// Random, so that a layer which is scaffolded in the place of another is told from it. It never changes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub layer_id: Option<String>,
     #[serde(flatten)]
     pub extra: Extra,
 }
@@ -28,10 +56,17 @@ pub struct Protocol {
 impl Protocol {
     pub fn new(generated_on: String, timezone: Option<String>) -> Self {
         let protocol_version = VERSION.to_owned();
-        Self { protocol_version, generator: PROGRAM.into(), generated_on, timezone, extra: Extra::default() }
+        Self {
+            protocol_version,
+            generator: PROGRAM.into(),
+            generated_on,
+            timezone,
+            layer_id: None,
+            extra: Extra::default(),
+        }
     }
 
-    /// Refuses a layer of any other version. `upgrade` gives the hint for an older one.
+    /// Refuses a layer of a version that this program does not open. `upgrade` gives the hint for an older one.
     pub fn require_current(&self, upgrade: impl FnOnce() -> String) -> Result<()> {
         let found = &self.protocol_version;
         if !is_older(found)? {
@@ -43,12 +78,15 @@ impl Protocol {
 
 /// Whether a layer of this version needs an upgrade. One that is newer than this program is refused.
 pub fn is_older(found: &str) -> Result<bool> {
-    match version(found)?.cmp(&version(VERSION)?) {
-        Ordering::Greater => {
-            Err(mismatch(found, "newer").hint("update the agent-team program, then run this command again"))
-        }
-        order => Ok(order.is_lt()),
+    if version(found)? > version(VERSION)? {
+        return Err(mismatch(found, "newer").hint("update the agent-team program, then run this command again"));
     }
+    Ok(is_before(found, OLDEST))
+}
+
+/// Text that is no version comes before any that is.
+pub fn is_before(one: &str, other: &str) -> bool {
+    version(one).ok() < version(other).ok()
 }
 
 fn mismatch(found: &str, relation: &str) -> Error {

@@ -7,16 +7,17 @@ use rustc_hash::FxHashSet;
 
 use super::handoff::{self, Handoff};
 use super::snapshot::warn_of_damage;
-use super::{Call, derived};
+use super::{Call, derived, handover};
 use crate::error::Result;
 use crate::model::attention::{Attention, attention};
+use crate::model::lang::in_project;
 use crate::model::principal::Principal;
 use crate::model::rules::{self, Changeset, Command, Facts, LayerState, OutsourcingCommand, Record};
 use crate::model::task::{Key, Task, Tasks};
 use crate::model::temporary::Judgement;
-use crate::model::{Action, TaskId};
+use crate::model::{Action, TaskId, text};
 use crate::random;
-use crate::store::{Check, Layer, Transaction};
+use crate::store::{Check, Layer, Restored, Transaction};
 
 /// One change to the layer, which holds its lock. Dropping it without [`Self::commit`] changes no record.
 #[must_use]
@@ -34,6 +35,8 @@ pub struct Change<'a> {
     records: BTreeMap<TaskId, Task>,
     /// The keys of the matters that stood before the first record was staged.
     earlier_matters: Option<FxHashSet<u64>>,
+    /// The departments whose tasks or sessions are changed.
+    departments: BTreeSet<String>,
     warnings: Vec<(&'static str, String)>,
 }
 
@@ -63,6 +66,7 @@ impl<'a> Change<'a> {
             transaction,
             records: BTreeMap::new(),
             earlier_matters: None,
+            departments: BTreeSet::new(),
             warnings: Vec::new(),
         })
     }
@@ -124,6 +128,7 @@ impl<'a> Change<'a> {
             if self.earlier_matters.is_none() && matches!(record, Record::Task(_) | Record::Dispatch(_)) {
                 self.earlier_matters = Some(attention(&self.state()).matters.iter().map(Attention::key).collect());
             }
+            self.note_departments(record);
             self.transaction.stage(record, ends_work)?;
             if let Record::Task(task) = record {
                 self.records.insert(task.task_id, *task.clone());
@@ -136,8 +141,58 @@ impl<'a> Change<'a> {
         Ok(Applied { records, postponed })
     }
 
+    fn note_departments(&mut self, record: &Record) {
+        match record {
+            Record::Task(task) => drop(self.departments.insert(task.department.clone())),
+            Record::Team(team) => {
+                let before = &self.transaction.team.departments;
+                let changed = team.departments.iter().filter(|(name, entry)| before.get(*name) != Some(entry));
+                self.departments.extend(changed.map(|(name, _)| name.clone()));
+            }
+            _ => {}
+        }
+    }
+
+    /// Saves the records alone, for a change that no inbox shows or that has more to do under the lock.
+    pub fn commit_records(&mut self) -> Result<()> {
+        self.bring_handovers()?;
+        self.transaction.commit()?;
+        self.warn_of_keeping();
+        Ok(())
+    }
+
+    /// A session in a linked worktree writes its handover there, and its successor may start anywhere.
+    fn bring_handovers(&mut self) -> Result<()> {
+        let mut departments = std::mem::take(&mut self.departments);
+        if departments.is_empty() {
+            return Ok(());
+        }
+        departments.extend(self.by.department().map(str::to_owned));
+        departments.iter().try_for_each(|name| handover::bring_from_worktree(self.call, &mut self.transaction, name))
+    }
+
+    fn warn_of_keeping(&mut self) {
+        const NAMED: usize = 3;
+        if let Some(error) = self.transaction.uncopied.take() {
+            self.call.warn(
+                "NO_SAFE_COPY",
+                format_args!("{error} | the change is saved, but commit it before git can take it back"),
+            );
+        }
+        let restored = std::mem::take(&mut self.transaction.restored);
+        if !restored.files.is_empty() {
+            let mut files = text::list(restored.files.iter().take(NAMED).map(|file| in_project(file)));
+            if restored.files.len() > NAMED {
+                files += &format!(" and {} more", restored.files.len() - NAMED);
+            }
+            self.call.warn("FILES_RESTORED", format_args!("{files} | written back from their safe copies"));
+        }
+        warn_of_backups(self.call, &restored);
+    }
+
     /// Once the records are saved the command has succeeded; a derived file that cannot follow is a warning.
     pub fn commit(mut self) -> Result<Vec<Handoff>> {
+        self.bring_handovers()?;
         let by = &self.by;
         let explained = self.explained;
         let earlier = self.earlier_matters.as_ref();
@@ -146,6 +201,7 @@ impl<'a> Change<'a> {
             let news = earlier.map(|earlier| handoff::news(state, &agenda, earlier, by, explained));
             (derived::outdated(layer, state, &agenda), news.unwrap_or_default())
         })?;
+        self.warn_of_keeping();
         for (file, error) in derived::rewrite(self.call, &self.layer, self.tasks(), outdated) {
             let is_roster = file == self.layer.names().roster;
             let token = if is_roster { "SESSION_INDEX_STALE" } else { "TASK_INDEX_STALE" };
@@ -155,6 +211,12 @@ impl<'a> Change<'a> {
         warn_of_damage(self.call, &self.tasks().damaged);
         self.warnings.iter().chain(&news.lines).for_each(|(token, text)| self.call.warn(token, text));
         Ok(news.handoffs)
+    }
+}
+
+pub fn warn_of_backups(call: &Call, restored: &Restored) {
+    for backup in &restored.backups {
+        call.warn("EDIT_KEPT", format_args!("what was in the way of the safe copies is now in {backup}"));
     }
 }
 

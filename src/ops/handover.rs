@@ -2,11 +2,13 @@
 
 use std::time::UNIX_EPOCH;
 
+use super::Call;
+use crate::error::Result;
 use crate::model::handover::{self, Flaw, SIZE_LIMIT};
 use crate::model::lang::in_project;
 use crate::model::task::{State, Tasks};
 use crate::model::{TaskId, endings};
-use crate::store::{Index, Layer};
+use crate::store::{Index, Layer, Transaction};
 
 /// How many of the tasks that a handover names are looked up.
 const LOOKUPS: usize = 50;
@@ -31,7 +33,13 @@ pub fn inspect(layer: &Layer, index: &mut Index, department: &str) -> Handover {
 /// The handover, with the flaws that its file alone shows.
 pub(super) fn read(layer: &Layer, department: &str) -> Handover {
     let file = layer.names().of(department, layer.names().handover);
-    let (text, flaw) = match layer.read(&file).map(|text| text.map(|text| endings::with_lf(&text).into_owned())) {
+    let mut found = layer.read(&file);
+    let mut path = layer.path_in_force(&file).ok();
+    if let Some(newer) = layer.newer_in_worktree(&file) {
+        found = Ok(Some(newer));
+        path = layer.place.worktree.as_ref().map(|top| top.join(in_project(&file)));
+    }
+    let (text, flaw) = match found.map(|text| text.map(|text| endings::with_lf(&text).into_owned())) {
         Ok(Some(text)) if handover::is_unfilled(&text) => (text, Some(Flaw::Unfilled)),
         Ok(Some(text)) => {
             let oversized = (text.len() > SIZE_LIMIT).then_some(Flaw::Oversized { bytes: text.len() });
@@ -40,10 +48,27 @@ pub(super) fn read(layer: &Layer, department: &str) -> Handover {
         Ok(None) => (String::new(), Some(Flaw::Unreadable { cause: "it is missing".to_owned() })),
         Err(error) => (String::new(), Some(Flaw::Unreadable { cause: error.message })),
     };
-    let saved = layer.folder().join(&file).metadata().and_then(|found| found.modified()).ok();
+    let saved = path.and_then(|path| path.metadata().ok()?.modified().ok());
     let saved =
         saved.and_then(|time| time.duration_since(UNIX_EPOCH).ok()).map_or(i64::MAX, |since| since.as_secs() as i64);
     Handover { path: in_project(&file), text, flaws: flaw.into_iter().collect(), saved }
+}
+
+/// Stages the handover that was written in the caller's linked worktree, if there is one, in the place of the layer's.
+pub(super) fn bring_from_worktree(call: &Call, transaction: &mut Transaction, department: &str) -> Result<()> {
+    let layer = &transaction.layer;
+    let file = layer.names().of(department, layer.names().handover);
+    let Some(newer) = layer.newer_in_worktree(&file) else { return Ok(()) };
+    let path = layer.folder().join(&file);
+    let mut notice = format!("the handover that was written in this worktree is now in {}", path.display());
+    if let Some(replaced) =
+        layer.read(&file)?.filter(|text| !handover::is_unfilled(text) && !layer.is_in_git(&file, text))
+    {
+        notice += &format!("; the one before it is in {}", layer.copy_aside(&file, replaced.as_bytes())?);
+    }
+    call.warn("HANDOVER_SHARED", notice);
+    transaction.stage_text(file, newer);
+    Ok(())
 }
 
 impl Handover {

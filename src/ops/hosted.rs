@@ -4,8 +4,6 @@
 //! session, but the server keeps running with the old id. So the hook leaves a mark in `.locks/` when a window leaves a
 //! session, and the server looks for that mark before it uses the id.
 
-use std::path::PathBuf;
-
 use crate::model::lang::LOCKS;
 use crate::ops::prelude::*;
 
@@ -16,13 +14,12 @@ const RESUMED: &str = " resumed";
 /// in another window and given a department or a task there.
 pub fn session_left(call: &Call, thread: &str) -> Result<()> {
     let layer = call.layer()?;
-    disk::make_folders(layer.folder(), LOCKS)?;
-    disk::replace_unsynced(&mark_path(&layer, thread)?, random::hex(12))
+    disk::replace_unsynced(&layer.path_for_writing(&mark_file(thread))?, random::hex(12))
 }
 
 pub(super) fn session_resumed(layer: &Layer, thread: &str) -> Result<()> {
     let Some(departure) = last_departure(layer, thread) else { return Ok(()) };
-    disk::replace_unsynced(&mark_path(layer, thread)?, departure + RESUMED)
+    disk::replace_unsynced(&layer.path(&mark_file(thread))?, departure + RESUMED)
 }
 
 /// A word that differs each time that a window leaves this session.
@@ -37,9 +34,9 @@ pub fn is_current(layer: &Layer, thread: &str, departure: Option<&str>) -> bool 
 }
 
 fn mark(layer: &Layer, thread: &str) -> Option<String> {
-    disk::read_text(&mark_path(layer, thread).ok()?, 100).ok()?
+    disk::read_text(&layer.path(&mark_file(thread)).ok()?, 100).ok()?
 }
 
-fn mark_path(layer: &Layer, thread: &str) -> Result<PathBuf> {
-    layer.path(&format!("{LOCKS}/left-{}", ids::short_digest(thread)))
+fn mark_file(thread: &str) -> String {
+    format!("{LOCKS}/left-{}", ids::short_digest(thread))
 }

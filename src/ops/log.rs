@@ -9,7 +9,7 @@ use crate::model::rules::{Command, Record};
 use crate::model::task::Task;
 use crate::model::team::Team;
 use crate::ops::prelude::*;
-use crate::store::{Index, Transaction, project_files};
+use crate::store::{Index, project_files};
 
 const FIELD: usize = 500;
 
@@ -105,7 +105,7 @@ pub fn append(call: &Call, request: Append) -> Result<Appended> {
     let Some(Record::Event { event, .. }) = applied.records.pop() else { unreachable!("logging makes one event") };
     let path = in_project(&change.layer.week_file(&department, change.now));
     // No inbox shows an event, so the records are all that there is to write.
-    Transaction::commit(&mut change)?;
+    change.commit_records()?;
     Ok(Appended { event: Logged { event: *event, department, path }, idempotent: false })
 }
 
@@ -289,7 +289,7 @@ pub fn list(call: &Call, request: List) -> Result<Events> {
 /// A department's week files within the layer, oldest first.
 pub fn week_files(layer: &Layer, department: &str) -> Result<Vec<String>> {
     let folder = layer.names().of(department, layer.names().logs);
-    let names = disk::list(&layer.path(&folder)?)?.into_iter();
+    let names = layer.list(&folder)?.into_iter();
     Ok(names
         .filter(|name| name.strip_suffix(".md").is_some_and(is_week_name))
         .map(|name| format!("{folder}/{name}"))

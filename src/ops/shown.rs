@@ -37,6 +37,9 @@ impl<'a> LastShown<'a> {
     }
 
     fn write(&self, keys: &BTreeSet<u64>) -> Result<()> {
+        if !self.layer.may_cache() {
+            return Ok(());
+        }
         disk::replace_unsynced(&self.layer.path_for_writing(&self.file)?, json::render(keys))
     }
 }

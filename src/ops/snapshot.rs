@@ -44,6 +44,11 @@ impl Snapshot {
         self.index.tasks()
     }
 
+    /// How many files git has taken back. It needs [`Check::AllTasks`].
+    pub fn behind_count(&self) -> usize {
+        self.index.behind_count() + self.layer.behind_besides_tasks().len()
+    }
+
     pub fn principal(&self, call: &Call) -> Result<Principal> {
         call.principal(&self.team, self.tasks())
     }

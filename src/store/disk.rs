@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 
 #[cfg(unix)]
 use rustix::fs::OFlags;
+use tempfile::NamedTempFile;
 
-use super::fault;
+use super::{Stamp, fault};
 use crate::error::{Code, Error, Result};
 use crate::model::endings;
 
@@ -46,10 +47,16 @@ pub fn read(path: &Path, limit: u64) -> Result<Option<Vec<u8>>> {
 
 /// As [`read`], for a caller who names the file itself.
 pub fn read_bytes(path: &Path, limit: u64) -> io::Result<Option<Vec<u8>>> {
+    Ok(read_stamped(path, limit)?.map(|(bytes, _)| bytes))
+}
+
+/// As [`read_bytes`], with the stamp that the file had when it was opened.
+pub fn read_stamped(path: &Path, limit: u64) -> io::Result<Option<(Vec<u8>, Stamp)>> {
     match open(path, File::options().read(true)) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        Err(error) => Err(error),
         Ok((_, found)) if found.len() > limit => Err(too_large(limit)),
-        opened => opened.and_then(|(file, found)| read_limited(file, found.len(), limit)).map(Some),
+        Ok((file, found)) => Ok(Some((read_limited(file, found.len(), limit)?, Stamp::of(&found)))),
     }
 }
 
@@ -86,24 +93,17 @@ pub fn decode(bytes: Vec<u8>) -> Result<String> {
 
 /// Replaces or creates a file. After a crash it holds the old bytes or the new; once this returns, the new.
 pub fn replace(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
-    publish(path, bytes.as_ref(), WriteMode::Replace)
+    publish(path, bytes.as_ref(), false)
 }
 
 /// As [`replace`], but an existing file is an error.
 pub fn create(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
-    publish(path, bytes.as_ref(), WriteMode::Create)
+    publish(path, bytes.as_ref(), true)
 }
 
 /// As [`replace`], for what can be rebuilt: a power cut may leave it old or empty.
 pub fn replace_unsynced(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
-    publish(path, bytes.as_ref(), WriteMode::Unsynced)
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum WriteMode {
-    Replace,
-    Create,
-    Unsynced,
+    write_unsynced(path, bytes.as_ref()).map_err(|error| Error::io("write", path, error))
 }
 
 /// Whether a file name is that of a write that never finished.
@@ -119,49 +119,94 @@ pub fn is_desktop_litter(name: &str) -> bool {
     name == ".DS_Store" || name.starts_with("._")
 }
 
-fn publish(path: &Path, bytes: &[u8], how: WriteMode) -> Result<()> {
-    let folder = parent(path);
-    let write = || -> io::Result<()> {
-        let mut builder = tempfile::Builder::new();
-        builder.prefix(".agent-team-").suffix(".tmp");
-        // tempfile's own 0600 would shut out the other users of a shared checkout.
-        #[cfg(unix)]
-        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
-        let old = fs::symlink_metadata(path).ok();
-        if old.as_ref().is_some_and(|old| !old.is_file()) {
-            return Err(io::Error::other("it is a link or not a regular file"));
-        }
-        let mut beside = builder.tempfile_in(folder)?;
-        if let Some(old) = old {
-            beside.as_file().set_permissions(old.permissions())?;
-        }
-        fault::point("write")?;
-        beside.write_all(bytes)?;
-        if how != WriteMode::Unsynced {
-            fault::point("sync")?;
-            beside.as_file().sync_all()?;
-        }
-        fault::point("rename")?;
-        // ext4 gives disk blocks at once to a file that is renamed over another, and the next change then waits
-        // to free them. A swapped file needs none yet. The old one goes when `beside` is dropped.
-        if how == WriteMode::Unsynced && exchange(beside.path(), path).map_err(io::Error::other)? {
-            return Ok(());
-        }
-        if how == WriteMode::Create { beside.persist_noclobber(path) } else { beside.persist(path) }?;
-        Ok(())
-    };
-    write().map_err(|error| Error::io("write", path, error))?;
-    if how == WriteMode::Unsynced {
-        return Ok(());
+fn publish(path: &Path, bytes: &[u8], is_new: bool) -> Result<()> {
+    write_beside(path, bytes)
+        .and_then(|beside| put_in_place(beside, path, is_new))
+        .map_err(|error| Error::io("write", path, error))?;
+    sync_after_writing(path)
+}
+
+/// The first step of [`replace`]: a synced temporary file beside `path`.
+pub(super) fn write_beside(path: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
+    let beside = temporary_file(path, bytes)?;
+    fault::point("sync")?;
+    beside.as_file().sync_all()?;
+    Ok(beside)
+}
+
+/// The second step. If the file `is_new`, an existing one is an error.
+pub(super) fn put_in_place(beside: NamedTempFile, path: &Path, is_new: bool) -> io::Result<()> {
+    fault::point("rename")?;
+    if is_new { beside.persist_noclobber(path) } else { beside.persist(path) }?;
+    Ok(())
+}
+
+/// The last step.
+pub(super) fn sync_after_writing(path: &Path) -> Result<()> {
+    sync_folder(parent(path)).map_err(|error| error.at(format_args!("{} is written but may not last", path.display())))
+}
+
+pub(super) fn write_unsynced(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let beside = temporary_file(path, bytes)?;
+    // ext4 gives disk blocks at once to a file that is renamed over another, and the next change then waits
+    // to free them. A swapped file needs none yet. The old one goes when `beside` is dropped.
+    if exchange(beside.path(), path).map_err(io::Error::other)? { Ok(()) } else { put_in_place(beside, path, false) }
+}
+
+fn temporary_file(path: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
+    let mut builder = tempfile::Builder::new();
+    builder.prefix(".agent-team-").suffix(".tmp");
+    // tempfile's own 0600 would shut out the other users of a shared checkout.
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
+    let old = fs::symlink_metadata(path).ok();
+    if old.as_ref().is_some_and(|old| !old.is_file()) {
+        return Err(io::Error::other("it is a link or not a regular file"));
     }
-    sync_folder(folder).map_err(|error| error.at(format_args!("{} is written but may not last", path.display())))
+    let mut beside = builder.tempfile_in(parent(path))?;
+    if let Some(old) = old {
+        beside.as_file().set_permissions(old.permissions())?;
+    }
+    fault::point("write")?;
+    beside.write_all(bytes)?;
+    Ok(beside)
+}
+
+/// Gives a file the second name `to`, at which nothing lies. Where hard links are unsupported, it is copied there.
+/// It does not sync.
+pub(super) fn link_or_copy(from: &Path, to: &Path) -> io::Result<()> {
+    let link = || if fault::may_link() { fs::hard_link(from, to) } else { Err(io::ErrorKind::Unsupported.into()) };
+    match fault::point("link").and_then(|()| link()) {
+        Err(error) if error.kind() != io::ErrorKind::NotFound && to.symlink_metadata().is_err() => copy(from, to),
+        linked => linked,
+    }
+}
+
+/// Moves a file, also to another file system, and replaces any at `to`. It does not sync.
+pub(super) fn move_unsynced(from: &Path, to: &Path) -> io::Result<()> {
+    match fault::point("rename").and_then(|()| fs::rename(from, to)) {
+        Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {
+            copy(from, to).and_then(|()| fs::remove_file(from))
+        }
+        moved => moved,
+    }
+}
+
+fn copy(from: &Path, to: &Path) -> io::Result<()> {
+    let (file, found) = open(from, File::options().read(true))?;
+    let beside = temporary_file(to, &read_limited(file, found.len(), found.len())?)?;
+    beside.as_file().set_permissions(found.permissions())?;
+    put_in_place(beside, to, false)
 }
 
 /// Makes the renames and removals within a folder survive a power cut. Windows has no such call.
+/// A folder that git has removed meanwhile has nothing to keep.
 pub fn sync_folder(folder: &Path) -> Result<()> {
-    fault::point("sync-folder")
-        .and_then(|()| if cfg!(unix) { File::open(folder)?.sync_all() } else { Ok(()) })
-        .map_err(|error| Error::io("sync", folder, error))
+    let sync = || if cfg!(unix) { File::open(folder)?.sync_all() } else { Ok(()) };
+    match fault::point("sync-folder").and_then(|()| sync()) {
+        Err(error) if error.kind() != io::ErrorKind::NotFound => Err(Error::io("sync", folder, error)),
+        _ => Ok(()),
+    }
 }
 
 /// `base/relative`, refused if any part of `relative` that exists is a link.
@@ -188,6 +233,14 @@ pub fn make_folders(base: &Path, relative: &str) -> Result<PathBuf> {
     for folder in missing.into_iter().rev() {
         match fault::point("make-folder").and_then(|()| fs::create_dir(folder)) {
             Err(_) if folder.is_dir() => {}
+            // Git has just removed the folder above it.
+            Err(error)
+                if error.kind() == io::ErrorKind::NotFound
+                    && parent(folder).symlink_metadata().is_err()
+                    && parent(folder) != Path::new(".") =>
+            {
+                return make_folders(base, relative);
+            }
             made => made.map_err(|error| Error::io("make the folder", folder, error))?,
         }
         sync_folder(parent(folder))?;

@@ -3,12 +3,17 @@
 //! `AGENT_TEAM_TEST_FAULT=N:KIND` strikes at the Nth point that the process passes, or at the
 //! first one named N. `KIND` is `abort`, `full` or `denied`. Each strike is announced on standard
 //! error with `TEST_FAULT`, so a test that counts upwards knows when it has run out of points.
-//! `AGENT_TEAM_TEST_NO_SWAP` plays a system that cannot swap two folders.
+//! `AGENT_TEAM_TEST_NO_SWAP` plays a system that cannot swap two folders, and `AGENT_TEAM_TEST_NO_LINK` one that has
+//! no hard links.
 
 use std::io;
 
 pub fn may_swap() -> bool {
     !cfg!(debug_assertions) || crate::env::text("AGENT_TEAM_TEST_NO_SWAP").is_none()
+}
+
+pub fn may_link() -> bool {
+    !cfg!(debug_assertions) || crate::env::text("AGENT_TEAM_TEST_NO_LINK").is_none()
 }
 
 #[cfg(not(debug_assertions))]

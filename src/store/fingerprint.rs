@@ -47,7 +47,8 @@ fn cache_file(id: TaskId) -> String {
 fn digest(layer: &Layer, work: &Task, place: &Path) -> String {
     let files: Vec<_> = work.artifacts.iter().flat_map(|artifact| files_of(layer, place, artifact)).collect();
     let is_cached = files.len() > 16 || files.iter().map(|(.., found)| found.len()).sum::<u64>() > WORTH_CACHING;
-    let cache = if is_cached { layer.path_for_writing(&cache_file(work.task_id)).ok() } else { None };
+    let cache =
+        if is_cached && layer.may_cache() { layer.path_for_writing(&cache_file(work.task_id)).ok() } else { None };
     let stored = cache.as_ref().and_then(|path| disk::read(path, 1 << 30).ok()?).unwrap_or_default();
     let mut known: HashMap<Stamp, [u8; 32]> = postcard::from_bytes(&stored).unwrap_or_default();
     let count = known.len();
@@ -74,7 +75,7 @@ fn digest(layer: &Layer, work: &Task, place: &Path) -> String {
 fn files_of(layer: &Layer, place: &Path, artifact: &str) -> Vec<(String, PathBuf, std::fs::Metadata)> {
     // A report lies in the layer, which all worktrees share.
     let is_there = !paths::within(artifact, LAYER) && place.join(artifact).exists();
-    let base = if is_there { place } else { layer.root() };
+    let base = if is_there { place } else { layer.base_of(artifact) };
     let top = base.join(artifact);
     let walk = |heeds_git: bool| {
         let ours = [base.join(LAYER), base.join(paths::PRIVATE)];

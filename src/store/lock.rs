@@ -14,21 +14,28 @@ use crate::error::{Code, Error, Result};
 pub const PATIENCE: Duration = Duration::from_secs(20);
 const ANNOUNCE_AFTER: Duration = Duration::from_secs(1);
 
-/// Held until dropped. The file is never removed: two processes could then lock two different files.
+/// Held until dropped. We never remove a lock's file: two processes could then lock two different files.
+/// Others may, so a lock can hold several files, and keeps the next process out while any one of them is left.
 #[derive(Debug)]
 #[must_use]
-pub struct Lock(File);
+pub struct Lock(Vec<File>);
 
 impl Lock {
     /// Takes the lock if it is free.
     pub fn try_take(path: &Path) -> Result<Option<Self>> {
-        let file = open(path)?;
-        Ok(attempt(&file, path)?.then(|| Self(file)))
+        Self::try_take_opened(open(path).map_err(|error| cannot_open(path, error))?, path)
+    }
+
+    pub(super) fn try_take_opened(file: File, path: &Path) -> Result<Option<Self>> {
+        Ok(attempt(&file, path)?.then(|| Self(vec![file])))
     }
 
     /// Waits for the lock, but no longer than `patience`.
     pub fn take(path: &Path, patience: Duration) -> Result<Self> {
-        let file = open(path)?;
+        Self::take_opened(open(path).map_err(|error| cannot_open(path, error))?, path, patience)
+    }
+
+    pub(super) fn take_opened(file: File, path: &Path, patience: Duration) -> Result<Self> {
         let started = Instant::now();
         let mut pause = Duration::from_micros(200);
         let mut announced = false;
@@ -45,24 +52,31 @@ impl Lock {
             std::thread::sleep(pause);
             pause = (pause * 2).min(Duration::from_millis(4));
         }
-        Ok(Self(file))
+        Ok(Self(vec![file]))
     }
 
-    /// Gives the lock away: it is held until this process and every child that inherits the file have ended.
-    pub fn into_file(self) -> Result<File> {
-        let lock = std::mem::ManuallyDrop::new(self);
-        lock.0.try_clone().map_err(|error| Error::new(Code::Io, format!("cannot pass a lock on: {error}")))
+    /// One lock that holds the files of both.
+    pub fn and(mut self, mut other: Self) -> Self {
+        self.0.append(&mut other.0);
+        self
+    }
+
+    /// Gives the lock's first file away: it is held until this process and every child that inherits it have closed it.
+    pub fn into_file(mut self) -> File {
+        self.0.remove(0)
     }
 }
 
 impl Drop for Lock {
     fn drop(&mut self) {
         // Closing is not enough while a child that another thread forked still has the descriptor.
-        let _ = FileExt::unlock(&self.0);
+        for file in self.0.iter().rev() {
+            let _ = FileExt::unlock(file);
+        }
     }
 }
 
-fn open(path: &Path) -> Result<File> {
+pub(super) fn open(path: &Path) -> io::Result<File> {
     disk::open(path, File::options().read(true).write(true).create(true))
         // In a shared checkout the file may be another user's; reading is enough to lock it.
         .or_else(|error| match error.kind() {
@@ -70,7 +84,10 @@ fn open(path: &Path) -> Result<File> {
             _ => Err(error),
         })
         .map(|(file, _)| file)
-        .map_err(|error| Error::io("open the lock", path, error))
+}
+
+pub(super) fn cannot_open(path: &Path, error: io::Error) -> Error {
+    Error::io("open the lock", path, error)
 }
 
 fn attempt(file: &File, path: &Path) -> Result<bool> {

@@ -1,10 +1,13 @@
-//! The layer on disk: finding it, its locks, the transaction, the cache and safe paths. It holds no rule.
+//! The layer on disk: finding it, its locks, the transaction, the safe copies, the cache and safe paths. It holds no rule.
 
+mod copies;
 pub mod disk;
 pub mod draft;
 pub mod fault;
 pub mod fingerprint;
+mod git_objects;
 mod index;
+mod keeping;
 mod layer;
 pub mod locate;
 pub mod lock;
@@ -13,8 +16,11 @@ mod stamp;
 pub mod task_files;
 mod transaction;
 mod watcher;
+mod worktrees;
 
+pub use self::copies::{Behind, Kind, Source};
 pub use self::index::{Check, Index, damaged_file};
+pub use self::keeping::{DeletedLayer, Restored};
 pub use self::layer::{LAYER_LOCK, Layer, damaged, how_to_restore};
 pub use self::stamp::Stamp;
 pub use self::transaction::Transaction;

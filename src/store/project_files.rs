@@ -15,7 +15,8 @@ pub fn existing(layer: &Layer, flag: &str, given: &str) -> Result<String> {
     let given = text::line(flag, given, paths::LIMIT)?;
     let path = env::expand_home(&given);
     let fault = |code, what: &str| Error::new(code, format!("{flag} {given:?} {what}")).about(flag);
-    let real = dunce::canonicalize(layer.root().join(&path))
+    let base = layer.base_of(&given);
+    let real = dunce::canonicalize(base.join(&path))
         .or_else(|error| layer.place.worktree.as_ref().map_or(Err(error), |top| dunce::canonicalize(top.join(&path))))
         .map_err(|error| match error.kind() {
             ErrorKind::NotFound => {
@@ -24,7 +25,7 @@ pub fn existing(layer: &Layer, flag: &str, given: &str) -> Result<String> {
             _ => fault(Code::Io, &format!("cannot be reached: {error}")),
         })?;
     // The worktree first: it may itself lie inside the project.
-    let mut tops = layer.place.worktree.as_deref().into_iter().chain([layer.root()]);
+    let mut tops = layer.place.worktree.as_deref().into_iter().chain([base]);
     let inside = tops.find_map(|top| real.strip_prefix(top).ok());
     let inside = inside.ok_or_else(|| fault(Code::UnsafePath, "lies outside the project"))?;
     let parts: Option<Vec<_>> = inside.iter().map(|part| part.to_str()).collect();
@@ -41,7 +42,8 @@ pub fn delivered_in(layer: &Layer, given: &[String]) -> String {
 
 /// The text of a stored path, such as a report's. `None` if it is gone; no link is followed.
 pub fn read(layer: &Layer, stored: &str) -> Result<Option<String>> {
-    disk::read_text_as_saved(&disk::real_path(layer.root(), &paths::relative(stored)?)?, disk::RECORD_LIMIT)
+    let stored = paths::relative(stored)?;
+    disk::read_text_as_saved(&disk::real_path(layer.base_of(&stored), &stored)?, disk::RECORD_LIMIT)
 }
 
 /// Gives an audit that was completed before verdicts were recorded the one in its report, if that can be read.
@@ -57,7 +59,8 @@ pub fn missing<'a>(layer: &Layer, delivered_in: &str, stored: &'a [String]) -> V
     let tops = Vec::from_iter(
         [layer.root().to_owned(), layer.root().join(delivered_in)].into_iter().chain(layer.place.worktree.clone()),
     );
-    stored.iter().filter(|path| !tops.iter().any(|top| top.join(path).exists())).map(String::as_str).collect()
+    let exists = |path: &str| tops.iter().any(|top| top.join(path).exists()) || layer.base_of(path).join(path).exists();
+    stored.iter().filter(|path| !exists(path)).map(String::as_str).collect()
 }
 
 /// The full id of the commit that `abbreviated` names in the project's repository.

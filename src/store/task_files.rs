@@ -1,17 +1,21 @@
-//! Reading `tasks/`: one record, or all of them on every core.
+//! Reading `tasks/`: the version in force of one record, or of all of them on every core.
 
 use std::collections::BTreeSet;
 use std::fs::{self, DirEntry};
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
-use super::{Layer, disk};
+use rustc_hash::FxHashSet;
+
+use super::copies::Copies;
+use super::layer::text_of;
+use super::{Layer, Stamp, disk};
 use crate::error::{Error, Result};
 use crate::model::lang::TASKS;
 use crate::model::task::{Damage, Task};
 use crate::model::team::Team;
-use crate::model::{TaskId, endings, handover};
+use crate::model::{TaskId, handover};
 
 /// With fewer entries than this, starting a thread costs more than it saves.
 const FEW: usize = 200;
@@ -23,10 +27,11 @@ const MOST_THREADS: usize = 4;
 pub struct TaskFiles {
     pub folder: PathBuf,
     departments: Option<BTreeSet<String>>,
+    copies: Copies,
 }
 
 /// What a name in `tasks/` stands for.
-pub enum TaskFileName {
+pub(super) enum TaskFileName {
     Record(TaskId),
     /// It looks like a record but cannot be one, such as a file manager's copy.
     Stray(Damage),
@@ -35,7 +40,7 @@ pub enum TaskFileName {
 }
 
 impl TaskFileName {
-    pub fn of(entry: &DirEntry) -> Self {
+    fn of(entry: &DirEntry) -> Self {
         let name = entry.file_name();
         match name.as_encoded_bytes().strip_suffix(b".json").and_then(TaskId::from_bytes) {
             Some(id) => Self::Record(id),
@@ -63,41 +68,83 @@ impl TaskFiles {
 
     /// For when the session state cannot be read: a task's department is then not checked.
     pub fn of_any_team(layer: &Layer) -> Result<Self> {
-        Ok(Self { folder: layer.path(TASKS)?, departments: None })
+        Ok(Self { folder: layer.path(TASKS)?, departments: None, copies: layer.copies.clone() })
     }
 
-    pub fn path(&self, id: TaskId) -> PathBuf {
-        self.folder.join(id.file_name())
+    /// The stamp of a task's file, or of its copy if the file is missing. `None` if there is no such task.
+    /// A copy changes only together with its file, so one stamp tells whether the version in force has changed.
+    pub fn stamp(&self, id: TaskId) -> Option<Stamp> {
+        Stamp::at(&self.folder.join(id.file_name())).or_else(|| Stamp::at(&self.copies.copy_path(&id.file())))
     }
 
-    /// `None` if there is no such file.
+    /// `None` if there is no such task.
     pub fn read(&self, id: TaskId) -> Option<Result<Task, Damage>> {
+        self.read_noting_lag(id).map(|(task, _)| task)
+    }
+
+    /// As [`Self::read`], and whether the task's file is behind.
+    pub(super) fn read_noting_lag(&self, id: TaskId) -> Option<(Result<Task, Damage>, bool)> {
         let damage = |cause: String, text: &str| {
             let may_review = if text.contains("\"reviews\"") { handover::task_ids(text) } else { Vec::new() };
             Damage { file: id.file_name(), cause, may_review }
         };
-        let text = match disk::read_bytes(&self.path(id), disk::RECORD_LIMIT).transpose()? {
-            Ok(bytes) => disk::decode(bytes).map(endings::without_lone_cr).map_err(|error| damage(error.message, "")),
+        let found = self.copies.read(&id.file(), disk::RECORD_LIMIT).transpose()?;
+        let is_behind = found.as_ref().is_ok_and(|found| found.is_behind());
+        let text = match found {
+            Ok(found) => text_of(found.bytes).map_err(|error| damage(error.message, "")),
             Err(error) => Err(damage(error.to_string(), "")),
         };
-        Some(text.and_then(|text| match Task::parse(id, &text) {
+        let task = text.and_then(|text| match Task::parse(id, &text) {
             Ok(task) if self.departments.as_ref().is_none_or(|known| known.contains(&task.department)) => Ok(task),
             Ok(task) => Err(damage(format!("the team has no department {:?}", task.department), &text)),
             Err(error) => Err(damage(error.message, &text)),
-        }))
+        });
+        Some((task, is_behind))
     }
 
-    /// Calls `visit` for every entry of the folder, on a few threads. Each thread fills an `A` of its own.
-    pub fn fold<A: Default + Send>(&self, visit: impl Fn(&mut A, &DirEntry) + Sync) -> Result<Vec<A>> {
-        let cannot_list = |error| Error::io("list", &self.folder, error);
-        let entries = match fs::read_dir(&self.folder) {
+    /// Calls `visit` for every name in the folder, and for every task that only the copies have. It also gets the
+    /// entry, whose stamp is that of [`Self::stamp`]. This runs on a few threads, and each fills an `A` of its own.
+    pub(super) fn fold<A: Default + Send>(
+        &self,
+        visit: impl Fn(&mut A, TaskFileName, &DirEntry) + Sync,
+    ) -> Result<Vec<A>> {
+        let listed = Self::fold_folder(&self.folder, |(found, ids): &mut (A, Vec<TaskId>), entry| {
+            let name = TaskFileName::of(entry);
+            if let TaskFileName::Record(id) = name {
+                ids.push(id);
+            }
+            visit(found, name, entry);
+        })?;
+        let (mut parts, ids): (Vec<_>, Vec<_>) = listed.into_iter().unzip();
+        let present: FxHashSet<_> = ids.into_iter().flatten().collect();
+        parts.extend(Self::fold_folder(&self.copies.copy_path(TASKS), |found: &mut A, entry| {
+            if let TaskFileName::Record(id) = TaskFileName::of(entry)
+                && !present.contains(&id)
+            {
+                visit(found, TaskFileName::Record(id), entry);
+            }
+        })?);
+        Ok(parts)
+    }
+
+    fn fold_folder<A: Default + Send>(folder: &Path, visit: impl Fn(&mut A, &DirEntry) + Sync) -> Result<Vec<A>> {
+        let cannot_list = |error| Error::io("list", folder, error);
+        let entries = match fs::read_dir(folder) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
             entries => Mutex::new(entries.map_err(cannot_list)?),
         };
         // The threads take turns at listing, so one lists while the others read.
         let take = |count: usize| -> Result<Vec<_>> {
             let mut listing = entries.lock().expect("a reader does not panic");
-            listing.by_ref().take(count).collect::<io::Result<_>>().map_err(cannot_list)
+            // Git may remove the folder while it is listed.
+            let is_gone =
+                |entry: &io::Result<DirEntry>| entry.as_ref().is_err_and(|it| it.kind() == io::ErrorKind::NotFound);
+            listing
+                .by_ref()
+                .take_while(|entry| !is_gone(entry))
+                .take(count)
+                .collect::<io::Result<_>>()
+                .map_err(cannot_list)
         };
         let finish = |mut batch: Vec<DirEntry>| {
             let mut found = A::default();
@@ -122,16 +169,15 @@ impl TaskFiles {
 
     /// Parses every record, trusting no cache, and keeps what `pick` returns. The order is arbitrary.
     pub fn parse_all<T: Send>(&self, pick: impl Fn(Task) -> Option<T> + Sync) -> Result<(Vec<T>, Vec<Damage>)> {
-        let parts =
-            self.fold(|(picked, damaged): &mut (Vec<T>, Vec<Damage>), entry| match TaskFileName::of(entry) {
-                TaskFileName::Record(id) => match self.read(id) {
-                    Some(Ok(task)) => picked.extend(pick(task)),
-                    Some(Err(damage)) => damaged.push(damage),
-                    None => {}
-                },
-                TaskFileName::Stray(damage) => damaged.push(damage),
-                TaskFileName::Leftover(_) | TaskFileName::Other => {}
-            })?;
+        let parts = self.fold(|(picked, damaged): &mut (Vec<T>, Vec<Damage>), name, _| match name {
+            TaskFileName::Record(id) => match self.read(id) {
+                Some(Ok(task)) => picked.extend(pick(task)),
+                Some(Err(damage)) => damaged.push(damage),
+                None => {}
+            },
+            TaskFileName::Stray(damage) => damaged.push(damage),
+            TaskFileName::Leftover(_) | TaskFileName::Other => {}
+        })?;
         let (picked, damaged): (Vec<_>, Vec<_>) = parts.into_iter().unzip();
         let mut damaged: Vec<_> = damaged.into_iter().flatten().collect();
         damaged.sort_by(|a, b| a.file.cmp(&b.file));

@@ -1,16 +1,22 @@
 //! The one publisher: every task, session, freeze, log event and mistake is written here.
 
+use std::sync::Arc;
+
+use super::copies::Kind;
 use super::index::{Check, Index, side_by_side};
+use super::keeping::{Restored, within_layer};
 use super::lock::Lock;
-use super::{LAYER_LOCK, Layer, damaged, disk};
+use super::{Layer, damaged, disk};
 use crate::clock::Moment;
 use crate::error::{Error, Result};
 use crate::model::dispatch::DispatchControl;
 use crate::model::lang::{DISPATCH, TASKS, in_project};
 use crate::model::log::Week;
+use crate::model::protocol::{self, Protocol};
 use crate::model::rules::{LayerState, Record};
+use crate::model::task::Task;
 use crate::model::team::Team;
-use crate::model::{json, mistakes};
+use crate::model::{Action, json, mistakes};
 
 /// Holds the layer's lock, and the records as they stood when it was taken.
 ///
@@ -27,9 +33,15 @@ pub struct Transaction {
     pub index: Index,
     /// Read after the lock was taken, so that changes are in time order.
     pub now: Moment,
+    /// The files that git had taken back, and that committing has restored.
+    pub restored: Restored,
+    /// Why a record that is saved has no safe copy.
+    pub uncopied: Option<Error>,
     writes: Vec<StagedWrite>,
+    /// The files and folders of the layer that are handed in as reports.
+    reports: Vec<String>,
     has_changes: bool,
-    _lock: Lock,
+    _lock: Arc<Lock>,
 }
 
 #[derive(Debug)]
@@ -40,13 +52,25 @@ struct StagedWrite {
 }
 
 impl Transaction {
-    pub fn begin(layer: Layer, check: Check) -> Result<Self> {
-        let lock = layer.lock(LAYER_LOCK)?;
+    pub fn begin(mut layer: Layer, check: Check) -> Result<Self> {
+        let lock = layer.lock_records()?;
         let team = layer.team()?;
         let index = Index::load(&layer, &team, check)?;
         let dispatch = layer.dispatch();
         let now = layer.now()?;
-        Ok(Self { layer, team, dispatch, index, now, writes: Vec::new(), has_changes: false, _lock: lock })
+        Ok(Self {
+            layer,
+            team,
+            dispatch,
+            index,
+            now,
+            restored: Restored::default(),
+            uncopied: None,
+            writes: Vec::new(),
+            reports: Vec::new(),
+            has_changes: false,
+            _lock: lock,
+        })
     }
 
     pub fn state(&self) -> LayerState<'_> {
@@ -55,6 +79,7 @@ impl Transaction {
 
     /// Validates a record and takes it as written. A step that `ends_work` may use the room that is kept for that.
     pub fn stage(&mut self, record: &Record, ends_work: bool) -> Result<()> {
+        self.require_version(protocol::needed_by(record))?;
         let lang = self.layer.lang;
         let names = self.layer.names();
         let mut limit = if ends_work { disk::RECORD_LIMIT } else { disk::GROWTH_LIMIT };
@@ -62,6 +87,7 @@ impl Transaction {
             Record::Task(task) => {
                 task.validate().map_err(|error| error.at(format_args!("{} would be invalid", task.task_id)))?;
                 self.index.stage(task);
+                self.note_reports(task);
                 (task.task_id.file(), json::render(task))
             }
             Record::Team(team) => {
@@ -105,6 +131,37 @@ impl Transaction {
         Ok(())
     }
 
+    /// Stages the version file with at least this version, unless it has that. It is then written before whatever is
+    /// staged next, so that no older program meets a record that it would misread.
+    pub fn require_version(&mut self, needed: &str) -> Result<()> {
+        let is_lower = |version: &str| protocol::is_before(version, needed);
+        let is_written = self.layer.written_version.as_deref().is_some_and(|written| !is_lower(written));
+        let is_for_upgrade =
+            self.layer.is_taken_back_before_upgrade() && !is_lower(&self.layer.protocol.protocol_version);
+        if needed == protocol::OLDEST || is_written || is_for_upgrade {
+            return Ok(());
+        }
+        // It is read again, because it may have changed while we waited for the lock.
+        let mut protocol: Protocol = Layer::open_any_version(self.layer.place.clone())?.protocol;
+        if is_lower(&protocol.protocol_version) {
+            protocol.protocol_version = needed.to_owned();
+        }
+        self.stage_text(self.layer.names().protocol.to_owned(), json::render(&protocol));
+        self.layer.written_version = Some(protocol.protocol_version.clone());
+        self.layer.protocol = protocol;
+        Ok(())
+    }
+
+    fn note_reports(&mut self, task: &Task) {
+        if task.history.last().is_some_and(|entry| entry.is(Action::Complete)) {
+            let delivered = task.artifacts.iter().chain([&task.report]).filter_map(|path| within_layer(path));
+            // A folder of reports is asked about as the folder of a file.
+            let is_report = |path: &&str| Kind::of(&format!("{path}/file"), self.layer.lang) == Some(Kind::Report);
+            self.reports.extend(delivered.filter(is_report).map(str::to_owned));
+            self.reports.dedup();
+        }
+    }
+
     /// Stages a document of the layer, or a week file that is being repaired.
     pub fn stage_text(&mut self, file: String, text: String) {
         self.has_changes = true;
@@ -117,8 +174,7 @@ impl Transaction {
     }
 
     fn latest_text(&self, file: &str, limit: u64) -> Result<Option<String>> {
-        self.staged(file)
-            .map_or_else(|| disk::read_text(&self.layer.path(file)?, limit), |text| Ok(Some(text.to_owned())))
+        self.staged(file).map_or_else(|| self.layer.read_text(file, limit), |text| Ok(Some(text.to_owned())))
     }
 
     /// Writes what was staged. The lock is held until the transaction is dropped, for the derived files.
@@ -130,18 +186,29 @@ impl Transaction {
     pub fn commit_while<T: Send>(&mut self, meanwhile: impl Fn(&Layer, &LayerState) -> T + Sync) -> Result<T> {
         let writes = std::mem::take(&mut self.writes);
         self.has_changes = true;
+        for report in std::mem::take(&mut self.reports) {
+            self.uncopied = self.layer.keep_copies(&report).err().or(self.uncopied.take());
+        }
         let write = || -> Result<_> {
             let knew_every_file = self.index.knows_every_file();
             let mut folder_stamp = self.index.folder_stamp;
-            if write_all(&self.layer, &self.index, &writes)? {
+            let uncopied = write_all(&self.layer, &self.index, &writes)?;
+            if remove_leftovers(&self.index) || writes.iter().any(|write| write.file.starts_with(TASKS)) {
                 folder_stamp = self.index.stamp_after_own_write(knew_every_file);
             }
             self.index.save(folder_stamp);
-            Ok(folder_stamp)
+            Ok((folder_stamp, uncopied))
         };
         let task_count = self.index.tasks().known().len();
-        let (folder_stamp, result) = side_by_side(task_count, write, || meanwhile(&self.layer, &self.state()));
-        self.index.folder_stamp = folder_stamp?;
+        let (written, result) = side_by_side(task_count, write, || meanwhile(&self.layer, &self.state()));
+        let (folder_stamp, uncopied) = written?;
+        self.index.folder_stamp = folder_stamp;
+        self.uncopied = uncopied.or(self.uncopied.take());
+        // The copies are in force whether or not this succeeds, and the next change tries again.
+        if let Ok(restored) = self.layer.restore_only_copies() {
+            self.restored.files.extend(restored.files);
+            self.restored.backups.extend(restored.backups);
+        }
         Ok(result)
     }
 }
@@ -155,18 +222,20 @@ impl Drop for Transaction {
     }
 }
 
-/// Returns whether `tasks/` was changed.
-fn write_all(layer: &Layer, index: &Index, writes: &[StagedWrite]) -> Result<bool> {
+/// Returns why a record has no safe copy, if one has none.
+fn write_all(layer: &Layer, index: &Index, writes: &[StagedWrite]) -> Result<Option<Error>> {
+    let mut uncopied = None;
     for write in writes {
-        let path = layer.path_for_writing(&write.file)?;
-        if write.is_new { disk::create(&path, &write.text) } else { disk::replace(&path, &write.text) }?;
+        uncopied = layer.copies.write(&write.file, write.text.as_bytes(), write.is_new)?.err().or(uncopied);
     }
-    let tasks = index.files().folder.as_path();
     if writes.is_empty() {
         // A retry: the first try may have died between its rename and its sync.
-        [tasks, layer.folder()].into_iter().filter(|folder| folder.is_dir()).try_for_each(disk::sync_folder)?;
+        [&index.files().folder, layer.folder()].into_iter().try_for_each(disk::sync_folder)?;
     }
-    // With the lock held, no other write of ours is under way.
-    let removed = index.leftovers.iter().filter(|name| disk::remove(&tasks.join(name)).is_ok()).count();
-    Ok(removed > 0 || writes.iter().any(|write| write.file.starts_with(TASKS)))
+    Ok(uncopied)
+}
+
+/// Returns whether there were any. With the lock held, no other write of ours is under way.
+fn remove_leftovers(index: &Index) -> bool {
+    index.leftovers.iter().filter(|name| disk::remove(&index.files().folder.join(name)).is_ok()).count() > 0
 }

@@ -23,9 +23,18 @@ impl Watcher {
         Self { folders: folders.collect(), last: None }
     }
 
+    fn stamps(&self) -> Vec<Option<Stamp>> {
+        self.folders.iter().map(|folder| Stamp::at(folder)).collect()
+    }
+
+    /// Whether a folder may have changed since [`Self::is_due`] last said yes.
+    pub fn has_changed(&self) -> bool {
+        self.last.as_ref().is_none_or(|(last, _)| *last != self.stamps())
+    }
+
     /// Whether it is time to read the layer again. The first call says yes.
     pub fn is_due(&mut self) -> bool {
-        let stamps: Vec<_> = self.folders.iter().map(|folder| Stamp::at(folder)).collect();
+        let stamps = self.stamps();
         if self.last.as_ref().is_some_and(|(last, at)| *last == stamps && at.elapsed() < FULL_CHECK) {
             return false;
         }

@@ -12,7 +12,7 @@ use super::version::read_object;
 use crate::clock::Moment;
 use crate::error::{Code, Error, Result};
 use crate::model::lang::{LAYER, UPGRADE_MARKER, in_project};
-use crate::model::protocol::VERSION;
+use crate::model::protocol::{self, OLDEST};
 use crate::model::text::receipt;
 use crate::model::{Lang, ids, json, paths, text};
 use crate::store::draft::{Draft, ROLLBACK_FAILED};
@@ -131,7 +131,8 @@ fn settle_upgrade(draft: &mut Draft, refresh: &mut Refresh, marker: &Value) -> R
     let operation = operation.ok_or_else(|| Error::invalid(format!("{UPGRADE_MARKER} names no operation")))?;
     let folder = in_project(&format!("{}/{operation}", names.backups));
     // The version file is written last, so this upgrade finished. Commands may have run since, so it is not undone.
-    if read_object(draft, names.protocol)?.is_some_and(|file| file.get("protocol_version") == Some(&VERSION.into())) {
+    let version_file = Value::Object(read_object(draft, names.protocol)?.unwrap_or_default());
+    if version_file["protocol_version"].as_str().is_some_and(|found| !protocol::is_before(found, OLDEST)) {
         return Ok(receipt!("RECOVERY_OK", format!("{operation} had finished; its backup is {folder}")));
     }
     let manifest = checked_copy(draft, &format!("{folder}/{MANIFEST}"), marker["rollback_manifest_sha256"].as_str())?;

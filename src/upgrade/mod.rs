@@ -11,8 +11,6 @@ mod tasks;
 mod team;
 mod version;
 
-use std::path::Path;
-
 use serde::Serialize;
 use serde_json::Value;
 
@@ -23,7 +21,7 @@ pub use self::version::LayerVersion;
 use crate::clock::Moment;
 use crate::error::{Code, Error, Result};
 use crate::model::lang::{DISPATCH, TASKS, in_project};
-use crate::model::protocol::Protocol;
+use crate::model::protocol::{Protocol, VERSION};
 use crate::model::task::{Damage, Tasks};
 use crate::model::team::Team;
 use crate::model::{TaskId, ids, json};
@@ -79,9 +77,8 @@ pub struct UpgradePlan {
     was_old: bool,
 }
 
-/// Plans the upgrade of an older layer, or the repair of a current one.
-pub fn plan(root: &Path, timezone: Option<&str>) -> Result<UpgradePlan> {
-    let draft = Draft::new(root);
+/// Plans the upgrade of an older layer, or the repair of a current one, after what `draft` holds already.
+pub fn plan(draft: Draft, timezone: Option<&str>) -> Result<UpgradePlan> {
     let stored = LayerVersion::read(&draft)?;
     let now = stored.now(timezone)?;
     let operation_id = ids::operation_id("UPGRADE", now, &random::hex(8));
@@ -202,7 +199,7 @@ impl UpgradePlan {
         let name = stored.lang.names().protocol;
         let mut protocol = Protocol::new(now.date(), timezone.or(stored.timezone()).map(str::to_owned));
         let unchanged = self.draft.edits().next().is_none() && protocol.timezone.as_deref() == stored.timezone();
-        if unchanged && !self.was_old && !stored.protocol.is_empty() {
+        if unchanged && stored.version == VERSION && !stored.protocol.is_empty() {
             let text = Value::Object(stored.protocol.clone()).to_string();
             return json::parse::<Protocol>(&text).map(drop).map_err(|error| damaged(name, error));
         }

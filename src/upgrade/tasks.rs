@@ -1,5 +1,7 @@
 //! The two changes that an upgrade makes to tasks. Every other task keeps its bytes.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
 use super::scripts::relocate;
@@ -21,7 +23,8 @@ pub(super) const STATE_FOLDERS: [&str; 6] =
 
 /// The tasks in a folder of the project. Other files there are ignored.
 pub(super) fn ids_in(draft: &Draft, folder: &str) -> Result<Vec<TaskId>> {
-    let names = disk::list(&draft.path(folder)?)?;
+    let mut names = BTreeSet::from_iter(disk::list(&draft.path(folder)?)?);
+    names.extend(draft.edits().filter_map(|edit| Some(edit.path.strip_prefix(folder)?.strip_prefix('/')?.to_owned())));
     Ok(names.iter().filter_map(|name| TaskId::parse(name.strip_suffix(".json")?).ok()).collect())
 }
 

@@ -8,7 +8,7 @@ use crate::error::{Code, Error, Result};
 use crate::model::Lang;
 use crate::model::json::{self, Extra};
 use crate::model::lang::{LAYER, in_project};
-use crate::model::protocol::{VERSION, is_older, version};
+use crate::model::protocol::{self, OLDEST, is_older};
 use crate::store::damaged;
 use crate::store::draft::Draft;
 
@@ -26,7 +26,9 @@ pub struct LayerVersion {
 impl LayerVersion {
     /// Refuses a folder that is no layer, and a layer newer than this program.
     pub fn read(draft: &Draft) -> Result<Self> {
-        let holds = |name: &str| draft.root().join(in_project(name)).symlink_metadata().is_ok();
+        let holds = |name: &str| {
+            draft.is_planned(&in_project(name)) || draft.root().join(in_project(name)).symlink_metadata().is_ok()
+        };
         let speaks = |lang: &Lang| [lang.names().protocol, lang.names().sessions].into_iter().any(holds);
         let found = [Lang::Zh, Lang::En].into_iter().find(speaks);
         let lang = found.or(holds(Lang::Zh.names().roster).then_some(Lang::Zh)).ok_or_else(|| {
@@ -54,12 +56,13 @@ impl LayerVersion {
         Moment::now(timezone.or(self.timezone())).map_err(|error| error.at(place))
     }
 
+    /// Whether the layer has a layout of the Python scripts.
     pub fn is_old(&self) -> bool {
-        self.is_before(VERSION)
+        self.is_before(OLDEST)
     }
 
     pub(super) fn is_before(&self, other: &str) -> bool {
-        version(&self.version).ok() < version(other).ok()
+        protocol::is_before(&self.version, other)
     }
 }
 

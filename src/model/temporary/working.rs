@@ -123,7 +123,8 @@ impl Outsourced {
     }
 
     fn set_rule(&mut self, digest: String) {
-        let version = protocol::VERSION.to_owned();
+        // The rule file has not changed since that version, and its digest must not either.
+        let version = protocol::OLDEST.to_owned();
         let source_protocol = protocol::VERSION.to_owned();
         let extra = take(&mut self.temp.rule.extra);
         self.temp.rule = Rule { version, digest, source_protocol, confirmed_at: String::new(), extra };

@@ -1,5 +1,6 @@
 //! `agent-team doctor`: every finding at once, from the files alone. It trusts no cache.
 
+mod copies;
 mod files;
 mod records;
 
@@ -16,12 +17,18 @@ const LISTED: usize = 20;
 
 #[derive(Clone, Debug, Default, Args)]
 pub struct Request {
-    /// Repair what is derived or provably safe: inboxes, the roster, merged week files, leftovers of a crash
+    /// Repair what is derived or provably safe: files that git took back, inboxes, the roster, merged week files, leftovers of a crash
     #[arg(long)]
     pub fix: bool,
     /// List every finding, not only the first 20 of each kind
     #[arg(long)]
     pub all: bool,
+    /// On the user's word: keep the files that git took back as they are, and move their safe copies to the backups
+    #[arg(long)]
+    pub accept_files: bool,
+    /// What the user said in agreeing to --accept-files
+    #[arg(long, value_name = "TEXT", requires = "accept_files")]
+    pub evidence: Option<String>,
 }
 
 words! {
@@ -31,6 +38,7 @@ words! {
         Cycle = "cycle",
         DeadDependency = "dead_dependency",
         Unfinished = "unfinished_operation",
+        Behind = "file_behind",
         StrayFile = "stray_file",
         WrongDerived = "wrong_derived_file",
         MergedLog = "merged_log",
@@ -81,22 +89,37 @@ pub struct DoctorReport {
     pub task_count: usize,
     pub findings: Vec<Finding>,
     pub fixed: Vec<Finding>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub accepted: Option<copies::Accepted>,
     #[serde(skip)]
     all: bool,
 }
 
 pub fn doctor(call: &Call, request: Request) -> Result<DoctorReport> {
-    let layer = call.layer()?;
+    let mut accepted = None;
+    if request.accept_files {
+        accepted = Some(copies::accept(call, request.evidence.as_deref())?);
+    }
+    let mut layer = match call.layer() {
+        // The files that were accepted may be no layer at all, or an older one.
+        Err(error) if accepted.is_some() => {
+            call.warn("NO_LAYER", error);
+            let (task_count, findings, fixed, all) = Default::default();
+            return Ok(DoctorReport { healthy: true, task_count, findings, fixed, accepted, all });
+        }
+        opened => opened?,
+    };
     let (mut task_count, mut findings) = examine(&layer)?;
     let mut fixed = Vec::new();
     if request.fix && findings.iter().any(|finding| finding.remedy == FIX) {
+        layer = copies::restore(call, layer)?;
         repair(call, &layer)?;
         fixed = findings;
         (task_count, findings) = examine(&layer)?;
         fixed.retain(|finding| finding.remedy == FIX && !findings.contains(finding));
     }
     let healthy = !findings.iter().any(|finding| finding.kind.is_damage());
-    Ok(DoctorReport { healthy, task_count, findings, fixed, all: request.all })
+    Ok(DoctorReport { healthy, task_count, findings, fixed, accepted, all: request.all })
 }
 
 fn examine(layer: &Layer) -> Result<(usize, Vec<Finding>)> {
@@ -116,6 +139,7 @@ fn examine(layer: &Layer) -> Result<(usize, Vec<Finding>)> {
         files::documents(layer, team, &tasks, &mut findings);
         files::logs(layer, team, &mut findings);
     }
+    copies::examine(layer, &mut findings);
     findings.0.sort();
     Ok((tasks.known().len(), findings.0))
 }
@@ -135,6 +159,7 @@ impl Outcome for DoctorReport {
         let fixed = self.fixed.len();
         let mut lines =
             vec![format!("{token} | tasks={tasks} | damage={damaged} | warnings={warnings} | fixed={fixed}")];
+        lines.extend(self.accepted.iter().map(copies::Accepted::line));
         lines.extend(self.fixed.iter().map(|finding| receipt!("fixed", finding.kind, finding.file)));
         let mut by_kind = BTreeMap::<_, Vec<_>>::new();
         self.findings.iter().for_each(|finding| by_kind.entry(finding.kind).or_default().push(finding));

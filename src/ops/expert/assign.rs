@@ -1,7 +1,6 @@
 //! `expert use`: a department works as one or more experts, from copies that are pinned in the layer.
 
 use super::pinned;
-use crate::clock::Moment;
 use crate::expert::files::FileSet;
 use crate::expert::manifest::ExpertType;
 use crate::expert::pin::Consent;
@@ -10,7 +9,6 @@ use crate::model::lang::LOCKS;
 use crate::model::rules::{Command, SessionCommand};
 use crate::model::team::{PINNED_EXPERTS, PinnedExpert, Team};
 use crate::ops::prelude::*;
-use crate::store::Transaction;
 
 #[derive(Debug, Args)]
 pub struct Request {
@@ -63,7 +61,6 @@ pub fn assign(call: &Call, request: Request) -> Result<Assigned> {
     let name = name.to_owned();
     let load = pinned::command(department);
     let before = department.experts.clone();
-    let now = change.now;
     let at = change.now.stamp();
     let consent = Consent { actor: &actor, evidence: &evidence, at: at.as_str() };
     let mut experts: Vec<PinnedExpert> = Vec::new();
@@ -84,9 +81,10 @@ pub fn assign(call: &Call, request: Request) -> Result<Assigned> {
     }
 
     // The copies come first and the record second, so that no record ever names a copy that is not there.
-    let mut copies = PinnedCopies { layer: &layer, now, backups: Vec::new(), written: false };
+    let layer = change.layer.clone();
+    let mut copies = PinnedCopies { layer: &layer, backups: Vec::new(), written: false };
     let saved = (pins.iter().zip(&experts).try_for_each(|(pin, expert)| copies.put(&pin.package.files, expert)))
-        .and_then(|()| Transaction::commit(&mut change));
+        .and_then(|()| change.commit_records());
     // A write that reported failure may still have happened, so the team is read from the disk again.
     if let Err(error) = layer.team().and_then(|team| copies.sweep(&team)) {
         call.warn("EXPERT_PIN_LEFT", format_args!("{error} | the next expert use clears it away"));
@@ -111,7 +109,7 @@ fn choose(call: &Call, layer: &Layer, given: &str) -> Result<(Package, String)> 
         let team = layer.team()?;
         let pinned = team.departments.values().flat_map(|entry| &entry.experts).find(|expert| expert.package == name);
         let (Some(expert), Err(_)) = (pinned, library::locate(&call.start, name)) else { return Err(error) };
-        let package = Package::open(&layer.path(&expert.folder())?).map_err(|_| error)?;
+        let package = Package::open(&layer.path_in_force(&expert.folder())?).map_err(|_| error)?;
         let agent = agent.unwrap_or(&package.entry).to_owned();
         Ok((package, agent))
     })
@@ -120,7 +118,6 @@ fn choose(call: &Call, layer: &Layer, given: &str) -> Result<(Package, String)> 
 /// The layer's pinned copies, while its lock is held.
 struct PinnedCopies<'a> {
     layer: &'a Layer,
-    now: Moment,
     backups: Vec<String>,
     written: bool,
 }
@@ -128,15 +125,17 @@ struct PinnedCopies<'a> {
 impl PinnedCopies<'_> {
     fn put(&mut self, files: &FileSet, expert: &PinnedExpert) -> Result<()> {
         let folder = expert.folder();
-        if self.is_intact(&folder) {
-            return Ok(());
+        if !self.is_intact(&folder) {
+            let target = self.layer.path_for_writing(&folder)?;
+            if target.exists() {
+                self.set_aside(&folder)?;
+            }
+            self.written = true;
+            files.publish(&self.scratch()?, &target)?;
         }
-        let target = self.layer.path_for_writing(&folder)?;
-        if target.exists() {
-            self.set_aside(&folder)?;
-        }
-        self.written = true;
-        files.publish(&self.scratch()?, &target)
+        // Where safe copies cannot be kept, saving the record says so.
+        let _ = self.layer.keep_copies(&folder);
+        Ok(())
     }
 
     /// Clears away the copies that no department uses.
@@ -145,16 +144,17 @@ impl PinnedCopies<'_> {
             team.departments.values().flat_map(|entry| &entry.experts).map(PinnedExpert::folder).collect();
         let all = self.layer.path(PINNED_EXPERTS)?;
         let scratch = self.scratch()?;
-        for folder in disk::list(&all)?.iter().map(|name| format!("{PINNED_EXPERTS}/{name}")) {
+        for folder in self.layer.list(PINNED_EXPERTS)?.iter().map(|name| format!("{PINNED_EXPERTS}/{name}")) {
             let digest = folder.rsplit('-').next().unwrap_or_default();
             let is_ours = digest.len() == 12 && digest.bytes().all(|byte| byte.is_ascii_hexdigit());
             if !is_ours || used.contains(&folder) {
                 continue;
             }
+            self.layer.forget_copies(&folder)?;
             if self.is_intact(&folder) {
                 disk::remove(&scratch)?;
                 disk::rename(&self.layer.path(&folder)?, &scratch)?;
-            } else {
+            } else if self.layer.path(&folder)?.exists() {
                 self.set_aside(&folder)?;
             }
         }
@@ -169,8 +169,8 @@ impl PinnedCopies<'_> {
     }
 
     fn set_aside(&mut self, folder: &str) -> Result<()> {
-        let backup =
-            format!("{}/{}/{folder}", self.layer.names().backups, ids::operation_id("EDIT", self.now, &random::hex(8)));
+        let backup = format!("{}/{folder}", self.layer.new_backup("EDIT")?);
+        self.layer.forget_copies(folder)?;
         disk::rename(&self.layer.path(folder)?, &self.layer.path_for_writing(&backup)?)?;
         self.backups.push(in_project(&backup));
         Ok(())

@@ -20,7 +20,7 @@ pub fn pin(call: &Call, package: &Package) -> Result<PinnedCopy> {
 /// Opens the copy that the layer has pinned. The library's copy may have changed since, so it is never used.
 pub fn open(call: &Call, layer: &Layer, department: &Department, expert: &PinnedExpert) -> Result<Package> {
     let folder = expert.folder();
-    let package = layer.path(&folder).and_then(|path| Package::open(&path)).map_err(|error| {
+    let package = layer.path_in_force(&folder).and_then(|path| Package::open(&path)).map_err(|error| {
         let words = format!("{} --department {}", text::shell_word(&expert.label()), department.role_id);
         Error::new(Code::Damaged, format!("the pinned copy of {} cannot be used: {error}", expert.package))
             .hint(format!("restore {} from git, or have the lead run ", in_project(&folder)))

@@ -9,12 +9,13 @@ use crate::clock::Moment;
 use crate::expert::files::FileSet;
 use crate::model::dispatch::DispatchControl;
 use crate::model::json;
-use crate::model::lang::{DISPATCH, LAYER};
+use crate::model::lang::{DISPATCH, LAYER, LOCKS};
 use crate::model::protocol::Protocol;
 use crate::model::staffing::DepartmentSpec;
 use crate::model::task::Tasks;
 use crate::model::team::Team;
 use crate::ops::prelude::*;
+use crate::store::DeletedLayer;
 use crate::store::draft::{Draft, ROLLED_BACK};
 use crate::store::locate::{self, ProjectLocation};
 use crate::store::lock::Lock;
@@ -59,7 +60,8 @@ pub fn create(
     if !created.idempotent {
         // Planning these files can refuse, and that should happen before anything is made.
         outside_files(&root, &plan)?;
-        match in_build_folder(&root, || build(&root, &plan, pinned))? {
+        let deleted = DeletedLayer::find(&root).map_err(|error| error.exit(exit::LAYER))?;
+        match in_build_folder(&root, || build(call, &root, &plan, pinned, deleted))? {
             Some(kept) => created.kept = kept,
             None => created.idempotent = true,
         }
@@ -70,6 +72,8 @@ pub fn create(
         }
         let _ = disk::real_path(&root, BUILD_FOLDER).and_then(|build_folder| disk::remove(&build_folder));
     }
+    // Opening a layer for the first time makes its safe copies.
+    let _ = Layer::open(&root);
     Ok(Scaffolded::Created(created))
 }
 
@@ -105,7 +109,7 @@ fn plan(root: &Path, request: &Request, specs: Result<Vec<DepartmentSpec>>) -> R
     team.validate(lang)?;
     Ok(NewLayer {
         lang,
-        protocol: Protocol::new(now.date(), request.timezone.clone()),
+        protocol: Protocol { layer_id: Some(random::hex(12)), ..Protocol::new(now.date(), request.timezone.clone()) },
         team,
         specs,
         foundation_source,
@@ -114,7 +118,21 @@ fn plan(root: &Path, request: &Request, specs: Result<Vec<DepartmentSpec>>) -> R
 }
 
 fn has_layer(root: &Path) -> bool {
-    root.join(LAYER).exists()
+    root.join(LAYER).exists() && !is_only_remains(root)
+}
+
+/// Whether the layer's folder holds nothing but what git ignores, as after `git rm -r` of a layer.
+fn is_only_remains(root: &Path) -> bool {
+    let folder = root.join(LAYER);
+    let is_ignored = |file: &Path| {
+        [Lang::Zh, Lang::En].map(Lang::names).iter().any(|names| {
+            [LOCKS, names.backups].iter().any(|name| file.starts_with(folder.join(name)))
+                || [names.inbox, names.roster].iter().any(|name| file.ends_with(name))
+        })
+    };
+    let mut files = walkdir::WalkDir::new(&folder).into_iter();
+    folder.join(LOCKS).is_dir()
+        && files.all(|entry| entry.is_ok_and(|entry| entry.file_type().is_dir() || is_ignored(entry.path())))
 }
 
 fn exists(root: &Path) -> Error {
@@ -127,7 +145,8 @@ fn exists(root: &Path) -> Error {
 /// Whether the layer is what this same command made, with no session recorded since.
 fn is_as_planned(root: &Path, plan: &NewLayer) -> bool {
     Layer::open_any_version(ProjectLocation { root: root.to_owned(), worktree: None }).is_ok_and(|layer| {
-        (layer.lang, &layer.protocol) == (plan.lang, &plan.protocol) && layer.team().is_ok_and(|team| team == plan.team)
+        let planned = Protocol { layer_id: layer.protocol.layer_id.clone(), ..plan.protocol.clone() };
+        (layer.lang, &layer.protocol) == (plan.lang, &planned) && layer.team().is_ok_and(|team| team == plan.team)
     })
 }
 
@@ -156,7 +175,13 @@ fn in_build_folder<T>(root: &Path, work: impl FnOnce() -> Result<T>) -> Result<O
     result
 }
 
-fn build(root: &Path, plan: &NewLayer, pinned: &FileSet) -> Result<Vec<Kept>> {
+fn build(
+    call: &Call,
+    root: &Path,
+    plan: &NewLayer,
+    pinned: &FileSet,
+    deleted: Option<DeletedLayer>,
+) -> Result<Vec<Kept>> {
     let build_folder = root.join(BUILD_FOLDER);
     let built = build_folder.join(LAYER);
     let place = root.join(LAYER);
@@ -166,6 +191,10 @@ fn build(root: &Path, plan: &NewLayer, pinned: &FileSet) -> Result<Vec<Kept>> {
     pinned.stage(&built).map_err(|error| error.exit(ROLLED_BACK))?;
     layer_files(&build_folder, plan)?.apply()?;
     let (outside, kept) = outside_files(root, plan)?;
+    if place.exists() {
+        let remains = DeletedLayer::move_remains(root).map_err(|error| error.exit(ROLLED_BACK))?;
+        call.warn("OLD_TEAM_KEPT", format_args!("what git had left of the deleted layer is now in {remains}"));
+    }
     outside.apply_then(|| {
         disk::rename(&built, &place).or_else(|error| {
             // The rename took effect but its sync failed, so it is undone with the rest.
@@ -175,6 +204,10 @@ fn build(root: &Path, plan: &NewLayer, pinned: &FileSet) -> Result<Vec<Kept>> {
             Err(error)
         })
     })?;
+    // The new layer has another id, so it inherits nothing even if this fails.
+    if let Some(Ok(folder)) = deleted.map(DeletedLayer::retire) {
+        call.warn("OLD_TEAM_KEPT", format_args!("the safe copies of the deleted layer are now in {folder}"));
+    }
     Ok(kept)
 }
 

@@ -22,6 +22,8 @@ pub enum Scaffolded {
 pub struct TeamChanged {
     pub path: PathBuf,
     pub language: Lang,
+    /// The layer's version, which a change of departments does not raise.
+    pub protocol: String,
     pub added: Vec<Member>,
     pub reactivated: Vec<Member>,
     /// Asked for, but in the team already.
@@ -106,7 +108,10 @@ impl TeamChanged {
         let added = format!("added={}", ids(&self.added));
         let reactivated = format!("reactivated={}", ids(&self.reactivated));
         let mut lines = vec![
-            retried(receipt!("SCAFFOLD_OK", path, format!("protocol:{VERSION}"), added, reactivated), self.idempotent),
+            retried(
+                receipt!("SCAFFOLD_OK", path, format!("protocol:{}", self.protocol), added, reactivated),
+                self.idempotent,
+            ),
             format!("{}: {path}", lang.pick("增量更新协作层", "Updated the collaboration layer")),
         ];
         for (heading, members, ending) in [

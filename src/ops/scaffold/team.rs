@@ -12,8 +12,8 @@ use crate::model::rules::Command;
 use crate::model::staffing::{self, DepartmentSpec, Staffed};
 use crate::ops::prelude::*;
 use crate::ops::snapshot::warn_of_damage;
-use crate::store::Transaction;
 use crate::store::draft::Draft;
+use crate::store::{Kind, Transaction};
 use crate::upgrade::{self, Refresh};
 use crate::views::documents::Documents;
 
@@ -74,7 +74,10 @@ impl<'a> Restaffing<'a> {
             if [Code::Locked, Code::Io].contains(&error.code) { error.exit(exit::LOCKED) } else { unusable(error) }
         })?;
         warn_of_damage(call, &change.tasks().damaged);
-        Ok(Self { draft: Draft::new(root), refresh: Refresh::new(change.layer.lang, change.now), change })
+        let mut draft = Draft::new(root);
+        // A document that git took away would be started afresh, without what people wrote in it.
+        change.layer.plan_restoring(&mut draft, |kind| matches!(kind, Kind::Scaffolded | Kind::Handover))?;
+        Ok(Self { draft, refresh: Refresh::new(change.layer.lang, change.now), change })
     }
 
     fn member(&self, name: &str) -> Member {
@@ -118,7 +121,7 @@ impl<'a> Restaffing<'a> {
     fn commit(mut self, changed: bool) -> Result<TeamChanged> {
         self.plan_documents(changed).map_err(unusable)?;
         let Self { mut change, draft, refresh } = self;
-        draft.apply_then(|| match Transaction::commit(&mut change) {
+        draft.apply_then(|| match change.commit_records() {
             // A write that reported failure may still have happened, so the disk is asked.
             Err(error) if changed && change.layer.team().is_ok_and(|saved| saved == change.team) => {
                 change.call.warn("SCAFFOLD_UNSYNCED", error);
@@ -126,9 +129,13 @@ impl<'a> Restaffing<'a> {
             }
             saved => saved,
         })?;
+        if let Err(error) = change.layer.keep_edits(&draft) {
+            change.call.warn("NO_SAFE_COPY", error);
+        }
         let path = change.layer.folder().to_owned();
         let language = change.layer.lang;
-        Ok(TeamChanged { path, language, kept: refresh.kept, idempotent: !changed, ..TeamChanged::default() })
+        let protocol = change.layer.protocol.protocol_version.clone();
+        Ok(TeamChanged { path, language, protocol, kept: refresh.kept, idempotent: !changed, ..TeamChanged::default() })
     }
 
     fn plan_documents(&mut self, changed: bool) -> Result<()> {

@@ -1,12 +1,13 @@
 //! `--upgrade-collaboration`: settling an interrupted operation, then upgrading or repairing the layer.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use super::receipt::kept_lines;
 use super::{Request, exit};
 use crate::model::lang::{LOCKS, UPGRADE_MARKER};
 use crate::model::paths;
-use crate::model::protocol::VERSION;
+use crate::model::protocol::{self, VERSION};
 use crate::ops::prelude::*;
 use crate::ops::snapshot::warn_of_damage;
 use crate::store::LAYER_LOCK;
@@ -36,14 +37,16 @@ pub struct FileChange {
 }
 
 pub(super) fn upgrade(call: &Call, root: &Path, request: &Request) -> Result<Upgraded> {
-    let stored = LayerVersion::read(&Draft::new(root))?;
+    let mut layer = current_layer(root)?;
+    let stored = LayerVersion::read(&in_force(root, layer.as_ref())?)?;
     if request.language.is_some_and(|lang| lang != stored.lang) {
         let message = format!("the layer's language is {}, and an upgrade does not change it", stored.lang);
         return Err(Error::new(Code::Usage, message).exit(exit::ROLES));
     }
     let now = stored.now(request.timezone.as_deref())?;
     let locked = |error: Error| error.exit(exit::LOCKED);
-    let _locks = if request.dry_run { Vec::new() } else { lock(root, stored.is_old()).map_err(locked)? };
+    let _locks =
+        if request.dry_run { Vec::new() } else { lock(root, layer.as_mut(), stored.is_old()).map_err(locked)? };
     let mut outcome = Upgraded { dry_run: request.dry_run, ..Upgraded::default() };
     if let Some(recovery) = upgrade::recovery(root, now)? {
         if request.dry_run {
@@ -54,7 +57,7 @@ pub(super) fn upgrade(call: &Call, root: &Path, request: &Request) -> Result<Upg
         outcome.recovery = Some(recovery.receipt);
         outcome.recovery_kept = recovery.kept;
     }
-    let plan = plan_and_apply(call, root, request).inspect_err(|_| {
+    let plan = plan_and_apply(call, root, layer, request).inspect_err(|_| {
         // No receipt will be printed, but the user must still hear that the recovery changed files.
         let lines = outcome.recovery.iter().cloned().chain(kept_lines(&outcome.recovery_kept));
         lines.for_each(|line| call.warn("SETTLED_FIRST", line));
@@ -62,14 +65,33 @@ pub(super) fn upgrade(call: &Call, root: &Path, request: &Request) -> Result<Upg
     Ok(Upgraded { needed: plan.is_needed(), changes: changes(&plan.draft, &plan.backup), plan: Some(plan), ..outcome })
 }
 
-fn plan_and_apply(call: &Call, root: &Path, request: &Request) -> Result<UpgradePlan> {
-    let plan = upgrade::plan(root, request.timezone.as_deref())?;
+/// The layer, unless it has yet to be upgraded or cannot be opened. The upgrade then finds out why.
+fn current_layer(root: &Path) -> Result<Option<Layer>> {
+    match Layer::open(root) {
+        Err(error) if error.code == Code::NoLayer => Err(error.exit(exit::LAYER)),
+        opened => Ok(opened.ok()),
+    }
+}
+
+/// A draft that begins by restoring whatever git has taken back.
+fn in_force(root: &Path, layer: Option<&Layer>) -> Result<Draft> {
+    let mut draft = Draft::new(root);
+    layer.iter().try_for_each(|layer| layer.plan_restoring(&mut draft, |_| true))?;
+    Ok(draft)
+}
+
+fn plan_and_apply(call: &Call, root: &Path, layer: Option<Layer>, request: &Request) -> Result<UpgradePlan> {
+    let plan = upgrade::plan(in_force(root, layer.as_ref())?, request.timezone.as_deref())?;
     plan.warnings.iter().for_each(|(token, message)| call.warn(token, message));
     warn_of_damage(call, &plan.damaged);
     if request.dry_run {
         return Ok(plan);
     }
     if plan.is_needed() { plan.transaction()?.apply() } else { plan.draft.apply() }?;
+    // Opening a layer for the first time copies all of it.
+    if let Err(error) = layer.map_or_else(|| Layer::open(root).map(drop), |layer| layer.keep_edits(&plan.draft)) {
+        call.warn("NO_SAFE_COPY", error);
+    }
     // The upgrade has succeeded. If tidying fails, the next upgrade tidies up.
     if let Err(error) = tidy(root, &plan) {
         call.warn("NOT_TIDIED", error);
@@ -85,10 +107,18 @@ fn tidy(root: &Path, plan: &UpgradePlan) -> Result<()> {
 }
 
 /// Keeps out every other command and, on an older layer, every version of the Python scripts.
-fn lock(root: &Path, is_old: bool) -> Result<Vec<Lock>> {
+fn lock(root: &Path, layer: Option<&mut Layer>, is_old: bool) -> Result<Vec<Arc<Lock>>> {
+    let mut locks = Vec::new();
+    let mut names = if is_old { OLD_LOCKS.to_vec() } else { vec![LAYER_LOCK] };
+    if let Some(layer) = layer {
+        locks.push(layer.lock_records()?);
+        names.retain(|name| *name != LAYER_LOCK);
+    }
     let folder = disk::make_folders(root, &in_project(LOCKS))?;
-    let names = if is_old { &OLD_LOCKS[..] } else { &[LAYER_LOCK] };
-    names.iter().map(|name| Lock::take(&folder.join(name), PATIENCE)).collect()
+    for name in names {
+        locks.push(Arc::new(Lock::take(&folder.join(name), PATIENCE)?));
+    }
+    Ok(locks)
 }
 
 fn changes(draft: &Draft, backup: &str) -> Vec<FileChange> {
@@ -117,7 +147,8 @@ impl Upgraded {
                 lines.push(receipt!("UPGRADE_DRY_RUN", format!("from:{from}"), version, count, "nothing was written"));
             }
         }
-        let is_repair = self.plan.as_ref().is_some_and(|plan| plan.from_protocol == VERSION);
+        let is_repair =
+            self.plan.as_ref().is_some_and(|plan| !protocol::is_before(&plan.from_protocol, protocol::OLDEST));
         if self.dry_run || is_repair {
             lines.extend(bounded(self.changes.iter().map(|change| receipt!(change.action, change.path))));
         }

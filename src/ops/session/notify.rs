@@ -57,7 +57,7 @@ pub fn notify(call: &Call, request: Notify) -> Result<Notified> {
         return Err(Error::new(Code::Conflict, message).hint("run the same command without --host"));
     }
     let driver = request.host.driver(&layer, recorded.or(request.host.host))?;
-    let turn = layer.lock_if_free(&format!("turn-{}.lock", entry.role_id))?.map(Lock::into_file).transpose()?;
+    let turn = layer.lock_if_free(&format!("turn-{}.lock", entry.role_id))?.map(Lock::into_file);
     let delivery = driver.wake(thread, &message, turn).map_err(|error| error.hint(by_hand))?;
     Ok(Notified { department: name.to_owned(), task_id: id, thread_id: thread.to_owned(), message, delivery })
 }

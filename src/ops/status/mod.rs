@@ -15,6 +15,7 @@ use super::{Call, Outcome};
 use crate::clock::Timestamp;
 use crate::error::Result;
 use crate::model::Lang;
+use crate::model::json::is_default;
 use crate::store::Check;
 use crate::views::status::{FreezeNotice, Screen, Section, Topic, quotas};
 
@@ -36,6 +37,9 @@ pub struct Status {
     /// How many tasks somebody still has to act on.
     pub open: usize,
     pub frozen: Option<FreezeNotice>,
+    /// How many files git has taken back. Their safe copies are in force.
+    #[serde(skip_serializing_if = "is_default")]
+    pub files_behind: usize,
     #[serde(serialize_with = "by_topic")]
     pub sections: Vec<Section>,
     #[serde(skip)]
@@ -52,6 +56,7 @@ fn by_topic<S: Serializer>(sections: &[Section], serializer: S) -> Result<S::Ok,
 
 pub fn status(call: &Call, Request { section, columns }: Request) -> Result<Status> {
     let mut snapshot = Snapshot::take(call, Check::AllTasks)?;
+    let files_behind = snapshot.behind_count();
     let survey = StatusSurvey::of(&mut snapshot)?;
     let topics = section.as_ref().map_or(Topic::value_variants(), std::slice::from_ref);
     let mut entries: Vec<_> = topics.iter().map(|topic| (*topic, survey.entries(*topic))).collect();
@@ -69,6 +74,7 @@ pub fn status(call: &Call, Request { section, columns }: Request) -> Result<Stat
         now: survey.now.stamp(),
         open: survey.tasks.unsettled().count(),
         frozen: survey.freeze(),
+        files_behind,
         has_damage: survey.tasks.damaged.iter().any(|damage| damage.id().is_some()),
         lang: survey.lang,
         columns,
@@ -84,6 +90,7 @@ impl Outcome for Status {
             project,
             open: *open,
             frozen: frozen.as_ref(),
+            files_behind: self.files_behind,
             has_damage: self.has_damage,
             sections,
         }

@@ -185,8 +185,7 @@ fn draft(change: &mut Change, given: &BriefArgs, replaces: Option<&str>) -> Resu
         faults.take(active("--from-department", given.from_department.as_deref().or(change.by.department())));
     faults.finish()?;
     let mut ids = std::iter::repeat_with(|| TaskId::new(change.now, &random::hex(6)));
-    let task_id =
-        ids.find(|id| change.index.files().path(*id).symlink_metadata().is_err()).expect("the draws never end");
+    let task_id = ids.find(|id| change.index.files().stamp(*id).is_none()).expect("the draws never end");
     Ok(NewTask {
         task_id,
         brief,

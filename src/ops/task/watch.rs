@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::arguments::own_department;
 use super::list::{TaskRow, no_tasks};
-use crate::error::{Error, Result};
+use crate::error::{Code, Error, Result};
 use crate::model::attention::{Matter, Who, attention};
 use crate::model::task::Damage;
 use crate::ops::snapshot::Snapshot;
@@ -16,6 +16,8 @@ use crate::store::{Check, Watcher};
 use crate::views::attention::commands;
 
 const POLL: Duration = Duration::from_millis(50);
+/// How long a wait that has begun puts up with records that cannot be read, as during a checkout or a conflict.
+const PATIENCE: Duration = Duration::from_secs(10);
 /// How many matters the text lists.
 const LISTED: usize = 50;
 
@@ -54,25 +56,51 @@ pub fn watch(call: &Call, request: Watch) -> Result<Watched> {
     let timeout = request.timeout.map(Duration::try_from_secs_f64).transpose();
     let timeout = timeout.map_err(|_| Error::flag("--timeout", "must be a number of seconds, 0 or more"))?;
     let started = Instant::now();
-    let mut watcher = Watcher::new(&call.layer()?, []);
-    let mut watched = Watched::default();
+    let layer = call.layer()?;
+    let mut watcher = Watcher::new(&layer, []);
+    watcher.is_due();
+    let mut seen = look(call, request.department.as_deref())?;
     let mut had_work = false;
+    // Why the last look failed, and since when they have.
+    let mut trouble: Option<(Error, Instant)> = None;
     loop {
-        if watcher.is_due() {
-            watched = look(call, request.department.as_deref())?;
-            if let Some(first) = watched.matters.first() {
-                call.warn("NEXT", &first.next[0]);
-                return Ok(watched);
-            }
-            // An empty project may be about to get its first task, so only the end of work ends the wait.
-            if had_work && watched.no_work_left {
-                return Ok(watched);
-            }
-            had_work = !watched.no_work_left;
+        if let Some(first) = seen.matters.first() {
+            call.warn("NEXT", &first.next[0]);
+            return Ok(seen);
         }
+        // An empty project may be about to get its first task, so only the end of work ends the wait.
+        // In the middle of a checkout, tasks may be missing for a moment.
+        let seems_finished = had_work && seen.no_work_left && trouble.is_none();
+        if seems_finished && !layer.is_git_writing() && !watcher.has_changed() {
+            return Ok(seen);
+        }
+        had_work |= !seen.no_work_left;
         match timeout.map_or(Some(POLL), |timeout| timeout.checked_sub(started.elapsed())) {
             Some(left) => std::thread::sleep(left.min(POLL)),
-            None => return Ok(Watched { timed_out: true, ..watched }),
+            None => {
+                trouble.inspect(|(error, _)| call.warn("LAYER_UNREAD", error));
+                return Ok(Watched { timed_out: true, ..seen });
+            }
+        }
+        if !watcher.is_due() && !seems_finished {
+            continue;
+        }
+        match look(call, request.department.as_deref()) {
+            Ok(now) => {
+                seen = now;
+                trouble = None;
+            }
+            // Another branch may stay checked out for long, and the team is back as soon as its own is.
+            Err(error) if error.code == Code::NoLayer && layer.root().is_dir() => {
+                trouble = Some((error, Instant::now()))
+            }
+            Err(error) => {
+                let since = trouble.map_or_else(Instant::now, |(_, since)| since);
+                if since.elapsed() >= PATIENCE {
+                    return Err(error);
+                }
+                trouble = Some((error, since));
+            }
         }
     }
 }

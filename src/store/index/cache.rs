@@ -16,8 +16,8 @@ use crate::store::stamp::Stamp;
 use crate::store::{disk, fault};
 
 /// Raise the number when `Summary` or a task's invariants change within one version of the program.
-const FORMAT: &str = concat!(env!("CARGO_PKG_VERSION"), "/6");
-const OPEN: &str = "tasks-open.cache";
+const FORMAT: &str = concat!(env!("CARGO_PKG_VERSION"), "/7");
+pub const OPEN: &str = "tasks-open.cache";
 const CLOSED: &str = "tasks-closed.cache";
 const KEYS: &str = "tasks-keys.cache";
 const LIMIT: u64 = 1 << 30;
@@ -29,6 +29,8 @@ pub struct SummarySource {
     pub stamp: Option<Stamp>,
     /// Whether the closed file holds this same summary.
     pub is_in_closed_file: bool,
+    /// Whether the summary is of a safe copy, because git has taken the file back.
+    pub is_behind: bool,
 }
 
 /// The first part of the open file. The summaries of the tasks in `sources` follow it.
@@ -45,6 +47,7 @@ pub struct OpenList {
 pub struct ClosedEntry<'a> {
     pub id: TaskId,
     pub stamp: Stamp,
+    pub is_behind: bool,
     summary: &'a [u8],
 }
 
@@ -63,10 +66,10 @@ pub struct ClosedTasks {
 }
 
 impl ClosedTasks {
-    pub fn push(&mut self, stamp: Stamp, task: &Summary) {
+    pub fn push(&mut self, stamp: Stamp, is_behind: bool, task: &Summary) {
         let id = task.task_id;
         let summary = encode(task, Vec::new());
-        self.entries.extend(encode(&ClosedEntry { id, stamp, summary: &summary }, Vec::new()));
+        self.entries.extend(encode(&ClosedEntry { id, stamp, is_behind, summary: &summary }, Vec::new()));
         self.keys.extend(format!("{id}\n").bytes());
         self.keys.extend(task.keys().flat_map(|key| format!("{} {id}\n", key.word()).into_bytes()));
     }
@@ -131,8 +134,9 @@ pub struct Cache {
 }
 
 impl Cache {
-    pub fn new(folder: PathBuf, team: &Team) -> Self {
-        let header = format!("{FORMAT} {}\n", text::list(team.departments.keys()));
+    /// `copies` tells one layer's safe copies from another's.
+    pub fn new(folder: PathBuf, copies: &str, team: &Team) -> Self {
+        let header = format!("{FORMAT} {copies} {}\n", text::list(team.departments.keys()));
         let empty = ValidPrefix::default();
         Self { folder, header, open_file: Vec::new(), summaries_at: 0, closed: empty, keys: empty }
     }

@@ -1,6 +1,6 @@
 //! Finding the open tasks without reading all history.
 //!
-//! The task files are the truth, and git may change them between any two commands. So a cache in `.locks/` keeps a
+//! The task files and their safe copies are the truth, and git may change the files at any time. So a cache in `.locks/` keeps a
 //! summary of each task together with its file's [`Stamp`], and a file is parsed again only if its stamp has changed.
 //! Deleting the cache changes nothing but time. It has three files:
 //!
@@ -17,6 +17,7 @@ mod scan;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::SystemTime;
 
+pub(super) use self::cache::OPEN as CACHE_FILE;
 use self::cache::{Cache, ClosedTasks, OpenList, SummarySource};
 use super::stamp::{self, Stamp};
 use super::task_files::TaskFiles;
@@ -64,7 +65,7 @@ impl Index {
         let mut index = Self {
             layer: layer.clone(),
             files: TaskFiles::new(layer, team)?,
-            cache: Cache::new(layer.path(LOCKS)?, team),
+            cache: Cache::new(layer.path(LOCKS)?, &layer.copies.identity(), team),
             check,
             tasks: Tasks::default(),
             sources: BTreeMap::new(),
@@ -118,6 +119,13 @@ impl Index {
         let closed = self.closed_in_memory().flat_map(ClosedTasks::entries);
         let others = closed.filter(|entry| !self.sources.contains_key(&entry.id)).filter_map(|entry| entry.summary());
         self.tasks.iter().cloned().chain(others)
+    }
+
+    /// How many tasks' files are behind their safe copies, after [`Check::AllTasks`].
+    pub fn behind_count(&self) -> usize {
+        let closed = self.closed_in_memory().flat_map(ClosedTasks::entries);
+        closed.filter(|entry| entry.is_behind && !self.sources.contains_key(&entry.id)).count()
+            + self.sources.values().filter(|source| source.is_behind).count()
     }
 
     /// The task that an id, or any unique ending of one, names.
@@ -185,6 +193,9 @@ impl Index {
     /// Saves the cache if the layer's lock is free. On a read-only disk it does nothing.
     pub fn save_if_free(&self) {
         self.save_with(self.folder_stamp, || {
+            if !self.layer.may_cache() {
+                return None;
+            }
             let lock = self.layer.lock_if_free(LAYER_LOCK).ok()??;
             self.knows_every_file().then_some(lock)
         });
@@ -197,7 +208,7 @@ impl Index {
 
     /// Takes a record that is about to be written as if it had been.
     pub(super) fn stage(&mut self, task: &Task) {
-        self.remember(task, None);
+        self.remember(task, None, false);
         self.include(task.task_id);
     }
 
@@ -231,7 +242,7 @@ impl Index {
                 && is_in_closed_file
                 && !source.is_in_closed_file
             {
-                newly_closed.push(stamp, task);
+                newly_closed.push(stamp, source.is_behind, task);
             }
             if !is_in_closed_file || needed_closed.contains(&task.task_id) {
                 list.sources.push((task.task_id, SummarySource { is_in_closed_file, ..*source }));
@@ -265,18 +276,19 @@ impl Index {
     /// Those of these tasks whose files may differ from their summaries.
     fn changed_files(&self, sources: &[(TaskId, SummarySource)]) -> Vec<TaskId> {
         let stamp_of = Stamp::within(&self.files.folder);
-        let changed = sources.iter().filter(|(id, it)| it.stamp.is_none() || it.stamp != stamp_of(&id.file_name()));
+        let stamp_of = |id: TaskId| stamp_of(&id.file_name()).or_else(|| self.files.stamp(id));
+        let changed = sources.iter().filter(|(id, it)| it.stamp.is_none() || it.stamp != stamp_of(*id));
         changed.map(|(id, _)| *id).collect()
     }
 
     /// Parses a task's file and updates the index with it. `None` if there is no such file.
     fn reread(&mut self, id: TaskId) -> Option<Result<Task, Damage>> {
         // The stamp is taken first, so that a change during the reading makes it out of date.
-        let stamp = Stamp::at(&self.files.path(id)).and_then(|stamp| stamp.if_settled(SystemTime::now()));
-        let read = self.files.read(id);
+        let stamp = self.files.stamp(id).and_then(|stamp| stamp.if_settled(SystemTime::now()));
+        let (read, is_behind) = self.files.read_noting_lag(id).unzip();
         self.tasks.damaged.retain(|damage| damage.id() != Some(id));
         if let Some(Ok(task)) = &read {
-            self.remember(task, stamp);
+            self.remember(task, stamp, is_behind == Some(true));
         } else {
             self.tasks.known_mut().remove(&id);
             self.sources.remove(&id);
@@ -286,14 +298,14 @@ impl Index {
         read
     }
 
-    fn remember(&mut self, task: &Task, stamp: Option<Stamp>) {
+    fn remember(&mut self, task: &Task, stamp: Option<Stamp>, is_behind: bool) {
         let mut summary = task.summary();
         project_files::fill_old_verdict(&self.layer, &mut summary);
         // Every task is in one of the two files, so a closed one that the open file did not list is in the closed file.
         let is_in_closed_file = stamp.is_some()
             && !summary.is_current()
             && self.sources.get(&task.task_id).is_none_or(|old| old.is_in_closed_file && old.stamp == stamp);
-        self.sources.insert(task.task_id, SummarySource { stamp, is_in_closed_file });
+        self.sources.insert(task.task_id, SummarySource { stamp, is_in_closed_file, is_behind });
         self.tasks.known_mut().insert(task.task_id, summary.into());
     }
 

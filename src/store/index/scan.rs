@@ -23,6 +23,8 @@ struct ScanPart {
     parsed_closed: ClosedTasks,
     damaged: Vec<Damage>,
     leftovers: Vec<String>,
+    /// Whether a file that had to be parsed is behind its safe copy.
+    has_fallen_behind: bool,
 }
 
 impl Index {
@@ -34,6 +36,10 @@ impl Index {
             ClosedTasks::default()
         });
         let (parts, saved_count) = self.scan(&saved, now)?;
+
+        if parts.iter().any(|part| part.has_fallen_behind) {
+            self.layer.copies.note_task_behind();
+        }
 
         let mut earlier = std::mem::take(self.tasks.known_mut());
         self.sources.clear();
@@ -71,14 +77,14 @@ impl Index {
             saved_stamps.insert(entry.id, (saved_count, entry.stamp));
             saved_count += 1;
         }
-        let parts = self.files.fold(|part: &mut ScanPart, file| match TaskFileName::of(file) {
+        let parts = self.files.fold(|part: &mut ScanPart, name, file| match name {
             TaskFileName::Record(id) => {
                 let stamp = file.metadata().ok().map(|found| Stamp::of(&found));
                 let in_closed_file = saved_stamps.get(&id).filter(|(_, saved)| Some(*saved) == stamp);
                 part.unchanged_closed.extend(in_closed_file.map(|(position, _)| *position));
-                if stamp.is_some() && self.sources.get(&id).is_some_and(|source| source.stamp == stamp) {
+                if let Some(source) = self.sources.get(&id).filter(|source| stamp.is_some() && source.stamp == stamp) {
                     part.unchanged_known
-                        .push((id, SummarySource { stamp, is_in_closed_file: in_closed_file.is_some() }));
+                        .push((id, SummarySource { is_in_closed_file: in_closed_file.is_some(), ..*source }));
                 } else if in_closed_file.is_none() {
                     self.parse_into(part, id, stamp.and_then(|stamp| stamp.if_settled(now)));
                 }
@@ -91,11 +97,14 @@ impl Index {
     }
 
     fn parse_into(&self, part: &mut ScanPart, id: TaskId, stamp: Option<Stamp>) {
-        match (self.files.read(id).map(|read| read.map(|task| task.summary())), stamp) {
-            (Some(Ok(task)), Some(stamp)) if !task.is_current() => part.parsed_closed.push(stamp, &task),
-            (Some(Ok(task)), _) => part.parsed.push((task.into(), SummarySource { stamp, is_in_closed_file: false })),
-            (Some(Err(damage)), _) => part.damaged.push(damage),
-            (None, _) => {}
+        let Some((read, is_behind)) = self.files.read_noting_lag(id) else { return };
+        part.has_fallen_behind |= is_behind;
+        match (read.map(|task| task.summary()), stamp) {
+            (Ok(task), Some(stamp)) if !task.is_current() => part.parsed_closed.push(stamp, is_behind, &task),
+            (Ok(task), _) => {
+                part.parsed.push((task.into(), SummarySource { stamp, is_in_closed_file: false, is_behind }))
+            }
+            (Err(damage), _) => part.damaged.push(damage),
         }
     }
 
@@ -104,7 +113,7 @@ impl Index {
         self.cache.forget_closed();
         self.saved_closed = Some(ClosedTasks::default());
         for (entry, _) in saved.entries().zip(is_unchanged).filter(|(_, is_unchanged)| **is_unchanged) {
-            entry.summary().inspect(|task| self.unsaved_closed.push(entry.stamp, task));
+            entry.summary().inspect(|task| self.unsaved_closed.push(entry.stamp, entry.is_behind, task));
         }
     }
 

@@ -12,7 +12,7 @@ use crate::model::{Lang, TaskId, protocol, text};
 pub fn rule_file(lang: Lang, Outsourced { task, temp }: &Outsourced, parent: &Department) -> String {
     let each = |items: &[String]| items.iter().map(|item| text::markdown(item).into_owned()).collect::<Vec<_>>();
     let values = json!({
-        "version": protocol::VERSION,
+        "version": protocol::OLDEST,
         "layer": LAYER,
         "id": task.task_id,
         "executor": text::markdown(&temp.executor_id),

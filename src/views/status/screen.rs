@@ -8,8 +8,8 @@ use super::{FreezeNotice, Item, Section, Tone, Topic};
 use crate::model::{Lang, text};
 
 const LINES: usize = 60;
-/// The title, the freeze, and the line that says nothing waits on the user.
-const HEAD_LINES: usize = 4;
+/// The title, the freeze, the files that are behind, and the line that says nothing waits on the user.
+const HEAD_LINES: usize = 5;
 /// The width of a row where no terminal sets one.
 const PIPE_COLUMNS: usize = 180;
 /// Below this width an item takes two lines.
@@ -70,6 +70,7 @@ pub struct Screen<'a> {
     pub project: &'a str,
     pub open: usize,
     pub frozen: Option<&'a FreezeNotice>,
+    pub files_behind: usize,
     pub has_damage: bool,
     pub sections: &'a [Section],
 }
@@ -82,6 +83,15 @@ impl Screen<'_> {
         if let Some(FreezeNotice { age, reason, .. }) = self.frozen {
             let notice = lang.pick(format!("新工作已冻结（{age}）："), format!("New work is frozen ({age}): "));
             lines.push(self.line().put(style(Tone::Bad).bold(), &notice).put(PLAIN, reason).text);
+        }
+        if self.files_behind > 0 {
+            let count = self.files_behind;
+            let files = if count == 1 { "file is" } else { "files are" };
+            let notice = lang.pick(
+                format!("{count} 个文件落后，以安全副本为准。写回：agent-team doctor --fix"),
+                format!("{count} {files} behind; safe copies are in force. To write back: agent-team doctor --fix"),
+            );
+            lines.push(self.line().put(style(Tone::Warning), &notice).text);
         }
         for section in self.sections {
             if section.total == 0 && section.topic != Topic::User && self.sections.len() > 1 {

@@ -21,13 +21,13 @@ fn a_new_layer_has_every_document_and_pending_sessions() {
         assert!(project.root.join(path).is_file(), "{}", path.display());
     }
     let mut expected = original.read_json(SESSIONS);
-    expected["protocol_version"] = json!("2.0.0");
+    expected["protocol_version"] = json!("2.1.0");
     assert_eq!(project.read_json(SESSIONS), expected);
     assert_eq!(project.read_json(&layer("dispatch-control.json"))["mode"], "normal");
-    assert!(project.read("docs/agent-guide.md").contains("受管协议版本:2.0.0"));
+    assert!(project.read("docs/agent-guide.md").contains("受管协议版本:2.1.0"));
     assert!(project.read("docs/progress.md").starts_with("# 项目进度"));
     assert_eq!(fs::read_dir(project.path("docs")).unwrap().count(), 4, "nothing else is left in docs");
-    assert!(project.ok(UPGRADE).starts_with("UPGRADE_NOT_NEEDED | protocol:2.0.0"));
+    assert!(project.ok(UPGRADE).starts_with("UPGRADE_NOT_NEEDED | protocol:2.1.0"));
 }
 
 #[test]

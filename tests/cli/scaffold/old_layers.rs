@@ -29,7 +29,7 @@ fn a_layer_of_1_3_has_no_manifest_and_few_keys() {
     });
     let output = project.ok(UPGRADE);
     assert!(output.contains("REPLACED_UNCHECKED | docs/collaboration/README.md, "), "{output}");
-    expected["protocol_version"] = json!("2.0.0");
+    expected["protocol_version"] = json!("2.1.0");
     assert_eq!(project.read_json(SESSIONS), expected);
     assert_eq!(project.ok("task list").lines().count(), 14);
 }
@@ -139,7 +139,7 @@ fn an_outsourced_session_is_archived_only_with_a_receipt() {
     let session = &task["temporary_executor"]["temporary_session"];
     assert!(session["state"] == "standby" && session["evidence"].as_str().unwrap().contains("I think it is"));
     assert_eq!(task["revision"], revision + 1);
-    assert!(unproven.ok(UPGRADE).ends_with(&format!("protocol:2.0.0\n{required}existing-standby-archive\n")));
+    assert!(unproven.ok(UPGRADE).ends_with(&format!("protocol:2.1.0\n{required}existing-standby-archive\n")));
 
     let late = with_outsourced_task("archived", "I think it is");
     let ledger = json!({"entries": {"TASK-20270102-3E94CE": {"state": "verified", "receipt": RECEIPT}}});

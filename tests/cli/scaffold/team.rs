@@ -38,7 +38,7 @@ fn a_clone_with_crlf_and_stray_files_is_still_current() {
     clone.write(&layer("tasks/.DS_Store"), "x");
     clone.write(&layer("部门/.DS_Store"), "x");
     let before = clone.files();
-    assert_eq!(clone.ok(UPGRADE), "UPGRADE_NOT_NEEDED | protocol:2.0.0\n");
+    assert_eq!(clone.ok(UPGRADE), "UPGRADE_NOT_NEEDED | protocol:2.1.0\n");
     assert!(clone.files() == before && clone.path(&layer("部门/执行部/日志")).is_dir());
     assert!(!clone.ok("scaffold . --add-roles dev").contains("HAND_EDIT_KEPT"));
     assert_eq!(clone.read_json(SESSIONS)["departments"]["统筹部"]["thread_id"], "first");

@@ -42,7 +42,7 @@ fn a_lived_in_clone_keeps_every_record_and_every_word_of_its_users() {
             ["TASK-", "日志", "交接班文档", "错题集", "眼下的分工"].iter().any(|part| path.contains(part));
         assert!(!untouchable && !Path::new(&*path).iter().any(|part| part == "报告"), "{path}");
     }
-    sessions["protocol_version"] = json!("2.0.0");
+    sessions["protocol_version"] = json!("2.1.0");
     assert_eq!(project.read_json(SESSIONS), sessions);
     assert!(!project.path(&layer("scripts")).exists());
 
@@ -78,7 +78,7 @@ fn a_dry_run_lists_what_the_upgrade_changes_and_writes_nothing() {
     let project = Project::from_fixture(LIVED_IN);
     let before = project.files();
     let output = project.ok(&format!("{UPGRADE} --dry-run"));
-    assert!(output.starts_with("UPGRADE_DRY_RUN | from:1.4.10 | protocol:2.0.0 | "), "{output}");
+    assert!(output.starts_with("UPGRADE_DRY_RUN | from:1.4.10 | protocol:2.1.0 | "), "{output}");
     let planned = project.json(&format!("{UPGRADE} --dry-run"))["changes"].as_array().unwrap().clone();
     assert!(project.files() == before && !project.path(&layer(".locks")).exists());
     let replaced = planned.iter().filter(|change| change["action"] != "create");
