@@ -46,7 +46,7 @@ pub struct Protocol {
     /// The IANA zone of every date and week in the layer. Without it, each machine uses its own.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub timezone: Option<String>,
-    /// Random, so that a layer which is scaffolded in the place of another is told from it. It never changes.
+    /// Tells this layer from another that was scaffolded in the same place. It never changes. 2.0.0 gave none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub layer_id: Option<String>,
     #[serde(flatten)]

@@ -117,7 +117,9 @@ impl Layer {
             let Some(in_force) = self.read_in_force(file, disk::WEEK_LIMIT)?.filter(|it| it.is_behind()) else {
                 continue;
             };
-            if let Some(replaced) = disk::read(&self.path(file)?, disk::WEEK_LIMIT)?
+            if in_force.source == Source::CutMerge {
+                restored.backups.extend(self.keep_both_versions(file)?);
+            } else if let Some(replaced) = disk::read(&self.path(file)?, disk::WEEK_LIMIT)?
                 && !replaced.is_empty()
                 && !git.may_have(file, &replaced)
             {
@@ -127,6 +129,15 @@ impl Layer {
             restored.files.push(file.clone());
         }
         Ok(restored)
+    }
+
+    /// Copies a file and its safe copy to the backups, and returns their paths in the project.
+    pub(super) fn keep_both_versions(&self, file: &str) -> Result<Vec<String>> {
+        let mut backups = Vec::new();
+        for path in [self.path(file)?, self.copies.copy_path(file)] {
+            backups.push(self.copy_aside(file, &disk::read(&path, disk::WEEK_LIMIT)?.unwrap_or_default())?);
+        }
+        Ok(backups)
     }
 
     /// Takes the files as they are, and moves the copies that were ahead of them away. Returns those files, and the

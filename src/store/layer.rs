@@ -113,6 +113,12 @@ impl Layer {
         }
     }
 
+    /// An id for a layer that is made at this instant, which no other layer of this checkout has had.
+    pub fn new_id(root: &Path, now: Moment) -> String {
+        let mut candidates = (now.micros()..).map(|number| ids::short_digest(number.to_string()));
+        candidates.find(|id| !copies::has_had_id(root, id)).expect("the numbers never end")
+    }
+
     /// Whether git has put back a version file of the Python scripts, from before the layer was upgraded.
     pub fn is_taken_back_before_upgrade(&self) -> bool {
         self.written_version.as_ref().is_some_and(|written| protocol::is_before(written, protocol::OLDEST))

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::copies::Kind;
+use super::copies::{Kind, Source};
 use super::index::{Check, Index, side_by_side};
 use super::keeping::{Restored, within_layer};
 use super::lock::Lock;
@@ -49,6 +49,8 @@ struct StagedWrite {
     file: String,
     text: String,
     is_new: bool,
+    /// Whether the safe copy has changes that this text lacks, and so must stay.
+    is_behind: bool,
 }
 
 impl Transaction {
@@ -86,6 +88,7 @@ impl Transaction {
         let (file, text) = match record {
             Record::Task(task) => {
                 task.validate().map_err(|error| error.at(format_args!("{} would be invalid", task.task_id)))?;
+                self.keep_what_a_merge_cut(task)?;
                 self.index.stage(task);
                 self.note_reports(task);
                 (task.task_id.file(), json::render(task))
@@ -127,7 +130,7 @@ impl Transaction {
         }
         let is_new = matches!(record, Record::Task(task) if task.revision == 1);
         self.has_changes = true;
-        self.writes.push(StagedWrite { file, text, is_new });
+        self.writes.push(StagedWrite { file, text, is_new, is_behind: false });
         Ok(())
     }
 
@@ -152,6 +155,16 @@ impl Transaction {
         Ok(())
     }
 
+    fn keep_what_a_merge_cut(&mut self, task: &Task) -> Result<()> {
+        let file = task.task_id.file();
+        if self.index.is_behind(task.task_id)
+            && self.layer.read_in_force(&file, disk::RECORD_LIMIT)?.is_some_and(|it| it.source == Source::CutMerge)
+        {
+            self.restored.backups.extend(self.layer.keep_both_versions(&file)?);
+        }
+        Ok(())
+    }
+
     fn note_reports(&mut self, task: &Task) {
         if task.history.last().is_some_and(|entry| entry.is(Action::Complete)) {
             let delivered = task.artifacts.iter().chain([&task.report]).filter_map(|path| within_layer(path));
@@ -162,10 +175,12 @@ impl Transaction {
         }
     }
 
-    /// Stages a document of the layer, or a week file that is being repaired.
+    /// Stages a document of the layer, or a record that is being repaired. A repair that starts from what git left
+    /// may lack the newest changes, and the safe copy then stays in force.
     pub fn stage_text(&mut self, file: String, text: String) {
         self.has_changes = true;
-        self.writes.push(StagedWrite { file, text, is_new: false });
+        let is_behind = self.layer.copies.is_ahead_of(&file, &text);
+        self.writes.push(StagedWrite { file, text, is_new: false, is_behind });
     }
 
     /// What is staged for this file, if anything.
@@ -226,7 +241,11 @@ impl Drop for Transaction {
 fn write_all(layer: &Layer, index: &Index, writes: &[StagedWrite]) -> Result<Option<Error>> {
     let mut uncopied = None;
     for write in writes {
-        uncopied = layer.copies.write(&write.file, write.text.as_bytes(), write.is_new)?.err().or(uncopied);
+        if write.is_behind {
+            disk::replace(&layer.path_for_writing(&write.file)?, &write.text)?;
+        } else {
+            uncopied = layer.copies.write(&write.file, write.text.as_bytes(), write.is_new)?.err().or(uncopied);
+        }
     }
     if writes.is_empty() {
         // A retry: the first try may have died between its rename and its sync.

@@ -41,7 +41,7 @@ fn every_finding_comes_at_once_and_a_fix_changes_no_record() {
     team.write(&week, team.read(&week) + &team.read(&week).replace("fact:ours", "fact:theirs"));
     team.write(&format!("{LAYER}/tasks/notes.txt"), "mine");
     team.write(&format!("{LAYER}/departments/dev/logs/.agent-team-abc123.tmp"), "half");
-    std::fs::remove_file(team.path(&format!("{LAYER}/departments/test/role.md"))).unwrap();
+    team.lose(&format!("{LAYER}/departments/test/role.md"));
 
     let fixable = set("wrong_derived_file merged_log leftover");
     let lasting = set(
@@ -97,7 +97,7 @@ fn a_deleted_record_is_named_until_it_is_restored() {
     team.commit("Records");
     let before = team.files();
     for file in [task_path(&id), week, format!("{LAYER}/mistakes.md")] {
-        std::fs::remove_file(team.path(&file)).unwrap();
+        team.lose(&file);
     }
     assert_eq!(kinds(&team, "doctor --fix", "findings"), set("deleted_record"));
     for finding in team.json("doctor")["findings"].as_array().unwrap() {
@@ -111,7 +111,7 @@ fn a_deleted_record_is_named_until_it_is_restored() {
 fn a_repair_says_what_it_could_only_start_afresh() {
     let team = Project::team();
     for file in ["mistakes.md", "protocol.json"] {
-        std::fs::remove_file(team.path(&format!("{LAYER}/{file}"))).unwrap();
+        team.lose(&format!("{LAYER}/{file}"));
         let ran = team.run("scaffold . --upgrade-collaboration");
         assert!(ran.stderr.contains(&format!("RECORD_LOST | {LAYER}/{file}")), "{ran:?}");
     }

@@ -171,10 +171,10 @@ fn what_git_does_right_after_our_write_is_seen_by_the_next_command() {
         let_the_cache_settle(&team);
         let removed = team.enqueue("dev", "");
         let pulled = team.multiply(&removed, 1).remove(0);
-        // Git changes a file by removing it and making another.
-        fs::remove_file(team.path(&task_path(&reopened))).unwrap();
+        // Git changes a file by removing it and making another. Without their copies, the files are in force.
+        team.lose(&task_path(&reopened));
         team.write(&task_path(&reopened), &while_queued);
-        fs::remove_file(team.path(&task_path(&removed))).unwrap();
+        team.lose(&task_path(&removed));
 
         team.enqueue("test", "");
         assert!(team.inbox("dev").contains(&pulled) && !team.inbox("dev").contains(&removed));

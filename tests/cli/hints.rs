@@ -30,11 +30,11 @@ fn a_repair_runs_from_the_subfolder_in_which_it_was_offered() {
         let ran = team.command(line).current_dir(team.path("src")).output().unwrap();
         (ran.status.success(), String::from_utf8([ran.stdout, ran.stderr].concat()).unwrap())
     };
-    std::fs::remove_file(team.path(&format!("{LAYER}/routing.md"))).unwrap();
+    team.lose(&format!("{LAYER}/routing.md"));
     assert!(in_src(&offered(&in_src("doctor").1, "remedy:")).0);
     assert!(team.path(&format!("{LAYER}/routing.md")).is_file());
 
-    std::fs::remove_file(team.path(&format!("{LAYER}/protocol.json"))).unwrap();
+    team.lose(&format!("{LAYER}/protocol.json"));
     let (succeeded, preview) = in_src(&offered(&in_src("status").1, "hint:"));
     assert!(succeeded && preview.contains("protocol.json"), "{preview}");
 }

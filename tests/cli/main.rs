@@ -18,6 +18,7 @@ mod full_records;
 mod generated;
 mod hints;
 mod hook;
+mod keeping;
 mod limits;
 mod lived_in;
 mod log;

@@ -188,7 +188,7 @@ fn a_blocked_task_says_what_became_of_its_dependency() {
     project.ok(&format!("task resolve {abandoned} --state abandoned --reason no --evidence said {AS_LEAD}"));
     project.ok(&format!("task rework {sent_back} --reason again {AS_LEAD}"));
     project.audit(&failed, "fail");
-    fs::remove_file(project.path(&task_path(&lost))).unwrap();
+    project.lose(&task_path(&lost));
 
     let words = ["dependency abandoned", "failed its audit", "dependency unknown", "sent back", "not done yet"];
     for ((id, other), words) in waiting.iter().zip([&abandoned, &failed, &lost, &sent_back, &pending]).zip(words) {
@@ -227,7 +227,7 @@ fn damaged_records_and_double_claims_are_named_and_the_rest_still_shows() {
     let (held, broken) = (project.claimed("dev", ""), project.enqueue("design", ""));
     let twin = project.multiply(&held, 1).remove(0);
     project.write(&task_path(&broken), "{\"task_id\":");
-    fs::remove_file(project.path(&format!("{LAYER}/dispatch-control.json"))).unwrap();
+    project.lose(&format!("{LAYER}/dispatch-control.json"));
     assert_holds(&row(&project, "problems", "double claim"), &[&held, &twin]);
     assert_holds(&row(&project, "problems", &broken), &["damaged"]);
     assert_holds(&project.ok("status"), &["Records that need repair (3)", "dispatch-control.json", "working"]);

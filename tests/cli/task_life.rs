@@ -200,7 +200,7 @@ fn a_freeze_stops_new_work_only_and_its_loss_is_no_permission() {
     team.ok(&format!("task complete {held} --artifact src {CHECKED}"));
     team.ok(&format!("task authorize {queued} --state user_rejected --evidence no {AS_LEAD}"));
 
-    std::fs::remove_file(team.path(&format!("{LAYER}/dispatch-control.json"))).unwrap();
+    team.lose(&format!("{LAYER}/dispatch-control.json"));
     team.refused(&enqueue_line("dev", ""), "dispatch-control.json");
     team.ok(&format!("task unfreeze-new-work --user-confirmation 'go on' {AS_LEAD}"));
     assert_eq!(team.ok("task work-mode"), "WORK_MODE | normal | history:1\n");
@@ -252,7 +252,7 @@ fn a_layer_of_another_version_is_refused_with_the_way_forward() {
     let file = format!("{LAYER}/protocol.json");
     let text = team.read(&file);
     for (version, hint) in [("1.4.10", "--upgrade-collaboration"), ("2.10.0", "update the agent-team program")] {
-        team.write(&file, text.replace("2.0.0", version));
+        team.write(&file, text.replace("2.1.0", version));
         team.refused("task list", hint);
     }
     let ran = Project::new().run("task list");

@@ -39,7 +39,9 @@ pub(super) fn examine(layer: &Layer, findings: &mut FindingList) {
     for it in behind {
         let message = match it.source {
             _ if layer.has_foreign_files() => "git brought back the team that was deleted; the safe copy is in force",
-            Source::Merge => "it and its safe copy each have changes of their own; their merge is in force",
+            Source::Merge | Source::CutMerge => {
+                "it and its safe copy each have changes of their own; their merge is in force"
+            }
             _ if layer.folder().join(&it.file).exists() => "it is an earlier version; its safe copy is in force",
             _ => "it is missing; its safe copy is in force",
         };

@@ -109,7 +109,10 @@ fn plan(root: &Path, request: &Request, specs: Result<Vec<DepartmentSpec>>) -> R
     team.validate(lang)?;
     Ok(NewLayer {
         lang,
-        protocol: Protocol { layer_id: Some(random::hex(12)), ..Protocol::new(now.date(), request.timezone.clone()) },
+        protocol: Protocol {
+            layer_id: Some(Layer::new_id(root, now)),
+            ..Protocol::new(now.date(), request.timezone.clone())
+        },
         team,
         specs,
         foundation_source,

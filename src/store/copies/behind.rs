@@ -96,9 +96,11 @@ impl Copies {
     }
 
     pub(super) fn note_written(&self, file: &str) {
+        if Kind::of(file, self.lang).is_none_or(|kind| kind.is_task() || kind == Kind::Scaffolded) {
+            return;
+        }
         let mut latest = self.latest();
-        let is_record = Kind::of(file, self.lang).is_some_and(|kind| kind != Kind::Scaffolded);
-        if is_record && !latest.iter().any(|known| known == file) {
+        if !latest.iter().any(|known| known == file) {
             latest.insert(0, file.to_owned());
             latest.truncate(LATEST_COUNT);
             self.save_latest(&latest);
@@ -131,7 +133,7 @@ impl Copies {
 
     /// Puts the version in force in the place of its file.
     pub(in crate::store) fn restore(&self, file: &str, in_force: &InForce) -> Result<()> {
-        if in_force.source == Source::Merge {
+        if in_force.source != Source::Copy {
             return self.write(file, &in_force.bytes, false)?;
         }
         // It needs no sync: the copy stays in force if the file is lost again.
@@ -141,9 +143,7 @@ impl Copies {
         disk::link_or_copy(&self.copy_path(file), &moving)
             .and_then(|()| disk::move_unsynced(&moving, &path))
             .map_err(|error| Error::io("restore", &path, error))?;
-        if !matches!(Kind::of(file, self.lang), Some(Kind::Task(_))) {
-            self.note_written(file);
-        }
+        self.note_written(file);
         Ok(())
     }
 

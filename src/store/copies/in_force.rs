@@ -21,6 +21,8 @@ pub enum Source {
     Copy,
     /// The file and the copy each have something that the other lacks.
     Merge,
+    /// The same, and long texts were cut to make it fit. Whoever writes it must first keep both versions.
+    CutMerge,
 }
 
 #[derive(Debug)]

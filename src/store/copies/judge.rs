@@ -1,14 +1,17 @@
 //! Comparing a file with its copy. Versions are ordered by their history, never by a clock.
 
+use std::collections::HashSet;
 use std::io;
 use std::path::PathBuf;
 
 use super::keep::in_made_folder;
 use super::{Copies, InForce, Kind, Source};
 use crate::error::{Error, Result};
+use crate::model::merge::{Order, RecordFile};
 use crate::model::protocol::{self, Protocol};
 use crate::model::{endings, ids, json};
 use crate::store::git_objects::GitObjects;
+use crate::store::layer::text_of;
 use crate::store::{Stamp, disk};
 
 /// The folder that holds, for each document, the digests of the versions that it has had, one a line. The ids of the
@@ -45,17 +48,24 @@ impl Copies {
             Some(_) => read_copy()?,
             None => None,
         };
-        Ok(match copy {
-            Some(copy) if copy == *bytes => self.judge_same(file, kind, bytes),
+        Ok(match (copy, kind) {
+            (Some(copy), _) if copy == *bytes => self.judge_same(file, kind, bytes),
             // Git makes a file first and fills it a moment later.
-            Some(copy) if bytes.is_empty() => Judgement::copy(copy),
-            None if bytes.is_empty() => Judgement::Unreadable,
-            None if kind == Kind::Handover => self.judge_unknown(file, bytes, &self.git()),
-            None => Judgement::Stands,
-            Some(copy) if kind.has_own_history() => self.judge_record(file, kind, bytes, copy),
-            Some(copy) if kind == Kind::Version => self.judge_version(file, bytes, copy),
-            Some(copy) => self.judge_document(file, kind, bytes, copy),
+            (Some(copy), _) if bytes.is_empty() => Judgement::copy(copy),
+            (None, _) if bytes.is_empty() => Judgement::Unreadable,
+            (None, Kind::Handover) => self.judge_unknown(file, bytes, &self.git()),
+            (None, _) => Judgement::Stands,
+            (Some(copy), Kind::Record(record)) => self.judge_record(file, record, bytes, copy)?,
+            (Some(copy), Kind::Version) => self.judge_version(file, bytes, copy),
+            (Some(copy), _) => self.judge_document(file, kind, bytes, copy),
         })
+    }
+
+    /// Whether the copy has a change that this text of a record lacks.
+    pub(in crate::store) fn is_ahead_of(&self, file: &str, text: &str) -> bool {
+        let Some(record) = RecordFile::of(file, self.lang) else { return false };
+        let copy = disk::read_text(&self.copy_path(file), disk::WEEK_LIMIT).ok().flatten();
+        copy.is_some_and(|copy| matches!(record.compare(text, &copy, self.lang), Ok(Order::Earlier | Order::Diverged)))
     }
 
     /// An edit in place changes the file and its link alike, so a handover's new version has yet to be noted.
@@ -63,10 +73,36 @@ impl Copies {
         if kind == Kind::Handover && !self.has_had(file, bytes) { Judgement::Edited } else { Judgement::Stands }
     }
 
-    fn judge_record(&self, file: &str, kind: Kind, bytes: &[u8], copy: Vec<u8>) -> Judgement {
-        //RECORD
-        let _ = (file, kind, bytes, copy);
-        Judgement::Stands
+    fn judge_record(&self, file: &str, record: RecordFile, bytes: &[u8], copy: Vec<u8>) -> io::Result<Judgement> {
+        let Ok(text) = text_of(bytes.to_vec()) else { return Ok(Judgement::Unreadable) };
+        // An edit in place, or a power cut, can damage a copy.
+        let Ok(kept) = text_of(copy.clone()) else { return Ok(Judgement::Edited) };
+        let is_markdown = matches!(record, RecordFile::Week | RecordFile::Mistakes);
+        Ok(match record.compare(&text, &kept, self.lang) {
+            Err(_) if record.compare(&text, &text, self.lang).is_ok() => Judgement::Edited,
+            Err(_) => Judgement::Unreadable,
+            Ok(Order::Later) if is_markdown && !self.git().may_have(file, bytes) => Judgement::Edited,
+            Ok(Order::Same | Order::Later) => Judgement::Stands,
+            Ok(Order::Edited) => Judgement::Edited,
+            Ok(Order::Earlier) if record == RecordFile::Mistakes && self.is_pruned(file, &text, &kept) => {
+                Judgement::Edited
+            }
+            Ok(Order::Earlier) => Judgement::copy(copy),
+            Ok(Order::Diverged) => {
+                let merged = record
+                    .merge(None, &text, &kept, self.lang)
+                    .map_err(|error| io::Error::other(format!("it cannot be merged with its safe copy: {error}")))?;
+                let source = if merged.is_cut { Source::CutMerge } else { Source::Merge };
+                Judgement::Behind(InForce { bytes: merged.text.into_bytes(), source })
+            }
+        })
+    }
+
+    /// Whether somebody took entries out of the list of mistakes: nothing else has changed, and git did not do it.
+    fn is_pruned(&self, file: &str, text: &str, kept: &str) -> bool {
+        let lines: HashSet<_> = kept.lines().collect();
+        let git = self.git();
+        text.lines().all(|line| lines.contains(line)) && git.is_repository() && !git.may_have(file, text.as_bytes())
     }
 
     /// A higher version always wins. Two files of one version are ordered like any document.

@@ -82,7 +82,7 @@ impl Copies {
     }
 
     /// Writes a file of the layer as [`disk::replace`] does, or [`disk::create`] if it `is_new`, and keeps its copy.
-    /// The inner error says that the file is written but has no copy.
+    /// A report gets none before it is handed in. The inner error says that the file is written but has no copy.
     pub(in crate::store) fn write(&self, file: &str, bytes: &[u8], is_new: bool) -> Result<Result<()>> {
         let kind = Kind::of(file, self.lang).filter(|kind| *kind != Kind::Report);
         let pending = self.home.join(PENDING);
@@ -178,9 +178,7 @@ impl Copies {
     }
 
     fn note_kept(&self, file: &str, kind: Kind, bytes: &[u8]) -> Result<()> {
-        if !matches!(kind, Kind::Task(_)) {
-            self.note_written(file);
-        }
+        self.note_written(file);
         if kind.has_noted_versions() { self.note_versions(file, bytes, &self.git(), HISTORY_DEPTH) } else { Ok(()) }
     }
 

@@ -1,19 +1,15 @@
 //! Which files of the layer have safe copies, and how two versions of each are compared.
 
-use crate::model::lang::{DISPATCH, LEGACY, TASKS};
-use crate::model::log::is_week_name;
+use crate::model::Lang;
+use crate::model::lang::LEGACY;
+use crate::model::merge::RecordFile;
 use crate::model::team::PINNED_EXPERTS;
-use crate::model::{Lang, TaskId};
 use crate::store::disk;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
-    // These hold their own history.
-    Task(TaskId),
-    Sessions,
-    Freeze,
-    Week,
-    Mistakes,
+    /// It holds its own history.
+    Record(RecordFile),
     // These do not, so the versions that each has had are noted beside its copy.
     Version,
     Handover,
@@ -27,6 +23,9 @@ pub enum Kind {
 impl Kind {
     /// `None` for a file that has no copy, such as an inbox or a backup.
     pub fn of(file: &str, lang: Lang) -> Option<Self> {
+        if let Some(record) = RecordFile::of(file, lang) {
+            return Some(Self::Record(record));
+        }
         let names = lang.names();
         let parts: Vec<_> = file.split('/').collect();
         let name = *parts.last()?;
@@ -36,10 +35,6 @@ impl Kind {
         let shared = ["README.md", ".gitignore", ".gitattributes", names.routing, names.launch, names.task_flow];
         let templates = [names.work_report, names.audit_report, names.conclusion];
         match parts[..] {
-            [TASKS, _] => TaskId::from_bytes(name.strip_suffix(".json")?.as_bytes()).map(Self::Task),
-            [DISPATCH] => Some(Self::Freeze),
-            [_] if name == names.sessions => Some(Self::Sessions),
-            [_] if name == names.mistakes => Some(Self::Mistakes),
             [_] if name == names.protocol => Some(Self::Version),
             [_] if shared.contains(&name) => Some(Self::Scaffolded),
             [PINNED_EXPERTS, _, _, ..] => Some(Self::PinnedExpert),
@@ -56,16 +51,13 @@ impl Kind {
         match *parts {
             [name] if name == names.handover => Some(Self::Handover),
             [name] if name == names.onboarding || name == names.role => Some(Self::Scaffolded),
-            [folder, name] if folder == names.logs && name.strip_suffix(".md").is_some_and(is_week_name) => {
-                Some(Self::Week)
-            }
             [folder, _, ..] if folder == names.reports => Some(Self::Report),
             _ => None,
         }
     }
 
-    pub(super) fn has_own_history(self) -> bool {
-        matches!(self, Self::Task(_) | Self::Sessions | Self::Freeze | Self::Week | Self::Mistakes)
+    pub(super) fn is_task(self) -> bool {
+        matches!(self, Self::Record(RecordFile::Task(_)))
     }
 
     pub(super) fn has_noted_versions(self) -> bool {

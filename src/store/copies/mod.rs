@@ -23,7 +23,7 @@ use std::sync::Weak;
 pub use self::behind::Behind;
 pub use self::in_force::{InForce, Source};
 pub use self::kind::Kind;
-pub use self::place::{FOLDER, exist, has_layer, make_folder};
+pub use self::place::{FOLDER, exist, has_had_id, has_layer, make_folder};
 use super::git_objects::GitObjects;
 use super::lock::Lock;
 use crate::model::Lang;

@@ -33,6 +33,10 @@ pub fn exist(project: &Path) -> bool {
     Copies::last_used(project).is_some()
 }
 
+pub fn has_had_id(project: &Path, id: &str) -> bool {
+    [project.join(FOLDER), project.join(FOLDER).join(DELETED)].iter().any(|folder| folder.join(id).exists())
+}
+
 /// Makes [`FOLDER`], in which the locks lie too.
 pub fn make_folder(project: &Path) -> Result<()> {
     let folder = disk::real_path(project, FOLDER)?;

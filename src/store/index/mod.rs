@@ -128,6 +128,10 @@ impl Index {
             + self.sources.values().filter(|source| source.is_behind).count()
     }
 
+    pub(super) fn is_behind(&self, id: TaskId) -> bool {
+        self.sources.get(&id).is_some_and(|source| source.is_behind)
+    }
+
     /// The task that an id, or any unique ending of one, names.
     pub fn resolve(&mut self, given: &str) -> Result<TaskId> {
         let ending = given.trim().to_ascii_uppercase();

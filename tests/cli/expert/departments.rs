@@ -94,7 +94,7 @@ fn an_edited_pin_is_noticed_and_kept_and_a_lost_one_is_named() {
     assert!(project.run(PROMPT).stderr.starts_with("EXPERT_PIN_CHANGED"));
     let backup = project.json(&command)["backups"][0].take();
     assert!(project.read(&format!("{}/agents/changelog-editor.md", backup.as_str().unwrap())).ends_with("Mine."));
-    delete(&project, &pins(&project)[0]);
+    project.lose(&pins(&project)[0]);
     project.refused(PROMPT, "from git");
     assert!(project.run("doctor").stdout.contains("a pinned expert is missing"));
     project.ok(&command);

@@ -7,12 +7,12 @@ use super::*;
 use crate::support::copy_tree;
 use crate::support::faults::Fault;
 
-/// Every file and folder but the locks, with its permissions and bytes.
+/// Every file and folder but the locks and the safe copies, with its permissions and bytes.
 type Snapshot = BTreeMap<PathBuf, (fs::Permissions, Option<Vec<u8>>)>;
 
 fn snapshot(project: &Project) -> Snapshot {
     let entries = walkdir::WalkDir::new(&project.root).into_iter().map(Result::unwrap);
-    let entries = entries.filter(|entry| {
+    let entries = entries.filter(|entry| !entry.path().starts_with(project.path(".agent-team"))).filter(|entry| {
         let in_locks = entry.path().parent().unwrap().ends_with(".locks");
         entry.file_name() != ".locks" && (!in_locks || entry.path().extension().is_some_and(|ending| ending == "json"))
     });

@@ -136,7 +136,7 @@ fn what_cannot_be_carried_over_stops_the_upgrade() {
     for (path, content, cause) in [
         (journal.as_str(), "{}", "gate-verdict-transaction.json"),
         (&inbox, "# 收件箱\n\n## 待办\n\n- 写价格页\n", "tasks as prose, starting with \"- 写价格页\""),
-        (PROTOCOL, r#"{"protocol_version": "2.1.0"}"#, "newer than"),
+        (PROTOCOL, r#"{"protocol_version": "2.2.0"}"#, "newer than"),
         (PROTOCOL, "{", "协议版本.json is damaged"),
         (SESSIONS, r#"{"departments": {"统筹部": 7}}"#, "会话启动状态.json is damaged"),
         (SESSIONS, r#"{"departments": {}}"#, "management layer"),
@@ -198,9 +198,9 @@ fn a_current_layer_gets_back_what_it_lacks() {
     project.write(&role, project.read(&role) + "\nAlso taste it.\n");
     let whole = project.files();
     for lost in ["departments/do", "roster.md", "templates", ".gitignore", "mistakes.md"] {
-        delete(&project, &layer(lost));
+        project.lose(&layer(lost));
     }
-    delete(&project, &layer("README.md"));
+    project.lose(&layer("README.md"));
     replace_in(&project, &role, "## Duty", "## My duty");
     let (output, _) = upgrade_with_backup(&project);
     assert!(project.read(value_of(&output, "copy:")).contains("## My duty"));
@@ -211,9 +211,9 @@ fn a_current_layer_gets_back_what_it_lacks() {
     repaired.insert(version_file.clone(), whole[&version_file].clone());
     assert!(repaired == whole);
 
-    delete(&project, &layer("protocol.json"));
+    project.lose(&layer("protocol.json"));
     upgrade_with_backup(&project);
-    delete(&project, &layer("sessions.json"));
+    project.lose(&layer("sessions.json"));
     refused(&project, UPGRADE, 9, "sessions.json is damaged: it is missing");
 }
 

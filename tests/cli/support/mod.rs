@@ -17,6 +17,8 @@ pub use self::hosts::feed;
 pub use self::team::*;
 
 pub const LAYER: &str = "docs/collaboration";
+/// Holds a folder of safe copies for each layer that the project has had.
+pub const COPIES: &str = ".agent-team/copies/.git/kept";
 
 /// A project folder with `docs/spec.md` and `src/app.txt`, but no layer and no repository yet.
 pub struct Project {
@@ -69,6 +71,19 @@ impl Project {
     #[track_caller]
     pub fn read_json(&self, relative: &str) -> Value {
         serde_json::from_str(&self.read(relative)).unwrap()
+    }
+
+    /// Where the safe copy of a file of the project lies, if it has one.
+    pub fn safe_copy(&self, relative: &str) -> Option<PathBuf> {
+        let homes = self.path(COPIES).read_dir().ok()?.map(|entry| entry.unwrap().path());
+        homes.map(|home| home.join(relative)).find(|copy| copy.exists())
+    }
+
+    /// Removes a file or folder together with its safe copy, as if this checkout had never had it.
+    pub fn lose(&self, relative: &str) {
+        for path in self.safe_copy(relative).into_iter().chain([self.path(relative)]) {
+            if path.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) }.unwrap();
+        }
     }
 
     /// Every file of the project but git's, the locks and the caches.
