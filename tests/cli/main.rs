@@ -20,6 +20,7 @@ mod generated;
 mod hints;
 mod hook;
 mod in_git;
+mod keeping;
 mod limits;
 mod lived_in;
 mod log;

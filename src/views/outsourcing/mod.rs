@@ -15,7 +15,7 @@ pub fn rule_file(lang: Lang, Outsourced { task, temp }: &Outsourced, parent: &De
     let line = |text: &str| text::markdown_for(Reader::Agent, text).into_owned();
     let each = |items: &[String]| items.iter().map(|item| line(item)).collect::<Vec<_>>();
     let values = json!({
-        "version": protocol::VERSION,
+        "version": protocol::OLDEST,
         "layer": LAYER,
         "id": task.task_id,
         "executor": line(&temp.executor_id),

@@ -40,7 +40,7 @@ fn a_clone_with_crlf_and_stray_files_is_still_current() {
     let before = clone.files();
     let made = ["部门/执行部/收件箱.md", "部门/检验部/收件箱.md", "部门/统筹部/收件箱.md", "部门表.md"];
     let made = made.map(|file| format!("create | {}\n", layer(file))).concat();
-    assert_eq!(clone.ok(UPGRADE), format!("UPGRADE_NOT_NEEDED | protocol:2.0.0\n{made}"));
+    assert_eq!(clone.ok(UPGRADE), format!("UPGRADE_NOT_NEEDED | protocol:2.1.0\n{made}"));
     let mut after = clone.files();
     after.retain(|path, _| !path.ends_with("收件箱.md") && !path.ends_with("部门表.md"));
     assert!(after == before && clone.path(&layer("部门/执行部/日志")).is_dir());
