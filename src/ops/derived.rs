@@ -67,12 +67,14 @@ pub(super) fn renew(call: &Call, layer: &Layer, state: &LayerState) {
 }
 
 /// Writes these files on behalf of a read. So it never waits, fails, replaces what somebody typed or changes a file
-/// that git tracks, which would make `git stash pop` or a merge refuse.
-fn catch_up(call: &Call, layer: &Layer, files: Vec<String>) {
+/// that git tracks or has stashed, which would make `git stash pop` or a merge refuse.
+fn catch_up(call: &Call, layer: &Layer, mut files: Vec<String>) {
     call.derived_files_are_unchecked.set(false);
-    if files.is_empty() {
+    // Where git or the user has taken the layer's files away, a read puts none back.
+    if files.is_empty() || !layer.folder().join(layer.names().protocol).exists() {
         return;
     }
+    files.retain(|file| layer.folder().join(file).exists() || !layer.is_stashed(file));
     let paths = repository::unseen_by_git(layer.root(), files.iter().map(|file| layer.folder().join(file)).collect());
     if paths.is_empty() {
         return;

@@ -19,7 +19,7 @@ use crate::model::lang::{DISPATCH, LAYER, LOCKS, Names, in_project};
 use crate::model::protocol::{self, Protocol};
 use crate::model::task::Damage;
 use crate::model::team::Team;
-use crate::model::{Lang, endings, ids, json, text};
+use crate::model::{Lang, credentials, endings, ids, json, text};
 use crate::random;
 
 /// The lock over every record.
@@ -289,10 +289,11 @@ impl Layer {
         self.read_text(file, disk::WEEK_LIMIT)
     }
 
-    /// Keeps a copy of text that is about to be replaced, and returns its path within the project.
+    /// Keeps a copy of text that is about to be replaced, without its credentials, and returns its path within the project.
     pub fn copy_aside(&self, relative: &str, bytes: &[u8]) -> Result<String> {
         let copy = format!("{}/{relative}", self.new_backup("EDIT")?);
-        disk::create(&self.path_for_writing(&copy)?, bytes)?;
+        let text = str::from_utf8(bytes).map(credentials::redact);
+        disk::create(&self.path_for_writing(&copy)?, text.as_deref().map_or(bytes, str::as_bytes))?;
         Ok(in_project(&copy))
     }
 

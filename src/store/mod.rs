@@ -19,7 +19,7 @@ mod transaction;
 mod watcher;
 mod worktrees;
 
-pub use self::copies::{Behind, Kind, Source};
+pub use self::copies::{Behind, FOLDER as COPIES, Kind, Source};
 pub use self::index::{Check, Index, damaged_file};
 pub use self::keeping::{DeletedLayer, Restored};
 pub use self::layer::{LAYER_LOCK, Layer, damaged, how_to_restore};

@@ -69,6 +69,16 @@ fn a_read_never_writes_an_inbox_that_git_tracks() {
     }
 }
 
+#[test]
+fn a_read_does_not_make_what_a_stash_will_bring_back() {
+    let team = Project::team();
+    team.commit("Start");
+    team.enqueue("dev", "");
+    team.git("stash -q --all");
+    team.ok("status");
+    team.git("stash pop -q");
+}
+
 #[cfg(unix)]
 #[test]
 fn a_read_works_where_the_missing_files_cannot_be_made() {

@@ -48,6 +48,7 @@ const UPKEEP: &[Step] = &[
     run("task rebuild-index", "^TASK_INDEX_OK"),
     run("task doctor", "^TASK_DOCTOR_OK"),
     run("doctor --fix", "^DOCTOR_OK").variant("--fix"),
+    run("doctor --redact", "^DOCTOR_OK").variant("--redact"),
 ];
 
 const FACTS: &[Step] = &[

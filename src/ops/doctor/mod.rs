@@ -1,6 +1,7 @@
 //! `agent-team doctor`: every finding at once, from the files alone. It trusts no cache.
 
 mod copies;
+mod credentials;
 mod files;
 mod records;
 mod repository;
@@ -24,6 +25,9 @@ pub struct Request {
     /// Repair what is derived or provably safe: files that git took back, inboxes, the roster, ignore rules, merged week files, leftovers of a crash
     #[arg(long)]
     pub fix: bool,
+    /// Remove stored keys and tokens from records, reports, safe copies, backups and caches, keeping no copy
+    #[arg(long)]
+    pub redact: bool,
     /// List every finding, not only the first 20 of each kind
     #[arg(long)]
     pub all: bool,
@@ -59,6 +63,7 @@ words! {
         TrackedDerived = "tracked_derived_file",
         UndonePromotion = "undone_promotion",
         GitFailed = "git_failed",
+        StoredCredential = "stored_credential",
         PublishedLayer = "published_layer",
     }
 }
@@ -129,15 +134,34 @@ pub fn doctor(call: &Call, request: Request) -> Result<DoctorReport> {
     derived::make_missing(call);
     let (mut task_count, mut findings) = examine(&layer)?;
     let mut fixed = Vec::new();
+    if request.redact {
+        credentials::remove(call, &layer)?;
+        let before = findings;
+        (task_count, findings) = examine(&layer)?;
+        fixed.extend(resolved(before, &findings, credentials::REDACT));
+        if !fixed.is_empty() {
+            let advice = "have the user revoke them, and commit these files";
+            call.warn(
+                "CREDENTIALS_IN_HISTORY",
+                format_args!("git's history, stashes and clones may still hold them | {advice}"),
+            );
+        }
+    }
     if request.fix && findings.iter().any(|finding| finding.remedy == FIX) {
         layer = copies::restore(call, layer)?;
         repair(call, &layer, &findings)?;
-        fixed = findings;
+        let before = findings;
         (task_count, findings) = examine(&layer)?;
-        fixed.retain(|finding| finding.remedy == FIX && !findings.contains(finding));
+        fixed.extend(resolved(before, &findings, FIX));
     }
     let healthy = !findings.iter().any(|finding| finding.kind.is_damage());
     Ok(DoctorReport { healthy, task_count, findings, fixed, accepted, all: request.all })
+}
+
+/// Those of the findings from `before` that had this remedy and are gone `now`.
+fn resolved(mut before: Vec<Finding>, now: &[Finding], remedy: &str) -> Vec<Finding> {
+    before.retain(|finding| finding.remedy == remedy && !now.contains(finding));
+    before
 }
 
 fn examine(layer: &Layer) -> Result<(usize, Vec<Finding>)> {
@@ -160,6 +184,7 @@ fn examine(layer: &Layer) -> Result<(usize, Vec<Finding>)> {
     for site in sites::publishing(layer.root()) {
         findings.add(FindingKind::PublishedLayer, "", site.risk(), site.remedy());
     }
+    credentials::examine(layer, &mut findings);
     copies::examine(layer, &mut findings);
     findings.0.sort();
     Ok((tasks.known().len(), findings.0))

@@ -66,6 +66,10 @@ fn ignored_records(
         findings.add(IgnoredRecord, "", whole.message, whole.remedy);
         return Ok(false);
     }
+    // A file that git has taken back is a finding of its own, and is judged once it is restored.
+    if layer.behind_besides_tasks().iter().any(|it| it.file == ".gitignore") {
+        return Ok(false);
+    }
     let are_current = renewed_rules(layer, team).map(|(draft, _)| draft.edits().next().is_none());
     match &are_current {
         Ok(true) => {}
@@ -93,6 +97,7 @@ fn renewed_rules(layer: &Layer, team: &Team) -> Result<(Draft, Refresh)> {
 pub(super) fn renew_ignore_rules(change: &Change) -> Result<()> {
     let (draft, refresh) = renewed_rules(&change.layer, &change.team)?;
     draft.apply()?;
+    change.layer.keep_edits(&draft)?;
     for kept in refresh.kept {
         change
             .call

@@ -1,5 +1,7 @@
 //! Handing in a result.
 
+use std::borrow::Cow;
+
 use super::arguments::OnTask;
 use super::run::{TaskChanged, begin, run};
 use crate::model::lang::{LOCKS, TASKS};
@@ -8,7 +10,7 @@ use crate::model::rules::TaskCommand;
 use crate::model::task::{AuditReport, Delivery, State, Task, Verdict, no_report};
 use crate::ops::prelude::*;
 use crate::ops::review::report_changed;
-use crate::store::project_files;
+use crate::store::{Kind, project_files};
 
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
 pub struct Complete {
@@ -66,7 +68,7 @@ pub fn complete(call: &Call, request: OnTask<Complete>) -> Result<TaskChanged> {
     })
 }
 
-fn delivery(change: &Change, task: &Task, given: &Complete) -> Result<Delivery> {
+fn delivery(change: &mut Change, task: &Task, given: &Complete) -> Result<Delivery> {
     let mut faults = Faults::default();
     faults.require(
         given.artifacts.len() + given.external_artifacts.len() > 0,
@@ -74,11 +76,18 @@ fn delivery(change: &Change, task: &Task, given: &Complete) -> Result<Delivery> 
     );
     faults.require(!given.verified.is_empty() && !given.unverified.is_empty(), "give both --verified and --unverified");
     let artifacts = faults.keep(artifacts(&change.layer, &given.artifacts));
+    let is_in_hand = task.execution_state == State::Claimed;
+    for artifact in artifacts.iter().flatten().filter(|_| is_in_hand) {
+        remove_credentials(change, artifact)?;
+    }
     let (report, verdict) = faults.take(if task.is_audit() {
         audit_report(change, task, given.report.as_deref(), artifacts.as_deref())
     } else {
         work_report(&change.layer, given.report.as_deref()).map(|report| (report, None))
     });
+    if is_in_hand {
+        remove_credentials(change, &report)?;
+    }
     let delivery = Delivery {
         artifacts: artifacts.unwrap_or_default(),
         external_artifacts: faults
@@ -92,6 +101,26 @@ fn delivery(change: &Change, task: &Task, given: &Complete) -> Result<Delivery> 
         delivered_in: project_files::delivered_in(&change.layer, &given.artifacts),
     };
     faults.finish().map(|()| delivery)
+}
+
+/// A report in the layer is text that the command is given. It loses its credentials before it is hashed or copied.
+fn remove_credentials(change: &mut Change, delivered: &str) -> Result<()> {
+    let Some(within) = delivered.strip_prefix(&in_project("")).and_then(|path| paths::relative(path).ok()) else {
+        return Ok(());
+    };
+    let Ok(top) = change.layer.path(&within) else { return Ok(()) };
+    for entry in walkdir::WalkDir::new(top).into_iter().flatten() {
+        let file = entry.path().strip_prefix(change.layer.folder()).unwrap_or(entry.path());
+        let file = file.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
+        if Kind::of(&file, change.layer.lang) == Some(Kind::Report)
+            && let Ok(Some(text)) = disk::read_text_as_saved(entry.path(), disk::RECORD_LIMIT)
+            && let Cow::Owned(redacted) = change.call.without_credentials(&text)
+        {
+            change.stage_text(file, redacted);
+            change.commit_records()?;
+        }
+    }
+    Ok(())
 }
 
 pub(super) fn artifacts(layer: &Layer, given: &[String]) -> Result<Vec<String>> {

@@ -9,7 +9,7 @@ use super::{Copies, InForce, Kind, Source};
 use crate::error::{Error, Result};
 use crate::model::merge::{Order, RecordFile};
 use crate::model::protocol::{self, Protocol};
-use crate::model::{endings, ids, json};
+use crate::model::{credentials, endings, ids, json};
 use crate::store::git_objects::GitObjects;
 use crate::store::layer::text_of;
 use crate::store::{Stamp, disk};
@@ -83,6 +83,8 @@ impl Copies {
             Err(_) => Judgement::Unreadable,
             Ok(Order::Later) if is_markdown && !self.git().may_have(file, bytes) => Judgement::Edited,
             Ok(Order::Same | Order::Later) => Judgement::Stands,
+            // Git has brought back the credentials that `doctor --redact` removed.
+            Ok(Order::Edited) if credentials::redact(&text) == kept => Judgement::copy(copy),
             Ok(Order::Edited) => Judgement::Edited,
             Ok(Order::Earlier) if record == RecordFile::Mistakes && self.is_pruned(file, &text, &kept) => {
                 Judgement::Edited

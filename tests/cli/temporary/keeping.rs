@@ -136,3 +136,17 @@ fn an_edited_rule_file_is_kept_although_ignored_files_are_not() {
     case.step(&format!("{CLEANUP} --discard-ignored"));
     assert_eq!(case.kept(".agent-team/rules.md"), "my notes");
 }
+
+#[test]
+fn a_redaction_reaches_the_rule_file_and_the_work_goes_on() {
+    let case = Case::of(repository());
+    let record = crate::support::task_path(&case.id);
+    case.write(&record, case.read(&record).replace("the month", &crate::credentials::token()));
+    let case = case.active();
+    assert!(case.read(&case.inside(".agent-team/rules.md")).contains(&crate::credentials::token()));
+    case.ok("doctor --redact");
+    assert_eq!(crate::credentials::holders(&case), [""; 0]);
+    assert!(case.step("reconcile").contains("idempotent"));
+    case.work("export/a", "a");
+    case.hand_in();
+}
