@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Call, review};
+use super::{Call, derived, review};
 use crate::error::Result;
 use crate::model::TaskId;
 use crate::model::dispatch::DispatchControl;
@@ -37,11 +37,22 @@ impl Snapshot {
         let index = Index::load(&layer, &team, check)?;
         index.save_if_free();
         warn_of_damage(call, &index.tasks().damaged);
-        Ok(Self { dispatch: layer.dispatch(), layer, team, index, outdated: BTreeSet::new() })
+        let snapshot = Self { dispatch: layer.dispatch(), layer, team, index, outdated: BTreeSet::new() };
+        if check == Check::AllTasks {
+            derived::renew(call, &snapshot.layer, &snapshot.state());
+        } else {
+            derived::make_missing_in(call, &snapshot.layer, &snapshot.team);
+        }
+        Ok(snapshot)
     }
 
     pub fn tasks(&self) -> &Tasks {
         self.index.tasks()
+    }
+
+    /// How many files git has taken back. It needs [`Check::AllTasks`].
+    pub fn behind_count(&self) -> usize {
+        self.index.behind_count() + self.layer.behind_besides_tasks().len()
     }
 
     pub fn principal(&self, call: &Call) -> Result<Principal> {

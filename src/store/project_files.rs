@@ -1,9 +1,9 @@
 //! The project's own files, as tasks and events point at them: artifacts, reports and pointers.
 
 use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use super::{Layer, disk};
+use super::{Layer, disk, repository};
 use crate::env;
 use crate::error::{Code, Error, Result};
 use crate::model::task::{AuditReport, Summary};
@@ -15,7 +15,8 @@ pub fn existing(layer: &Layer, flag: &str, given: &str) -> Result<String> {
     let given = text::line(flag, given, paths::LIMIT)?;
     let path = env::expand_home(&given);
     let fault = |code, what: &str| Error::new(code, format!("{flag} {given:?} {what}")).about(flag);
-    let real = dunce::canonicalize(layer.root().join(&path))
+    let base = layer.base_of(&given);
+    let real = dunce::canonicalize(base.join(&path))
         .or_else(|error| layer.place.worktree.as_ref().map_or(Err(error), |top| dunce::canonicalize(top.join(&path))))
         .map_err(|error| match error.kind() {
             ErrorKind::NotFound => {
@@ -24,7 +25,7 @@ pub fn existing(layer: &Layer, flag: &str, given: &str) -> Result<String> {
             _ => fault(Code::Io, &format!("cannot be reached: {error}")),
         })?;
     // The worktree first: it may itself lie inside the project.
-    let mut tops = layer.place.worktree.as_deref().into_iter().chain([layer.root()]);
+    let mut tops = layer.place.worktree.as_deref().into_iter().chain([base]);
     let inside = tops.find_map(|top| real.strip_prefix(top).ok());
     let inside = inside.ok_or_else(|| fault(Code::UnsafePath, "lies outside the project"))?;
     let parts: Option<Vec<_>> = inside.iter().map(|part| part.to_str()).collect();
@@ -41,7 +42,8 @@ pub fn delivered_in(layer: &Layer, given: &[String]) -> String {
 
 /// The text of a stored path, such as a report's. `None` if it is gone; no link is followed.
 pub fn read(layer: &Layer, stored: &str) -> Result<Option<String>> {
-    disk::read_text_as_saved(&disk::real_path(layer.root(), &paths::relative(stored)?)?, disk::RECORD_LIMIT)
+    let stored = paths::relative(stored)?;
+    disk::read_text_as_saved(&disk::real_path(layer.base_of(&stored), &stored)?, disk::RECORD_LIMIT)
 }
 
 /// Gives an audit that was completed before verdicts were recorded the one in its report, if that can be read.
@@ -57,59 +59,15 @@ pub fn missing<'a>(layer: &Layer, delivered_in: &str, stored: &'a [String]) -> V
     let tops = Vec::from_iter(
         [layer.root().to_owned(), layer.root().join(delivered_in)].into_iter().chain(layer.place.worktree.clone()),
     );
-    stored.iter().filter(|path| !tops.iter().any(|top| top.join(path).exists())).map(String::as_str).collect()
+    let exists = |path: &str| tops.iter().any(|top| top.join(path).exists()) || layer.base_of(path).join(path).exists();
+    stored.iter().filter(|path| !exists(path)).map(String::as_str).collect()
 }
 
 /// The full id of the commit that `abbreviated` names in the project's repository.
 pub fn commit(layer: &Layer, abbreviated: &str) -> Result<String> {
-    let found = git2::Repository::discover(layer.root())
-        .and_then(|repository| Ok(repository.find_commit_by_prefix(abbreviated)?.id()));
-    found.map(|id| id.to_string()).map_err(|error| {
-        Error::new(
-            Code::NotFound,
-            format!("{abbreviated} is neither a file nor a commit of the project ({})", error.message()),
-        )
+    let found = repository::objects_around(layer.root())
+        .and_then(|objects| Ok(objects.find_commit_by_prefix(abbreviated)?.id().to_string()));
+    found.map_err(|error| {
+        Error::new(Code::NotFound, format!("{abbreviated} is neither a file nor a commit of the project ({error})"))
     })
-}
-
-/// Refuses a base that names no commit. `HEAD` will do even in a project that has none yet.
-pub fn require_revision(layer: &Layer, revision: &str) -> Result<()> {
-    let find = |repository: git2::Repository| repository.revparse_single(revision)?.peel_to_commit().map(drop);
-    if revision == "HEAD" || git2::Repository::discover(layer.root()).and_then(find).is_ok() {
-        return Ok(());
-    }
-    Err(Error::flag("--base-revision", format!("{revision:?} names no commit of the project")))
-}
-
-/// The files that git tracks in the layer, by their path within it. A sparse checkout's absent ones are left out.
-pub fn tracked_in_layer(layer: &Layer) -> Vec<String> {
-    let tracked = || {
-        let repository = git2::Repository::discover(layer.root()).ok()?;
-        let below = layer.folder().strip_prefix(repository.workdir()?).ok()?;
-        let prefix: String = below.iter().map(|part| format!("{}/", part.to_string_lossy())).collect();
-        let index = repository.index().ok()?;
-        let present =
-            index.iter().filter(|it| it.flags_extended & git2::IndexEntryExtendedFlag::SKIP_WORKTREE.bits() == 0);
-        Some(present.filter_map(|it| Some(str::from_utf8(&it.path).ok()?.strip_prefix(&prefix)?.to_owned())).collect())
-    };
-    tracked().unwrap_or_default()
-}
-
-/// Those of these stored paths that git ignores and does not track. Without a repository, none.
-pub fn ignored<'a>(layer: &Layer, stored: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
-    let Ok(repository) = git2::Repository::discover(layer.root()) else { return Vec::new() };
-    let Some(project) = repository.workdir().and_then(|top| layer.root().strip_prefix(top).ok()) else {
-        return Vec::new();
-    };
-    let index = std::cell::LazyCell::new(|| repository.index().ok());
-    let is_tracked = |path: &Path| {
-        index
-            .as_ref()
-            .is_some_and(|index| index.get_path(path, 0).is_some() || index.find_prefix(path.join("")).is_ok())
-    };
-    stored
-        .filter(|path| {
-            repository.is_path_ignored(project.join(path)).unwrap_or(false) && !is_tracked(&project.join(path))
-        })
-        .collect()
 }

@@ -1,11 +1,17 @@
 //! `agent-team doctor`: every finding at once, from the files alone. It trusts no cache.
 
+mod copies;
+mod credentials;
 mod files;
 mod records;
+mod repository;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::derived;
+pub(super) use self::files::walk;
+use self::repository::Examined;
+use super::{derived, sites};
+use crate::error::HOW_TO_GET_ACCESS;
 use crate::model::lang::DISPATCH;
 use crate::model::words;
 use crate::ops::prelude::*;
@@ -16,21 +22,32 @@ const LISTED: usize = 20;
 
 #[derive(Clone, Debug, Default, Args)]
 pub struct Request {
-    /// Repair what is derived or provably safe: inboxes, the roster, merged week files, leftovers of a crash
+    /// Repair what is derived or provably safe: files that git took back, inboxes, the roster, ignore rules, merged week files, leftovers of a crash
     #[arg(long)]
     pub fix: bool,
+    /// Remove stored keys and tokens from records, reports, safe copies, backups and caches, keeping no copy
+    #[arg(long)]
+    pub redact: bool,
     /// List every finding, not only the first 20 of each kind
     #[arg(long)]
     pub all: bool,
+    /// On the user's word: keep the files that git took back as they are, and move their safe copies to the backups
+    #[arg(long)]
+    pub accept_files: bool,
+    /// What the user said in agreeing to --accept-files
+    #[arg(long, value_name = "TEXT", requires = "accept_files")]
+    pub evidence: Option<String>,
 }
 
 words! {
     FindingKind {
         DamagedRecord = "damaged_record",
+        ForbiddenRecord = "forbidden_record",
         DoubleClaim = "double_claim",
         Cycle = "cycle",
         DeadDependency = "dead_dependency",
         Unfinished = "unfinished_operation",
+        Behind = "file_behind",
         StrayFile = "stray_file",
         WrongDerived = "wrong_derived_file",
         MergedLog = "merged_log",
@@ -41,13 +58,20 @@ words! {
         ChangedReport = "changed_report",
         MissingArtifact = "missing_artifact",
         IgnoredArtifact = "ignored_artifact",
+        IgnoredRecord = "ignored_record",
+        OldIgnoreRules = "old_ignore_rules",
+        TrackedDerived = "tracked_derived_file",
+        UndonePromotion = "undone_promotion",
+        GitFailed = "git_failed",
+        StoredCredential = "stored_credential",
+        PublishedLayer = "published_layer",
     }
 }
 
 impl FindingKind {
-    /// Damage breaks a rule of the records. Everything else can be lived with.
+    /// Damage breaks a rule of the records, or keeps one from being read. Everything else can be lived with.
     fn is_damage(self) -> bool {
-        matches!(self, Self::DamagedRecord | Self::DoubleClaim | Self::Cycle)
+        matches!(self, Self::DamagedRecord | Self::ForbiddenRecord | Self::DoubleClaim | Self::Cycle)
     }
 }
 
@@ -70,6 +94,12 @@ impl FindingList {
         let severity = if kind.is_damage() { "damage" } else { "warning" };
         self.0.push(Finding { kind, file: in_project(file), message: message.into(), remedy: remedy.into(), severity });
     }
+
+    fn add_unreadable(&mut self, file: &str, error: Error) {
+        let remedy = error.hint.map_or_else(|| how_to_restore(file), |hint| hint.to_string());
+        let kind = if remedy == HOW_TO_GET_ACCESS { FindingKind::ForbiddenRecord } else { FindingKind::DamagedRecord };
+        self.add(kind, file, error.message, remedy);
+    }
 }
 
 const FIX: &str = "agent-team doctor --fix";
@@ -81,48 +111,91 @@ pub struct DoctorReport {
     pub task_count: usize,
     pub findings: Vec<Finding>,
     pub fixed: Vec<Finding>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub accepted: Option<copies::Accepted>,
     #[serde(skip)]
     all: bool,
 }
 
 pub fn doctor(call: &Call, request: Request) -> Result<DoctorReport> {
-    let layer = call.layer()?;
+    let mut accepted = None;
+    if request.accept_files {
+        accepted = Some(copies::accept(call, request.evidence.as_deref())?);
+    }
+    let mut layer = match call.layer() {
+        // The files that were accepted may be no layer at all, or an older one.
+        Err(error) if accepted.is_some() => {
+            call.warn("NO_LAYER", error);
+            let (task_count, findings, fixed, all) = Default::default();
+            return Ok(DoctorReport { healthy: true, task_count, findings, fixed, accepted, all });
+        }
+        opened => opened?,
+    };
+    derived::make_missing(call);
     let (mut task_count, mut findings) = examine(&layer)?;
     let mut fixed = Vec::new();
-    if request.fix && findings.iter().any(|finding| finding.remedy == FIX) {
-        repair(call, &layer)?;
-        fixed = findings;
+    if request.redact {
+        credentials::remove(call, &layer)?;
+        let before = findings;
         (task_count, findings) = examine(&layer)?;
-        fixed.retain(|finding| finding.remedy == FIX && !findings.contains(finding));
+        fixed.extend(resolved(before, &findings, credentials::REDACT));
+        if !fixed.is_empty() {
+            let advice = "have the user revoke them, and commit these files";
+            call.warn(
+                "CREDENTIALS_IN_HISTORY",
+                format_args!("git's history, stashes and clones may still hold them | {advice}"),
+            );
+        }
+    }
+    if request.fix && findings.iter().any(|finding| finding.remedy == FIX) {
+        layer = copies::restore(call, layer)?;
+        repair(call, &layer, &findings)?;
+        let before = findings;
+        (task_count, findings) = examine(&layer)?;
+        fixed.extend(resolved(before, &findings, FIX));
     }
     let healthy = !findings.iter().any(|finding| finding.kind.is_damage());
-    Ok(DoctorReport { healthy, task_count, findings, fixed, all: request.all })
+    Ok(DoctorReport { healthy, task_count, findings, fixed, accepted, all: request.all })
+}
+
+/// Those of the findings from `before` that had this remedy and are gone `now`.
+fn resolved(mut before: Vec<Finding>, now: &[Finding], remedy: &str) -> Vec<Finding> {
+    before.retain(|finding| finding.remedy == remedy && !now.contains(finding));
+    before
 }
 
 fn examine(layer: &Layer) -> Result<(usize, Vec<Finding>)> {
     let mut findings = FindingList(Vec::new());
-    let mut unreadable = |file: &str, error: Error| {
-        let remedy = error.hint.map_or_else(|| how_to_restore(file), |hint| hint.to_string());
-        findings.add(FindingKind::DamagedRecord, file, error.message, remedy);
-    };
+    let mut unreadable = |file: &str, error: Error| findings.add_unreadable(file, error);
     let team = layer.team().map_err(|error| unreadable(layer.names().sessions, error)).ok();
     let _ = layer.dispatch().map_err(|error| unreadable(DISPATCH, error));
-    let tasks = records::examine(layer, team.as_ref(), &mut findings)?;
+    let (tasks, artifacts) = records::examine(layer, team.as_ref(), &mut findings)?;
     let present: BTreeSet<_> = files::walk(layer).collect();
     files::leftovers_and_strays(layer, &present, &mut findings);
     if let Some(team) = &team {
         files::derived(layer, team, &tasks, &mut findings);
-        files::deleted(layer, team, &present, &mut findings);
+        repository::examine(
+            &Examined { layer, team, tasks: &tasks, present: &present, artifacts: &artifacts },
+            &mut findings,
+        );
         files::documents(layer, team, &tasks, &mut findings);
         files::logs(layer, team, &mut findings);
     }
+    for site in sites::publishing(layer.root()) {
+        findings.add(FindingKind::PublishedLayer, "", site.risk(), site.remedy());
+    }
+    credentials::examine(layer, &mut findings);
+    copies::examine(layer, &mut findings);
     findings.0.sort();
     Ok((tasks.known().len(), findings.0))
 }
 
-fn repair(call: &Call, layer: &Layer) -> Result<()> {
+fn repair(call: &Call, layer: &Layer, findings: &[Finding]) -> Result<()> {
     let mut change = Change::begin_at(call, layer.clone(), Check::AllTasks)?;
     files::repair(&mut change)?;
+    if findings.iter().any(|finding| finding.kind == FindingKind::OldIgnoreRules && finding.remedy == FIX) {
+        repository::renew_ignore_rules(&change)?;
+    }
     derived::rebuild(change)
 }
 
@@ -135,6 +208,7 @@ impl Outcome for DoctorReport {
         let fixed = self.fixed.len();
         let mut lines =
             vec![format!("{token} | tasks={tasks} | damage={damaged} | warnings={warnings} | fixed={fixed}")];
+        lines.extend(self.accepted.iter().map(copies::Accepted::line));
         lines.extend(self.fixed.iter().map(|finding| receipt!("fixed", finding.kind, finding.file)));
         let mut by_kind = BTreeMap::<_, Vec<_>>::new();
         self.findings.iter().for_each(|finding| by_kind.entry(finding.kind).or_default().push(finding));

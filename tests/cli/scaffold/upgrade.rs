@@ -42,7 +42,7 @@ fn a_lived_in_clone_keeps_every_record_and_every_word_of_its_users() {
             ["TASK-", "日志", "交接班文档", "错题集", "眼下的分工"].iter().any(|part| path.contains(part));
         assert!(!untouchable && !Path::new(&*path).iter().any(|part| part == "报告"), "{path}");
     }
-    sessions["protocol_version"] = json!("2.0.0");
+    sessions["protocol_version"] = json!("2.1.0");
     assert_eq!(project.read_json(SESSIONS), sessions);
     assert!(!project.path(&layer("scripts")).exists());
 
@@ -78,7 +78,7 @@ fn a_dry_run_lists_what_the_upgrade_changes_and_writes_nothing() {
     let project = Project::from_fixture(LIVED_IN);
     let before = project.files();
     let output = project.ok(&format!("{UPGRADE} --dry-run"));
-    assert!(output.starts_with("UPGRADE_DRY_RUN | from:1.4.10 | protocol:2.0.0 | "), "{output}");
+    assert!(output.starts_with("UPGRADE_DRY_RUN | from:1.4.10 | protocol:2.1.0 | "), "{output}");
     let planned = project.json(&format!("{UPGRADE} --dry-run"))["changes"].as_array().unwrap().clone();
     assert!(project.files() == before && !project.path(&layer(".locks")).exists());
     let replaced = planned.iter().filter(|change| change["action"] != "create");
@@ -136,7 +136,7 @@ fn what_cannot_be_carried_over_stops_the_upgrade() {
     for (path, content, cause) in [
         (journal.as_str(), "{}", "gate-verdict-transaction.json"),
         (&inbox, "# 收件箱\n\n## 待办\n\n- 写价格页\n", "tasks as prose, starting with \"- 写价格页\""),
-        (PROTOCOL, r#"{"protocol_version": "2.1.0"}"#, "newer than"),
+        (PROTOCOL, r#"{"protocol_version": "2.2.0"}"#, "newer than"),
         (PROTOCOL, "{", "协议版本.json is damaged"),
         (SESSIONS, r#"{"departments": {"统筹部": 7}}"#, "会话启动状态.json is damaged"),
         (SESSIONS, r#"{"departments": {}}"#, "management layer"),
@@ -198,9 +198,9 @@ fn a_current_layer_gets_back_what_it_lacks() {
     project.write(&role, project.read(&role) + "\nAlso taste it.\n");
     let whole = project.files();
     for lost in ["departments/do", "roster.md", "templates", ".gitignore", "mistakes.md"] {
-        delete(&project, &layer(lost));
+        project.lose(&layer(lost));
     }
-    delete(&project, &layer("README.md"));
+    project.lose(&layer("README.md"));
     replace_in(&project, &role, "## Duty", "## My duty");
     let (output, _) = upgrade_with_backup(&project);
     assert!(project.read(value_of(&output, "copy:")).contains("## My duty"));
@@ -211,9 +211,9 @@ fn a_current_layer_gets_back_what_it_lacks() {
     repaired.insert(version_file.clone(), whole[&version_file].clone());
     assert!(repaired == whole);
 
-    delete(&project, &layer("protocol.json"));
+    project.lose(&layer("protocol.json"));
     upgrade_with_backup(&project);
-    delete(&project, &layer("sessions.json"));
+    project.lose(&layer("sessions.json"));
     refused(&project, UPGRADE, 9, "sessions.json is damaged: it is missing");
 }
 
