@@ -4,8 +4,10 @@
 mod action;
 pub mod attention;
 pub mod conflict;
+pub mod credentials;
 pub mod dispatch;
 pub mod endings;
+mod escape;
 pub mod evidence;
 pub mod formatting;
 pub mod front_matter;

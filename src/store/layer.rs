@@ -11,12 +11,13 @@ use super::copies::{self, Copies, InForce, Kind};
 use super::git_objects::GitObjects;
 use super::locate::{self, ProjectLocation};
 use super::lock::{self, Lock, PATIENCE};
-use super::{disk, index};
+use super::{disk, exclude, index};
 use crate::clock::Moment;
-use crate::error::{Code, Error, Result};
+use crate::error::{Code, Error, HOW_TO_GET_ACCESS, Result};
 use crate::model::dispatch::DispatchControl;
 use crate::model::lang::{DISPATCH, LAYER, LOCKS, Names, in_project};
 use crate::model::protocol::{self, Protocol};
+use crate::model::task::Damage;
 use crate::model::team::Team;
 use crate::model::{Lang, endings, ids, json, text};
 use crate::random;
@@ -46,7 +47,8 @@ impl Layer {
     pub fn open(start: &Path) -> Result<Self> {
         let mut layer = Self::open_any_version(locate::project(start)?)?;
         if layer.written_version.is_none() {
-            require_not_elsewhere(layer.root())?;
+            // The repository may be younger than the copies, and then has no such rules yet.
+            require_not_elsewhere(layer.root()).inspect_err(|_| drop(exclude::add_rules(layer.root(), layer.lang)))?;
         }
         layer.protocol.require_current(|| layer.place.upgrade_preview())?;
         if !layer.has_copies && copies::make_folder(layer.root()).is_ok() {
@@ -129,6 +131,7 @@ impl Layer {
         if self.folder.join(LOCKS).is_dir() {
             self.hide_from_git(LOCKS);
         }
+        let _ = exclude::add_rules(self.root(), self.lang);
         self.drop_task_cache()?;
         self.copies.take_what_is_there()
     }
@@ -172,7 +175,7 @@ impl Layer {
         Ok(path.join(name))
     }
 
-    /// Gives a folder an ignore rule of its own, because the layer's rules are gone on a branch that is older.
+    /// Gives a folder an ignore rule of its own, which holds on any branch and needs no write to git's folder.
     fn hide_from_git(&self, folder: &str) {
         let _ = self.path(folder).and_then(|folder| disk::replace_unsynced(&folder.join(".gitignore"), "*\n"));
     }
@@ -324,6 +327,9 @@ pub(super) fn require_not_elsewhere(project: &Path) -> Result<()> {
 
 /// The refusal for a record that cannot be used. `relative` is its path within the layer.
 pub fn damaged(relative: &str, cause: Error) -> Error {
+    if cause.message == Damage::FORBIDDEN {
+        return Error::new(Code::Io, format!("cannot read {}: {cause}", in_project(relative))).hint(HOW_TO_GET_ACCESS);
+    }
     Error::new(Code::Damaged, format!("{} is damaged: {cause}", in_project(relative))).hint(how_to_restore(relative))
 }
 

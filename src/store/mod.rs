@@ -3,6 +3,7 @@
 mod copies;
 pub mod disk;
 pub mod draft;
+mod exclude;
 pub mod fault;
 pub mod fingerprint;
 mod git_objects;
@@ -12,6 +13,7 @@ mod layer;
 pub mod locate;
 pub mod lock;
 pub mod project_files;
+pub mod repository;
 mod stamp;
 pub mod task_files;
 mod transaction;

@@ -92,6 +92,7 @@ impl TaskFiles {
         let is_behind = found.as_ref().is_ok_and(|found| found.is_behind());
         let text = match found {
             Ok(found) => text_of(found.bytes).map_err(|error| damage(error.message, "")),
+            Err(error) if error.kind() == io::ErrorKind::PermissionDenied => Err(damage(Damage::FORBIDDEN.into(), "")),
             Err(error) => Err(damage(error.to_string(), "")),
         };
         let task = text.and_then(|text| match Task::parse(id, &text) {

@@ -27,7 +27,7 @@ fn sole_winner(ran: &[Ran]) -> usize {
 }
 
 /// Long enough for the cache to trust what it has seen, which is when it could be wrong.
-fn let_the_cache_settle(team: &Project) {
+pub fn let_the_cache_settle(team: &Project) {
     std::thread::sleep(Duration::from_millis(50));
     team.ok("task list");
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::foundation::{FoundationSource, SPEC};
 use super::receipt::{Created, Member, Scaffolded};
-use super::{Request, exit, target};
+use super::{Request, exit, surroundings, target};
 use crate::clock::Moment;
 use crate::expert::files::FileSet;
 use crate::model::dispatch::DispatchControl;
@@ -74,6 +74,7 @@ pub fn create(
     }
     // Opening a layer for the first time makes its safe copies.
     let _ = Layer::open(&root);
+    surroundings::warn(call, &root);
     Ok(Scaffolded::Created(created))
 }
 

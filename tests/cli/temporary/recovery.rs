@@ -207,3 +207,15 @@ fn a_clone_gets_the_work_that_came_with_it() {
     assert_eq!(case.read(&format!("../clone/{}", case.inside("export/a"))), "committed");
     assert!(!in_clone("doctor").stdout.contains("its workspace is not"));
 }
+
+#[test]
+fn a_hard_reset_after_provisioning_loses_neither_the_task_nor_its_workspace() {
+    let case = Case::new();
+    case.step(PROVISION);
+    let before = case.step("show");
+    case.git("reset -q --hard");
+    case.git("clean -qfdx");
+    assert!(!case.path(&crate::support::task_path(&case.id)).exists());
+    assert_eq!(case.step("show"), before);
+    assert!(case.ok("temporary show").contains(&case.id) && case.path(&case.inside("src/app.txt")).exists());
+}
