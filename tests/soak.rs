@@ -1,4 +1,5 @@
 //! Sixteen processes at a time run 20,000 mixed commands, some of which are killed at a random instant.
+//! They do so once undisturbed, and once while git stashes, resets, cleans and switches.
 //! It is not part of plain `cargo test`: run `cargo test --release --test soak -- --nocapture`.
 #![allow(clippy::disallowed_methods, reason = "tests play the user, who edits files directly")]
 
@@ -14,11 +15,15 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
 use serde_json::Value;
-use support::{AS_LEAD, CHECKED, LAYER, Project, Ran, enqueue_line};
+use support::{AS_LEAD, CHECKED, COPIES, Project, Ran, enqueue_line};
 
 const WORKERS: usize = 16;
-const COMMANDS: usize = 20_000;
 const DEPARTMENTS: [&str; 4] = ["dev", "design", "data", "content"];
+
+/// `AGENT_TEAM_CASES` gives another number.
+fn commands() -> usize {
+    std::env::var("AGENT_TEAM_CASES").map_or(20_000, |count| count.parse().unwrap())
+}
 
 fn random(below: usize) -> usize {
     uuid::Uuid::new_v4().as_u64_pair().1 as usize % below
@@ -32,6 +37,8 @@ struct Ledger {
     tasks: Mutex<BTreeSet<(String, u64, String)>>,
     /// The id of the event or task that each client key gave.
     keys: Mutex<BTreeMap<String, String>>,
+    /// The session ids and the titles of mistakes that got a receipt.
+    sessions_and_mistakes: Mutex<Vec<String>>,
 }
 
 impl Ledger {
@@ -77,7 +84,7 @@ impl Ledger {
         let on = |state: &str, step: &str| {
             drop(some_task(state).and_then(|id| self.run(team, &format!("task {step} {id}"))))
         };
-        match random(16) {
+        match random(17) {
             0 => {
                 let made = self.run(team, &enqueue_line(department, &format!("--client-key {key}"))).unwrap();
                 self.keys.lock().unwrap().insert(key, text(&made["task"]["task_id"]));
@@ -98,11 +105,14 @@ impl Ledger {
             10 => on("blocked", "resume"),
             11 => on("completed", &format!("ack {AS_LEAD}")),
             12 => on("completed", &format!("rework --reason again {AS_LEAD}")),
-            13 => {
-                drop(self.run(
-                    team,
-                    &format!("session takeover --department {department} --thread-id {key} --evidence lost"),
-                ))
+            13 | 15 => {
+                let line = match random(2) {
+                    0 => format!("session takeover --department {department} --thread-id {key} --evidence lost"),
+                    _ => format!("mistake add --department {department} --title {key} --wrong w --right r"),
+                };
+                if self.run(team, &line).is_some() {
+                    self.sessions_and_mistakes.lock().unwrap().push(key);
+                }
             }
             14 => drop(self.run(team, ["status", "onboard --department dev"][random(2)])),
             _ => assert_one_claim_each(team),
@@ -114,38 +124,81 @@ fn text(value: &Value) -> String {
     value.as_str().unwrap().to_owned()
 }
 
-/// Reads the files themselves, with the lock held so that it sees one instant.
+/// A search trusts no cache. The lock is held so that it sees one instant.
 fn assert_one_claim_each(team: &Project) {
-    let lock = File::open(team.path(&format!("{LAYER}/.locks/tasks.lock"))).unwrap();
+    let lock = File::open(team.path(&format!("{COPIES}/tasks.lock"))).unwrap();
     lock.lock().unwrap();
-    let (mut holders, tasks) = (BTreeSet::new(), team.path(&format!("{LAYER}/tasks")));
-    for entry in
-        tasks.read_dir().unwrap().flatten().filter(|entry| entry.file_name().to_string_lossy().starts_with("TASK-"))
-    {
-        let record = std::fs::read_to_string(entry.path()).unwrap();
-        if record.contains("\n  \"execution_state\": \"claimed\"") {
-            let department = text(&serde_json::from_str::<Value>(&record).unwrap()["department"]);
-            assert!(holders.insert(department), "a department holds two claims");
-        }
+    let mut holders = BTreeSet::new();
+    for task in team.json("task list --state claimed --search TASK")["tasks"].as_array().unwrap() {
+        assert!(holders.insert(text(&task["department"])), "a department holds two claims");
     }
     lock.unlock().unwrap();
 }
 
+/// Runs one of git's commands at random, and returns whether it went through. It may fail, since the files keep moving.
+fn disturb(team: &Project) -> bool {
+    const LINES: [&str; 14] = [
+        "stash",
+        "stash -u",
+        "stash -a",
+        "stash clear",
+        "reset --hard",
+        "restore .",
+        "clean -fd",
+        "clean -fdx",
+        "switch main",
+        "switch -f main",
+        "switch -f other",
+        "switch -f --detach start",
+        "add docs/collaboration/tasks",
+        "commit -am Work",
+    ];
+    std::thread::sleep(Duration::from_millis(random(60) as u64));
+    team.program("git").args(LINES[random(LINES.len())].split(' ')).output().unwrap().status.success()
+}
+
 #[test]
 fn every_receipt_is_on_disk_once_and_no_department_holds_two_claims() {
+    soak(false);
+}
+
+#[test]
+fn no_receipt_is_lost_while_git_takes_the_files_back() {
+    soak(true);
+}
+
+fn soak(with_git: bool) {
     let team = Project::team_with("--language en", &[&["lead", "test"], &DEPARTMENTS[..]].concat());
+    team.commit("Start");
+    for line in ["branch other", "tag start", "config gc.auto 0"] {
+        team.git(line);
+    }
     let ledger = Ledger::default();
+    let mut git_commands = 0;
     std::thread::scope(|scope| {
-        for worker in 0..WORKERS {
-            let (team, ledger) = (&team, &ledger);
+        let (team, ledger) = (&team, &ledger);
+        let work = |worker| {
             scope.spawn(move || {
-                while ledger.commands.load(Relaxed) < COMMANDS {
+                while ledger.commands.load(Relaxed) < commands() {
                     ledger.step(team, worker);
                 }
-            });
+            })
+        };
+        let workers: Vec<_> = (0..WORKERS).map(work).collect();
+        while with_git && !workers.iter().all(|worker| worker.is_finished()) {
+            git_commands += usize::from(disturb(team));
         }
     });
+    if with_git {
+        team.git("reset --hard start");
+        team.git("clean -fdx");
+        team.ok("doctor --fix");
+    }
 
+    let written = team.read("docs/collaboration/sessions.json") + &team.read("docs/collaboration/mistakes.md");
+    for key in ledger.sessions_and_mistakes.into_inner().unwrap() {
+        assert!(written.contains(&key), "the session or mistake {key} was lost");
+    }
     let (receipts, keys) = (ledger.tasks.into_inner().unwrap(), ledger.keys.into_inner().unwrap());
     for (id, revision, action) in &receipts {
         assert_eq!(team.task(id)["history"][*revision as usize - 1]["action"], *action, "{id} revision {revision}");
@@ -162,7 +215,7 @@ fn every_receipt_is_on_disk_once_and_no_department_holds_two_claims() {
     team.ok("doctor");
     let (commands, kills) = (ledger.commands.into_inner(), ledger.kills.into_inner());
     println!(
-        "{commands} commands, {kills} killed; {} task revisions and {} keyed tasks and events checked",
+        "{commands} commands, {kills} killed, {git_commands} of git; {} task revisions and {} keyed tasks and events checked",
         receipts.len(),
         keys.len()
     );

@@ -250,7 +250,7 @@ impl Layer {
     }
 
     /// Whether a stash holds this untracked or ignored path. A read must not make it again, or `git stash pop` refuses.
-    pub fn is_stashed(&self, relative: &str) -> bool {
+    pub(super) fn is_stashed(&self, relative: &str) -> bool {
         GitObjects::of(self.root()).is_stashed(relative)
     }
 }

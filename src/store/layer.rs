@@ -11,7 +11,7 @@ use super::copies::{self, Copies, InForce, Kind};
 use super::git_objects::GitObjects;
 use super::locate::{self, ProjectLocation};
 use super::lock::{self, Lock, PATIENCE};
-use super::{disk, index};
+use super::{disk, exclude, index};
 use crate::clock::Moment;
 use crate::error::{Code, Error, HOW_TO_GET_ACCESS, Result};
 use crate::model::dispatch::DispatchControl;
@@ -47,7 +47,8 @@ impl Layer {
     pub fn open(start: &Path) -> Result<Self> {
         let mut layer = Self::open_any_version(locate::project(start)?)?;
         if layer.written_version.is_none() {
-            require_not_elsewhere(layer.root())?;
+            // The repository may be younger than the copies, and then has no such rules yet.
+            require_not_elsewhere(layer.root()).inspect_err(|_| drop(exclude::add_rules(layer.root(), layer.lang)))?;
         }
         layer.protocol.require_current(|| layer.place.upgrade_preview())?;
         if !layer.has_copies && copies::make_folder(layer.root()).is_ok() {
@@ -130,6 +131,7 @@ impl Layer {
         if self.folder.join(LOCKS).is_dir() {
             self.hide_from_git(LOCKS);
         }
+        let _ = exclude::add_rules(self.root(), self.lang);
         self.drop_task_cache()?;
         self.copies.take_what_is_there()
     }
@@ -173,7 +175,7 @@ impl Layer {
         Ok(path.join(name))
     }
 
-    /// Gives a folder an ignore rule of its own, because the layer's rules are gone on a branch that is older.
+    /// Gives a folder an ignore rule of its own, which holds on any branch and needs no write to git's folder.
     fn hide_from_git(&self, folder: &str) {
         let _ = self.path(folder).and_then(|folder| disk::replace_unsynced(&folder.join(".gitignore"), "*\n"));
     }

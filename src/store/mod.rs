@@ -3,6 +3,7 @@
 mod copies;
 pub mod disk;
 pub mod draft;
+mod exclude;
 pub mod fault;
 pub mod fingerprint;
 mod git_objects;

@@ -23,7 +23,7 @@ pub fn top(folder: &Path) -> Option<&Path> {
 }
 
 /// The git folder of the checkout that holds `folder`, and the one that all its worktrees share.
-fn git_folders(folder: &Path) -> Result<(PathBuf, PathBuf)> {
+pub(super) fn git_folders(folder: &Path) -> Result<(PathBuf, PathBuf)> {
     let own = Repository::discover_path(folder, None::<&Path>)?;
     let link = disk::read_text(&own.join("commondir"), disk::RECORD_LIMIT)?.unwrap_or_default();
     let common = own.join(link.trim());

@@ -12,7 +12,7 @@ use crate::support::{AS_LEAD, CHECKED, LAYER, Project, fixture, task_path};
 const LOG: &str = "log append --department dev --type MILESTONE --initiator agent --result done --pointer src/app.txt";
 
 /// A running board, which ends with the test.
-struct Board {
+pub struct Board {
     server: Child,
     host: String,
 }
@@ -24,7 +24,7 @@ struct Answer {
 }
 
 impl Board {
-    fn of(project: &Project) -> Self {
+    pub fn of(project: &Project) -> Self {
         Self::start(project, "board --port 0")
     }
 
@@ -54,7 +54,7 @@ impl Board {
 
     /// A page that must be there and hold each of `parts`.
     #[track_caller]
-    fn page(&self, path: &str, parts: &[&str]) -> String {
+    pub fn page(&self, path: &str, parts: &[&str]) -> String {
         let Answer { status, body, .. } = self.get(path);
         assert_eq!(status, 200, "{path}\n{body}");
         parts.iter().for_each(|part| assert!(body.contains(part), "no {part:?} in {path}\n{body}"));

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::hook::{context, event};
 use crate::support::{Project, feed, field};
 
-fn initialize(client: &str) -> String {
+pub fn initialize(client: &str) -> String {
     let params =
         json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": client, "version": "1"}});
     let request = json!({"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": params});

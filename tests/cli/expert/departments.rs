@@ -143,3 +143,22 @@ fn a_launched_session_gets_the_persona_and_its_turns_or_the_order_to_load_a_long
     let parts = ["codebuddy", "--append-system-prompt=Expert", "expert prompt --department review", "--max-turns=50"];
     assert_in_order(&project.read("../host/calls"), &parts);
 }
+
+#[test]
+fn a_pinned_expert_outlasts_git_and_a_dismissed_one_stays_away() {
+    let project = staffed_shop();
+    project.commit("Before the expert");
+    project.ok(&format!("{USE} packages/changelog-editor"));
+    let (prompt, pinned) = (project.ok(PROMPT), pins(&project));
+    project.git("reset -q --hard");
+    project.git("clean -qfdx");
+    assert_eq!(pins(&project), [""; 0]);
+    let ran = project.run(PROMPT);
+    assert_eq!((ran.stdout.lines().count(), ran.stderr.as_str()), (prompt.lines().count(), ""));
+    project.ok("doctor --fix");
+    assert_eq!((project.ok(PROMPT), pins(&project)), (prompt, pinned));
+
+    project.git("clean -qfd");
+    project.ok(&format!("{USE} --none"));
+    assert!(project.ok("doctor --fix").contains("warnings=0") && pins(&project).is_empty());
+}
