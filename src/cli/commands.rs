@@ -109,6 +109,7 @@ fn task_commands() -> Vec<TableEntry> {
             task::declare_impact,
             "Say what a task will change, so that it can run beside outsourced work",
         ),
+        command("ack-merge", task::ack_merge, "Say that you have seen what lost in a merge of a task (lead)"),
         command("freeze-new-work", task::freeze, "Stop new work from starting (lead)"),
         command("unfreeze-new-work", task::unfreeze, "Lift the freeze, on the user's word (lead)"),
         command("work-mode", task::work_mode, "Say whether new work is frozen"),
@@ -164,6 +165,7 @@ fn session_commands() -> Vec<TableEntry> {
             "Say whether a tool or the user carries a department's messages (lead)",
         ),
         command("retire", session::retire, "End a department's session without a successor (lead)"),
+        command("ack-merge", session::ack_merge, "Say that you have seen what lost in a merge of a department (lead)"),
         command("rebuild-registry", session::rebuild_registry, "Write the roster afresh from the session state"),
     ]
 }

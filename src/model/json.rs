@@ -31,6 +31,11 @@ pub fn to_value(record: &impl Serialize) -> Value {
     serde_json::to_value(record).expect("our types have string keys only")
 }
 
+/// Whether a value is null, or an empty text or list.
+pub fn is_blank(value: &Value) -> bool {
+    value.is_null() || value == "" || value.as_array().is_some_and(Vec::is_empty)
+}
+
 /// The keys of a record that this version does not know. They survive a rewrite.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
 #[serde(transparent)]

@@ -16,7 +16,7 @@ use crate::model::task::{State, Task};
 use crate::model::team::{SessionStep, Standing};
 use crate::model::text::{self, receipt};
 use crate::store::Check;
-use crate::views::attention::{BRIEF_FLAGS, command};
+use crate::views::attention::{BRIEF_FLAGS, command, subject};
 use crate::views::onboarding::Onboarding;
 
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
@@ -167,13 +167,13 @@ fn commands(snapshot: &Snapshot, agenda: &Agenda, department: &str, frozen: bool
     commands.extend((!entry.experts.is_empty()).then(|| pinned::command(entry)));
     let mut matters = shown::matters(&snapshot.team, agenda, department);
     matters.dedup_by_key(|it| it.matter);
-    for (it, task) in matters.iter().filter_map(|it| Some((it, it.task?))) {
+    for it in &matters {
         let is_own = [Matter::InHand, Matter::Resume, Matter::Claim].contains(&it.matter);
-        let mut steps = Vec::from_iter((!is_own).then_some(NextStep::Show(task.task_id)));
-        steps.extend(it.steps.clone());
+        commands.extend((!is_own).then(|| subject(it).1));
+        let mut steps = it.steps.clone();
         // Onboarding is read once, so a task that is about to be taken up comes with the steps that follow.
-        if is_own {
-            steps.extend(WORKING_STEPS.map(|action| NextStep::Do(action, task.task_id)));
+        if let Some(id) = it.task_id().filter(|_| is_own) {
+            steps.extend(WORKING_STEPS.map(|action| NextStep::Do(action, id)));
         }
         commands.extend(steps.iter().map(|step| command(step, snapshot.tasks())));
     }

@@ -65,6 +65,7 @@ pub fn command(step: &NextStep, tasks: &Tasks) -> String {
             let flag = if is_default { String::new() } else { format!("--test-task-id {audit}") };
             temporary_command(*work, &format!("record-integration-test {flag}"))
         }
+        NextStep::AckMergeOfDepartment(role_id) => format!("{PROGRAM} session ack-merge --department {role_id}"),
         NextStep::Show(id) => task_command(*id, "show"),
         NextStep::Doctor => format!("{PROGRAM} doctor"),
     }
@@ -119,7 +120,15 @@ fn shown(task: &Summary, ask: Ask) -> String {
     task.guard(ask).map(|guard| format!(" --shown {guard}")).unwrap_or_default()
 }
 
-/// Completes a sentence that starts with the task's id. It holds none of the task's own text.
+/// What a matter is about, and the command that shows it: a task, or else a department.
+pub fn subject(attention: &Attention) -> (String, String) {
+    match attention.task_id() {
+        Some(id) => (id.to_string(), task_command(id, "show")),
+        None => (attention.department.to_owned(), format!("{PROGRAM} session show")),
+    }
+}
+
+/// Completes a sentence that starts with the matter's [`subject`]. It holds none of the task's own text.
 pub fn status(attention: &Attention, lang: Lang) -> &'static str {
     let holds = |test: fn(&Summary) -> bool| attention.task.is_some_and(test);
     let (zh, en) = match attention.matter {
@@ -127,6 +136,7 @@ pub fn status(attention: &Attention, lang: Lang) -> &'static str {
         Matter::Consent => ("须用户确认", "needs the user's confirmation"),
         Matter::Trial => ("待用户体验", "is for the user to try"),
         Matter::BriefChanged => ("有改动", "was amended"),
+        Matter::Merged => ("有改动在合并时未生效", "lost a change in a merge"),
         Matter::Objection if holds(|task| task.rejected) => ("被用户否决", "was rejected by the user"),
         Matter::Objection => ("审核不通过", "failed its audit"),
         Matter::AuditAgain => ("须重新审核", "needs another audit"),

@@ -134,6 +134,10 @@ fn sections(
         let notice = lang.pick("个任务文件已损坏，未列出", "task file(s) are damaged and not listed");
         let _ = writeln!(out, "\n{FOLD}{} {notice}: `agent-team doctor`)_", tasks.damaged.len());
     }
+    for it in agenda.of(Who::Department(department)).filter(|it| it.task.is_none()) {
+        let (name, show) = attention::subject(it);
+        let _ = writeln!(out, "\n{FOLD}{} {}: `{show}`)_", text::markdown(&name), attention::status(it, lang));
+    }
     for (section, list) in SECTIONS.into_iter().zip(lists) {
         if list.is_empty() {
             if let Some(line) = section.placeholder(lang)

@@ -120,6 +120,9 @@ pub fn offered(world: &World, matter: &Attention, step: usize, dice: &mut Dice, 
         }
         NextStep::IntegrateIn { work, department } => integrate(world, by, *work, Some(department), dice),
         NextStep::RecordTest { work, audit } => record_test(world, by, *work, *audit),
+        NextStep::AckMergeOfDepartment(role_id) => {
+            single(by, Command::Session(role_id.clone(), SessionCommand::AckMerge { reason: dice.words() }))
+        }
         NextStep::Show(_) | NextStep::Doctor => unreachable!("{step:?} is offered although no record is damaged"),
     }
 }
@@ -170,9 +173,10 @@ pub fn act(world: &World, by: Principal, action: Action, id: TaskId, dice: &mut 
         Action::Release => TaskCommand::Release { reason },
         Action::Complete => {
             let decision = if mood.goes_wrong(dice, 2) { Decision::Fail } else { Decision::Pass };
+            let verified = dice.unique("checked");
             let delivery = Delivery {
                 artifacts: vec!["out.md".to_owned()],
-                verified: vec!["v".to_owned()],
+                verified: vec![verified.clone()],
                 unverified: vec!["u".to_owned()],
                 mistake_check: "m".to_owned(),
                 report: "out.md".to_owned(),
@@ -181,9 +185,10 @@ pub fn act(world: &World, by: Principal, action: Action, id: TaskId, dice: &mut 
             };
             let revision = task.brief_changed.then_some(task.revision);
             let call = on_tasks(by, &[id], TaskCommand::Complete { delivery, revision });
-            return Call { arguments: format!("complete {decision} {reason} {revision:?}"), ..call };
+            return Call { arguments: format!("complete {decision} {verified} {revision:?}"), ..call };
         }
         Action::Ack => TaskCommand::Ack { reason: String::new(), is_alone: true },
+        Action::AckMerge => TaskCommand::AckMerge { reason },
         Action::Rework => TaskCommand::Rework { reason },
         Action::Trial => TaskCommand::Trial { state: TrialState::Requested, evidence: reason, shown: None },
         Action::Resolve if task.authorization_state == Authorization::UserRejected => {

@@ -59,7 +59,7 @@ impl Run {
         Self { world, oracle: Oracle::default(), is_thorough, story: vec![], counts: Counts::new(), keys: [].into() }
     }
 
-    fn count(&mut self, name: &str) {
+    pub fn count(&mut self, name: &str) {
         *self.counts.entry(name.to_owned()).or_default() += 1;
     }
 
@@ -101,7 +101,7 @@ impl Run {
         self.check_somebody_must_act().map(Ok)
     }
 
-    fn describe(&self, call: &Call) -> String {
+    pub fn describe(&self, call: &Call) -> String {
         let ids: Vec<_> = call.commands.iter().filter_map(target).collect();
         format!("{} {ids:?} {}", call.by.author(&self.world.team), call.arguments)
     }

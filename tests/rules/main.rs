@@ -3,6 +3,8 @@
 //! A sequence mixes steps that `attention` offers with arbitrary commands from arbitrary callers, and then follows
 //! only the offered steps until the project has ended. `checks` holds the properties that every step must keep.
 //!
+//! `merging` does the same in several clones, whose records are merged now and then.
+//!
 //! `AGENT_TEAM_CASES=50000` runs more sequences, and `AGENT_TEAM_SEED=N` only that one.
 #![allow(clippy::disallowed_methods, reason = "the test reads its own settings")]
 
@@ -18,6 +20,8 @@ macro_rules! ensure {
 mod arbitrary;
 mod calls;
 mod checks;
+mod merge_checks;
+mod merging;
 mod oracle;
 mod world;
 
@@ -28,12 +32,13 @@ use agent_team::model::attention::{Matter, attention};
 
 use self::calls::Mood;
 use self::checks::{Checked, Run};
-use self::world::Dice;
+use self::world::{Call, Dice, World};
 
 const CASES: u64 = 2000;
 
 /// How often each kind of step was taken.
 type Counts = BTreeMap<String, u64>;
+type Play = fn(&mut Run, &mut Dice) -> Checked;
 
 fn play(run: &mut Run, dice: &mut Dice) -> Checked {
     // Most sequences are short, which keeps the test quick and its failures easy to read.
@@ -77,21 +82,25 @@ fn play(run: &mut Run, dice: &mut Dice) -> Checked {
     Err("following the offered steps does not end the project".to_owned())
 }
 
-/// Takes one offered step, which must succeed. Returns false if nobody has anything to do.
-fn follow(run: &mut Run, dice: &mut Dice, mood: Mood) -> Checked<bool> {
-    let agenda = attention(&run.world.state());
+/// One of the offered steps, with its matter. `None` if nobody has anything to do.
+fn offered(world: &World, dice: &mut Dice, mood: Mood) -> Option<(Matter, Call)> {
+    let agenda = attention(&world.state());
     // Passing a message on changes no record.
-    let has_session = |department: &str| run.world.team.departments[department].acting_thread().is_some();
+    let has_session = |department: &str| world.team.departments[department].acting_thread().is_some();
     let matters: Vec<_> =
         agenda.matters.iter().filter(|it| it.matter != Matter::Relay || !has_session(it.department)).collect();
     if matters.is_empty() {
-        return Ok(false);
+        return None;
     }
     let matter = *dice.pick(&matters);
     let step = if mood == Mood::Any && dice.one_in(4) { dice.below(matter.steps.len().max(1)) } else { 0 };
-    let call = calls::offered(&run.world, matter, step, dice, mood);
-    *run.counts.entry(matter.matter.to_string()).or_default() += 1;
-    let label = matter.matter;
+    Some((matter.matter, calls::offered(world, matter, step, dice, mood)))
+}
+
+/// Takes one offered step, which must succeed. Returns false if nobody has anything to do.
+fn follow(run: &mut Run, dice: &mut Dice, mood: Mood) -> Checked<bool> {
+    let Some((label, call)) = offered(&run.world, dice, mood) else { return Ok(false) };
+    *run.counts.entry(label.to_string()).or_default() += 1;
     match run.attempt(&call)? {
         Ok(()) => Ok(true),
         Err(refusal) => Err(format!("an offered step of {label} was refused: {refusal:?}")),
@@ -99,7 +108,7 @@ fn follow(run: &mut Run, dice: &mut Dice, mood: Mood) -> Checked<bool> {
 }
 
 /// Runs these seeds, and returns their counts and the story of each failure.
-fn run_seeds(seeds: impl Iterator<Item = u64>) -> (Counts, Vec<String>) {
+fn run_seeds(play: Play, seeds: impl Iterator<Item = u64>) -> (Counts, Vec<String>) {
     let mut counts = Counts::new();
     let mut failures = Vec::new();
     for seed in seeds {
@@ -117,17 +126,29 @@ fn run_seeds(seeds: impl Iterator<Item = u64>) -> (Counts, Vec<String>) {
 
 #[test]
 fn every_sequence_keeps_the_rules_and_can_be_ended() {
+    let matters = <Matter as clap::ValueEnum>::value_variants().iter().filter(|matter| **matter != Matter::Merged);
+    run_cases(play, CASES, matters.map(|matter| matter.as_str()).chain(checks::MUST_HAPPEN));
+}
+
+#[test]
+fn clones_that_merge_keep_the_rules_and_converge() {
+    run_cases(merging::play, merging::CASES, merging::MUST_HAPPEN.into_iter());
+}
+
+/// Each of `must_happen` names a count that the sequences must reach, or they would prove nothing about it.
+fn run_cases(play: Play, cases: u64, must_happen: impl Iterator<Item = &'static str>) {
     let setting = |name| std::env::var(name).ok().map(|value| value.parse::<u64>().unwrap());
     let seeds = match setting("AGENT_TEAM_SEED") {
         Some(seed) => seed..seed + 1,
-        None => 0..setting("AGENT_TEAM_CASES").unwrap_or(CASES),
+        None => 0..setting("AGENT_TEAM_CASES").unwrap_or(cases),
     };
     let threads = std::thread::available_parallelism().map_or(1, |count| count.get() as u64);
     let mut counts = Counts::new();
     let mut failures = Vec::new();
     std::thread::scope(|scope| {
         let share = |thread| seeds.clone().filter(move |seed| seed / 8 % threads == thread);
-        let running: Vec<_> = (0..threads).map(share).map(|seeds| scope.spawn(|| run_seeds(seeds))).collect();
+        let running: Vec<_> =
+            (0..threads).map(share).map(|seeds| scope.spawn(move || run_seeds(play, seeds))).collect();
         for (some, failed) in running.into_iter().map(|thread| thread.join().unwrap()) {
             failures.extend(failed);
             for (name, count) in some {
@@ -150,9 +171,8 @@ fn every_sequence_keeps_the_rules_and_can_be_ended() {
         Vec::from_iter(kinds.into_values()).join("\n\n")
     );
 
-    if seeds.count() as u64 >= CASES {
-        let matters = <Matter as clap::ValueEnum>::value_variants().iter().map(|matter| matter.as_str());
-        for name in matters.chain(checks::MUST_HAPPEN) {
+    if seeds.count() as u64 >= cases {
+        for name in must_happen {
             assert!(counts.get(name).is_some_and(|count| *count >= 5), "the sequences hardly reach {name}");
         }
     }

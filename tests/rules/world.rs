@@ -70,6 +70,7 @@ pub struct Write {
     pub new: Record,
 }
 
+#[derive(Clone)]
 pub struct World {
     pub lang: Lang,
     pub team: Team,

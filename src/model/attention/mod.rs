@@ -31,6 +31,8 @@ words! {
         Trial = "TASK_TO_TRY",
         /// The task in hand was amended after its claim.
         BriefChanged = "TASK_BRIEF_CHANGED",
+        /// A change to a task or a department lost when two versions of its record were merged.
+        Merged = "TASK_MERGED",
         /// A failed audit or the user's rejection stands against this result.
         Objection = "TASK_OBJECTION",
         /// The work has changed since its audit.
@@ -70,6 +72,7 @@ pub enum NextStep {
     ConfirmRule(TaskId),
     IntegrateIn { work: TaskId, department: String },
     RecordTest { work: TaskId, audit: TaskId },
+    AckMergeOfDepartment(String),
     Show(TaskId),
     Doctor,
 }
@@ -80,7 +83,8 @@ impl NextStep {
             Self::Do(action, _) => action.effect().is_stopped_by_freeze(),
             Self::Reply { ask, yes, .. } => *ask == Ask::Consent && *yes,
             Self::NewAudit { .. } | Self::ConfirmRule(_) | Self::IntegrateIn { .. } | Self::RecordTest { .. } => true,
-            Self::AckWithReason(_) | Self::WaitOnlyFor(..) | Self::Show(_) | Self::Doctor => false,
+            Self::AckWithReason(_) | Self::WaitOnlyFor(..) | Self::AckMergeOfDepartment(_) => false,
+            Self::Show(_) | Self::Doctor => false,
         }
     }
 }
@@ -159,6 +163,7 @@ pub fn attention<'a>(state: &LayerState<'a>) -> Agenda<'a> {
             agenda.matters.push(way_out);
         }
     }
+    agenda.matters.extend(rules.unseen_merges());
     for (name, department) in state.team.ordered() {
         for thread in department.threads_to_archive() {
             agenda.matters.push(Attention::for_user(Matter::Archive, name, thread));
@@ -191,6 +196,24 @@ impl<'a> Rules<'a> {
 
     fn lead_must(&self, matter: Matter, task: &'a Summary, steps: Vec<NextStep>) -> Outlook<'a> {
         Outlook::Act(vec![self.for_lead(matter, task, steps)])
+    }
+
+    /// These come beside whatever else is to be done, and hold nothing up.
+    fn unseen_merges(&self) -> Vec<Attention<'a>> {
+        let tasks = self.0.tasks.iter().filter(|task| task.has_unseen_merge);
+        let of_task =
+            |task: &'a Summary| self.for_lead(Matter::Merged, task, vec![NextStep::Do(Action::AckMerge, task.task_id)]);
+        let mut matters: Vec<_> = tasks.map(of_task).collect();
+        for (name, department) in &self.0.team.departments {
+            let Some(last) = department.unseen_merges().last() else { continue };
+            matters.push(Attention {
+                who: Who::Department(self.0.team.lead().0),
+                steps: vec![NextStep::AckMergeOfDepartment(department.role_id.clone())],
+                cause: digest(last.id()),
+                ..Attention::for_user(Matter::Merged, name, "")
+            });
+        }
+        matters
     }
 
     fn ask_user(&self, matter: Matter, ask: Ask, task: &'a Summary) -> Attention<'a> {

@@ -206,6 +206,7 @@ impl Deciding<'_> {
                 work.require_working(Action::Candidate)?;
                 work.require_confirmed()?;
                 entry.text.clone_from(commit);
+                entry.handed_in = commit.chars().take(16).collect();
                 work.temp.set_candidate(commit, tree, base, at);
             }
             Accept { state, evidence, candidate } => {

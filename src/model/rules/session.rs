@@ -26,6 +26,7 @@ pub enum SessionCommand {
     TakeOver { thread: String, evidence: String },
     RecordArchive { thread: String, receipt: String },
     UseExperts { experts: Vec<PinnedExpert>, evidence: String },
+    AckMerge { reason: String },
 }
 
 impl SessionCommand {
@@ -34,6 +35,7 @@ impl SessionCommand {
             Self::SetNotification { .. } => Action::SetNotification,
             Self::Retire { .. } => Action::RetireSession,
             Self::UseExperts { .. } => Action::UseExperts,
+            Self::AckMerge { .. } => Action::AckMerge,
             _ => Action::ChangeSession,
         }
     }
@@ -55,11 +57,11 @@ impl Deciding<'_> {
         let team = self.state.team;
         let found = match command {
             // A receipt can still be filed for a department that has since been deactivated.
-            SessionCommand::RecordArchive { .. } => team.find(department),
+            SessionCommand::RecordArchive { .. } | SessionCommand::AckMerge { .. } => team.find(department),
             _ => team.find_active(department),
         };
         let (name, before) = found.map_err(|error| error.at_flag("--department"))?;
-        if before.last_request == self.facts.request {
+        if before.last_request == self.facts.request && command.action() != Action::AckMerge {
             return Ok(());
         }
         let mut entry = before.clone();
@@ -157,6 +159,7 @@ impl Deciding<'_> {
                 });
                 entry.experts.clone_from(experts);
             }
+            SessionCommand::AckMerge { reason } => entry.ack_merges(reason, &by, facts),
         }
         Ok(())
     }

@@ -34,6 +34,7 @@ pub enum TaskCommand {
     Authorize { state: Authorization, evidence: String, shown: Option<String> },
     Close { closing: Closing, revision: Option<u64>, replacement: Option<(TaskId, Option<u64>)> },
     Withdraw { work: TaskId },
+    AckMerge { reason: String },
     DeclareImpact { footprint: Footprint, base: String, revision: Option<u64>, asks_admission: bool },
 }
 
@@ -63,6 +64,7 @@ impl TaskCommand {
             Self::Close { replacement: None, .. } => Action::Resolve,
             Self::Close { .. } => Action::Supersede,
             Self::DeclareImpact { .. } => Action::DeclareImpact,
+            Self::AckMerge { .. } => Action::AckMerge,
         }
     }
 
@@ -96,9 +98,14 @@ impl Deciding<'_> {
         let mut task = before.clone();
         // A claim is a retry only under a name that somebody gave: two nameless callers are not one.
         let is_nameless_claim = action == Action::Claim && self.by.name(self.state.team).is_none();
-        let is_retry = before.is_result_of(&self.facts.request) && !is_nameless_claim && action != Action::Lift;
+        let is_retry = match action {
+            Action::Lift => false,
+            Action::AckMerge => before.unseen_merges().next().is_none(),
+            _ => before.is_result_of(&self.facts.request) && !is_nameless_claim,
+        };
         if !is_retry {
-            if task.temporary_executor.is_some() && ![Action::Note, Action::Answer, Action::Ack].contains(&action) {
+            let suits_outsourced = [Action::Note, Action::Answer, Action::Ack, Action::AckMerge].contains(&action);
+            if task.temporary_executor.is_some() && !suits_outsourced {
                 return Err(Refusal::Outsourcing(id, OutsourcingFault::IsOutsourced));
             }
             require_unfrozen(&self.state, self.effect)?;
@@ -165,7 +172,10 @@ impl Deciding<'_> {
                 entry.previous.insert("claimed_by".to_owned(), task.claimed_by.as_str().into());
                 task.release()?;
             }
-            TaskCommand::Complete { delivery, revision } => self.complete(task, delivery, *revision)?,
+            TaskCommand::Complete { delivery, revision } => {
+                entry.handed_in = delivery.verdict.iter().flat_map(|it| it.report_sha256.chars().take(16)).collect();
+                self.complete(task, delivery, *revision)?;
+            }
             TaskCommand::Ack { reason, is_alone } => {
                 entry.text.clone_from(reason);
                 self.acknowledge(task, reason, *is_alone)?;
@@ -218,6 +228,10 @@ impl Deciding<'_> {
                     Closing { state: ResolutionState::Abandoned, reason: reason.into(), evidence: work.path() };
                 entry.action = Action::Resolve.to_string();
                 self.close(task, entry, &closing, None)?;
+            }
+            TaskCommand::AckMerge { reason } => {
+                entry.text.clone_from(reason);
+                entry.merges_seen = task.unseen_merges().map(|merge| merge.request.clone()).collect();
             }
             TaskCommand::DeclareImpact { footprint, base, revision, asks_admission } => {
                 let id = task.task_id;

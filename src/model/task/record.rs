@@ -351,6 +351,9 @@ pub struct HistoryEntry {
     /// A digest of the command, by which its retry is known.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub request: String,
+    /// How the digest of the report or commit that was handed in starts. The command's arguments do not say that.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub handed_in: String,
     /// The parts of the task in which a merge let another change win over this one, such as `state` or `title`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub overridden: Vec<String>,
@@ -378,6 +381,7 @@ impl HistoryEntry {
             artifacts: Vec::new(),
             previous: Map::new(),
             request: String::new(),
+            handed_in: String::new(),
             overridden: Vec::new(),
             lost: Vec::new(),
             merges_seen: Vec::new(),

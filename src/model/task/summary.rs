@@ -80,6 +80,8 @@ pub struct Summary {
     pub impact: Option<Footprint>,
     pub temporary: Option<Outsourcing>,
     pub client_key: String,
+    /// Whether something lost in a merge, and the lead has not acknowledged that.
+    pub has_unseen_merge: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -116,6 +118,7 @@ impl Task {
         // A new priority says nothing about the obstacle.
         let replans =
             |entry: &HistoryEntry| entry.is(Action::Amend) && entry.previous.keys().any(|it| it != "priority");
+        let is_news = |entry: &&HistoryEntry| !entry.is(Action::Note) && !entry.is(Action::AckMerge);
         let open_question = self.question.as_ref().filter(|question| question.answer.is_empty());
         Summary {
             task_id: self.task_id,
@@ -134,7 +137,7 @@ impl Task {
             created_at: self.created_at.clone(),
             updated_at: self.updated_at.clone(),
             since: last_move.map_or(&self.updated_at, |entry| &entry.at).seconds(),
-            news_revision: self.history.iter().rfind(|entry| !entry.is(Action::Note)).map_or(0, |it| it.revision),
+            news_revision: self.history.iter().rfind(is_news).map_or(0, |it| it.revision),
             settled_round: self.settled_round(),
             claimed_by: self.claimed_by.clone(),
             makers: self.makers(),
@@ -162,6 +165,7 @@ impl Task {
             impact: self.impact_declaration.as_ref().map(|impact| impact.footprint()),
             temporary: self.temporary_executor.as_ref().map(|executor| executor.summary()),
             client_key: self.client_key.clone(),
+            has_unseen_merge: self.unseen_merges().next().is_some(),
         }
     }
 
@@ -197,7 +201,8 @@ impl Summary {
     pub fn is_current(&self) -> bool {
         let may_stand = |failure: &Failure| failure.state.map_or(self.unanswered, |it| it == ObjectionState::Standing);
         let is_rejected = self.rejected && !self.is_given_up();
-        self.is_open() || self.awaits_trial() || is_rejected || self.failures.iter().any(may_stand)
+        let is_objected_to = is_rejected || self.failures.iter().any(may_stand);
+        self.is_open() || self.awaits_trial() || is_objected_to || self.has_unseen_merge
     }
 
     /// Whether its result is still to come.

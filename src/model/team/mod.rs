@@ -138,6 +138,13 @@ pub struct LifecycleEvent {
 }
 
 impl LifecycleEvent {
+    fn new(event: Lifecycle, at: &str, actor: &str, evidence: &str, thread_id: &str) -> Self {
+        let [at, actor, evidence, thread_id] = [at, actor, evidence, thread_id].map(str::to_owned);
+        let event = OrUnknown::Known(event);
+        Self { event, at, actor, evidence, thread_id, merges_seen: Vec::new(), extra: Extra::default() }
+    }
+
+    /// By this an acknowledgement names a merge.
     pub fn id(&self) -> String {
         ids::short_digest(format!("{} {} {}", self.at, self.thread_id, self.evidence))
     }
@@ -219,11 +226,7 @@ impl Department {
     }
 
     pub fn record(&mut self, event: Lifecycle, at: &str, actor: &str, evidence: &str, thread_id: &str) {
-        let [at, actor, evidence, thread_id] = [at, actor, evidence, thread_id].map(str::to_owned);
-        let event = OrUnknown::Known(event);
-        let merges_seen = Vec::new();
-        let extra = Extra::default();
-        self.lifecycle_history.push(LifecycleEvent { event, at, actor, evidence, thread_id, merges_seen, extra });
+        self.lifecycle_history.push(LifecycleEvent::new(event, at, actor, evidence, thread_id));
     }
 
     /// What lost in merges, unless the lead has acknowledged it.

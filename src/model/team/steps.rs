@@ -1,6 +1,6 @@
 //! How a department gets, changes and gives up its session.
 
-use super::{Department, Lifecycle, SessionStep, archived_thread, require_archive_receipt};
+use super::{Department, Lifecycle, LifecycleEvent, SessionStep, archived_thread, require_archive_receipt};
 use crate::error::Error;
 use crate::model::rules::{Facts, SessionFault};
 
@@ -129,6 +129,15 @@ impl Department {
         self.pending_archives.remove(pending.ok_or_else(|| SessionFault::NoArchiveAwaited(thread.to_owned()))?);
         self.record(Lifecycle::Archived, facts.at().as_str(), by, receipt, thread);
         Ok(())
+    }
+
+    /// Records that the lead has seen what lost in merges, if anything did.
+    pub fn ack_merges(&mut self, reason: &str, by: &str, facts: &Facts) {
+        let merges_seen: Vec<_> = self.unseen_merges().map(LifecycleEvent::id).collect();
+        if !merges_seen.is_empty() {
+            let event = LifecycleEvent::new(Lifecycle::MergeSeen, facts.at().as_str(), by, reason, "");
+            self.lifecycle_history.push(LifecycleEvent { merges_seen, ..event });
+        }
     }
 
     /// Leaves `thread` as the one registered session.

@@ -82,7 +82,8 @@ pub fn shift(call: &Call, request: Shift) -> Result<Shifted> {
 
 /// Whether the present session came from a shift with these words, whichever command finished that.
 fn was_last_shift(entry: &Department, evidence: &str) -> bool {
-    let mut events = entry.lifecycle_history.iter().rev().filter(|event| !event.event.is(Lifecycle::Archived));
+    let asides = [Lifecycle::Archived, Lifecycle::Merged, Lifecycle::MergeSeen];
+    let mut events = entry.lifecycle_history.iter().rev().filter(|event| !asides.iter().any(|it| event.event.is(*it)));
     let is_finished = events.next().is_some_and(|event| event.event.is(Lifecycle::Switched));
     let mut asked = events.take_while(|event| event.event.is(Lifecycle::ShiftAsked));
     let is_same =

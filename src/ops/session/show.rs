@@ -31,7 +31,10 @@ impl Outcome for Sessions {
                 format!("role:{}", entry.role_id),
             )
         });
-        rows.collect::<Vec<_>>().join("\n")
+        let merges = self.departments.iter().flat_map(|(name, entry)| {
+            entry.unseen_merges().map(move |event| receipt!("LOST_IN_MERGE", name, event.evidence))
+        });
+        rows.chain(merges).collect::<Vec<_>>().join("\n")
     }
 }
 

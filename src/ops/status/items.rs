@@ -10,7 +10,7 @@ use crate::model::task::{
 };
 use crate::model::team::{Department, SessionStep};
 use crate::model::text;
-use crate::views::attention::{commands, message, status};
+use crate::views::attention::{commands, message, status, subject};
 use crate::views::status::{DepartmentStatus, Item, ItemFlag, ItemKind, Tone};
 
 /// How much of a text from the record itself an item keeps, in bytes.
@@ -223,6 +223,22 @@ impl StatusSurvey<'_> {
         }
     }
 
+    /// What lost in a merge of a task or a department.
+    pub(super) fn merge_item(&self, it: &Attention) -> Item {
+        let record = it.task_id().and_then(|id| self.snapshot.index.files().read(id)?.ok());
+        let lost: Vec<_> = match &record {
+            Some(task) => task.unseen_merges().map(|entry| entry.text.as_str()).collect(),
+            None => self.snapshot.team.departments[it.department].unseen_merges().map(|it| &*it.evidence).collect(),
+        };
+        Item {
+            task_id: it.task_id(),
+            flags: vec![Tone::Warning.flag(status(it, self.lang))],
+            detail: text::cut(&lost.join(" · "), EXCERPT).into_owned(),
+            next: commands(&it.steps, self.tasks),
+            ..Item::new(ItemKind::Merged, it.department, it.task.map_or("", |task| &task.title))
+        }
+    }
+
     /// The words to paste into a department's window. A task that has a row of its own is not named a second time.
     fn tell(&self, department: &str) -> String {
         let lang = self.lang;
@@ -230,6 +246,10 @@ impl StatusSurvey<'_> {
         let words = match own.next() {
             Some(first @ Attention { matter: Matter::Claim, task: Some(task), .. }) if !self.is_stale(task) => {
                 message(first, task.task_id, lang)
+            }
+            Some(first @ Attention { task: None, .. }) => {
+                let (name, show) = subject(first);
+                format!("{name} {}: {show}", status(first, lang))
             }
             first => {
                 let status = first.map_or("", |first| status(first, lang));

@@ -195,7 +195,8 @@ impl<'a> StatusSurvey<'a> {
             })
         });
         let records = self.tasks.damaged.iter().map(|damage| damaged(&damaged_file(damage), &damage.cause));
-        switch.into_iter().chain(double_claims).chain(records).map(Entry::from).collect()
+        let merges = self.agenda.all().filter(|it| it.matter == Matter::Merged).map(|it| self.merge_item(it));
+        switch.into_iter().chain(double_claims).chain(records).chain(merges).map(Entry::from).collect()
     }
 
     /// The unfinished tasks that can neither start nor go on by themselves. One that `is_planned` only waits its turn

@@ -136,6 +136,9 @@ pub(super) fn receipt(change: &Change, task: &Task) -> String {
     let revision = revision(task);
     let digest = || ids::short_digest(change.staged(&id.file()).unwrap_or_default());
     let plain = |token: &str| receipt!(token, id, id.path(), revision);
+    if task.last_command().is_some_and(|last| last.is(Action::AckMerge)) {
+        return plain("TASK_MERGE_SEEN");
+    }
     if let Some(closed) = &task.resolution {
         let replacement = closed.replacement_task_id.map(|id| format!(" | replacement={id}")).unwrap_or_default();
         let rest = format!("receipt_id={} | digest={} | path={}", closed.receipt_id, digest(), id.path());

@@ -5,6 +5,7 @@ use std::fmt::Write;
 use super::arguments::TaskArg;
 use super::list::TaskRow;
 use crate::model::attention::attention;
+use crate::model::json;
 use crate::model::task::{Dependency, Progress, Review, Task};
 use crate::ops::prelude::*;
 use crate::ops::review::report_changed;
@@ -220,11 +221,16 @@ impl TaskDetails {
         out.list("earlier_rounds", rounds);
         let events = self.task.history.iter().map(|event| {
             let mut line = format!("{} {} {}", event.at, event.action, event.author()).trim_end().to_owned();
+            if !event.overridden.is_empty() {
+                line = format!("{line} (lost in a merge: {})", text::list(&event.overridden));
+            }
             if !event.text.is_empty() {
                 line = format!("{line}: {}", event.text);
             }
             line.extend(event.artifacts.iter().map(|path| format!("\nartifact: {path}")));
             line.extend(event.previous.iter().map(|(key, value)| format!("\n{key} was: {value}")));
+            let lost = event.lost.iter().flatten().filter(|(_, value)| !json::is_blank(value));
+            line.extend(lost.map(|(key, value)| format!("\n{key} on the other side: {value}")));
             line
         });
         out.list("history", events);

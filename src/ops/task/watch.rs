@@ -46,7 +46,9 @@ pub struct Watched {
 #[derive(Debug, Serialize)]
 pub struct Reported {
     pub reason: Matter,
-    pub task: TaskRow,
+    /// `None` for a matter of the department's own record.
+    pub task: Option<TaskRow>,
+    pub department: String,
     pub next: Vec<String>,
 }
 
@@ -84,17 +86,16 @@ fn look(call: &Call, department: Option<&str>) -> Result<Watched> {
     snapshot.check_passes_for(&department);
     let agenda = attention(&snapshot.state());
     let tasks = snapshot.tasks();
-    let own = agenda.of(Who::Department(&department)).filter_map(|it| {
-        Some(Reported {
-            reason: it.matter,
-            task: TaskRow::new(it.task?.clone(), snapshot.layer.lang),
-            next: commands(&it.steps, tasks),
-        })
+    let own = agenda.of(Who::Department(&department)).map(|it| Reported {
+        reason: it.matter,
+        task: it.task.map(|task| TaskRow::new(task.clone(), snapshot.layer.lang)),
+        department: it.department.to_owned(),
+        next: commands(&it.steps, tasks),
     });
     let matters: Vec<_> = own.collect();
     Ok(Watched {
         reason: matters.first().map(|first| first.reason),
-        task: matters.first().map(|first| first.task.clone()),
+        task: matters.first().and_then(|first| first.task.clone()),
         matters,
         no_work_left: tasks.unsettled().next().is_none() && tasks.damaged.iter().all(|damage| damage.id().is_none()),
         timed_out: false,
@@ -104,7 +105,8 @@ fn look(call: &Call, department: Option<&str>) -> Result<Watched> {
 
 impl Outcome for Watched {
     fn text(&self) -> String {
-        let rows = self.matters.iter().take(LISTED).map(|it| format!("{} | {}", it.reason, it.task.line()));
+        let subject = |it: &Reported| it.task.as_ref().map_or_else(|| it.department.clone(), TaskRow::line);
+        let rows = self.matters.iter().take(LISTED).map(|it| format!("{} | {}", it.reason, subject(it)));
         let more = (self.matters.len() > LISTED)
             .then(|| format!("LIST_CUT | shown={LISTED} | total={} | add --json", self.matters.len()));
         match (self.reason, self.no_work_left) {

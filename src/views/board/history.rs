@@ -4,8 +4,8 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::clock::Timestamp;
-use crate::model::Lang;
 use crate::model::task::HistoryEntry;
+use crate::model::{Lang, json};
 
 #[derive(Debug, Serialize)]
 pub struct HistoryRow<'a> {
@@ -31,8 +31,13 @@ pub fn history(lang: Lang, events: &[HistoryEntry]) -> Vec<HistoryRow<'_>> {
             Some(whole) => format!("{}{}", action(lang, whole), lang.pick("（已开始）", " (begun)")),
             None => action(lang, &event.action).to_owned(),
         };
+        let lost =
+            if event.overridden.is_empty() { "" } else { lang.pick("（合并时未生效）", " (lost in a merge)") };
+        let label = label + lost;
         let HistoryEntry { revision, at, text, artifacts, .. } = event;
-        let previous = event.previous.iter().map(|(key, value)| (field(lang, key), in_words(value))).collect();
+        let lost = event.lost.iter().flatten().filter(|(_, value)| !json::is_blank(value));
+        let previous =
+            event.previous.iter().chain(lost).map(|(key, value)| (field(lang, key), in_words(value))).collect();
         rows.push(HistoryRow {
             label,
             tone: tone(&event.action),
@@ -72,6 +77,9 @@ fn action(lang: Lang, action: &str) -> &str {
         "resolve" => ("收口", "Closed"),
         "supersede" => ("取代", "Superseded"),
         "declare-impact" => ("声明影响范围", "Declared its impact"),
+        "merge" => ("合并两个版本", "Versions merged"),
+        "edit" => ("手工改动", "Edited by hand"),
+        "ack-merge" => ("统筹已看过合并", "Merge seen by the lead"),
         "provision" => ("转为临时外包", "Outsourced"),
         "reset-failed-provision" => ("撤销失败的外包", "Failed outsourcing undone"),
         "session-mark" => ("会话状态", "Session"),

@@ -58,6 +58,7 @@ words! {
         Frozen = "frozen",
         Damaged = "damaged",
         DoubleClaim = "double_claim",
+        Merged = "merged",
         Working = "working",
         Idle = "idle",
         Outsourced = "outsourced",

@@ -7,7 +7,7 @@ mod side;
 
 use serde_json::Value;
 
-use self::side::{AUTHORIZATION, IMPACT, SHARED, STATE, TRIAL, changes, entry_names, part_of};
+use self::side::{AUTHORIZATION, IMPACT, SHARED, STATE, Side, TRIAL, changes, entry_names, part_of};
 use super::Order;
 use super::versions::{self, Lineage, MergedFrom, Values, Versioned, differing_keys, digest, from_values, values_of};
 use crate::model::limits::MERGED_TASK_LIMIT;
@@ -34,10 +34,17 @@ pub fn merge(base: Option<&Task>, one: &Task, other: &Task, lang: Lang) -> Task 
     merged
 }
 
-/// The versions that a task was just merged from, if nothing in them lost.
+/// The versions that a task was just merged from, if nothing in them lost. Their last commands can be retried.
 pub fn whole_sources(task: &Task) -> Vec<Task> {
     let has_lost = task.history.last().is_some_and(|merge| !merge.lost.is_empty());
-    if has_lost { Vec::new() } else { task.sources().unwrap_or_default() }
+    let mut sources = if has_lost { Vec::new() } else { task.sources().unwrap_or_default() };
+    let merged = Side::new(task.clone());
+    sources.retain(|source| {
+        let last = entry_names(source).pop().and_then(|name| merged.entry(&name));
+        // Dependencies are joined, so one side's amendment may have dropped fewer than there are now.
+        last.is_some_and(|last| last.overridden.is_empty()) && source.after == task.after
+    });
+    sources
 }
 
 /// Shortens the longest texts in the history until a merged task leaves room to be closed. Returns whether it had to.

@@ -64,8 +64,11 @@ pub(super) fn is_overridden(entry: &HistoryEntry, part: &str) -> bool {
 /// `request` stands for them, so that scrubbing a text does not make another entry.
 pub(super) fn entry_names(task: &Task) -> Vec<String> {
     numbered(task.history.iter().map(|entry| {
-        let HistoryEntry { revision, action, at, by, session, request, text, .. } = entry;
-        format!("{revision} {action} {at} {by} {session} {}", if request.is_empty() { text } else { request })
+        let HistoryEntry { revision, action, at, by, session, request, handed_in, text, .. } = entry;
+        format!(
+            "{revision} {action} {at} {by} {session} {handed_in} {}",
+            if request.is_empty() { text } else { request }
+        )
     }))
 }
 
