@@ -9,13 +9,12 @@ use super::files::{CREATED_BY, FileSet, ORIGIN};
 use super::manifest::Manifest;
 use super::{Package, workbuddy};
 use crate::clock::Moment;
-use crate::error::{Code, Error, Result};
+use crate::error::Result;
 use crate::model::{ids, json};
-use crate::store::disk;
 use crate::store::lock::{Lock, PATIENCE};
+use crate::store::{disk, home};
 use crate::{env, random};
 
-pub const HOME_VARIABLE: &str = "AGENT_TEAM_HOME";
 pub const LIBRARY: &str = "library";
 
 /// Our own files beside the packages, on the same disk so that a folder moves in one step.
@@ -65,19 +64,12 @@ pub struct FolderChange {
 
 impl InstallFolder {
     pub fn library() -> Result<Self> {
-        let home =
-            env::path(HOME_VARIABLE).map(env::expand_home).or_else(|| Some(dirs::data_dir()?.join("agent-team")));
-        Self::at(home, HOME_VARIABLE, false)
+        Ok(Self { root: home::folder()?, is_workbuddy: false })
     }
 
     pub fn workbuddy() -> Result<Self> {
-        Self::at(workbuddy::marketplaces().map(|all| all.join(workbuddy::OWN)), workbuddy::CONFIG_VARIABLE, true)
-    }
-
-    fn at(root: Option<PathBuf>, variable: &str, is_workbuddy: bool) -> Result<Self> {
-        let root = root.and_then(|root| std::path::absolute(root).ok());
-        root.map(|root| Self { root, is_workbuddy })
-            .ok_or_else(|| Error::new(Code::NotFound, "there is no home folder").hint(format!("set {variable}")))
+        let root = workbuddy::marketplaces().and_then(|all| std::path::absolute(all.join(workbuddy::OWN)).ok());
+        Ok(Self { root: root.ok_or_else(|| home::missing(workbuddy::CONFIG_VARIABLE))?, is_workbuddy: true })
     }
 
     pub fn label(&self) -> String {

@@ -7,6 +7,7 @@ mod exclude;
 pub mod fault;
 pub mod fingerprint;
 mod git_objects;
+pub mod home;
 mod index;
 mod keeping;
 mod layer;
