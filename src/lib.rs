@@ -13,6 +13,7 @@ pub mod host;
 pub mod mcp;
 pub mod model;
 pub mod ops;
+pub mod process;
 pub mod random;
 pub mod store;
 pub mod upgrade;

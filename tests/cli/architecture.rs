@@ -7,7 +7,7 @@ use regex_lite::Regex;
 
 /// From the bottom up. A module may use those of the rows before its own.
 const ROWS: [&[&str]; 9] = [
-    &["error", "env", "random"],
+    &["error", "env", "process", "random"],
     &["clock"],
     &["model"],
     &["store"],

@@ -1,0 +1,211 @@
+//! A child process that can be ended together with everything that it started.
+
+use std::io;
+use std::process::{ChildStdin, Command, ExitStatus};
+use std::time::{Duration, Instant};
+
+use self::system::Group;
+
+/// A program in a process group of its own, or in a job object on Windows. Dropping it kills the whole tree, and on
+/// Unix so does the death of this process, by Ctrl-C or by any other signal.
+pub struct ProcessTree {
+    group: Group,
+    is_released: bool,
+}
+
+impl ProcessTree {
+    pub fn spawn(command: Command) -> io::Result<Self> {
+        Ok(Self { group: Group::spawn(command)?, is_released: false })
+    }
+
+    pub fn id(&self) -> u32 {
+        self.group.child.id()
+    }
+
+    /// The program's input, if that is a pipe. Set it to `None` to close it.
+    pub fn stdin(&mut self) -> &mut Option<ChildStdin> {
+        self.group.stdin()
+    }
+
+    /// How the program itself ended, if it has. What it started may still run.
+    pub fn status(&mut self) -> Option<ExitStatus> {
+        self.group.child.try_wait().ok().flatten()
+    }
+
+    /// Waits for the program itself. `None` means that the time is up.
+    pub fn wait(&mut self, limit: Duration) -> Option<ExitStatus> {
+        let started = Instant::now();
+        while self.status().is_none() && started.elapsed() < limit {
+            pause(started);
+        }
+        self.status()
+    }
+
+    /// Asks the tree to end, gives the program `grace` to do so, and kills whatever is left.
+    pub fn end(&mut self, grace: Duration) {
+        if self.is_released {
+            return;
+        }
+        if self.group.ask_to_end() {
+            self.wait(grace);
+        }
+        self.group.kill();
+        self.release();
+    }
+
+    /// Lets the tree outlive this value and this process.
+    pub fn release(&mut self) {
+        self.group.release();
+        self.is_released = true;
+    }
+}
+
+impl Drop for ProcessTree {
+    fn drop(&mut self) {
+        self.end(Duration::ZERO);
+    }
+}
+
+/// The time between two polls grows with the wait, so a prompt answer is seen at once and a long wait costs little.
+pub fn pause(waiting_since: Instant) {
+    std::thread::sleep((waiting_since.elapsed() / 4).clamp(Duration::from_millis(1), Duration::from_millis(10)));
+}
+
+#[cfg(unix)]
+mod system {
+    use std::io;
+    use std::os::unix::process::CommandExt;
+    use std::process::{Child, ChildStdin, Command, Stdio};
+
+    use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+
+    pub struct Group {
+        pub child: Child,
+        /// A shell that kills the group when its input closes, which the system sees to however this process dies.
+        guard: Option<Child>,
+        /// The descendants when the tree was asked to end. Some, such as `timeout`, move to a group of their own.
+        descendants: Vec<Pid>,
+    }
+
+    impl Group {
+        pub fn spawn(mut command: Command) -> io::Result<Self> {
+            let child = command.process_group(0).spawn()?;
+            let mut guard = Command::new("/bin/sh");
+            guard.args(["-c", "read _; kill -s TERM -- -$0 && sleep 2 && kill -s KILL -- -$0"]);
+            guard.arg(child.id().to_string()).current_dir("/").process_group(0);
+            let guard = guard.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().ok();
+            Ok(Self { child, guard, descendants: Vec::new() })
+        }
+
+        pub fn stdin(&mut self) -> &mut Option<ChildStdin> {
+            &mut self.child.stdin
+        }
+
+        pub fn ask_to_end(&mut self) -> bool {
+            if matches!(self.child.try_wait(), Ok(None)) {
+                self.descendants = descendants(Pid::from_child(&self.child));
+            }
+            self.signal(Signal::TERM)
+        }
+
+        pub fn kill(&mut self) {
+            self.signal(Signal::KILL);
+            let _ = self.child.kill();
+            let _ = self.child.wait();
+        }
+
+        pub fn release(&mut self) {
+            if let Some(mut guard) = self.guard.take() {
+                let _ = guard.kill();
+                let _ = guard.wait();
+            }
+        }
+
+        fn signal(&self, signal: Signal) -> bool {
+            for descendant in &self.descendants {
+                let _ = kill_process(*descendant, signal);
+            }
+            kill_process_group(Pid::from_child(&self.child), signal).is_ok()
+        }
+    }
+
+    fn descendants(root: Pid) -> Vec<Pid> {
+        let mut found = children(root);
+        let mut next = 0;
+        while let Some(parent) = found.get(next) {
+            found.extend(children(*parent));
+            next += 1;
+        }
+        found
+    }
+
+    fn children(parent: Pid) -> Vec<Pid> {
+        let parent = parent.as_raw_nonzero().to_string();
+        let listed = match std::fs::read_dir(format!("/proc/{parent}/task")) {
+            Ok(threads) => {
+                threads.flatten().filter_map(|it| std::fs::read_to_string(it.path().join("children")).ok()).collect()
+            }
+            Err(_) => {
+                let listed = Command::new("pgrep").args(["-P", &parent]).output();
+                listed.map(|it| String::from_utf8_lossy(&it.stdout).into_owned()).unwrap_or_default()
+            }
+        };
+        listed.split_whitespace().filter_map(|id| Pid::from_raw(id.parse().ok()?)).collect()
+    }
+}
+
+#[cfg(windows)]
+mod system {
+    use std::io;
+    use std::process::{ChildStdin, Command};
+
+    use process_wrap::std::{ChildWrapper, CommandWrap, JobObject};
+
+    pub struct Group {
+        pub child: Box<dyn ChildWrapper>,
+    }
+
+    impl Group {
+        pub fn spawn(command: Command) -> io::Result<Self> {
+            Ok(Self { child: CommandWrap::from(command).wrap(JobObject).spawn()? })
+        }
+
+        pub fn stdin(&mut self) -> &mut Option<ChildStdin> {
+            self.child.stdin()
+        }
+
+        /// Windows has no signal that asks.
+        pub fn ask_to_end(&mut self) -> bool {
+            false
+        }
+
+        pub fn kill(&mut self) {
+            let _ = self.child.kill();
+        }
+
+        pub fn release(&mut self) {}
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    #[cfg(target_os = "linux")]
+    fn ending_a_tree_ends_a_descendant_that_left_the_group_and_ignores_the_request() {
+        use std::io::{BufRead, Read};
+
+        use super::*;
+
+        let (output, writer) = io::pipe().unwrap();
+        let mut command = Command::new("sh");
+        command.args(["-c", "setsid sh -c 'trap \"\" TERM; echo ready; sleep 600' & wait"]).stdout(writer);
+        let mut tree = ProcessTree::spawn(command).unwrap();
+        let mut output = io::BufReader::new(output);
+        output.read_line(&mut String::new()).unwrap();
+        assert_eq!(tree.wait(Duration::ZERO), None);
+        tree.end(Duration::from_secs(1));
+        // The pipe closes only when the last process that holds it has gone.
+        assert_eq!(output.read_to_end(&mut Vec::new()).unwrap(), 0);
+        assert!(!tree.status().unwrap().success());
+    }
+}
