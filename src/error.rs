@@ -29,6 +29,8 @@ pub enum Code {
     /// Other work, or a newer revision, is in the way.
     Conflict,
     Frozen,
+    /// A check failed, or has no pass on record.
+    CheckFailed,
     Damaged,
     /// A link or path leads somewhere it must not.
     UnsafePath,

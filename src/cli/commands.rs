@@ -26,6 +26,7 @@ pub fn all() -> Vec<TableEntry> {
         group("expert", expert_commands, "Write, check, install and use expert packages"),
         command("onboard", ops::onboard::onboard, "Print all that a department's new session needs"),
         group("task", task_commands, "Dispatch, do, correct and close tasks"),
+        group("check", check_commands, "List and approve the commands that checks.toml names"),
         group("log", log_commands, "Record and find the facts that changed the project's course"),
         group("mistake", mistake_commands, "Keep the list of mistakes that could recur"),
         command("doctor", ops::doctor::doctor, "Check the whole layer, and give a remedy for each finding"),
@@ -96,7 +97,8 @@ fn task_commands() -> Vec<TableEntry> {
         command("answer", task::answer, "Answer a waiting task's question"),
         command("resume", task::resume, "Go on with a paused task"),
         command("release", task::release, "Give a claim back to the queue"),
-        command("complete", task::complete, "Hand in the result"),
+        command("check", ops::check::check, "Run a task's checks, but not those that passed on the same files"),
+        command("complete", task::complete, "Run the task's checks and hand in the result"),
         command("ack", task::ack, "Acknowledge results: received, not necessarily passed (lead)"),
         command("rework", task::rework, "Send a result back as the task's next round (lead)"),
         command("trial", task::trial, "Record that the user was asked to try a result, then what they said (lead)"),
@@ -115,6 +117,14 @@ fn task_commands() -> Vec<TableEntry> {
         command("work-mode", task::work_mode, "Say whether new work is frozen"),
         command("rebuild-index", task::rebuild_index, "Write the inboxes afresh from the records"),
         command("doctor", task::doctor, "Validate every task record"),
+    ]
+}
+
+fn check_commands() -> Vec<TableEntry> {
+    vec![
+        command("list", ops::check::list, "List the checks with their commands, and say which are approved"),
+        command("approve", ops::check::approve, "Let a command run on this machine until it changes (the user)"),
+        command("revoke", ops::check::revoke, "Take an approval back (the user)"),
     ]
 }
 

@@ -19,7 +19,7 @@ use git2::{Commit, Oid, Repository};
 
 pub use self::kept_files::KeptFiles;
 pub use self::merge::Merge;
-pub use self::run::command;
+pub use self::run::{command, forget_repository};
 pub use self::tracking::Ignored;
 pub use self::workspace::{Presence, Workspace};
 use crate::error::{Code, Error, Result};

@@ -28,10 +28,15 @@ const INHERITED: [&str; 12] = [
 pub fn command(folder: &Path, arguments: &[&str]) -> Command {
     let mut command = Command::new("git");
     command.args(arguments).current_dir(folder).stdin(Stdio::null());
+    forget_repository(&mut command);
+    command
+}
+
+/// Has any git that `command` starts find its repository from its folder alone.
+pub fn forget_repository(command: &mut Command) {
     for name in INHERITED {
         command.env_remove(name);
     }
-    command
 }
 
 /// The standard output of a command that must succeed.

@@ -16,6 +16,8 @@ words! {
         Answer = "answer",
         Resume = "resume",
         Release = "release",
+        /// The task's checks were run
+        Check = "check",
         Complete = "complete",
         Ack = "ack",
         /// An audit's failure stops holding the work up. It follows from another command.

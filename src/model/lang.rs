@@ -32,6 +32,7 @@ pub const TASKS: &str = "tasks";
 pub const LOCKS: &str = ".locks";
 /// Records of older protocols that an upgrade keeps and no command reads.
 pub const LEGACY: &str = "legacy";
+pub const CHECKS: &str = "checks.toml";
 pub const DISPATCH: &str = "dispatch-control.json";
 /// Present while an upgrade is unfinished.
 pub const UPGRADE_MARKER: &str = ".upgrade-transaction.json";

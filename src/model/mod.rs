@@ -3,6 +3,7 @@
 
 mod action;
 pub mod attention;
+pub mod checks;
 pub mod conflict;
 pub mod credentials;
 pub mod dispatch;

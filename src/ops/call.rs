@@ -22,6 +22,8 @@ pub struct Call {
     pub caller: Caller,
     /// The `--actor` of a command group whose every command takes it.
     pub actor: Option<String>,
+    /// Whether the caller is a shell. A server runs outside its caller's sandbox, so it runs no check.
+    pub(super) may_run_commands: bool,
     /// The session id that each host has put in the environment.
     pub(super) hosts: Vec<(Host, String)>,
     /// Set from when the layer is opened until the command has seen to the inboxes and the roster.
@@ -35,6 +37,7 @@ impl Call {
             start,
             caller,
             actor: None,
+            may_run_commands: false,
             hosts: Vec::new(),
             derived_files_are_unchecked: Cell::new(false),
             warnings: RefCell::default(),
@@ -50,6 +53,7 @@ impl Call {
         let is_in_other_host = OTHER_HOST_VARIABLES.into_iter().any(|name| env::text(name).is_some());
         Self {
             hosts,
+            may_run_commands: true,
             ..Self::new(start, Caller { actor: env::text(env::ACTOR_VARIABLE), session_ids, is_in_other_host })
         }
     }

@@ -28,6 +28,8 @@ pub struct Change<'a> {
     pub request: String,
     /// The audits whose files were found to have changed, before the lock was taken.
     pub outdated: BTreeSet<TaskId>,
+    /// The fingerprint of the caller's working tree, if it was taken before the lock.
+    pub working_tree: String,
     /// A task for which the operation prints the next steps itself, so that `commit` leaves them out.
     pub explained: Option<TaskId>,
     transaction: Transaction,
@@ -62,6 +64,7 @@ impl<'a> Change<'a> {
             by,
             request: String::new(),
             outdated: BTreeSet::new(),
+            working_tree: String::new(),
             explained: None,
             transaction,
             records: BTreeMap::new(),
@@ -118,7 +121,7 @@ impl<'a> Change<'a> {
     }
 
     pub fn facts(&self) -> Facts {
-        Facts { now: self.now, random: random::hex(10), request: self.request.clone(), hosts: self.call.hosts.clone() }
+        Facts { now: self.now, random: random::hex(10), request: self.request.clone(), hosts: self.call.hosts.clone(), working_tree: self.working_tree.clone() }
     }
 
     /// Decides a command and whatever follows from it, and stages their records in that order.

@@ -4,6 +4,7 @@
 pub mod board;
 mod call;
 pub mod change;
+pub mod check;
 pub mod demo;
 pub mod derived;
 pub mod doctor;

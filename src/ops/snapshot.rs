@@ -5,13 +5,14 @@ use std::collections::BTreeSet;
 use super::{Call, derived, review};
 use crate::error::Result;
 use crate::model::TaskId;
+use crate::model::checks::ProjectChecks;
 use crate::model::dispatch::DispatchControl;
 use crate::model::lang::in_project;
 use crate::model::principal::Principal;
 use crate::model::rules::LayerState;
 use crate::model::task::{Damage, State, Summary, Tasks};
 use crate::model::team::Team;
-use crate::store::{Check, Index, Layer, damaged_file};
+use crate::store::{Check, Index, Layer, checks, damaged_file};
 
 #[derive(Debug)]
 pub struct Snapshot {
@@ -19,6 +20,7 @@ pub struct Snapshot {
     pub team: Team,
     /// The freeze switch, or why it cannot be read.
     pub dispatch: Result<DispatchControl>,
+    pub checks: ProjectChecks,
     pub index: Index,
     /// The audits whose files [`Self::check_passes`] has found to be changed.
     outdated: BTreeSet<TaskId>,
@@ -37,7 +39,7 @@ impl Snapshot {
         let index = Index::load(&layer, &team, check)?;
         index.save_if_free();
         warn_of_damage(call, &index.tasks().damaged);
-        let snapshot = Self { dispatch: layer.dispatch(), layer, team, index, outdated: BTreeSet::new() };
+        let snapshot = Self { dispatch: layer.dispatch(), checks: checks::load(&layer), layer, team, index, outdated: BTreeSet::new() };
         if check == Check::AllTasks {
             derived::renew(call, &snapshot.layer, &snapshot.state());
         } else {
@@ -62,6 +64,7 @@ impl Snapshot {
     pub fn state(&self) -> LayerState<'_> {
         LayerState {
             outdated: &self.outdated,
+            checks: &self.checks,
             ..LayerState::new(self.layer.lang, &self.team, self.tasks(), &self.dispatch)
         }
     }

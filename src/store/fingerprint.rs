@@ -47,17 +47,33 @@ fn cache_file(id: TaskId) -> String {
 
 fn digest(layer: &Layer, work: &Task, place: &Path) -> String {
     let files: Vec<_> = work.artifacts.iter().flat_map(|artifact| files_of(layer, place, artifact)).collect();
+    digest_of(layer, &cache_file(work.task_id), &files, hash)
+}
+
+/// A file's path within the project, its path on disk, and its metadata.
+pub(super) type FoundFile = (String, PathBuf, std::fs::Metadata);
+
+pub(super) fn digest_of(
+    layer: &Layer,
+    cache_file: &str,
+    files: &[FoundFile],
+    hash: fn(&Path, &std::fs::Metadata) -> std::io::Result<[u8; 32]>,
+) -> String {
     let is_cached = files.len() > 16 || files.iter().map(|(.., found)| found.len()).sum::<u64>() > WORTH_CACHING;
     let cache =
-        if is_cached && layer.may_cache() { layer.path_for_writing(&cache_file(work.task_id)).ok() } else { None };
+        if is_cached && layer.may_cache() { layer.path_for_writing(cache_file).ok() } else { None };
     let stored = cache.as_ref().and_then(|path| disk::read(path, 1 << 30).ok()?).unwrap_or_default();
     let mut known: HashMap<Stamp, [u8; 32]> = postcard::from_bytes(&stored).unwrap_or_default();
+    // The stamps of files that have changed since would otherwise pile up.
+    if known.len() > 4 * files.len() {
+        known.clear();
+    }
     let count = known.len();
     let started = SystemTime::now();
     let mut whole = Sha256::new();
-    for (name, path, found) in &files {
+    for (name, path, found) in files {
         let stamp = Stamp::of(found);
-        let content = known.get(&stamp).copied().or_else(|| hash(path, found.len()).ok());
+        let content = known.get(&stamp).copied().or_else(|| hash(path, found).ok());
         if let (Some(stamp), Some(content)) = (stamp.if_settled(started), content) {
             known.insert(stamp, content);
         }
@@ -71,9 +87,9 @@ fn digest(layer: &Layer, work: &Task, place: &Path) -> String {
     ids::hex(&whole.finalize())
 }
 
-/// Each file of an artifact in name order: its path within the project, its path on disk, and its metadata.
+/// Each file of an artifact in name order.
 /// Links are followed. What git ignores within a folder is skipped, unless it ignores all of that folder.
-fn files_of(layer: &Layer, place: &Path, artifact: &str) -> Vec<(String, PathBuf, std::fs::Metadata)> {
+fn files_of(layer: &Layer, place: &Path, artifact: &str) -> Vec<FoundFile> {
     // A report lies in the layer, which all worktrees share.
     let is_there = !paths::within(artifact, LAYER) && place.join(artifact).exists();
     let base = if is_there { place } else { layer.base_of(artifact) };
@@ -104,19 +120,23 @@ fn is_ignored_inside(folder: &Path) -> bool {
 }
 
 /// Text counts with LF for CRLF, so that every checkout gives the same digest.
-fn hash(path: &Path, size: u64) -> std::io::Result<[u8; 32]> {
+fn hash(path: &Path, found: &std::fs::Metadata) -> std::io::Result<[u8; 32]> {
+    if found.len() > TEXT_LIMIT {
+        return hash_exactly(path, Sha256::new());
+    }
+    let digest = match String::from_utf8(disk::read_limited(File::open(path)?, found.len(), TEXT_LIMIT)?) {
+        Ok(text) => Sha256::digest(text.replace("\r\n", "\n")),
+        Err(binary) => Sha256::digest(binary.as_bytes()),
+    };
+    Ok(digest.into())
+}
+
+/// Adds a file's bytes to `digest`.
+pub(super) fn hash_exactly(path: &Path, mut digest: Sha256) -> std::io::Result<[u8; 32]> {
     let mut file = File::open(path)?;
-    let mut digest = Sha256::new();
-    if size <= TEXT_LIMIT {
-        match String::from_utf8(disk::read_limited(file, size, TEXT_LIMIT)?) {
-            Ok(text) => digest.update(text.replace("\r\n", "\n")),
-            Err(binary) => digest.update(binary.as_bytes()),
-        }
-    } else {
-        let mut block = vec![0; 1 << 20];
-        while let length @ 1.. = file.read(&mut block)? {
-            digest.update(&block[..length]);
-        }
+    let mut block = [0; 64 << 10];
+    while let length @ 1.. = file.read(&mut block)? {
+        digest.update(&block[..length]);
     }
     Ok(digest.finalize().into())
 }

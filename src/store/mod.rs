@@ -1,5 +1,6 @@
 //! The layer on disk: finding it, its locks, the transaction, the safe copies, the cache and safe paths. It holds no rule.
 
+pub mod checks;
 mod copies;
 pub mod disk;
 pub mod draft;
@@ -19,6 +20,7 @@ mod stamp;
 pub mod task_files;
 mod transaction;
 mod watcher;
+pub mod working_tree;
 mod worktrees;
 
 pub use self::copies::{Behind, FOLDER as COPIES, Kind, Source};

@@ -58,13 +58,24 @@ pub fn unseen_by_git(folder: &Path, mut files: Vec<PathBuf>) -> Vec<PathBuf> {
     if files.is_empty() {
         return files;
     }
-    let index =
-        git_folders(folder).and_then(|(own, common)| Ok(Index::open_ext(&own.join("index"), object_format(&common)?)?));
+    let index = index_around(folder);
     files.retain(|file| match (&index, file.strip_prefix(&rules.top)) {
         (Ok(index), Ok(path)) => (0..=3).all(|stage| index.get_path(path, stage).is_none()),
         _ => !file.exists(),
     });
     files
+}
+
+fn index_around(folder: &Path) -> Result<Index> {
+    let (own, common) = git_folders(folder)?;
+    Ok(Index::open_ext(&own.join("index"), object_format(&common)?)?)
+}
+
+/// The files below `folder` that git tracks. It gives none for an index that git2 cannot read.
+pub(super) fn tracked_files(folder: &Path) -> Vec<PathBuf> {
+    let Some((top, index)) = top(folder).zip(index_around(folder).ok()) else { return Vec::new() };
+    let paths = index.iter().map(|entry| top.join(&*String::from_utf8_lossy(&entry.path)));
+    paths.filter(|path| path.starts_with(folder)).collect()
 }
 
 /// The ignore rules of one checkout. They say nothing of what git tracks in spite of them.

@@ -9,6 +9,7 @@ use super::lock::Lock;
 use super::{Layer, damaged, disk};
 use crate::clock::Moment;
 use crate::error::{Error, Result};
+use crate::model::checks::ProjectChecks;
 use crate::model::dispatch::DispatchControl;
 use crate::model::lang::{DISPATCH, TASKS, in_project};
 use crate::model::log::Week;
@@ -30,6 +31,7 @@ pub struct Transaction {
     pub team: Team,
     /// The freeze switch, or why it cannot be read.
     pub dispatch: Result<DispatchControl>,
+    pub checks: ProjectChecks,
     pub index: Index,
     /// Read after the lock was taken, so that changes are in time order.
     pub now: Moment,
@@ -61,6 +63,7 @@ impl Transaction {
         let dispatch = layer.dispatch();
         let now = layer.now()?;
         Ok(Self {
+            checks: super::checks::load(&layer),
             layer,
             team,
             dispatch,
@@ -76,7 +79,7 @@ impl Transaction {
     }
 
     pub fn state(&self) -> LayerState<'_> {
-        LayerState::new(self.layer.lang, &self.team, self.index.tasks(), &self.dispatch)
+        LayerState { checks: &self.checks, ..LayerState::new(self.layer.lang, &self.team, self.index.tasks(), &self.dispatch) }
     }
 
     /// Validates a record and takes it as written. A step that `ends_work` may use the room that is kept for that.

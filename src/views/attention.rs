@@ -2,7 +2,7 @@
 
 use crate::error::PROGRAM;
 use crate::model::attention::{Attention, Matter, NextStep, Who};
-use crate::model::task::{Ask, Authorization, Summary, Tasks};
+use crate::model::task::{Ask, Authorization, State, Summary, Tasks};
 use crate::model::team::archive_receipt_flag;
 use crate::model::{Action, Lang, TaskId, text};
 
@@ -66,9 +66,14 @@ pub fn command(step: &NextStep, tasks: &Tasks) -> String {
             temporary_command(*work, &format!("record-integration-test {flag}"))
         }
         NextStep::AckMergeOfDepartment(role_id) => format!("{PROGRAM} session ack-merge --department {role_id}"),
+        NextStep::ApproveCheck { name, guard } => approve_command(name, guard),
         NextStep::Show(id) => task_command(*id, "show"),
         NextStep::Doctor => format!("{PROGRAM} doctor"),
     }
+}
+
+pub fn approve_command(name: &str, guard: &str) -> String {
+    format!("{PROGRAM} check approve {name} --shown {guard}")
 }
 
 pub const BRIEF_FLAGS: &str = "--title TEXT --details TEXT --acceptance-exit TEXT --failure-path TEXT";
@@ -122,6 +127,9 @@ fn shown(task: &Summary, ask: Ask) -> String {
 
 /// What a matter is about, and the command that shows it: a task, or else a department.
 pub fn subject(attention: &Attention) -> (String, String) {
+    if let Some(name) = attention.check_name() {
+        return (name.to_owned(), format!("{PROGRAM} check list"));
+    }
     match attention.task_id() {
         Some(id) => (id.to_string(), task_command(id, "show")),
         None => (attention.department.to_owned(), format!("{PROGRAM} session show")),
@@ -135,6 +143,7 @@ pub fn status(attention: &Attention, lang: Lang) -> &'static str {
         Matter::Question => ("有问题待答复", "has a question"),
         Matter::Consent => ("须用户确认", "needs the user's confirmation"),
         Matter::Trial => ("待用户体验", "is for the user to try"),
+        Matter::CheckApproval => ("须用户批准", "needs the user's approval"),
         Matter::BriefChanged => ("有改动", "was amended"),
         Matter::Merged => ("有改动在合并时未生效", "lost a change in a merge"),
         Matter::Objection if holds(|task| task.rejected) => ("被用户否决", "was rejected by the user"),
@@ -150,6 +159,7 @@ pub fn status(attention: &Attention, lang: Lang) -> &'static str {
         }
         Matter::Outsourcing => ("的外包有下一步", "is ready for its next outsourcing step"),
         Matter::InHand => ("在办", "is in hand"),
+        Matter::Resume if holds(|task| task.is(State::Claimed)) => ("的检查已获批准", "has its checks approved"),
         Matter::Resume if holds(|task| task.answered) => ("已有答复，可以继续", "has its answer and can go on"),
         Matter::Resume => ("可以继续", "can go on"),
         Matter::Claim if holds(|task| task.released) => ("已退回队列", "was given back"),

@@ -3,7 +3,7 @@
 use super::attention::arguments;
 use crate::error::{Code, Error};
 use crate::model::principal::Identity;
-use crate::model::rules::{OutsourcingFault, Refusal, Rewording, SessionFault};
+use crate::model::rules::{CheckFault, OutsourcingFault, Refusal, Rewording, SessionFault};
 use crate::model::task::{Admission, Ask, Authorization, IDLE, ReviewState, State};
 use crate::model::team::Standing;
 use crate::model::temporary::Judgement;
@@ -146,6 +146,7 @@ impl From<Refusal> for Error {
                     format!("{task_id} is {state}; only a task that is queued can be moved to another department");
                 show(Code::WrongState, message, task_id)
             }
+            Checks(task_id, fault) => about_checks(task_id, fault),
             NothingToAmend => Error::invalid("nothing would change: give at least one new value"),
             ReplacesItself => Error::invalid("a task cannot replace itself"),
             BriefChanged { task_id, revision, reasons, changes } => {
@@ -362,6 +363,28 @@ pub fn session_fault(role: &str, fault: SessionFault) -> Error {
         NoArchiveAwaited(thread) => {
             Error::new(Code::NotFound, format!("{thread} is not a session that was taken over and awaits its receipt"))
                 .hint_command("session pending-archives gives the command for each")
+        }
+    }
+}
+
+fn about_checks(id: TaskId, fault: CheckFault) -> Error {
+    match fault {
+        CheckFault::Undefined(name) => {
+            Error::new(Code::NotFound, format!("{id} has the check {name:?}, which checks.toml no longer names"))
+                .hint("put it back in that file, or have the lead change the task's checks: ")
+                .and_command(format!("task amend {id} --check NAME --reason TEXT"))
+        }
+        CheckFault::Unapproved(names) => Error::new(
+            Code::NeedsUser,
+            format!("the user has not approved {} as checks.toml now has it, and {id} needs that", text::list(&names)),
+        )
+        .hint("it waits on the user in status; go on when they have run this in a terminal of their own: ")
+        .and_command(format!("check approve {}", names.join(" "))),
+        CheckFault::NotPassed(names) => {
+            let message = format!("{id} has no pass of {} on record for the files as they are", text::list(names));
+            Error::new(Code::CheckFailed, message)
+                .hint("run this in your shell, then try again: ")
+                .and_command(format!("task check {id}"))
         }
     }
 }

@@ -140,7 +140,7 @@ impl World {
             call.by.name(&self.team).hash(&mut hasher);
         }
         let digest = format!("{:016X}", hasher.finish());
-        let facts = Facts { now: self.now, random: digest.clone(), request: digest, hosts: Vec::new() };
+        let facts = Facts { now: self.now, random: digest.clone(), request: digest, hosts: Vec::new(), working_tree: String::new() };
         let mut to_do: Vec<_> = call.commands.iter().rev().cloned().collect();
         while let Some(mut command) = to_do.pop() {
             if let Command::Create(new) = &mut command {

@@ -29,6 +29,8 @@ words! {
         Question = "TASK_QUESTION",
         Consent = "TASK_NEEDS_CONSENT",
         Trial = "TASK_TO_TRY",
+        /// Something in `checks.toml` that the user has not approved.
+        CheckApproval = "CHECK_NEEDS_APPROVAL",
         /// The task in hand was amended after its claim.
         BriefChanged = "TASK_BRIEF_CHANGED",
         /// A change to a task or a department lost when two versions of its record were merged.
@@ -73,6 +75,7 @@ pub enum NextStep {
     IntegrateIn { work: TaskId, department: String },
     RecordTest { work: TaskId, audit: TaskId },
     AckMergeOfDepartment(String),
+    ApproveCheck { name: String, guard: String },
     Show(TaskId),
     Doctor,
 }
@@ -84,7 +87,7 @@ impl NextStep {
             Self::Reply { ask, yes, .. } => *ask == Ask::Consent && *yes,
             Self::NewAudit { .. } | Self::ConfirmRule(_) | Self::IntegrateIn { .. } | Self::RecordTest { .. } => true,
             Self::AckWithReason(_) | Self::WaitOnlyFor(..) | Self::AckMergeOfDepartment(_) => false,
-            Self::Show(_) | Self::Doctor => false,
+            Self::ApproveCheck { .. } | Self::Show(_) | Self::Doctor => false,
         }
     }
 }
@@ -99,7 +102,7 @@ pub struct Attention<'a> {
     pub department: &'a str,
     /// The session that is to be archived.
     pub thread: &'a str,
-    /// The usual one first. The user's matters that concern no task have none.
+    /// The usual one first. The user's errands that concern no task have none.
     pub steps: Vec<NextStep>,
     /// A digest of what makes it this matter and lies in other records: the failures that stand, or the news to pass on.
     cause: u64,
@@ -122,6 +125,14 @@ impl<'a> Attention<'a> {
 
     pub fn task_id(&self) -> Option<TaskId> {
         self.task.map(|task| task.task_id)
+    }
+
+    /// The name in `checks.toml` that the user is to approve.
+    pub fn check_name(&self) -> Option<&str> {
+        match self.steps.first()? {
+            NextStep::ApproveCheck { name, .. } => Some(name),
+            _ => None,
+        }
     }
 
     /// It changes when the matter does: in another state or round, or with another question, but not after a note.
@@ -164,6 +175,7 @@ pub fn attention<'a>(state: &LayerState<'a>) -> Agenda<'a> {
         }
     }
     agenda.matters.extend(rules.unseen_merges());
+    agenda.matters.extend(rules.missing_approvals());
     for (name, department) in state.team.ordered() {
         for thread in department.threads_to_archive() {
             agenda.matters.push(Attention::for_user(Matter::Archive, name, thread));
@@ -214,6 +226,13 @@ impl<'a> Rules<'a> {
             });
         }
         matters
+    }
+
+    fn missing_approvals(&self) -> Vec<Attention<'a>> {
+        let missing = self.0.checks.approvables().into_iter().filter(|it| !it.approved);
+        let steps = missing.map(|it| NextStep::ApproveCheck { guard: it.short_guard().to_owned(), name: it.name });
+        let lead = self.0.team.lead().0;
+        steps.map(|step| Attention { steps: vec![step], ..Attention::for_user(Matter::CheckApproval, lead, "") }).collect()
     }
 
     fn ask_user(&self, matter: Matter, ask: Ask, task: &'a Summary) -> Attention<'a> {

@@ -29,6 +29,8 @@ impl<'a> Rules<'a> {
                 own(Matter::Stranded, &[Action::Release, Action::Complete])
             } else if task.brief_changed {
                 own(Matter::BriefChanged, &[Action::Complete, Action::Release])
+            } else if self.0.checks.has_freed(task.task_id, task.revision) {
+                own(Matter::Resume, &WORKING_STEPS)
             } else {
                 own(Matter::InHand, &WORKING_STEPS)
             };

@@ -65,6 +65,7 @@ impl Deciding<'_> {
         if let Some(old) = new.replaces {
             self.inherit(&mut task, self.state.record(old)?, new.authorization);
         }
+        self.add_default_checks(&mut task);
         for dead in self.state.tasks.unmet(&task.summary()).iter().filter(|it| it.progress.is_dead()) {
             self.warn("TASK_STRANDED", format!("{} waits for {}", task.task_id, dead.describe(Lang::En)));
         }
@@ -93,6 +94,10 @@ impl Deciding<'_> {
             let live = waits.filter(|it| it.progress != Progress::Met && !it.progress.is_dead());
             task.after = live.map(|it| it.task_id).collect();
             kept.extend(task.after.iter().map(|id| format!("the dependency on {id}")));
+        }
+        if task.checks.is_empty() {
+            task.checks = old.checks.iter().filter(|name| self.state.checks.find(name).is_ok()).cloned().collect();
+            kept.extend(task.checks.iter().map(|name| format!("the check {name}")));
         }
         if task.reviews.is_none() && task.is_audit() {
             task.reviews = old.reviews.as_ref().map(|subject| Subject::new(subject.task_id, subject.round));

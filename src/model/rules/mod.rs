@@ -2,6 +2,7 @@
 //! of the world comes in as [`Facts`], or within the command.
 
 mod acknowledge;
+mod checks;
 mod create;
 mod outsourcing;
 mod permissions;
@@ -10,13 +11,16 @@ mod session;
 mod task;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
 
+pub use self::checks::{CheckFault, checks_due, require_approved};
 pub use self::create::NewTask;
 pub use self::outsourcing::{AdmissionFacts, OutsourcingCommand, require_outsourceable};
 pub use self::permissions::{Effect, permit, require_unfrozen};
 pub use self::refusal::{OutsourcingFault, Refusal, Result, Rewording, SessionFault};
 pub use self::session::SessionCommand;
 pub use self::task::{TaskCommand, made_the_work};
+use super::checks::ProjectChecks;
 use super::dispatch::{DispatchControl, WorkMode};
 use super::host::Host;
 use super::log::Event;
@@ -42,6 +46,7 @@ pub struct LayerState<'a> {
     pub records: &'a BTreeMap<TaskId, Task>,
     /// The audits whose files are known to have changed since they were claimed.
     pub outdated: &'a BTreeSet<TaskId>,
+    pub checks: &'a ProjectChecks,
 }
 
 impl<'a> LayerState<'a> {
@@ -49,7 +54,8 @@ impl<'a> LayerState<'a> {
     pub fn new(lang: Lang, team: &'a Team, tasks: &'a Tasks, dispatch: &'a Result<DispatchControl, Error>) -> Self {
         static NO_RECORDS: BTreeMap<TaskId, Task> = BTreeMap::new();
         static NONE_OUTDATED: BTreeSet<TaskId> = BTreeSet::new();
-        Self { lang, team, tasks, dispatch, records: &NO_RECORDS, outdated: &NONE_OUTDATED }
+        static NO_CHECKS: LazyLock<ProjectChecks> = LazyLock::new(ProjectChecks::default);
+        Self { lang, team, tasks, dispatch, records: &NO_RECORDS, outdated: &NONE_OUTDATED, checks: &NO_CHECKS }
     }
 
     fn record(&self, id: TaskId) -> Result<&'a Task> {
@@ -67,6 +73,8 @@ pub struct Facts {
     pub request: String,
     /// The session id that each host has given the caller.
     pub hosts: Vec<(Host, String)>,
+    /// The fingerprint of the caller's working tree, if the command has taken one.
+    pub working_tree: String,
 }
 
 impl Facts {

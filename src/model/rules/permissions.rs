@@ -3,7 +3,7 @@
 use super::{Command, LayerState, OutsourcingCommand, Refusal, Result, TaskCommand};
 use crate::model::Action;
 use crate::model::principal::{Identity, Principal};
-use crate::model::task::{Authorization, TrialState};
+use crate::model::task::{Authorization, CheckRun, TrialState};
 use crate::model::team::{Standing, Team};
 use crate::model::temporary::SessionState;
 
@@ -55,7 +55,7 @@ impl Action {
             Provision | AmendOutsourced | ResumeOutsourced | Candidate | ReviewCandidate | Submit => (Agents, Starts),
             ReworkOutsourced | RecordTest | Promote => (Agents, Starts),
             ResetProvision | Absorb | Cleanup | Reconcile => (Agents, EndsUnlessFrozen),
-            Block | Wait | PauseOutsourced => (Agents, Continues),
+            Block | Wait | Check | PauseOutsourced => (Agents, Continues),
             Complete => (Agents, Ends),
             AcceptCandidate => (AgentsAndUser, Starts),
             Propose | Note | Answer => (AgentsAndUser, Continues),
@@ -77,6 +77,7 @@ impl Command {
         match self {
             Self::Task(_, command) => match **command {
                 TaskCommand::Authorize { state: Authorization::UserRejected, .. } => Effect::Continues,
+                TaskCommand::RecordChecks { ref runs, is_for_completion: true } if runs.iter().all(CheckRun::passed) => Effect::Ends,
                 TaskCommand::Trial { state: TrialState::Accepted, .. } => Effect::Ends,
                 _ => self.action().effect(),
             },

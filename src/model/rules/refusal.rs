@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::CheckFault;
 use crate::error::Error;
 use crate::model::dispatch::DispatchEvent;
 use crate::model::principal::Identity;
@@ -51,6 +52,7 @@ pub enum Refusal {
     Reworded { task_id: TaskId, ask: Ask, wording: String, flag: &'static str, guard: String },
     NeedsReason { task_id: TaskId, review: Option<Review> },
 
+    Checks(TaskId, CheckFault),
     Outsourcing(TaskId, OutsourcingFault),
     Session { department: String, role_id: String, fault: SessionFault },
     ThreadOfDepartment(Session),

@@ -4,7 +4,7 @@ use super::{Deciding, Effect, OutsourcingFault, Record, Refusal, Result, require
 use crate::model::principal::Identity;
 use crate::model::role::Tier;
 use crate::model::task::{
-    Admission, Amendment, Ask, Authorization, Closing, Delivery, Failure, Footprint, HistoryEntry, Impact,
+    Admission, Amendment, Ask, Authorization, CheckRun, Closing, Delivery, Failure, Footprint, HistoryEntry, Impact,
     ObjectionState, ResolutionState, State, Subject, Summary, Task, TrialState, USER,
 };
 use crate::model::team::{Session, Team};
@@ -25,6 +25,7 @@ pub enum TaskCommand {
     Answer { text: String, shown: Option<String> },
     Resume,
     Release { reason: String },
+    RecordChecks { runs: Vec<CheckRun>, is_for_completion: bool },
     Complete { delivery: Delivery, revision: Option<u64> },
     Ack { reason: String, is_alone: bool },
     Lift { failures: Vec<Failure>, how: ObjectionState, why: String },
@@ -54,6 +55,7 @@ impl TaskCommand {
             Self::Answer { .. } => Action::Answer,
             Self::Resume => Action::Resume,
             Self::Release { .. } => Action::Release,
+            Self::RecordChecks { .. } => Action::Check,
             Self::Complete { .. } => Action::Complete,
             Self::Ack { .. } => Action::Ack,
             Self::Lift { .. } | Self::Withdraw { .. } => Action::Lift,
@@ -72,6 +74,13 @@ impl TaskCommand {
         match self {
             Self::Close { replacement, .. } => replacement.map(|(id, _)| id),
             _ => None,
+        }
+    }
+
+    fn suits_outsourced(&self) -> bool {
+        match self {
+            Self::Amend { amendment, .. } => amendment.is_of_checks_alone(),
+            _ => [Action::Note, Action::Answer, Action::Ack, Action::AckMerge, Action::Check].contains(&self.action()),
         }
     }
 
@@ -100,12 +109,13 @@ impl Deciding<'_> {
         let is_nameless_claim = action == Action::Claim && self.by.name(self.state.team).is_none();
         let is_retry = match action {
             Action::Lift => false,
+            // A result keeps the runs that it was handed in with, whoever runs the checks afterwards.
+            Action::Check => !before.takes_checks(),
             Action::AckMerge => before.unseen_merges().next().is_none(),
             _ => before.is_result_of(&self.facts.request) && !is_nameless_claim,
         };
         if !is_retry {
-            let suits_outsourced = [Action::Note, Action::Answer, Action::Ack, Action::AckMerge].contains(&action);
-            if task.temporary_executor.is_some() && !suits_outsourced {
+            if task.temporary_executor.is_some() && !command.suits_outsourced() {
                 return Err(Refusal::Outsourcing(id, OutsourcingFault::IsOutsourced));
             }
             require_unfrozen(&self.state, self.effect)?;
@@ -171,6 +181,10 @@ impl Deciding<'_> {
                 entry.text.clone_from(reason);
                 entry.previous.insert("claimed_by".to_owned(), task.claimed_by.as_str().into());
                 task.release()?;
+            }
+            TaskCommand::RecordChecks { runs, .. } => {
+                entry.text = text::list(runs.iter().map(|run| run.describe(self.state.lang)));
+                task.record_check_runs(runs);
             }
             TaskCommand::Complete { delivery, revision } => {
                 entry.handed_in = delivery.verdict.iter().flat_map(|it| it.report_sha256.chars().take(16)).collect();
@@ -296,7 +310,7 @@ impl Deciding<'_> {
     }
 
     fn amend(
-        &self,
+        &mut self,
         task: &mut Task,
         entry: &mut HistoryEntry,
         change: &Amendment,
@@ -305,6 +319,12 @@ impl Deciding<'_> {
         task.require_revision("--expected-revision", revision)?;
         let before = task.clone();
         entry.previous = task.amend(change.clone(), &entry.text, self.state.lang, self.facts.at())?;
+        if task.department != before.department && change.checks.is_none() {
+            self.add_default_checks(task);
+            if task.checks != before.checks {
+                entry.previous.insert("checks".to_owned(), before.checks.clone().into());
+            }
+        }
         if change.evidence.is_none() {
             return Ok(());
         }
@@ -421,6 +441,7 @@ impl Deciding<'_> {
         if task.reviews.is_none() {
             task.reviews = self.work_pointed_at(task).map(|work| Subject::new(work.task_id, work.round));
         }
+        self.require_checks_passed(task, &self.facts.working_tree)?;
         task.complete(delivery.clone())?;
         let summary = task.summary();
         if let Some(failure) = summary.failures.iter().find(|failure| failure.audit_round == summary.round)

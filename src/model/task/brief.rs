@@ -39,10 +39,11 @@ pub struct Brief {
     pub pointers: Vec<String>,
     pub priority: Option<u8>,
     pub after: Vec<TaskId>,
+    pub checks: Vec<String>,
 }
 
 /// Checked values for a change; `None` leaves a key as it is.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Amendment {
     pub title: Option<String>,
     pub node: Option<String>,
@@ -53,9 +54,17 @@ pub struct Amendment {
     pub pointers: Option<Vec<String>>,
     pub priority: Option<u8>,
     pub after: Option<Vec<TaskId>>,
+    pub checks: Option<Vec<String>>,
     pub department: Option<(String, Tier)>,
     /// The user's agreement to the new wording.
     pub evidence: Option<String>,
+}
+
+impl Amendment {
+    /// Checks are all that `task amend` may change of an outsourced task.
+    pub fn is_of_checks_alone(&self) -> bool {
+        self.checks.is_some() && *self == Self { checks: self.checks.clone(), ..Self::default() }
+    }
 }
 
 fn class(tier: Tier) -> CompletionClass {
@@ -111,6 +120,8 @@ impl Task {
             priority: brief.priority,
             after: brief.after,
             blocked_on: Vec::new(),
+            checks: brief.checks,
+            check_runs: Vec::new(),
             reviews: None,
             replaces: None,
             verdict: None,
@@ -144,7 +155,9 @@ impl Task {
 
     /// Applies a change and returns the values that it replaced.
     pub fn amend(&mut self, change: Amendment, reason: &str, lang: Lang, at: Timestamp) -> Result<Map<String, Value>> {
-        self.require_state(Action::Amend, UNFINISHED)?;
+        if !(change.is_of_checks_alone() && self.takes_checks()) {
+            self.require_state(Action::Amend, UNFINISHED)?;
+        }
         let mut previous = Map::new();
         set(&mut previous, "title", &mut self.title, change.title);
         set(&mut previous, "node", &mut self.node, change.node);
@@ -162,6 +175,7 @@ impl Task {
             set(&mut previous, "blocked_on", &mut self.blocked_on, Some(kept));
         }
         set(&mut previous, "after", &mut self.after, change.after);
+        set(&mut previous, "checks", &mut self.checks, change.checks);
         if let Some((department, tier)) = change.department.filter(|(name, _)| *name != self.department) {
             if self.execution_state != State::Queued {
                 return Err(Refusal::MoveBegun { task_id: self.task_id, state: self.execution_state });

@@ -2,6 +2,7 @@
 
 mod asks;
 mod brief;
+mod check_runs;
 mod dependencies;
 mod impact;
 mod record;
@@ -13,6 +14,7 @@ mod validate;
 mod verdicts;
 
 pub use self::brief::{Amendment, Brief, WORDING, no_confirmation, no_report};
+pub use self::check_runs::*;
 pub use self::dependencies::{Dependency, Progress};
 pub use self::impact::{Admission, Footprint, Impact};
 pub use self::record::*;

@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::check_runs::CheckRun;
 use super::impact::Impact;
 use crate::clock::Timestamp;
 use crate::model::json::{Extra, OrUnknown, is_default};
@@ -162,6 +163,12 @@ pub struct Task {
     /// The tasks that must be acknowledged before this one resumes.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub blocked_on: Vec<TaskId>,
+    /// The checks of `checks.toml` that must pass before it is completed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub checks: Vec<String>,
+    /// The latest run of each.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub check_runs: Vec<CheckRun>,
     /// What this audit judges.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reviews: Option<Subject>,
@@ -396,7 +403,7 @@ impl HistoryEntry {
     /// Whether it put the task in its next state, rather than adding to it where it stood.
     pub fn is_move(&self) -> bool {
         use Action::*;
-        let additions = [Note, Amend, Authorize, Answer, DeclareImpact, Trial, Lift, Merge, Edit, AckMerge];
+        let additions = [Note, Check, Amend, Authorize, Answer, DeclareImpact, Trial, Lift, Merge, Edit, AckMerge];
         self.overridden.is_empty() && !additions.into_iter().any(|action| self.is(action))
     }
 

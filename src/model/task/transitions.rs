@@ -68,6 +68,11 @@ impl Task {
 
     pub fn require_revision(&self, flag: &'static str, expected: Option<u64>) -> Result<()> {
         let Some(expected) = expected.filter(|expected| *expected != self.revision) else { return Ok(()) };
+        // Running the checks changes nothing that the caller could have relied on.
+        let checks_since = self.history.iter().rev().take_while(|entry| entry.is(Action::Check)).count() as u64;
+        if (self.revision.saturating_sub(checks_since)..self.revision).contains(&expected) {
+            return Ok(());
+        }
         Err(Refusal::OtherRevision { task_id: self.task_id, flag, expected, found: self.revision })
     }
 

@@ -223,6 +223,16 @@ impl StatusSurvey<'_> {
         }
     }
 
+    pub(super) fn approval_item(&self, it: &Attention) -> Item {
+        let name = it.check_name().unwrap_or_default();
+        Item {
+            flags: vec![Tone::Warning.flag(self.lang.pick("请批准检查", "approve this check"))],
+            detail: self.snapshot.checks.approvable(name).map(|check| check.wording).unwrap_or_default(),
+            next: commands(&it.steps, self.tasks),
+            ..Item::new(ItemKind::Check, "", name)
+        }
+    }
+
     /// What lost in a merge of a task or a department.
     pub(super) fn merge_item(&self, it: &Attention) -> Item {
         let record = it.task_id().and_then(|id| self.snapshot.index.files().read(id)?.ok());

@@ -8,7 +8,7 @@ use crate::clock::{DAY, Moment};
 use crate::error::Result;
 use crate::model::attention::{Agenda, Attention, Matter, Who, attention};
 use crate::model::handover::Flaw;
-use crate::model::lang::{DISPATCH, in_project};
+use crate::model::lang::{CHECKS, DISPATCH, in_project};
 use crate::model::task::{Progress, State, Summary, Tasks, USER};
 use crate::model::team::{Department, SessionStep};
 use crate::model::{Lang, TaskId, text};
@@ -155,6 +155,7 @@ impl<'a> StatusSurvey<'a> {
                 (Matter::Question, Some(task)) => Entry::Task(ItemKind::Question, task),
                 (Matter::Consent, Some(task)) => Entry::Task(ItemKind::Authorization, task),
                 (Matter::Trial, Some(task)) => Entry::Task(ItemKind::Trial, task),
+                (Matter::CheckApproval, _) => self.approval_item(it).into(),
                 _ => self.errand(it).into(),
             })
             .collect();
@@ -186,6 +187,9 @@ impl<'a> StatusSurvey<'a> {
             ..Item::new(ItemKind::Damaged, "", &in_project(file))
         };
         let switch = self.snapshot.dispatch.as_ref().err().map(|error| damaged(DISPATCH, &error.message));
+        let checks = self.snapshot.checks.fault.as_ref().map(|error| {
+            damaged(CHECKS, error.message.trim_start_matches(&in_project(CHECKS)).trim_start_matches(": "))
+        });
         let double_claims = self.departments.iter().filter_map(|(name, ..)| {
             let held: Vec<_> = self.tasks.claimed(name).map(|task| task.task_id).collect();
             (held.len() > 1).then(|| Item {
@@ -196,7 +200,7 @@ impl<'a> StatusSurvey<'a> {
         });
         let records = self.tasks.damaged.iter().map(|damage| damaged(&damaged_file(damage), &damage.cause));
         let merges = self.agenda.all().filter(|it| it.matter == Matter::Merged).map(|it| self.merge_item(it));
-        switch.into_iter().chain(double_claims).chain(records).chain(merges).map(Entry::from).collect()
+        switch.into_iter().chain(checks).chain(double_claims).chain(records).chain(merges).map(Entry::from).collect()
     }
 
     /// The unfinished tasks that can neither start nor go on by themselves. One that `is_planned` only waits its turn

@@ -9,7 +9,7 @@ use super::limits;
 use super::run::TaskChanged;
 use crate::model::rules::TaskCommand;
 use crate::model::task::{Amendment, Authorization};
-use crate::ops::long_text;
+use crate::ops::{check, long_text};
 use crate::ops::prelude::*;
 
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
@@ -52,6 +52,13 @@ pub struct Amend {
     #[arg(long, conflicts_with = "after")]
     #[serde(skip_deserializing)]
     pub no_after: bool,
+    /// Replaces all checks (repeatable)
+    #[arg(long = "check", value_name = "NAME")]
+    pub checks: Option<Vec<String>>,
+    /// Drops all checks
+    #[arg(long, conflicts_with = "checks")]
+    #[serde(skip_deserializing, skip_serializing_if = "std::ops::Not::not")]
+    pub no_checks: bool,
     /// Moves a queued task to this department
     #[arg(long)]
     pub department: Option<String>,
@@ -88,7 +95,9 @@ fn amendment(change: &mut Change, given: &Amend, faults: &mut Faults) -> Amendme
         ..Amendment::default()
     };
     let after = given.after.as_deref().or(given.no_after.then_some(&[]));
+    let checks = given.checks.as_deref().or(given.no_checks.then_some(&[]));
     Amendment {
+        checks: checks.and_then(|names| faults.keep(check::known_names(&change.checks, names))),
         failure_paths: given.failure_paths.as_ref().and_then(|paths| faults.keep(limits::failure_paths(paths))),
         pointers: given.pointers.as_ref().and_then(|pointers| faults.keep(limits::pointers(pointers))),
         priority: faults.take(limits::priority(given.priority)),

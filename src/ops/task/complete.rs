@@ -8,6 +8,7 @@ use crate::model::lang::{LOCKS, TASKS};
 use crate::model::paths;
 use crate::model::rules::TaskCommand;
 use crate::model::task::{AuditReport, Delivery, State, Task, Verdict, no_report};
+use crate::ops::check::CompletionGate;
 use crate::ops::prelude::*;
 use crate::ops::review::report_changed;
 use crate::store::{Kind, project_files};
@@ -44,8 +45,13 @@ pub struct Complete {
 }
 
 pub fn complete(call: &Call, request: OnTask<Complete>) -> Result<TaskChanged> {
-    let mut change = begin(call, Action::Complete, &request.actor, &request)?;
+    CompletionGate::around(call, &request.actor, |gate| hand_in(call, &request, gate))
+}
+
+fn hand_in(call: &Call, request: &OnTask<Complete>, gate: &mut CompletionGate) -> Result<TaskChanged> {
+    let mut change = begin(call, Action::Complete, &request.actor, request)?;
     let task = change.task(request.task.given())?;
+    gate.watch(&mut change, &task);
     // The same arguments would pass for a retry, and the verdict in a changed report would then be ignored.
     if task.is_result_of(&change.request) && report_changed(&change.layer, &task) {
         return Err(Error::new(

@@ -55,6 +55,10 @@ pub struct BriefArgs {
     #[arg(long, value_name = "TASK")]
     #[serde(default)]
     pub after: Vec<String>,
+    /// A check of checks.toml that must pass (repeatable)
+    #[arg(long = "check", value_name = "NAME")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub checks: Vec<String>,
     /// The task that this audit judges; it can start once that is completed
     #[arg(long, value_name = "TASK")]
     pub reviews: Option<String>,
@@ -169,6 +173,7 @@ fn draft(change: &mut Change, given: &BriefArgs, replaces: Option<&str>) -> Resu
         pointers: faults.take(limits::pointers(&given.pointers)),
         priority: faults.take(limits::priority(given.priority)),
         after: faults.take(existing_tasks(change, "--after", &given.after)),
+        checks: faults.take(crate::ops::check::known_names(&change.checks, &given.checks)),
     };
     let client_key = faults.take(limits::CLIENT_KEY.optional(&given.client_key));
     let mut named =

@@ -186,6 +186,7 @@ impl TaskDetails {
             if self.missing_artifacts.contains(path) { format!("{path} (missing)") } else { path.clone() }
         };
         out.list("artifacts", task.artifacts.iter().map(gone).chain(task.external_artifacts.iter().cloned()));
+        out.list("checks", task.check_results(Lang::En));
         out.list("verified", &task.verified);
         out.list("unverified", &task.unverified);
         out.put("mistake_check", &task.mistake_check);

@@ -52,6 +52,8 @@ words! {
         Authorization = "authorization",
         Question = "question",
         Trial = "trial",
+        /// Something in `checks.toml` to approve. The title is its name, and the detail its whole wording.
+        Check = "check",
         Archive = "archive",
         /// A message for the user to carry, or a session for them to open.
         Relay = "relay",

@@ -2,7 +2,7 @@
 
 use super::super::versions::{Values, contenders, differing_keys};
 use super::combine::Winners;
-use super::side::{AUTHORIZATION, STATE, Side, is_overridden, part_of};
+use super::side::{AUTHORIZATION, CHECK_RUNS, STATE, Side, is_overridden, part_of};
 use crate::model::task::HistoryEntry;
 use crate::model::{Action, Lang, text};
 
@@ -19,7 +19,7 @@ impl Losses {
     /// What each side had in a part that was taken from another one.
     pub fn of(sides: &[&Side], winners: &Winners, lang: Lang) -> Self {
         let mut losses = Self { lang, words: Vec::new(), values: Vec::new() };
-        for (&part, &winner) in winners {
+        for (&part, &winner) in winners.iter().filter(|(part, _)| **part != CHECK_RUNS) {
             for side in contenders(sides, |one, other| one.supersedes(other, part)) {
                 let keys = differing_keys(&side.values, &winner.values).into_iter().filter(|key| part_of(key) == part);
                 let values: Values =

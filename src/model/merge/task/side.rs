@@ -11,6 +11,8 @@ pub(super) const STATE: &str = "state";
 pub(super) const AUTHORIZATION: &str = "authorization";
 pub(super) const TRIAL: &str = "trial";
 pub(super) const IMPACT: &str = "impact_declaration";
+/// A run names the tree that it is for, so the side that loses this part need only run its checks again.
+pub(super) const CHECK_RUNS: &str = "check_runs";
 /// The keys to which every side contributes, so that nothing in them can lose.
 pub(super) const SHARED: &str = "";
 
@@ -45,6 +47,8 @@ pub(super) fn changes(entry: &HistoryEntry, part: &str) -> bool {
         false
     } else if entry.is(Authorize) {
         part == AUTHORIZATION
+    } else if entry.is(Check) {
+        part == CHECK_RUNS
     } else if entry.is(Trial) {
         part == TRIAL
     } else if entry.is(DeclareImpact) {
