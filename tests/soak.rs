@@ -124,12 +124,13 @@ fn text(value: &Value) -> String {
     value.as_str().unwrap().to_owned()
 }
 
-/// A search trusts no cache. The lock is held so that it sees one instant.
+/// A search reads each hit from its file, whatever a cache says. The lock is held so that it sees one instant.
 fn assert_one_claim_each(team: &Project) {
     let lock = File::open(team.path(&format!("{COPIES}/tasks.lock"))).unwrap();
     lock.lock().unwrap();
     let mut holders = BTreeSet::new();
-    for task in team.json("task list --state claimed --search TASK")["tasks"].as_array().unwrap() {
+    let found = team.json("search TASK --kind task --limit 1000000");
+    for task in found["hits"].as_array().unwrap().iter().filter(|task| task["label"] == "in progress") {
         assert!(holders.insert(text(&task["department"])), "a department holds two claims");
     }
     lock.unlock().unwrap();

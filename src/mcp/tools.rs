@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::schema;
 use crate::error::{Code, Error, Faults, Result};
 use crate::model::text;
-use crate::ops::{Call, Outcome, derived, log, mistake, onboard, status, task};
+use crate::ops::{Call, Outcome, derived, log, mistake, onboard, search, status, task};
 
 /// Hosts drop or cut a result of more than about 20,000 tokens.
 const RESULT_LIMIT: usize = 40_000;
@@ -19,6 +19,9 @@ pub fn all() -> Vec<Tool> {
     vec![
         Tool::new("onboard", "A department's role, handover, inbox and task in hand", onboard::onboard).read_only(),
         Tool::new("status", "Where the project stands, and what waits on the user", status::status).read_only(),
+        Tool::new("search", "Find words in tasks, logs, reports, handovers, mistakes", search::search)
+            .read_only()
+            .without_help(),
         Tool::new("task_list", "List or search tasks", task::list).read_only(),
         Tool::new("task_show", "A task with its history and next steps", task::show).read_only(),
         Tool::new("task_enqueue", "Give a department a task (lead)", task::enqueue),

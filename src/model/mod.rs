@@ -26,6 +26,7 @@ pub mod principal;
 pub mod protocol;
 pub mod role;
 pub mod rules;
+pub mod search;
 pub mod staffing;
 pub mod task;
 pub mod team;

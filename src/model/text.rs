@@ -103,16 +103,6 @@ pub fn shell_word(text: &str) -> Cow<'_, str> {
     shlex::try_quote(text).unwrap_or(Cow::Borrowed("''"))
 }
 
-/// Whether `text` holds `needle`, which is in lower case, in any letter case.
-pub fn holds(text: &str, needle: &str) -> bool {
-    // Full case folding is many times slower on Chinese text, and only letters beyond ASCII need it.
-    if needle.contains(|c: char| !c.is_ascii() && c.is_lowercase()) {
-        text.to_lowercase().contains(needle)
-    } else {
-        text.to_ascii_lowercase().contains(needle)
-    }
-}
-
 /// Items joined by `, `.
 pub fn list<T: std::fmt::Display>(items: impl IntoIterator<Item = T>) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")

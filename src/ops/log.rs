@@ -6,6 +6,7 @@ use crate::clock::{DAY, Moment, Timestamp};
 use crate::model::log::{Event, EventType, ExecutorType, Initiator, PROJECT, Week, is_week_name};
 use crate::model::paths;
 use crate::model::rules::{Command, Record};
+use crate::model::search::Query;
 use crate::model::task::Task;
 use crate::model::team::Team;
 use crate::ops::prelude::*;
@@ -218,8 +219,8 @@ pub struct List {
     /// Only this ISO week, such as 2027-W01
     #[arg(long)]
     pub week: Option<String>,
-    /// Only events that hold this text, in any letter case
-    #[arg(long, alias = "text", value_name = "TEXT")]
+    /// Only events that hold all these words
+    #[arg(long, alias = "text", value_name = "WORDS")]
     pub search: Option<String>,
     /// The newest this many [default: 50]
     #[arg(long, value_name = "N")]
@@ -253,15 +254,14 @@ pub fn list(call: &Call, request: List) -> Result<Events> {
         ),
     });
     let id = request.id.as_ref().map(|id| faults.take(text::line("--id", id, FIELD)).to_uppercase());
-    let needle =
-        request.search.as_ref().map(|needle| faults.take(text::line("--search", needle, FIELD)).to_lowercase());
+    let query = request.search.as_ref().and_then(|words| faults.keep(Query::parse("--search", words)));
     faults.finish()?;
 
     let wanted = |event: &Event| {
         id.as_ref().is_none_or(|id| event.event_id.ends_with(id))
             && task.as_ref().is_none_or(|task| event.task_id == *task)
             && request.kind.is_none_or(|kind| event.kind == kind.as_str())
-            && needle.as_ref().is_none_or(|needle| event.mentions(needle))
+            && query.as_ref().is_none_or(|query| query.matches(&format!("{}\n{}", event.fact, event.searched_text())))
     };
     let mut events = Vec::new();
     for (name, _) in team.ordered().filter(|(name, _)| department.is_none_or(|(only, _)| only == *name)) {

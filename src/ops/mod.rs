@@ -21,6 +21,7 @@ mod request;
 mod review;
 pub mod roles;
 pub mod scaffold;
+pub mod search;
 pub mod session;
 pub mod setup;
 mod shown;

@@ -11,7 +11,7 @@ use super::copies::{self, Copies, InForce, Kind};
 use super::git_objects::GitObjects;
 use super::locate::{self, ProjectLocation};
 use super::lock::{self, Lock, PATIENCE};
-use super::{disk, exclude, index};
+use super::{disk, exclude, index, search};
 use crate::clock::Moment;
 use crate::error::{Code, Error, HOW_TO_GET_ACCESS, Result};
 use crate::model::dispatch::DispatchControl;
@@ -137,6 +137,7 @@ impl Layer {
     }
 
     pub(super) fn drop_task_cache(&self) -> Result<()> {
+        disk::remove(&self.path(LOCKS)?.join(search::CACHE_FILE))?;
         disk::remove(&self.path(LOCKS)?.join(index::CACHE_FILE))
     }
 

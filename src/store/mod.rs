@@ -15,6 +15,7 @@ pub mod locate;
 pub mod lock;
 pub mod project_files;
 pub mod repository;
+pub mod search;
 mod stamp;
 pub mod task_files;
 mod transaction;

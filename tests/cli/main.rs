@@ -31,6 +31,7 @@ mod parsers;
 mod released;
 mod saved_files;
 mod scaffold;
+mod search;
 mod session;
 mod setup;
 mod sites;

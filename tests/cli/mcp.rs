@@ -48,7 +48,7 @@ fn the_list_is_small_typed_and_offers_nothing_that_leaves_the_layer() {
     let tools = reply["result"]["tools"].as_array().unwrap();
     let names = |keep: fn(&&Value) -> bool| tools.iter().filter(keep).map(|tool| tool["name"].as_str().unwrap());
     let read_only: Vec<_> = names(|tool| tool["annotations"]["readOnlyHint"] == true).collect();
-    assert_eq!(read_only, ["onboard", "status", "task_list", "task_show", "log_list", "mistake_list"]);
+    assert_eq!(read_only, ["onboard", "status", "search", "task_list", "task_show", "log_list", "mistake_list"]);
     for name in names(|_| true) {
         assert!(["onboard", "status", "task", "log", "mistake"].contains(&name.split('_').next().unwrap()), "{name}");
         assert!(include_str!("../../docs/hosts.md").contains(&format!("`{name}`")), "{name} is not in the docs");

@@ -39,5 +39,7 @@ pub const LISTS: &[Step] = &[
     peer("all", "all", "导出本月账单"),
     run("task list --search 'column order' --limit 20", "^TASK-").variant("--search"),
     peer("count", "details.has:column count", "^[1-9]"),
+    run("search order column", "^1 . task"),
+    peer("count", "details.has:column count", "^[1-9]"),
     run("doctor", "^DOCTOR_OK"),
 ];

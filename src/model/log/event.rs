@@ -2,7 +2,6 @@
 
 use serde::Serialize;
 
-use crate::model::text::holds;
 use crate::model::{formatting, words};
 
 /// In place of a task id, for an event about the project as a whole.
@@ -136,9 +135,12 @@ impl Event {
         *self == Self { time: self.time.clone(), event_id: self.event_id.clone(), ..other.clone() }
     }
 
-    /// `needle` is in lower case.
-    pub fn mentions(&self, needle: &str) -> bool {
-        [&self.fact, &self.trigger, &self.impact, &self.result, &self.pointer].iter().any(|text| holds(text, needle))
+    /// What a search looks through besides the fact.
+    pub fn searched_text(&self) -> String {
+        let texts = [&self.result, &self.trigger, &self.impact, &self.pointer, &self.event_id, &self.task_id];
+        let filled = texts.into_iter().filter(|text| *text != "-" && *text != PROJECT);
+        filled.map(String::as_str).collect::<Vec<_>>().join("
+")
     }
 }
 

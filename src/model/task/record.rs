@@ -9,7 +9,7 @@ use crate::clock::Timestamp;
 use crate::model::json::{Extra, OrUnknown, is_default};
 use crate::model::merge::{self, MergedFrom};
 use crate::model::temporary::TemporaryExecutor;
-use crate::model::{Action, TaskId, text, words};
+use crate::model::{Action, TaskId, words};
 
 words! {
     State {
@@ -456,17 +456,5 @@ impl Task {
     /// The notes, newest first.
     pub fn notes(&self) -> impl Iterator<Item = &HistoryEntry> {
         self.history.iter().rev().filter(|event| event.is(Action::Note))
-    }
-
-    /// Whether any text of the task holds `needle`, which is in lower case.
-    pub fn mentions(&self, needle: &str) -> bool {
-        let holds = |text: &str| text::holds(text, needle);
-        let single = [&self.title, &self.node, &self.details, &self.acceptance_exit, &self.confirmation];
-        let state = [&self.domain_stage, &self.block_reason, &self.claimed_by, &self.report];
-        let lists = [&self.failure_paths, &self.pointers, &self.artifacts, &self.external_artifacts];
-        let results = self.verified.iter().chain(&self.unverified).chain(self.resolution.iter().map(|r| &r.reason));
-        let texts = single.into_iter().chain(state).chain(lists.into_iter().flatten()).chain(results);
-        holds(self.task_id.as_str())
-            || texts.chain(self.history.iter().map(|event| &event.text)).any(|text| holds(text))
     }
 }

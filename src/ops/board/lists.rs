@@ -89,11 +89,12 @@ pub fn tasks(call: &Call, survey: &StatusSurvey<'_>, query: &Query) -> Result<Li
         let is_hidden = query.show == if task.is_open() { "closed" } else { "open" };
         (is_theirs(&task.department) && !is_hidden).then(|| (listing_order(&task), task.task_id))
     };
-    let search = |needle: String| {
-        let needle = text::line("the search", &needle, 500)?.to_lowercase();
-        index.files().parse_all(|task| task.mentions(&needle).then(|| task.summary()).and_then(place))
+    let search = |words: String| {
+        let words = crate::model::search::Query::parse("the search", &words)?;
+        let ids = crate::ops::search::matching_tasks(&survey.snapshot.layer, &survey.snapshot.team, &words)?;
+        Ok::<Vec<_>, Error>(index.each().filter(|task| ids.contains(&task.task_id)).filter_map(place).collect())
     };
-    let matches = given(&query.q).map(search).transpose()?.map(|(matches, _)| matches);
+    let matches = given(&query.q).map(search).transpose()?;
 
     let found = if let Some(group) = group {
         let ids: Option<BTreeSet<_>> = matches.map(|matches| matches.into_iter().map(|(_, id)| id).collect());

@@ -1,12 +1,10 @@
 //! Listing and searching tasks.
 
+use crate::model::search::Query;
 use crate::model::task::{Damage, State, Summary};
 use crate::model::text::field;
 use crate::ops::prelude::*;
-use crate::ops::snapshot::warn_of_damage;
-use crate::ops::{how_to_get_the_rest, list_text};
-use crate::store::project_files;
-use crate::store::task_files::TaskFiles;
+use crate::ops::{how_to_get_the_rest, list_text, search};
 
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
 pub struct List {
@@ -20,8 +18,8 @@ pub struct List {
     #[arg(long)]
     #[serde(default)]
     pub open: bool,
-    /// Only tasks that hold this text anywhere, in any letter case
-    #[arg(long, value_name = "TEXT")]
+    /// Only tasks that hold all these words
+    #[arg(long, value_name = "WORDS")]
     pub search: Option<String>,
     /// At most this many, the oldest first
     #[arg(long, value_name = "N")]
@@ -66,25 +64,15 @@ pub struct TaskList {
 
 pub fn list(call: &Call, request: List) -> Result<TaskList> {
     let only_open = request.open || request.state.is_some_and(|state| state != State::Acknowledged);
-    let (layer, team, mut tasks, damaged) = match &request.search {
-        Some(needle) => {
-            let needle = text::line("--search", needle, 500)?.to_lowercase();
-            let layer = call.layer()?;
-            let team = layer.team()?;
-            let (mut found, damaged) =
-                TaskFiles::new(&layer, &team)?.parse_all(|task| task.mentions(&needle).then(|| task.summary()))?;
-            found.iter_mut().for_each(|task| project_files::fill_old_verdict(&layer, task));
-            warn_of_damage(call, &damaged);
-            (layer, team, found, damaged)
-        }
-        None => {
-            let Snapshot { layer, team, mut index, .. } = Snapshot::take(call, Check::AllTasks)?;
-            let in_state = |task: &&Summary| request.state.is_none_or(|state| task.is(state));
-            let tasks =
-                if only_open { index.tasks().open().filter(in_state).cloned().collect() } else { index.all()? };
-            (layer, team, tasks, index.tasks().damaged.clone())
-        }
-    };
+    let query = request.search.as_ref().map(|words| Query::parse("--search", words)).transpose()?;
+    let Snapshot { layer, team, mut index, .. } = Snapshot::take(call, Check::AllTasks)?;
+    let in_state = |task: &&Summary| request.state.is_none_or(|state| task.is(state));
+    let mut tasks = if only_open { index.tasks().open().filter(in_state).cloned().collect() } else { index.all()? };
+    let damaged = index.tasks().damaged.clone();
+    if let Some(query) = query {
+        let matching = search::matching_tasks(&layer, &team, &query)?;
+        tasks.retain(|task| matching.contains(&task.task_id));
+    }
     let department = request
         .department
         .as_ref()

@@ -106,7 +106,7 @@ impl Copies {
     }
 
     /// The files at or below a path that have copies.
-    fn copies_below(&self, path: &str) -> Vec<String> {
+    pub(in crate::store) fn copies_below(&self, path: &str) -> Vec<String> {
         self.files_below(&self.copy_path(""), path)
     }
 
