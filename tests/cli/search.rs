@@ -66,7 +66,7 @@ fn the_best_comes_first_and_the_rest_is_counted() {
 #[test]
 fn what_git_took_back_is_still_found() {
     let team = Project::team();
-    let id = team.claimed("test", "");
+    let id = team.enqueue("test", "");
     team.commit("Start");
     team.ok(&format!("task note {id} --text 'a quagga'"));
     team.audit(&id, "pass");
