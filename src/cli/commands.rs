@@ -25,7 +25,11 @@ pub fn all() -> Vec<TableEntry> {
         custom("board", board, "Serve a live page of the same for the project's owner, or export it as one file"),
         group("expert", expert_commands, "Write, check, install and use expert packages"),
         command("onboard", ops::onboard::onboard, "Print all that a department's new session needs"),
-        command("search", ops::search::search, "Find words in tasks, logs, reports, handovers, conclusions and mistakes"),
+        command(
+            "search",
+            ops::search::search,
+            "Find words in tasks, logs, reports, handovers, conclusions and mistakes",
+        ),
         group("task", task_commands, "Dispatch, do, correct and close tasks"),
         group("log", log_commands, "Record and find the facts that changed the project's course"),
         group("mistake", mistake_commands, "Keep the list of mistakes that could recur"),

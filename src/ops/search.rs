@@ -148,7 +148,8 @@ impl Hit {
         let about = self.task_id.filter(|_| self.kind != DocumentKind::Task).map(|id| format!("task:{id}"));
         let day = self.date.get(..10).unwrap_or(&self.date);
         let title = marked(&self.title);
-        let fields = [self.kind.as_str(), name, &self.label, &self.department, day, about.as_deref().unwrap_or(""), &title];
+        let fields =
+            [self.kind.as_str(), name, &self.label, &self.department, day, about.as_deref().unwrap_or(""), &title];
         let fields: Vec<_> = fields.into_iter().filter(|field| !field.is_empty()).map(text::field).collect();
         format!("{} | {}\n    {}", self.rank, fields.join(" | "), text::one_line(&marked(&self.excerpt)))
     }

@@ -50,7 +50,10 @@ fn the_list_is_small_typed_and_offers_nothing_that_leaves_the_layer() {
     let read_only: Vec<_> = names(|tool| tool["annotations"]["readOnlyHint"] == true).collect();
     assert_eq!(read_only, ["onboard", "status", "search", "task_list", "task_show", "log_list", "mistake_list"]);
     for name in names(|_| true) {
-        assert!(["onboard", "status", "search", "task", "log", "mistake"].contains(&name.split('_').next().unwrap()), "{name}");
+        assert!(
+            ["onboard", "status", "search", "task", "log", "mistake"].contains(&name.split('_').next().unwrap()),
+            "{name}"
+        );
         assert!(include_str!("../../docs/hosts.md").contains(&format!("`{name}`")), "{name} is not in the docs");
     }
     for tool in tools {

@@ -27,12 +27,12 @@ fn every_kind_is_found_and_the_words_are_marked() {
     let team = Project::team();
     let id = team.completed("dev", "");
     team.ok(&format!("task rework {id} --reason 'The Zebra crossing is 斑马线' {AS_LEAD}"));
-    let event = team.ok(
-        "log append --department dev --type incident --initiator user --fact 'crossing has no zebra' \
-         --trigger t --impact i --result r --pointer src/app.txt",
-    );
+    let event = team.ok("log append --department dev --type incident --initiator user --fact 'crossing has no zebra' \
+         --trigger t --impact i --result r --pointer src/app.txt");
     let event = field(&event, 3);
-    team.ok(&format!("mistake add --department dev --title Paint --wrong 'no zebra' --right 'a crossing' --event {event}"));
+    team.ok(&format!(
+        "mistake add --department dev --title Paint --wrong 'no zebra' --right 'a crossing' --event {event}"
+    ));
     let header = format!("\u{feff}---\r\nrelated_task: {id}\r\ndecision: fail\r\nsummary: No crossing\r\n---\r\n");
     team.write(&format!("{LAYER}/departments/test/reports/a.md"), header + "An ＺＥＢＲＡ was seen.\r\n");
     team.write(&format!("{LAYER}/departments/test/reports/shot.png"), b"\xff zebra crossing");
@@ -46,7 +46,10 @@ fn every_kind_is_found_and_the_words_are_marked() {
     assert_eq!((&report["task_id"], &report["label"]), (&id.as_str().into(), &"fail".into()));
     assert_eq!(report["excerpt"]["matches"], serde_json::json!([{"start": 3, "end": 18}]));
     let text = team.ok("search 斑马 zebra");
-    assert!(text.starts_with(&format!("1 | task | {id} | ")) && text.contains("«Zebra» crossing is «斑马»线"), "{text}");
+    assert!(
+        text.starts_with(&format!("1 | task | {id} | ")) && text.contains("«Zebra» crossing is «斑马»线"),
+        "{text}"
+    );
     assert!(team.ok("task list --search '斑马 ＺＥＢＲＡ'").starts_with(&id));
     assert!(team.ok("log list --search 'zebra CROSSING'").contains(&event));
 }

@@ -139,8 +139,10 @@ impl Event {
     pub fn searched_text(&self) -> String {
         let texts = [&self.result, &self.trigger, &self.impact, &self.pointer, &self.event_id, &self.task_id];
         let filled = texts.into_iter().filter(|text| *text != "-" && *text != PROJECT);
-        filled.map(String::as_str).collect::<Vec<_>>().join("
-")
+        filled.map(String::as_str).collect::<Vec<_>>().join(
+            "
+",
+        )
     }
 }
 

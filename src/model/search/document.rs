@@ -176,7 +176,9 @@ fn task_texts(task: &Task) -> Vec<&str> {
     texts.extend(task.resolution.iter().flat_map(|resolution| [&resolution.reason, &resolution.evidence]));
     for round in &task.earlier_rounds {
         texts.extend([&round.reason, &round.mistake_check, &round.report]);
-        texts.extend([&round.verified, &round.unverified, &round.artifacts, &round.external_artifacts].into_iter().flatten());
+        texts.extend(
+            [&round.verified, &round.unverified, &round.artifacts, &round.external_artifacts].into_iter().flatten(),
+        );
         texts.extend(round.trial.iter().map(|trial| &trial.evidence));
     }
     if let Some(executor) = &task.temporary_executor {

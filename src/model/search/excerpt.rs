@@ -118,7 +118,10 @@ mod tests {
 
     #[test]
     fn matches_are_marked_as_the_text_spells_them_however_far_apart() {
-        assert_eq!(marked("csv strasse cafe", "导出ＣＳＶ\r\nStraße Cafe\u{301}!"), ["ＣＳＶ", "Straße", "Cafe\u{301}"]);
+        assert_eq!(
+            marked("csv strasse cafe", "导出ＣＳＶ\r\nStraße Cafe\u{301}!"),
+            ["ＣＳＶ", "Straße", "Cafe\u{301}"]
+        );
         assert_eq!(marked("导出月报", "月报的导出"), ["月报", "导出"]);
         assert_eq!(marked("omega alpha", &format!("alpha{}omega", " 很长 filler".repeat(500))), ["alpha", "omega"]);
     }

@@ -167,9 +167,8 @@ fn split(query: &str) -> Vec<&str> {
 /// How often a word is in a text. It counts less inside a longer English word, as `port` in `export`.
 fn weight(word: &Finder<'_>, text: &[u8]) -> f64 {
     let needle = word.needle();
-    let joins = |outer: Option<&u8>, inner: &u8| {
-        inner.is_ascii_alphanumeric() && outer.is_some_and(u8::is_ascii_alphanumeric)
-    };
+    let joins =
+        |outer: Option<&u8>, inner: &u8| inner.is_ascii_alphanumeric() && outer.is_some_and(u8::is_ascii_alphanumeric);
     let weight_at = |at: usize| {
         if joins(text[..at].last(), &needle[0]) {
             0.1
@@ -206,7 +205,8 @@ mod tests {
         ] {
             assert!(query(words).matches(text), "{words}");
         }
-        for (words, text) in [("csv pdf", "csv"), ("导出月报", "导出周报"), ("月报", "月度报告"), ("c++", "c")] {
+        for (words, text) in [("csv pdf", "csv"), ("导出月报", "导出周报"), ("月报", "月度报告"), ("c++", "c")]
+        {
             assert!(!query(words).matches(text), "{words}");
         }
         assert_eq!(Query::parse("WORDS", "\u{301}").unwrap_err().message, "WORDS is blank");

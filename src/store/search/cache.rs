@@ -70,7 +70,8 @@ impl<'a> Cache<'a> {
 
     /// By file. There are none if the cache is missing or torn, or was written for another version or team.
     pub fn entries(&self) -> FxHashMap<&str, Entry<'_>> {
-        let whole = self.bytes.split_last_chunk().filter(|(body, sum)| crc32fast::hash(body) == u32::from_le_bytes(**sum));
+        let whole =
+            self.bytes.split_last_chunk().filter(|(body, sum)| crc32fast::hash(body) == u32::from_le_bytes(**sum));
         let body = whole.and_then(|(body, _)| body.strip_prefix(self.header.as_bytes()));
         decode(body.unwrap_or_default()).map(|entry: Entry<'_>| (entry.file, entry)).collect()
     }

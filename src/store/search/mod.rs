@@ -11,9 +11,9 @@ use std::time::SystemTime;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
-use self::cache::{Cache, Entry};
 pub(super) use self::cache::FILE as CACHE_FILE;
 pub use self::cache::Folded;
+use self::cache::{Cache, Entry};
 use super::task_files::{TaskFileName, TaskFiles};
 use super::{Layer, Stamp};
 use crate::error::Result;
