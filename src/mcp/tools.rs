@@ -33,6 +33,7 @@ pub fn all() -> Vec<Tool> {
         Tool::new("task_note", "Record progress", task::note),
         Tool::new("task_block", "Pause a task that cannot go on", task::block),
         Tool::new("task_wait", "Pause a task to ask a question", task::wait),
+        Tool::new("ask", "Ask the user a question that belongs to no task", task::ask),
         Tool::new("task_answer", "Answer a task's question", task::answer),
         Tool::new("task_resume", "Go on with a paused task", task::resume),
         Tool::new("task_release", "Give a claim back", task::release),

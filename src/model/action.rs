@@ -13,7 +13,11 @@ words! {
         Note = "note",
         Block = "block",
         Wait = "wait",
+        /// A question to the user that belongs to no work
+        Ask = "ask",
         Answer = "answer",
+        /// The department that asked such a question has seen its answer. `task ack` gives this.
+        Heard = "heard",
         Resume = "resume",
         Release = "release",
         Complete = "complete",

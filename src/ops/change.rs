@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 
 use super::handoff::{self, Handoff};
 use super::snapshot::warn_of_damage;
-use super::{Call, derived, handover};
+use super::{Call, derived, handover, log};
 use crate::error::Result;
 use crate::model::attention::{Attention, attention};
 use crate::model::lang::in_project;
@@ -125,6 +125,11 @@ impl<'a> Change<'a> {
     pub fn apply(&mut self, command: Command) -> Result<Applied> {
         let Changeset { mut records, follow_ups, warnings, postponed, ends_work } = self.decide(&command)?;
         for record in &records {
+            if let Record::Event { event, client_key: Some(key) } = record
+                && log::event_with_key(&self.layer, &event.parent_department, key, self.now)?.is_some()
+            {
+                continue;
+            }
             if self.earlier_matters.is_none() && matches!(record, Record::Task(_) | Record::Dispatch(_)) {
                 self.earlier_matters = Some(attention(&self.state()).matters.iter().map(Attention::key).collect());
             }

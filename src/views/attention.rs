@@ -27,6 +27,7 @@ pub fn commands(steps: &[NextStep], tasks: &Tasks) -> Vec<String> {
 pub fn command(step: &NextStep, tasks: &Tasks) -> String {
     let task = |id: &TaskId| &tasks.known()[id];
     match step {
+        NextStep::Do(Action::Heard, id) => task_command(*id, "ack"),
         NextStep::Do(action, id) => match action.as_str().strip_prefix("temporary-") {
             Some(name) => temporary_command(*id, &format!("{name} {}", outsourcing_flags(*action, task(id)))),
             None => task_command(*id, &format!("{action} {}", task_flags(*action, task(id)))),
@@ -133,6 +134,7 @@ pub fn status(attention: &Attention, lang: Lang) -> &'static str {
     let holds = |test: fn(&Summary) -> bool| attention.task.is_some_and(test);
     let (zh, en) = match attention.matter {
         Matter::Question => ("有问题待答复", "has a question"),
+        Matter::Answered => ("已有用户的答复", "has the user's answer"),
         Matter::Consent => ("须用户确认", "needs the user's confirmation"),
         Matter::Trial => ("待用户体验", "is for the user to try"),
         Matter::BriefChanged => ("有改动", "was amended"),

@@ -89,7 +89,7 @@ fn rows<'a>(state: &LayerState<'a>, agenda: &'a Agenda<'a>, department: &str) ->
         let section = match it.matter {
             Matter::Question => InboxSection::Questions,
             Matter::Proposal => InboxSection::Proposals,
-            Matter::Acknowledge => InboxSection::Results,
+            Matter::Acknowledge | Matter::Answered => InboxSection::Results,
             Matter::Outsourcing if task.is(State::Completed) => InboxSection::Results,
             Matter::Claim | Matter::InHand => continue,
             Matter::Resume | Matter::BriefChanged | Matter::Stranded if task.department == department => {
@@ -202,7 +202,7 @@ fn labels(lang: Lang, section: InboxSection, task: &Summary, tasks: &Tasks, matt
             vec![lang.pick("用户已拒绝", "rejected by the user").to_owned()]
         }
         InboxSection::Gated | InboxSection::InHand => vec![task.label(lang).to_owned()],
-        InboxSection::Questions => vec![from(&task.department), text::cut(&task.block_reason, 150).into_owned()],
+        InboxSection::Questions => vec![from(&task.department), text::cut(&text::one_line(&task.block_reason), 150).into_owned()],
         InboxSection::Proposals => vec![from(&task.from_department)],
         InboxSection::Results | InboxSection::ToSettle => vec![from(&task.department)],
     };
@@ -218,6 +218,8 @@ fn labels(lang: Lang, section: InboxSection, task: &Summary, tasks: &Tasks, matt
         (task.round > 1 && task.temporary.is_none(), lang.pick("返工", "rework")),
     ];
     labels.extend(remarks.into_iter().filter(|(holds, _)| *holds).map(|(_, remark)| remark.to_owned()));
+    let answer = |text: &String| format!("{}{}", lang.pick("答复:", "answer: "), text::cut(&text::one_line(text), 150));
+    labels.extend(task.unheard_answer.as_ref().map(answer));
     labels.extend(task.verdict_word().map(|word| format!("{}{word}", lang.pick("结论:", "verdict: "))));
     labels.extend((task.priority != DEFAULT_PRIORITY).then(|| format!("P{}", task.priority)));
     labels

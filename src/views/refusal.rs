@@ -98,6 +98,10 @@ impl From<Refusal> for Error {
                 format!("IDEMPOTENCY_CONFLICT | --client-key already made {id}, from other arguments"),
                 id,
             ),
+            OnlyQuestion { task_id, action } => {
+                let message = format!("{task_id} is a question to the user, and cannot be {}", participle(action));
+                show(Code::WrongState, message, task_id)
+            }
             NoProposal(id) => show(Code::WrongState, format!("{id} is not a proposal"), id),
             StillProposed(id) => {
                 Error::new(Code::WrongState, format!("{id} is a proposal that the lead has not accepted"))

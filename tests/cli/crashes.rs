@@ -91,6 +91,14 @@ fn the_steps_of_the_work() {
 }
 
 #[test]
+fn a_question_to_the_user() {
+    let team = small_team();
+    survive(&team, &[format!("ask 'Which colour?' --option teal {AS_LEAD}")]);
+    let id = field(&team.ok("task list"), 0);
+    survive(&team, &[format!("task answer {id} --text teal"), format!("task ack {id} {AS_LEAD}")]);
+}
+
+#[test]
 fn the_leads_decisions() {
     let team = small_team();
     let (first, second) = (team.completed("dev", "--title First"), team.completed("dev", "--title Second"));

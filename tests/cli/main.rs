@@ -3,6 +3,7 @@
 
 mod any_sequence;
 mod architecture;
+mod ask;
 mod attention;
 #[cfg(unix)]
 mod automatic;

@@ -2,9 +2,9 @@
 
 use agent_team::model::dispatch::WorkMode;
 use agent_team::model::principal::{Caller, Identity, Principal};
-use agent_team::model::rules::{Command, NewTask, OutsourcingCommand, SessionCommand, TaskCommand};
+use agent_team::model::rules::{Command, NewQuestion, NewTask, OutsourcingCommand, SessionCommand, TaskCommand};
 use agent_team::model::staffing::DepartmentSpec;
-use agent_team::model::task::{Amendment, Ask, Authorization, ResolutionState, State, Summary, USER};
+use agent_team::model::task::{Question, Amendment, Ask, Authorization, ResolutionState, State, Summary, USER};
 use agent_team::model::temporary::{AcceptanceState, SessionState, Stage};
 use agent_team::model::{Action, TaskId};
 
@@ -127,6 +127,12 @@ pub fn at_a_gate(run: &Run, dice: &mut Dice) -> Option<Call> {
 }
 
 fn new(world: &World, dice: &mut Dice) -> Call {
+    if dice.one_in(6) {
+        let department = world.name(dice.pick::<&str>(&ROLES));
+        let by = holder(world, &department);
+        let options = vec![dice.words(); dice.below(2)];
+        return single(by, Command::Ask(NewQuestion { task_id: dice.task_id(), department, text: dice.words(), options }));
+    }
     let is_audit = dice.one_in(2);
     let role = if is_audit { *dice.pick(&ROLES[3..]) } else { *dice.pick(&ROLES) };
     let mut new = new_task(world, &world.name(role), dice);
@@ -220,7 +226,8 @@ fn of_task(world: &World, dice: &mut Dice) -> Call {
         13..=14 => (begun, TaskCommand::Block { reason, on: vec![other; dice.below(2)] }),
         15..=16 => {
             let department = world.name(dice.pick::<&str>(&ROLES));
-            (begun, TaskCommand::Wait { reason, to: dice.pick(&[None, Some(USER.into()), Some(department)]).clone() })
+            let to = *dice.pick(&[None, Some(USER), Some(&department)]);
+            (begun, TaskCommand::Wait { reason, question: to.map(Question::to) })
         }
         17..=19 => (unfinished, TaskCommand::Amend { amendment: amendment(world, dice), reason, revision: None }),
         20 => {

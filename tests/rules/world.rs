@@ -148,8 +148,13 @@ impl World {
                     |id: &TaskId| self.tasks.known()[id].keys().any(|key| key == Key::Client(&new.client_key));
                 new.made_before = self.ids.iter().copied().find(has_key);
             }
+            // `ops` knows the retry of a question.
+            if matches!(&command, Command::Ask(new) if self.records.contains_key(&new.task_id)) {
+                continue;
+            }
             let changes = decide(&self.state(), &call.by, &command, &facts)?;
-            for new in changes.records {
+            // No rule reads the log, and its events are kept apart by their keys.
+            for new in changes.records.into_iter().filter(|record| !matches!(record, Record::Event { .. })) {
                 if writes.len() == limit {
                     return Ok(());
                 }

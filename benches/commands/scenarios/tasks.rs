@@ -28,6 +28,8 @@ const PROPOSE: Step =
     run("task propose --department dev {brief} --actor product/product-1", r"^TASK_PROPOSED \| (?<proposal>\S+)");
 
 const QUEUE: &[Step] = &[
+    run("ask 哪种格式 --option CSV --option PDF {lead}", r"^TASK_ASKED \| (?<question>\S+)"),
+    run("task answer {question} --text CSV {lead}", "^TASK_ANSWERED").variant("to ask"),
     PROPOSE.untimed(),
     run("task decline {proposal} --reason 不做 {lead}", "^TASK_RESOLUTION_OK"),
     PROPOSE,

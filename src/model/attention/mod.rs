@@ -29,6 +29,8 @@ words! {
         Question = "TASK_QUESTION",
         Consent = "TASK_NEEDS_CONSENT",
         Trial = "TASK_TO_TRY",
+        /// The user has answered a question that `ask` put, and the department that asked has not seen that.
+        Answered = "TASK_HAS_ANSWER",
         /// The task in hand was amended after its claim.
         BriefChanged = "TASK_BRIEF_CHANGED",
         /// A change to a task or a department lost when two versions of its record were merged.
@@ -164,6 +166,7 @@ pub fn attention<'a>(state: &LayerState<'a>) -> Agenda<'a> {
         }
     }
     agenda.matters.extend(rules.unseen_merges());
+    agenda.matters.extend(rules.unheard_answers());
     for (name, department) in state.team.ordered() {
         for thread in department.threads_to_archive() {
             agenda.matters.push(Attention::for_user(Matter::Archive, name, thread));

@@ -79,6 +79,15 @@ impl<'a> Rules<'a> {
         Some(Attention::new(who, Matter::Question, task, vec![NextStep::Do(Action::Answer, task.task_id)]))
     }
 
+    /// The questions are closed, so these hold nothing up. The lead hears for a department that is gone.
+    pub(super) fn unheard_answers(&self) -> impl Iterator<Item = Attention<'a>> {
+        self.0.tasks.iter().filter(|task| task.unheard_answer.is_some()).map(|task| {
+            let asker = if self.can_do(&task.department, None) { &task.department } else { self.0.team.lead().0 };
+            let steps = vec![NextStep::Do(Action::Heard, task.task_id)];
+            Attention::new(Who::Department(asker), Matter::Answered, task, steps)
+        })
+    }
+
     /// Whether a department is active and, for an audit of `work`, has a session that had no part in that.
     pub(super) fn can_do(&self, department: &str, work: Option<&Summary>) -> bool {
         let team = self.0.team;

@@ -50,12 +50,11 @@ impl Deciding<'_> {
             Task::new(new.task_id, new.brief.clone(), to, &new.from_department, self.state.lang, self.facts.at());
         task.proposed = new.is_proposal;
         task.client_key.clone_from(&new.client_key);
-        // A clock that runs behind must not put it before the tasks that are there.
-        let arrivals = self.state.tasks.known().values().map(|other| other.arrival.saturating_add(1));
-        task.arrival = arrivals.fold(self.facts.now.micros(), i64::max);
+        task.arrival = self.next_arrival();
         if let Some(subject) = new.reviews {
             let subject = self.state.record(subject)?;
             subject.require_unresolved(Action::Enqueue)?;
+            subject.require_more_than_question(Action::Enqueue)?;
             if !task.is_audit() {
                 return Err(Refusal::NoAuditDepartment { flag: "--reviews", department: name.to_owned() });
             }
@@ -72,6 +71,12 @@ impl Deciding<'_> {
         let entry = self.entry(action);
         self.put_task(None, task, entry)?;
         Ok(new.task_id)
+    }
+
+    /// A clock that runs behind must not put a new task before those that are there.
+    pub(super) fn next_arrival(&self) -> i64 {
+        let arrivals = self.state.tasks.known().values().map(|other| other.arrival.saturating_add(1));
+        arrivals.fold(self.facts.now.micros(), i64::max)
     }
 
     /// A replacement is no way around the user's word, a dependency or a review: what was left unsaid carries over.

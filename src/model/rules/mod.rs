@@ -5,6 +5,7 @@ mod acknowledge;
 mod create;
 mod outsourcing;
 mod permissions;
+mod question;
 mod refusal;
 mod session;
 mod task;
@@ -14,6 +15,7 @@ use std::collections::{BTreeMap, BTreeSet};
 pub use self::create::NewTask;
 pub use self::outsourcing::{AdmissionFacts, OutsourcingCommand, require_outsourceable};
 pub use self::permissions::{Effect, permit, require_unfrozen};
+pub use self::question::NewQuestion;
 pub use self::refusal::{OutsourcingFault, Refusal, Result, Rewording, SessionFault};
 pub use self::session::SessionCommand;
 pub use self::task::{TaskCommand, made_the_work};
@@ -84,6 +86,7 @@ impl Facts {
 #[derive(Clone, Debug)]
 pub enum Command {
     Create(Box<NewTask>),
+    Ask(NewQuestion),
     Task(TaskId, Box<TaskCommand>),
     Outsourcing(TaskId, Action, Box<OutsourcingCommand>),
     Session(String, SessionCommand),
@@ -99,6 +102,7 @@ impl Command {
         match self {
             Self::Create(new) if new.is_proposal => Action::Propose,
             Self::Create(_) => Action::Enqueue,
+            Self::Ask(_) => Action::Ask,
             Self::Task(_, command) => command.action(),
             Self::Outsourcing(_, action, _) => *action,
             Self::Session(_, command) => command.action(),
@@ -155,6 +159,7 @@ pub fn decide(state: &LayerState, by: &Principal, command: &Command, facts: &Fac
     let mut decision = Deciding { state: *state, by, facts, effect, changes };
     match command {
         Command::Create(new) => decision.create(new)?,
+        Command::Ask(new) => decision.ask(new)?,
         Command::Task(id, command) => decision.task(*id, command)?,
         Command::Outsourcing(id, action, command) => decision.outsourcing(*id, *action, command)?,
         Command::Session(department, command) => decision.session(department, command)?,

@@ -34,6 +34,7 @@ pub enum Refusal {
     Closed { task_id: TaskId, action: Action, state: ResolutionState, replacement: Option<TaskId> },
     OtherRevision { task_id: TaskId, flag: &'static str, expected: u64, found: u64 },
     ClientKeyUsed(TaskId),
+    OnlyQuestion { task_id: TaskId, action: Action },
     NoProposal(TaskId),
     StillProposed(TaskId),
     NotAuthorized { task_id: TaskId, state: Authorization },

@@ -5,7 +5,7 @@ use crate::model::principal::Identity;
 use crate::model::role::Tier;
 use crate::model::task::{
     Admission, Amendment, Ask, Authorization, Closing, Delivery, Failure, Footprint, HistoryEntry, Impact,
-    ObjectionState, ResolutionState, State, Subject, Summary, Task, TrialState, USER,
+    ObjectionState, Question, ResolutionState, State, Subject, Summary, Task, TrialState, USER,
 };
 use crate::model::team::{Session, Team};
 use crate::model::temporary::{Checkout, Judgement};
@@ -21,8 +21,9 @@ pub enum TaskCommand {
     Claim { fingerprint: String },
     Note { text: String, artifacts: Vec<String>, domain_stage: Option<String> },
     Block { reason: String, on: Vec<TaskId> },
-    Wait { reason: String, to: Option<String> },
+    Wait { reason: String, question: Option<Question> },
     Answer { text: String, shown: Option<String> },
+    Heard,
     Resume,
     Release { reason: String },
     Complete { delivery: Delivery, revision: Option<u64> },
@@ -52,6 +53,7 @@ impl TaskCommand {
             Self::Block { .. } => Action::Block,
             Self::Wait { .. } => Action::Wait,
             Self::Answer { .. } => Action::Answer,
+            Self::Heard => Action::Heard,
             Self::Resume => Action::Resume,
             Self::Release { .. } => Action::Release,
             Self::Complete { .. } => Action::Complete,
@@ -108,6 +110,7 @@ impl Deciding<'_> {
             if task.temporary_executor.is_some() && !suits_outsourced {
                 return Err(Refusal::Outsourcing(id, OutsourcingFault::IsOutsourced));
             }
+            task.require_more_than_question(action)?;
             require_unfrozen(&self.state, self.effect)?;
             let mut entry = self.entry(action);
             if command.is_users_word() && self.by.identity != Identity::User {
@@ -117,8 +120,8 @@ impl Deciding<'_> {
                 self.keep_old_verdict(&mut task);
             }
             self.change(&mut task, &mut entry, command)?;
-            // Only `ack --reason` can leave its own task as it is: it lifts objections that other records hold.
-            if action != Action::Ack || task != *before {
+            // Only `ack` can leave its own task as it is, as when it lifts objections that other records hold.
+            if ![Action::Ack, Action::Heard].contains(&action) || task != *before {
                 self.put_task(Some(before), task.clone(), entry)?;
             }
         }
@@ -158,11 +161,12 @@ impl Deciding<'_> {
                 entry.text.clone_from(reason);
                 task.block(reason, on)?;
             }
-            TaskCommand::Wait { reason, to } => {
+            TaskCommand::Wait { reason, question } => {
                 entry.text.clone_from(reason);
-                task.wait(reason, to.clone())?;
+                task.wait(reason, question.clone())?;
             }
             TaskCommand::Answer { text, shown } => self.answer(task, entry, text, shown.as_deref())?,
+            TaskCommand::Heard => task.hear_answer()?,
             TaskCommand::Resume => {
                 task.resume()?;
                 self.require_startable(task)?;
@@ -401,6 +405,9 @@ impl Deciding<'_> {
         let is_own_word = self.by.identity == Identity::User || (to != USER && self.by.session().is_some());
         if !is_own_word {
             entry.on_behalf_of = to;
+        }
+        if task.question_only {
+            self.close_question(task, text);
         }
         if !task.authorization_state.allows_work() {
             let remedy =

@@ -58,7 +58,10 @@ impl Task {
                 let why = asked.map(|asked| format!("asked because: {}", asked.evidence));
                 self.brief_wording() + &why.unwrap_or_default()
             }
-            (Ask::Question, _) => self.block_reason.clone(),
+            (Ask::Question, _) => {
+                let options = self.question.iter().flat_map(|question| &question.options);
+                options.fold(self.block_reason.clone(), |text, option| format!("{text}\n- {option}"))
+            }
             (Ask::Trial, Some(executor)) => executor.candidate.as_ref().map_or_else(String::new, |candidate| {
                 format!("candidate revision {}: commit {}", candidate.revision, candidate.locator)
             }),

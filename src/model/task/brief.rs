@@ -115,6 +115,7 @@ impl Task {
             replaces: None,
             verdict: None,
             question: None,
+            question_only: false,
             trial: None,
             rejection: String::new(),
             reworded: Vec::new(),

@@ -172,6 +172,9 @@ pub struct Task {
     pub verdict: Option<Verdict>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub question: Option<Question>,
+    /// True if `ask` made it: it holds no work, and the answer to its question closes it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub question_only: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub trial: Option<Trial>,
     /// What the user said in rejecting a result. It stands, through any rework, until they accept one.
@@ -285,8 +288,20 @@ pub struct Question {
     pub to: String,
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub answer: String,
+    /// Answers to choose from. Any other is taken too.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub options: Vec<String>,
+    /// True if the answer has closed the question, and the department that asked has yet to see it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub unheard: bool,
     #[serde(flatten)]
     pub extra: Extra,
+}
+
+impl Question {
+    pub fn to(to: &str) -> Self {
+        Self { to: to.to_owned(), answer: String::new(), options: Vec::new(), unheard: false, extra: Extra::default() }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -396,7 +411,7 @@ impl HistoryEntry {
     /// Whether it put the task in its next state, rather than adding to it where it stood.
     pub fn is_move(&self) -> bool {
         use Action::*;
-        let additions = [Note, Amend, Authorize, Answer, DeclareImpact, Trial, Lift, Merge, Edit, AckMerge];
+        let additions = [Note, Amend, Authorize, Answer, Heard, DeclareImpact, Trial, Lift, Merge, Edit, AckMerge];
         self.overridden.is_empty() && !additions.into_iter().any(|action| self.is(action))
     }
 

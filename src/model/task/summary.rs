@@ -66,6 +66,9 @@ pub struct Summary {
     pub asks: Option<String>,
     /// Whether the answer or authorization that it waited for has come.
     pub answered: bool,
+    pub question_only: bool,
+    /// An excerpt of the answer that closed it, until the department that asked has seen that.
+    pub unheard_answer: Option<String>,
     /// Whether it is paused, and the lead has amended it since.
     pub replanned: bool,
     /// Whether its wording has changed since it was claimed.
@@ -156,6 +159,8 @@ impl Task {
             report: if self.is_audit() { self.report.clone() } else { String::new() },
             asks: open_question.map(|question| question.to.clone()),
             answered: self.is_answered(),
+            question_only: self.question_only,
+            unheard_answer: self.question.as_ref().filter(|it| it.unheard).map(|it| excerpt(&it.answer)),
             replanned: self.execution_state.is_paused() && self.since_last_move().iter().any(replans),
             brief_changed: !self.execution_state.is_finished() && self.amendments_during_work().next().is_some(),
             released: last_move.is_some_and(|entry| entry.is(Action::Release)),
@@ -202,7 +207,7 @@ impl Summary {
         let may_stand = |failure: &Failure| failure.state.map_or(self.unanswered, |it| it == ObjectionState::Standing);
         let is_rejected = self.rejected && !self.is_given_up();
         let is_objected_to = is_rejected || self.failures.iter().any(may_stand);
-        self.is_open() || self.awaits_trial() || is_objected_to || self.has_unseen_merge
+        self.is_open() || self.awaits_trial() || is_objected_to || self.has_unseen_merge || self.unheard_answer.is_some()
     }
 
     /// Whether its result is still to come.
@@ -286,6 +291,7 @@ impl Summary {
                 (Some(ResolutionState::Superseded), ..) => ("已取代", "superseded"),
                 (Some(ResolutionState::RejectedByUser), ..) => ("用户拒绝后收口", "closed, rejected by the user"),
                 (Some(ResolutionState::Abandoned), ..) => ("已放弃", "abandoned"),
+                (_, State::Acknowledged, _) if self.question_only => ("已答复", "answered"),
                 _ if self.proposed => ("提案待审", "proposed"),
                 (_, State::Queued, Authorization::UserRequired) => ("待用户确认", "needs the user"),
                 (_, State::Queued, Authorization::UserRejected) => ("用户已拒绝，待收口", "rejected by the user"),

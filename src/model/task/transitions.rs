@@ -90,11 +90,11 @@ impl Task {
         Ok(())
     }
 
-    pub fn wait(&mut self, reason: &str, to: Option<String>) -> Result<()> {
+    pub fn wait(&mut self, reason: &str, question: Option<Question>) -> Result<()> {
         self.require_state(Action::Wait, BEGUN)?;
         self.execution_state = State::WaitingInput;
         self.block_reason = reason.to_owned();
-        self.question = to.map(|to| Question { to, answer: String::new(), extra: Extra::default() });
+        self.question = question;
         Ok(())
     }
 
@@ -102,9 +102,8 @@ impl Task {
     /// `to` is who is taken to have been asked, if the task named nobody.
     pub fn answer(&mut self, answer: &str, to: &str) -> Result<()> {
         self.require_state(Action::Answer, PAUSED)?;
-        let asked = || Question { to: to.to_owned(), answer: String::new(), extra: Extra::default() };
         self.execution_state = State::WaitingInput;
-        self.question.get_or_insert_with(asked).answer = answer.to_owned();
+        self.question.get_or_insert_with(|| Question::to(to)).answer = answer.to_owned();
         Ok(())
     }
 

@@ -46,22 +46,24 @@ impl Task {
     fn check_state(&self, faults: &mut Faults) {
         let state = self.execution_state;
         let delivered = !self.artifacts.is_empty() || !self.external_artifacts.is_empty();
+        let has_result = state.is_finished() && !self.question_only;
         for (key, is_set, belongs) in [
             ("claimed_by", !self.claimed_by.is_empty(), state != State::Queued),
             ("block_reason", !self.block_reason.is_empty(), state.is_paused()),
             ("acknowledged_by", !self.acknowledged_by.is_empty(), state == State::Acknowledged),
-            ("artifacts", delivered, state.is_finished()),
-            ("verified", !self.verified.is_empty(), state.is_finished()),
-            ("unverified", !self.unverified.is_empty(), state.is_finished()),
-            ("mistake_check", !self.mistake_check.is_empty(), state.is_finished()),
-            ("report", !self.report.is_empty(), state.is_finished()),
+            ("artifacts", delivered, has_result),
+            ("verified", !self.verified.is_empty(), has_result),
+            ("unverified", !self.unverified.is_empty(), has_result),
+            ("mistake_check", !self.mistake_check.is_empty(), has_result),
+            ("report", !self.report.is_empty(), has_result),
         ] {
             let fault = if is_set { "set" } else { "empty" };
             faults.require(is_set == belongs, format_args!("{key} is {fault} although the task is {state}"));
         }
         faults.require(self.verdict.is_none() || state.is_finished(), "an unfinished task has no verdict");
         faults.require(!self.proposed || state == State::Queued, "only a queued task can be a proposal");
-        faults.require(self.question.is_none() || state == State::WaitingInput, "a question goes with waiting_input");
+        let may_have_question = state == State::WaitingInput || self.question_only;
+        faults.require(self.question.is_none() || may_have_question, "a question goes with waiting_input");
         faults.require(
             !(self.is_audit() && state.is_finished()) || self.artifacts.contains(&self.report),
             "an audit's report must be among its artifacts",

@@ -12,7 +12,7 @@ use crate::clock::Timestamp;
 use crate::error::Error;
 use crate::model::json::{Extra, to_value};
 use crate::model::rules::{Facts, OutsourcingFault, Result};
-use crate::model::task::{Admission, Footprint, Impact, State, Task, USER};
+use crate::model::task::{Question, Admission, Footprint, Impact, State, Task, USER};
 use crate::model::team::require_archive_receipt;
 use crate::model::{Action, Lang, ids, protocol, text};
 
@@ -227,7 +227,7 @@ impl Outsourced {
         if state == State::Blocked {
             self.task.block(reason, &[])
         } else {
-            self.task.wait(reason, Some(USER.to_owned()))
+            self.task.wait(reason, Some(Question::to(USER)))
         }
     }
 

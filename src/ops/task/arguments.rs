@@ -82,6 +82,30 @@ pub struct ShownArg {
     pub shown: Option<String>,
 }
 
+// The answers that a question offers.
+#[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
+pub struct OptionsArg {
+    /// An answer to choose from (repeatable)
+    #[arg(long = "option", value_name = "TEXT")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub options: Vec<String>,
+}
+
+impl OptionsArg {
+    pub(super) fn checked(&self) -> Result<Vec<String>> {
+        const MOST: usize = 10;
+        let mut faults = Faults::default();
+        // One that could not be given as an answer is no option.
+        let options =
+            faults.each(&self.options, |it| evidence::answer("--option", text::line("--option", it, 200)?));
+        faults.require(options.len() <= MOST, format_args!("--option can be given {MOST} times at most"));
+        for (at, option) in options.iter().enumerate() {
+            faults.require(!options[..at].contains(option), format_args!("--option {option:?} is given twice"));
+        }
+        faults.finish().map(|()| options)
+    }
+}
+
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
 pub struct TextArg {
     /// May hold line breaks

@@ -184,10 +184,8 @@ fn draft(change: &mut Change, given: &BriefArgs, replaces: Option<&str>) -> Resu
     let from_department =
         faults.take(active("--from-department", given.from_department.as_deref().or(change.by.department())));
     faults.finish()?;
-    let mut ids = std::iter::repeat_with(|| TaskId::new(change.now, &random::hex(6)));
-    let task_id = ids.find(|id| change.index.files().stamp(*id).is_none()).expect("the draws never end");
     Ok(NewTask {
-        task_id,
+        task_id: fresh_id(change),
         brief,
         department,
         from_department,
@@ -199,4 +197,11 @@ fn draft(change: &mut Change, given: &BriefArgs, replaces: Option<&str>) -> Resu
         client_key,
         made_before,
     })
+}
+
+/// An id that no task has, on disk or staged.
+pub(super) fn fresh_id(change: &Change) -> TaskId {
+    let mut ids = std::iter::repeat_with(|| TaskId::new(change.now, &random::hex(6)));
+    let is_free = |id: &TaskId| change.index.files().stamp(*id).is_none() && change.tasks().get(*id).is_none();
+    ids.find(is_free).expect("the draws never end")
 }

@@ -2,6 +2,7 @@
 
 mod amend;
 mod arguments;
+mod ask;
 mod claim;
 mod close;
 mod complete;
@@ -22,6 +23,7 @@ mod watch;
 
 pub use self::amend::*;
 pub use self::arguments::*;
+pub use self::ask::*;
 pub use self::claim::*;
 pub use self::close::*;
 pub use self::complete::*;

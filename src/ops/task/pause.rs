@@ -1,9 +1,9 @@
 //! Pausing a task for an obstacle or a question, and answering the question.
 
-use super::arguments::{OnTask, ShownArg, TextArg, existing_tasks};
+use super::arguments::{OnTask, OptionsArg, ShownArg, TextArg, existing_tasks};
 use super::run::TaskChanged;
 use crate::model::rules::TaskCommand;
-use crate::model::task::USER;
+use crate::model::task::{Question, USER};
 use crate::ops::prelude::*;
 
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
@@ -30,25 +30,31 @@ pub fn block(call: &Call, request: OnTask<Block>) -> Result<TaskChanged> {
 
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
 pub struct Wait {
-    /// The question, or what is awaited
+    /// The question, or what is awaited; may hold line breaks
     #[arg(long, alias = "text")]
     pub reason: String,
     /// Who should answer: `user` or a department
     #[arg(long = "for", value_name = "WHO")]
     #[serde(rename = "for")]
     pub addressee: Option<String>,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub options: OptionsArg,
 }
 
 pub fn wait(call: &Call, request: OnTask<Wait>) -> Result<TaskChanged> {
     request.run(call, Action::Wait, |change, flags| {
         let mut faults = Faults::default();
-        let reason = faults.take(text::line("--reason", &flags.reason, 2000));
+        let reason = faults.take(text::long("--reason", &flags.reason));
+        let options = faults.take(flags.options.checked());
+        faults.require(options.is_empty() || flags.addressee.is_some(), "--option needs --for, as in --for user");
         let to = flags.addressee.as_deref().map(|given| match given.trim() {
             USER => USER,
             given => faults
                 .take(change.team.find_active(given).map(|(name, _)| name).map_err(|error| error.at_flag("--for"))),
         });
-        faults.finish().map(|()| TaskCommand::Wait { reason, to: to.map(str::to_owned) })
+        let question = to.map(|to| Question { options, ..Question::to(to) });
+        faults.finish().map(|()| TaskCommand::Wait { reason, question })
     })
 }
 

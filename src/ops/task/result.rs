@@ -29,7 +29,14 @@ pub fn ack(call: &Call, request: Ack) -> Result<TaskChanged> {
     // This reason overrides a review, so a placeholder will not do.
     let reason = evidence::filled_in("--reason", text::line_or("--reason", request.reason.as_deref(), 2000, "")?)?;
     let (mut change, checked) = begin_with(
-        || name_caller(Change::begin(call)?, Action::Ack, lead, &request),
+        || {
+            let mut change = Change::begin(call)?;
+            // Any department can ask the user, and so can say that it has seen the answer.
+            let ids = named(&mut change).unwrap_or_default();
+            let is_question = |id: &TaskId| change.tasks().known()[id].question_only;
+            let action = if !ids.is_empty() && ids.iter().all(is_question) { Action::Heard } else { Action::Ack };
+            name_caller(change, action, lead, &request)
+        },
         |change| Ok(named(change)?.iter().flat_map(|id| passes(&change.index, &change.tasks().known()[id])).collect()),
         |layer, pass| pass.holds(layer),
     )?;
@@ -38,8 +45,11 @@ pub fn ack(call: &Call, request: Ack) -> Result<TaskChanged> {
     let mut faults = Faults::default();
     faults.require(!ids.is_empty(), "name at least one task");
     let is_alone = ids.len() == 1;
-    let mut handled =
-        faults.each(ids, |id| apply(&mut change, id, TaskCommand::Ack { reason: reason.clone(), is_alone }));
+    let mut handled = faults.each(ids, |id| {
+        let is_question = change.tasks().known()[&id].question_only;
+        let ack = if is_question { TaskCommand::Heard } else { TaskCommand::Ack { reason: reason.clone(), is_alone } };
+        apply(&mut change, id, ack)
+    });
     faults.finish()?;
     for acknowledged in handled.iter_mut().filter(|it| !it.is_retry) {
         // With `--reason`, only the overruled audits may have been written. The receipt is still `TASK_ACK`.

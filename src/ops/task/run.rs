@@ -155,6 +155,7 @@ pub(super) fn receipt(change: &Change, task: &Task) -> String {
         Some(Action::Note) => plain("TASK_NOTED"),
         Some(Action::Block) => plain("TASK_BLOCKED"),
         Some(Action::Wait) => plain("TASK_WAITING_INPUT"),
+        Some(Action::Ask) => plain("TASK_ASKED"),
         Some(Action::Answer) => plain("TASK_ANSWERED"),
         Some(Action::Resume) => plain("TASK_RESUMED"),
         Some(Action::Release) => plain("TASK_RELEASED"),

@@ -164,6 +164,7 @@ impl TaskDetails {
         out.put("block_reason", &task.block_reason);
         if let Some(question) = &task.question {
             out.put("question_for", &question.to);
+            out.list("options", &question.options);
             out.put("answer", &question.answer);
         }
         if let Some(closed) = &task.resolution {

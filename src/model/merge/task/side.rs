@@ -37,7 +37,7 @@ pub(super) fn part_of(key: &str) -> &str {
 pub(super) fn changes(entry: &HistoryEntry, part: &str) -> bool {
     use Action::*;
     let is_one_of = |actions: &[Action]| actions.iter().any(|action| entry.is(*action));
-    if is_one_of(&[Enqueue, Propose]) {
+    if is_one_of(&[Enqueue, Propose, Ask]) {
         true
     } else if is_one_of(&[Amend, Note, Edit]) {
         entry.previous.keys().any(|key| part_of(key) == part)
