@@ -26,7 +26,11 @@ pub fn all() -> Vec<TableEntry> {
         group("expert", expert_commands, "Write, check, install and use expert packages"),
         command("onboard", ops::onboard::onboard, "Print all that a department's new session needs"),
         group("task", task_commands, "Dispatch, do, correct and close tasks"),
-        command("ask", task::ask, "Put a question to the user; their answer closes it, and is logged as their decision"),
+        command(
+            "ask",
+            task::ask,
+            "Put a question to the user; their answer closes it, and is logged as their decision",
+        ),
         group("log", log_commands, "Record and find the facts that changed the project's course"),
         group("mistake", mistake_commands, "Keep the list of mistakes that could recur"),
         command("doctor", ops::doctor::doctor, "Check the whole layer, and give a remedy for each finding"),

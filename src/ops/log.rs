@@ -110,7 +110,12 @@ pub fn append(call: &Call, request: Append) -> Result<Appended> {
 }
 
 /// The event with this client key, and its file. Last week is searched too, because a retry may cross Sunday midnight.
-pub(super) fn event_with_key(layer: &Layer, department: &str, key: &str, now: Moment) -> Result<Option<(Event, String)>> {
+pub(super) fn event_with_key(
+    layer: &Layer,
+    department: &str,
+    key: &str,
+    now: Moment,
+) -> Result<Option<(Event, String)>> {
     for at in [now, now.at(now.seconds() - 7 * DAY)] {
         let file = layer.week_file(department, at);
         if let Some(event) = layer.read_week(&file)?.and_then(|text| Week::keyed(&text, department, key)) {

@@ -202,7 +202,9 @@ fn labels(lang: Lang, section: InboxSection, task: &Summary, tasks: &Tasks, matt
             vec![lang.pick("用户已拒绝", "rejected by the user").to_owned()]
         }
         InboxSection::Gated | InboxSection::InHand => vec![task.label(lang).to_owned()],
-        InboxSection::Questions => vec![from(&task.department), text::cut(&text::one_line(&task.block_reason), 150).into_owned()],
+        InboxSection::Questions => {
+            vec![from(&task.department), text::cut(&text::one_line(&task.block_reason), 150).into_owned()]
+        }
         InboxSection::Proposals => vec![from(&task.from_department)],
         InboxSection::Results | InboxSection::ToSettle => vec![from(&task.department)],
     };

@@ -58,7 +58,9 @@ fn a_question_is_no_work_and_can_be_withdrawn() {
     for step in ["resume", "release", "wait --reason other", "amend --title Other --reason r"] {
         team.refused(&format!("task {step} {id} {AS_LEAD}"), "is a question to the user");
     }
-    team.ok(&format!("task resolve {id} --state abandoned --reason 'no longer needed' --evidence 'message 4' {AS_LEAD}"));
+    team.ok(&format!(
+        "task resolve {id} --state abandoned --reason 'no longer needed' --evidence 'message 4' {AS_LEAD}"
+    ));
     team.refused(&format!("task answer {id} --text late"), "is closed");
     assert_eq!(team.ok("log list").trim(), "NO_EVENTS");
 }

@@ -4,7 +4,7 @@ use agent_team::model::dispatch::WorkMode;
 use agent_team::model::principal::{Caller, Identity, Principal};
 use agent_team::model::rules::{Command, NewQuestion, NewTask, OutsourcingCommand, SessionCommand, TaskCommand};
 use agent_team::model::staffing::DepartmentSpec;
-use agent_team::model::task::{Question, Amendment, Ask, Authorization, ResolutionState, State, Summary, USER};
+use agent_team::model::task::{Amendment, Ask, Authorization, Question, ResolutionState, State, Summary, USER};
 use agent_team::model::temporary::{AcceptanceState, SessionState, Stage};
 use agent_team::model::{Action, TaskId};
 
@@ -131,7 +131,10 @@ fn new(world: &World, dice: &mut Dice) -> Call {
         let department = world.name(dice.pick::<&str>(&ROLES));
         let by = holder(world, &department);
         let options = vec![dice.words(); dice.below(2)];
-        return single(by, Command::Ask(NewQuestion { task_id: dice.task_id(), department, text: dice.words(), options }));
+        return single(
+            by,
+            Command::Ask(NewQuestion { task_id: dice.task_id(), department, text: dice.words(), options }),
+        );
     }
     let is_audit = dice.one_in(2);
     let role = if is_audit { *dice.pick(&ROLES[3..]) } else { *dice.pick(&ROLES) };

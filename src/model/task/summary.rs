@@ -207,7 +207,11 @@ impl Summary {
         let may_stand = |failure: &Failure| failure.state.map_or(self.unanswered, |it| it == ObjectionState::Standing);
         let is_rejected = self.rejected && !self.is_given_up();
         let is_objected_to = is_rejected || self.failures.iter().any(may_stand);
-        self.is_open() || self.awaits_trial() || is_objected_to || self.has_unseen_merge || self.unheard_answer.is_some()
+        self.is_open()
+            || self.awaits_trial()
+            || is_objected_to
+            || self.has_unseen_merge
+            || self.unheard_answer.is_some()
     }
 
     /// Whether its result is still to come.

@@ -12,7 +12,7 @@ use crate::clock::Timestamp;
 use crate::error::Error;
 use crate::model::json::{Extra, to_value};
 use crate::model::rules::{Facts, OutsourcingFault, Result};
-use crate::model::task::{Question, Admission, Footprint, Impact, State, Task, USER};
+use crate::model::task::{Admission, Footprint, Impact, Question, State, Task, USER};
 use crate::model::team::require_archive_receipt;
 use crate::model::{Action, Lang, ids, protocol, text};
 

@@ -96,8 +96,7 @@ impl OptionsArg {
         const MOST: usize = 10;
         let mut faults = Faults::default();
         // One that could not be given as an answer is no option.
-        let options =
-            faults.each(&self.options, |it| evidence::answer("--option", text::line("--option", it, 200)?));
+        let options = faults.each(&self.options, |it| evidence::answer("--option", text::line("--option", it, 200)?));
         faults.require(options.len() <= MOST, format_args!("--option can be given {MOST} times at most"));
         for (at, option) in options.iter().enumerate() {
             faults.require(!options[..at].contains(option), format_args!("--option {option:?} is given twice"));
