@@ -3,11 +3,14 @@
 
 mod any_sequence;
 mod architecture;
+mod ask;
 mod attention;
 #[cfg(unix)]
 mod automatic;
 mod board;
 mod callers;
+#[cfg(unix)]
+mod checks;
 mod crashes;
 mod credentials;
 mod docs;
@@ -31,6 +34,7 @@ mod parsers;
 mod released;
 mod saved_files;
 mod scaffold;
+mod search;
 mod session;
 mod setup;
 mod sites;

@@ -2,15 +2,15 @@
 
 use agent_team::model::dispatch::WorkMode;
 use agent_team::model::principal::{Caller, Identity, Principal};
-use agent_team::model::rules::{Command, NewTask, OutsourcingCommand, SessionCommand, TaskCommand};
+use agent_team::model::rules::{Command, NewQuestion, NewTask, OutsourcingCommand, SessionCommand, TaskCommand};
 use agent_team::model::staffing::DepartmentSpec;
-use agent_team::model::task::{Amendment, Ask, Authorization, ResolutionState, State, Summary, USER};
+use agent_team::model::task::{Amendment, Ask, Authorization, Question, ResolutionState, State, Summary, USER};
 use agent_team::model::temporary::{AcceptanceState, SessionState, Stage};
 use agent_team::model::{Action, TaskId};
 
 use crate::calls::{self, Mood, act, closing, create, holder, lead, new_task, on_tasks, outsourcing, single};
 use crate::checks::Run;
-use crate::world::{Call, Dice, ROLES, World};
+use crate::world::{Call, Dice, ROLES, TREE, World};
 
 /// Gets a sequence to where things can go wrong: a result or an outsourced task, and a task that waits for it.
 pub fn opening(world: &World, dice: &mut Dice) -> Vec<Call> {
@@ -127,6 +127,15 @@ pub fn at_a_gate(run: &Run, dice: &mut Dice) -> Option<Call> {
 }
 
 fn new(world: &World, dice: &mut Dice) -> Call {
+    if dice.one_in(6) {
+        let department = world.name(dice.pick::<&str>(&ROLES));
+        let by = holder(world, &department);
+        let options = vec![dice.words(); dice.below(2)];
+        return single(
+            by,
+            Command::Ask(NewQuestion { task_id: dice.task_id(), department, text: dice.words(), options }),
+        );
+    }
     let is_audit = dice.one_in(2);
     let role = if is_audit { *dice.pick(&ROLES[3..]) } else { *dice.pick(&ROLES) };
     let mut new = new_task(world, &world.name(role), dice);
@@ -200,6 +209,18 @@ fn of_task(world: &World, dice: &mut Dice) -> Call {
     let begun = some_task(world, dice, Summary::is_in_hand);
     let other = *dice.pick(&world.ids);
     let reason = dice.words();
+    if !world.records[&begun].checks.is_empty() && dice.one_in(3) {
+        let by = holder(world, &world.records[&begun].department);
+        if dice.one_in(2) {
+            let run = calls::check_run(dice.below(2) as i32, dice.pick::<&str>(&[TREE, "another tree"]), false);
+            // Each run is recorded, so the same call again is no retry.
+            return Call { has_git_steps: true, ..on_tasks(by, &[begun], run) };
+        }
+        // As through MCP, which runs nothing.
+        let mut call = act(world, by, Action::Complete, begun, dice, Mood::Any);
+        call.commands.remove(0);
+        return call;
+    }
     let (id, command) = match dice.below(24) {
         0..=4 => {
             let action = *dice.pick(&[Action::Claim, Action::Resume, Action::Complete, Action::Release]);
@@ -220,7 +241,8 @@ fn of_task(world: &World, dice: &mut Dice) -> Call {
         13..=14 => (begun, TaskCommand::Block { reason, on: vec![other; dice.below(2)] }),
         15..=16 => {
             let department = world.name(dice.pick::<&str>(&ROLES));
-            (begun, TaskCommand::Wait { reason, to: dice.pick(&[None, Some(USER.into()), Some(department)]).clone() })
+            let to = *dice.pick(&[None, Some(USER), Some(&department)]);
+            (begun, TaskCommand::Wait { reason, question: to.map(Question::to) })
         }
         17..=19 => (unfinished, TaskCommand::Amend { amendment: amendment(world, dice), reason, revision: None }),
         20 => {

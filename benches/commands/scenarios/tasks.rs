@@ -1,9 +1,9 @@
 //! The task, log and mistake commands that have no peer.
 
 use super::{ENQUEUE, LOG, Scenario};
-use crate::step::{RESTORE, Step, given, run};
+use crate::step::{RESTORE, Step, given, run, shell};
 
-pub const ALL: Scenario = &[CORRECTIONS, QUEUE, UPKEEP, FACTS, &[RESTORE]];
+pub const ALL: Scenario = &[CORRECTIONS, QUEUE, CHECKS, UPKEEP, FACTS, &[RESTORE]];
 
 const CORRECTIONS: &[Step] = &[
     given("task enqueue --department dev {brief} {lead}", r"^TASK_ENQUEUED \| (?<id>TASK-\d+-(?<ending>\w+))"),
@@ -28,6 +28,8 @@ const PROPOSE: Step =
     run("task propose --department dev {brief} --actor product/product-1", r"^TASK_PROPOSED \| (?<proposal>\S+)");
 
 const QUEUE: &[Step] = &[
+    run("ask 哪种格式 --option CSV --option PDF {lead}", r"^TASK_ASKED \| (?<question>\S+)"),
+    run("task answer {question} --text CSV {lead}", "^TASK_ANSWERED").variant("to ask"),
     PROPOSE.untimed(),
     run("task decline {proposal} --reason 不做 {lead}", "^TASK_RESOLUTION_OK"),
     PROPOSE,
@@ -39,6 +41,16 @@ const QUEUE: &[Step] = &[
     ),
     run("task enqueue --department dev {brief} --client-key k{n} {lead}", "^TASK_ENQUEUED").variant("--client-key"),
     run("task watch --department dev --timeout 5", "^TASK_READY").variant("with work waiting").only_reads(),
+];
+
+const CHECKS: &[Step] = &[
+    shell("printf '[checks.tests]\\nrun = \"true\"\\n' > docs/collaboration/checks.toml"),
+    run("check approve tests", "^CHECK_APPROVED"),
+    run("check list", r"^CHECK \| tests \| approved"),
+    given("task enqueue --department dev {brief} --check tests {lead}", r"^TASK_ENQUEUED \| (?<id>\S+)"),
+    run("task check {id}", r"^CHECK_OK \| {id} \| tests \| passed \|"),
+    run("check revoke tests", "^CHECK_REVOKED"),
+    shell("rm docs/collaboration/checks.toml"),
 ];
 
 const UPKEEP: &[Step] = &[

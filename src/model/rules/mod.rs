@@ -6,6 +6,7 @@ mod checks;
 mod create;
 mod outsourcing;
 mod permissions;
+mod question;
 mod refusal;
 mod session;
 mod task;
@@ -17,6 +18,7 @@ pub use self::checks::{CheckFault, checks_due, require_approved};
 pub use self::create::NewTask;
 pub use self::outsourcing::{AdmissionFacts, OutsourcingCommand, require_outsourceable};
 pub use self::permissions::{Effect, permit, require_unfrozen};
+pub use self::question::NewQuestion;
 pub use self::refusal::{OutsourcingFault, Refusal, Result, Rewording, SessionFault};
 pub use self::session::SessionCommand;
 pub use self::task::{TaskCommand, made_the_work};
@@ -92,6 +94,7 @@ impl Facts {
 #[derive(Clone, Debug)]
 pub enum Command {
     Create(Box<NewTask>),
+    Ask(NewQuestion),
     Task(TaskId, Box<TaskCommand>),
     Outsourcing(TaskId, Action, Box<OutsourcingCommand>),
     Session(String, SessionCommand),
@@ -107,6 +110,7 @@ impl Command {
         match self {
             Self::Create(new) if new.is_proposal => Action::Propose,
             Self::Create(_) => Action::Enqueue,
+            Self::Ask(_) => Action::Ask,
             Self::Task(_, command) => command.action(),
             Self::Outsourcing(_, action, _) => *action,
             Self::Session(_, command) => command.action(),
@@ -163,6 +167,7 @@ pub fn decide(state: &LayerState, by: &Principal, command: &Command, facts: &Fac
     let mut decision = Deciding { state: *state, by, facts, effect, changes };
     match command {
         Command::Create(new) => decision.create(new)?,
+        Command::Ask(new) => decision.ask(new)?,
         Command::Task(id, command) => decision.task(*id, command)?,
         Command::Outsourcing(id, action, command) => decision.outsourcing(*id, *action, command)?,
         Command::Session(department, command) => decision.session(department, command)?,

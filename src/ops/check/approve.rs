@@ -95,8 +95,6 @@ pub fn approve(call: &Call, request: Approve) -> Result<Approved> {
         snapshot.checks.approvals.insert(it.name.clone(), approval);
         it.approved = true;
     }
-    // An inbox says which tasks can go on.
-    crate::ops::derived::renew(call, &snapshot.layer, &snapshot.state());
     Ok(Approved { approved: wanted, idempotent })
 }
 

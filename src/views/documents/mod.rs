@@ -16,7 +16,7 @@ use crate::model::team::{Department, Team};
 use crate::model::{Lang, endings, json, protocol, text};
 
 pub const GUIDE: &str = "docs/agent-guide.md";
-pub const PROGRESS: &str = "docs/progress.md";
+pub use crate::model::paths::PROGRESS;
 pub const OVERVIEW: &str = "docs/overview.md";
 pub const GUIDE_BLOCK: Markers = Markers::html("agent-team-guide");
 const GIT_BLOCK: Markers = Markers::hash("agent-team");
