@@ -30,7 +30,7 @@ pub struct ProjectChecks {
     /// The user's approvals by name. One for other wording than the file's has lapsed.
     pub approvals: BTreeMap<String, Approval>,
     /// Why the file cannot be read. Nothing is then defined.
-    pub fault: Option<Error>,
+    pub fault: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -84,13 +84,11 @@ impl ShellCommand {
 }
 
 impl ProjectChecks {
-    pub fn unreadable(cause: Error) -> Self {
-        let fault = Error { code: Code::Damaged, ..cause.at(in_project(CHECKS)) };
-        Self { fault: Some(fault.hint("correct that file, then: ").and_command("check list")), ..Self::default() }
-    }
-
     pub fn require_readable(&self) -> Result<()> {
-        self.fault.clone().map_or(Ok(()), Err)
+        let Some(fault) = &self.fault else { return Ok(()) };
+        Err(Error::new(Code::Damaged, format!("{}: {fault}", in_project(CHECKS)))
+            .hint("correct that file, then: ")
+            .and_command("check list"))
     }
 
     pub fn find(&self, name: &str) -> Result<&CheckDefinition> {
@@ -207,7 +205,7 @@ fn no_such_name<'a>(name: &str, known: impl Iterator<Item = &'a String>) -> Erro
         .and_command("check list")
 }
 
-pub fn is_valid_name(name: &str) -> bool {
+fn is_valid_name(name: &str) -> bool {
     let is_allowed = |c: char| c.is_alphanumeric() || c == '-' || c == '_';
     name.starts_with(char::is_alphanumeric) && name.chars().all(is_allowed) && name.chars().count() <= NAME_LIMIT
 }

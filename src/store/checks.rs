@@ -17,7 +17,7 @@ const OUTPUTS_KEPT: usize = 100;
 pub fn load(layer: &Layer) -> ProjectChecks {
     let mut checks = match parse(layer) {
         Ok(checks) => checks,
-        Err(error) => return ProjectChecks::unreadable(error),
+        Err(error) => return ProjectChecks { fault: Some(error.message), ..ProjectChecks::default() },
     };
     for name in checks.approvables().into_iter().map(|it| it.name) {
         let text = approval_path(layer, &name).and_then(|path| disk::read_text(&path, FILE_LIMIT));

@@ -12,7 +12,7 @@ pub(super) use self::files::walk;
 use self::repository::Examined;
 use super::{derived, sites};
 use crate::error::HOW_TO_GET_ACCESS;
-use crate::model::lang::DISPATCH;
+use crate::model::lang::{CHECKS, DISPATCH};
 use crate::model::words;
 use crate::ops::prelude::*;
 use crate::store::how_to_restore;
@@ -64,6 +64,7 @@ words! {
         UndonePromotion = "undone_promotion",
         GitFailed = "git_failed",
         StoredCredential = "stored_credential",
+        UnreadableChecks = "unreadable_checks",
         PublishedLayer = "published_layer",
     }
 }
@@ -166,6 +167,9 @@ fn resolved(mut before: Vec<Finding>, now: &[Finding], remedy: &str) -> Vec<Find
 
 fn examine(layer: &Layer) -> Result<(usize, Vec<Finding>)> {
     let mut findings = FindingList(Vec::new());
+    if let Some(fault) = crate::store::checks::load(layer).fault {
+        findings.add(FindingKind::UnreadableChecks, CHECKS, fault, "correct that file; until then no task can be queued");
+    }
     let mut unreadable = |file: &str, error: Error| findings.add_unreadable(file, error);
     let team = layer.team().map_err(|error| unreadable(layer.names().sessions, error)).ok();
     let _ = layer.dispatch().map_err(|error| unreadable(DISPATCH, error));

@@ -187,9 +187,7 @@ impl<'a> StatusSurvey<'a> {
             ..Item::new(ItemKind::Damaged, "", &in_project(file))
         };
         let switch = self.snapshot.dispatch.as_ref().err().map(|error| damaged(DISPATCH, &error.message));
-        let checks = self.snapshot.checks.fault.as_ref().map(|error| {
-            damaged(CHECKS, error.message.trim_start_matches(&in_project(CHECKS)).trim_start_matches(": "))
-        });
+        let checks = self.snapshot.checks.fault.as_ref().map(|fault| damaged(CHECKS, fault));
         let double_claims = self.departments.iter().filter_map(|(name, ..)| {
             let held: Vec<_> = self.tasks.claimed(name).map(|task| task.task_id).collect();
             (held.len() > 1).then(|| Item {
