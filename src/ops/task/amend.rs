@@ -54,6 +54,7 @@ pub struct Amend {
     pub no_after: bool,
     /// Replaces all checks (repeatable)
     #[arg(long = "check", value_name = "NAME")]
+    #[serde(skip_deserializing)]
     pub checks: Option<Vec<String>>,
     /// Drops all checks
     #[arg(long, conflicts_with = "checks")]

@@ -55,7 +55,7 @@ pub struct BriefArgs {
     #[arg(long, value_name = "TASK")]
     #[serde(default)]
     pub after: Vec<String>,
-    /// A check of checks.toml that must pass (repeatable)
+    /// A name in checks.toml (repeatable)
     #[arg(long = "check", value_name = "NAME")]
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub checks: Vec<String>,
