@@ -14,3 +14,10 @@ pub fn below(limit: u64) -> u64 {
 pub fn uuid() -> String {
     Uuid::new_v4().to_string()
 }
+
+pub const SECRET_DIGITS: usize = 32;
+
+/// Lower-case hex digits that hold 122 bits from the system's secure source.
+pub fn secret() -> String {
+    Uuid::new_v4().simple().to_string()
+}

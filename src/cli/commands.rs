@@ -7,10 +7,10 @@ use clap::Args;
 use super::reply::{self, Runner};
 use super::table::{TableEntry, command, custom, group};
 use super::{manual, terminal};
-use crate::board::Board;
+use crate::board::{Board, BoardOptions};
 use crate::error::Result;
 use crate::ops::expert::{assign, author, browse, check, export, install, prompt};
-use crate::ops::{self, log, mistake, session, task, temporary};
+use crate::ops::{self, log, mistake, session, task, temporary, user};
 
 pub fn all() -> Vec<TableEntry> {
     vec![
@@ -22,7 +22,12 @@ pub fn all() -> Vec<TableEntry> {
         ),
         command("roles", ops::roles::roles, "List the built-in roles, and when a project needs each"),
         custom("status", status, "Show what waits on the user, who is doing what, and what is stuck"),
-        custom("board", board, "Serve a live page of the same for the project's owner, or export it as one file"),
+        custom("board", board, "Serve a live page of the same, on which the user answers, or export it as one file"),
+        command("reply", user::reply, "Answer a question, approve a task or judge a result (user)"),
+        command("tell", user::tell, "Send the lead a request (user)"),
+        command("stop", user::stop, "Stop a task that has begun; an outsourced one is abandoned (user)"),
+        command("freeze", user::freeze, "Stop new work from starting (user)"),
+        command("unfreeze", user::unfreeze, "Lift the freeze (user)"),
         group("expert", expert_commands, "Write, check, install and use expert packages"),
         command("onboard", ops::onboard::onboard, "Print all that a department's new session needs"),
         group("task", task_commands, "Dispatch, do, correct and close tasks"),
@@ -271,14 +276,13 @@ struct TemporaryFlags {
 
 #[derive(Debug, Args)]
 struct BoardFlags {
-    /// The port on 127.0.0.1; 0 picks a free one [default: 7420, or a free one if that is taken]
-    #[arg(long, value_name = "N")]
-    port: Option<u16>,
+    #[command(flatten)]
+    options: BoardOptions,
     /// Open the page in the browser
     #[arg(long)]
     open: bool,
     /// Serve nothing; write the board as one self-contained HTML file
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["port", "open"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["port", "open", "tunnel", "new_key"])]
     export: Option<PathBuf>,
 }
 
@@ -286,7 +290,7 @@ fn board(runner: &Runner, flags: BoardFlags) -> Result<u8> {
     if let Some(file) = flags.export {
         return runner.run(ops::board::export, file);
     }
-    let board = Board::bind(&runner.call, flags.port)?;
+    let board = Board::bind(&runner.call, &flags.options)?;
     if flags.open {
         board.open_in_browser(&runner.call);
     }

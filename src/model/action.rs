@@ -7,6 +7,8 @@ words! {
     Action {
         Enqueue = "enqueue",
         Propose = "propose",
+        /// The user's request to the lead
+        Tell = "tell",
         Accept = "accept",
         Decline = "decline",
         Claim = "claim",
@@ -24,6 +26,8 @@ words! {
         Trial = "trial",
         Amend = "amend",
         Authorize = "authorize",
+        /// The user stops work that has begun.
+        Stop = "stop",
         Resolve = "resolve",
         Supersede = "supersede",
         DeclareImpact = "declare-impact",

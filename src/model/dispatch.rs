@@ -41,6 +41,9 @@ pub struct DispatchEvent {
     pub action: DispatchAction,
     pub actor: String,
     pub evidence: String,
+    /// Where the user did it themselves: `terminal`, `board` or `tunnel`.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub via: String,
     /// Its place in the history when it was written, from 1. Protocol 2.0.0 recorded neither this nor `id`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub revision: usize,
@@ -82,7 +85,7 @@ impl DispatchControl {
         self.updated_at = at.to_string();
         let revision = self.history.len() + 1;
         let id = ids::short_digest(format!("{} {actor} {evidence}", json::render(self)));
-        self.history.push(DispatchEvent { at, action, actor, evidence, revision, id, extra: Extra::default() });
+        self.history.push(DispatchEvent { at, action, actor, evidence, via: String::new(), revision, id, extra: Extra::default() });
     }
 
     pub fn require_unfrozen(&self) -> Result<(), Refusal> {

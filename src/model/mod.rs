@@ -31,6 +31,7 @@ pub mod task;
 pub mod team;
 pub mod temporary;
 pub mod text;
+pub mod user;
 mod words;
 
 pub use self::action::Action;

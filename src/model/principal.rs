@@ -4,6 +4,7 @@ use super::role::Tier;
 use super::rules::Refusal;
 use super::task::{Tasks, USER};
 use super::team::{Session, Standing, Team};
+use super::user::Place;
 use super::{TaskId, text};
 
 /// Long enough for a department's name, a slash and the longest thread id.
@@ -73,11 +74,22 @@ pub struct Principal {
     pub flag: &'static str,
     /// The id that the host gave the caller, whether or not it is on record.
     pub host_session: Option<String>,
+    /// Where the user acts.
+    pub place: Option<Place>,
 }
 
 impl Principal {
     pub fn user() -> Self {
-        Self { identity: Identity::User, label: None, flag: "", host_session: None }
+        Self { identity: Identity::User, label: None, flag: "", host_session: None, place: None }
+    }
+
+    pub fn user_at(place: Place) -> Self {
+        Self { place: Some(place), ..Self::user() }
+    }
+
+    /// The place as it goes on record. It is empty for an agent.
+    pub fn via(&self) -> String {
+        self.place.map(|place| place.to_string()).unwrap_or_default()
     }
 
     /// The flag's value wins, then `AGENT_TEAM_ACTOR`, then the host's session id. But a caller whom the host
@@ -101,7 +113,7 @@ impl Principal {
         let label = given.or(inherited).map(|label| text::line(flag, label, LABEL_LIMIT)).transpose()?;
         let identity = [given, inherited, caller.own_session()].into_iter().flatten().find_map(named);
         let host_session = caller.own_session().map(str::to_owned);
-        Ok(Self { identity: identity.unwrap_or(Identity::Unknown), label, flag, host_session })
+        Ok(Self { identity: identity.unwrap_or(Identity::Unknown), label, flag, host_session, place: None })
     }
 
     pub fn session(&self) -> Option<&Session> {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::json::Extra;
 use super::rules::Record;
-use super::task::{ObjectionState, Task, TrialState};
+use super::task::{ObjectionState, ResolutionState, Task, TrialState};
 use crate::error::{Code, Error, PROGRAM, Result};
 
 /// The version of a new layer, and the newest that this program reads.
@@ -26,6 +26,7 @@ pub fn needed_by(record: &Record) -> &'static str {
 }
 
 /// Version 2.0.0 would start what waits for an objection or a rejection, and take an answer without its guard.
+/// It could not read a request that was answered.
 fn has_gate_of_2_1(task: &Task) -> bool {
     let verdicts = task.verdict.iter().chain(task.earlier_rounds.iter().filter_map(|round| round.verdict.as_ref()));
     let mut objections = verdicts.filter_map(|verdict| verdict.objection.as_ref());
@@ -33,6 +34,7 @@ fn has_gate_of_2_1(task: &Task) -> bool {
         || task.trial.as_ref().is_some_and(|trial| trial.state == TrialState::Rejected)
         || !task.rejection.is_empty()
         || !task.reworded.is_empty()
+        || task.resolution.as_ref().is_some_and(|closed| closed.state == ResolutionState::Answered)
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

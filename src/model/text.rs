@@ -46,7 +46,7 @@ fn checked(flag: &str, value: &str, limit: usize, allowed: &[char]) -> Result<St
     Err(Error::flag(flag, fault))
 }
 
-pub(super) fn is_control(c: char) -> bool {
+pub fn is_control(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}' | '\u{2029}')
 }
 

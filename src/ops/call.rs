@@ -92,6 +92,10 @@ impl Call {
         self.warnings.borrow().iter().filter(|(token, _)| token == wanted).map(|(_, text)| text.clone()).collect()
     }
 
+    pub fn drop_warnings(&self, unwanted: &[&str]) {
+        self.warnings.borrow_mut().retain(|(token, _)| !unwanted.contains(&token.as_str()));
+    }
+
     pub fn take_warnings(&self) -> Vec<String> {
         self.warnings.take().iter().map(|(token, text)| format!("{token} | {text}")).collect()
     }

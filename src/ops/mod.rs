@@ -30,6 +30,7 @@ pub mod status;
 pub mod task;
 pub mod temporary;
 mod unshared;
+pub mod user;
 
 pub use self::call::Call;
 pub use self::outcome::{NOT_NOW, Outcome, how_to_get_the_rest, list_text};

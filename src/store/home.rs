@@ -30,6 +30,13 @@ pub fn make_project_folder(project: &Path) -> Result<PathBuf> {
     disk::make_private_folder(&folder()?, &relative(project))
 }
 
+/// Writes one of the user's private files for the project, and returns its path.
+pub fn write_private(project: &Path, name: &str, text: &str) -> Result<PathBuf> {
+    let file = make_project_folder(project)?.join(name);
+    disk::replace(&file, text)?;
+    disk::set_mode(&file, Some(0o600)).map(|()| file)
+}
+
 fn relative(project: &Path) -> String {
     format!("projects/{}", ids::short_digest(project.as_os_str().as_encoded_bytes()))
 }

@@ -1,5 +1,6 @@
 //! The layer on disk: finding it, its locks, the transaction, the safe copies, the cache and safe paths. It holds no rule.
 
+pub mod board_key;
 mod copies;
 pub mod disk;
 pub mod draft;

@@ -50,6 +50,7 @@ pub fn command(step: &NextStep, tasks: &Tasks) -> String {
             "{PROGRAM} task enqueue --department {} --reviews {work} {BRIEF_FLAGS}",
             text::shell_word(department)
         ),
+        NextStep::TaskFromRequest(id) => format!("{PROGRAM} task enqueue --department ROLE --replaces {id} {BRIEF_FLAGS}"),
         NextStep::ConfirmRule(id) => {
             let outsourcing = task(id).temporary.as_ref().expect("only an outsourced task has a rule file");
             let thread = if outsourcing.thread_id.is_empty() { "THREAD" } else { &outsourcing.thread_id };
@@ -135,6 +136,7 @@ pub fn status(attention: &Attention, lang: Lang) -> &'static str {
         Matter::Question => ("有问题待答复", "has a question"),
         Matter::Consent => ("须用户确认", "needs the user's confirmation"),
         Matter::Trial => ("待用户体验", "is for the user to try"),
+        Matter::Request => ("是用户的请求", "is a request from the user"),
         Matter::BriefChanged => ("有改动", "was amended"),
         Matter::Merged => ("有改动在合并时未生效", "lost a change in a merge"),
         Matter::Objection if holds(|task| task.rejected) => ("被用户否决", "was rejected by the user"),
@@ -143,6 +145,7 @@ pub fn status(attention: &Attention, lang: Lang) -> &'static str {
         Matter::Acknowledge => ("已完成，待核收", "is done"),
         Matter::Blocked => ("受阻", "is blocked"),
         Matter::Stranded => ("按现状无法继续", "cannot go on as it is"),
+        Matter::Refused if holds(|task| task.execution_state.is_paused()) => ("被用户叫停", "was stopped by the user"),
         Matter::Refused => ("被用户拒绝", "was refused by the user"),
         Matter::Proposal => ("是新提案", "is proposed"),
         Matter::Outsourcing if attention.who == Who::User => {

@@ -17,6 +17,7 @@ const TITLE_BYTES: usize = 300;
 
 #[derive(Clone, Copy, PartialEq)]
 enum InboxSection {
+    Requests,
     Ready,
     Behind,
     Gated,
@@ -27,14 +28,15 @@ enum InboxSection {
     ToSettle,
 }
 
-const SECTIONS: [InboxSection; 8] = {
+const SECTIONS: [InboxSection; 9] = {
     use InboxSection::*;
-    [Ready, Behind, Gated, InHand, Questions, Proposals, Results, ToSettle]
+    [Requests, Ready, Behind, Gated, InHand, Questions, Proposals, Results, ToSettle]
 };
 
 impl InboxSection {
     fn heading(self, lang: Lang) -> &'static str {
         match self {
+            Self::Requests => lang.pick("## 用户的请求", "## Requests from the user"),
             Self::Ready => lang.pick("## 待领取", "## Ready to claim"),
             Self::Behind => lang.pick("## 等待前置任务", "## Waiting for other tasks"),
             Self::Gated => lang.pick("## 待授权 / 已拒绝", "## Needs the user / rejected"),
@@ -53,7 +55,7 @@ impl InboxSection {
             Self::Gated => Some(lang.pick("_(没有授权闸任务)_", "_(nothing needs the user)_")),
             Self::InHand => Some(lang.pick("_(没有在办任务)_", "_(nothing in hand)_")),
             Self::Results => Some(lang.pick("_(没有待核收回报)_", "_(nothing to acknowledge)_")),
-            Self::Behind | Self::Questions | Self::Proposals | Self::ToSettle => None,
+            Self::Requests | Self::Behind | Self::Questions | Self::Proposals | Self::ToSettle => None,
         }
     }
 }
@@ -88,6 +90,7 @@ fn rows<'a>(state: &LayerState<'a>, agenda: &'a Agenda<'a>, department: &str) ->
         }
         let section = match it.matter {
             Matter::Question => InboxSection::Questions,
+            Matter::Request => InboxSection::Requests,
             Matter::Proposal => InboxSection::Proposals,
             Matter::Acknowledge => InboxSection::Results,
             Matter::Outsourcing if task.is(State::Completed) => InboxSection::Results,
@@ -96,6 +99,7 @@ fn rows<'a>(state: &LayerState<'a>, agenda: &'a Agenda<'a>, department: &str) ->
                 own_matters.push(it);
                 continue;
             }
+            Matter::Refused if !is_lead => continue,
             _ => InboxSection::ToSettle,
         };
         lists[section as usize].push((task, Some(it)));
@@ -196,7 +200,7 @@ fn labels(lang: Lang, section: InboxSection, task: &Summary, tasks: &Tasks, matt
     let can_resume = matter.is_some_and(|it| it.matter == Matter::Resume);
     let from = |department: &str| format!("{}{department}", lang.pick("来自:", "from: "));
     let mut labels = match section {
-        InboxSection::Ready => Vec::new(),
+        InboxSection::Requests | InboxSection::Ready => Vec::new(),
         InboxSection::Behind => tasks.unmet(task).iter().take(1).map(|first| first.describe(lang)).collect(),
         InboxSection::Gated if task.authorization_state == Authorization::UserRejected => {
             vec![lang.pick("用户已拒绝", "rejected by the user").to_owned()]

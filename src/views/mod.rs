@@ -10,3 +10,4 @@ pub mod outsourcing;
 pub mod refusal;
 pub mod roster;
 pub mod status;
+pub mod user;

@@ -43,6 +43,7 @@ impl From<Refusal> for Error {
                     .and_command("session takeover --help")
             }
             NotForUser(action) => actor(format!("{action} is a step for an agent")).hint("ask the lead for it"),
+            OnlyUser(action) => actor(format!("{action} is a step for the user")).hint("leave it to them"),
             Replaced(session) => {
                 actor(format!("{} was replaced and no longer works for {}", session.actor(), session.department))
                     .hint("stop and tell the user; ")
@@ -227,6 +228,7 @@ fn participle(action: Action) -> &'static str {
         Trial => "tried by the user",
         Amend | AmendOutsourced => "amended",
         Authorize => "authorized",
+        Stop => "stopped",
         Resolve => "closed",
         Supersede => "a replacement",
         DeclareImpact => "given an impact",

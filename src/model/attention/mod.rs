@@ -29,6 +29,8 @@ words! {
         Question = "TASK_QUESTION",
         Consent = "TASK_NEEDS_CONSENT",
         Trial = "TASK_TO_TRY",
+        /// The user has sent the lead a request.
+        Request = "TASK_REQUEST",
         /// The task in hand was amended after its claim.
         BriefChanged = "TASK_BRIEF_CHANGED",
         /// A change to a task or a department lost when two versions of its record were merged.
@@ -69,6 +71,8 @@ pub enum NextStep {
     AckWithReason(TaskId),
     WaitOnlyFor(TaskId, Vec<TaskId>),
     NewAudit { work: TaskId, department: String },
+    /// The lead makes a task of the user's request.
+    TaskFromRequest(TaskId),
     ConfirmRule(TaskId),
     IntegrateIn { work: TaskId, department: String },
     RecordTest { work: TaskId, audit: TaskId },
@@ -84,6 +88,7 @@ impl NextStep {
             Self::Reply { ask, yes, .. } => *ask == Ask::Consent && *yes,
             Self::NewAudit { .. } | Self::ConfirmRule(_) | Self::IntegrateIn { .. } | Self::RecordTest { .. } => true,
             Self::AckWithReason(_) | Self::WaitOnlyFor(..) | Self::AckMergeOfDepartment(_) => false,
+            Self::TaskFromRequest(_) => true,
             Self::Show(_) | Self::Doctor => false,
         }
     }

@@ -12,11 +12,21 @@ impl<'a> Rules<'a> {
         let own = |matter, actions: &[Action]| {
             Attention::new(Who::Department(&task.department), matter, task, steps(actions))
         };
+        if task.is_open_request() {
+            let id = task.task_id;
+            return self.lead_must(Matter::Request, task, vec![NextStep::Do(Action::Answer, id), NextStep::TaskFromRequest(id)]);
+        }
         if task.proposed {
             return self.lead_must(Matter::Proposal, task, steps(&[Action::Accept, Action::Decline]));
         }
         if task.authorization_state == Authorization::UserRejected {
-            return self.lead_must(Matter::Refused, task, steps(&[Action::Resolve]));
+            let mut matters = vec![self.for_lead(Matter::Refused, task, steps(&[Action::Resolve]))];
+            // Its holder may be at work on it still.
+            let is_held = task.execution_state.is_paused() && self.can_do(&task.department, None);
+            if is_held && task.department != self.0.team.lead().0 {
+                matters.push(own(Matter::Refused, &[Action::Release]));
+            }
+            return Outlook::Act(matters);
         }
         if !self.can_do(&task.department, tasks.subject_of(task)) {
             let way_out = if task.is(State::Claimed) { Action::Release } else { Action::Resolve };

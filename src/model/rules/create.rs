@@ -12,6 +12,8 @@ pub struct NewTask {
     pub department: String,
     pub from_department: String,
     pub is_proposal: bool,
+    /// Whether it is the user's request to the lead.
+    pub is_request: bool,
     pub reviews: Option<TaskId>,
     pub replaces: Option<TaskId>,
     pub authorization: Option<Authorization>,
@@ -19,6 +21,15 @@ pub struct NewTask {
     pub client_key: String,
     /// The task that has this client key, or else the one that this very command made as a replacement.
     pub made_before: Option<TaskId>,
+}
+
+impl NewTask {
+    pub(super) fn action(&self) -> Action {
+        if self.is_request {
+            return Action::Tell;
+        }
+        if self.is_proposal { Action::Propose } else { Action::Enqueue }
+    }
 }
 
 impl Deciding<'_> {
@@ -68,8 +79,7 @@ impl Deciding<'_> {
         for dead in self.state.tasks.unmet(&task.summary()).iter().filter(|it| it.progress.is_dead()) {
             self.warn("TASK_STRANDED", format!("{} waits for {}", task.task_id, dead.describe(Lang::En)));
         }
-        let action = if new.is_proposal { Action::Propose } else { Action::Enqueue };
-        let entry = self.entry(action);
+        let entry = self.entry(new.action());
         self.put_task(None, task, entry)?;
         Ok(new.task_id)
     }

@@ -97,8 +97,7 @@ pub enum Command {
 impl Command {
     pub fn action(&self) -> Action {
         match self {
-            Self::Create(new) if new.is_proposal => Action::Propose,
-            Self::Create(_) => Action::Enqueue,
+            Self::Create(new) => new.action(),
             Self::Task(_, command) => command.action(),
             Self::Outsourcing(_, action, _) => *action,
             Self::Session(_, command) => command.action(),
@@ -198,6 +197,9 @@ impl Deciding<'_> {
         let mut dispatch = if is_lost { DispatchControl::default() } else { self.state.dispatch.clone()? };
         if is_lost || dispatch.mode != mode {
             dispatch.set(mode, self.facts.at(), self.author(), evidence.to_owned());
+            if let Some(event) = dispatch.history.last_mut() {
+                event.via = self.by.via();
+            }
             self.changes.records.push(Record::Dispatch(dispatch));
         }
         Ok(())

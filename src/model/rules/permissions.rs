@@ -16,6 +16,7 @@ enum Callers {
     AgentsAndUser,
     Lead,
     LeadAndUser,
+    User,
 }
 
 /// What a command does to the amount of work.
@@ -60,6 +61,7 @@ impl Action {
             AcceptCandidate => (AgentsAndUser, Starts),
             Propose | Note | Answer => (AgentsAndUser, Continues),
             Release | Abandon | MarkSession => (AgentsAndUser, Ends),
+            Tell | Stop => (User, Continues),
             AddDepartments => (Anyone, Starts),
             DeactivateDepartments | Log => (Anyone, Continues),
             ChangeSession | Lift | Merge | Edit => (Anyone, Ends),
@@ -97,7 +99,8 @@ pub fn permit(team: &Team, by: &Principal, action: Action) -> Result<()> {
     let replaced = by.session().filter(|session| session.standing == Standing::Replaced);
     match callers {
         Callers::Anyone => Ok(()),
-        Callers::AgentsAndUser | Callers::LeadAndUser if by.identity == Identity::User => Ok(()),
+        Callers::AgentsAndUser | Callers::LeadAndUser | Callers::User if by.identity == Identity::User => Ok(()),
+        Callers::User => Err(Refusal::OnlyUser(action)),
         _ if by.identity == Identity::User => Err(Refusal::NotForUser(action)),
         Callers::Agents | Callers::AgentsAndUser => replaced.map_or(Ok(()), |it| Err(Refusal::Replaced(it.clone()))),
         Callers::Lead | Callers::LeadAndUser if by.is_lead(team) => Ok(()),

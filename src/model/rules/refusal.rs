@@ -22,6 +22,7 @@ pub enum Refusal {
 
     NotLead { department: String, thread: Option<String>, flag: &'static str, caller: Option<String> },
     NotForUser(Action),
+    OnlyUser(Action),
     Replaced(Session),
     PassesAsAnother { flag: &'static str, named: Box<Identity>, own: Box<Identity> },
     TemporarySession(TaskId),

@@ -1,6 +1,6 @@
 //! The commands that change one task.
 
-use super::{Deciding, Effect, OutsourcingFault, Record, Refusal, Result, require_unfrozen};
+use super::{Deciding, Effect, OutsourcingFault, Record, Refusal, Result, permit, require_unfrozen};
 use crate::model::principal::Identity;
 use crate::model::role::Tier;
 use crate::model::task::{
@@ -33,6 +33,7 @@ pub enum TaskCommand {
     Amend { amendment: Amendment, reason: String, revision: Option<u64> },
     Authorize { state: Authorization, evidence: String, shown: Option<String> },
     Close { closing: Closing, revision: Option<u64>, replacement: Option<(TaskId, Option<u64>)> },
+    Stop { reason: String },
     Withdraw { work: TaskId },
     AckMerge { reason: String },
     DeclareImpact { footprint: Footprint, base: String, revision: Option<u64>, asks_admission: bool },
@@ -61,6 +62,7 @@ impl TaskCommand {
             Self::Trial { .. } => Action::Trial,
             Self::Amend { .. } => Action::Amend,
             Self::Authorize { .. } => Action::Authorize,
+            Self::Stop { .. } => Action::Stop,
             Self::Close { replacement: None, .. } => Action::Resolve,
             Self::Close { .. } => Action::Supersede,
             Self::DeclareImpact { .. } => Action::DeclareImpact,
@@ -162,6 +164,7 @@ impl Deciding<'_> {
                 entry.text.clone_from(reason);
                 task.wait(reason, to.clone())?;
             }
+            TaskCommand::Answer { text, .. } if task.summary().is_open_request() => self.answer_request(task, entry, text)?,
             TaskCommand::Answer { text, shown } => self.answer(task, entry, text, shown.as_deref())?,
             TaskCommand::Resume => {
                 task.resume()?;
@@ -219,6 +222,10 @@ impl Deciding<'_> {
                 faults.extend(self.close(task, entry, closing, other).err());
                 Refusal::all(faults)?;
             }
+            TaskCommand::Stop { reason } => {
+                entry.text.clone_from(reason);
+                task.stop(reason, at)?;
+            }
             TaskCommand::Withdraw { work } => {
                 let reason = self
                     .state
@@ -259,6 +266,7 @@ impl Deciding<'_> {
         HistoryEntry {
             session: self.by.hidden_session(self.state.team).unwrap_or_default(),
             request: self.facts.request.clone(),
+            via: self.by.via(),
             ..HistoryEntry::new(action, self.author(), self.facts.at())
         }
     }
@@ -408,6 +416,15 @@ impl Deciding<'_> {
             self.warn("TASK_NEEDS_USER", format!("an answer is not an authorization | {remedy}"));
         }
         Ok(())
+    }
+
+    /// The lead's answer closes the user's request.
+    fn answer_request(&mut self, task: &mut Task, entry: &mut HistoryEntry, text: &str) -> Result<()> {
+        // It closes a proposal, so it is for whoever may decline one.
+        permit(self.state.team, self.by, Action::Decline)?;
+        self.changes.ends_work = true;
+        let evidence = self.state.lang.pick("统筹的答复", "the lead's answer").to_owned();
+        self.close(task, entry, &Closing { state: ResolutionState::Answered, reason: text.to_owned(), evidence }, None)
     }
 
     fn complete(&mut self, task: &mut Task, delivery: &Delivery, revision: Option<u64>) -> Result<()> {

@@ -68,6 +68,8 @@ words! {
         Superseded = "superseded",
         Abandoned = "abandoned",
         RejectedByUser = "rejected_by_user",
+        /// It was the user's request, and the lead has answered it
+        Answered = "answered",
     }
 }
 
@@ -340,6 +342,9 @@ pub struct HistoryEntry {
     /// Whose word the caller passed on: `user`, or a department.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub on_behalf_of: String,
+    /// Where the user did it themselves: `terminal`, `board` or `tunnel`.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub via: String,
     /// The reason, note, question or answer.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub text: String,
@@ -377,6 +382,7 @@ impl HistoryEntry {
             by,
             session: String::new(),
             on_behalf_of: String::new(),
+            via: String::new(),
             text: String::new(),
             artifacts: Vec::new(),
             previous: Map::new(),
@@ -404,6 +410,7 @@ impl HistoryEntry {
     pub fn author(&self) -> String {
         let session = if self.session.is_empty() { String::new() } else { format!(" (session {})", self.session) };
         match self.on_behalf_of.as_str() {
+            "" if !self.via.is_empty() => format!("{} ({})", self.by, self.via),
             "" => format!("{}{session}", self.by),
             speaker => format!("{speaker} via {}{session}", self.by),
         }

@@ -45,6 +45,8 @@ pub struct Summary {
     pub block_reason: String,
     pub latest_note: String,
     pub proposed: bool,
+    /// Whether it began as the user's request to the lead.
+    pub is_request: bool,
     pub after: Vec<TaskId>,
     pub blocked_on: Vec<TaskId>,
     /// The task and round that this audit judges.
@@ -96,6 +98,8 @@ pub enum Key<'a> {
     Client(&'a str),
     Thread(&'a str),
     Reviews(TaskId),
+    /// Every request of the user's has this one.
+    Request,
 }
 
 impl Key<'_> {
@@ -107,6 +111,7 @@ impl Key<'_> {
             Self::Client(key) => format!("client:{}", ids::short_digest(key)),
             Self::Thread(thread) => format!("thread:{}", ids::short_digest(thread)),
             Self::Reviews(id) => format!("{}{id}", Self::REVIEWS),
+            Self::Request => "request:".to_owned(),
         }
     }
 }
@@ -144,6 +149,7 @@ impl Task {
             block_reason: excerpt(&self.block_reason),
             latest_note: self.notes().next().map(|note| excerpt(&note.text)).unwrap_or_default(),
             proposed: self.proposed,
+            is_request: self.history.first().is_some_and(|entry| entry.is(Action::Tell)),
             after: self.after.clone(),
             blocked_on: self.blocked_on.clone(),
             reviews: self.reviews.as_ref().map(|subject| (subject.task_id, subject.round)),
@@ -235,6 +241,11 @@ impl Summary {
         self.authorization_state == Authorization::UserRequired && !self.proposed && !self.execution_state.is_finished()
     }
 
+    /// Whether it is the user's request, and the lead has neither answered it nor made a task of it.
+    pub fn is_open_request(&self) -> bool {
+        self.is_request && self.proposed && self.resolution.is_none()
+    }
+
     pub fn is_audit(&self) -> bool {
         self.completion_class == CompletionClass::Audit
     }
@@ -267,7 +278,7 @@ impl Summary {
         let client = Some(self.client_key.as_str()).filter(|key| !key.is_empty()).map(Key::Client);
         let thread = self.temporary.iter().filter(|it| !it.thread_id.is_empty()).map(|it| Key::Thread(&it.thread_id));
         let reviews = self.reviews.map(|(id, _)| Key::Reviews(id));
-        client.into_iter().chain(thread).chain(reviews)
+        client.into_iter().chain(thread).chain(reviews).chain(self.is_request.then_some(Key::Request))
     }
 
     pub fn arrival_order(&self) -> (i64, i64, TaskId) {
@@ -283,13 +294,17 @@ impl Summary {
     pub fn label(&self, lang: Lang) -> &'static str {
         let (zh, en) =
             match (self.resolution.map(|closed| closed.state), self.execution_state, self.authorization_state) {
+                (Some(ResolutionState::Answered), ..) => ("已答复", "answered"),
+                (Some(ResolutionState::Superseded), ..) if self.is_request => ("已派发为任务", "made a task"),
                 (Some(ResolutionState::Superseded), ..) => ("已取代", "superseded"),
                 (Some(ResolutionState::RejectedByUser), ..) => ("用户拒绝后收口", "closed, rejected by the user"),
                 (Some(ResolutionState::Abandoned), ..) => ("已放弃", "abandoned"),
+                _ if self.is_open_request() => ("待统筹答复", "awaiting the lead"),
                 _ if self.proposed => ("提案待审", "proposed"),
                 (_, State::Queued, Authorization::UserRequired) => ("待用户确认", "needs the user"),
                 (_, State::Queued, Authorization::UserRejected) => ("用户已拒绝，待收口", "rejected by the user"),
                 (_, State::Queued, _) => ("待领取", "queued"),
+                (_, _, Authorization::UserRejected) => ("用户已叫停", "stopped by the user"),
                 (_, State::Claimed, _) => ("进行中", "in progress"),
                 (_, State::Blocked, _) => ("阻断", "blocked"),
                 (_, State::WaitingInput, _) => ("等待输入", "waiting for input"),

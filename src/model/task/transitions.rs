@@ -135,6 +135,14 @@ impl Task {
         Ok(())
     }
 
+    /// The user's "no" to work that has begun. It stands until they approve the task, or the lead closes it.
+    pub fn stop(&mut self, reason: &str, at: Timestamp) -> Result<()> {
+        self.require_state(Action::Stop, BEGUN)?;
+        self.set_authorization(Authorization::UserRejected, reason, at);
+        self.pause_for_consent(reason.to_owned());
+        Ok(())
+    }
+
     pub(super) fn set_authorization(&mut self, state: Authorization, evidence: &str, at: Timestamp) {
         self.authorization_state = state;
         self.authorization_evidence = evidence.to_owned();

@@ -68,6 +68,14 @@ impl StatusSurvey<'_> {
                 let from = &task.from_department;
                 flag(Tone::Plain, &format!("{from}提议"), &format!("from {from}"));
             }
+            ItemKind::Request => {
+                let tone = if task.is_open() { Tone::Plain } else { Tone::Good };
+                item.flags.push(tone.flag(task.label(lang)));
+                detail = match task.replacement().and_then(|id| self.tasks.get(id)) {
+                    Some(made) => Some(format!("{} {} ({})", made.task_id, made.title, made.label(lang))),
+                    None => record().and_then(|record| record.resolution).map(|closed| closed.reason),
+                };
+            }
             ItemKind::Resumable => flag(Tone::Good, "可以恢复", "can resume"),
             ItemKind::Stale => {
                 since = task.updated_at.seconds();

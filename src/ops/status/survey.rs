@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::model::attention::{Agenda, Attention, Matter, Who, attention};
 use crate::model::handover::Flaw;
 use crate::model::lang::{DISPATCH, in_project};
-use crate::model::task::{Progress, State, Summary, Tasks, USER};
+use crate::model::task::{Key, Progress, State, Summary, Tasks, USER};
 use crate::model::team::{Department, SessionStep};
 use crate::model::{Lang, TaskId, text};
 use crate::ops::handover;
@@ -19,6 +19,8 @@ use crate::views::status::{FreezeNotice, Item, ItemKind, Section, Tone, Topic, a
 
 /// An open task that has not changed for this long is stale.
 const STALE_DAYS: i64 = 7;
+/// For how long the answer to a request of the user's stays in view.
+const ANSWER_DAYS: i64 = 7;
 
 /// One look at the team. It reads no closed task but those that open ones refer to.
 pub struct StatusSurvey<'a> {
@@ -70,6 +72,7 @@ pub fn project_name(root: &Path) -> String {
 impl<'a> StatusSurvey<'a> {
     pub fn of(snapshot: &'a mut Snapshot) -> Result<Self> {
         snapshot.check_passes(Summary::is_current);
+        snapshot.index.with_key(Key::Request)?;
         let Snapshot { layer, team, index, .. } = snapshot;
         let switching = team.ordered().filter(|(_, department)| department.is_switching());
         let handovers =
@@ -130,7 +133,8 @@ impl<'a> StatusSurvey<'a> {
                 Some(to) => (to != USER).then_some(ItemKind::Question),
                 None => task.answered.then_some(ItemKind::Answer),
             }),
-            Topic::Proposals => self.oldest_first(|task| task.proposed.then_some(ItemKind::Proposal)),
+            Topic::Proposals => self.oldest_first(|task| (task.proposed && !task.is_request).then_some(ItemKind::Proposal)),
+            Topic::Requests => self.requests(),
             Topic::Results => self.oldest_first(|task| {
                 (task.is(State::Completed) || (task.is(State::Acknowledged) && self.tasks.is_objected_to(task)))
                     .then_some(ItemKind::Result)
@@ -163,6 +167,15 @@ impl<'a> StatusSurvey<'a> {
             entry.task_id().and_then(|id| self.tasks.get(id)).map_or(u8::MAX, |task| task.priority)
         });
         entries
+    }
+
+    /// The user's open requests and those that were lately closed, the latest news first.
+    fn requests(&self) -> Vec<Entry<'a>> {
+        let is_recent = |task: &Summary| self.now.seconds() - task.updated_at.seconds() < ANSWER_DAYS * DAY;
+        let is_listed = |task: &&Summary| task.is_open_request() || (task.is_request && task.proposed && is_recent(task));
+        let mut found: Vec<_> = self.tasks.iter().filter(is_listed).collect();
+        found.sort_by_key(|task| Reverse((task.updated_at.seconds(), task.arrival_order())));
+        found.into_iter().map(|task| Entry::Task(ItemKind::Request, task)).collect()
     }
 
     /// The queued tasks that a department can claim now, or as soon as it is free.

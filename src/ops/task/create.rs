@@ -184,14 +184,13 @@ fn draft(change: &mut Change, given: &BriefArgs, replaces: Option<&str>) -> Resu
     let from_department =
         faults.take(active("--from-department", given.from_department.as_deref().or(change.by.department())));
     faults.finish()?;
-    let mut ids = std::iter::repeat_with(|| TaskId::new(change.now, &random::hex(6)));
-    let task_id = ids.find(|id| change.index.files().stamp(*id).is_none()).expect("the draws never end");
     Ok(NewTask {
-        task_id,
+        task_id: unused_id(change),
         brief,
         department,
         from_department,
         is_proposal: false,
+        is_request: false,
         reviews,
         replaces,
         authorization: None,
@@ -199,4 +198,9 @@ fn draft(change: &mut Change, given: &BriefArgs, replaces: Option<&str>) -> Resu
         client_key,
         made_before,
     })
+}
+
+pub fn unused_id(change: &Change) -> TaskId {
+    let mut ids = std::iter::repeat_with(|| TaskId::new(change.now, &random::hex(6)));
+    ids.find(|id| change.index.files().stamp(*id).is_none()).expect("the draws never end")
 }

@@ -3,7 +3,7 @@
 use super::arguments::{ActorArg, OnTask, TaskArg};
 use super::list::TaskRow;
 use crate::model::rules::{Command, Record, TaskCommand};
-use crate::model::task::{Summary, Task};
+use crate::model::task::{ResolutionState, Summary, Task};
 use crate::ops::change::Applied;
 use crate::ops::handoff::Handoff;
 use crate::ops::prelude::*;
@@ -139,7 +139,7 @@ pub(super) fn receipt(change: &Change, task: &Task) -> String {
     if task.last_command().is_some_and(|last| last.is(Action::AckMerge)) {
         return plain("TASK_MERGE_SEEN");
     }
-    if let Some(closed) = &task.resolution {
+    if let Some(closed) = task.resolution.as_ref().filter(|closed| closed.state != ResolutionState::Answered) {
         let replacement = closed.replacement_task_id.map(|id| format!(" | replacement={id}")).unwrap_or_default();
         let rest = format!("receipt_id={} | digest={} | path={}", closed.receipt_id, digest(), id.path());
         return format!(

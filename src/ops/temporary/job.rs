@@ -12,7 +12,7 @@ use crate::ops::{NOT_NOW, request_digest};
 use crate::store::lock::Lock;
 use crate::views::refusal::{about_outsourced, with_remedy};
 
-const LOCK: &str = "temporary.lock";
+pub const LOCK: &str = "temporary.lock";
 
 // The arguments of a command on one outsourced task: which task, and the command's own flags.
 #[derive(Clone, Debug, Default, Args, Serialize)]

@@ -20,7 +20,7 @@ pub use self::admission::*;
 pub use self::cleanup::*;
 pub use self::deliver::*;
 pub use self::integrate::*;
-pub use self::job::{EvidenceArg, ForTask, TemporaryChanged};
+pub use self::job::{EvidenceArg, ForTask, LOCK, TemporaryChanged};
 pub use self::promote::*;
 pub use self::provision::*;
 pub use self::reconcile::*;

@@ -58,6 +58,8 @@ fn action(lang: Lang, action: &str) -> &str {
         _ if action == "temporary-accept" => ("用户验收", "Acceptance by the user"),
         "enqueue" => ("派发", "Queued"),
         "propose" => ("提议", "Proposed"),
+        "tell" => ("用户的请求", "Request from the user"),
+        "stop" => ("叫停", "Stopped"),
         "accept" => ("采纳", "Accepted"),
         "decline" => ("不采纳", "Declined"),
         "claim" => ("领取", "Claimed"),

@@ -37,7 +37,7 @@ pub(super) fn part_of(key: &str) -> &str {
 pub(super) fn changes(entry: &HistoryEntry, part: &str) -> bool {
     use Action::*;
     let is_one_of = |actions: &[Action]| actions.iter().any(|action| entry.is(*action));
-    if is_one_of(&[Enqueue, Propose]) {
+    if is_one_of(&[Enqueue, Propose, Tell]) {
         true
     } else if is_one_of(&[Amend, Note, Edit]) {
         entry.previous.keys().any(|key| part_of(key) == part)
@@ -45,6 +45,8 @@ pub(super) fn changes(entry: &HistoryEntry, part: &str) -> bool {
         false
     } else if entry.is(Authorize) {
         part == AUTHORIZATION
+    } else if entry.is(Stop) {
+        [STATE, AUTHORIZATION].contains(&part)
     } else if entry.is(Trial) {
         part == TRIAL
     } else if entry.is(DeclareImpact) {
