@@ -185,7 +185,7 @@ fn draft(change: &mut Change, given: &BriefArgs, replaces: Option<&str>) -> Resu
         faults.take(active("--from-department", given.from_department.as_deref().or(change.by.department())));
     faults.finish()?;
     Ok(NewTask {
-        task_id: unused_id(change),
+        task_id: fresh_id(change),
         brief,
         department,
         from_department,
@@ -200,7 +200,9 @@ fn draft(change: &mut Change, given: &BriefArgs, replaces: Option<&str>) -> Resu
     })
 }
 
-pub fn unused_id(change: &Change) -> TaskId {
+/// An id that no task has, on disk or staged.
+pub fn fresh_id(change: &Change) -> TaskId {
     let mut ids = std::iter::repeat_with(|| TaskId::new(change.now, &random::hex(6)));
-    ids.find(|id| change.index.files().stamp(*id).is_none()).expect("the draws never end")
+    let is_free = |id: &TaskId| change.index.files().stamp(*id).is_none() && change.tasks().get(*id).is_none();
+    ids.find(is_free).expect("the draws never end")
 }

@@ -7,7 +7,7 @@ use crate::model::task::{Key, Task};
 use crate::model::team::{Standing, Team};
 use crate::model::user::{self, Act, ActFault, Item, Offers, Place};
 use crate::ops::prelude::*;
-use crate::ops::task::unused_id;
+use crate::ops::task::fresh_id;
 use crate::ops::{request_digest, temporary};
 use crate::store::Index;
 use crate::views::user as words;
@@ -162,7 +162,7 @@ fn record(
         if let Some(id) = told_before(&mut change, request, &typed)? {
             return Ok(done(act, Item::Task(id), true));
         }
-        let mut new = user::request(&change.team, unused_id(&change), typed, lang);
+        let mut new = user::request(&change.team, fresh_id(&change), typed, lang);
         new.client_key = client_key(&change, request);
         (Item::Task(new.task_id), Command::Create(new.into()))
     } else {
