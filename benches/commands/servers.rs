@@ -64,18 +64,21 @@ impl Mcp {
 pub struct Board {
     pub server: Running,
     host: String,
+    key: String,
 }
 
 impl Board {
     pub fn start(sample: &Sample) -> Self {
         let mut server = Running::start(sample, "board --port 0");
-        let host = server.next_line().trim().strip_prefix("BOARD_OK | http://").unwrap().replace('/', "");
-        Self { server, host }
+        let receipt = server.next_line();
+        let address = receipt.trim().strip_prefix("BOARD_OK | http://").unwrap();
+        let (host, key) = address.trim_end_matches('/').split_once('/').unwrap();
+        Self { server, host: host.to_owned(), key: key.to_owned() }
     }
 
     /// The body of a page, which must exist, and how long it took.
     pub fn get(&self, path: &str) -> (String, Duration) {
-        let request = format!("GET {path} HTTP/1.1\r\nHost: {}\r\nConnection: close\r\n\r\n", self.host);
+        let request = format!("GET /{}{path} HTTP/1.1\r\nHost: {}\r\nConnection: close\r\n\r\n", self.key, self.host);
         let (started, mut answer) = (Instant::now(), Vec::new());
         let mut stream = TcpStream::connect(&self.host).unwrap();
         stream.write_all(request.as_bytes()).unwrap();

@@ -63,7 +63,8 @@ impl Site {
             "/revision" => self.revision_after(query).await,
             _ => {
                 let route = Route::parse(&path, query);
-                self.on_worker(move |site| site.page(&route)).await
+                let base = format!("./{}", "../".repeat(path.matches('/').count() - 1));
+                self.on_worker(move |site| site.page(&route, &base)).await
             }
         };
         reply.with(BOARD_HEADER, &self.access.board_id).into_response()
@@ -90,15 +91,15 @@ impl Site {
         }
     }
 
-    fn page(&self, route: &Route) -> Reply {
+    fn page(&self, route: &Route, base: &str) -> Reply {
         // Taken before the layer is read, so that a change during the reading shows as a newer revision.
         let revision = self.revisions().revision();
-        match board::page(&self.call(), route, &revision) {
+        match board::page(&self.call(), route, base, &revision) {
             Ok(page) => Reply::ok(HTML, page),
             Err(error) => {
                 let is_missing = matches!(error.code, Code::NotFound | Code::Invalid);
                 let status = if is_missing { StatusCode::NOT_FOUND } else { StatusCode::INTERNAL_SERVER_ERROR };
-                html_or_cause(status, board::refusal(&self.root, self.lang, &error, &revision))
+                html_or_cause(status, board::refusal(&self.root, self.lang, &error, base, &revision))
             }
         }
     }

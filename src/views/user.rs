@@ -42,7 +42,8 @@ pub fn pass_on(department: &str, has_session: bool, message: &str, lang: Lang) -
 fn wording_of_act(task: &Task, act: Act, lang: Lang) -> String {
     let mut lines = vec![task.title.clone()];
     match act.ask() {
-        Some(Ask::Question) => lines.push(task.block_reason.clone()),
+        Some(Ask::Question) if task.question_only => lines = vec![task.wording(Ask::Question)],
+        Some(Ask::Question) => lines.push(task.wording(Ask::Question)),
         Some(Ask::Consent) => {
             lines.extend([task.details.clone(), task.acceptance_exit.clone()]);
             lines.extend(Some(task.confirmation.clone()).filter(|text| text != no_confirmation(lang)));

@@ -1,73 +1,13 @@
 //! `board`, over plain HTTP and as a file. `.ci/board` tests the same pages in a browser.
 
 use std::fs;
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::{TcpListener, TcpStream};
-use std::process::{Child, Stdio};
 
 use serde_json::{Value, json};
 
+pub use crate::board_server::Board;
 use crate::support::{AS_LEAD, CHECKED, LAYER, Project, fixture, task_path};
 
 const LOG: &str = "log append --department dev --type MILESTONE --initiator agent --result done --pointer src/app.txt";
-
-/// A running board, which ends with the test.
-pub struct Board {
-    server: Child,
-    host: String,
-}
-
-struct Answer {
-    status: u16,
-    headers: String,
-    body: String,
-}
-
-impl Board {
-    pub fn of(project: &Project) -> Self {
-        Self::start(project, "board --port 0")
-    }
-
-    fn start(project: &Project, line: &str) -> Self {
-        let mut server = project.command(line).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
-        let mut receipt = String::new();
-        BufReader::new(server.stdout.take().unwrap()).read_line(&mut receipt).unwrap();
-        let mut board = Self { server, host: String::new() };
-        let port = receipt.strip_prefix("BOARD_OK | http://127.0.0.1:").and_then(|rest| rest.strip_suffix("/\n"));
-        board.host = format!("127.0.0.1:{}", port.unwrap_or_else(|| panic!("{receipt:?}")));
-        board
-    }
-
-    fn ask(&self, method: &str, path: &str, headers: &str) -> Answer {
-        let mut stream = TcpStream::connect(&self.host).unwrap();
-        stream.set_read_timeout(Some(std::time::Duration::from_secs(60))).unwrap();
-        write!(stream, "{method} {path} HTTP/1.1\r\n{headers}Connection: close\r\n\r\n").unwrap();
-        let mut answer = String::new();
-        stream.read_to_string(&mut answer).unwrap();
-        let (headers, body) = answer.split_once("\r\n\r\n").unwrap();
-        Answer { status: headers[9..12].parse().unwrap(), headers: headers.to_owned(), body: body.to_owned() }
-    }
-
-    fn get(&self, path: &str) -> Answer {
-        self.ask("GET", path, &format!("Host: {}\r\n", self.host))
-    }
-
-    /// A page that must be there and hold each of `parts`.
-    #[track_caller]
-    pub fn page(&self, path: &str, parts: &[&str]) -> String {
-        let Answer { status, body, .. } = self.get(path);
-        assert_eq!(status, 200, "{path}\n{body}");
-        parts.iter().for_each(|part| assert!(body.contains(part), "no {part:?} in {path}\n{body}"));
-        body
-    }
-}
-
-impl Drop for Board {
-    fn drop(&mut self) {
-        let _ = self.server.kill();
-        let _ = self.server.wait();
-    }
-}
 
 /// A Chinese layer with a temporary task that has been submitted, and that task's id.
 pub fn with_outsourced_task() -> (Project, String) {
@@ -77,39 +17,6 @@ pub fn with_outsourced_task() -> (Project, String) {
     project.write(&task_path(&id), record);
     project.ok("scaffold . --upgrade-collaboration");
     (project, id)
-}
-
-#[test]
-fn it_answers_only_get_and_head_and_only_under_a_loopback_name() {
-    let project = Project::team();
-    project.enqueue("dev", "--title Payroll");
-    let (board, before) = (Board::of(&project), project.files());
-    for method in ["POST", "PUT", "DELETE", "PATCH", "OPTIONS"] {
-        assert_eq!(board.ask(method, "/", "Host: localhost\r\n").status, 405, "{method}");
-    }
-    let head = board.ask("HEAD", "/", "Host: localhost:1\r\n");
-    assert_eq!((head.status, head.body.as_str()), (200, ""));
-    for host in ["", "Host: board.example\r\n", "Host: localhost\r\nHost: board.example\r\n"] {
-        let refused = board.ask("GET", "/", host);
-        assert!(refused.status == 403 && !refused.body.contains("Payroll"), "{host}");
-    }
-    for path in ["/", "/tasks", "/log", "/board.js", "/board.css", "/revision", "/nowhere"] {
-        let headers = board.get(path).headers;
-        assert!(headers.contains("Content-Security-Policy: default-src 'none'; script-src 'self';"), "{headers}");
-        assert!(headers.contains("nosniff") && !headers.contains("unsafe-"), "{headers}");
-    }
-    assert!(project.files() == before);
-}
-
-#[test]
-fn clients_that_stall_hold_up_nobody_else() {
-    let project = Project::team();
-    let board = Board::of(&project);
-    let mut stalled = [(); 4].map(|()| TcpStream::connect(&board.host).unwrap());
-    for client in &mut stalled {
-        client.write_all(b"POST / HTTP/1.1\r\nHost: localhost\r\nContent-Length: 5000\r\n\r\nhalf").unwrap();
-        board.page("/", &["No tasks yet"]);
-    }
 }
 
 #[test]
@@ -383,28 +290,4 @@ fn an_export_leaves_the_earlier_file_or_a_whole_new_one_whatever_strikes() {
             assert!(is_new(project.read("board.html")));
         },
     );
-}
-
-#[test]
-fn a_port_that_is_taken_or_a_missing_layer_is_refused() {
-    let taken = TcpListener::bind("127.0.0.1:0").unwrap();
-    Project::team().refused(&format!("board --port {}", taken.local_addr().unwrap().port()), "cannot listen");
-    Project::new().refused("board --port 0", "CONTROL_ROOT_ERROR");
-}
-
-#[cfg(unix)]
-#[test]
-fn open_hands_the_address_to_the_browser() {
-    use std::os::unix::fs::PermissionsExt;
-    let mut project = Project::team();
-    let (browser, opened) = (project.outside().join("browser"), project.outside().join("opened"));
-    fs::write(&browser, format!("#!/bin/sh\necho \"$1\" >{}\n", crate::support::quote(&opened))).unwrap();
-    fs::set_permissions(&browser, fs::Permissions::from_mode(0o755)).unwrap();
-    project.set_env("BROWSER", browser.to_str().unwrap());
-    let board = Board::start(&project, "board --port 0 --open");
-    let address = (0..600).find_map(|_| {
-        std::thread::sleep(std::time::Duration::from_millis(50));
-        fs::read_to_string(&opened).ok().filter(|line| line.ends_with('\n'))
-    });
-    assert_eq!(address, Some(format!("http://{}/\n", board.host)));
 }

@@ -8,6 +8,7 @@ mod attention;
 #[cfg(unix)]
 mod automatic;
 mod board;
+mod board_server;
 mod callers;
 mod crashes;
 mod credentials;
@@ -43,5 +44,6 @@ mod task_corrections;
 mod task_guards;
 mod task_life;
 mod temporary;
+mod user_acts;
 mod verdicts;
 mod wording;

@@ -1,11 +1,13 @@
 //! Commands that nobody offered, from any caller. Many are refused, which is part of the test.
 
+use agent_team::model::attention::{Attention, attention};
 use agent_team::model::dispatch::WorkMode;
 use agent_team::model::principal::{Caller, Identity, Principal};
 use agent_team::model::rules::{Command, NewQuestion, NewTask, OutsourcingCommand, SessionCommand, TaskCommand};
 use agent_team::model::staffing::DepartmentSpec;
 use agent_team::model::task::{Amendment, Ask, Authorization, Question, ResolutionState, State, Summary, USER};
 use agent_team::model::temporary::{AcceptanceState, SessionState, Stage};
+use agent_team::model::user::{self, Act, Item, Offer, Offers, Place};
 use agent_team::model::{Action, TaskId};
 
 use crate::calls::{self, Mood, act, closing, create, holder, lead, new_task, on_tasks, outsourcing, single};
@@ -77,6 +79,7 @@ pub fn call(run: &Run, dice: &mut Dice) -> Call {
     let mut call = match dice.below(20) {
         0..=2 if world.ids.len() < 8 => new(world, dice),
         3 => of_team(world, dice),
+        4 if dice.one_in(2) => return of_user(world, dice),
         4..=5 => answer(run, dice),
         6..=12 if has_outsourcing => of_outsourced(world, some_task(world, dice, is_for_outsourcing), dice),
         _ => of_task(world, dice),
@@ -156,6 +159,24 @@ fn new(world: &World, dice: &mut Dice) -> Call {
         new.authorization_evidence = dice.words();
     }
     create(lead(world), new)
+}
+
+/// One of the acts that are offered to the user. The rules must take every one of them.
+fn of_user(world: &World, dice: &mut Dice) -> Call {
+    let state = world.state();
+    let agenda = attention(&state);
+    let items = world.ids.iter().map(|id| Item::Task(*id)).chain(agenda.all().filter_map(Attention::item));
+    let offers = Offers { state, agenda: &agenda };
+    let open: Vec<_> = items.chain([Item::Team]).flat_map(|item| offers.open(&item)).collect();
+    let Offer { item, act, .. } = dice.pick(&open);
+    let command = if *act == Act::Tell {
+        let request = user::request(&world.team, dice.task_id(), dice.words(), world.lang);
+        Command::Create(NewTask { client_key: dice.unique("key"), ..request }.into())
+    } else {
+        let record = item.task_id().map(|id| &world.records[&id]);
+        user::command(&world.team, (item, record), *act, dice.words(), Place::Board).unwrap()
+    };
+    single(Principal::user_at(Place::Board), command)
 }
 
 fn of_team(world: &World, dice: &mut Dice) -> Call {

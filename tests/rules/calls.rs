@@ -73,6 +73,7 @@ pub fn new_task(world: &World, department: &str, dice: &mut Dice) -> NewTask {
         department: department.to_owned(),
         from_department: world.name("lead"),
         is_proposal: false,
+        is_request: false,
         reviews: None,
         replaces: None,
         authorization: None,
@@ -111,6 +112,9 @@ pub fn offered(world: &World, matter: &Attention, step: usize, dice: &mut Dice, 
         }
         NextStep::NewAudit { work, department } => {
             create(by, NewTask { reviews: Some(*work), ..new_task(world, department, dice) })
+        }
+        NextStep::TaskFromRequest(id) => {
+            create(by, NewTask { replaces: Some(*id), ..new_task(world, &world.name("lead"), dice) })
         }
         NextStep::ConfirmRule(id) => {
             let recorded = &world.tasks.known()[id].temporary.as_ref().unwrap().thread_id;

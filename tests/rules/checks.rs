@@ -19,7 +19,9 @@ use crate::world::{Call, Dice, World, Write};
 pub type Checked<T = ()> = Result<T, String>;
 
 /// History entries and other events that the sequences must reach, or they would prove nothing about them.
-pub const MUST_HAPPEN: [&str; 12] = [
+pub const MUST_HAPPEN: [&str; 14] = [
+    "tell",
+    "stop",
     "lift",
     "supersede",
     "temporary-promote",
@@ -76,6 +78,7 @@ impl Run {
                 Refusal::NeedsReason { .. } => self.count("refused: needs a reason"),
                 _ => {}
             }
+            ensure!(call.by.place.is_none(), "an act that was offered to the user is refused: {line}: {refusal:?}");
             ensure!(!Error::from(refusal.clone()).message.is_empty(), "a refusal has no words: {refusal:?}");
             return Ok(Err(refusal));
         }

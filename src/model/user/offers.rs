@@ -143,7 +143,7 @@ fn unasked_of_task(task: &Summary) -> Vec<Act> {
     let (act, other) = match &task.temporary {
         _ if task.is_given_up() => (None, None),
         Some(it) => ((it.stage <= Stage::Promoting && !it.needs_reconcile).then_some(Act::Stop), None),
-        None if task.execution_state.is_finished() && task.is_audit() => (None, None),
+        None if task.question_only || (task.execution_state.is_finished() && task.is_audit()) => (None, None),
         None if task.execution_state.is_finished() => (
             (task.trial != Some(TrialState::Accepted)).then_some(Act::Accept),
             (task.trial != Some(TrialState::Rejected)).then_some(Act::Reject),

@@ -32,10 +32,10 @@ pub enum Route {
 }
 
 /// One live page. `revision` is what the page compares with [`RevisionTracker::check`] to know that it is out of date.
-pub fn page(call: &Call, route: &Route, revision: &str) -> Result<String> {
+pub fn page(call: &Call, route: &Route, base: &str, revision: &str) -> Result<String> {
     let check = if matches!(route, Route::Home | Route::Tasks(_)) { Check::AllTasks } else { Check::OpenTasks };
     let mut snapshot = Snapshot::take(call, check)?;
-    let pages = Pages::live(snapshot.layer.lang)?;
+    let pages = Pages::live(snapshot.layer.lang, base)?;
     let shown = match route {
         Route::Task(given) => Some(snapshot.index.resolve(given).and_then(|id| TaskDetails::of(&mut snapshot, id))?),
         _ => None,
@@ -58,8 +58,8 @@ pub fn page(call: &Call, route: &Route, revision: &str) -> Result<String> {
 }
 
 /// The page that says why another cannot be shown. It still polls, and is replaced once the fault is mended.
-pub fn refusal(root: &Path, lang: Lang, error: &Error, revision: &str) -> Result<String> {
-    let pages = Pages::live(lang)?;
+pub fn refusal(root: &Path, lang: Lang, error: &Error, base: &str, revision: &str) -> Result<String> {
+    let pages = Pages::live(lang, base)?;
     let body = pages.part(
         "refusal",
         json!({"code": error.code, "message": error.message, "hint": error.hint.as_ref().map(ToString::to_string)}),

@@ -55,8 +55,11 @@ pub struct Frame<'a> {
 pub struct Pages(Environment<'static>);
 
 impl Pages {
-    pub fn live(lang: Lang) -> Result<Self> {
-        Self::new(lang, PageMode::Live)
+    /// `base` leads from the page's address to the first page's. It is relative, so no page holds the key.
+    pub fn live(lang: Lang, base: &str) -> Result<Self> {
+        let Self(mut engine) = Self::new(lang, PageMode::Live)?;
+        engine.add_global("base", Value::from_safe_string(base.to_owned()));
+        Ok(Self(engine))
     }
 
     /// `nonce` admits the file's own script. It must be drawn afresh, so that no text in the file can have known it.

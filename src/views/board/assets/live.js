@@ -62,7 +62,7 @@ async function read(address) {
 async function follow() {
   let offline = false;
   try {
-    if ((await read("/revision")) !== document.body.dataset.revision) {
+    if ((await read(new URL("revision", import.meta.url).href)) !== document.body.dataset.revision) {
       const fresh = new DOMParser().parseFromString(await read(location.href), "text/html");
       document.title = fresh.title;
       patch(document.body, fresh.body);
