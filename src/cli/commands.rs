@@ -30,6 +30,11 @@ pub fn all() -> Vec<TableEntry> {
         command("unfreeze", user::unfreeze, "Lift the freeze (user)"),
         group("expert", expert_commands, "Write, check, install and use expert packages"),
         command("onboard", ops::onboard::onboard, "Print all that a department's new session needs"),
+        command(
+            "search",
+            ops::search::search,
+            "Find words in tasks, logs, reports, handovers, conclusions and mistakes",
+        ),
         group("task", task_commands, "Dispatch, do, correct and close tasks"),
         command(
             "ask",
