@@ -72,7 +72,9 @@ impl Access {
             "null" => (site == Some("same-origin")).then_some(by_host),
             // A tunnel may have rewritten `Host`.
             origin if self.is_tunnel(origin) => Some(Place::Tunnel),
-            origin if by_host == Place::Board && origin.eq_ignore_ascii_case(&format!("http://{host}")) => Some(by_host),
+            origin if by_host == Place::Board && origin.eq_ignore_ascii_case(&format!("http://{host}")) => {
+                Some(by_host)
+            }
             _ => None,
         }
     }

@@ -39,16 +39,28 @@ pub async fn post(site: &Arc<Site>, request: Request<Incoming>) -> Reply {
         );
     };
     if !is_form {
-        return refuse(StatusCode::UNSUPPORTED_MEDIA_TYPE, "没有记录：这不是表单。", "Nothing was recorded: this is not a form.");
+        return refuse(
+            StatusCode::UNSUPPORTED_MEDIA_TYPE,
+            "没有记录：这不是表单。",
+            "Nothing was recorded: this is not a form.",
+        );
     }
-    let too_large = || refuse(StatusCode::PAYLOAD_TOO_LARGE, "没有记录：文字太长了。", "Nothing was recorded: the text is too long.");
+    let too_large = || {
+        refuse(StatusCode::PAYLOAD_TOO_LARGE, "没有记录：文字太长了。", "Nothing was recorded: the text is too long.")
+    };
     if request.body().size_hint().lower() > BODY_BYTES as u64 {
         return too_large();
     }
     let body = match tokio::time::timeout(BODY_TIME, Limited::new(request.into_body(), BODY_BYTES).collect()).await {
         Ok(Ok(body)) => body.to_bytes(),
         Ok(Err(error)) if error.is::<LengthLimitError>() => return too_large(),
-        _ => return refuse(StatusCode::BAD_REQUEST, "没有记录：内容没有传完。", "Nothing was recorded: the form did not arrive whole."),
+        _ => {
+            return refuse(
+                StatusCode::BAD_REQUEST,
+                "没有记录：内容没有传完。",
+                "Nothing was recorded: the form did not arrive whole.",
+            );
+        }
     };
     site.on_worker(move |site| record(site, &body, place, wants_json)).await
 }

@@ -73,7 +73,8 @@ impl Board {
             listener => listener,
         };
         let listener = listener.map_err(refusal)?;
-        let key = if options.new_key { board_key::replace(layer.root()) } else { board_key::read_or_make(layer.root()) }?;
+        let key =
+            if options.new_key { board_key::replace(layer.root()) } else { board_key::read_or_make(layer.root()) }?;
         let address = Address {
             url: format!("http://{}/{key}/", listener.local_addr().map_err(refusal)?),
             tunnel_url: tunnel.as_ref().map(|origin| format!("{origin}/{key}/")),

@@ -85,7 +85,16 @@ impl DispatchControl {
         self.updated_at = at.to_string();
         let revision = self.history.len() + 1;
         let id = ids::short_digest(format!("{} {actor} {evidence}", json::render(self)));
-        self.history.push(DispatchEvent { at, action, actor, evidence, via: String::new(), revision, id, extra: Extra::default() });
+        self.history.push(DispatchEvent {
+            at,
+            action,
+            actor,
+            evidence,
+            via: String::new(),
+            revision,
+            id,
+            extra: Extra::default(),
+        });
     }
 
     pub fn require_unfrozen(&self) -> Result<(), Refusal> {

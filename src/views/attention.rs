@@ -51,7 +51,9 @@ pub fn command(step: &NextStep, tasks: &Tasks) -> String {
             "{PROGRAM} task enqueue --department {} --reviews {work} {BRIEF_FLAGS}",
             text::shell_word(department)
         ),
-        NextStep::TaskFromRequest(id) => format!("{PROGRAM} task enqueue --department ROLE --replaces {id} {BRIEF_FLAGS}"),
+        NextStep::TaskFromRequest(id) => {
+            format!("{PROGRAM} task enqueue --department ROLE --replaces {id} {BRIEF_FLAGS}")
+        }
         NextStep::ConfirmRule(id) => {
             let outsourcing = task(id).temporary.as_ref().expect("only an outsourced task has a rule file");
             let thread = if outsourcing.thread_id.is_empty() { "THREAD" } else { &outsourcing.thread_id };

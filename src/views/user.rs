@@ -13,18 +13,27 @@ pub fn recorded(act: Act, lang: Lang) -> &'static str {
         Act::Refuse => lang.pick("已记下：你拒绝了。", "Your refusal is recorded."),
         Act::Accept => lang.pick("已记下：你认可这个成果。", "You have accepted the result."),
         Act::Reject => lang.pick("已记下：你不认可这个成果。", "You have rejected the result."),
-        Act::Stop => lang.pick("任务已叫停，已做的内容都还在。", "The task is stopped. Nothing that was made is removed."),
+        Act::Stop => {
+            lang.pick("任务已叫停，已做的内容都还在。", "The task is stopped. Nothing that was made is removed.")
+        }
         Act::Freeze => lang.pick("新工作已冻结，在办的可以做完。", "New work is frozen. Work in hand can be finished."),
         Act::Unfreeze => lang.pick("冻结已解除。", "The freeze is lifted."),
         Act::Archive => lang.pick("已记下：会话已归档。", "The session is recorded as archived."),
-        Act::Tell => lang.pick("请求已交给统筹，答复会出现在“你的请求”里。", "The lead has your request. Its answer will be under “Your requests”."),
+        Act::Tell => lang.pick(
+            "请求已交给统筹，答复会出现在“你的请求”里。",
+            "The lead has your request. Its answer will be under “Your requests”.",
+        ),
     }
 }
 
 /// The answer that `--yes` or `--no` gives to a question, with any comment.
 pub fn yes_or_no(is_yes: bool, comment: &str, lang: Lang) -> String {
     let word = if is_yes { lang.pick("是", "yes") } else { lang.pick("否", "no") };
-    if comment.trim().is_empty() { word.to_owned() } else { format!("{word}{}{}", lang.pick("：", ": "), comment.trim()) }
+    if comment.trim().is_empty() {
+        word.to_owned()
+    } else {
+        format!("{word}{}{}", lang.pick("：", ": "), comment.trim())
+    }
 }
 
 /// For a department that hears of its work only from the user.
@@ -95,7 +104,8 @@ pub fn command(offer: &Offer) -> String {
 
 /// `now` is the item's present wording, if it has one.
 pub fn refusal(fault: &ActFault, item: Option<&Item>, now: &str, lang: Lang) -> Error {
-    let now = if now.is_empty() { String::new() } else { format!("{}\n{now}", lang.pick("现在是：", " It is now:")) };
+    let now =
+        if now.is_empty() { String::new() } else { format!("{}\n{now}", lang.pick("现在是：", " It is now:")) };
     let (code, zh, en) = match fault {
         ActFault::NotTheUser(session) => {
             let message = format!("only the user does this, in their own terminal, and this call comes from {session}");
@@ -103,7 +113,9 @@ pub fn refusal(fault: &ActFault, item: Option<&Item>, now: &str, lang: Lang) -> 
                 .hint("leave it to the user. To pass on what they told you, take the step that this names: ")
                 .and_command("task show TASK");
         }
-        ActFault::UnknownAct(act) => (Code::Usage, format!("没有“{act}”这种操作。"), format!("There is no act “{act}”.")),
+        ActFault::UnknownAct(act) => {
+            (Code::Usage, format!("没有“{act}”这种操作。"), format!("There is no act “{act}”."))
+        }
         ActFault::UnknownItem(given) => (
             Code::NotFound,
             format!("“{given}”不能确定是哪一项任务或哪个会话。"),
@@ -120,10 +132,15 @@ pub fn refusal(fault: &ActFault, item: Option<&Item>, now: &str, lang: Lang) -> 
             format!("Nothing was recorded: this item has changed, so read it before you answer.{now}"),
         ),
         ActFault::Frozen => {
-            let message = lang.pick("没有记录：新工作已冻结，请先解除冻结。", "Nothing was recorded: new work is frozen. Lift the freeze first.");
+            let message = lang.pick(
+                "没有记录：新工作已冻结，请先解除冻结。",
+                "Nothing was recorded: new work is frozen. Lift the freeze first.",
+            );
             return Error::new(Code::Frozen, message).hint_command("unfreeze");
         }
-        ActFault::NoText => (Code::Invalid, "请先写下你要说的话。".to_owned(), "Write what you want to say first.".to_owned()),
+        ActFault::NoText => {
+            (Code::Invalid, "请先写下你要说的话。".to_owned(), "Write what you want to say first.".to_owned())
+        }
         ActFault::TextTooLong { length, limit } => (
             Code::Invalid,
             format!("文字有 {length} 个字符，最多 {limit} 个。"),
@@ -131,7 +148,11 @@ pub fn refusal(fault: &ActFault, item: Option<&Item>, now: &str, lang: Lang) -> 
         ),
         ActFault::ControlCharacter(hidden) => {
             let hidden = format!("U+{:04X}", u32::from(*hidden));
-            (Code::Invalid, format!("文字里有控制字符 {hidden}。"), format!("The text holds the control character {hidden}."))
+            (
+                Code::Invalid,
+                format!("文字里有控制字符 {hidden}。"),
+                format!("The text holds the control character {hidden}."),
+            )
         }
         ActFault::Placeholder(word) => {
             (Code::Invalid, format!("请把 {word} 换成你自己的话。"), format!("Put your own words in place of {word}."))

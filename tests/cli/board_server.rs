@@ -127,7 +127,8 @@ fn nothing_is_served_without_the_key_and_no_page_or_export_holds_it() {
     let id = project.enqueue("dev", "--title Payroll");
     let board = Board::of(&project);
     let key = &board.key;
-    let wrong = [String::new(), format!("/{}", &key[1..]), format!("/{key}0"), format!("/x/{key}"), "/tasks".to_owned()];
+    let wrong =
+        [String::new(), format!("/{}", &key[1..]), format!("/{key}0"), format!("/x/{key}"), "/tasks".to_owned()];
     for start in wrong {
         for (method, path) in [("GET", "/"), ("GET", "/board.css"), ("GET", "/revision"), ("POST", "/act")] {
             let refused = board.send(method, &format!("{start}{path}"), &board.own_headers(), "");
@@ -135,7 +136,8 @@ fn nothing_is_served_without_the_key_and_no_page_or_export_holds_it() {
             assert!(!refused.headers.contains("Agent-Team-Board"));
         }
     }
-    for path in ["/", "/tasks", "/log", &format!("/task/{id}"), "/board.js", "/board.css", "/revision", "/no/such/page"] {
+    for path in ["/", "/tasks", "/log", &format!("/task/{id}"), "/board.js", "/board.css", "/revision", "/no/such/page"]
+    {
         let Answer { headers, body, .. } = board.get(path);
         assert!(headers.contains("Content-Security-Policy: default-src 'none'; script-src 'self';"), "{headers}");
         assert!(headers.contains("nosniff") && !headers.contains("unsafe-"), "{headers}");

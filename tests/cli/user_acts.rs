@@ -220,7 +220,11 @@ fn an_act_is_recorded_once_whatever_strikes() {
     let original = Project::team();
     let held = original.claimed("dev", "");
     let gated = original.enqueue("design", "--authorization-state user_required");
-    for (line, id) in [(format!("stop {held}"), Some(&held)), (format!("reply {gated} --yes"), Some(&gated)), ("tell Hello".to_owned(), None)] {
+    for (line, id) in [
+        (format!("stop {held}"), Some(&held)),
+        (format!("reply {gated} --yes"), Some(&gated)),
+        ("tell Hello".to_owned(), None),
+    ] {
         crate::support::faults::sweep(
             || original.duplicate(),
             &line,

@@ -69,15 +69,28 @@ pub const WORKING_STEPS: [Action; 4] = [Action::Complete, Action::Note, Action::
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum NextStep {
     Do(Action, TaskId),
-    Reply { task_id: TaskId, ask: Ask, yes: bool },
+    Reply {
+        task_id: TaskId,
+        ask: Ask,
+        yes: bool,
+    },
     AckWithReason(TaskId),
     WaitOnlyFor(TaskId, Vec<TaskId>),
-    NewAudit { work: TaskId, department: String },
+    NewAudit {
+        work: TaskId,
+        department: String,
+    },
     /// The lead makes a task of the user's request.
     TaskFromRequest(TaskId),
     ConfirmRule(TaskId),
-    IntegrateIn { work: TaskId, department: String },
-    RecordTest { work: TaskId, audit: TaskId },
+    IntegrateIn {
+        work: TaskId,
+        department: String,
+    },
+    RecordTest {
+        work: TaskId,
+        audit: TaskId,
+    },
     AckMergeOfDepartment(String),
     Show(TaskId),
     Doctor,

@@ -14,7 +14,11 @@ impl<'a> Rules<'a> {
         };
         if task.is_open_request() {
             let id = task.task_id;
-            return self.lead_must(Matter::Request, task, vec![NextStep::Do(Action::Answer, id), NextStep::TaskFromRequest(id)]);
+            return self.lead_must(
+                Matter::Request,
+                task,
+                vec![NextStep::Do(Action::Answer, id), NextStep::TaskFromRequest(id)],
+            );
         }
         if task.proposed {
             return self.lead_must(Matter::Proposal, task, steps(&[Action::Accept, Action::Decline]));

@@ -167,7 +167,9 @@ impl Deciding<'_> {
                 entry.text.clone_from(reason);
                 task.wait(reason, question.clone())?;
             }
-            TaskCommand::Answer { text, .. } if task.summary().is_open_request() => self.answer_request(task, entry, text)?,
+            TaskCommand::Answer { text, .. } if task.summary().is_open_request() => {
+                self.answer_request(task, entry, text)?
+            }
             TaskCommand::Answer { text, shown } => self.answer(task, entry, text, shown.as_deref())?,
             TaskCommand::Heard => task.hear_answer()?,
             TaskCommand::Resume => {

@@ -124,8 +124,12 @@ pub fn request(team: &Team, task_id: TaskId, words: String, lang: Lang) -> NewTa
     let brief = Brief {
         title: text::cut(words.lines().next().unwrap_or_default().trim_end(), TITLE).into_owned(),
         details: words,
-        acceptance_exit: lang.pick("统筹已答复，或已据此派发任务", "The lead has answered it, or made tasks of it").to_owned(),
-        failure_paths: vec![lang.pick("办不到时，答复里说明原因", "If it cannot be done, the answer says why").to_owned()],
+        acceptance_exit: lang
+            .pick("统筹已答复，或已据此派发任务", "The lead has answered it, or made tasks of it")
+            .to_owned(),
+        failure_paths: vec![
+            lang.pick("办不到时，答复里说明原因", "If it cannot be done, the answer says why").to_owned(),
+        ],
         ..Brief::default()
     };
     NewTask {

@@ -133,7 +133,9 @@ impl<'a> StatusSurvey<'a> {
                 Some(to) => (to != USER).then_some(ItemKind::Question),
                 None => task.answered.then_some(ItemKind::Answer),
             }),
-            Topic::Proposals => self.oldest_first(|task| (task.proposed && !task.is_request).then_some(ItemKind::Proposal)),
+            Topic::Proposals => {
+                self.oldest_first(|task| (task.proposed && !task.is_request).then_some(ItemKind::Proposal))
+            }
             Topic::Requests => self.requests(),
             Topic::Results => self.oldest_first(|task| {
                 (task.is(State::Completed) || (task.is(State::Acknowledged) && self.tasks.is_objected_to(task)))
@@ -172,7 +174,8 @@ impl<'a> StatusSurvey<'a> {
     /// The user's open requests and those that were lately closed, the latest news first.
     fn requests(&self) -> Vec<Entry<'a>> {
         let is_recent = |task: &Summary| self.now.seconds() - task.updated_at.seconds() < ANSWER_DAYS * DAY;
-        let is_listed = |task: &&Summary| task.is_open_request() || (task.is_request && task.proposed && is_recent(task));
+        let is_listed =
+            |task: &&Summary| task.is_open_request() || (task.is_request && task.proposed && is_recent(task));
         let mut found: Vec<_> = self.tasks.iter().filter(is_listed).collect();
         found.sort_by_key(|task| Reverse((task.updated_at.seconds(), task.arrival_order())));
         found.into_iter().map(|task| Entry::Task(ItemKind::Request, task)).collect()

@@ -29,7 +29,8 @@ fn is_narrow(columns: Option<usize>) -> bool {
 
 /// What the user is asked gets a line of its own sooner than the rest, so that it can be read whole.
 fn takes_two_lines(topic: Topic, columns: Option<usize>) -> bool {
-    is_narrow(columns) || ([Topic::User, Topic::Requests].contains(&topic) && columns.is_some_and(|columns| columns < PIPE_COLUMNS))
+    is_narrow(columns)
+        || ([Topic::User, Topic::Requests].contains(&topic) && columns.is_some_and(|columns| columns < PIPE_COLUMNS))
 }
 
 /// How many items of each section fit on the screen. Every section that has any gets at least one.
