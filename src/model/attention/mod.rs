@@ -31,6 +31,8 @@ words! {
         Trial = "TASK_TO_TRY",
         /// Something in `checks.toml` that the user has not approved.
         CheckApproval = "CHECK_NEEDS_APPROVAL",
+        /// The user has sent the lead a request.
+        Request = "TASK_REQUEST",
         /// The user has answered a question that `ask` put, and the department that asked has not seen that.
         Answered = "TASK_HAS_ANSWER",
         /// The task in hand was amended after its claim.
@@ -69,13 +71,28 @@ pub const WORKING_STEPS: [Action; 4] = [Action::Complete, Action::Note, Action::
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum NextStep {
     Do(Action, TaskId),
-    Reply { task_id: TaskId, ask: Ask, yes: bool },
+    Reply {
+        task_id: TaskId,
+        ask: Ask,
+        yes: bool,
+    },
     AckWithReason(TaskId),
     WaitOnlyFor(TaskId, Vec<TaskId>),
-    NewAudit { work: TaskId, department: String },
+    NewAudit {
+        work: TaskId,
+        department: String,
+    },
+    /// The lead makes a task of the user's request.
+    TaskFromRequest(TaskId),
     ConfirmRule(TaskId),
-    IntegrateIn { work: TaskId, department: String },
-    RecordTest { work: TaskId, audit: TaskId },
+    IntegrateIn {
+        work: TaskId,
+        department: String,
+    },
+    RecordTest {
+        work: TaskId,
+        audit: TaskId,
+    },
     AckMergeOfDepartment(String),
     ApproveCheck { name: String, guard: String },
     Show(TaskId),
@@ -89,6 +106,7 @@ impl NextStep {
             Self::Reply { ask, yes, .. } => *ask == Ask::Consent && *yes,
             Self::NewAudit { .. } | Self::ConfirmRule(_) | Self::IntegrateIn { .. } | Self::RecordTest { .. } => true,
             Self::AckWithReason(_) | Self::WaitOnlyFor(..) | Self::AckMergeOfDepartment(_) => false,
+            Self::TaskFromRequest(_) => true,
             Self::ApproveCheck { .. } | Self::Show(_) | Self::Doctor => false,
         }
     }

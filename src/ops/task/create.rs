@@ -55,7 +55,7 @@ pub struct BriefArgs {
     #[arg(long, value_name = "TASK")]
     #[serde(default)]
     pub after: Vec<String>,
-    /// A name in checks.toml (repeatable)
+    /// A check of checks.toml that must pass before it is completed (repeatable)
     #[arg(long = "check", value_name = "NAME")]
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub checks: Vec<String>,
@@ -195,6 +195,7 @@ fn draft(change: &mut Change, given: &BriefArgs, replaces: Option<&str>) -> Resu
         department,
         from_department,
         is_proposal: false,
+        is_request: false,
         reviews,
         replaces,
         authorization: None,
@@ -205,7 +206,7 @@ fn draft(change: &mut Change, given: &BriefArgs, replaces: Option<&str>) -> Resu
 }
 
 /// An id that no task has, on disk or staged.
-pub(super) fn fresh_id(change: &Change) -> TaskId {
+pub fn fresh_id(change: &Change) -> TaskId {
     let mut ids = std::iter::repeat_with(|| TaskId::new(change.now, &random::hex(6)));
     let is_free = |id: &TaskId| change.index.files().stamp(*id).is_none() && change.tasks().get(*id).is_none();
     ids.find(is_free).expect("the draws never end")
