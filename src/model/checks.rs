@@ -111,7 +111,10 @@ impl ProjectChecks {
         let mut lines = Vec::new();
         for (name, check) in &self.checks {
             for given in check.default_for.iter().filter(|given| team.find(given).is_err()) {
-                lines.push(format!("{}: default_for of {name} has {given:?}, which is no department", in_project(CHECKS)));
+                lines.push(format!(
+                    "{}: default_for of {name} has {given:?}, which is no department",
+                    in_project(CHECKS)
+                ));
             }
         }
         lines
@@ -338,7 +341,8 @@ mod tests {
 
     #[test]
     fn a_timeout_is_in_seconds_unless_it_has_a_unit() {
-        for (line, seconds) in [("", 600), ("timeout = 90", 90), ("timeout = '2m'", 120), ("timeout = '1 hour'", 3600)] {
+        for (line, seconds) in [("", 600), ("timeout = 90", 90), ("timeout = '2m'", 120), ("timeout = '1 hour'", 3600)]
+        {
             let checks = ProjectChecks::parse(&format!("[checks.tests]\nrun = 'true'\n{line}")).unwrap();
             assert_eq!(checks.checks["tests"].command.timeout.as_secs(), seconds);
         }

@@ -121,7 +121,13 @@ impl<'a> Change<'a> {
     }
 
     pub fn facts(&self) -> Facts {
-        Facts { now: self.now, random: random::hex(10), request: self.request.clone(), hosts: self.call.hosts.clone(), working_tree: self.working_tree.clone() }
+        Facts {
+            now: self.now,
+            random: random::hex(10),
+            request: self.request.clone(),
+            hosts: self.call.hosts.clone(),
+            working_tree: self.working_tree.clone(),
+        }
     }
 
     /// Decides a command and whatever follows from it, and stages their records in that order.

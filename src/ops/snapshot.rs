@@ -39,7 +39,14 @@ impl Snapshot {
         let index = Index::load(&layer, &team, check)?;
         index.save_if_free();
         warn_of_damage(call, &index.tasks().damaged);
-        let snapshot = Self { dispatch: layer.dispatch(), checks: checks::load(&layer), layer, team, index, outdated: BTreeSet::new() };
+        let snapshot = Self {
+            dispatch: layer.dispatch(),
+            checks: checks::load(&layer),
+            layer,
+            team,
+            index,
+            outdated: BTreeSet::new(),
+        };
         if check == Check::AllTasks {
             derived::renew(call, &snapshot.layer, &snapshot.state());
         } else {

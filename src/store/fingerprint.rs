@@ -60,8 +60,7 @@ pub(super) fn digest_of(
     hash: fn(&Path, &std::fs::Metadata) -> std::io::Result<[u8; 32]>,
 ) -> String {
     let is_cached = files.len() > 16 || files.iter().map(|(.., found)| found.len()).sum::<u64>() > WORTH_CACHING;
-    let cache =
-        if is_cached && layer.may_cache() { layer.path_for_writing(cache_file).ok() } else { None };
+    let cache = if is_cached && layer.may_cache() { layer.path_for_writing(cache_file).ok() } else { None };
     let stored = cache.as_ref().and_then(|path| disk::read(path, 1 << 30).ok()?).unwrap_or_default();
     let mut known: HashMap<Stamp, [u8; 32]> = postcard::from_bytes(&stored).unwrap_or_default();
     // The stamps of files that have changed since would otherwise pile up.

@@ -1,7 +1,7 @@
 //! The layer on disk: finding it, its locks, the transaction, the safe copies, the cache and safe paths. It holds no rule.
 
-pub mod checks;
 pub mod board_key;
+pub mod checks;
 mod copies;
 pub mod disk;
 pub mod draft;

@@ -79,7 +79,10 @@ impl Transaction {
     }
 
     pub fn state(&self) -> LayerState<'_> {
-        LayerState { checks: &self.checks, ..LayerState::new(self.layer.lang, &self.team, self.index.tasks(), &self.dispatch) }
+        LayerState {
+            checks: &self.checks,
+            ..LayerState::new(self.layer.lang, &self.team, self.index.tasks(), &self.dispatch)
+        }
     }
 
     /// Validates a record and takes it as written. A step that `ends_work` may use the room that is kept for that.

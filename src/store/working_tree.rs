@@ -27,7 +27,11 @@ pub fn fingerprint(layer: &Layer, folder: &Path) -> String {
         (!paths::is_teams_record(&name)).then_some((name, path, found))
     };
     let files: Vec<FoundFile> = paths.into_iter().filter_map(describe).collect();
-    let place = if folder == layer.root() { "main".to_owned() } else { ids::short_digest(folder.as_os_str().as_encoded_bytes()) };
+    let place = if folder == layer.root() {
+        "main".to_owned()
+    } else {
+        ids::short_digest(folder.as_os_str().as_encoded_bytes())
+    };
     digest_of(layer, &format!("{LOCKS}/tree-{place}.cache"), &files, hash)
 }
 

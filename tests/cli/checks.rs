@@ -147,7 +147,8 @@ fn a_copy_of_the_project_has_no_approval() {
 fn mcp_runs_nothing_and_takes_only_a_pass_on_record() {
     let team = team_with_check("true", "");
     let id = team.claimed("dev", "--check tests");
-    let result = json!({"task_id": id, "artifacts": ["src"], "verified": ["v"], "unverified": ["u"], "mistake_check": "m"});
+    let result =
+        json!({"task_id": id, "artifacts": ["src"], "verified": ["v"], "unverified": ["u"], "mistake_check": "m"});
     let hand_in = || mcp::call(&team, "dev-1", "task_complete", result.clone());
     assert!(hand_in().unwrap_err().contains(&format!("task check {id}")));
     team.ok(&format!("task check {id}"));

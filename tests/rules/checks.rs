@@ -134,7 +134,11 @@ impl Run {
                 let entry = task.history.last().unwrap();
                 ensure!(task.history.len() as u64 == task.revision, "a change has no history entry: {}", task.task_id);
                 if entry.action == "complete" {
-                    let has_passed = |name: &String| task.check_runs.iter().any(|it| it.name == *name && it.passed() && it.tree == crate::world::TREE);
+                    let has_passed = |name: &String| {
+                        task.check_runs
+                            .iter()
+                            .any(|it| it.name == *name && it.passed() && it.tree == crate::world::TREE)
+                    };
                     ensure!(task.checks.iter().all(has_passed), "work went on without its checks: {}", task.task_id);
                 }
                 let is_known = call.by.identity != Identity::Unknown || call.by.label.is_some();

@@ -123,7 +123,9 @@ impl World {
 
     pub fn approve(&mut self, name: &str) {
         let sha256 = self.checks.approvable(name).unwrap().guard;
-        self.checks.approvals.insert(name.to_owned(), Approval { sha256, approved_at: self.now.stamp(), freed: vec![] });
+        self.checks
+            .approvals
+            .insert(name.to_owned(), Approval { sha256, approved_at: self.now.stamp(), freed: vec![] });
     }
 
     /// The name of the department that has this role.
@@ -156,7 +158,13 @@ impl World {
             call.by.name(&self.team).hash(&mut hasher);
         }
         let digest = format!("{:016X}", hasher.finish());
-        let facts = Facts { now: self.now, random: digest.clone(), request: digest, hosts: Vec::new(), working_tree: TREE.to_owned() };
+        let facts = Facts {
+            now: self.now,
+            random: digest.clone(),
+            request: digest,
+            hosts: Vec::new(),
+            working_tree: TREE.to_owned(),
+        };
         let mut to_do: Vec<_> = call.commands.iter().rev().cloned().collect();
         while let Some(mut command) = to_do.pop() {
             if let Command::Create(new) = &mut command {

@@ -94,7 +94,10 @@ pub enum NextStep {
         audit: TaskId,
     },
     AckMergeOfDepartment(String),
-    ApproveCheck { name: String, guard: String },
+    ApproveCheck {
+        name: String,
+        guard: String,
+    },
     Show(TaskId),
     Doctor,
 }
@@ -253,7 +256,9 @@ impl<'a> Rules<'a> {
         let missing = self.0.checks.approvables().into_iter().filter(|it| !it.approved);
         let steps = missing.map(|it| NextStep::ApproveCheck { guard: it.short_guard().to_owned(), name: it.name });
         let lead = self.0.team.lead().0;
-        steps.map(|step| Attention { steps: vec![step], ..Attention::for_user(Matter::CheckApproval, lead, "") }).collect()
+        steps
+            .map(|step| Attention { steps: vec![step], ..Attention::for_user(Matter::CheckApproval, lead, "") })
+            .collect()
     }
 
     fn ask_user(&self, matter: Matter, ask: Ask, task: &'a Summary) -> Attention<'a> {

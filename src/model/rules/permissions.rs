@@ -79,7 +79,11 @@ impl Command {
         match self {
             Self::Task(_, command) => match **command {
                 TaskCommand::Authorize { state: Authorization::UserRejected, .. } => Effect::Continues,
-                TaskCommand::RecordChecks { ref runs, is_for_completion: true } if runs.iter().all(CheckRun::passed) => Effect::Ends,
+                TaskCommand::RecordChecks { ref runs, is_for_completion: true }
+                    if runs.iter().all(CheckRun::passed) =>
+                {
+                    Effect::Ends
+                }
                 TaskCommand::Trial { state: TrialState::Accepted, .. } => Effect::Ends,
                 _ => self.action().effect(),
             },

@@ -48,8 +48,9 @@ impl CheckRun {
             None if self.timed_out => {
                 lang.pick(format!("{name} 在 {seconds} 秒后超时"), format!("{name} timed out after {seconds} s"))
             }
-            None => lang
-                .pick(format!("{name} 在 {seconds} 秒后被信号终止"), format!("{name} was killed after {seconds} s")),
+            None => {
+                lang.pick(format!("{name} 在 {seconds} 秒后被信号终止"), format!("{name} was killed after {seconds} s"))
+            }
         }
     }
 }

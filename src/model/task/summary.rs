@@ -126,7 +126,8 @@ impl Task {
         // A new priority says nothing about the obstacle.
         let replans =
             |entry: &HistoryEntry| entry.is(Action::Amend) && entry.previous.keys().any(|it| it != "priority");
-        let is_news = |entry: &&HistoryEntry| ![Action::Note, Action::Check, Action::AckMerge].iter().any(|it| entry.is(*it));
+        let is_news =
+            |entry: &&HistoryEntry| ![Action::Note, Action::Check, Action::AckMerge].iter().any(|it| entry.is(*it));
         let open_question = self.question.as_ref().filter(|question| question.answer.is_empty());
         Summary {
             task_id: self.task_id,

@@ -38,7 +38,10 @@ impl Outcome for CheckList {
                 return with_wording(receipt!("CHECK", it.name, "approved"), it);
             }
             let command = crate::views::attention::approve_command(&it.name, it.short_guard());
-            with_wording(receipt!("CHECK", it.name, "not_approved", format!("{}: {command}", it.meaning(self.lang))), it)
+            with_wording(
+                receipt!("CHECK", it.name, "not_approved", format!("{}: {command}", it.meaning(self.lang))),
+                it,
+            )
         });
         rows.collect::<Vec<_>>().join("\n")
     }
@@ -83,9 +86,11 @@ pub fn approve(call: &Call, request: Approve) -> Result<Approved> {
     faults.finish()?;
     if let Some(changed) = wanted.iter().find(|it| request.shown.as_ref().is_some_and(|shown| !it.has_guard(shown))) {
         let message = with_wording(format!("{} has changed since it was shown, and is now:", changed.name), changed);
-        return Err(Error::new(Code::Conflict, message)
-            .hint("if you agree to that: ")
-            .and_command(format!("check approve {} --shown {}", changed.name, changed.short_guard())));
+        return Err(Error::new(Code::Conflict, message).hint("if you agree to that: ").and_command(format!(
+            "check approve {} --shown {}",
+            changed.name,
+            changed.short_guard()
+        )));
     }
     let idempotent = wanted.iter().all(|it| it.approved);
     for it in wanted.iter_mut().filter(|it| !it.approved) {

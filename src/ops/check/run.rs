@@ -104,7 +104,8 @@ impl PassedCheck {
 
 impl Outcome for ChecksPassed {
     fn text(&self) -> String {
-        let rows: Vec<_> = self.checks.iter().map(|it| format!("CHECK_OK | {} | {}", self.task_id, it.fields())).collect();
+        let rows: Vec<_> =
+            self.checks.iter().map(|it| format!("CHECK_OK | {} | {}", self.task_id, it.fields())).collect();
         if rows.is_empty() { receipt!("NO_CHECKS", self.task_id) } else { rows.join("\n") }
     }
 }
@@ -132,7 +133,13 @@ enum Purpose {
 }
 
 /// Has every check of the task pass in the caller's checkout of the project.
-fn in_working_tree(call: &Call, layer: &Layer, task: &Task, actor: &ActorArg, purpose: Purpose) -> Result<ChecksPassed> {
+fn in_working_tree(
+    call: &Call,
+    layer: &Layer,
+    task: &Task,
+    actor: &ActorArg,
+    purpose: Purpose,
+) -> Result<ChecksPassed> {
     let task_id = task.task_id;
     if task.checks.is_empty() {
         return Ok(ChecksPassed { task_id, tree: String::new(), checks: Vec::new() });
@@ -168,7 +175,9 @@ fn with_way_on(failure: Error, task: &Task) -> Error {
         return failure.hint_command(format!("task show {id}"));
     }
     let pause = if task.temporary_executor.is_some() { "temporary pause" } else { "task block" };
-    failure.hint("correct the work and run this again; if you cannot: ").and_command(format!("{pause} {id} --reason TEXT"))
+    failure
+        .hint("correct the work and run this again; if you cannot: ")
+        .and_command(format!("{pause} {id} --reason TEXT"))
 }
 
 fn record(call: &Call, id: TaskId, actor: &ActorArg, finished: &[FinishedRun], purpose: Purpose) -> Result<()> {

@@ -26,7 +26,8 @@ pub struct Ended {
 }
 
 pub fn run(command: &ShellCommand, folder: &Path) -> Result<Ended> {
-    let cannot_start = |error| Error::new(Code::External, format!("cannot start a shell in {}: {error}", folder.display()));
+    let cannot_start =
+        |error| Error::new(Code::External, format!("cannot start a shell in {}: {error}", folder.display()));
     let (reader, writer) = io::pipe().map_err(cannot_start)?;
     let mut shell = shell(&command.text);
     crate::git::forget_repository(&mut shell);

@@ -168,7 +168,12 @@ fn resolved(mut before: Vec<Finding>, now: &[Finding], remedy: &str) -> Vec<Find
 fn examine(layer: &Layer) -> Result<(usize, Vec<Finding>)> {
     let mut findings = FindingList(Vec::new());
     if let Some(fault) = crate::store::checks::load(layer).fault {
-        findings.add(FindingKind::UnreadableChecks, CHECKS, fault, "correct that file; until then no task can be queued");
+        findings.add(
+            FindingKind::UnreadableChecks,
+            CHECKS,
+            fault,
+            "correct that file; until then no task can be queued",
+        );
     }
     let mut unreadable = |file: &str, error: Error| findings.add_unreadable(file, error);
     let team = layer.team().map_err(|error| unreadable(layer.names().sessions, error)).ok();

@@ -9,8 +9,8 @@ use super::limits;
 use super::run::TaskChanged;
 use crate::model::rules::TaskCommand;
 use crate::model::task::{Amendment, Authorization};
-use crate::ops::{check, long_text};
 use crate::ops::prelude::*;
+use crate::ops::{check, long_text};
 
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
 pub struct Amend {
