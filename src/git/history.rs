@@ -6,9 +6,8 @@ use std::process::Command;
 use super::Repo;
 use super::run::{self, command};
 use crate::error::Result;
-use crate::model::lang::LAYER;
 use crate::model::paths;
-use crate::model::temporary::TemporaryExecutor;
+use crate::model::temporary::{Outsourced, TemporaryExecutor};
 
 /// A path that differs between two commits, from the top of the repository, and what it holds in the second.
 pub(super) struct Difference {
@@ -40,9 +39,11 @@ impl Repo {
         Ok(self.differences(old, new)?.iter().map(|difference| self.in_project(&difference.path)).collect())
     }
 
-    /// Whether `new` is `old`, or comes after it and differs in nothing but the layer.
-    pub fn adds_only_records(&self, old: &str, new: &str) -> Result<bool> {
-        Ok(self.contains(new, old)? && self.changed(old, new)?.iter().all(|path| paths::within_exactly(path, LAYER)))
+    /// Whether `new` is `old`, or comes after it and differs in nothing but the records that `work` cannot touch.
+    pub fn adds_only_records(&self, work: &Outsourced, old: &str, new: &str) -> Result<bool> {
+        let records = work.records_outside();
+        let is_record = |path: &String| records.iter().any(|record| paths::within_exactly(path, record));
+        Ok(self.contains(new, old)? && self.changed(old, new)?.iter().all(is_record))
     }
 
     /// Whether the main branch has lost what a promotion brought, as after `git reset`. A rebase or a squash gives the

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use git2::{ObjectType, Oid, Tree};
+use git2::{ObjectType, Oid, Tree, TreeEntry};
 
 use super::Repo;
 use super::run::{self, command, step};
 use crate::error::Result;
-use crate::model::lang::LAYER;
+use crate::model::temporary::Outsourced;
 
 #[derive(Debug)]
 pub enum Merge {
@@ -46,38 +46,39 @@ impl Repo {
         Ok(extra)
     }
 
-    /// The tree of `tested`, with the layer as `main` has it.
-    pub fn tree_with_records(&self, tested: &str, main: &str) -> Result<String> {
-        let path = format!("{}{LAYER}", self.prefix);
-        let tested = self.commit(tested)?.tree()?;
+    /// The tree of `tested`, with the team's records as `main` has them.
+    pub fn tree_with_records(&self, work: &Outsourced, tested: &str, main: &str) -> Result<String> {
+        let mut tree = self.commit(tested)?.tree()?;
         let main = self.commit(main)?.tree()?;
-        let layer = |tree: &Tree| tree.get_path(path.as_ref()).ok().map(|entry| entry.id());
-        if layer(&tested) == layer(&main) {
-            return Ok(tested.id().to_string());
+        for record in work.records_outside() {
+            let path = format!("{}{record}", self.prefix);
+            let entry_in = |tree: &Tree| tree.get_path(path.as_ref()).ok().map(|entry| describe(&entry));
+            if entry_in(&tree) != entry_in(&main) {
+                let parts: Vec<_> = path.split('/').collect();
+                let made = step("write-tree", &self.common, || self.tree_with(Some(&tree), &parts, entry_in(&main)))?;
+                tree = self.objects.find_tree(made)?;
+            }
         }
-        let parts: Vec<_> = path.split('/').collect();
-        let tree = step("write-tree", &self.common, || self.tree_with_folder(Some(&tested), &parts, layer(&main)))?;
-        Ok(tree.to_string())
+        Ok(tree.id().to_string())
     }
 
-    /// `tree` with `folder` at `path`, or with nothing there.
-    fn tree_with_folder(&self, tree: Option<&Tree>, path: &[&str], folder: Option<Oid>) -> Result<Oid> {
+    /// `tree` with the entry that [`describe`] gave at `path`, or with nothing there.
+    fn tree_with(&self, tree: Option<&Tree>, path: &[&str], entry: Option<String>) -> Result<Oid> {
         let name = path[0];
         let child = match &path[1..] {
-            [] => folder,
+            [] => entry,
             rest => {
                 let inner = tree.and_then(|tree| tree.get_name(name)).map(|entry| self.objects.find_tree(entry.id()));
-                let grafted = self.tree_with_folder(inner.transpose()?.as_ref(), rest, folder)?;
-                (!self.objects.find_tree(grafted)?.is_empty()).then_some(grafted)
+                let grafted = self.tree_with(inner.transpose()?.as_ref(), rest, entry)?;
+                (!self.objects.find_tree(grafted)?.is_empty()).then(|| format!("40000 tree {grafted}"))
             }
         };
         let mut entries = Vec::new();
         for entry in tree.into_iter().flatten().filter(|entry| entry.name_bytes() != name.as_bytes()) {
-            let kind = entry.kind().unwrap_or(ObjectType::Blob);
-            entries.extend(format!("{:o} {kind} {}\t", entry.filemode_raw(), entry.id()).bytes());
+            entries.extend(format!("{}\t", describe(&entry)).bytes());
             entries.extend(entry.name_bytes().iter().chain(b"\0"));
         }
-        entries.extend(child.map(|child| format!("40000 tree {child}\t{name}\0")).unwrap_or_default().bytes());
+        entries.extend(child.map(|child| format!("{child}\t{name}\0")).unwrap_or_default().bytes());
         // A partial clone need not have the objects that the entries name.
         let made = run::output_for(&mut command(&self.top, &["mktree", "-z", "--missing"]), &entries)?;
         self.id(String::from_utf8_lossy(&made).trim())
@@ -90,4 +91,9 @@ impl Repo {
         let mut commit = command(&self.top, &["commit-tree", "-p", first, "-p", second, "-m", message]);
         step("commit-tree", &self.common, || run::line(commit.args(signs.then_some("-S")).arg(tree)))
     }
+}
+
+/// An entry's mode, kind and id, as `git mktree` reads them.
+fn describe(entry: &TreeEntry) -> String {
+    format!("{:o} {} {}", entry.filemode_raw(), entry.kind().unwrap_or(ObjectType::Blob), entry.id())
 }

@@ -12,6 +12,7 @@ mod run;
 mod submodules;
 mod tracking;
 mod workspace;
+mod worktrees;
 
 use std::path::{Path, PathBuf};
 
@@ -22,6 +23,7 @@ pub use self::merge::Merge;
 pub use self::run::{command, forget_repository};
 pub use self::tracking::Ignored;
 pub use self::workspace::{Presence, Workspace};
+pub use self::worktrees::ScratchCheckout;
 use crate::error::{Code, Error, Result};
 use crate::store::{fault, repository};
 

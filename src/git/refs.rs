@@ -72,6 +72,7 @@ impl Repo {
     /// Deletes one of our branches, unless it has left `tip` or is checked out somewhere.
     pub fn delete_branch(&self, branch: &str, tip: &str) -> Result<()> {
         let name = format!("refs/heads/{branch}");
+        let _lock = self.lock_worktrees()?;
         step("delete-branch", &self.common, || {
             if self.ref_target(&name)?.as_deref() != Some(tip) {
                 return Err(Error::new(Code::Conflict, format!("{branch} has moved since its tip was kept")));

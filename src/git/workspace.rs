@@ -250,16 +250,16 @@ impl Workspace {
         Err(Error::new(Code::Conflict, message).hint("commit them there or move them out, then run this again"))
     }
 
-    /// Makes the worktree on its branch, which starts at `base` unless it exists. Git checks it out on every core.
+    /// Makes the worktree on its branch, which starts at `base` unless it exists.
     pub fn create(&self, repo: &Repo, base: &str) -> Result<()> {
         make_ignored_folder(&self.project, PRIVATE)?;
         self.unregister(repo)?;
-        let mut add = command(&repo.top, &["-c", "checkout.workers=0", "worktree", "add", "--quiet"]);
+        let mut add = repo.adding_worktree();
         match repo.branch_tip(&self.branch)? {
             Some(_) => add.arg(&self.path).arg(&self.branch),
             None => add.args(["--no-track", "-b", &self.branch]).arg(&self.path).arg(repo.id(base)?.to_string()),
         };
-        step("worktree-add", &self.path, || run::output(&mut add).map(drop))
+        repo.add_worktree(add, &self.path)
     }
 
     /// Makes the folder and its registration in this repository lead to each other.
@@ -291,8 +291,7 @@ impl Workspace {
         for modules in disk::list(&kept)?.iter().filter(|name| name.starts_with(KEPT_MODULES)) {
             submodules::relink(&kept, modules, &self.relative)?;
         }
-        step("unregister", &git_dir, || disk::remove(&git_dir))?;
-        disk::remove_if_empty(&repo.common.join("worktrees"))
+        repo.remove_registration(&git_dir)
     }
 
     /// Refuses while anything is uncommitted. Returns the files that git has no copy of, in the order to move them.
@@ -360,17 +359,17 @@ fn is_private(entry: &StatusLine) -> bool {
 }
 
 /// Makes a folder that git ignores, unless it has rules of its own.
-fn make_ignored_folder(project: &Path, folder: &str) -> Result<()> {
+pub(super) fn make_ignored_folder(project: &Path, folder: &str) -> Result<()> {
     let rules = disk::make_folders(project, folder)?.join(IGNORE_FILE);
     if is_absent(&rules) { disk::create(&rules, IGNORE_ALL) } else { Ok(()) }
 }
 
-fn link_ends_with(file: &Path, ending: &str) -> bool {
+pub(super) fn link_ends_with(file: &Path, ending: &str) -> bool {
     fs::read(file).is_ok_and(|link| link.trim_ascii_end().ends_with(ending.as_bytes()))
 }
 
 /// Where one of git's link files leads, if that exists.
-fn follow(file: &Path, key: &str) -> Option<PathBuf> {
+pub(super) fn follow(file: &Path, key: &str) -> Option<PathBuf> {
     let link = disk::read(file, 1 << 16).ok()??;
     dunce::canonicalize(file.parent()?.join(native(link.strip_prefix(key.as_bytes())?.trim_ascii()))).ok()
 }

@@ -57,6 +57,8 @@ words! {
         ReworkOutsourced = "temporary-rework",
         Integrate = "temporary-integrate",
         RecordTest = "temporary-record-integration-test",
+        /// Checks renewed a test that the main branch had outdated. `integrate`, `promote` and `land` do this.
+        Retest = "temporary-retest",
         Promote = "temporary-promote",
         Absorb = "temporary-absorb",
         Abandon = "temporary-abandon",

@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 pub const LIMIT: usize = 1000;
 
 /// What our hints, help and documents print where the caller has to put a value of their own.
-const NAMES: [&str; 16] = [
+const NAMES: [&str; 17] = [
     "AUTHORIZATION_EVIDENCE",
     "EVIDENCE",
     "FRESH",
@@ -23,6 +23,7 @@ const NAMES: [&str; 16] = [
     "USER_CONFIRMATION",
     "USER_MESSAGE",
     "WHERE",
+    "WHERE_KNOWLEDGE_WENT",
     "WORDS",
 ];
 /// The same in words, which may begin with a capital.

@@ -19,6 +19,8 @@ pub fn is_file_name(name: &str) -> bool {
 
 /// The lead's summary of the project for the user.
 pub const PROGRESS: &str = "docs/progress.md";
+/// The team's account of its own work. A change to it voids no test.
+pub const TEAMS_RECORDS: [&str; 2] = [LAYER, PROGRESS];
 
 /// A relative path with `/` between its components and no empty, `.` or `..` among them.
 pub fn relative(path: &str) -> Result<String> {
@@ -48,11 +50,6 @@ pub fn write_path(given: &str) -> Result<String> {
         None => return Ok(path),
     };
     Err(Error::invalid(format!("--write-path {path:?} {fault}")))
-}
-
-/// Whether a path holds only the team's account of its work, so that a change to it voids no test.
-pub fn is_teams_record(path: &str) -> bool {
-    within_exactly(path, LAYER) || path == PROGRESS
 }
 
 /// Whether `path` is `folder` or lies below it, by whole components.

@@ -194,6 +194,21 @@ fn copy(from: &Path, to: &Path) -> io::Result<()> {
     put_in_place(beside, to, false)
 }
 
+/// Copies a file with its permissions, in place of whatever lies at `to`. Unless it `follows` links, a link stays one.
+#[cfg_attr(not(unix), expect(unused_variables))]
+pub fn copy_unsynced(from: &Path, to: &Path, follows: bool) -> Result<()> {
+    remove(to)?;
+    #[cfg(unix)]
+    if !follows && let Ok(target) = from.read_link() {
+        return std::os::unix::fs::symlink(target, to).map_err(|error| Error::io("write", to, error));
+    }
+    // A socket or a pipe is no file to copy, and reading one could hang.
+    if !from.is_file() {
+        return Ok(());
+    }
+    fault::point("write").and_then(|()| fs::copy(from, to)).map(drop).map_err(|error| Error::io("copy", from, error))
+}
+
 /// Makes the renames and removals within a folder survive a power cut. Windows has no such call.
 /// A folder that git has removed meanwhile has nothing to keep.
 pub fn sync_folder(folder: &Path) -> Result<()> {

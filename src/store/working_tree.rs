@@ -24,7 +24,8 @@ pub fn fingerprint(layer: &Layer, folder: &Path) -> String {
         let own = path.symlink_metadata().ok().filter(|found| found.is_file() || found.is_symlink())?;
         // A link to a file counts as that file, since the check reads through it.
         let found = if own.is_symlink() { path.metadata().ok().filter(Metadata::is_file).unwrap_or(own) } else { own };
-        (!paths::is_teams_record(&name)).then_some((name, path, found))
+        let is_record = paths::TEAMS_RECORDS.iter().any(|record| paths::within_exactly(&name, record));
+        (!is_record).then_some((name, path, found))
     };
     let files: Vec<FoundFile> = paths.into_iter().filter_map(describe).collect();
     let place = if folder == layer.root() {

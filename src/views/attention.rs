@@ -57,8 +57,12 @@ pub fn command(step: &NextStep, tasks: &Tasks) -> String {
         NextStep::ConfirmRule(id) => {
             let outsourcing = task(id).temporary.as_ref().expect("only an outsourced task has a rule file");
             let thread = if outsourcing.thread_id.is_empty() { "THREAD" } else { &outsourcing.thread_id };
-            let flags = format!("--thread-id {} --rule-digest {}", text::shell_word(thread), outsourcing.rule_digest);
-            temporary_command(*id, &format!("session-mark --state active {flags} --evidence TEXT"))
+            temporary_command(*id, &format!("session-mark --state active --thread-id {}", text::shell_word(thread)))
+        }
+        NextStep::Deliver(id) => temporary_command(*id, "deliver --commit COMMIT --evidence USER_MESSAGE"),
+        NextStep::Land(id) => {
+            let is_absorbed = task(id).temporary.as_ref().is_some_and(|it| it.unabsorbed.is_empty());
+            temporary_command(*id, if is_absorbed { "land" } else { "land --evidence WHERE_KNOWLEDGE_WENT" })
         }
         NextStep::IntegrateIn { work, department } => {
             temporary_command(*work, &format!("integrate --department {}", text::shell_word(department)))
@@ -112,15 +116,9 @@ fn outsourcing_flags(action: Action, task: &Summary) -> String {
             let revision = task.guard(Ask::Trial).unwrap_or_default();
             format!("--state confirmed --evidence USER_MESSAGE --candidate-revision {revision}")
         }
-        Action::Absorb => {
-            let scopes: Vec<_> = outsourcing.unabsorbed.iter().map(|scope| scope.as_str()).collect();
-            format!("--scope {} --state completed --evidence TEXT", scopes.join(","))
-        }
         Action::MarkSession => format!("--state archived {}", archive_receipt_flag(&outsourcing.thread_id)),
         Action::Abandon => "--evidence USER_MESSAGE".to_owned(),
-        Action::ResumeOutsourced | Action::Submit | Action::ReworkOutsourced | Action::Cleanup => {
-            "--evidence TEXT".to_owned()
-        }
+        Action::ReworkOutsourced => "--evidence TEXT".to_owned(),
         _ => String::new(),
     }
 }

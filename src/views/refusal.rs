@@ -306,6 +306,7 @@ fn outsourcing(id: TaskId, fault: OutsourcingFault) -> Error {
         }
         OtherSession { recorded, given } => refuse(&format!("has the session {recorded}, not {given}"), "show"),
         NoSessionToArchive => refuse("has no cleaned-up session to archive", "show"),
+        NeedsAudit => refuse("needs another audit, which no approved checks can replace", "integrate"),
         NoCandidate => refuse("has no candidate", "candidate"),
         OtherCandidate { found, expected } => {
             with_code(Code::Conflict, refuse(&format!("is at candidate revision {found}, not {expected}"), "show"))

@@ -122,6 +122,8 @@ pub fn offered(world: &World, matter: &Attention, step: usize, dice: &mut Dice, 
             let mark = OutsourcingCommand::MarkSession { state: SessionState::Active, evidence: dice.words(), thread };
             outsourcing(by, *id, Action::MarkSession, vec![mark])
         }
+        NextStep::Deliver(id) => deliver(world, by, *id, dice),
+        NextStep::Land(id) => first_part_of_landing(world, by, *id, dice, mood),
         NextStep::IntegrateIn { work, department } => integrate(world, by, *work, Some(department), dice),
         NextStep::RecordTest { work, audit } => record_test(world, by, *work, *audit),
         NextStep::AckMergeOfDepartment(role_id) => {
@@ -340,7 +342,54 @@ pub fn integrate(world: &World, by: Principal, id: TaskId, department: Option<&s
     let queued = TestPlan { test_task_id: Some(audit.task_id), ..plan.clone() };
     let save = |plan| Command::Outsourcing(id, Action::Integrate, OutsourcingCommand::PlanTest(plan).into());
     let arguments = format!("integrate, audit {} in {department}", audit.task_id);
-    Call { by, commands: vec![save(plan), Command::Create(audit.into()), save(queued)], arguments, has_git_steps: true }
+    let mut commands = vec![save(plan), Command::Create(audit.into()), save(queued)];
+    if world.tasks.known()[&id].temporary.as_ref().is_some_and(|it| it.stage == Stage::Submitted) {
+        commands.insert(0, Command::Outsourcing(id, Action::ReceiveDelivery, OutsourcingCommand::Acknowledge.into()));
+    }
+    Call { by, commands, arguments, has_git_steps: true }
+}
+
+/// As `temporary deliver`.
+fn deliver(world: &World, by: Principal, id: TaskId, dice: &mut Dice) -> Call {
+    use OutsourcingCommand::*;
+    let commit = dice.unique("commit");
+    let arguments = format!("deliver {commit}");
+    let candidate = Some(world.records[&id].temporary_executor.as_ref().unwrap().candidate_revision + 1);
+    let parts = [
+        (Action::Candidate, Candidate { commit, tree: dice.unique("tree"), base: "base".to_owned() }),
+        (Action::AcceptCandidate, Accept { state: AcceptanceState::Confirmed, evidence: dice.words(), candidate }),
+        (Action::Submit, Submit { evidence: dice.words(), candidate: None }),
+    ];
+    let commands = parts.map(|(action, part)| Command::Outsourcing(id, action, part.into())).into();
+    Call { by, commands, arguments, has_git_steps: true }
+}
+
+/// `temporary land` can stop after any of its parts, and is then offered again.
+fn first_part_of_landing(world: &World, by: Principal, id: TaskId, dice: &mut Dice, mood: Mood) -> Call {
+    let outsourcing = world.tasks.known()[&id].temporary.as_ref().unwrap();
+    let test = outsourcing.test.as_ref();
+    let named = outsourcing.planned_audit.into_iter().chain(test.and_then(|test| test.audit));
+    let audit = named.filter_map(|audit| world.tasks.get(audit)).find(|audit| audit.resolution.is_none());
+    match (outsourcing.stage, audit) {
+        (Stage::Absorbing, _) => act(world, by, Action::Absorb, id, dice, mood),
+        (Stage::Cleaning, _) => act(world, by, Action::Cleanup, id, dice, mood),
+        (_, Some(audit)) if audit.is(State::Completed) => act(world, by, Action::Ack, audit.task_id, dice, mood),
+        (_, Some(audit)) if !test.is_some_and(|test| test.is_verdict_of(audit)) => {
+            record_test(world, by, id, audit.task_id)
+        }
+        _ => {
+            let mut call = act(world, by, Action::Promote, id, dice, mood);
+            if !world.records[&id].checks.is_empty() {
+                if dice.one_in(2) {
+                    let [commit, tree, base] = ["merged", TREE, "moved"].map(str::to_owned);
+                    let retest = OutsourcingCommand::Retest { commit, tree, base };
+                    call.commands.insert(0, Command::Outsourcing(id, Action::Retest, retest.into()));
+                }
+                call.commands.insert(0, Command::Task(id, check_run(0, TREE, false).into()));
+            }
+            call
+        }
+    }
 }
 
 pub fn record_test(world: &World, by: Principal, work: TaskId, audit: TaskId) -> Call {
@@ -359,6 +408,7 @@ pub fn record_test(world: &World, by: Principal, work: TaskId, audit: TaskId) ->
         unverified: "u".to_owned(),
         result: verdict.decision,
         tested_at: world.now.stamp(),
+        audited_commit: String::new(),
         promoted_at: None,
         main_branch: String::new(),
         extra: Extra::default(),

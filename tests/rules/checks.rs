@@ -19,7 +19,8 @@ use crate::world::{Call, Dice, World, Write};
 pub type Checked<T = ()> = Result<T, String>;
 
 /// History entries and other events that the sequences must reach, or they would prove nothing about them.
-pub const MUST_HAPPEN: [&str; 16] = [
+pub const MUST_HAPPEN: [&str; 17] = [
+    "temporary-retest",
     "check",
     "refused: checks",
     "tell",
@@ -133,7 +134,7 @@ impl Run {
             if let Some(task) = task_of(&write.new) {
                 let entry = task.history.last().unwrap();
                 ensure!(task.history.len() as u64 == task.revision, "a change has no history entry: {}", task.task_id);
-                if entry.action == "complete" {
+                if entry.action == "complete" || entry.action == "temporary-promote-started" {
                     let has_passed = |name: &String| {
                         task.check_runs
                             .iter()

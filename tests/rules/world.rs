@@ -183,6 +183,11 @@ impl World {
             {
                 continue;
             }
+            // Each part of a command that takes several steps has a digest of its own.
+            let mut facts = facts.clone();
+            if call.has_git_steps && call.commands.last().is_some_and(|last| last.action() != command.action()) {
+                facts.request += command.action().as_str();
+            }
             let changes = decide(&self.state(), &call.by, &command, &facts)?;
             // No rule reads the log, and its events are kept apart by their keys.
             for new in changes.records.into_iter().filter(|record| !matches!(record, Record::Event { .. })) {

@@ -16,11 +16,12 @@ pub const ALL: Scenario = &[
     &[INTEGRATE, CLAIM.untimed(), REPORT, COMPLETE.untimed(), ACK.untimed(), RECORD],
     CUT_PROMOTION,
     &[ABSORB, CLEANUP, run("temporary pending-archives", "{id}"), ARCHIVED],
+    SHORT_PATH,
     GIVING_UP,
     &[RESTORE],
 ];
 
-/// The sixteen commands of `docs/outsourcing.md`, beside the worktree that they cannot avoid. Git trusts no file from
+/// The sixteen single steps of `docs/outsourcing.md`, beside the worktree that they cannot avoid. Git trusts no file from
 /// the second in which its index was written, so without a pause each check for changes reads the whole workspace.
 pub const BESIDE_GIT: Scenario = &[
     START,
@@ -43,6 +44,20 @@ const DELIVERY: &[Step] = &[
     run("temporary acknowledge {id} {lead}", "^TEMP_ACK_OK"),
 ];
 const FINISH: &[Step] = &[INTEGRATE, CLAIM, REPORT, COMPLETE, ACK, RECORD, PROMOTE, ABSORB, CLEANUP, ARCHIVED];
+
+const SHORT_PATH: &[Step] = &[
+    ENQUEUE.untimed(),
+    PROVISION.untimed(),
+    CONFIRM.untimed(),
+    WORK,
+    run("temporary deliver {id} --commit HEAD --evidence 满意", "^TEMP_DELIVER_OK"),
+    INTEGRATE.untimed(),
+    CLAIM.untimed(),
+    REPORT,
+    COMPLETE.untimed(),
+    run("temporary land {id} --evidence 已记日志 {lead}", "^TEMP_LAND_OK"),
+    ARCHIVED.untimed(),
+];
 
 const ENQUEUE: Step = run("task enqueue --department dev {brief} {asked} {lead}", r"^TASK_ENQUEUED \| (?<id>\S+)");
 const PROVISION: Step = run(

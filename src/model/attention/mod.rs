@@ -85,6 +85,10 @@ pub enum NextStep {
     /// The lead makes a task of the user's request.
     TaskFromRequest(TaskId),
     ConfirmRule(TaskId),
+    /// The candidate, the user's acceptance and the submission in one.
+    Deliver(TaskId),
+    /// Whatever is left from acknowledging the passed audit to the cleanup.
+    Land(TaskId),
     IntegrateIn {
         work: TaskId,
         department: String,
@@ -109,7 +113,7 @@ impl NextStep {
             Self::Reply { ask, yes, .. } => *ask == Ask::Consent && *yes,
             Self::NewAudit { .. } | Self::ConfirmRule(_) | Self::IntegrateIn { .. } | Self::RecordTest { .. } => true,
             Self::AckWithReason(_) | Self::WaitOnlyFor(..) | Self::AckMergeOfDepartment(_) => false,
-            Self::TaskFromRequest(_) => true,
+            Self::TaskFromRequest(_) | Self::Deliver(_) | Self::Land(_) => true,
             Self::ApproveCheck { .. } | Self::Show(_) | Self::Doctor => false,
         }
     }

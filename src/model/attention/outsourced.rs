@@ -1,7 +1,7 @@
 //! Who must act on an outsourced task: its temporary session, the user or the lead.
 
 use super::{Attention, Matter, NextStep, Outlook, Rules, Who};
-use crate::model::Action;
+use crate::model::{Action, TaskId};
 use crate::model::task::{Decision, State, Summary};
 use crate::model::temporary::{Outsourcing, PromotionState, SessionState, Stage};
 
@@ -23,12 +23,16 @@ impl<'a> Rules<'a> {
             }
             _ if is_at_work && outsourcing.session_state != SessionState::Active => session(NextStep::ConfirmRule(id)),
             Stage::Provisioning | Stage::Confirming => session(NextStep::ConfirmRule(id)),
-            Stage::Working => session(NextStep::Do(Action::Candidate, id)),
+            Stage::Working => {
+                // A candidate alone puts the question to a user who is not in the session's window.
+                let steps = vec![NextStep::Deliver(id), NextStep::Do(Action::Candidate, id)];
+                Outlook::Act(vec![Attention::new(executor, Matter::Outsourcing, task, steps)])
+            }
             Stage::Accepting => {
                 Outlook::Act(vec![Attention::new(Who::User, Matter::Trial, task, step(Action::AcceptCandidate))])
             }
             Stage::Submitting => session(NextStep::Do(Action::Submit, id)),
-            Stage::Submitted => lead(Action::ReceiveDelivery),
+            Stage::Submitted => self.integrate(task),
             Stage::Testing | Stage::Promoting => self.of_delivery(task, outsourcing),
             Stage::Absorbing | Stage::Cleaning | Stage::Archiving | Stage::Done => self.of_ending(task, outsourcing),
         }
@@ -88,8 +92,19 @@ impl<'a> Rules<'a> {
             (None, Some(audit)) if audit.reviews.is_some_and(|(_, round)| round != task.round) => {
                 lead(NextStep::Do(Action::Rework, audit.task_id))
             }
-            (None, _) => lead(record.unwrap_or(NextStep::Do(Action::Promote, id))),
+            (None, _) => lead(NextStep::Land(id)),
         }
+    }
+
+    /// The delivery that can land as soon as this audit is acknowledged.
+    pub(super) fn landing_after(&self, audit: &Summary) -> Option<TaskId> {
+        let (id, round) = audit.reviews?;
+        let work = self.0.tasks.get(id)?;
+        let outsourcing = work.temporary.as_ref()?;
+        let is_its_test = outsourcing.planned_audit == Some(audit.task_id) && round == work.round;
+        let is_in_test = matches!(outsourcing.stage, Stage::Testing | Stage::Promoting) && !outsourcing.needs_reconcile;
+        let has_passed = audit.verdict == Some(Decision::Pass) && self.0.tasks.holding_review(work).is_none();
+        (is_its_test && is_in_test && has_passed).then_some(id)
     }
 
     /// The usual department cannot test the work if its session made an earlier round of it.
@@ -109,7 +124,9 @@ impl<'a> Rules<'a> {
         let step = |action| vec![NextStep::Do(action, task.task_id)];
         let mut matters = Vec::new();
         match outsourcing.stage {
-            Stage::Absorbing => matters.push(self.for_lead(Matter::Outsourcing, task, step(Action::Absorb))),
+            Stage::Absorbing | Stage::Cleaning if outsourcing.promoted => {
+                matters.push(self.for_lead(Matter::Outsourcing, task, vec![NextStep::Land(task.task_id)]));
+            }
             Stage::Cleaning => matters.push(self.for_lead(Matter::Outsourcing, task, step(Action::Cleanup))),
             Stage::Archiving => {
                 let archive = Attention::new(Who::User, Matter::Archive, task, step(Action::MarkSession));

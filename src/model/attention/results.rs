@@ -44,7 +44,7 @@ impl<'a> Rules<'a> {
                 return self.lead_must(Matter::Stranded, task, vec![NextStep::Doctor]);
             }
             Some(review) if review.state != ReviewState::Passed => NextStep::AckWithReason(task.task_id),
-            _ => NextStep::Do(Action::Ack, task.task_id),
+            _ => self.landing_after(task).map_or(NextStep::Do(Action::Ack, task.task_id), NextStep::Land),
         };
         self.lead_must(Matter::Acknowledge, task, [&[ack], rework].concat())
     }

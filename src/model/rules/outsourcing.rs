@@ -88,6 +88,12 @@ pub enum OutsourcingCommand {
     },
     PlanTest(TestPlan),
     RecordTest(Integration),
+    /// `commit` is a clean merge of the tested commit with `base`.
+    Retest {
+        commit: String,
+        tree: String,
+        base: String,
+    },
     StartPromotion {
         main_branch: String,
         old: String,
@@ -340,6 +346,14 @@ impl Deciding<'_> {
                 let replaced = work.record_test(test.clone());
                 entry.previous.extend(replaced.map(|old| ("integration".to_owned(), to_value(&old))));
             }
+            Retest { commit, tree, base } => {
+                if !self.state.checks.may_retest() || work.task.checks.is_empty() {
+                    return Err(work.refusal(OutsourcingFault::NeedsAudit));
+                }
+                work.retest(commit, tree, base, at)?;
+                self.require_checks_passed(&work.task, tree)?;
+                entry.text.clone_from(commit);
+            }
             StartPromotion { main_branch, old, target, tree, test } => {
                 let recorded = work.passed_test()?;
                 let audit = test.map(|id| self.state.record(id)).transpose()?;
@@ -352,6 +366,7 @@ impl Deciding<'_> {
                     }
                 }
                 self.require_pass_counts(&work, audit)?;
+                self.require_checks_passed(&work.task, &recorded.tree_oid)?;
                 work.temp.promotion_operation = Some(Promotion {
                     journal: Journal::start("PROMOTE", self.facts),
                     main_branch: main_branch.clone(),

@@ -54,7 +54,7 @@ impl Action {
             Resolve | Unfreeze => (LeadAndUser, Ends),
             Claim | Resume | DeclareImpact => (Agents, Starts),
             Provision | AmendOutsourced | ResumeOutsourced | Candidate | ReviewCandidate | Submit => (Agents, Starts),
-            ReworkOutsourced | RecordTest | Promote => (Agents, Starts),
+            ReworkOutsourced | RecordTest | Retest | Promote => (Agents, Starts),
             ResetProvision | Absorb | Cleanup | Reconcile => (Agents, EndsUnlessFrozen),
             Block | Wait | Ask | Check | PauseOutsourced => (Agents, Continues),
             Complete | Heard => (Agents, Ends),

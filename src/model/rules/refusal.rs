@@ -94,6 +94,8 @@ pub enum OutsourcingFault {
     HeldByAudit(Review),
     EarlierAttempt(TaskId),
     TestedAgain(TaskId),
+    /// Checks cannot stand in for an audit of this task.
+    NeedsAudit,
 }
 
 #[derive(Clone, Debug, PartialEq)]

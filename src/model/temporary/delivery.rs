@@ -10,9 +10,10 @@ use super::{
 };
 use crate::clock::Timestamp;
 use crate::model::json::Extra;
+use crate::model::lang::LAYER;
 use crate::model::rules::{OutsourcingFault, Result};
 use crate::model::task::{Ask, Decision, Delivery, State, Task, no_report};
-use crate::model::{Action, Lang, TaskId};
+use crate::model::{Action, Lang, TaskId, paths};
 
 impl TemporaryExecutor {
     pub fn review_failed(&self) -> bool {
@@ -251,6 +252,28 @@ impl Outsourced {
         Ok(passed.expect("that was just required"))
     }
 
+    /// Moves the passed test to a clean merge of its commit with `base`.
+    pub fn retest(&mut self, commit: &str, tree: &str, base: &str, at: Timestamp) -> Result<()> {
+        let test = self.passed_test()?;
+        let audited = if test.audited_commit.is_empty() { &test.tested_commit } else { &test.audited_commit };
+        self.temp.integration = Some(Integration {
+            audited_commit: audited.clone(),
+            candidate_commit: commit.to_owned(),
+            tested_commit: commit.to_owned(),
+            tested_base: base.to_owned(),
+            tree_oid: tree.to_owned(),
+            tested_at: at,
+            ..test.clone()
+        });
+        Ok(())
+    }
+
+    /// The team's records, but for any that lies in the task's own write paths and so is part of what is tested.
+    pub fn records_outside(&self) -> Vec<&'static str> {
+        let is_own = |record: &str| self.temp.impact.write_paths.iter().any(|path| paths::within(record, path));
+        paths::TEAMS_RECORDS.into_iter().filter(|record| *record == LAYER || !is_own(record)).collect()
+    }
+
     /// The journalled commit has been found in the main branch.
     pub fn finish_promotion(&mut self, via: Via, lang: Lang, at: Timestamp) {
         let temp = &mut self.temp;
@@ -282,6 +305,13 @@ fn statement_of_promotion(test: &Integration, lang: Lang) -> String {
     let audit = &test.test_task_id;
     let commit = &test.tested_commit;
     let branch = &test.main_branch;
+    let audited = &test.audited_commit;
+    if !audited.is_empty() {
+        return lang.pick(
+            format!("提交 {audited} 通过了 {audit}；它的合并 {commit} 通过了检查，已并入 {branch}"),
+            format!("commit {audited} passed {audit}; its merge {commit} passed the checks and is in {branch}"),
+        );
+    }
     lang.pick(
         format!("{audit} 测试通过的提交 {commit} 已并入 {branch}"),
         format!("commit {commit} passed {audit} and is in {branch}"),

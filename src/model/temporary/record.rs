@@ -253,6 +253,9 @@ pub struct Integration {
     pub unverified: String,
     pub result: Decision,
     pub tested_at: Timestamp,
+    /// The commit that the audit tested, if `tested_commit` is a later merge of it that passed the task's checks.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub audited_commit: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub promoted_at: Option<Timestamp>,
     #[serde(default, skip_serializing_if = "String::is_empty")]

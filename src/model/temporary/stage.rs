@@ -115,7 +115,6 @@ impl TemporaryExecutor {
             is_unsafe: self.impact.admission == Admission::Unsafe,
             stage: self.stage(),
             needs_reconcile: self.needs_reconcile(),
-            rule_digest: self.rule.digest.clone(),
             unabsorbed: self.absorption.pending(),
             planned_audit: self.test_plan.as_ref().and_then(|plan| plan.test_task_id),
             test: self.integration.as_ref().map(|test| RecordedTest {
@@ -140,7 +139,6 @@ pub struct Outsourcing {
     pub is_unsafe: bool,
     pub stage: Stage,
     pub needs_reconcile: bool,
-    pub rule_digest: String,
     pub unabsorbed: Vec<Scope>,
     /// The audit that `integrate` last queued.
     pub planned_audit: Option<TaskId>,

@@ -2,7 +2,9 @@
 
 mod approve;
 mod run;
+mod setup;
 mod shell;
 
 pub use self::approve::*;
 pub use self::run::*;
+pub use self::setup::set_up;

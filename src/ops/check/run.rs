@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::shell;
-use crate::model::checks::{ProjectChecks, ShellCommand};
+use crate::model::checks::{ProjectChecks, SETUP, ShellCommand};
 use crate::model::json::Extra;
 use crate::model::rules::{Command, TaskCommand, checks_due, require_approved};
 use crate::model::task::{CheckRun, State, Task};
@@ -52,7 +52,8 @@ impl FinishedRun {
             let place = if run.output.is_empty() { String::new() } else { format!(" (output in {})", run.output) };
             let end = shell::end_of(output.trim_end(), QUOTED).lines().map(|line| format!("\n    {line}"));
             let command = text::one_line(&run.command);
-            format!("check {}: {command}{place}{}", run.describe(Lang::En), end.collect::<String>())
+            let kind = if run.name == SETUP { "the workspace's" } else { "check" };
+            format!("{kind} {}: {command}{place}{}", run.describe(Lang::En), end.collect::<String>())
         };
         let failures: Vec<_> = finished.iter().filter(|it| !it.run.passed()).map(describe).collect();
         if failures.is_empty() { Ok(()) } else { Err(Error::new(Code::CheckFailed, failures.join("\n"))) }

@@ -5,10 +5,10 @@ use std::path::PathBuf;
 
 use clap::ValueEnum;
 
-use super::job::{EvidenceArg, ForTask, OutsourcingJob, TemporaryChanged};
+use super::job::{EvidenceArg, ForTask, NoteArg, OutsourcingJob, TemporaryChanged};
 use super::mend::relinked;
 use super::rule;
-use crate::git::{Presence, Repo, Workspace};
+use crate::git::{Presence, Repo, ScratchCheckout, Workspace};
 use crate::model::rules::OutsourcingCommand;
 use crate::model::temporary::{Absorbed, Outsourced, Scope, Via, tip_ref};
 use crate::ops::prelude::*;
@@ -52,15 +52,15 @@ pub fn absorb(call: &Call, request: ForTask<Absorb>) -> Result<TemporaryChanged>
 pub struct Cleanup {
     #[command(flatten)]
     #[serde(flatten)]
-    pub given: EvidenceArg,
+    pub given: NoteArg,
     /// Delete the workspace's ignored files instead of moving them to .agent-team/kept/
     #[arg(long)]
     pub discard_ignored: bool,
 }
 
 pub fn cleanup(call: &Call, request: ForTask<Cleanup>) -> Result<TemporaryChanged> {
-    let evidence = evidence::line("--evidence", &request.flags.given.evidence)?;
     OutsourcingJob::run(call, Action::Cleanup, &request, |job| {
+        let evidence = request.flags.given.or(job.layer.lang.pick("工作已结束", "the work has ended"))?;
         if !job.outsourced()?.temp.is_cleaned() {
             clean(job, &evidence, request.flags.discard_ignored, Via::Itself)?;
         }
@@ -170,6 +170,7 @@ fn remove(job: &OutsourcingJob, repo: &Repo, workspace: &Workspace, removal: &Re
     }
     workspace.unregister(repo)?;
     workspace.empty_trash()?;
+    ScratchCheckout::new(repo, job.layer.root(), job.id()).remove()?;
     removal.tip.iter().try_for_each(|tip| repo.delete_branch(&workspace.branch, tip))
 }
 

@@ -1,8 +1,9 @@
 //! Fixing a candidate, the answers to it, and handing it to the lead.
 
 use clap::ValueEnum;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use super::job::{ForTask, OutsourcingJob, TemporaryChanged};
+use super::job::{ForTask, NoteArg, OutsourcingJob, TemporaryChanged};
 use super::promote::main_branch;
 use super::rule;
 use crate::git::Repo;
@@ -28,14 +29,17 @@ pub struct FixCandidate {
 
 pub fn candidate(call: &Call, request: ForTask<FixCandidate>) -> Result<TemporaryChanged> {
     let named = request.flags.commit.as_deref().map(|commit| text::line("--commit", commit, 300)).transpose()?;
-    OutsourcingJob::run(call, Action::Candidate, &request, |job| {
+    OutsourcingJob::run(call, Action::Candidate, &request, |job| fix_candidate(job, named.as_deref()))
+}
+
+fn fix_candidate(job: &mut OutsourcingJob, named: Option<&str>) -> Result<String> {
         let before = job.outsourced()?;
         before.require_working(Action::Candidate)?;
         before.require_confirmed()?;
         let repo = job.repo()?;
         let head = clean_head(job, &repo, &before)?;
         if let Some(named) = named
-            && job.workspace()?.resolve(&repo, "--commit", &named)? != head
+            && job.workspace()?.resolve(&repo, "--commit", named)? != head
         {
             return Err(Error::new(Code::Conflict, format!("--commit {named} is not the workspace's head, {head}")));
         }
@@ -54,7 +58,6 @@ pub fn candidate(call: &Call, request: ForTask<FixCandidate>) -> Result<Temporar
         }
         let revision = format!("revision:{}", job.outsourced()?.temp.candidate_revision);
         Ok(receipt!("TEMP_CANDIDATE_OK", job.id(), revision, format!("commit:{head}"), format!("tree:{tree}")))
-    })
 }
 
 /// The commit at which the work forks from the main branch. A rebase or a merge moves it from the recorded base.
@@ -92,6 +95,17 @@ pub enum UserAnswer {
     NotApplicable,
 }
 
+impl From<UserAnswer> for AcceptanceState {
+    fn from(answer: UserAnswer) -> Self {
+    match answer {
+        UserAnswer::Confirmed => Self::Confirmed,
+        UserAnswer::Rejected => Self::Rejected,
+        UserAnswer::Delegated => Self::Delegated,
+        UserAnswer::NotApplicable => Self::NotApplicable,
+    }
+    }
+}
+
 #[derive(Clone, Debug, Args, Serialize)]
 pub struct Accept {
     #[command(flatten)]
@@ -104,12 +118,7 @@ pub struct Accept {
 
 pub fn accept(call: &Call, request: ForTask<Accept>) -> Result<TemporaryChanged> {
     let evidence = evidence::line("--evidence", &request.flags.on.evidence)?;
-    let state = match request.flags.state {
-        UserAnswer::Confirmed => AcceptanceState::Confirmed,
-        UserAnswer::Rejected => AcceptanceState::Rejected,
-        UserAnswer::Delegated => AcceptanceState::Delegated,
-        UserAnswer::NotApplicable => AcceptanceState::NotApplicable,
-    };
+    let state = AcceptanceState::from(request.flags.state);
     OutsourcingJob::run(call, Action::AcceptCandidate, &request, |job| {
         job.apply(OutsourcingCommand::Accept { state, evidence, candidate: request.flags.on.candidate_revision })?;
         Ok(receipt!("TEMP_ACCEPTANCE_OK", job.id(), state))
@@ -140,27 +149,72 @@ pub fn review(call: &Call, request: ForTask<Review>) -> Result<TemporaryChanged>
     })
 }
 
-pub fn submit(call: &Call, request: ForTask<OnCandidate>) -> Result<TemporaryChanged> {
-    let evidence = evidence::line("--evidence", &request.flags.evidence)?;
-    OutsourcingJob::run(call, Action::Submit, &request, |job| {
-        let before = job.outsourced()?;
-        let submission = match before.temp.delivery.clone() {
-            Some(submission) if job.is_retry => submission,
-            _ => {
-                let submission =
-                    before.submission(&evidence, request.flags.candidate_revision, job.layer.now()?.stamp())?;
-                let repo = job.writable_repo()?;
-                if clean_head(job, &repo, &before)? != submission.locator {
-                    return Err(job.refusal("has commits that came after its candidate", "candidate"));
-                }
-                repo.protect(&submission.protected_ref, &submission.locator)?;
-                job.apply(OutsourcingCommand::Submit { evidence, candidate: request.flags.candidate_revision })?;
-                submission
+#[derive(Clone, Debug, Default, Args, Serialize)]
+pub struct Submit {
+    /// Refuse unless the candidate is at this revision
+    #[arg(long, value_name = "N")]
+    pub candidate_revision: Option<u32>,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub given: NoteArg,
+}
+
+pub fn submit(call: &Call, request: ForTask<Submit>) -> Result<TemporaryChanged> {
+    OutsourcingJob::run(call, Action::Submit, &request, |job| hand_over(job, "TEMP_SUBMIT_OK", &request.flags))
+}
+
+/// Submits the candidate, and returns a receipt with this token.
+fn hand_over(job: &mut OutsourcingJob, token: &str, flags: &Submit) -> Result<String> {
+    let evidence = flags.given.or(job.layer.lang.pick("已交付", "handed in"))?;
+    let before = job.outsourced()?;
+    let submission = match before.temp.delivery.clone() {
+        Some(submission) if job.is_retry => submission,
+        _ => {
+            let submission = before.submission(&evidence, flags.candidate_revision, job.layer.now()?.stamp())?;
+            let repo = job.writable_repo()?;
+            if clean_head(job, &repo, &before)? != submission.locator {
+                return Err(job.refusal("has commits that came after its candidate", "candidate"));
             }
-        };
-        let delivery = submission.locator;
-        let protected = submission.protected_ref;
-        Ok(receipt!("TEMP_SUBMIT_OK", job.id(), format!("delivery:{delivery}"), format!("protected:{protected}")))
+            repo.protect(&submission.protected_ref, &submission.locator)?;
+            job.apply(OutsourcingCommand::Submit { evidence, candidate: flags.candidate_revision })?;
+            submission
+        }
+    };
+    let delivery = submission.locator;
+    let protected = submission.protected_ref;
+    Ok(receipt!(token, job.id(), format!("delivery:{delivery}"), format!("protected:{protected}")))
+}
+
+#[derive(Clone, Debug, Args, Serialize)]
+pub struct Deliver {
+    /// The commit that the user's answer is about; it must be the workspace's head
+    #[arg(long, value_name = "REVISION")]
+    pub commit: String,
+    /// What the user said
+    #[arg(long, value_name = "TEXT")]
+    pub evidence: String,
+    /// The user's answer
+    #[arg(long, default_value = "confirmed", value_parser = PossibleValuesParser::new(["confirmed", "delegated", "not_applicable"])
+        .try_map(|word| UserAnswer::from_str(&word, false)))]
+    pub state: UserAnswer,
+}
+
+/// `candidate`, `accept` and `submit` in one.
+pub fn deliver(call: &Call, request: ForTask<Deliver>) -> Result<TemporaryChanged> {
+    let mut faults = Faults::default();
+    let commit = faults.take(text::line("--commit", &request.flags.commit, 300));
+    let evidence = faults.take(evidence::line("--evidence", &request.flags.evidence));
+    faults.finish()?;
+    OutsourcingJob::run(call, Action::Submit, &request, |job| {
+        if !job.is_retry {
+            job.writable_repo()?;
+            job.part(Action::Candidate, |job| fix_candidate(job, Some(&commit)))?;
+            // The caller has named the commit, so the answer cannot be for an earlier candidate.
+            let candidate = Some(job.outsourced()?.temp.candidate_revision);
+            let accept = OutsourcingCommand::Accept { state: request.flags.state.into(), evidence, candidate };
+            job.part(Action::AcceptCandidate, |job| job.apply(accept))?;
+        }
+        hand_over(job, "TEMP_DELIVER_OK", &Submit::default())
     })
 }
 

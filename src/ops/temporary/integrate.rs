@@ -1,14 +1,16 @@
 //! Building the commit that has to be tested, and queuing the audit that tests it.
 
+use super::checking::{can_retest, is_outdated, require_checks_pass, retest};
 use super::job::{ForTask, OutsourcingJob, TemporaryChanged};
 use super::promote::main_branch;
 use crate::git::{Merge, Repo};
 use crate::model::json::Extra;
 use crate::model::rules::{Command, OutsourcingCommand};
 use crate::model::team::Team;
-use crate::model::temporary::{Outsourced, TEST_PLAN, TestPlan, integration_ref, require_in_bounds};
+use crate::model::temporary::{Outsourced, Stage, TEST_PLAN, TestPlan, integration_ref, require_in_bounds};
 use crate::ops::prelude::*;
 use crate::ops::task::{self, BriefArgs, Enqueue};
+use crate::store::checks;
 use crate::views::outsourcing::{audit_brief, report_file, report_template};
 
 #[derive(Clone, Debug, Default, Args, Serialize)]
@@ -23,6 +25,10 @@ pub struct Integrate {
 
 pub fn integrate(call: &Call, request: ForTask<Integrate>) -> Result<TemporaryChanged> {
     OutsourcingJob::run(call, Action::Integrate, &request, |job| {
+        if job.outsourced()?.temp.stage() == Stage::Submitted {
+            tester(&job.team, request.flags.department.as_deref())?;
+            job.part(Action::ReceiveDelivery, |job| job.apply(OutsourcingCommand::Acknowledge))?;
+        }
         let outsourced = job.outsourced()?;
         let id = job.id();
         let delivery = outsourced.delivery_to_test()?;
@@ -34,10 +40,18 @@ pub fn integrate(call: &Call, request: ForTask<Integrate>) -> Result<TemporaryCh
         let department = tester(&job.team, given)?;
         let repo = job.writable_repo()?;
         let (branch, main) = main_branch(&repo, &outsourced, request.flags.main_branch.as_deref())?;
+        if request.flags.department.is_none() && can_retest(&checks::load(&job.layer), &repo, &outsourced, &main)? {
+            retest(job, &repo, (&branch, &main))?;
+        }
+        if request.flags.department.is_none()
+            && let Some(receipt) = receipt_of_retest(&repo, &job.outsourced()?, &main)?
+        {
+            return Ok(receipt);
+        }
         let rework = format!("temporary rework {id} --evidence TEXT");
         let mut plan = match earlier {
-            Some(plan) if plan.main_branch == branch && repo.adds_only_records(&plan.base, &main)? => plan,
-            _ => match build(&repo, id, &delivery.locator, (&branch, &main))? {
+            Some(plan) if plan.main_branch == branch && repo.adds_only_records(&outsourced, &plan.base, &main)? => plan,
+            _ => match build(&repo, &outsourced, &delivery.locator, (&branch, &main))? {
                 IntegrationBuild::Commit { commit, base } => TestPlan {
                     id: String::new(),
                     tree: repo.tree_of(&commit)?,
@@ -67,6 +81,7 @@ pub fn integrate(call: &Call, request: ForTask<Integrate>) -> Result<TemporaryCh
         let rebase = format!("send it back, to have only its own commits rebased onto {}: ", plan.main_branch);
         require_in_bounds("the merge", &repo.changed(&plan.base, &plan.commit)?, &outsourced.temp.impact.write_paths)
             .map_err(|error| error.hint(rebase).and_command(rework))?;
+        require_checks_pass(job, &repo, &plan.commit)?;
         repo.protect(&integration_ref(id, &plan.commit), &plan.commit)?;
         let audit = match plan.test_task_id {
             Some(audit) => audit,
@@ -81,6 +96,23 @@ pub fn integrate(call: &Call, request: ForTask<Integrate>) -> Result<TemporaryCh
             format!("report:{}", in_project(&report_file(job.layer.lang, &plan.department, audit))),
         ))
     })
+}
+
+/// The receipt for a test that the checks have renewed, if that still holds.
+fn receipt_of_retest(repo: &Repo, outsourced: &Outsourced, main: &str) -> Result<Option<String>> {
+    let Ok(test) = outsourced.passed_test() else { return Ok(None) };
+    if test.audited_commit.is_empty() || is_outdated(repo, outsourced, test, main)? {
+        return Ok(None);
+    }
+    Ok(Some(receipt!(
+        "TEMP_INTEGRATE_OK",
+        outsourced.id(),
+        format!("commit:{}", test.tested_commit),
+        format!("tree:{}", test.tree_oid),
+        format!("audit:{}", test.test_task_id),
+        format!("report:{}", test.report),
+        "retest:checks",
+    )))
 }
 
 fn tester(team: &Team, given: Option<&str>) -> Result<String> {
@@ -104,11 +136,12 @@ enum IntegrationBuild {
     Conflicts(Vec<String>),
 }
 
-fn build(repo: &Repo, id: TaskId, delivery: &str, (branch, main): (&str, &str)) -> Result<IntegrationBuild> {
+fn build(repo: &Repo, outsourced: &Outsourced, delivery: &str, (branch, main): (&str, &str)) -> Result<IntegrationBuild> {
+    let id = outsourced.id();
     let fork = repo.merge_base(main, delivery)?;
     let fork =
         fork.ok_or_else(|| Error::new(Code::Conflict, format!("the delivery shares no history with {branch}")))?;
-    Ok(if repo.adds_only_records(&fork, main)? {
+    Ok(if repo.adds_only_records(outsourced, &fork, main)? {
         IntegrationBuild::Commit { commit: delivery.to_owned(), base: fork }
     } else if fork == delivery {
         IntegrationBuild::Commit { commit: main.to_owned(), base: main.to_owned() }

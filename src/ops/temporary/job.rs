@@ -12,7 +12,10 @@ use crate::ops::{NOT_NOW, request_digest};
 use crate::store::lock::Lock;
 use crate::views::refusal::{about_outsourced, with_remedy};
 
-pub const LOCK: &str = "temporary.lock";
+/// Each outsourced task has a lock of its own, so that one's slow checkout or check holds up no other.
+pub fn lock_name(id: TaskId) -> String {
+    format!("temporary-{id}.lock")
+}
 
 // The arguments of a command on one outsourced task: which task, and the command's own flags.
 #[derive(Clone, Debug, Default, Args, Serialize)]
@@ -32,6 +35,20 @@ pub struct EvidenceArg {
     pub evidence: String,
 }
 
+#[derive(Clone, Debug, Default, Args, Serialize)]
+pub struct NoteArg {
+    /// A remark for the record
+    #[arg(long, value_name = "TEXT")]
+    pub evidence: Option<String>,
+}
+
+impl NoteArg {
+    /// The checked remark, or else the tool's own words.
+    pub(super) fn or(&self, default: &str) -> Result<String> {
+        evidence::line_or("--evidence", self.evidence.as_deref(), default)
+    }
+}
+
 #[derive(Debug, Serialize)]
 pub struct TemporaryChanged {
     pub receipt: String,
@@ -42,6 +59,9 @@ pub struct TemporaryChanged {
     pub blocked: bool,
     /// The commands that can be run next.
     pub next: Vec<String>,
+    /// The rules that a session has just confirmed.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub guidance: String,
 }
 
 impl Outcome for TemporaryChanged {
@@ -54,7 +74,7 @@ impl Outcome for TemporaryChanged {
     }
 }
 
-/// A command under way. It holds the lock of all outsourcing throughout, and the layer's only between git steps.
+/// A command under way. It holds its task's lock throughout, and the layer's only between git steps.
 pub(super) struct OutsourcingJob<'a> {
     pub call: &'a Call,
     pub layer: Layer,
@@ -71,6 +91,7 @@ pub(super) struct OutsourcingJob<'a> {
     pub next_check: Check,
     /// Set by a step that admission has put off.
     pub postponed: Option<Judgement>,
+    pub guidance: String,
     action: Action,
     /// The lead's name as `--acknowledged-by` gave it.
     label: Option<String>,
@@ -100,9 +121,20 @@ impl<'a> OutsourcingJob<'a> {
         find: impl FnOnce(&mut Change) -> Result<Task>,
     ) -> Result<Self> {
         let layer = call.layer()?;
-        let lock = layer.lock(LOCK)?;
         let mut change = Change::begin_at(call, layer.clone(), Check::OpenTasks)?;
-        let task = find(&mut change)?;
+        let mut task = find(&mut change)?;
+        let name = lock_name(task.task_id);
+        let lock = match layer.lock_if_free(&name)? {
+            Some(lock) => lock,
+            None => {
+                // Its holder needs the layer's lock to finish.
+                drop(change);
+                let lock = layer.lock(&name)?;
+                change = Change::begin_at(call, layer.clone(), Check::OpenTasks)?;
+                task = change.record(task.task_id)?.clone();
+                lock
+            }
+        };
         let request = request_digest(action.as_str(), request);
         let is_retry = task.is_result_of(&request);
         // Refused before any git step. A retry starts no new work.
@@ -119,6 +151,7 @@ impl<'a> OutsourcingJob<'a> {
             blocked: None,
             next_check: Check::OpenTasks,
             postponed: None,
+            guidance: String::new(),
             action,
             label,
             request,
@@ -149,7 +182,21 @@ impl<'a> OutsourcingJob<'a> {
         // On standard error, so that standard output stays the one line that scripts read.
         first.iter().for_each(|step| self.call.warn("FIRST", step));
         next.iter().for_each(|step| self.call.warn("NEXT", step));
-        Ok(TemporaryChanged { receipt: text::retried(receipt, idempotent), task: self.task, idempotent, blocked, next })
+        Ok(TemporaryChanged { receipt: text::retried(receipt, idempotent), task: self.task, idempotent, blocked, next, guidance: self.guidance })
+    }
+
+    /// Runs `body` as the command `action`, for a command that takes several steps. The history names each step, and
+    /// each is permitted and retried as if it had been given alone.
+    pub fn part<T>(&mut self, action: Action, body: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let request = request_digest(action.as_str(), &self.request);
+        let is_retry = std::mem::replace(&mut self.is_retry, self.task.is_result_of(&request));
+        let request = std::mem::replace(&mut self.request, request);
+        let action = std::mem::replace(&mut self.action, action);
+        let done = body(self);
+        self.action = action;
+        self.request = request;
+        self.is_retry = is_retry;
+        done
     }
 
     /// What has to happen first, if anything, and the commands that follow.
@@ -199,7 +246,7 @@ impl<'a> OutsourcingJob<'a> {
             self.held = None;
         }
         let mut change = self.held.take().map_or_else(|| Change::begin_at(self.call, self.layer.clone(), check), Ok)?;
-        let flag = if self.action == Action::ReceiveDelivery { "--acknowledged-by" } else { "--actor" };
+        let flag = if self.action == Action::ReceiveDelivery && self.call.actor.is_none() { "--acknowledged-by" } else { "--actor" };
         change.permit(self.action, flag, self.label.as_deref())?;
         change.request.clone_from(&self.request);
         // After these two somebody else must act, so the change reports that as it does for any task.

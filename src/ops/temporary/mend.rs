@@ -5,17 +5,19 @@ use crate::error::{Code, Error, Result};
 use crate::git::{Presence, Repo, Workspace};
 use crate::model::temporary::{Outsourced, tip_ref};
 
+/// Says whether the files had to be checked out afresh.
 pub(super) fn make_whole(
     job: &mut OutsourcingJob,
     repo: &Repo,
     outsourced: &Outsourced,
     workspace: &Workspace,
-) -> Result<()> {
-    match relinked(job, repo, workspace)? {
+) -> Result<bool> {
+    let presence = relinked(job, repo, workspace)?;
+    match &presence {
         Presence::Linked => {}
         Presence::Foreign => return Err(workspace.foreign()),
         presence => {
-            make_again(job, repo, outsourced, workspace, &presence)?;
+            make_again(job, repo, outsourced, workspace, presence)?;
             job.changed = true;
         }
     }
@@ -23,7 +25,7 @@ pub(super) fn make_whole(
         workspace.write_marker()?;
         job.changed = true;
     }
-    Ok(())
+    Ok(presence != Presence::Linked)
 }
 
 fn make_again(

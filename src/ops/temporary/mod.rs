@@ -1,10 +1,12 @@
 //! `agent-team temporary …`
 
 mod admission;
+mod checking;
 mod cleanup;
 mod deliver;
 mod integrate;
 mod job;
+mod land;
 mod mend;
 mod next;
 mod promote;
@@ -20,7 +22,8 @@ pub use self::admission::*;
 pub use self::cleanup::*;
 pub use self::deliver::*;
 pub use self::integrate::*;
-pub use self::job::{EvidenceArg, ForTask, LOCK, TemporaryChanged};
+pub use self::job::{EvidenceArg, ForTask, NoteArg, TemporaryChanged, lock_name};
+pub use self::land::*;
 pub use self::promote::*;
 pub use self::provision::*;
 pub use self::reconcile::*;

@@ -1,5 +1,6 @@
 //! The next step of an outsourced task, where it depends on git or the workspace as well as on the records.
 
+use super::checking::{can_retest, is_outdated};
 use super::promote::main_branch;
 use crate::git::Repo;
 use crate::model::attention::{NextStep, attention};
@@ -38,18 +39,18 @@ pub(super) fn steps(
         Some(_) => agenda.next_steps(id),
         None => of(id),
     };
-    if steps == [NextStep::Do(Action::Promote, id)] && is_outdated(layer, outsourced) {
+    if steps == [NextStep::Land(id)] && needs_new_audit(layer, state, outsourced) {
         steps = vec![NextStep::Do(Action::Integrate, id)];
     }
     commands(&steps, state.tasks)
 }
 
-/// Whether the main branch has changed outside the layer since the test.
-fn is_outdated(layer: &Layer, outsourced: &Outsourced) -> bool {
-    let Some(test) = &outsourced.temp.integration else { return false };
+/// Whether the main branch has outdated the test, and checks cannot renew it.
+fn needs_new_audit(layer: &Layer, state: &LayerState, outsourced: &Outsourced) -> bool {
+    let Ok(test) = outsourced.passed_test() else { return false };
     let moved = Repo::open(layer.root()).and_then(|repo| {
         let (_, tip) = main_branch(&repo, outsourced, None)?;
-        Ok(!repo.adds_only_records(&test.tested_base, &tip)? && !repo.adds_only_records(&test.tested_commit, &tip)?)
+        Ok(is_outdated(&repo, outsourced, test, &tip)? && !can_retest(state.checks, &repo, outsourced, &tip)?)
     });
     moved.unwrap_or(false)
 }

@@ -1,12 +1,17 @@
-//! Moving the main branch. Outside the layer, the tree that enters it is always exactly the tested one.
+//! Moving the main branch. But for the team's records, the tree that enters it is always exactly the tested one.
 
+use super::checking::{can_retest, is_outdated, require_checks_pass, retest};
 use super::job::{ForTask, OutsourcingJob, TemporaryChanged};
 use crate::git::Repo;
 use crate::model::rules::OutsourcingCommand;
 use crate::model::temporary::{Integration, Outsourced, Via, require_in_bounds};
 use crate::ops::prelude::*;
+use crate::store::checks;
+use crate::store::lock::Lock;
 use crate::views::refusal::about_outsourced;
 
+/// Version 2.0.0 holds this one through every `temporary` command.
+const MAIN_CHECKOUT_LOCK: &str = "temporary.lock";
 pub(super) const NOT_ADVANCED: &str = "main-not-advanced";
 
 #[derive(Clone, Debug, Default, Args, Serialize)]
@@ -31,6 +36,18 @@ pub(super) fn main_branch(repo: &Repo, outsourced: &Outsourced, given: Option<&s
 
 pub fn promote(call: &Call, request: ForTask<Promote>) -> Result<TemporaryChanged> {
     OutsourcingJob::run(call, Action::Promote, &request, |job| {
+        bring_to_main(job, request.flags.main_branch.as_deref())?;
+        let outsourced = job.outsourced()?;
+        let done = outsourced.temp.promotion_operation.as_ref();
+        let done = done.ok_or_else(|| job.refusal("is promoted already", "show"))?;
+        let tree = format!("tree:{}", done.tree_oid);
+        let commit = format!("commit:{}", done.candidate_commit);
+        Ok(receipt!("TEMP_PROMOTE_OK", job.id(), done.main_branch, tree, commit))
+    })
+}
+
+/// Promotes the task, from wherever an earlier try stopped.
+pub(super) fn bring_to_main(job: &mut OutsourcingJob, branch: Option<&str>) -> Result<()> {
         if job.outsourced()?.temp.promotion_is_open() {
             let repo = job.repo()?;
             settle(job, &repo, Via::Reconcile, NOT_ADVANCED)?;
@@ -42,29 +59,29 @@ pub fn promote(call: &Call, request: ForTask<Promote>) -> Result<TemporaryChange
             }
         }
         if !job.outsourced()?.temp.is_promoted() {
-            advance(job, request.flags.main_branch.as_deref())?;
+            advance(job, branch)?;
         }
-        let outsourced = job.outsourced()?;
-        let done = outsourced.temp.promotion_operation.as_ref();
-        let done = done.ok_or_else(|| job.refusal("is promoted already", "show"))?;
-        let tree = format!("tree:{}", done.tree_oid);
-        let commit = format!("commit:{}", done.candidate_commit);
-        Ok(receipt!("TEMP_PROMOTE_OK", job.id(), done.main_branch, tree, commit))
-    })
+    Ok(())
 }
 
 fn advance(job: &mut OutsourcingJob, given: Option<&str>) -> Result<()> {
     let outsourced = job.outsourced()?;
     let test = outsourced.passed_test()?;
-    let write_paths = &outsourced.temp.impact.write_paths;
     // The audit of a test that the Python scripts recorded may be gone.
     let audit = job.look(|change| match change.task(&test.test_task_id) {
         Err(_) if !test.has_digest() => Ok(None),
         audit => audit.map(|audit| Some(audit.task_id)),
     })?;
-    job.check(start(audit, ["", "", "", ""]))?;
+    match job.check(start(audit, ["", "", "", ""])) {
+        // The rules ask for the checks last, and those run below.
+        Err(error) if error.code == Code::CheckFailed => {}
+        checked => checked?,
+    }
     let repo = job.writable_repo()?;
-    let (branch, old) = main_branch(&repo, &outsourced, given)?;
+    let (_lock, branch, old) = lock_main_branch(job, &repo, given)?;
+    let outsourced = job.outsourced()?;
+    let test = outsourced.passed_test()?;
+    let write_paths = &outsourced.temp.impact.write_paths;
     if repo.current_branch().as_ref() != Some(&branch) {
         return Err(Error::new(Code::Conflict, format!("the main checkout is not on {branch}"))
             .hint(format!("run this again once whoever works there has switched back to {branch}")));
@@ -83,6 +100,28 @@ fn advance(job: &mut OutsourcingJob, given: Option<&str>) -> Result<()> {
         return Err(failure.hint("once that is mended: ").and_command(format!("temporary promote {}", job.id())));
     }
     warn_of_submodules(job, &branch, unfetched)
+}
+
+/// Takes the lock of the main checkout, and returns it with the main branch's name and tip. Checks run before that,
+/// and again if another task has moved the branch meanwhile.
+fn lock_main_branch(job: &mut OutsourcingJob, repo: &Repo, given: Option<&str>) -> Result<(Lock, String, String)> {
+    const TRIES: usize = 20;
+    for _ in 0..TRIES {
+        let outsourced = job.outsourced()?;
+        let test = outsourced.passed_test()?;
+        let (branch, tip) = main_branch(repo, &outsourced, given)?;
+        if can_retest(&checks::load(&job.layer), repo, &outsourced, &tip)? {
+            retest(job, repo, (&branch, &tip))?;
+        } else if !outsourced.task.checks.is_empty() && !is_outdated(repo, &outsourced, test, &tip)? {
+            require_checks_pass(job, repo, &test.tested_commit)?;
+        }
+        let lock = job.layer.lock(MAIN_CHECKOUT_LOCK)?;
+        if repo.branch_tip(&branch)?.as_ref() == Some(&tip) {
+            return Ok((lock, branch, tip));
+        }
+    }
+    Err(Error::new(Code::Conflict, format!("the main branch moved {TRIES} times while this command ran"))
+        .hint("run it again when the branch is at rest"))
 }
 
 fn start(test: Option<TaskId>, move_of_branch: [&str; 4]) -> OutsourcingCommand {
@@ -108,14 +147,14 @@ fn target(repo: &Repo, outsourced: &Outsourced, test: &Integration, (branch, old
     if repo.tree_of(tested)? != test.tree_oid {
         return Err(about_outsourced(id, "has a tested commit whose tree is not the one on record", "integrate"));
     }
-    if repo.adds_only_records(tested, old)? {
+    if repo.adds_only_records(outsourced, tested, old)? {
         return Ok(old.to_owned());
     }
-    if !repo.adds_only_records(&test.tested_base, old)? {
+    if !repo.adds_only_records(outsourced, &test.tested_base, old)? {
         let fault = format!("was tested on an earlier {branch}, which has since changed outside the layer");
         return Err(Error { code: Code::Conflict, ..about_outsourced(id, fault, "integrate") });
     }
-    let tree = repo.tree_with_records(tested, old)?;
+    let tree = repo.tree_with_records(outsourced, tested, old)?;
     if tree == test.tree_oid && repo.contains(tested, old)? {
         return Ok(tested.clone());
     }

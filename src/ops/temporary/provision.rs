@@ -5,21 +5,24 @@ use super::job::{EvidenceArg, ForTask, OutsourcingJob, TemporaryChanged};
 use super::mend::make_whole;
 use super::rule;
 use crate::git::{Presence, Repo};
-use crate::model::rules::{OutsourcingCommand, require_outsourceable};
+use crate::model::rules::{OutsourcingCommand, require_approved, require_outsourceable};
 use crate::model::task::Task;
 use crate::model::temporary::{
     Assignment, Outsourced, Via, WorkspaceRecord, branch_ending, require_in_bounds, workspace_path,
 };
+use crate::model::checks::SETUP;
+use crate::ops::check;
 use crate::ops::prelude::*;
+use crate::store::checks;
 
 #[derive(Clone, Debug, Default, Args, Serialize)]
 pub struct Provision {
     #[command(flatten)]
     #[serde(flatten)]
     pub impact: ImpactAt,
-    /// Your statement that watchers, builders and sync tools skip .agent-team/
+    /// For the record: how you know that watchers, builders and sync tools skip .agent-team/
     #[arg(long, value_name = "TEXT")]
-    pub scan_boundary_evidence: String,
+    pub scan_boundary_evidence: Option<String>,
     /// Refuse unless the task belongs to this department
     #[arg(long, value_name = "DEPARTMENT")]
     pub parent_department: Option<String>,
@@ -48,7 +51,8 @@ impl Provision {
         let name: String =
             lang.pick("临时外包：", "Outsourced: ").chars().chain(task.title.chars()).take(100).collect();
         let (footprint, base_revision) = faults.take(self.impact.checked());
-        let scan = evidence::line("--scan-boundary-evidence", &self.scan_boundary_evidence);
+        let unstated = lang.pick("未说明", "not stated");
+        let scan = evidence::line_or("--scan-boundary-evidence", self.scan_boundary_evidence.as_deref(), unstated);
         let brief = self.current_brief.as_deref().map(|brief| text::long("--current-brief", brief));
         let assignment = Assignment {
             executor_id: faults.take(text::line_or("--executor-id", self.executor_id.as_deref(), 200, &executor)),
@@ -82,7 +86,10 @@ pub fn provision(call: &Call, request: ForTask<Provision>) -> Result<TemporaryCh
             return Ok(receipt("TEMP_PROVISION_OK", &build(job, &repo, Via::Reconcile)?));
         }
         let task = job.task.clone();
-        job.look(|change| Ok(require_outsourceable(&change.state(), &task)?))?;
+        job.look(|change| {
+            require_outsourceable(&change.state(), &task)?;
+            Ok(require_approved(&change.checks, &task, &[SETUP])?)
+        })?;
         let repo = job.writable_repo()?;
         let workspace = plan(job, &repo, &given)?;
         warn_of_unmerged_base(job, &repo, &workspace, &given)?;
@@ -150,7 +157,7 @@ fn warn_of_unmerged_base(
 pub(super) fn build(job: &mut OutsourcingJob, repo: &Repo, via: Via) -> Result<Outsourced> {
     let outsourced = job.outsourced()?;
     let workspace = job.workspace()?;
-    let made = make_whole(job, repo, &outsourced, &workspace).and_then(|()| rule::write(job, &outsourced, ""));
+    let made = make_whole(job, repo, &outsourced, &workspace).and_then(|_| set_up_workspace(job, repo)).and_then(|()| rule::write(job, &outsourced, ""));
     match made {
         Ok(rule_digest) => {
             job.apply(OutsourcingCommand::FinishProvision { rule_digest, via }).and_then(|()| job.outsourced())
@@ -163,6 +170,11 @@ pub(super) fn build(job: &mut OutsourcingJob, repo: &Repo, via: Via) -> Result<O
             }))
         }
     }
+}
+
+pub(super) fn set_up_workspace(job: &OutsourcingJob, repo: &Repo) -> Result<()> {
+    let folder = repo.project_in(&job.workspace()?.path);
+    check::set_up(job.call, &job.layer, &checks::load(&job.layer), &job.task, &folder)
 }
 
 pub fn reset_failed_provision(call: &Call, request: ForTask<EvidenceArg>) -> Result<TemporaryChanged> {

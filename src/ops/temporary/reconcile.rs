@@ -111,7 +111,12 @@ fn restore_workspace(job: &mut OutsourcingJob, repo: &Repo) -> Result<String> {
         // Only its cleanup is left, which takes the workspace as it finds it.
         mend::relinked(job, repo, &workspace)?;
     } else {
-        mend::make_whole(job, repo, &outsourced, &workspace)?;
+        // The work is safe again either way, and whoever works there can repeat the setup by hand.
+        if mend::make_whole(job, repo, &outsourced, &workspace)?
+            && let Err(error) = provision::set_up_workspace(job, repo)
+        {
+            job.call.warn("TEMP_NOT_SET_UP", error);
+        }
         let found = rule::on_disk(&workspace, job.layer.lang);
         if found.as_ref() != Some(&temp.rule.digest) {
             let digest = rule::write(job, &outsourced, "")?;
@@ -162,7 +167,7 @@ pub fn reconcile_cleanup(call: &Call, request: ForTask) -> Result<TemporaryChang
             if workspace.presence(&repo)? == Presence::Linked && repo.branch_tip(&workspace.branch)?.is_some() {
                 const REASON: &str = "resources-still-present";
                 job.apply(OutsourcingCommand::FailCleanup { reason: REASON.to_owned(), via: Via::Reconcile })?;
-                job.blocked = Some(vec![temporary_command(job.id(), "cleanup --evidence TEXT")]);
+                job.blocked = Some(vec![temporary_command(job.id(), "cleanup")]);
                 return Ok(receipt!("TEMP_CLEANUP_RECONCILE_BLOCKED", job.id(), REASON));
             }
         }

@@ -31,6 +31,12 @@ pub(super) fn on_disk(workspace: &Workspace, lang: Lang) -> Option<String> {
     disk::read(&path, disk::RECORD_LIMIT).ok()?.map(ids::sha256)
 }
 
+/// The rules as the workspace has them.
+pub(super) fn issued_text(job: &OutsourcingJob) -> Result<String> {
+    let path = job.workspace()?.private_file(job.layer.names().temporary_rules)?;
+    Ok(disk::read_text(&path, disk::RECORD_LIMIT)?.unwrap_or_default())
+}
+
 pub(super) fn require_unedited(job: &OutsourcingJob, outsourced: &Outsourced) -> Result<()> {
     let workspace = job.workspace()?;
     match on_disk(&workspace, job.layer.lang) {

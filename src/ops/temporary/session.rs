@@ -36,19 +36,19 @@ pub struct SessionMark {
     #[arg(long, hide_possible_values = true)]
     pub state: SessionState,
     /// What happened; for archived, the archive receipt
-    #[arg(long, value_name = "TEXT")]
-    pub evidence: String,
+    #[arg(long, value_name = "TEXT", required_if_eq_any([("state", "archived"), ("state", "failed")]))]
+    pub evidence: Option<String>,
     /// The session's id in its host [default: the one on record, then the caller's own]
     #[arg(long, value_name = "ID")]
     pub thread_id: Option<String>,
-    /// The SHA-256 of the rule file that the session has read; active needs it
-    #[arg(long, value_name = "DIGEST", required_if_eq("state", "active"))]
+    /// Refuse unless the rule file has this SHA-256; without it, active prints the rules that it confirms
+    #[arg(long, value_name = "DIGEST")]
     pub rule_digest: Option<String>,
 }
 
 pub fn session_mark(call: &Call, request: SessionMark) -> Result<TemporaryChanged> {
-    let evidence = evidence::line("--evidence", &request.evidence)?;
     let state = request.state;
+    let evidence = evidence::line_or("--evidence", request.evidence.as_deref(), state.as_str())?;
     let find = |change: &mut Change| match request.task.given() {
         Some(given) => change.task(given),
         None if state == SessionState::Archived => task_of_receipt(change, &evidence),
@@ -60,7 +60,10 @@ pub fn session_mark(call: &Call, request: SessionMark) -> Result<TemporaryChange
         let mark = |thread| OutsourcingCommand::MarkSession { state, evidence: evidence.clone(), thread };
         if is_active && !job.is_retry {
             job.check(mark(None))?;
-            require_rule_read(job, request.rule_digest.as_deref().unwrap_or_default())?;
+            require_rule_read(job, request.rule_digest.as_deref())?;
+        }
+        if is_active && request.rule_digest.is_none() {
+            job.guidance = rule::issued_text(job)?;
         }
         job.apply(mark(needs_thread.then(|| thread_or_own(call, request.thread_id.as_deref())).transpose()?))?;
         Ok(receipt!("TEMP_SESSION_OK", job.id(), state))
@@ -71,7 +74,7 @@ pub fn session_mark(call: &Call, request: SessionMark) -> Result<TemporaryChange
 pub fn record_archive(call: &Call, evidence: &str) -> Result<TemporaryChanged> {
     let task = AnyTask::default();
     let state = SessionState::Archived;
-    let evidence = evidence.to_owned();
+    let evidence = Some(evidence.to_owned());
     session_mark(call, SessionMark { task, state, evidence, thread_id: None, rule_digest: None })
 }
 
@@ -84,9 +87,10 @@ fn task_of_receipt(change: &mut Change, receipt: &str) -> Result<Task> {
     }
 }
 
-fn require_rule_read(job: &OutsourcingJob, digest: &str) -> Result<()> {
+fn require_rule_read(job: &OutsourcingJob, digest: Option<&str>) -> Result<()> {
     let outsourced = job.outsourced()?;
-    if !digest.trim().trim_start_matches(rule::PREFIX).eq_ignore_ascii_case(&outsourced.temp.rule.digest) {
+    let issued = &outsourced.temp.rule.digest;
+    if digest.is_some_and(|given| !given.trim().trim_start_matches(rule::PREFIX).eq_ignore_ascii_case(issued)) {
         return Err(job.refusal("has another rule than --rule-digest names: read the rule file again", "show"));
     }
     rule::require_unedited(job, &outsourced)

@@ -43,8 +43,10 @@ pub struct RecordTest {
 }
 
 pub fn record_integration_test(call: &Call, request: ForTask<RecordTest>) -> Result<TemporaryChanged> {
-    let flags = &request.flags;
-    OutsourcingJob::run(call, Action::RecordTest, &request, |job| {
+    OutsourcingJob::run(call, Action::RecordTest, &request, |job| record_test(job, &request.flags))
+}
+
+pub(super) fn record_test(job: &mut OutsourcingJob, flags: &RecordTest) -> Result<String> {
         let outsourced = job.outsourced()?;
         let id = job.id();
         outsourced.delivery_to_test()?;
@@ -79,6 +81,7 @@ pub fn record_integration_test(call: &Call, request: ForTask<RecordTest>) -> Res
             report_sha256: verdict.report_sha256,
             result: verdict.decision,
             tested_at: job.layer.now()?.stamp(),
+            audited_commit: String::new(),
             promoted_at: None,
             main_branch: String::new(),
             extra: Extra::default(),
@@ -88,7 +91,6 @@ pub fn record_integration_test(call: &Call, request: ForTask<RecordTest>) -> Res
         repo.protect(&integration_ref(id, &commit), &commit)?;
         job.apply(OutsourcingCommand::RecordTest(test))?;
         Ok(receipt!("TEMP_INTEGRATION_OK", id, verdict.decision, format!("tree:{tree}")))
-    })
 }
 
 /// An acknowledged audit of this task, with its verdict.
@@ -192,7 +194,7 @@ fn base(repo: &Repo, outsourced: &Outsourced, commit: &str, result: Decision, gi
         return Ok(named);
     }
     let base = match repo.merge_base(&named, commit)? {
-        Some(base) if repo.adds_only_records(&base, &named)? => base,
+        Some(base) if repo.adds_only_records(outsourced, &base, &named)? => base,
         _ => return Err(lacks(&format!("its base, {named}"))),
     };
     require_in_bounds("the tested commit", &repo.changed(&base, commit)?, &outsourced.temp.impact.write_paths)?;

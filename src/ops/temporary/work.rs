@@ -3,7 +3,7 @@
 use clap::ValueEnum;
 
 use super::admission::{ManualArg, without_effects};
-use super::job::{EvidenceArg, ForTask, OutsourcingJob, TemporaryChanged};
+use super::job::{EvidenceArg, ForTask, NoteArg, OutsourcingJob, TemporaryChanged};
 use super::rule;
 use crate::model::rules::OutsourcingCommand;
 use crate::model::task::{Footprint, State};
@@ -110,18 +110,18 @@ pub fn pause(call: &Call, request: ForTask<Pause>) -> Result<TemporaryChanged> {
 }
 
 #[derive(Clone, Debug, Default, Args, Serialize)]
-pub struct Restart {
+pub struct Resume {
     #[command(flatten)]
     #[serde(flatten)]
-    pub given: EvidenceArg,
+    pub given: NoteArg,
     #[command(flatten)]
     #[serde(flatten)]
     pub manual: ManualArg,
 }
 
-pub fn resume(call: &Call, request: ForTask<Restart>) -> Result<TemporaryChanged> {
-    let evidence = evidence::line("--evidence", &request.flags.given.evidence)?;
+pub fn resume(call: &Call, request: ForTask<Resume>) -> Result<TemporaryChanged> {
     OutsourcingJob::run(call, Action::ResumeOutsourced, &request, |job| {
+        let evidence = request.flags.given.or(job.layer.lang.pick("继续工作", "the work goes on"))?;
         if !job.is_retry {
             let before = job.outsourced()?;
             before.require_resumable()?;
@@ -134,7 +134,17 @@ pub fn resume(call: &Call, request: ForTask<Restart>) -> Result<TemporaryChanged
     })
 }
 
-pub fn rework(call: &Call, request: ForTask<Restart>) -> Result<TemporaryChanged> {
+#[derive(Clone, Debug, Default, Args, Serialize)]
+pub struct Rework {
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub given: EvidenceArg,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub manual: ManualArg,
+}
+
+pub fn rework(call: &Call, request: ForTask<Rework>) -> Result<TemporaryChanged> {
     let evidence = evidence::line("--evidence", &request.flags.given.evidence)?;
     OutsourcingJob::run(call, Action::ReworkOutsourced, &request, |job| {
         let before = job.outsourced()?;

@@ -127,10 +127,10 @@ fn record(
     let given = if request.act == Act::Tell.as_str() { Item::TEAM } else { &request.item };
     let item = find_item(&team, &mut change.index, given)?;
     let mut outsourcing_lock = None;
-    if item.task_id().and_then(|id| change.tasks().get(id)).is_some_and(|task| task.temporary.is_some()) {
+    if let Some(id) = item.task_id().filter(|id| change.tasks().get(*id).is_some_and(|task| task.temporary.is_some())) {
         // That lock comes before the layer's, and keeps an act out of the middle of a git step.
         drop(change);
-        outsourcing_lock = Some(layer.lock(temporary::LOCK)?);
+        outsourcing_lock = Some(layer.lock(&temporary::lock_name(id))?);
         change = Change::begin_at(call, layer, Check::OpenTasks)?;
     }
     change.by = Principal::user_at(request.place);

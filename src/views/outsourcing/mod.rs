@@ -32,6 +32,7 @@ pub fn rule_file(lang: Lang, Outsourced { task, temp }: &Outsourced, parent: &De
         "pointers": each(&task.pointers),
         "write_paths": each(&temp.impact.write_paths),
         "contracts": each(&temp.impact.shared_contracts),
+        "checks": text::list(&task.checks),
         "workspace": temp.workspace.path,
         "branch": temp.workspace.branch,
     });
@@ -73,7 +74,7 @@ pub fn first_step(outsourced: &Outsourced, lang: Lang) -> Option<String> {
             let why = outsourced.sent_back_for().map(|why| format!(", and is told why its work came back: {why}"));
             Some(format!("the temporary session, working in {workspace}, reads {rules}{}", why.unwrap_or_default()))
         }
-        Stage::Working if !paused => Some("the temporary session commits its work".to_owned()),
+        Stage::Working if !paused => Some("the temporary session commits its work, and shows it to the user".to_owned()),
         Stage::Accepting if !paused => Some("show the user the candidate, and record only what they answer".to_owned()),
         Stage::Archiving => Some(format!("have the session \"{}\" archived in its host", temp.display_name)),
         _ => None,

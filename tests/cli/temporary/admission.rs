@@ -199,7 +199,7 @@ fn a_base_that_is_ahead_of_main_is_pointed_out_at_once() {
 fn a_test_that_main_has_outdated_leads_to_integrate() {
     let case = Case::new().ready();
     case.commit("Records");
-    assert!(case.next().contains("promote"));
+    assert!(case.next().contains("temporary land"));
     case.work_on_main("src/app.txt", "v2\n");
     assert!(case.next().contains("integrate"));
     assert!(case.run(&case.line("reconcile")).stderr.contains("temporary integrate"));

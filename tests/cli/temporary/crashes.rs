@@ -14,6 +14,10 @@ impl Case {
             copy.write(&dot_git, format!("gitdir: {}\n", copy.path(&admin).display()));
             copy.write(&format!("{admin}/gitdir"), format!("{}\n", copy.path(&dot_git).display()));
         }
+        // An approval is for one folder.
+        if copy.path("docs/collaboration/checks.toml").exists() {
+            copy.ok("check approve tests setup retest");
+        }
         copy
     }
 
@@ -81,6 +85,42 @@ fn promotion() {
     case.survives("promote", true, |project| {
         assert_eq!(project.git("log --merges --oneline main").lines().count(), 1);
         assert_eq!(project.read("export/month.csv"), "a,b\n");
+    });
+}
+
+#[test]
+fn landing() {
+    let case = small().taken_over();
+    let audit = case.judged("pass");
+    case.survives(LAND, false, |project| {
+        assert_eq!(project.git("show main:export/month.csv"), "a,b");
+        assert_eq!(project.task(&audit)["execution_state"], "acknowledged");
+        assert_eq!(project.git("worktree list").lines().count(), 1);
+    });
+}
+
+#[cfg(unix)]
+#[test]
+#[ignore = "slow; .ci/run runs it"]
+fn the_short_path_with_a_setup_and_checks() {
+    let mut case = small();
+    let file = "retest = 'checks'\n[checks.tests]\nrun = 'test -f b.db'\n[workspace]\ncopy = ['a.db']\nsetup = 'cp a.db b.db'";
+    case.write(crate::checks::FILE, file);
+    case.write("a.db", "rows");
+    case.ok("check approve tests setup retest");
+    case.id = case.enqueue("dev", &format!("{ASKED} --check tests"));
+    case.survives(PROVISION, true, |project| assert_eq!(project.read(&case.inside("b.db")), "rows"));
+    case.step(&case.confirmation());
+    case.work("export/a", "a");
+    case.survives_retry(DELIVER);
+    let has_no_scratch = |project: &Project| assert!(!project.git("worktree list").contains("checks-"));
+    case.survives(&format!("integrate {AS_LEAD}"), false, has_no_scratch);
+    case.judged("pass");
+    case.work_on_main("src/app.txt", "v2\n");
+    case.survives(LAND, true, |project| {
+        has_no_scratch(project);
+        let task = project.task(&case.id);
+        assert_eq!(task["check_runs"][0]["tree"], project.git("rev-parse main^{tree}"));
     });
 }
 

@@ -7,12 +7,12 @@ use crate::support::{LAYER, fixture, task_path};
 
 #[cfg(unix)]
 #[test]
-fn the_manual_runs_as_printed_in_16_commands_and_45_flags() {
+fn the_manual_runs_as_printed_in_9_calls_from_enqueue_to_the_archive_receipt() {
     let page = include_str!("../../../docs/outsourcing.md").replace("\r\n", "\n");
     let blocks = page.split("```sh\n").skip(1).map(|block| block.split("```").next().unwrap());
     let script: String = blocks.collect();
     let flags = script.split_whitespace().filter(|word| word.starts_with("--")).count();
-    assert!(script.matches("agent-team ").count() <= 16 && flags <= 45, "{flags} flags");
+    assert!(script.matches("agent-team ").count() == 9 && flags <= 25, "{flags} flags");
 
     let project = repository();
     let folder = std::path::Path::new(project.command("").get_program()).parent().unwrap().to_owned();
@@ -39,7 +39,7 @@ fn following_show_leads_from_provision_to_the_end_and_each_step_can_be_repeated(
     assert!(case.step("show").contains(&digest) && case.inbox("dev").contains("outsourced"));
     case.work("export/month.csv", "a,b\n");
     let mut taken = Vec::new();
-    let blanks = [("USER_MESSAGE", "fine"), ("=MESSAGE", "=closed"), ("THREAD", "temp-1"), ("TEXT", "seen")];
+    let blanks = [("USER_MESSAGE", "fine"), ("=MESSAGE", "=closed"), ("THREAD", "temp-1"), ("COMMIT", "HEAD"), ("WHERE_KNOWLEDGE_WENT", "logged")];
     while let Some(printed) = case.next().strip_prefix("agent-team ") {
         let line = &blanks.iter().fold(printed.to_owned(), |line, (blank, value)| line.replace(blank, value));
         if line != printed {
@@ -51,12 +51,10 @@ fn following_show_leads_from_provision_to_the_end_and_each_step_can_be_repeated(
         assert!(case.files() == files, "{line} wrote again");
         if receipt.starts_with("TEMP_INTEGRATE_OK") {
             assert!(case.next().starts_with("agent-team task claim"));
-            case.finish_audit(&receipt, "pass");
+            case.give_verdict(&value(&receipt, "audit"), "pass");
         }
     }
-    let expected = "session-mark candidate accept submit acknowledge integrate record-integration-test promote absorb \
-                    cleanup session-mark";
-    assert_eq!(taken.join(" "), expected);
+    assert_eq!(taken.join(" "), "session-mark deliver integrate land session-mark");
     assert_eq!(field(&case.step("show"), 2), "done");
 }
 

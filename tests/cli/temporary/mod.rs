@@ -11,6 +11,8 @@ mod life;
 mod recovery;
 #[cfg(unix)]
 mod repositories;
+#[cfg(unix)]
+mod short_path;
 mod standing;
 mod undone;
 
@@ -21,6 +23,8 @@ use crate::support::{AS_LEAD, CHECKED, Project, field, quote};
 const ASKED: &str = "--authorization-state user_confirmed --authorization-evidence 'message 12'";
 const PROVISION: &str = "provision --write-path export --scan-boundary-evidence 'no watcher'";
 const ABSORB: &str = "absorb --scope preflight,parent-department,project-global,final --evidence kept";
+const DELIVER: &str = "deliver --commit HEAD --evidence 'message 20: fine'";
+const LAND: &str = "land --evidence 'in the dev log' --actor lead/lead-1";
 const CLEANUP: &str = "cleanup --evidence done";
 
 /// A committed English team. `*.db` and `cache/` are ignored, and `.agent-team/` is not.
@@ -176,6 +180,20 @@ impl Case {
         self.ok(&format!("task claim {audit}"));
         self.ok(&format!("task complete {audit} --report {report} --artifact {report} {CHECKED}"));
         self.ok(&format!("task ack {audit} {AS_LEAD}"));
+    }
+
+    /// Queues the audit and has it give this verdict. Returns its id.
+    #[track_caller]
+    fn judged(&self, verdict: &str) -> String {
+        let audit = value(&self.step(&format!("integrate {AS_LEAD}")), "audit");
+        self.give_verdict(&audit, verdict);
+        audit
+    }
+
+    #[track_caller]
+    fn give_verdict(&self, audit: &str, verdict: &str) {
+        self.ok(&format!("task claim {audit}"));
+        self.ok(&format!("task complete {audit} --verdict {verdict} --summary 'Tried it' {CHECKED}"));
     }
 
     /// An audit of `commit` that `integrate` did not queue.

@@ -9,7 +9,7 @@ impl Case {
     fn agreed_next(&self) -> String {
         let next = self.next();
         assert_eq!(self.json(&self.line("reconcile"))["next"][0], next);
-        next.strip_prefix("agent-team ").unwrap().replace("TEXT", "again")
+        next.strip_prefix("agent-team ").unwrap().replace("TEXT", "again").replace("WHERE_KNOWLEDGE_WENT", &format!("kept {AS_LEAD}"))
     }
 
     #[track_caller]
@@ -42,7 +42,7 @@ fn no_command_names_a_promotion_that_a_failure_stands_against() {
     case.ok(&format!("task rework {failed} {AS_LEAD} --reason 'wrong data'"));
     assert_eq!(case.agreed_next(), format!("task claim {failed}"));
     case.audit_again(&failed);
-    assert_eq!(field(&case.ok(&case.agreed_next()), 0), "TEMP_PROMOTE_OK");
+    assert_eq!(field(&case.ok(&case.agreed_next()), 0), "TEMP_LAND_OK");
 }
 
 #[test]
@@ -60,8 +60,7 @@ fn the_same_department_lifts_its_failure_by_passing_the_next_attempt() {
     case.audited("fail");
     case.resubmit_unchanged();
     case.audited("pass");
-    assert_eq!(field(&case.ok(&case.agreed_next()), 0), "TEMP_INTEGRATION_OK");
-    assert_eq!(field(&case.ok(&case.agreed_next()), 0), "TEMP_PROMOTE_OK");
+    assert_eq!(field(&case.ok(&case.agreed_next()), 0), "TEMP_LAND_OK");
 }
 
 #[cfg(debug_assertions)]
@@ -85,8 +84,7 @@ fn an_audit_that_is_done_again_is_recorded_again_before_the_promotion() {
         assert_eq!(case.agreed_next(), format!("task claim {audit}"));
         case.audit_again(&audit);
         case.no("promote", "tested again");
-        assert_eq!(field(&case.ok(&case.agreed_next()), 0), "TEMP_INTEGRATION_OK");
-        assert_eq!(field(&case.ok(&case.agreed_next()), 0), "TEMP_PROMOTE_OK");
+        assert_eq!(field(&case.ok(&case.agreed_next()), 0), "TEMP_LAND_OK");
     }
 }
 
@@ -123,7 +121,7 @@ fn nor_does_one_that_was_never_recorded_and_names_no_round() {
 fn a_failure_also_stands_against_a_pass_that_the_python_scripts_recorded() {
     let case = Case::new().ready();
     case.edit_record(|task| task["temporary_executor"]["integration"]["report_sha256"] = "".into());
-    assert!(case.agreed_next().starts_with("temporary promote"));
+    assert!(case.agreed_next().starts_with("temporary land"));
     case.audited_by_hand(&case.head(), "fail");
     case.no("promote", "that objection stands");
 }
