@@ -1,0 +1,44 @@
+//! The user's own settings. They may name commands to run, so they are never read from a repository.
+
+use std::path::PathBuf;
+
+use serde::Deserialize;
+
+use super::{disk, home};
+use crate::error::{Error, Result};
+
+const FILE: &str = "settings.toml";
+const LIMIT: u64 = 1 << 20;
+
+/// Unknown keys are refused, because a misspelt one would switch its feature off without a word.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Settings {
+    pub notify: Option<NotifySettings>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct NotifySettings {
+    /// A line for the system's shell. A blank one is not run.
+    #[serde(default)]
+    pub command: String,
+    pub timeout_seconds: Option<std::num::NonZeroU32>,
+}
+
+pub fn path() -> Result<PathBuf> {
+    Ok(home::folder()?.join(FILE))
+}
+
+/// The defaults, if there is no file.
+pub fn load() -> Result<Settings> {
+    let path = path()?;
+    // People keep such files in a folder of their own, and link them here.
+    let real = dunce::canonicalize(&path).unwrap_or_else(|_| path.clone());
+    let Some(text) = disk::read_text(&real, LIMIT)? else { return Ok(Settings::default()) };
+    toml_edit::de::from_str(&text).map_err(|error| {
+        // The line itself is not quoted, since it may hold a webhook's secret address.
+        let line = error.span().map(|span| format!(", line {}", text[..span.start].matches('\n').count() + 1));
+        Error::invalid(format!("{}{}: {}", path.display(), line.unwrap_or_default(), error.message().trim()))
+    })
+}
