@@ -100,6 +100,10 @@ impl<'a> Play<'a> {
                 let path = self.fill(path);
                 answer(self.board.get_or_insert_with(|| Board::start(sample)).get(&path))
             }
+            Action::Act(form) => {
+                let form = self.fill(form);
+                answer(self.board.get_or_insert_with(|| Board::start(sample)).act(&form))
+            }
             Action::StartMcp => time_start(|| Mcp::start(sample)),
             Action::StartBoard => time_start(|| Board::start(sample)),
             Action::Shell(script) => sample.shell(&self.fill(script)),

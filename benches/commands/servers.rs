@@ -78,13 +78,23 @@ impl Board {
 
     /// The body of a page, which must exist, and how long it took.
     pub fn get(&self, path: &str) -> (String, Duration) {
-        let request = format!("GET /{}{path} HTTP/1.1\r\nHost: {}\r\nConnection: close\r\n\r\n", self.key, self.host);
+        self.send("GET", path, "\r\n")
+    }
+
+    pub fn act(&self, form: &str) -> (String, Duration) {
+        let kinds = "Accept: application/json\r\nContent-Type: application/x-www-form-urlencoded";
+        self.send("POST", "/act", &format!("{kinds}\r\nContent-Length: {}\r\n\r\n{form}", form.len()))
+    }
+
+    /// `rest` is any further headers, the empty line and the body.
+    fn send(&self, method: &str, path: &str, rest: &str) -> (String, Duration) {
+        let Self { host, key, .. } = self;
+        let request = format!("{method} /{key}{path} HTTP/1.1\r\nHost: {host}\r\nConnection: close\r\n{rest}");
         let (started, mut answer) = (Instant::now(), Vec::new());
         let mut stream = TcpStream::connect(&self.host).unwrap();
         stream.write_all(request.as_bytes()).unwrap();
         stream.read_to_end(&mut answer).unwrap();
         let time = started.elapsed();
-        // A long page comes in chunks, whose borders may fall inside a character.
         let answer = String::from_utf8_lossy(&answer);
         assert!(answer.starts_with("HTTP/1.1 200"), "{path}: {answer}");
         (answer.split_once("\r\n\r\n").unwrap().1.to_owned(), time)

@@ -13,6 +13,8 @@ pub enum Action {
     Tool(&'static str, &'static str),
     /// A path on the board.
     Page(&'static str),
+    /// The form of one of the user's acts, posted to the board.
+    Act(&'static str),
     /// Starts a server, until it is ready.
     StartMcp,
     StartBoard,
@@ -104,6 +106,7 @@ impl Step {
             Action::Hook(event, _) => format!("hook {event}"),
             Action::Tool(name, _) => format!("MCP {name}"),
             Action::Page(path) => format!("page `{}`", path.replace("{id}", "ID")),
+            Action::Act(_) => "an act on the board".to_owned(),
             Action::StartMcp => "`mcp`, until it has answered".to_owned(),
             Action::StartBoard => "`board`, until it listens".to_owned(),
             Action::Shell(name) | Action::Peer(name, _) | Action::TotalBesideGit(name, _) => name.to_owned(),

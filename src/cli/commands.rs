@@ -305,6 +305,7 @@ fn board(runner: &Runner, flags: BoardFlags) -> Result<u8> {
         board.open_in_browser(&runner.call);
     }
     runner.print(&board.address)?;
+    ops::notify::Notifier::start(&runner.call, reply::print_error)?;
     Err(board.serve())
 }
 

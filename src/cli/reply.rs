@@ -79,7 +79,7 @@ pub fn print(text: &str) -> Result<()> {
     }
 }
 
-fn print_error(text: &str) {
+pub fn print_error(text: &str) {
     if !text.is_empty() {
         let _ = writeln!(std::io::stderr(), "{}", text::in_plain_order(&text::printable(text)));
     }

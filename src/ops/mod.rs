@@ -14,6 +14,7 @@ pub mod hook;
 pub mod hosted;
 pub mod log;
 pub mod mistake;
+pub mod notify;
 pub mod onboard;
 mod outcome;
 mod prelude;

@@ -28,6 +28,8 @@ mod lived_in;
 mod log;
 mod manual;
 mod mcp;
+#[cfg(unix)]
+mod notify;
 mod onboard;
 mod parsers;
 mod released;

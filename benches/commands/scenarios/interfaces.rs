@@ -94,6 +94,7 @@ const BOARD: &[Step] = &[
     page("/tasks?q=csv", "/task/TASK-"),
     page("/log", "可以导出"),
     page("/revision", "."),
+    step(Action::Act("act=tell&text=chart-{n}"), r#""ok":true"#),
     page("/board.css", "color"),
     page("/board.js", "revision"),
     run("board --export ../board.html", "^BOARD_EXPORTED").variant("--export"),

@@ -3,7 +3,18 @@
 use super::{ENQUEUE, LOG, Scenario};
 use crate::step::{RESTORE, Step, given, run};
 
-pub const ALL: Scenario = &[CORRECTIONS, QUEUE, UPKEEP, FACTS, &[RESTORE]];
+pub const ALL: Scenario = &[USER, CORRECTIONS, QUEUE, UPKEEP, FACTS, &[RESTORE]];
+
+const USER: &[Step] = &[
+    given("task enqueue --department dev {brief} --authorization-state user_required {lead}", r"^TASK_ENQUEUED \| (?<id>\S+)"),
+    run("reply", "{id}").variant("listing").only_reads(),
+    run("reply {id} --yes", "^USER_ACT_OK"),
+    given("task claim {id}", "^TASK_CLAIMED"),
+    run("stop {id}", "^USER_ACT_OK"),
+    run("tell -- 加一张图表{n}", "^USER_ACT_OK"),
+    run("freeze", "^USER_ACT_OK"),
+    run("unfreeze", "^USER_ACT_OK"),
+];
 
 const CORRECTIONS: &[Step] = &[
     given("task enqueue --department dev {brief} {lead}", r"^TASK_ENQUEUED \| (?<id>TASK-\d+-(?<ending>\w+))"),
