@@ -1,7 +1,5 @@
 //! The user's own settings. They may name commands to run, so they are never read from a repository.
 
-use std::path::PathBuf;
-
 use serde::Deserialize;
 
 use super::{disk, home};
@@ -26,19 +24,15 @@ pub struct NotifySettings {
     pub timeout_seconds: Option<std::num::NonZeroU32>,
 }
 
-pub fn path() -> Result<PathBuf> {
-    Ok(home::folder()?.join(FILE))
-}
-
 /// The defaults, if there is no file.
 pub fn load() -> Result<Settings> {
-    let path = path()?;
+    let path = home::folder()?.join(FILE);
     // People keep such files in a folder of their own, and link them here.
-    let real = dunce::canonicalize(&path).unwrap_or_else(|_| path.clone());
+    let real = dunce::canonicalize(&path).unwrap_or(path);
     let Some(text) = disk::read_text(&real, LIMIT)? else { return Ok(Settings::default()) };
     toml_edit::de::from_str(&text).map_err(|error| {
         // The line itself is not quoted, since it may hold a webhook's secret address.
         let line = error.span().map(|span| format!(", line {}", text[..span.start].matches('\n').count() + 1));
-        Error::invalid(format!("{}{}: {}", path.display(), line.unwrap_or_default(), error.message().trim()))
+        Error::invalid(format!("{FILE}{}: {}", line.unwrap_or_default(), error.message().trim()))
     })
 }

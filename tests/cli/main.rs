@@ -10,6 +10,8 @@ mod automatic;
 mod board;
 mod board_server;
 mod callers;
+#[cfg(unix)]
+mod checks;
 mod crashes;
 mod credentials;
 mod docs;

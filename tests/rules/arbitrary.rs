@@ -12,7 +12,7 @@ use agent_team::model::{Action, TaskId};
 
 use crate::calls::{self, Mood, act, closing, create, holder, lead, new_task, on_tasks, outsourcing, single};
 use crate::checks::Run;
-use crate::world::{Call, Dice, ROLES, World};
+use crate::world::{Call, Dice, ROLES, TREE, World};
 
 /// Gets a sequence to where things can go wrong: a result or an outsourced task, and a task that waits for it.
 pub fn opening(world: &World, dice: &mut Dice) -> Vec<Call> {
@@ -230,6 +230,18 @@ fn of_task(world: &World, dice: &mut Dice) -> Call {
     let begun = some_task(world, dice, Summary::is_in_hand);
     let other = *dice.pick(&world.ids);
     let reason = dice.words();
+    if !world.records[&begun].checks.is_empty() && dice.one_in(3) {
+        let by = holder(world, &world.records[&begun].department);
+        if dice.one_in(2) {
+            let run = calls::check_run(dice.below(2) as i32, dice.pick::<&str>(&[TREE, "another tree"]), false);
+            // Each run is recorded, so the same call again is no retry.
+            return Call { has_git_steps: true, ..on_tasks(by, &[begun], run) };
+        }
+        // As through MCP, which runs nothing.
+        let mut call = act(world, by, Action::Complete, begun, dice, Mood::Any);
+        call.commands.remove(0);
+        return call;
+    }
     let (id, command) = match dice.below(24) {
         0..=4 => {
             let action = *dice.pick(&[Action::Claim, Action::Resume, Action::Complete, Action::Release]);

@@ -9,7 +9,7 @@ use agent_team::model::task::*;
 use agent_team::model::temporary::*;
 use agent_team::model::{Action, TaskId};
 
-use crate::world::{Call, Dice, World};
+use crate::world::{Call, Dice, TREE, World};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mood {
@@ -127,6 +127,7 @@ pub fn offered(world: &World, matter: &Attention, step: usize, dice: &mut Dice, 
         NextStep::AckMergeOfDepartment(role_id) => {
             single(by, Command::Session(role_id.clone(), SessionCommand::AckMerge { reason: dice.words() }))
         }
+        NextStep::ApproveCheck { .. } => unreachable!("every check was approved at the start"),
         NextStep::Show(_) | NextStep::Doctor => unreachable!("{step:?} is offered although no record is damaged"),
     }
 }
@@ -189,7 +190,10 @@ pub fn act(world: &World, by: Principal, action: Action, id: TaskId, dice: &mut 
                 ..Delivery::default()
             };
             let revision = task.brief_changed.then_some(task.revision);
-            let call = on_tasks(by, &[id], TaskCommand::Complete { delivery, revision });
+            let mut call = on_tasks(by, &[id], TaskCommand::Complete { delivery, revision });
+            if !world.records[&id].checks.is_empty() {
+                call.commands.insert(0, Command::Task(id, check_run(0, TREE, true).into()));
+            }
             return Call { arguments: format!("complete {decision} {verified} {revision:?}"), ..call };
         }
         Action::Ack => TaskCommand::Ack { reason: String::new(), is_alone: true },
@@ -204,6 +208,14 @@ pub fn act(world: &World, by: Principal, action: Action, id: TaskId, dice: &mut 
         _ => return outsourcing_step(world, by, action, id, dice, mood),
     };
     on_tasks(by, &[id], command)
+}
+
+pub fn check_run(exit_code: i32, tree: &str, is_for_completion: bool) -> TaskCommand {
+    let run = serde_json::json!({
+        "name": "tests", "command": "true", "exit_code": exit_code, "duration_ms": 5, "tree": tree,
+        "at": "2027-01-04T10:00+00:00",
+    });
+    TaskCommand::RecordChecks { runs: vec![serde_json::from_value(run).unwrap()], is_for_completion }
 }
 
 pub fn declare(path: &str) -> TaskCommand {

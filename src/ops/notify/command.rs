@@ -1,12 +1,12 @@
 //! Running the user's command for one item.
 
 use std::io::{self, Read, Seek, Write};
-use std::process::{Command, ExitStatus, Stdio};
+use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
 use super::notice::Notice;
 use crate::model::{Lang, text};
-use crate::process::ProcessTree;
+use crate::process::{ProcessTree, shell};
 use crate::store::home;
 use crate::store::settings::NotifySettings;
 
@@ -40,7 +40,7 @@ fn run(line: &str, notice: &Notice, limit: Duration) -> io::Result<(Option<ExitS
     writeln!(input, "{}", serde_json::to_string(notice)?)?;
     input.rewind()?;
     let mut errors = tempfile::tempfile()?;
-    let mut command: Command = crate::process::shell(line);
+    let mut command = shell(line);
     // Not the project's folder: a relative path in the command must never name something that was pulled.
     command.current_dir(home::folder().map_err(io::Error::other)?);
     command.stdin(input).stdout(Stdio::null()).stderr(errors.try_clone()?);

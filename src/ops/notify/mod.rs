@@ -40,7 +40,7 @@ impl Notifier {
         let failures = FailureLog { root: layer.root().to_owned(), lang: layer.lang, report: Box::new(report) };
         // A failure of an earlier run may be of settings that have been mended since.
         failures.clear();
-        let mut notifier = Self { watcher: Watcher::new(&layer, []), failures: failures.into(), settings_fault: None };
+        let mut notifier = Self { watcher: Watcher::for_user(&layer, []), failures: failures.into(), settings_fault: None };
         std::thread::spawn(move || {
             loop {
                 notifier.poll();

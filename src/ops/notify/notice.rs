@@ -36,7 +36,7 @@ pub fn waiting(call: &Call) -> Result<(Vec<Notice>, bool)> {
     Ok((notices.collect(), survey.tasks.damaged.is_empty()))
 }
 
-fn notice(survey: &StatusSurvey<'_>, matter: &Attention<'_>) -> Notice {
+fn notice<'a>(survey: &StatusSurvey<'a>, matter: &Attention<'a>) -> Notice {
     let shown = survey.item(survey.ask(matter));
     let project = survey.project();
     let [title, detail] = [&shown.title, &shown.detail].map(|text| credentials::redact(text).into_owned());

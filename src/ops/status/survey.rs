@@ -8,13 +8,13 @@ use crate::clock::{DAY, Moment};
 use crate::error::Result;
 use crate::model::attention::{Agenda, Attention, Matter, Who, attention};
 use crate::model::handover::Flaw;
-use crate::model::lang::{DISPATCH, in_project};
+use crate::model::lang::{CHECKS, DISPATCH, in_project};
 use crate::model::task::{Key, Progress, State, Summary, Tasks, USER};
 use crate::model::team::{Department, SessionStep};
 use crate::model::{Lang, TaskId, text};
 use crate::ops::handover;
 use crate::ops::snapshot::Snapshot;
-use crate::store::damaged_file;
+use crate::store::{damaged_file, notices};
 use crate::views::status::{FreezeNotice, Item, ItemKind, Section, Tone, Topic, age};
 
 /// An open task that has not changed for this long is stale.
@@ -156,20 +156,24 @@ impl<'a> StatusSurvey<'a> {
 
     fn for_user(&self) -> Vec<Entry<'a>> {
         let asks = self.agenda.all().filter(|it| it.who == Who::User);
-        let mut entries: Vec<_> = asks
-            .map(|it| match (it.matter, it.task) {
-                (Matter::Question, Some(task)) => Entry::Task(ItemKind::Question, task),
-                (Matter::Consent, Some(task)) => Entry::Task(ItemKind::Authorization, task),
-                (Matter::Trial, Some(task)) => Entry::Task(ItemKind::Trial, task),
-                _ => self.errand(it).into(),
-            })
-            .collect();
+        let mut entries: Vec<_> = asks.map(|it| self.ask(it)).collect();
         // What is urgent comes first, whatever its kind.
         entries.sort_by_key(|entry| {
             entry.task_id().and_then(|id| self.tasks.get(id)).map_or(u8::MAX, |task| task.priority)
         });
         entries
     }
+
+    /// One of the user's matters.
+    pub fn ask(&self, it: &Attention<'a>) -> Entry<'a> {
+match (it.matter, it.task) {
+                (Matter::Question, Some(task)) => Entry::Task(ItemKind::Question, task),
+                (Matter::Consent, Some(task)) => Entry::Task(ItemKind::Authorization, task),
+                (Matter::Trial, Some(task)) => Entry::Task(ItemKind::Trial, task),
+                (Matter::CheckApproval, _) => self.approval_item(it).into(),
+                _ => self.errand(it).into(),
+            }
+}
 
     /// The user's open requests and those that were lately closed, the latest news first.
     fn requests(&self) -> Vec<Entry<'a>> {
@@ -202,6 +206,7 @@ impl<'a> StatusSurvey<'a> {
             ..Item::new(ItemKind::Damaged, "", &in_project(file))
         };
         let switch = self.snapshot.dispatch.as_ref().err().map(|error| damaged(DISPATCH, &error.message));
+        let checks = self.snapshot.checks.fault.as_ref().map(|fault| damaged(CHECKS, fault));
         let double_claims = self.departments.iter().filter_map(|(name, ..)| {
             let held: Vec<_> = self.tasks.claimed(name).map(|task| task.task_id).collect();
             (held.len() > 1).then(|| Item {
@@ -212,7 +217,13 @@ impl<'a> StatusSurvey<'a> {
         });
         let records = self.tasks.damaged.iter().map(|damage| damaged(&damaged_file(damage), &damage.cause));
         let merges = self.agenda.all().filter(|it| it.matter == Matter::Merged).map(|it| self.merge_item(it));
-        switch.into_iter().chain(double_claims).chain(records).chain(merges).map(Entry::from).collect()
+        let notifier = notices::last_failure(self.snapshot.layer.root()).map(|cause| Item {
+            flags: vec![Tone::Warning.flag(self.lang.pick("通知失败", "notifier failed"))],
+            detail: cause,
+            ..Item::new(ItemKind::Notifier, "", "settings.toml")
+        });
+        let damage = switch.into_iter().chain(checks).chain(double_claims).chain(records);
+        damage.chain(merges).chain(notifier).map(Entry::from).collect()
     }
 
     /// The unfinished tasks that can neither start nor go on by themselves. One that `is_planned` only waits its turn

@@ -11,14 +11,14 @@ use crate::views::user as words;
 
 #[derive(Clone, Debug, Args)]
 pub struct Reply {
-    /// A task's id or a unique ending of it, or the id of a session to archive. Without it, all that you can answer
-    /// is listed
+    /// A task's id or a unique ending of it, the id of a session to archive, or check:NAME. Without it, all that
+    /// you can answer is listed
     #[arg(value_name = "ID")]
     pub item: Option<String>,
     /// Your answer to a question, or a comment with --yes or --no. With none of the three, the item is only shown
     #[arg(allow_negative_numbers = true)]
     pub text: Option<String>,
-    /// Approve the task, accept the result, or confirm that the session is archived
+    /// Approve the task or the check, accept the result, or confirm that the session is archived
     #[arg(long, requires = "item", conflicts_with = "no")]
     pub yes: bool,
     /// Refuse the task, or reject the result
@@ -84,6 +84,7 @@ pub fn reply(call: &Call, given: Reply) -> Result<Replied> {
     let choose = |offers: &Offers, item: &Item| match (offers.first_of(item, candidates), item) {
         (Some(act), _) => Ok(act),
         (None, Item::Session(_)) if given.yes => Ok(Act::Archive),
+        (None, Item::Check(_)) if given.yes => Ok(Act::Approve),
         (None, _) => Err(ActFault::NotOpen),
     };
     Ok(Replied::Acted(act_as(call, &request, choose)?))
@@ -91,9 +92,9 @@ pub fn reply(call: &Call, given: Reply) -> Result<Replied> {
 
 /// One item, or all that wait for an act of the user's.
 fn show(call: &Call, layer: Layer, given: Option<&str>) -> Result<Vec<ShownItem>, Obstacle> {
+    require_user(call)?;
     let team = layer.team()?;
     let mut snapshot = Snapshot::of(call, layer, team, Check::AllTasks)?;
-    require_user(call, &snapshot.principal(call)?)?;
     let named = given.map(|given| find_item(&snapshot.team, &mut snapshot.index, given)).transpose()?;
     let state = snapshot.state();
     let agenda = attention(&state);
@@ -107,7 +108,7 @@ fn show(call: &Call, layer: Layer, given: Option<&str>) -> Result<Vec<ShownItem>
             continue;
         }
         let task = item.task_id().and_then(|id| snapshot.index.files().read(id)?.ok());
-        let wording = task.map(|task| words::wording(&task, &acts, state.lang)).unwrap_or_default();
+        let wording = words::wording(&state, &item, task.as_ref(), &acts);
         shown.push(ShownItem { item, wording, acts });
     }
     Ok(shown)
