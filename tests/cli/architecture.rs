@@ -7,8 +7,8 @@ use regex_lite::Regex;
 
 /// From the bottom up. A module may use those of the rows before its own.
 const ROWS: [&[&str]; 9] = [
-    &["error", "env", "process", "random"],
-    &["clock"],
+    &["error", "env", "random"],
+    &["clock", "process"],
     &["model"],
     &["store"],
     &["git", "views"],

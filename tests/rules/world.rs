@@ -125,7 +125,7 @@ impl World {
         let sha256 = self.checks.approvable(name).unwrap().guard;
         self.checks
             .approvals
-            .insert(name.to_owned(), Approval { sha256, approved_at: self.now.stamp(), freed: vec![] });
+            .insert(name.to_owned(), Approval { via: String::new(), sha256, approved_at: self.now.stamp(), freed: vec![] });
     }
 
     /// The name of the department that has this role.
