@@ -95,7 +95,9 @@ pub fn wording(state: &LayerState, item: &Item, record: Option<&Task>, offers: &
 
 fn check_wording(state: &LayerState, name: &str) -> String {
     let check = state.checks.approvable(name);
-    check.map(|it| format!("{}{}\n{}", it.meaning(state.lang), state.lang.pick("：", ":"), it.wording)).unwrap_or_default()
+    check
+        .map(|it| format!("{}{}\n{}", it.meaning(state.lang), state.lang.pick("：", ":"), it.wording))
+        .unwrap_or_default()
 }
 
 /// It repeats what was approved, since a command in a terminal need not have shown that.

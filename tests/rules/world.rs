@@ -123,9 +123,10 @@ impl World {
 
     pub fn approve(&mut self, name: &str) {
         let sha256 = self.checks.approvable(name).unwrap().guard;
-        self.checks
-            .approvals
-            .insert(name.to_owned(), Approval { via: String::new(), sha256, approved_at: self.now.stamp(), freed: vec![] });
+        self.checks.approvals.insert(
+            name.to_owned(),
+            Approval { via: String::new(), sha256, approved_at: self.now.stamp(), freed: vec![] },
+        );
     }
 
     /// The name of the department that has this role.

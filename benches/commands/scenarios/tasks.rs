@@ -6,7 +6,10 @@ use crate::step::{RESTORE, Step, given, run, shell};
 pub const ALL: Scenario = &[USER, CORRECTIONS, QUEUE, CHECKS, UPKEEP, FACTS, &[RESTORE]];
 
 const USER: &[Step] = &[
-    given("task enqueue --department dev {brief} --authorization-state user_required {lead}", r"^TASK_ENQUEUED \| (?<id>\S+)"),
+    given(
+        "task enqueue --department dev {brief} --authorization-state user_required {lead}",
+        r"^TASK_ENQUEUED \| (?<id>\S+)",
+    ),
     run("reply", "{id}").variant("listing").only_reads(),
     run("reply {id} --yes", "^USER_ACT_OK"),
     given("task claim {id}", "^TASK_CLAIMED"),

@@ -37,7 +37,8 @@ impl RevisionTracker {
         if self.watcher.is_due() {
             self.follow_the_team();
             let folders = ["", TASKS].into_iter().chain(self.folders.iter().map(String::as_str));
-            let folders = folders.map(|folder| self.layer.folder().join(folder)).chain(home::project_folder(self.layer.root()));
+            let folders =
+                folders.map(|folder| self.layer.folder().join(folder)).chain(home::project_folder(self.layer.root()));
             self.digest = folders.map(|folder| stamps_in(&folder)).fold(0, u64::wrapping_add);
         }
         self.revision()
@@ -56,13 +57,13 @@ impl RevisionTracker {
 }
 
 /// A digest of the stamps of a folder's files, in whatever order they are listed.
-    fn stamps_in(folder: &Path) -> u64 {
-        let entries = folder.read_dir().into_iter().flatten().flatten();
-        let files = entries.filter_map(|entry| entry.metadata().ok()).filter(|found| !found.is_dir());
-        let digests = files.map(|file| {
-            let mut hasher = DefaultHasher::new();
-            Stamp::of(&file).hash(&mut hasher);
-            hasher.finish()
-        });
-        digests.fold(0, u64::wrapping_add)
-    }
+fn stamps_in(folder: &Path) -> u64 {
+    let entries = folder.read_dir().into_iter().flatten().flatten();
+    let files = entries.filter_map(|entry| entry.metadata().ok()).filter(|found| !found.is_dir());
+    let digests = files.map(|file| {
+        let mut hasher = DefaultHasher::new();
+        Stamp::of(&file).hash(&mut hasher);
+        hasher.finish()
+    });
+    digests.fold(0, u64::wrapping_add)
+}

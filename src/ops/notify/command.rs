@@ -25,11 +25,14 @@ pub fn send(settings: &NotifySettings, notice: &Notice, lang: Lang) -> Result<()
     let (how, output) = match run(&settings.command, notice, Duration::from_secs(seconds.into())) {
         Ok((Some(status), _)) if status.success() => return Ok(()),
         Ok((Some(status), output)) => (lang.pick(format!("失败（{status}）"), format!("failed ({status})")), output),
-        Ok((None, output)) => (lang.pick(format!("{seconds} 秒内没有结束"), format!("did not end within {seconds} s")), output),
+        Ok((None, output)) => {
+            (lang.pick(format!("{seconds} 秒内没有结束"), format!("did not end within {seconds} s")), output)
+        }
         Err(error) => (lang.pick(format!("无法启动（{error}）"), format!("could not start ({error})")), String::new()),
     };
     let item = notice.item.as_ref().map_or_else(|| notice.department.clone(), ToString::to_string);
-    let cause = lang.pick(format!("{item} 的通知没有发出：命令{how}"), format!("you were not told of {item}: the command {how}"));
+    let cause = lang
+        .pick(format!("{item} 的通知没有发出：命令{how}"), format!("you were not told of {item}: the command {how}"));
     Err(Failure { cause, output })
 }
 

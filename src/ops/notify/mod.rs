@@ -40,7 +40,8 @@ impl Notifier {
         let failures = FailureLog { root: layer.root().to_owned(), lang: layer.lang, report: Box::new(report) };
         // A failure of an earlier run may be of settings that have been mended since.
         failures.clear();
-        let mut notifier = Self { watcher: Watcher::for_user(&layer, []), failures: failures.into(), settings_fault: None };
+        let mut notifier =
+            Self { watcher: Watcher::for_user(&layer, []), failures: failures.into(), settings_fault: None };
         std::thread::spawn(move || {
             loop {
                 notifier.poll();
@@ -98,7 +99,8 @@ fn send_all(settings: &NotifySettings, notices: &[Notice], failures: &FailureLog
     let mut failed: Vec<Failure> = Vec::new();
     for some in notices.chunks(AT_ONCE) {
         std::thread::scope(|scope| {
-            let sends: Vec<_> = some.iter().map(|it| scope.spawn(|| command::send(settings, it, failures.lang))).collect();
+            let sends: Vec<_> =
+                some.iter().map(|it| scope.spawn(|| command::send(settings, it, failures.lang))).collect();
             failed.extend(sends.into_iter().filter_map(|send| send.join().ok()?.err()));
         });
     }

@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use crate::model::attention::{Attention, Matter, Who};
+use crate::model::credentials;
 use crate::model::task::Ask;
 use crate::model::user::Item;
-use crate::model::credentials;
 use crate::ops::prelude::*;
 use crate::ops::status::StatusSurvey;
 use crate::views::status::ItemKind;

@@ -166,14 +166,14 @@ impl<'a> StatusSurvey<'a> {
 
     /// One of the user's matters.
     pub fn ask(&self, it: &Attention<'a>) -> Entry<'a> {
-match (it.matter, it.task) {
-                (Matter::Question, Some(task)) => Entry::Task(ItemKind::Question, task),
-                (Matter::Consent, Some(task)) => Entry::Task(ItemKind::Authorization, task),
-                (Matter::Trial, Some(task)) => Entry::Task(ItemKind::Trial, task),
-                (Matter::CheckApproval, _) => self.approval_item(it).into(),
-                _ => self.errand(it).into(),
-            }
-}
+        match (it.matter, it.task) {
+            (Matter::Question, Some(task)) => Entry::Task(ItemKind::Question, task),
+            (Matter::Consent, Some(task)) => Entry::Task(ItemKind::Authorization, task),
+            (Matter::Trial, Some(task)) => Entry::Task(ItemKind::Trial, task),
+            (Matter::CheckApproval, _) => self.approval_item(it).into(),
+            _ => self.errand(it).into(),
+        }
+    }
 
     /// The user's open requests and those that were lately closed, the latest news first.
     fn requests(&self) -> Vec<Entry<'a>> {
