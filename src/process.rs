@@ -41,6 +41,12 @@ impl ProcessTree {
         self.status()
     }
 
+    /// Notes what the program has started, so that [`Self::end`] finds it even if the program has left by then.
+    pub fn note_descendants(&mut self) {
+        #[cfg(unix)]
+        self.group.note_descendants();
+    }
+
     /// Asks the tree to end, gives the program `grace` to do so, and kills whatever is left.
     pub fn end(&mut self, grace: Duration) {
         if self.is_released {
@@ -101,10 +107,14 @@ mod system {
             &mut self.child.stdin
         }
 
-        pub fn ask_to_end(&mut self) -> bool {
+        pub fn note_descendants(&mut self) {
             if matches!(self.child.try_wait(), Ok(None)) {
                 self.descendants = descendants(Pid::from_child(&self.child));
             }
+        }
+
+        pub fn ask_to_end(&mut self) -> bool {
+            self.note_descendants();
             self.signal(Signal::TERM)
         }
 

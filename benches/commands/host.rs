@@ -5,16 +5,7 @@ use serde_json::{Value, json};
 /// The name under which the benchmark's own executable plays the host.
 pub const PROGRAM: &str = "codex";
 
-pub fn play(arguments: &[String]) {
-    if arguments[0] == "app-server" {
-        return serve();
-    }
-    std::io::read_to_string(std::io::stdin()).unwrap();
-    println!("{}", json!({"type": "thread.started", "thread_id": arguments[3]}));
-    println!("{}\n{}", json!({"type": "turn.started"}), json!({"type": "turn.completed"}));
-}
-
-fn serve() {
+pub fn play() {
     let mut folder = "sessions";
     for line in std::io::stdin().lines() {
         let request: Value = serde_json::from_str(&line.unwrap()).unwrap();

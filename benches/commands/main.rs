@@ -102,7 +102,7 @@ fn main() {
         return meter::probe_memory(&arguments[1..]);
     }
     if std::env::args().next().is_some_and(|program| std::path::Path::new(&program).ends_with(host::PROGRAM)) {
-        return host::play(&arguments);
+        return host::play();
     }
     // `cargo test --all-targets` starts this program too, without the flag.
     if !arguments.iter().any(|argument| argument == "--bench") {

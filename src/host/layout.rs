@@ -19,8 +19,8 @@ pub struct Layout {
 }
 
 impl Layout {
-    pub fn of(host: Host) -> &'static Self {
-        match host {
+    pub fn of(host: Host) -> Option<&'static Self> {
+        Some(match host {
             Host::Claude => &Self {
                 skill: ".claude/skills/agent-team",
                 instructions: &["CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.md"],
@@ -47,6 +47,7 @@ impl Layout {
                 hooks: (".codebuddy/settings.json", Setting::Hooks(&["SessionStart", "Stop"])),
                 approvals: &["trust this folder", APPROVE_SERVER, ALLOW_TOOLS],
             },
-        }
+            _ => return None,
+        })
     }
 }

@@ -17,6 +17,7 @@ use rmcp::{RoleServer, ServerHandler, ServiceExt};
 use self::tools::Tool;
 use crate::env;
 use crate::error::{Code, Error, PROGRAM, Result};
+use crate::host::identity::Driven;
 use crate::model::host::Host;
 use crate::model::principal::Caller;
 use crate::ops::{Call, hosted};
@@ -44,7 +45,7 @@ pub fn serve(start: &Path) -> Result<()> {
 }
 
 fn claude_session() -> Option<String> {
-    env::text(Host::Claude.session_variable())
+    env::text(Host::Claude.session_variable()?)
 }
 
 struct Server {
@@ -55,14 +56,23 @@ struct Server {
 }
 
 impl Server {
-    /// Codex names the thread in each call. Claude Code gives its session's id once, in our environment.
-    fn session(&self, context: &RequestContext<RoleServer>) -> Option<String> {
-        if let Some(thread) = context.meta.get("threadId").and_then(|thread| thread.as_str()) {
+    /// Codex and CodeBuddy name the session in each call. A host that we started is known by the file that we gave it.
+    /// Claude Code gives its session's id once, in our environment.
+    fn session(&self, context: &RequestContext<RoleServer>, driven: Option<Driven>) -> Option<String> {
+        let named =
+            ["threadId", "workbuddy.ai/conversationId"].into_iter().find_map(|key| context.meta.get(key)?.as_str());
+        if let Some(thread) = named {
             return Some(thread.to_owned());
         }
+        let is_claude = context.client_info().is_some_and(|client| client.name == "claude-code");
+        // Claude Code may have been started from the shell of that session, and inherited the file.
+        if let Some(driven) =
+            driven.filter(|driven| !is_claude || claude_session().is_none_or(|own| own == driven.thread))
+        {
+            return Some(driven.thread);
+        }
         // Any other client has only inherited the variable from Claude Code's shell.
-        context.client_info().filter(|client| client.name == "claude-code")?;
-        let thread = claude_session()?;
+        let thread = claude_session().filter(|_| is_claude)?;
         Layer::open(&self.start)
             .is_ok_and(|layer| hosted::is_current(&layer, &thread, self.departure.as_deref()))
             .then_some(thread)
@@ -92,10 +102,12 @@ impl ServerHandler for Server {
         let tool = self.tools.iter().find(|tool| tool.name == request.name);
         let tool =
             tool.ok_or_else(|| ErrorData::invalid_params(format!("there is no tool {:?}", request.name), None))?;
-        let session_ids = self.session(&context).into_iter().collect();
+        let driven = Driven::current();
+        let is_unattended = driven.is_some();
+        let session_ids = self.session(&context, driven).into_iter().collect();
         let call = Call::new(
             self.start.clone(),
-            Caller { actor: env::text(env::ACTOR_VARIABLE), session_ids, is_in_other_host: false },
+            Caller { actor: env::text(env::ACTOR_VARIABLE), session_ids, is_in_other_host: false, is_unattended },
         );
         Ok(match tool.call(&call, request.arguments.unwrap_or_default()) {
             Ok(receipt) => CallToolResult::success(vec![ContentBlock::text(receipt)]),

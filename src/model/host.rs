@@ -10,36 +10,67 @@ words! {
         Codex = "codex",
         /// CodeBuddy, which WorkBuddy embeds
         CodeBuddy = "codebuddy",
+        /// OpenCode
+        OpenCode = "opencode",
+        /// Qwen Code
+        Qwen = "qwen",
+        /// Gemini CLI
+        Gemini = "gemini",
+        /// GitHub Copilot CLI
+        Copilot = "copilot",
+        /// Any other program that speaks the Agent Client Protocol
+        Acp = "acp",
     }
 }
 
-/// Variables that other agent programs set in their shells.
-pub const OTHER_HOST_VARIABLES: [&str; 5] =
-    ["OPENCODE", "GEMINI_CLI", "QWEN_CODE_SESSION_ID", "COPILOT_AGENT_SESSION_ID", "CURSOR_AGENT"];
-
 impl Host {
-    pub const ALL: [Self; 3] = [Self::Claude, Self::Codex, Self::CodeBuddy];
+    /// Those that we know by name.
+    pub const ALL: [Self; 7] =
+        [Self::Claude, Self::Codex, Self::CodeBuddy, Self::OpenCode, Self::Qwen, Self::Gemini, Self::Copilot];
 
     pub fn title(self) -> &'static str {
         match self {
             Self::Claude => "Claude Code",
             Self::Codex => "Codex",
             Self::CodeBuddy => "CodeBuddy",
+            Self::OpenCode => "OpenCode",
+            Self::Qwen => "Qwen Code",
+            Self::Gemini => "Gemini CLI",
+            Self::Copilot => "Copilot CLI",
+            Self::Acp => "ACP agent",
         }
     }
 
-    /// The variable in which it gives a shell its session's id.
-    pub fn session_variable(self) -> &'static str {
+    /// The variable in which it gives a shell its session's id, if it does.
+    pub fn session_variable(self) -> Option<&'static str> {
         match self {
-            Self::Claude => "CLAUDE_CODE_SESSION_ID",
-            Self::Codex => "CODEX_THREAD_ID",
-            Self::CodeBuddy => "CODEBUDDY_SESSION_ID",
+            Self::Claude => Some("CLAUDE_CODE_SESSION_ID"),
+            Self::Codex => Some("CODEX_THREAD_ID"),
+            Self::CodeBuddy => Some("CODEBUDDY_SESSION_ID"),
+            Self::Qwen => Some("QWEN_CODE_SESSION_ID"),
+            Self::Copilot => Some("COPILOT_AGENT_SESSION_ID"),
+            Self::OpenCode | Self::Gemini | Self::Acp => None,
         }
     }
 
-    /// The command with which a person opens a session.
-    pub fn open_command(self, thread: &str) -> String {
-        let resume = if self == Self::Codex { "resume" } else { "--resume" };
-        format!("{self} {resume} {}", text::shell_word(thread))
+    /// Whether it can report what a turn cost. Of an [`Self::Acp`] program, only a turn can tell.
+    pub fn may_report_cost(self) -> bool {
+        matches!(self, Self::Claude | Self::OpenCode | Self::Acp)
+    }
+
+    pub fn may_report_tokens(self) -> bool {
+        self != Self::CodeBuddy
+    }
+
+    /// The command with which a person opens a session, if we know one.
+    pub fn open_command(self, thread: &str) -> Option<String> {
+        let resume = match self {
+            Self::Acp => return None,
+            Self::Codex => "resume ",
+            Self::OpenCode => "--session ",
+            Self::Copilot => "--resume=",
+            _ => "--resume ",
+        };
+        Some(format!("{self} {resume}{}", text::shell_word(thread)))
     }
 }

@@ -20,6 +20,8 @@ pub struct Caller {
     pub session_ids: Vec<String>,
     /// Whether the caller runs in a host that gives no id, so that any id above is inherited.
     pub is_in_other_host: bool,
+    /// Whether this program started the caller's host, so that no user speaks in its conversation.
+    pub is_unattended: bool,
 }
 
 impl Caller {

@@ -6,9 +6,11 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::host::Host;
 use super::json::Extra;
 use super::rules::Record;
 use super::task::{ObjectionState, Task, TrialState};
+use super::team::Team;
 use crate::error::{Code, Error, PROGRAM, Result};
 
 /// The version of a new layer, and the newest that this program reads.
@@ -21,8 +23,15 @@ pub const OLDEST: &str = "2.0.0";
 pub fn needed_by(record: &Record) -> &'static str {
     match record {
         Record::Task(task) if has_gate_of_2_1(task) => "2.1.0",
+        Record::Team(team) if has_host_of_2_1(team) => "2.1.0",
         _ => OLDEST,
     }
+}
+
+/// Version 2.0.0 calls the session state damaged if it names a host that it does not know.
+fn has_host_of_2_1(team: &Team) -> bool {
+    let mut hosts = team.departments.values().flat_map(|department| department.hosts.values());
+    hosts.any(|host| !matches!(host.known(), Some(Host::Claude | Host::Codex | Host::CodeBuddy)))
 }
 
 /// Version 2.0.0 would start what waits for an objection or a rejection, and take an answer without its guard.

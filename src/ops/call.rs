@@ -4,10 +4,10 @@ use std::borrow::Cow;
 use std::cell::{Cell, RefCell};
 use std::path::PathBuf;
 
-use crate::env;
 use crate::error::Result;
+use crate::host::identity;
 use crate::model::credentials::{self, REDACTED};
-use crate::model::host::{Host, OTHER_HOST_VARIABLES};
+use crate::model::host::Host;
 use crate::model::principal::{Caller, Principal};
 use crate::model::task::Tasks;
 use crate::model::team::Team;
@@ -43,15 +43,8 @@ impl Call {
 
     /// A call by whoever the process's environment names.
     pub fn from_environment(start: PathBuf) -> Self {
-        let hosts =
-            Vec::from_iter(Host::ALL.into_iter().filter_map(|host| Some((host, env::text(host.session_variable())?))));
-        let mut session_ids: Vec<_> = hosts.iter().map(|(_, id)| id.clone()).collect();
-        session_ids.dedup();
-        let is_in_other_host = OTHER_HOST_VARIABLES.into_iter().any(|name| env::text(name).is_some());
-        Self {
-            hosts,
-            ..Self::new(start, Caller { actor: env::text(env::ACTOR_VARIABLE), session_ids, is_in_other_host })
-        }
+        let (caller, hosts) = identity::from_environment();
+        Self { hosts, ..Self::new(start, caller) }
     }
 
     /// Who is calling, as far as the surroundings tell.

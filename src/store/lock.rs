@@ -60,11 +60,6 @@ impl Lock {
         self.0.append(&mut other.0);
         self
     }
-
-    /// Gives the lock's first file away: it is held until this process and every child that inherits it have closed it.
-    pub fn into_file(mut self) -> File {
-        self.0.remove(0)
-    }
 }
 
 impl Drop for Lock {

@@ -103,6 +103,17 @@ class HostTest(unittest.TestCase):
             "DISABLE_TELEMETRY": "1",
             "DISABLE_ERROR_REPORTING": "1",
             "DISABLE_AUTOUPDATER": "1",
+            "OPENCODE_DISABLE_MODELS_FETCH": "1",
+            "OPENCODE_DISABLE_DEFAULT_PLUGINS": "1",
+            "OPENAI_BASE_URL": f"{self.model.url}/v1",
+            "OPENAI_API_KEY": "placeholder",
+            "OPENAI_MODEL": "mock",
+            "GOOGLE_GEMINI_BASE_URL": self.model.url,
+            "GEMINI_API_KEY": "placeholder",
+            "GEMINI_MODEL": "gemini-2.5-flash",
+            "COPILOT_OFFLINE": "true",
+            "COPILOT_PROVIDER_BASE_URL": f"{self.model.url}/v1",
+            "COPILOT_MODEL": "mock",
         }
         # A host's shell tool may be a login shell, whose system profile sets a PATH of its own.
         (self.home / ".profile").write_text(f"PATH={self.env['PATH']}\n")
@@ -110,10 +121,20 @@ class HostTest(unittest.TestCase):
         self.codex_config.write_text(CODEX_CONFIG.format(url=self.model.url))
         model = {"id": "mock", "name": "mock", "vendor": "OpenAI", "apiKey": "placeholder", "supportsToolCall": True}
         models = {"models": [model | {"url": f"{self.model.url}/v1/chat/completions"}]}
-        (self.home / ".codebuddy/models.json").write_text(json.dumps(models))
-        (self.home / ".codebuddy/settings.json").write_text(json.dumps({"model": "mock"}))
+        self.write_json(self.home / ".codebuddy/models.json", models)
+        self.write_json(self.home / ".codebuddy/settings.json", {"model": "mock"})
+        options = {"baseURL": f"{self.model.url}/v1", "apiKey": "placeholder"}
+        limit = {"context": 100_000, "output": 1000}
+        provider = {"npm": "@ai-sdk/openai-compatible", "options": options, "models": {"mock": {"limit": limit}}}
+        opencode = {"provider": {"mock": provider}, "model": "mock/mock", "autoupdate": False}
+        self.write_json(self.home / ".config/opencode/opencode.json", opencode)
+        self.write_json(self.home / ".gemini/settings.json", {"security": {"auth": {"selectedType": "gemini-api-key"}}})
         (self.root / "docs/spec.md").write_text("# Goal\n\nA bookkeeping app.\n")
         self.ok("git init -q -b main")
+
+    def write_json(self, path: Path, value: Json) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps(value))
 
     def execute(self, line: str, stdin: str = "") -> "subprocess.CompletedProcess[str]":
         words = shlex.split(line)

@@ -45,7 +45,8 @@ def responses_events(call: ToolCall | None) -> Iterator[Json]:
         item["arguments"] = json.dumps(call.arguments)
     yield {"type": "response.created", "response": response}
     yield {"type": "response.output_item.done", "item": item}
-    yield {"type": "response.completed", "response": response}
+    usage = {"input_tokens": 10, "output_tokens": 1, "total_tokens": 11}
+    yield {"type": "response.completed", "response": response | {"usage": usage}}
 
 
 def chat_events(call: ToolCall | None) -> Iterator[Json]:
@@ -56,14 +57,33 @@ def chat_events(call: ToolCall | None) -> Iterator[Json]:
         tool_call = {"index": 0, "id": fresh("call"), "type": "function", "function": function}
         delta = {"role": "assistant", "tool_calls": [tool_call]}
     yield chunk | {"choices": [{"index": 0, "delta": delta}]}
-    yield chunk | {"choices": [{"index": 0, "delta": {}, "finish_reason": "tool_calls" if call else "stop"}]}
+    last = {"index": 0, "delta": {}, "finish_reason": "tool_calls" if call else "stop"}
+    yield chunk | {"choices": [last], "usage": {"prompt_tokens": 10, "completion_tokens": 1, "total_tokens": 11}}
+
+
+def gemini_events(call: ToolCall | None) -> Iterator[Json]:
+    part = {"functionCall": {"name": call.name, "args": call.arguments}} if call else {"text": REPLY}
+    candidate = {"index": 0, "content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
+    usage = {"promptTokenCount": 10, "candidatesTokenCount": 1, "totalTokenCount": 11}
+    yield {"candidates": [candidate], "usageMetadata": usage}
 
 
 def fresh(prefix: str) -> str:
     return f"{prefix}_{uuid.uuid4().hex}"
 
 
-DIALECTS = {"/v1/messages": anthropic_events, "/v1/responses": responses_events, "/v1/chat/completions": chat_events}
+# By the end of the request's path.
+DIALECTS = {
+    "/v1/messages": anthropic_events,
+    "/v1/responses": responses_events,
+    "/v1/chat/completions": chat_events,
+    ":streamGenerateContent": gemini_events,
+}
+# The status, type and words with which a vendor refuses.
+Refusal = tuple[int, str, str]
+NO_QUOTA = (400, "invalid_request_error", "the quota is used up")
+SIGNED_OUT = (401, "authentication_error", "this key is not known")
+RATE_LIMITED = (429, "rate_limit_error", "slow down")
 
 
 class MockModel(ThreadingHTTPServer):
@@ -73,7 +93,7 @@ class MockModel(ThreadingHTTPServer):
         self.requests: list[Json] = []
         # The tool calls to make, one for each request. When it is empty, the answer is plain text.
         self.script: deque[ToolCall] = deque()
-        self.refusing = False
+        self.refusal: Refusal | None = None
         # Runs once, while the next request waits for its answer.
         self.meanwhile: Callable[[], None] | None = None
         threading.Thread(target=self.serve_forever, daemon=True).start()
@@ -92,12 +112,13 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         content = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        dialect = DIALECTS.get(self.path.split("?")[0])
+        dialect = next((it for ending, it in DIALECTS.items() if self.path.split("?")[0].endswith(ending)), None)
         if dialect is None:
             self.answer(404, "application/json", "{}")
-        elif self.server.refusing:
-            error = {"type": "error", "error": {"type": "invalid_request_error", "message": "the quota is used up"}}
-            self.answer(400, "application/json", json.dumps(error))
+        elif self.server.refusal:
+            status, kind, message = self.server.refusal
+            error = {"type": "error", "error": {"type": kind, "message": message}}
+            self.answer(status, "application/json", json.dumps(error))
         else:
             body = json.loads(content)
             self.server.requests.append(body)

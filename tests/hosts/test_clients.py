@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from harness import Conversation, HostTest
-from mock_model import Json, ToolCall
+from mock_model import NO_QUOTA, Json, ToolCall
 
 BRIEF = "--details 'Export a month' --acceptance-exit 'The file opens' --failure-path 'An empty month'"
 ONBOARDING = "agent-team onboard --department dev"
@@ -95,12 +95,12 @@ class Shared:
             self.assert_model_saw("<expert_specialization")
 
         def test_a_failed_launch_is_recorded_and_its_retry_uses_the_same_session(self) -> None:
-            self.model.refusing = True
+            self.model.refusal = NO_QUOTA
             failed = self.execute(f"agent-team session launch --department dev --host {self.host}")
             self.assertIn("the quota is used up", failed.stderr)
             first = self.department()
             self.assertEqual((failed.returncode, first["step"]), (2, "failed"))
-            self.model.refusing = False
+            self.model.refusal = None
             self.assertEqual(self.launch(), first["thread_id"])
 
         def test_notify_sends_the_id_and_a_status(self) -> None:

@@ -50,6 +50,7 @@ fn anybody(world: &World, dice: &mut Dice) -> Principal {
         actor: label(dice),
         session_ids: (0..*dice.pick(&[0, 1, 1, 1, 2])).map(|_| dice.pick(&threads).clone()).collect(),
         is_in_other_host: dice.one_in(10),
+        is_unattended: false,
     };
     let given = label(dice);
     let Ok(by) = Principal::identify(&world.team, &world.tasks, &caller, "--actor", given.as_deref()) else {

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
 use crate::env;
-use crate::model::host::Host;
+use crate::host::identity;
 use crate::ops::prelude::*;
 use crate::store::locate;
 
@@ -78,7 +78,7 @@ impl Demo {
         let program = std::env::current_exe().map_err(|error| Error::new(Code::External, error.to_string()))?;
         let mut command = Command::new(program);
         // Whoever runs the demo is not a member of its team.
-        for name in Host::ALL.map(Host::session_variable).into_iter().chain([env::ACTOR_VARIABLE]) {
+        for name in identity::variables() {
             command.env_remove(name);
         }
         let output = self.step(command, "agent-team", arguments)?;

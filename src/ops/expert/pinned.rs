@@ -78,20 +78,6 @@ pub fn persona(call: &Call, layer: &Layer, team: &Team, name: &str) -> Result<Op
     Ok(Some(ExpertPrompt { prompt, max_turns }))
 }
 
-/// The most bytes in a prompt. A host takes it as one argument, whose length the system limits.
-const ARGUMENT_LIMIT: usize = if cfg!(windows) { 24_000 } else { 120_000 };
-
-/// As [`persona`], but a prompt that is too long for an argument is replaced by an instruction to load it.
-pub fn for_launch(call: &Call, layer: &Layer, team: &Team, name: &str) -> Result<Option<ExpertPrompt>> {
-    let mut persona = persona(call, layer, team, name)?;
-    if let Some(persona) = persona.as_mut().filter(|persona| persona.prompt.len() > ARGUMENT_LIMIT) {
-        let size = persona.prompt.len();
-        call.warn("EXPERT_PROMPT_LONG", format_args!("it has {size} bytes, so the session is told to load it itself"));
-        persona.prompt = notice(layer.lang, &team.departments[name]).unwrap_or_default();
-    }
-    Ok(persona)
-}
-
 /// The department, by role id, that works as each agent of a package.
 fn departments_by_agent(team: &Team, package: &str) -> BTreeMap<String, String> {
     let mut departments_by_agent = BTreeMap::new();

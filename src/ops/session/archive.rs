@@ -4,8 +4,9 @@ use clap::ArgGroup;
 
 use super::PendingArchive;
 use super::entry::TEXT;
-use super::launch::{HostArgs, LockedDepartment};
-use crate::host::drive::Driver;
+use super::host::{HostArgs, required};
+use super::launch::LockedDepartment;
+use crate::host::drive;
 use crate::model::host::Host;
 use crate::model::rules::SessionCommand;
 use crate::model::task::Tasks;
@@ -115,24 +116,21 @@ fn archive_temporary(call: &Call, task: &str, args: &HostArgs) -> Result<Archive
         Error::new(Code::WrongState, format!("{id} is not a temporary task that was cleaned up and has a session"))
             .hint_command("session pending-archives")
     })?;
-    let driver = args.driver(&layer, args.host)?;
-    match driver.archive(&pending.thread_id) {
+    let host = required(args.host)?;
+    match drive::archive(host, layer.root(), &pending.thread_id, args.limit()) {
         Ok(Some(receipt)) => temporary::record_archive(call, &receipt).map(|_| done(&pending.thread_id, &receipt)),
-        unarchived => Ok(ArchiveAttempt::left_to_user(&pending, Some(driver.host), unarchived.err(), layer.lang)),
+        unarchived => Ok(ArchiveAttempt::left_to_user(&pending, Some(host), unarchived.err(), layer.lang)),
     }
 }
 
 fn archive_department(call: &Call, department: &str, args: &HostArgs) -> Result<Vec<ArchiveAttempt>> {
     let mut locked = LockedDepartment::take(call, department)?;
-    let layer = locked.layer.clone();
     let mut work = Vec::new();
     for PendingArchive { thread_id, .. } in replaced_sessions(&locked)? {
-        work.push((args.driver(&layer, locked.entry.host_of(&thread_id).or(args.host))?, thread_id));
+        work.push((required(locked.entry.host_of(&thread_id).or(args.host))?, thread_id));
     }
     work.iter()
-        .map(|(driver, thread)| {
-            archive_replaced(call, &mut locked, thread, *driver, Some(driver.host), ("archive", thread))
-        })
+        .map(|(host, thread)| archive_replaced(call, &mut locked, thread, *host, args, true, ("archive", thread)))
         .collect()
 }
 
@@ -143,20 +141,23 @@ fn replaced_sessions(locked: &LockedDepartment) -> Result<Vec<PendingArchive>> {
 }
 
 /// Archives a department's earlier session. Its id stays on record until the host gives a receipt.
-/// If `host` is `None`, the driver was a guess, so its failure is not reported to the user.
+/// Unless `is_host_known`, the host is a guess, so its failure is not reported to the user.
 pub(super) fn archive_replaced(
     call: &Call,
     locked: &mut LockedDepartment,
     thread: &str,
-    driver: Driver,
-    host: Option<Host>,
+    host: Host,
+    args: &HostArgs,
+    is_host_known: bool,
     request: (&str, &impl Serialize),
 ) -> Result<ArchiveAttempt> {
     let pending =
         replaced_sessions(locked)?.into_iter().find(|session| session.thread_id == thread).ok_or_else(|| {
             Error::new(Code::Conflict, format!("{thread} no longer awaits archiving")).hint_command("session show")
         })?;
-    let receipt = match driver.archive(thread) {
+    let archived = drive::archive(host, locked.layer.root(), thread, args.limit());
+    let host = is_host_known.then_some(host);
+    let receipt = match archived {
         Ok(Some(receipt)) => receipt,
         Err(error) if host.is_some() => {
             // The step stays `registered`: it is the new session's, and that one is at work.

@@ -1,38 +1,18 @@
 //! Giving a department a real session in an agent host.
 
-use std::time::Duration;
-
 use super::entry::{TEXT, update};
-use crate::host::drive::{Driver, FirstTurn, LaunchStage, NewSession};
+use super::host::{TurnArgs, one_turn, with_experts};
+use crate::host::drive::{Event, FailureKind, Opening, Options, Program};
 use crate::model::host::Host;
 use crate::model::principal::Caller;
 use crate::model::rules::SessionCommand;
 use crate::model::team::{self, Department, SessionStep};
+use crate::ops::onboard;
 use crate::ops::prelude::*;
-use crate::ops::{expert, onboard};
 use crate::store::lock::Lock;
 
 /// How much of a session's first answer is passed on, in bytes.
 const REPLY: usize = 1000;
-
-// What every command that runs a host takes.
-#[derive(Clone, Debug, Args)]
-pub struct HostArgs {
-    /// The program that the session runs in [default: the one on record]
-    #[arg(long)]
-    pub host: Option<Host>,
-    /// How long the host may take
-    #[arg(long, value_name = "SECONDS", default_value_t = 600, value_parser = clap::value_parser!(u32).range(1..))]
-    pub timeout: u32,
-}
-
-impl HostArgs {
-    pub(super) fn driver<'a>(&self, layer: &'a Layer, host: Option<Host>) -> Result<Driver<'a>> {
-        let host =
-            host.ok_or_else(|| Error::invalid("--host is needed, because no host is on record for this session"))?;
-        Ok(Driver { host, folder: layer.root(), timeout: Duration::from_secs(self.timeout.into()) })
-    }
-}
 
 #[derive(Clone, Debug, Args)]
 pub struct Launch {
@@ -40,7 +20,7 @@ pub struct Launch {
     #[arg(long)]
     pub department: String,
     #[command(flatten)]
-    pub host: HostArgs,
+    pub host: TurnArgs,
 }
 
 #[derive(Debug, Serialize)]
@@ -67,13 +47,14 @@ impl Outcome for Launched {
         let receipt = receipt!("SESSION_LAUNCHED", self.department, self.host, self.thread_id, SessionStep::Registered);
         let receipt = text::retried(receipt, self.idempotent);
         let reply = if self.reply.is_empty() { String::new() } else { format!("\nit said: {}", self.reply) };
-        format!("{receipt}{reply}\nto open it: {}", self.host.open_command(&self.thread_id))
+        let open = self.host.open_command(&self.thread_id).map(|command| format!("\nto open it: {command}"));
+        format!("{receipt}{reply}{}", open.unwrap_or_default())
     }
 }
 
 pub fn launch(call: &Call, request: Launch) -> Result<Launched> {
     let mut locked = LockedDepartment::take(call, &request.department)?;
-    let host = locked.next_host(request.host.host)?;
+    let host = locked.next_host(request.host.host()?)?;
     if locked.entry.step == SessionStep::Registered {
         let recorded = locked.entry.host_of(&locked.entry.thread_id).filter(|recorded| Some(*recorded) == host);
         return recorded.map(|host| Launched::already(&locked, host)).ok_or_else(|| {
@@ -85,8 +66,8 @@ pub fn launch(call: &Call, request: Launch) -> Result<Launched> {
                 ))
         });
     }
-    let layer = locked.layer.clone();
-    locked.launch(call, request.host.driver(&layer, host)?)
+    let program = request.host.program(&locked.layer, host)?;
+    locked.launch(call, program, &request.host)
 }
 
 /// A department whose sessions only this process is creating or archiving. The layer's lock is not held.
@@ -141,48 +122,68 @@ impl LockedDepartment {
     }
 
     /// Creates the session, or finishes an earlier attempt, and records each step as it happens.
-    pub fn launch(&mut self, call: &Call, driver: Driver) -> Result<Launched> {
-        let host = driver.host;
-        let launched = self.drive(call, driver).map_err(|error| self.fail(call, host, error))?;
-        let reply = text::cut(&text::one_line(&launched.reply), REPLY).into_owned();
-        Ok(Launched { department: self.name.clone(), host, thread_id: launched.thread, reply, idempotent: false })
+    pub fn launch(&mut self, call: &Call, program: Program, args: &TurnArgs) -> Result<Launched> {
+        let host = program.host;
+        let reply = self.drive(call, program, args).map_err(|error| self.fail(call, host, error))?;
+        let reply = text::cut(&text::one_line(&reply), REPLY).into_owned();
+        let thread_id = self.entry.thread_id.clone();
+        Ok(Launched { department: self.name.clone(), host, thread_id, reply, idempotent: false })
     }
 
-    fn drive(&mut self, call: &Call, driver: Driver) -> Result<FirstTurn> {
-        let host = driver.host;
-        let session = self.new_session(call)?;
+    /// Returns what the session answered to its onboarding.
+    fn drive(&mut self, call: &Call, program: Program, args: &TurnArgs) -> Result<String> {
+        let host = program.host;
+        let project = self.layer.root().file_name().unwrap_or_default().to_string_lossy();
+        let name = text::one_line(&format!("{} · {project}", self.name)).into_owned();
+        let new = args.options(program, Opening::New { name });
+        let new = with_experts(call, &self.layer, &self.layer.team()?, &self.name, new)?;
+        let onboarding = self.onboarding()?;
         let is_here = |thread: &&str| self.entry.host_of(thread).is_none_or(|recorded| recorded == host);
         let earlier = self.unfinished().filter(is_here).map(str::to_owned);
-        let mut report = |progress, thread: &str| {
-            let step = match progress {
-                LaunchStage::Planned => SessionStep::Pending,
-                LaunchStage::Created => SessionStep::Created,
-                LaunchStage::Onboarded => SessionStep::Onboarded,
-            };
-            self.advance(call, host, thread, step)
+        let is_on_record = !self.entry.thread_id.is_empty();
+
+        let mut first_turn = |options| {
+            let mut thread = String::new();
+            one_turn(options, &onboarding, args.common.limit(), |event| {
+                let step = match event {
+                    // The id goes on record before the session can outlast a crash, so that a retry finds it.
+                    Event::Opened(id) => {
+                        thread.clone_from(id);
+                        SessionStep::Pending
+                    }
+                    Event::Received => SessionStep::Onboarded,
+                    _ => return Ok(None),
+                };
+                self.advance(call, host, &thread, step).map(|()| None)
+            })
+            .map(|ended| ended.map(|reply| (thread, reply)))
         };
-        let launched = driver.launch(&session, earlier.as_deref(), &mut report)?;
-        self.advance(call, host, &launched.thread, SessionStep::Registered).map(|()| launched)
+        let ended = match earlier {
+            None => first_turn(new)?,
+            Some(earlier) => match first_turn(Options { opening: Opening::Resume(earlier.clone()), ..new.clone() })? {
+                Err(failure) if failure.kind == FailureKind::NoSuchSession && is_on_record => {
+                    return Err(failure.to_error(host).at(format!("the session {earlier} cannot be read")));
+                }
+                // The earlier attempt ended before the host had saved anything.
+                Err(failure) if failure.kind == FailureKind::NoSuchSession => first_turn(new)?,
+                ended => ended,
+            },
+        };
+        let (thread, reply) = ended.map_err(|failure| failure.to_error(host))?;
+        self.advance(call, host, &thread, SessionStep::Registered).map(|()| reply)
     }
 
-    fn new_session(&self, call: &Call) -> Result<NewSession> {
+    /// The first message of a new session.
+    fn onboarding(&self) -> Result<String> {
         let order = self.layer.lang.pick(
             "先接班，不要开始任务。你的上岗材料如下，不必再运行 onboard，登记也已代办。读完用两三句话汇报，然后停下。",
             "Take over, but start no task yet. Your onboarding follows, so you need not run onboard, and you are being \
              registered. Report in two or three sentences, then stop.",
         );
-        let project = self.layer.root().file_name().unwrap_or_default().to_string_lossy();
         // The text is for the new session, so it must not speak of whoever runs this command.
         let nobody = Call::new(self.layer.root().to_owned(), Caller::default());
         let onboarded = onboard::onboard(&nobody, onboard::Request { department: Some(self.name.clone()) })?;
-        let persona = expert::pinned::for_launch(call, &self.layer, &self.layer.team()?, &self.name)?;
-        Ok(NewSession {
-            name: text::one_line(&format!("{} · {project}", self.name)).into_owned(),
-            onboarding: format!("{order}\n\n{}", onboarded.text),
-            is_on_record: !self.entry.thread_id.is_empty(),
-            max_turns: persona.as_ref().map(|persona| persona.max_turns),
-            persona: persona.map(|persona| persona.prompt),
-        })
+        Ok(format!("{order}\n\n{}", onboarded.text))
     }
 
     /// Records that `thread` has come as far as `step`. At `pending`, only its id is known.
@@ -207,7 +208,10 @@ impl LockedDepartment {
         let Department { role_id, thread_id, previous_thread_id, .. } = &self.entry;
         let (open, id) = match thread_id.as_str() {
             "" => (format!("open a fresh {} session", host.title()), "ID".into()),
-            thread => (format!("run {}", host.open_command(thread)), text::shell_word(thread)),
+            thread => {
+                let open = host.open_command(thread).map(|command| format!("run {command}"));
+                (open.unwrap_or_else(|| format!("open the session {thread}")), text::shell_word(thread))
+            }
         };
         let old = match previous_thread_id.as_str() {
             "" => String::new(),

@@ -2,6 +2,7 @@
 
 mod archive;
 mod entry;
+mod host;
 mod launch;
 mod merged;
 mod notify;
@@ -9,13 +10,16 @@ mod register;
 mod shift;
 mod show;
 mod switch;
+mod woken;
 
 pub use self::archive::{Archive, ArchiveAttempt, Archived, archive};
 pub use self::entry::SessionChanged;
-pub use self::launch::{HostArgs, Launch, Launched, launch};
+pub use self::host::{HostArgs, TurnArgs, with_experts};
+pub use self::launch::{Launch, Launched, launch};
 pub use self::merged::*;
 pub use self::notify::*;
 pub use self::register::*;
 pub use self::shift::*;
 pub use self::show::*;
 pub use self::switch::*;
+pub use self::woken::{TurnFailure, WokenTurn, lock_turn};

@@ -1,7 +1,8 @@
 //! A whole shift change: the handover, a fresh session, and last the old one's archiving.
 
 use super::archive::{ArchiveAttempt, archive_replaced};
-use super::launch::{HostArgs, Launched, LockedDepartment};
+use super::host::TurnArgs;
+use super::launch::{Launched, LockedDepartment};
 use crate::model::handover::Flaw;
 use crate::model::rules::{Refusal, SessionCommand};
 use crate::model::team::{Department, Lifecycle, SessionStep, Standing};
@@ -24,7 +25,7 @@ pub struct Shift {
     #[arg(long, value_name = "EVIDENCE")]
     pub waive_handover: Option<String>,
     #[command(flatten)]
-    pub host: HostArgs,
+    pub host: TurnArgs,
 }
 
 #[derive(Debug, Serialize)]
@@ -55,29 +56,36 @@ pub fn shift(call: &Call, request: Shift) -> Result<Shifted> {
     let waiver = request.waive_handover.as_ref().map(|words| faults.take(evidence::line("--waive-handover", words)));
     faults.finish()?;
     let mut locked = LockedDepartment::take(call, &request.department)?;
-    let layer = locked.layer.clone();
     if !locked.entry.is_switching() {
         // That the department has no session is reported before any fault in the flags.
         locked.entry.require_settled().map_err(|fault| session_fault(&locked.entry.role_id, fault).at(&locked.name))?;
     }
-    let driver = request.host.driver(&layer, locked.next_host(request.host.host)?)?;
+    let program = request.host.program(&locked.layer, locked.next_host(request.host.host()?)?)?;
 
     // If the new session itself asks, this is a new shift, even if the user has used the same words again.
     let is_retry =
         was_last_shift(&locked.entry, &evidence) && !call.caller.session_ids.contains(&locked.entry.thread_id);
     let new = if locked.entry.step == SessionStep::Registered && (locked.entry.is_switching() || is_retry) {
-        Launched::already(&locked, locked.entry.host_of(&locked.entry.thread_id).unwrap_or(driver.host))
+        Launched::already(&locked, locked.entry.host_of(&locked.entry.thread_id).unwrap_or(program.host))
     } else {
         open_switch(call, &mut locked, &evidence, waiver.as_deref())?;
-        locked.launch(call, driver)?
+        locked.launch(call, program, &request.host)?
     };
     if !locked.entry.is_switching() {
         return Ok(Shifted { new, old: None });
     }
     let old = locked.entry.previous_thread_id.clone();
     let host = locked.entry.host_of(&old);
-    let driver = request.host.driver(&layer, host.or(Some(new.host)))?;
-    Ok(Shifted { new, old: Some(archive_replaced(call, &mut locked, &old, driver, host, ("shift", &evidence))?) })
+    let old = archive_replaced(
+        call,
+        &mut locked,
+        &old,
+        host.unwrap_or(new.host),
+        &request.host.common,
+        host.is_some(),
+        ("shift", &evidence),
+    )?;
+    Ok(Shifted { new, old: Some(old) })
 }
 
 /// Whether the present session came from a shift with these words, whichever command finished that.

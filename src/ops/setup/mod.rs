@@ -63,13 +63,17 @@ impl Outcome for SetUp {
 
 pub fn setup(call: &Call, request: Request) -> Result<SetUp> {
     let (root, layer_lang) = project(call)?;
-    let layout = Layout::of(request.host);
+    let layout = Layout::of(request.host).ok_or_else(|| {
+        Error::flag("--host", format_args!("{} has no settings that setup knows", request.host))
+            .hint("a session that this program starts needs no setup: ")
+            .and_command("session launch --help")
+    })?;
     let pieces = Piece::all(&root, layout);
     let mut files = HostFiles::open(&root, pieces.iter().map(|piece| piece.path.as_str()))?;
 
     let mut faults = Faults::default();
     if request.remove {
-        let needed = needed_by_other_hosts(&root, request.host);
+        let needed = needed_by_other_hosts(&root, layout);
         for piece in pieces.iter().filter(|piece| !needed.contains(&files::resolved(&root, &piece.path))) {
             faults.keep(piece.remove(&mut files));
         }
@@ -127,14 +131,14 @@ fn installed_language(root: &Path, layout: &Layout) -> Option<Lang> {
 }
 
 /// Hosts share files: two read `.mcp.json`, and people link one's instructions or skills to another's.
-fn needed_by_other_hosts(root: &Path, leaving: Host) -> Vec<PathBuf> {
-    let hooks_file = |host| files::resolved(root, Layout::of(host).hooks.0);
-    let is_set_up = |host: &Host| {
-        let (path, entry) = Layout::of(*host).hooks;
+fn needed_by_other_hosts(root: &Path, leaving: &Layout) -> Vec<PathBuf> {
+    let hooks_file = |layout: &Layout| files::resolved(root, layout.hooks.0);
+    let is_set_up = |layout: &&Layout| {
+        let (path, entry) = layout.hooks;
         let text = HostFiles::peek(root, path);
         // Hosts that share their hooks can only be set up and removed together.
-        hooks_file(*host) != hooks_file(leaving) && entry.remove_from(&text).is_ok_and(|rest| rest != text)
+        hooks_file(layout) != hooks_file(leaving) && entry.remove_from(&text).is_ok_and(|rest| rest != text)
     };
-    let pieces = Host::ALL.into_iter().filter(is_set_up).flat_map(|host| Piece::all(root, Layout::of(host)));
-    pieces.map(|piece| files::resolved(root, &piece.path)).collect()
+    let others = Host::ALL.into_iter().filter_map(Layout::of).filter(is_set_up);
+    others.flat_map(|layout| Piece::all(root, layout)).map(|piece| files::resolved(root, &piece.path)).collect()
 }

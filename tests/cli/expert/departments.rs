@@ -130,18 +130,18 @@ fn the_hook_names_the_expert_after_a_compaction() {
 
 #[cfg(unix)]
 #[test]
-fn a_launched_session_gets_the_persona_and_its_turns_or_the_order_to_load_a_long_one() {
+fn a_launched_session_gets_the_persona_and_its_turns_however_long_the_persona_is() {
     let project = staffed_shop().with_fake_hosts();
     project.ok(&format!("{USE} packages/bird-survey-team"));
     project.ok("session launch --department do --host claude");
-    let parts = ["--append-system-prompt=<department_limits>", "{{ site }}", "--max-turns=200"];
-    assert_in_order(&project.read("../host/calls"), &parts);
+    assert_in_order(&project.read("../host/wire"), &[r#""appendSystemPrompt":"<department_limits>"#, "{{ site }}"]);
+    assert_in_order(&project.read("../host/calls"), &["--max-turns=200"]);
 
     append(&project, "packages/changelog-editor/agents/changelog-editor.md", &"很长的设定。\n".repeat(10_000));
     project.ok(&format!("{USE} packages/changelog-editor --department review"));
     project.ok("session launch --department review --host codebuddy");
-    let parts = ["codebuddy", "--append-system-prompt=Expert", "expert prompt --department review", "--max-turns=50"];
-    assert_in_order(&project.read("../host/calls"), &parts);
+    assert_in_order(&project.read("../host/calls"), &["codebuddy --acp --max-turns=50"]);
+    assert_eq!(project.read("../host/wire").matches("很长的设定。").count(), 10_000);
 }
 
 #[test]

@@ -18,14 +18,15 @@ pub fn feed(mut command: Command, input: impl AsRef<[u8]> + Send) -> Ran {
 
 #[cfg(unix)]
 impl super::Project {
-    /// Puts `tests/fixtures/fake-host.sh` on `PATH` as all three hosts, beside `agent-team`. Its state is in `../host`.
+    /// Puts `tests/fixtures/scripted-agent.py` on `PATH` as every host and as `scripted-agent`, beside `agent-team`.
+    /// Its state is in `../host`.
     pub fn with_fake_hosts(mut self) -> Self {
         let (bin, state) = (self.outside().join("bin"), self.outside().join("host"));
         for folder in [&bin, &state] {
             std::fs::create_dir(folder).unwrap();
         }
-        for host in ["claude", "codex", "codebuddy"] {
-            std::os::unix::fs::symlink(super::fixture("fake-host.sh"), bin.join(host)).unwrap();
+        for host in ["claude", "codex", "codebuddy", "opencode", "qwen", "gemini", "copilot", "scripted-agent"] {
+            std::os::unix::fs::symlink(super::fixture("scripted-agent.py"), bin.join(host)).unwrap();
         }
         std::os::unix::fs::symlink(assert_cmd::cargo::cargo_bin!("agent-team"), bin.join("agent-team")).unwrap();
         self.set_env("PATH", &format!("{}:/usr/bin:/bin", bin.display()));
@@ -37,6 +38,12 @@ impl super::Project {
     pub fn host_mode(&self, mode: &str, on: bool) {
         let file = self.path(&format!("../host/{mode}"));
         if on { std::fs::write(file, "") } else { std::fs::remove_file(file) }.unwrap();
+    }
+
+    /// Tells the fake hosts what to do in their turns. The head of `scripted-agent.py` says how.
+    pub fn host_script(&self, rules: serde_json::Value) {
+        self.write("../host/script.json", rules.to_string());
+        self.write("../host/played", "");
     }
 
     /// The ids in the fake hosts' `sessions` or `archived_sessions`.
