@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::host::Host;
 use super::json::Extra;
 use super::rules::Record;
-use super::task::{ObjectionState, Task, TrialState};
+use super::task::{ObjectionState, ResolutionState, Task, TrialState};
 use super::team::Team;
 use crate::error::{Code, Error, PROGRAM, Result};
 
@@ -35,6 +35,7 @@ fn has_host_of_2_1(team: &Team) -> bool {
 }
 
 /// Version 2.0.0 would start what waits for an objection or a rejection, and take an answer without its guard.
+/// It could not read a request that was answered.
 /// It would take a question that `ask` made for work.
 fn has_gate_of_2_1(task: &Task) -> bool {
     let verdicts = task.verdict.iter().chain(task.earlier_rounds.iter().filter_map(|round| round.verdict.as_ref()));
@@ -43,6 +44,7 @@ fn has_gate_of_2_1(task: &Task) -> bool {
         || task.trial.as_ref().is_some_and(|trial| trial.state == TrialState::Rejected)
         || !task.rejection.is_empty()
         || !task.reworded.is_empty()
+        || task.resolution.as_ref().is_some_and(|closed| closed.state == ResolutionState::Answered)
         || task.question_only
 }
 

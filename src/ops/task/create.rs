@@ -190,6 +190,7 @@ fn draft(change: &mut Change, given: &BriefArgs, replaces: Option<&str>) -> Resu
         department,
         from_department,
         is_proposal: false,
+        is_request: false,
         reviews,
         replaces,
         authorization: None,
@@ -200,7 +201,7 @@ fn draft(change: &mut Change, given: &BriefArgs, replaces: Option<&str>) -> Resu
 }
 
 /// An id that no task has, on disk or staged.
-pub(super) fn fresh_id(change: &Change) -> TaskId {
+pub fn fresh_id(change: &Change) -> TaskId {
     let mut ids = std::iter::repeat_with(|| TaskId::new(change.now, &random::hex(6)));
     let is_free = |id: &TaskId| change.index.files().stamp(*id).is_none() && change.tasks().get(*id).is_none();
     ids.find(is_free).expect("the draws never end")
