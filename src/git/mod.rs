@@ -3,6 +3,7 @@
 //! commits and trees.
 
 mod checkout;
+mod conflicts;
 mod history;
 mod kept_files;
 mod lost_work;

@@ -34,6 +34,8 @@ fn is_unsafe_anywhere(before: char, c: char, after: char) -> bool {
     match c {
         ' ' => before == ' ' || (is_written_without_spaces(before) && is_written_without_spaces(after)),
         '<' => after == '!',
+        // A span around two of them would open with three, which a wrapped line turns into a code fence.
+        '`' => after == '`',
         '{' => after == '{' || after == '%',
         _ => c.is_whitespace() || c.is_control() || text::changes_direction(c),
     }
@@ -47,7 +49,7 @@ fn is_plain(value: &str) -> bool {
             '`' => {
                 in_code = !in_code;
                 let inner = if in_code { after } else { before };
-                after != '`' && inner != ' ' && inner != '"'
+                inner != ' ' && inner != '"'
             }
             '\\' | '|' | '<' => false,
             '&' => after == ' ' || after == '&',
@@ -72,8 +74,7 @@ fn quote(value: &str) -> String {
             _ => quoted.push(c),
         }
     }
-    let longest_run = value.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest_run + 1);
+    let fence = if quoted.contains('`') { "``" } else { "`" };
     format!("{fence}\"{quoted}\"{fence}")
 }
 

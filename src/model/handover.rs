@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Lang, TaskId, text};
+use super::{Lang, TaskId, conflict, text};
 
 /// Past this many bytes a handover no longer fits in an onboarding.
 pub const SIZE_LIMIT: usize = 6000;
@@ -14,6 +14,8 @@ pub enum Flaw {
         cause: String,
     },
     Unfilled,
+    /// It holds merge conflict markers.
+    Conflicted,
     Oversized {
         bytes: usize,
     },
@@ -31,6 +33,7 @@ impl Flaw {
         match self {
             Self::Unreadable { cause } => format!("{}{cause}", lang.pick("无法读取:", "it cannot be read: ")),
             Self::Unfilled => lang.pick("还没有填写", "it is unfilled").to_owned(),
+            Self::Conflicted => lang.pick("含有合并冲突标记", conflict::CAUSE).to_owned(),
             Self::Oversized { bytes } => lang.pick(
                 format!("过长（{bytes} 字节，应在 {SIZE_LIMIT} 以内）"),
                 format!("it is oversized ({bytes} bytes; keep it under {SIZE_LIMIT})"),

@@ -8,15 +8,13 @@ use serde::de::{self, DeserializeOwned, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 
+use super::conflict;
 use crate::error::{Code, Error, Result};
 
 pub fn parse<T: DeserializeOwned>(text: &str) -> Result<T> {
     serde_json::from_str(text).map_err(|error| {
-        let conflicted = text.lines().any(|line| line.starts_with("<<<<<<<"));
-        Error::new(
-            Code::Damaged,
-            if conflicted { "holds merge conflict markers".to_owned() } else { error.to_string() },
-        )
+        let cause = if conflict::has_markers(text) { conflict::CAUSE.to_owned() } else { error.to_string() };
+        Error::new(Code::Damaged, cause)
     })
 }
 

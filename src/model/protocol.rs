@@ -6,7 +6,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::json::Extra;
+use super::json::{self, Extra};
 use super::rules::Record;
 use super::task::{ObjectionState, Task, TrialState};
 use crate::error::{Code, Error, PROGRAM, Result};
@@ -74,6 +74,13 @@ impl Protocol {
         }
         Err(mismatch(found, "older").hint_command(upgrade()))
     }
+}
+
+/// Of two versions of one layer's version file, the one that a merge keeps.
+pub fn later(one: Protocol, other: Protocol) -> Protocol {
+    std::cmp::max_by_key(one, other, |it| {
+        (version(&it.protocol_version).ok(), it.generated_on.clone(), json::render(it))
+    })
 }
 
 /// Whether a layer of this version needs an upgrade. One that is newer than this program is refused.

@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::model::handover::{self, Flaw, SIZE_LIMIT};
 use crate::model::lang::in_project;
 use crate::model::task::{State, Tasks};
-use crate::model::{TaskId, endings};
+use crate::model::{TaskId, conflict, endings};
 use crate::store::{Index, Layer, Transaction};
 
 /// How many of the tasks that a handover names are looked up.
@@ -40,6 +40,7 @@ pub(super) fn read(layer: &Layer, department: &str) -> Handover {
         path = layer.place.worktree.as_ref().map(|top| top.join(in_project(&file)));
     }
     let (text, flaw) = match found.map(|text| text.map(|text| endings::with_lf(&text).into_owned())) {
+        Ok(Some(text)) if conflict::has_markers(&text) => (text, Some(Flaw::Conflicted)),
         Ok(Some(text)) if handover::is_unfilled(&text) => (text, Some(Flaw::Unfilled)),
         Ok(Some(text)) => {
             let oversized = (text.len() > SIZE_LIMIT).then_some(Flaw::Oversized { bytes: text.len() });

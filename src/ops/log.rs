@@ -271,6 +271,7 @@ pub fn list(call: &Call, request: List) -> Result<Events> {
                 call.warn("LOG_DAMAGED", error);
                 None
             });
+            text.iter().for_each(|text| warn_of_unreadable(call, &file, &Week::unreadable_lines(text)));
             let found = text.iter().flat_map(|text| Week::events(text, name)).filter(wanted);
             events.extend(found.map(|event| Logged { event, department: name.to_owned(), path: in_project(&file) }));
         }
@@ -284,6 +285,18 @@ pub fn list(call: &Call, request: List) -> Result<Events> {
     events.drain(..total.saturating_sub(request.limit.unwrap_or(50)));
     let more = how_to_get_the_rest(events.len(), total);
     Ok(Events { events, total, more })
+}
+
+/// Says which lines of a log or of the list of mistakes look like an entry, but cannot be read as one.
+pub(super) fn unreadable(numbers: &[usize]) -> String {
+    let numbers: Vec<_> = numbers.iter().map(usize::to_string).collect();
+    format!("what looks like an entry cannot be read at line {}", text::some_of(&numbers, ", "))
+}
+
+pub(super) fn warn_of_unreadable(call: &Call, file: &str, numbers: &[usize]) {
+    if !numbers.is_empty() {
+        call.warn("LINE_UNREADABLE", format_args!("{} | {}", in_project(file), unreadable(numbers)));
+    }
 }
 
 /// A department's week files within the layer, oldest first.

@@ -96,7 +96,10 @@ pub struct Mistakes {
 
 pub fn list(call: &Call, request: List) -> Result<Mistakes> {
     let layer = call.layer()?;
-    let mut mistakes = read(&layer)?;
+    let file = layer.names().mistakes;
+    let text = layer.read(file)?.unwrap_or_default();
+    log::warn_of_unreadable(call, file, &mistakes::unreadable_lines(&text));
+    let mut mistakes = mistakes::parse(&text);
     if let Some(given) = &request.department {
         let team = layer.team()?;
         let (name, entry) = team.find(given).map_err(|error| error.at_flag("--department"))?;

@@ -131,6 +131,12 @@ impl Layer {
         Ok(restored)
     }
 
+    /// Writes a record that was merged. The caller holds the layer's lock.
+    pub fn write_merged(&self, file: &str, text: &str) -> Result<()> {
+        self.drop_task_cache()?;
+        self.copies.write_repaired(file, text)?
+    }
+
     /// Copies a file and its safe copy to the backups, and returns their paths in the project.
     pub(super) fn keep_both_versions(&self, file: &str) -> Result<Vec<String>> {
         let mut backups = Vec::new();

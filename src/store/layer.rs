@@ -19,7 +19,7 @@ use crate::model::lang::{DISPATCH, LAYER, LOCKS, Names, in_project};
 use crate::model::protocol::{self, Protocol};
 use crate::model::task::Damage;
 use crate::model::team::Team;
-use crate::model::{Lang, credentials, endings, ids, json, text};
+use crate::model::{Lang, conflict, credentials, endings, ids, json, text};
 use crate::random;
 
 /// The lock over every record.
@@ -331,14 +331,16 @@ pub fn damaged(relative: &str, cause: Error) -> Error {
     if cause.message == Damage::FORBIDDEN {
         return Error::new(Code::Io, format!("cannot read {}: {cause}", in_project(relative))).hint(HOW_TO_GET_ACCESS);
     }
-    Error::new(Code::Damaged, format!("{} is damaged: {cause}", in_project(relative))).hint(how_to_restore(relative))
+    let error = Error::new(Code::Damaged, format!("{} is damaged: {cause}", in_project(relative)));
+    if cause.message == conflict::CAUSE {
+        error.hint_command("doctor --fix")
+    } else {
+        error.hint(how_to_restore(relative))
+    }
 }
 
 /// The hint for a damaged file of the layer, which has to be restored from git.
 pub fn how_to_restore(relative: &str) -> String {
     let path = in_project(relative);
-    format!(
-        "have the user resolve its merge conflict, if it has one, or else restore a sound version; git log -p -- {} shows the earlier ones",
-        text::shell_word(&path)
-    )
+    format!("have the user restore a sound version; git log -p -- {} shows the earlier ones", text::shell_word(&path))
 }

@@ -49,8 +49,8 @@ struct StagedWrite {
     file: String,
     text: String,
     is_new: bool,
-    /// Whether the safe copy has changes that this text lacks, and so must stay.
-    is_behind: bool,
+    /// Whether the text was given whole, and so may lack changes that the safe copy has.
+    is_given: bool,
 }
 
 impl Transaction {
@@ -130,7 +130,7 @@ impl Transaction {
         }
         let is_new = matches!(record, Record::Task(task) if task.revision == 1);
         self.has_changes = true;
-        self.writes.push(StagedWrite { file, text, is_new, is_behind: false });
+        self.writes.push(StagedWrite { file, text, is_new, is_given: false });
         Ok(())
     }
 
@@ -179,8 +179,7 @@ impl Transaction {
     /// may lack the newest changes, and the safe copy then stays in force.
     pub fn stage_text(&mut self, file: String, text: String) {
         self.has_changes = true;
-        let is_behind = self.layer.copies.is_ahead_of(&file, &text);
-        self.writes.push(StagedWrite { file, text, is_new: false, is_behind });
+        self.writes.push(StagedWrite { file, text, is_new: false, is_given: true });
     }
 
     /// What is staged for this file, if anything.
@@ -241,11 +240,12 @@ impl Drop for Transaction {
 fn write_all(layer: &Layer, index: &Index, writes: &[StagedWrite]) -> Result<Option<Error>> {
     let mut uncopied = None;
     for write in writes {
-        if write.is_behind {
-            disk::replace(&layer.path_for_writing(&write.file)?, &write.text)?;
+        let kept = if write.is_given {
+            layer.copies.write_repaired(&write.file, &write.text)?
         } else {
-            uncopied = layer.copies.write(&write.file, write.text.as_bytes(), write.is_new)?.err().or(uncopied);
-        }
+            layer.copies.write(&write.file, write.text.as_bytes(), write.is_new)?
+        };
+        uncopied = kept.err().or(uncopied);
     }
     if writes.is_empty() {
         // A retry: the first try may have died between its rename and its sync.

@@ -128,7 +128,8 @@ impl Event {
             };
             *slot = formatting::read(value, is_reformatted).into_owned();
         }
-        Some(event).filter(|event| !event.fact.is_empty())
+        // With one of its first three columns gone, a keyed one would pass for the kind.
+        (!event.fact.is_empty() && !event.kind.contains(':')).then_some(event)
     }
 
     /// Whether the two say the same, whenever each was logged.

@@ -90,6 +90,11 @@ impl RecordFile {
         if self == Self::Week { WEEK_LIMIT } else { RECORD_LIMIT }
     }
 
+    /// Fails if this text is damaged or holds conflict markers.
+    pub fn check(self, text: &str, lang: Lang) -> Result<()> {
+        self.compare(text, text, lang).map(drop)
+    }
+
     /// How `one` stands to `other`. It fails if either is damaged or holds conflict markers.
     pub fn compare(self, one: &str, other: &str, lang: Lang) -> Result<Order> {
         Ok(match self {

@@ -10,7 +10,7 @@ use crate::model::lang::{LOCKS, TASKS, in_project};
 use crate::model::log::Week;
 use crate::model::task::{State, Tasks};
 use crate::model::team::{PinnedExpert, Team};
-use crate::model::{Lang, paths, text};
+use crate::model::{Lang, conflict, mistakes, paths, text};
 use crate::ops::{handover, log};
 use crate::store::task_files::looks_like_record;
 use crate::store::{Layer, Transaction, disk};
@@ -120,6 +120,8 @@ pub(super) fn documents(layer: &Layer, team: &Team, tasks: &Tasks, findings: &mu
             .open()
             .any(|task| task.department == name && !task.is(State::Queued) && !task.execution_state.is_finished());
         let flaws = handover::read(layer, name).judge(name, tasks).flaws.into_iter();
+        // Markers are a finding of their own.
+        let flaws = flaws.filter(|flaw| *flaw != Flaw::Conflicted);
         for flaw in flaws.filter(|flaw| (at_work || *flaw != Flaw::Unfilled) && layer.folder().join(&file).exists()) {
             let remedy = format!("have the session of {name} update it");
             findings.add(StaleHandover, &file, flaw.describe(Lang::En), remedy);
@@ -128,11 +130,35 @@ pub(super) fn documents(layer: &Layer, team: &Team, tasks: &Tasks, findings: &mu
 }
 
 /// A week file folded into one, if a merge left it doubled.
-fn folded(layer: &Layer, file: &str) -> Result<Option<Week>> {
-    let Some(text) = layer.read_week(file)? else { return Ok(None) };
+fn folded(layer: &Layer, text: String) -> Result<Option<Week>> {
     let doubled = Week::is_doubled(&text);
     let week = Week::parse(text, layer.lang)?;
     Ok(doubled.then_some(week))
+}
+
+/// The list of mistakes with each entry whole, if a merge ran some into each other.
+fn untangled(layer: &Layer, text: &str) -> Option<String> {
+    Some(mistakes::untangle(text, layer.lang)).filter(|whole| whole != text && !conflict::has_markers(text))
+}
+
+fn unreadable_lines(file: &str, numbers: &[usize], findings: &mut FindingList) {
+    if !numbers.is_empty() {
+        findings.add(UnreadableLine, file, log::unreadable(numbers), "give it the form of the entries beside it");
+    }
+}
+
+pub(super) fn mistakes(layer: &Layer, findings: &mut FindingList) {
+    let file = layer.names().mistakes;
+    match layer.read(file) {
+        Ok(None) => {}
+        Ok(Some(text)) => {
+            unreadable_lines(file, &mistakes::unreadable_lines(&text), findings);
+            if untangled(layer, &text).is_some() {
+                findings.add(MergedLog, file, "a merge ran two entries into each other", FIX);
+            }
+        }
+        Err(error) => findings.add_unreadable(file, error),
+    }
 }
 
 pub(super) fn logs(layer: &Layer, team: &Team, findings: &mut FindingList) {
@@ -143,7 +169,9 @@ pub(super) fn logs(layer: &Layer, team: &Team, findings: &mut FindingList) {
             Vec::new()
         });
         for file in &files {
-            match folded(layer, file) {
+            let text = layer.read_week(file).map(Option::unwrap_or_default);
+            text.iter().for_each(|text| unreadable_lines(file, &Week::unreadable_lines(text), findings));
+            match text.and_then(|text| folded(layer, text)) {
                 Ok(None) => {}
                 Ok(Some(_)) => findings.add(MergedLog, file, "a merge left two week files end to end", FIX),
                 Err(error) => findings.add_unreadable(file, error),
@@ -157,9 +185,15 @@ pub(super) fn repair(transaction: &mut Transaction) -> Result<()> {
     let layer = transaction.layer.clone();
     let weeks = transaction.team.departments.keys().flat_map(|name| log::week_files(&layer, name).unwrap_or_default());
     for file in weeks.collect::<Vec<_>>() {
-        if let Ok(Some(week)) = folded(&layer, &file) {
+        if let Ok(Some(text)) = layer.read_week(&file)
+            && let Ok(Some(week)) = folded(&layer, text)
+        {
             transaction.stage_text(file, week.into_text());
         }
+    }
+    let list = layer.names().mistakes;
+    if let Some(whole) = layer.read(list).ok().flatten().and_then(|text| untangled(&layer, &text)) {
+        transaction.stage_text(list.to_owned(), whole);
     }
     walk(&layer).filter(|file| is_leftover(file)).try_for_each(|file| disk::remove(&layer.folder().join(file)))
 }

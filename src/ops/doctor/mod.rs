@@ -1,5 +1,6 @@
 //! `agent-team doctor`: every finding at once, from the files alone. It trusts no cache.
 
+mod conflicts;
 mod copies;
 mod credentials;
 mod files;
@@ -22,7 +23,8 @@ const LISTED: usize = 20;
 
 #[derive(Clone, Debug, Default, Args)]
 pub struct Request {
-    /// Repair what is derived or provably safe: files that git took back, inboxes, the roster, ignore rules, merged week files, leftovers of a crash
+    /// Repair what is derived or provably safe: records in conflict, files that git took back, inboxes, the roster,
+    /// ignore rules, leftovers of a crash
     #[arg(long)]
     pub fix: bool,
     /// Remove stored keys and tokens from records, reports, safe copies, backups and caches, keeping no copy
@@ -43,11 +45,15 @@ words! {
     FindingKind {
         DamagedRecord = "damaged_record",
         ForbiddenRecord = "forbidden_record",
+        Conflict = "conflict",
         DoubleClaim = "double_claim",
         Cycle = "cycle",
         DeadDependency = "dead_dependency",
         Unfinished = "unfinished_operation",
         Behind = "file_behind",
+        ConflictCopy = "conflict_copy",
+        ConflictMarkers = "conflict_markers",
+        UnreadableLine = "unreadable_line",
         StrayFile = "stray_file",
         WrongDerived = "wrong_derived_file",
         MergedLog = "merged_log",
@@ -71,7 +77,7 @@ words! {
 impl FindingKind {
     /// Damage breaks a rule of the records, or keeps one from being read. Everything else can be lived with.
     fn is_damage(self) -> bool {
-        matches!(self, Self::DamagedRecord | Self::ForbiddenRecord | Self::DoubleClaim | Self::Cycle)
+        matches!(self, Self::DamagedRecord | Self::ForbiddenRecord | Self::Conflict | Self::DoubleClaim | Self::Cycle)
     }
 }
 
@@ -95,6 +101,12 @@ impl FindingList {
         self.0.push(Finding { kind, file: in_project(file), message: message.into(), remedy: remedy.into(), severity });
     }
 
+    /// Takes back a finding for which there is a better one.
+    fn withdraw(&mut self, kind: FindingKind, file: &str) {
+        let file = in_project(file);
+        self.0.retain(|finding| finding.kind != kind || finding.file != file);
+    }
+
     fn add_unreadable(&mut self, file: &str, error: Error) {
         let remedy = error.hint.map_or_else(|| how_to_restore(file), |hint| hint.to_string());
         let kind = if remedy == HOW_TO_GET_ACCESS { FindingKind::ForbiddenRecord } else { FindingKind::DamagedRecord };
@@ -104,7 +116,7 @@ impl FindingList {
 
 const FIX: &str = "agent-team doctor --fix";
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Default, Serialize)]
 pub struct DoctorReport {
     /// Whether nothing is damaged.
     pub healthy: bool,
@@ -122,24 +134,24 @@ pub fn doctor(call: &Call, request: Request) -> Result<DoctorReport> {
     if request.accept_files {
         accepted = Some(copies::accept(call, request.evidence.as_deref())?);
     }
+    if request.fix {
+        conflicts::repair_version(call)?;
+    }
     let mut layer = match call.layer() {
         // The files that were accepted may be no layer at all, or an older one.
         Err(error) if accepted.is_some() => {
             call.warn("NO_LAYER", error);
-            let (task_count, findings, fixed, all) = Default::default();
-            return Ok(DoctorReport { healthy: true, task_count, findings, fixed, accepted, all });
+            return Ok(DoctorReport { healthy: true, accepted, ..DoctorReport::default() });
         }
         opened => opened?,
     };
     derived::make_missing(call);
-    let (mut task_count, mut findings) = examine(&layer)?;
-    let mut fixed = Vec::new();
+    let mut report = DoctorReport { accepted, all: request.all, ..DoctorReport::default() };
+    report.examine(&layer, FIX)?;
     if request.redact {
         credentials::remove(call, &layer)?;
-        let before = findings;
-        (task_count, findings) = examine(&layer)?;
-        fixed.extend(resolved(before, &findings, credentials::REDACT));
-        if !fixed.is_empty() {
+        report.examine(&layer, credentials::REDACT)?;
+        if !report.fixed.is_empty() {
             let advice = "have the user revoke them, and commit these files";
             call.warn(
                 "CREDENTIALS_IN_HISTORY",
@@ -147,21 +159,33 @@ pub fn doctor(call: &Call, request: Request) -> Result<DoctorReport> {
             );
         }
     }
-    if request.fix && findings.iter().any(|finding| finding.remedy == FIX) {
-        layer = copies::restore(call, layer)?;
-        repair(call, &layer, &findings)?;
-        let before = findings;
-        (task_count, findings) = examine(&layer)?;
-        fixed.extend(resolved(before, &findings, FIX));
+    // Conflicts come first: the other repairs need records that can be read.
+    if request.fix && report.fixable().any(|it| matches!(it.kind, FindingKind::Conflict | FindingKind::ConflictCopy)) {
+        conflicts::repair(call, &mut layer, &report.findings)?;
+        report.examine(&layer, FIX)?;
     }
-    let healthy = !findings.iter().any(|finding| finding.kind.is_damage());
-    Ok(DoctorReport { healthy, task_count, findings, fixed, accepted, all: request.all })
+    if request.fix && report.fixable().next().is_some() {
+        layer = copies::restore(call, layer)?;
+        repair(call, &layer, &report.findings)?;
+        report.examine(&layer, FIX)?;
+    }
+    Ok(report)
 }
 
-/// Those of the findings from `before` that had this remedy and are gone `now`.
-fn resolved(mut before: Vec<Finding>, now: &[Finding], remedy: &str) -> Vec<Finding> {
-    before.retain(|finding| finding.remedy == remedy && !now.contains(finding));
-    before
+impl DoctorReport {
+    /// Examines the layer anew. Earlier findings that had this remedy and are gone now count as fixed.
+    fn examine(&mut self, layer: &Layer, remedy: &str) -> Result<()> {
+        let before = std::mem::take(&mut self.findings);
+        (self.task_count, self.findings) = examine(layer)?;
+        self.fixed
+            .extend(before.into_iter().filter(|it| it.remedy == remedy && self.findings.binary_search(it).is_err()));
+        self.healthy = !self.findings.iter().any(|finding| finding.kind.is_damage());
+        Ok(())
+    }
+
+    fn fixable(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|finding| finding.remedy == FIX)
+    }
 }
 
 fn examine(layer: &Layer) -> Result<(usize, Vec<Finding>)> {
@@ -181,6 +205,8 @@ fn examine(layer: &Layer) -> Result<(usize, Vec<Finding>)> {
         files::documents(layer, team, &tasks, &mut findings);
         files::logs(layer, team, &mut findings);
     }
+    files::mistakes(layer, &mut findings);
+    conflicts::examine(layer, &present, &mut findings);
     for site in sites::publishing(layer.root()) {
         findings.add(FindingKind::PublishedLayer, "", site.risk(), site.remedy());
     }

@@ -62,7 +62,7 @@ impl Copies {
     }
 
     /// Whether the copy has a change that this text of a record lacks.
-    pub(in crate::store) fn is_ahead_of(&self, file: &str, text: &str) -> bool {
+    pub(super) fn is_ahead_of(&self, file: &str, text: &str) -> bool {
         let Some(record) = RecordFile::of(file, self.lang) else { return false };
         let copy = disk::read_text(&self.copy_path(file), disk::WEEK_LIMIT).ok().flatten();
         copy.is_some_and(|copy| matches!(record.compare(text, &copy, self.lang), Ok(Order::Earlier | Order::Diverged)))
@@ -79,7 +79,7 @@ impl Copies {
         let Ok(kept) = text_of(copy.clone()) else { return Ok(Judgement::Edited) };
         let is_markdown = matches!(record, RecordFile::Week | RecordFile::Mistakes);
         Ok(match record.compare(&text, &kept, self.lang) {
-            Err(_) if record.compare(&text, &text, self.lang).is_ok() => Judgement::Edited,
+            Err(_) if record.check(&text, self.lang).is_ok() => Judgement::Edited,
             Err(_) => Judgement::Unreadable,
             Ok(Order::Later) if is_markdown && !self.git().may_have(file, bytes) => Judgement::Edited,
             Ok(Order::Same | Order::Later) => Judgement::Stands,

@@ -116,6 +116,16 @@ impl Copies {
         }
     }
 
+    /// As [`Self::write`] for text that was built on what git left. It may lack the newest changes, and the copy then
+    /// stays in force.
+    pub(in crate::store) fn write_repaired(&self, file: &str, text: &str) -> Result<Result<()>> {
+        if self.is_ahead_of(file, text) {
+            let (folder, name) = file.rsplit_once('/').unwrap_or(("", file));
+            return disk::replace(&disk::make_folders(&self.file_path(""), folder)?.join(name), text).map(Ok);
+        }
+        self.write(file, text.as_bytes(), false)
+    }
+
     /// Makes these bytes, which the file held a moment ago, its copy.
     pub(in crate::store) fn keep(&self, file: &str, bytes: &[u8]) -> Result<()> {
         let Some(kind) = Kind::of(file, self.lang) else { return Ok(()) };

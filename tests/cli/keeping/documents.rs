@@ -103,6 +103,6 @@ fn a_pass_for_a_report_holds_while_git_has_taken_that_report_away() {
     team.git("stash -q -u");
     assert_eq!(team.json(&format!("task show {id}"))["missing_artifacts"].as_array().map_or(0, Vec::len), 0);
     assert!(team.ok(&format!("{EVENT} --fact cited --pointer {report}")).starts_with("LOG_OK"));
-    assert!(team.ok("log list").contains(&format!(":{report}")) && !team.path(&report).exists());
+    assert!(team.ok("log list").contains(&format!("-> {report}")) && !team.path(&report).exists());
     team.ok(&format!("task ack {id} {AS_LEAD}"));
 }

@@ -20,7 +20,7 @@ fn work(team: &Project, finished: String) -> Work {
     team.ok(&format!("task ack {finished} {audit} {AS_LEAD}"));
     let refused = team.enqueue("dev", "--authorization-state user_rejected --authorization-evidence no");
     team.ok(&format!("{EVENT} --fact giraffe"));
-    team.ok(&format!("{MISTAKE} --title okapi"));
+    add_mistake(team, "", "--title okapi");
     team.ok("session takeover --department dev --thread-id dev-2 --evidence lost");
     team.ok(&format!("task freeze-new-work --evidence stop {AS_LEAD}"));
     replace(team, HANDOVER, "# Handover\n\nPrices include the llama tax.\n");
@@ -183,7 +183,7 @@ fn copies_are_written_where_there_are_no_hard_links() {
 #[test]
 fn a_receipt_after_any_fault_means_that_the_change_outlasts_git() {
     let (team, id) = committed();
-    let claim = format!("task claim {id}");
+    let claim = format!("task claim {id} --claimed-by dev/dev-1");
     crate::support::faults::sweep(
         || team.duplicate(),
         &claim,

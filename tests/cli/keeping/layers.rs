@@ -133,11 +133,11 @@ fn a_new_department_outlasts_git() {
 
 #[test]
 fn an_upgrade_and_the_work_after_it_outlast_git() {
-    for name in ["layer-1.4.10-lived-in", "layer-1.5.1-small"] {
+    for (name, maker) in [("layer-1.4.10-lived-in", "dev"), ("layer-1.5.1-small", "do")] {
         let team = Project::from_fixture(name);
         team.commit("Before the upgrade");
         team.ok("scaffold . --upgrade-collaboration");
-        team.ok("session takeover --department do --thread-id do-new --evidence lost");
+        team.ok(&format!("session takeover --department {maker} --thread-id new --evidence lost"));
         let read = || ["task list", "session show", "task work-mode"].map(|line| team.ok(line));
         let before = read();
         take_all_back(&team);

@@ -1,6 +1,8 @@
 //! What got a receipt stays in force, whatever git does to the working tree.
 
+mod conflicts;
 mod documents;
+mod formatters;
 mod git_commands;
 mod layers;
 #[cfg(unix)]
@@ -13,7 +15,6 @@ use crate::field_faults::EVENT;
 use crate::support::{AS_LEAD, CHECKED, LAYER, Project, field, task_path};
 
 const HANDOVER: &str = "docs/collaboration/departments/dev/handover.md";
-const MISTAKE: &str = "mistake add --department dev --wrong guessed --right ask";
 
 fn layer(file: &str) -> String {
     format!("{LAYER}/{file}")
@@ -31,6 +32,13 @@ fn committed() -> (Project, String) {
     let id = team.enqueue("dev", "");
     team.commit("Start");
     (team, id)
+}
+
+/// Adds a mistake that cites the event which was logged last. `place` may name another checkout with `-C`.
+fn add_mistake(project: &Project, place: &str, flags: &str) {
+    let events = project.json(&format!("{place} log list --limit 1"));
+    let event = events["events"][0]["event_id"].as_str().unwrap();
+    project.ok(&format!("{place} mistake add --wrong guessed --right ask --event {event} {flags}"));
 }
 
 fn state(project: &Project, id: &str) -> String {

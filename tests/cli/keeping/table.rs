@@ -37,8 +37,8 @@ fn an_edit_by_hand_replaces_the_copy_so_that_scrubbed_text_is_gone() {
     let (team, id) = committed();
     team.ok(&format!("task note {id} --text hunter2"));
     team.ok("session takeover --department dev --thread-id dev-2 --evidence hunter2");
-    team.ok(&format!("{MISTAKE} --title hunter2"));
     let week = field(&team.ok(&format!("{EVENT} --fact hunter2")), 4);
+    add_mistake(&team, "", "--title hunter2");
     let files = [task_path(&id), layer("sessions.json"), layer("mistakes.md"), week];
     for file in &files {
         replace(&team, file, &team.read(file).replace("hunter2", "scrubbed"));
@@ -56,9 +56,10 @@ fn an_edit_by_hand_replaces_the_copy_so_that_scrubbed_text_is_gone() {
 fn a_mistake_can_be_added_or_taken_out_by_hand() {
     let (team, _) = committed();
     let file = layer("mistakes.md");
-    team.ok(&format!("{MISTAKE} --title first"));
+    team.ok(&format!("{EVENT} --fact corrected"));
+    add_mistake(&team, "", "--title first");
     let with_one = team.read(&file);
-    team.ok(&format!("{MISTAKE} --title second"));
+    add_mistake(&team, "", "--title second");
     replace(&team, &file, &with_one);
     assert_eq!(team.json("mistake list")["total"], 1);
     replace(&team, &file, &format!("{with_one}\n## 2027-01-04 · [dev] · typed\n- Wrong: a\n- Right: b\n"));
@@ -72,10 +73,13 @@ fn a_mistake_can_be_added_or_taken_out_by_hand() {
 fn versions_that_went_apart_are_merged_and_a_change_builds_on_that() {
     let (team, id) = committed();
     let refuse = format!("task authorize {id} --state user_rejected --evidence 'their no' {AS_LEAD}");
-    colleague(&team, &[refuse, format!("{EVENT} --fact theirs"), format!("{MISTAKE} --title theirs")]);
+    colleague(&team, &[refuse, format!("{EVENT} --fact theirs")]);
+    add_mistake(&team, "-C ../clone", "--title theirs");
+    team.git("-C ../clone commit -qam Mistake");
+    team.git("fetch -q ../clone main:theirs");
     team.ok(&format!("task note {id} --text 'our note'"));
     team.ok(&format!("{EVENT} --fact ours"));
-    team.ok(&format!("{MISTAKE} --title ours"));
+    add_mistake(&team, "", "--title ours");
     team.git("stash -q -u");
     team.git("merge -q theirs");
 
@@ -142,7 +146,8 @@ fn work_that_was_finished_on_a_branch_is_not_handed_out_again() {
     crate::field_faults::let_the_cache_settle(&team);
     for _ in 0..2 {
         assert!(team.ok("task next --department dev --claim").starts_with("NO_TASKS"));
-        assert_eq!((team.enqueue("dev", "--client-key once"), files_behind(&team)), (only_there.clone(), 2));
+        let repeated = team.ok(&crate::support::enqueue_line("dev", "--client-key once"));
+        assert!(repeated.contains(&only_there) && files_behind(&team) == 2, "{repeated}");
         assert!(team.ok("status").contains("\n2 files are behind; safe copies are in force."));
         std::fs::remove_dir_all(team.path(&layer(".locks"))).unwrap();
     }

@@ -68,7 +68,7 @@ fn the_board_and_the_server_show_the_same_through_checkouts() {
         loop {
             board.page("/", &["Walrus"]);
             let listed = list();
-            assert!(listed.contains(&id) && listed.contains("claimed"), "{listed}");
+            assert!(listed.contains(&id) && listed.contains("in progress"), "{listed}");
             if git.is_finished() {
                 break;
             }

@@ -62,7 +62,7 @@ fn everything_works(project: Project) {
 
     project.git("add docs");
     project.git("commit -qm Records");
-    fs::remove_file(project.path(&format!("{LAYER}/departments/dev/handover.md"))).unwrap();
+    project.lose(&format!("{LAYER}/departments/dev/handover.md"));
     let counts = ["deleted_record", "ignored_artifact", "git_failed"].map(|kind| project.findings(kind).len());
     assert_eq!(counts, [1, 1, 0]);
     project.git("restore docs");
