@@ -111,7 +111,7 @@ fn a_damaged_record_stops_only_itself() {
 
     team.refused(
         &format!("task claim {merged}"),
-        &format!("{} is damaged: holds merge conflict markers", task_path(&merged)),
+        &format!("{} is damaged: it holds merge conflict markers", task_path(&merged)),
     );
     team.refused(&format!("task show {}", &cut[14..]), &format!("{} is damaged", task_path(&cut)));
     for line in [

@@ -9,7 +9,7 @@ use crate::clock::Timestamp;
 use crate::model::json::{Extra, OrUnknown, is_default};
 use crate::model::merge::{self, MergedFrom};
 use crate::model::temporary::TemporaryExecutor;
-use crate::model::{Action, TaskId, text, words};
+use crate::model::{Action, TaskId, ids, text, words};
 
 words! {
     State {
@@ -366,6 +366,9 @@ pub struct HistoryEntry {
     /// A digest of the command, by which its retry is known.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub request: String,
+    /// A digest of the entry before it, and so of all earlier ones. It tells apart the same command in two clones.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub follows: String,
     /// How the digest of the report or commit that was handed in starts. The command's arguments do not say that.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub handed_in: String,
@@ -396,12 +399,21 @@ impl HistoryEntry {
             artifacts: Vec::new(),
             previous: Map::new(),
             request: String::new(),
+            follows: String::new(),
             handed_in: String::new(),
             overridden: Vec::new(),
             lost: Vec::new(),
             merges_seen: Vec::new(),
             extra: Extra::default(),
         }
+    }
+
+    /// What the entry is known by in every version of its task. It leaves out the entry's words wherever `request`
+    /// stands for them, so that scrubbing a text does not make another entry.
+    pub fn name(&self) -> String {
+        let Self { revision, action, at, by, session, request, follows, handed_in, text, .. } = self;
+        let words = if request.is_empty() { text } else { request };
+        format!("{revision} {action} {at} {by} {session} {follows} {handed_in} {words}")
     }
 
     pub fn is(&self, action: Action) -> bool {
@@ -441,7 +453,8 @@ impl Task {
         self.merged_from = None;
         self.revision += 1;
         self.updated_at = self.not_before_last(entry.at.clone());
-        self.history.push(HistoryEntry { revision: self.revision, at: self.updated_at.clone(), ..entry });
+        let follows = self.history.last().map(|last| ids::short_digest(last.name())).unwrap_or_default();
+        self.history.push(HistoryEntry { revision: self.revision, at: self.updated_at.clone(), follows, ..entry });
     }
 
     pub fn not_before_last(&self, now: Timestamp) -> Timestamp {

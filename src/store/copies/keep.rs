@@ -92,7 +92,10 @@ impl Copies {
             let path = disk::make_folders(&self.file_path(""), folder)?.join(name);
             let written = disk::write_beside(&path, bytes).and_then(|beside| {
                 // The link comes first, because git may replace the file as soon as it has its name.
-                let linked = kind.map(|_| disk::link_or_copy(beside.path(), &pending));
+                let linked = match kind.map(|_| disk::link_or_copy(beside.path(), &pending)) {
+                    Some(Err(error)) if is_disk_failure(&error) => return Err(error),
+                    linked => linked,
+                };
                 disk::put_in_place(beside, &path, is_new).map(|()| linked)
             });
             let linked = match written {
@@ -106,13 +109,16 @@ impl Copies {
                     continue;
                 }
             };
-            let kept = match (kind, linked) {
-                (Some(kind), Some(Ok(()))) => self.put(file, kind, &pending, bytes),
-                (_, Some(Err(error))) => Err(Error::io("keep a copy in", &self.home, error)),
-                _ => Ok(()),
-            };
+            let moved = linked.map(|linked| linked.and_then(|()| self.move_in(file, &pending)));
             disk::sync_after_writing(&path)?;
-            return Ok(kept);
+            let cannot_keep = |error| Error::io("keep a copy in", &self.home, error);
+            return match kind.zip(moved) {
+                None => Ok(Ok(())),
+                Some((kind, Ok(()))) => Ok(self.note_kept(file, kind, bytes)),
+                // The retry finds the pending link, and keeps the copy.
+                Some((_, Err(error))) if is_disk_failure(&error) => Err(cannot_keep(error)),
+                Some((_, Err(error))) => Ok(Err(cannot_keep(error))),
+            };
         }
     }
 
@@ -140,7 +146,8 @@ impl Copies {
             disk::remove(&moving)?;
             disk::replace_unsynced(&moving, bytes)?;
         }
-        self.put(file, kind, &moving, bytes)
+        self.move_in(file, &moving).map_err(|error| Error::io("keep a copy in", &self.home, error))?;
+        self.note_kept(file, kind, bytes)
     }
 
     /// Keeps every file at or below a path as it is now, unless its copy is in force.
@@ -181,10 +188,9 @@ impl Copies {
         disk::remove(&path).map(|()| path)
     }
 
-    fn put(&self, file: &str, kind: Kind, from: &Path, bytes: &[u8]) -> Result<()> {
+    fn move_in(&self, file: &str, from: &Path) -> io::Result<()> {
         let copy = self.copy_path(file);
-        in_made_folder(&copy, || disk::move_unsynced(from, &copy)).map_err(|error| Error::io("write", &copy, error))?;
-        self.note_kept(file, kind, bytes)
+        in_made_folder(&copy, || disk::move_unsynced(from, &copy))
     }
 
     fn note_kept(&self, file: &str, kind: Kind, bytes: &[u8]) -> Result<()> {
@@ -210,6 +216,11 @@ impl Copies {
         }
         Ok(changed)
     }
+}
+
+/// Such a failure refuses the change. A sandbox that lets nothing but the layer be written must not stop the team.
+fn is_disk_failure(error: &io::Error) -> bool {
+    !matches!(error.kind(), ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem | ErrorKind::NotFound)
 }
 
 /// Runs `write`, and if the folder of `path` is missing, makes it and runs `write` again.

@@ -187,8 +187,12 @@ fn a_receipt_after_any_fault_means_that_the_change_outlasts_git() {
     crate::support::faults::sweep(
         || team.duplicate(),
         &claim,
-        |struck, ran, _| {
-            if ran.code != Some(0) {
+        |struck, ran, fault| {
+            // Where the copies may not be written, the change goes through and says so. The next one keeps the copy.
+            if ran.stderr.contains("NO_SAFE_COPY") {
+                assert_eq!(fault, crate::support::faults::Fault::Denied);
+                struck.ok(&format!("task note {id} --text later"));
+            } else if ran.code != Some(0) {
                 struck.ok(&claim);
             }
             take_all_back(struck);

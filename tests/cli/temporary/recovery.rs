@@ -217,5 +217,5 @@ fn a_hard_reset_after_provisioning_loses_neither_the_task_nor_its_workspace() {
     case.git("clean -qfdx");
     assert!(!case.path(&crate::support::task_path(&case.id)).exists());
     assert_eq!(case.step("show"), before);
-    assert!(case.ok("temporary status").contains(&case.id) && case.path(&case.inside("src/app.txt")).exists());
+    assert!(case.ok("temporary reconcile").contains(&case.id) && case.path(&case.inside("src/app.txt")).exists());
 }

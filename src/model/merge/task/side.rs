@@ -60,16 +60,9 @@ pub(super) fn is_overridden(entry: &HistoryEntry, part: &str) -> bool {
     entry.overridden.iter().any(|overridden| overridden == part)
 }
 
-/// A name for each history entry that is the same in every version. It leaves out the entry's words wherever
-/// `request` stands for them, so that scrubbing a text does not make another entry.
+/// A name for each history entry that is the same in every version.
 pub(super) fn entry_names(task: &Task) -> Vec<String> {
-    numbered(task.history.iter().map(|entry| {
-        let HistoryEntry { revision, action, at, by, session, request, handed_in, text, .. } = entry;
-        format!(
-            "{revision} {action} {at} {by} {session} {handed_in} {}",
-            if request.is_empty() { text } else { request }
-        )
-    }))
+    numbered(task.history.iter().map(HistoryEntry::name))
 }
 
 pub(super) struct Side {
