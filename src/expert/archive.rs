@@ -1,7 +1,7 @@
 //! Packages as `.zip` and `.tar.gz`. An archive is read into memory, within the limits:
 //! no entry reaches the disk from here.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::io::{BufRead, BufReader, Cursor, Read, Write};
 use std::path::Path;
@@ -136,10 +136,10 @@ impl ArchiveReader {
         }
         let mut files = FileSet::default();
         files.copy_folder("", &self.files, &top);
-        match files.0.keys().find(|path| files.has_folder(path)) {
-            Some(path) => Err(damaged(format!("{path} is both a file and a folder"))),
-            None => Ok(files),
+        if let Some(path) = files.0.keys().find(|path| files.has_folder(path)) {
+            return Err(damaged(format!("{path} is both a file and a folder")));
         }
+        require_portable(&files).map(|()| files)
     }
 
     /// Puts a copy of its target in each link's place. A link to a link waits for the next round.
@@ -182,6 +182,24 @@ impl ArchiveReader {
             _ => Err(finding::unreadable(".", format!("the archive holds several packages: {}", packages.join(", ")))),
         }
     }
+}
+
+/// An archive unpacks to the same files on every system, or not at all.
+fn require_portable(files: &FileSet) -> Result<(), PackageFinding> {
+    let mut spellings = BTreeMap::new();
+    for path in files.0.keys() {
+        if !path::is_portable(path) {
+            return Err(finding::unreadable(path, "Windows cannot hold a file of this name"));
+        }
+        let folders = path.match_indices('/').map(|(at, _)| &path[..at]);
+        for name in folders.chain([path.as_str()]) {
+            let other = *spellings.entry(name.to_lowercase()).or_insert(name);
+            if other != name {
+                return Err(finding::unreadable(name, format!("on macOS and Windows it is the same as {other}")));
+            }
+        }
+    }
+    Ok(())
 }
 
 /// A zip with every file under `top`. The same names, contents and executable bits give the same bytes.

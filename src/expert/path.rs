@@ -25,6 +25,15 @@ pub fn resolve(folder: &str, path: &str) -> Option<String> {
     Some(parts.join("/"))
 }
 
+/// Whether every system takes this path for the same file below the package. On Windows, `x/C:/y` leads to a drive.
+pub fn is_portable(path: &str) -> bool {
+    path.split('/').all(|part| {
+        !part.ends_with(['.', ' '])
+            && !part.contains(|c: char| c.is_control() || r#":*?"<>|"#.contains(c))
+            && !crate::model::paths::is_device_name(part)
+    })
+}
+
 /// What a file manager or an interpreter leaves behind.
 pub fn is_clutter(path: &str) -> bool {
     path.split('/')

@@ -17,6 +17,14 @@ pub fn is_file_name(name: &str) -> bool {
         && !name.contains(|c: char| c.is_control() || r#"/\:*?"<>|"#.contains(c))
 }
 
+/// Whether Windows takes this name for a device, as it does `aux` and `con.md`. Git cannot check such a file out there.
+pub fn is_device_name(name: &str) -> bool {
+    let stem = name.split('.').next().unwrap_or_default().trim_end().to_ascii_lowercase();
+    let port = stem.strip_prefix("com").or(stem.strip_prefix("lpt"));
+    ["con", "prn", "aux", "nul", "conin$", "conout$"].contains(&stem.as_str())
+        || port.is_some_and(|number| number.chars().count() == 1 && "123456789¹²³".contains(number))
+}
+
 /// A relative path with `/` between its components and no empty, `.` or `..` among them.
 pub fn relative(path: &str) -> Result<String> {
     let path = path.replace('\\', "/");

@@ -47,6 +47,7 @@ impl DepartmentSpec {
         for word in [id, &name] {
             let taken = BUILT_IN.iter().any(|role| same(word, role.id) || word == role.department(Lang::Zh));
             faults.require(!taken, format_args!("{word} is a built-in role"));
+            faults.require(!paths::is_device_name(word), format_args!("{word} cannot name a folder on Windows"));
         }
         faults.require(layer != Tier::Management, "the layer must be execution or audit");
         let duty = faults.take(text::line("the duty", duty, 1000));

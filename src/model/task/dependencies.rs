@@ -1,6 +1,6 @@
 //! What a task waits for before it can start: other tasks, and the paths that outsourced work holds.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
@@ -136,6 +136,28 @@ impl Tasks {
     /// The open tasks that wait for `id`.
     pub fn dependents(&self, id: TaskId) -> impl Iterator<Item = &Summary> {
         self.open().filter(move |task| task.references().any(|other| self.successor(other) == id))
+    }
+
+    /// The tasks from which some chain of waiting never ends. It is found in one pass, by striking out each task that
+    /// waits for nothing that is left.
+    pub fn leading_to_cycles(&self) -> BTreeSet<TaskId> {
+        let mut left = BTreeMap::new();
+        let mut waiting_for = BTreeMap::<_, Vec<_>>::new();
+        for task in self.iter() {
+            let awaited: Vec<_> = task.references().filter(|id| self.get(*id).is_some()).collect();
+            awaited.iter().for_each(|id| waiting_for.entry(*id).or_default().push(task.task_id));
+            left.insert(task.task_id, awaited.len());
+        }
+        let mut free: Vec<_> = left.iter().filter(|(_, count)| **count == 0).map(|(id, _)| *id).collect();
+        while let Some(id) = free.pop() {
+            left.remove(&id);
+            for waiter in waiting_for.remove(&id).unwrap_or_default() {
+                let count = left.get_mut(&waiter).expect("it still waited");
+                *count -= 1;
+                free.extend((*count == 0).then_some(waiter));
+            }
+        }
+        left.into_keys().collect()
     }
 
     /// A chain of waiting that leads from `start` back to it.

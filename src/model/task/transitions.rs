@@ -134,7 +134,7 @@ impl Task {
         Ok(())
     }
 
-    pub(super) fn set_authorization(&mut self, state: Authorization, evidence: &str, at: Timestamp) {
+    pub(in crate::model) fn set_authorization(&mut self, state: Authorization, evidence: &str, at: Timestamp) {
         self.authorization_state = state;
         self.authorization_evidence = evidence.to_owned();
         let at = self.not_before_last(at);

@@ -108,7 +108,8 @@ fn dead_dependencies(state: &LayerState, findings: &mut FindingList) {
 
 fn cycles_and_lost_replacements(tasks: &Tasks, findings: &mut FindingList) {
     let mut in_cycle = BTreeSet::new();
-    for task in tasks.open().filter(|task| task.is_unfinished() && task.dependencies().next().is_some()) {
+    let suspects = tasks.leading_to_cycles();
+    for task in tasks.open().filter(|task| task.is_unfinished() && suspects.contains(&task.task_id)) {
         let id = task.task_id;
         if let Some(cycle) = (!in_cycle.contains(&id)).then(|| tasks.cycle_through(task)).flatten() {
             let remedy = format!(

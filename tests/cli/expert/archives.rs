@@ -113,6 +113,26 @@ fn an_entry_or_link_that_leaves_the_archive_is_refused_with_nothing_installed() 
 }
 
 #[test]
+fn a_name_that_means_something_else_on_another_system_is_refused() {
+    let project = shop();
+    for (name, cause) in [
+        ("p/x/C:/.claude/settings.local.json", "Windows cannot hold"),
+        ("p/aux.md", "Windows cannot hold"),
+        ("p/LPT1/a.md", "Windows cannot hold"),
+        ("p/rules./a.md", "Windows cannot hold"),
+        ("p/readme.md", "the same as README.md"),
+        ("p/Agents/other.md", "the same as Agents"),
+    ] {
+        let mut entries = entries(EDITOR, "p/");
+        entries.push((name.into(), Entry::File(b"x".into())));
+        for (archive, bytes) in both(&entries) {
+            project.write(archive, bytes);
+            project.refused(&format!("expert install {archive}"), cause);
+        }
+    }
+}
+
+#[test]
 fn a_link_within_an_archive_becomes_a_copy() {
     let project = shop();
     let mut entries = entries(EDITOR, "p/");

@@ -83,6 +83,8 @@ fn each_refusal_has_its_exit_code_and_leaves_nothing() {
         ("--custom-role dev:工程部:execution:Build", 4, "dev is a built-in role"),
         ("--custom-role qa:测试部:audit:Check", 4, "测试部 is a built-in role"),
         ("--custom-role x:../x:audit:Check", 4, "cannot name a folder"),
+        ("--custom-role aux:Help:audit:Check", 4, "aux cannot name a folder on Windows"),
+        ("--custom-role x:Con:audit:Check", 4, "Con cannot name a folder on Windows"),
         ("--custom-role ../x:X:audit:Check", 4, "the id"),
         ("--custom-role x:X:audit:", 4, "the duty is blank"),
         ("--custom-role a:Law:audit:x --custom-role b:law:audit:y", 4, "already names the role a"),

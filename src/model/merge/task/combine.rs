@@ -195,6 +195,9 @@ fn authorize(task: &mut Task, sides: &[&Side], winner: &Side, losses: &mut Losse
     if !own.is_empty() {
         all[own.len() - 1..].rotate_left(1);
         task.authorization_history = all;
+    } else if !all.is_empty() {
+        task.authorization_history = all;
+        task.set_authorization(task.authorization_state, &winner.task.authorization_evidence, task.updated_at.clone());
     }
     let was_claimed = task.execution_state == State::Claimed;
     let is_reworded = task.brief_wording() != winner.task.brief_wording();

@@ -48,7 +48,9 @@ impl Losses {
         let was_reported = |name: &str| sides.iter().filter_map(|it| it.entry(name)).any(|it| is_overridden(it, part));
         // The same command was given on both sides. Two results can differ all the same, in their reports.
         let was_repeated = |entry: &HistoryEntry| {
-            let mut own = winner.in_force(part).filter(|(name, _)| !side.knows(name));
+            let own = winner.in_force(part).rev().filter(|(name, _)| !side.knows(name));
+            // A claim that was given back since stands for no other.
+            let mut own = own.take_while(|(_, other)| entry.is(Action::Release) || !other.is(Action::Release));
             !entry.is(Action::Complete)
                 && own.any(|(_, other)| !other.request.is_empty() && other.request == entry.request)
         };
