@@ -6,6 +6,7 @@ use crate::clock::{DAY, Moment, Timestamp};
 use crate::model::log::{Event, EventType, ExecutorType, Initiator, PROJECT, Week, is_week_name};
 use crate::model::paths;
 use crate::model::rules::{Command, Record};
+use crate::model::search::Query;
 use crate::model::task::Task;
 use crate::model::team::Team;
 use crate::ops::prelude::*;
@@ -223,8 +224,8 @@ pub struct List {
     /// Only this ISO week, such as 2027-W01
     #[arg(long)]
     pub week: Option<String>,
-    /// Only events that hold this text, in any letter case
-    #[arg(long, alias = "text", value_name = "TEXT")]
+    /// Only events that hold all these words
+    #[arg(long, alias = "text", value_name = "WORDS")]
     pub search: Option<String>,
     /// The newest this many [default: 50]
     #[arg(long, value_name = "N")]
@@ -258,16 +259,17 @@ pub fn list(call: &Call, request: List) -> Result<Events> {
         ),
     });
     let id = request.id.as_ref().map(|id| faults.take(text::line("--id", id, FIELD)).to_uppercase());
-    let needle =
-        request.search.as_ref().map(|needle| faults.take(text::line("--search", needle, FIELD)).to_lowercase());
+    let query = request.search.as_ref().and_then(|words| faults.keep(Query::parse("--search", words)));
     faults.finish()?;
 
     let wanted = |event: &Event| {
         id.as_ref().is_none_or(|id| event.event_id.ends_with(id))
             && task.as_ref().is_none_or(|task| event.task_id == *task)
             && request.kind.is_none_or(|kind| event.kind == kind.as_str())
-            && needle.as_ref().is_none_or(|needle| event.mentions(needle))
+            && query.as_ref().is_none_or(|query| query.matches(&format!("{}\n{}", event.fact, event.searched_text())))
     };
+    let limit = request.limit.unwrap_or(50);
+    let mut total = 0;
     let mut events = Vec::new();
     for (name, _) in team.ordered().filter(|(name, _)| department.is_none_or(|(only, _)| only == *name)) {
         let files = week_files(&layer, name)?.into_iter();
@@ -276,20 +278,35 @@ pub fn list(call: &Call, request: List) -> Result<Events> {
                 call.warn("LOG_DAMAGED", error);
                 None
             });
-            text.iter().for_each(|text| warn_of_unreadable(call, &file, &Week::unreadable_lines(text)));
-            let found = text.iter().flat_map(|text| Week::events(text, name)).filter(wanted);
-            events.extend(found.map(|event| Logged { event, department: name.to_owned(), path: in_project(&file) }));
+            let mut unreadable = Vec::new();
+            for entry in text.iter().flat_map(|text| Week::entries(text, name)) {
+                match entry {
+                    Ok(event) if wanted(&event) => {
+                        total += 1;
+                        events.push(Logged { event, department: name.to_owned(), path: in_project(&file) });
+                    }
+                    Ok(_) => {}
+                    Err(line) => unreadable.push(line),
+                }
+            }
+            warn_of_unreadable(call, &file, &unreadable);
+            if events.len() / 2 > limit {
+                keep_newest(&mut events, limit);
+            }
         }
     }
-    // A time has only minutes; the id adds the seconds, and the sort is stable for the rest.
+    keep_newest(&mut events, limit);
+    let more = how_to_get_the_rest(events.len(), total);
+    Ok(Events { events, total, more })
+}
+
+/// Leaves them oldest first. A time has only minutes; the id adds the seconds, and the sort is stable for the rest.
+fn keep_newest(events: &mut Vec<Logged>, count: usize) {
     events.sort_by_cached_key(|Logged { event, .. }| {
         let seconds = event.event_id.get(17..19).and_then(|seconds| seconds.parse::<u8>().ok());
         (Timestamp::try_from(event.time.clone()).map_or(0, |time| time.seconds() / 60), seconds)
     });
-    let total = events.len();
-    events.drain(..total.saturating_sub(request.limit.unwrap_or(50)));
-    let more = how_to_get_the_rest(events.len(), total);
-    Ok(Events { events, total, more })
+    events.drain(..events.len().saturating_sub(count));
 }
 
 /// Says which lines of a log or of the list of mistakes look like an entry, but cannot be read as one.
