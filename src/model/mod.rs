@@ -3,6 +3,7 @@
 
 mod action;
 pub mod attention;
+pub mod checks;
 pub mod conflict;
 pub mod credentials;
 pub mod dispatch;
@@ -32,6 +33,7 @@ pub mod task;
 pub mod team;
 pub mod temporary;
 pub mod text;
+pub mod user;
 mod words;
 
 pub use self::action::Action;

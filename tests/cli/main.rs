@@ -8,7 +8,10 @@ mod attention;
 #[cfg(unix)]
 mod automatic;
 mod board;
+mod board_server;
 mod callers;
+#[cfg(unix)]
+mod checks;
 mod crashes;
 mod credentials;
 mod docs;
@@ -44,5 +47,6 @@ mod task_corrections;
 mod task_guards;
 mod task_life;
 mod temporary;
+mod user_acts;
 mod verdicts;
 mod wording;

@@ -8,8 +8,8 @@ use crate::clock::{DAY, Moment};
 use crate::error::Result;
 use crate::model::attention::{Agenda, Attention, Matter, Who, attention};
 use crate::model::handover::Flaw;
-use crate::model::lang::{DISPATCH, in_project};
-use crate::model::task::{Progress, State, Summary, Tasks, USER};
+use crate::model::lang::{CHECKS, DISPATCH, in_project};
+use crate::model::task::{Key, Progress, State, Summary, Tasks, USER};
 use crate::model::team::{Department, SessionStep};
 use crate::model::{Lang, TaskId, text};
 use crate::ops::handover;
@@ -19,6 +19,8 @@ use crate::views::status::{FreezeNotice, Item, ItemKind, Section, Tone, Topic, a
 
 /// An open task that has not changed for this long is stale.
 const STALE_DAYS: i64 = 7;
+/// For how long the answer to a request of the user's stays in view.
+const ANSWER_DAYS: i64 = 7;
 
 /// One look at the team. It reads no closed task but those that open ones refer to.
 pub struct StatusSurvey<'a> {
@@ -70,6 +72,7 @@ pub fn project_name(root: &Path) -> String {
 impl<'a> StatusSurvey<'a> {
     pub fn of(snapshot: &'a mut Snapshot) -> Result<Self> {
         snapshot.check_passes(Summary::is_current);
+        snapshot.index.with_key(Key::Request)?;
         let Snapshot { layer, team, index, .. } = snapshot;
         let switching = team.ordered().filter(|(_, department)| department.is_switching());
         let handovers =
@@ -130,7 +133,10 @@ impl<'a> StatusSurvey<'a> {
                 Some(to) => (to != USER).then_some(ItemKind::Question),
                 None => task.answered.then_some(ItemKind::Answer),
             }),
-            Topic::Proposals => self.oldest_first(|task| task.proposed.then_some(ItemKind::Proposal)),
+            Topic::Proposals => {
+                self.oldest_first(|task| (task.proposed && !task.is_request).then_some(ItemKind::Proposal))
+            }
+            Topic::Requests => self.requests(),
             Topic::Results => self.oldest_first(|task| {
                 (task.is(State::Completed) || (task.is(State::Acknowledged) && self.tasks.is_objected_to(task)))
                     .then_some(ItemKind::Result)
@@ -155,6 +161,7 @@ impl<'a> StatusSurvey<'a> {
                 (Matter::Question, Some(task)) => Entry::Task(ItemKind::Question, task),
                 (Matter::Consent, Some(task)) => Entry::Task(ItemKind::Authorization, task),
                 (Matter::Trial, Some(task)) => Entry::Task(ItemKind::Trial, task),
+                (Matter::CheckApproval, _) => self.approval_item(it).into(),
                 _ => self.errand(it).into(),
             })
             .collect();
@@ -163,6 +170,16 @@ impl<'a> StatusSurvey<'a> {
             entry.task_id().and_then(|id| self.tasks.get(id)).map_or(u8::MAX, |task| task.priority)
         });
         entries
+    }
+
+    /// The user's open requests and those that were lately closed, the latest news first.
+    fn requests(&self) -> Vec<Entry<'a>> {
+        let is_recent = |task: &Summary| self.now.seconds() - task.updated_at.seconds() < ANSWER_DAYS * DAY;
+        let is_listed =
+            |task: &&Summary| task.is_open_request() || (task.is_request && task.proposed && is_recent(task));
+        let mut found: Vec<_> = self.tasks.iter().filter(is_listed).collect();
+        found.sort_by_key(|task| Reverse((task.updated_at.seconds(), task.arrival_order())));
+        found.into_iter().map(|task| Entry::Task(ItemKind::Request, task)).collect()
     }
 
     /// The queued tasks that a department can claim now, or as soon as it is free.
@@ -186,6 +203,7 @@ impl<'a> StatusSurvey<'a> {
             ..Item::new(ItemKind::Damaged, "", &in_project(file))
         };
         let switch = self.snapshot.dispatch.as_ref().err().map(|error| damaged(DISPATCH, &error.message));
+        let checks = self.snapshot.checks.fault.as_ref().map(|fault| damaged(CHECKS, fault));
         let double_claims = self.departments.iter().filter_map(|(name, ..)| {
             let held: Vec<_> = self.tasks.claimed(name).map(|task| task.task_id).collect();
             (held.len() > 1).then(|| Item {
@@ -196,7 +214,7 @@ impl<'a> StatusSurvey<'a> {
         });
         let records = self.tasks.damaged.iter().map(|damage| damaged(&damaged_file(damage), &damage.cause));
         let merges = self.agenda.all().filter(|it| it.matter == Matter::Merged).map(|it| self.merge_item(it));
-        switch.into_iter().chain(double_claims).chain(records).chain(merges).map(Entry::from).collect()
+        switch.into_iter().chain(checks).chain(double_claims).chain(records).chain(merges).map(Entry::from).collect()
     }
 
     /// The unfinished tasks that can neither start nor go on by themselves. One that `is_planned` only waits its turn

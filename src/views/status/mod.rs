@@ -15,6 +15,7 @@ words! {
         User = "user",
         Problems = "problems",
         Departments = "departments",
+        Requests = "requests",
         Outsourced = "outsourced",
         Questions = "questions",
         Proposals = "proposals",
@@ -32,6 +33,7 @@ impl Topic {
             Self::User => ("等你处理", "Waiting on you"),
             Self::Problems => ("记录有问题", "Records that need repair"),
             Self::Departments => ("各部门", "Departments"),
+            Self::Requests => ("你的请求", "Your requests"),
             Self::Outsourced => ("临时外包", "Outsourced"),
             Self::Questions => ("提问与答复", "Questions and answers"),
             Self::Proposals => ("待审提案", "Proposals"),
@@ -52,6 +54,8 @@ words! {
         Authorization = "authorization",
         Question = "question",
         Trial = "trial",
+        /// Something in `checks.toml` to approve. The title is its name, and the detail its whole wording.
+        Check = "check",
         Archive = "archive",
         /// A message for the user to carry, or a session for them to open.
         Relay = "relay",
@@ -64,6 +68,8 @@ words! {
         Outsourced = "outsourced",
         Answer = "answer",
         Proposal = "proposal",
+        /// The user's request, with the lead's answer once there is one.
+        Request = "request",
         Result = "result",
         Blocked = "blocked",
         Planned = "planned",

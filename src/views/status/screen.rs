@@ -4,7 +4,7 @@ use anstyle::{AnsiColor, Style};
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
-use super::{FreezeNotice, Item, Section, Tone, Topic};
+use super::{FreezeNotice, Item, ItemKind, Section, Tone, Topic};
 use crate::model::{Lang, text};
 
 const LINES: usize = 60;
@@ -29,7 +29,8 @@ fn is_narrow(columns: Option<usize>) -> bool {
 
 /// What the user is asked gets a line of its own sooner than the rest, so that it can be read whole.
 fn takes_two_lines(topic: Topic, columns: Option<usize>) -> bool {
-    is_narrow(columns) || (topic == Topic::User && columns.is_some_and(|columns| columns < PIPE_COLUMNS))
+    is_narrow(columns)
+        || ([Topic::User, Topic::Requests].contains(&topic) && columns.is_some_and(|columns| columns < PIPE_COLUMNS))
 }
 
 /// How many items of each section fit on the screen. Every section that has any gets at least one.
@@ -158,15 +159,19 @@ impl Screen<'_> {
                 let gap = if item.flags.is_empty() { 0 } else { 2 };
                 line = line.put(PLAIN, &" ".repeat(gap + flags.saturating_sub(flags_width(item))));
             }
+            let mut title = item.title.clone();
+            if item.kind == ItemKind::Check {
+                title = format!("agent-team check approve {title}");
+            }
             if !is_narrow(self.columns) && takes_two_lines(section.topic, self.columns) {
-                lines.push(line.put(PLAIN, &item.title).finish());
+                lines.push(line.put(PLAIN, &title).finish());
                 let detail = self.line().put(PLAIN, "    ").put(DIM, &item.detail).finish();
                 lines.extend(Some(detail).filter(|line| !line.is_empty()));
                 continue;
             }
             // A long title leaves room for the reason, which is often what matters.
             let shared = (line.room / 2).max(line.room.saturating_sub(item.detail.width() + 3));
-            let title = if item.detail.is_empty() { item.title.clone() } else { fit(&item.title, shared) };
+            let title = if item.detail.is_empty() { title } else { fit(&title, shared) };
             let joint = if title.is_empty() || item.detail.is_empty() { "" } else { " · " };
             let line = line.put(PLAIN, &title).put(DIM, joint).put(DIM, &item.detail).finish();
             lines.extend(Some(line).filter(|line| !line.is_empty()));
