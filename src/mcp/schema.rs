@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 const WITHOUT_HELP: &[&str] = &[
     "acknowledged_by",
     "actor",
+    "checks",
     "claimed_by",
     "confirmation",
     "department",

@@ -17,6 +17,17 @@ pub fn is_file_name(name: &str) -> bool {
         && !name.contains(|c: char| c.is_control() || r#"/\:*?"<>|"#.contains(c))
 }
 
+/// Whether Windows takes this name for a device, as it does `aux` and `con.md`. Git cannot check such a file out there.
+pub fn is_device_name(name: &str) -> bool {
+    let stem = name.split('.').next().unwrap_or_default().trim_end().to_ascii_lowercase();
+    let port = stem.strip_prefix("com").or(stem.strip_prefix("lpt"));
+    ["con", "prn", "aux", "nul", "conin$", "conout$"].contains(&stem.as_str())
+        || port.is_some_and(|number| number.chars().count() == 1 && "123456789¹²³".contains(number))
+}
+
+/// The lead's summary of the project for the user.
+pub const PROGRESS: &str = "docs/progress.md";
+
 /// A relative path with `/` between its components and no empty, `.` or `..` among them.
 pub fn relative(path: &str) -> Result<String> {
     let path = path.replace('\\', "/");
@@ -45,6 +56,11 @@ pub fn write_path(given: &str) -> Result<String> {
         None => return Ok(path),
     };
     Err(Error::invalid(format!("--write-path {path:?} {fault}")))
+}
+
+/// Whether a path holds only the team's account of its work, so that a change to it voids no test.
+pub fn is_teams_record(path: &str) -> bool {
+    within_exactly(path, LAYER) || path == PROGRESS
 }
 
 /// Whether `path` is `folder` or lies below it, by whole components.

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::host::Host;
-use super::json::Extra;
+use super::json::{self, Extra};
 use super::rules::Record;
 use super::task::{ObjectionState, ResolutionState, Task, TrialState};
 use super::team::Team;
@@ -36,7 +36,7 @@ fn has_host_of_2_1(team: &Team) -> bool {
 
 /// Version 2.0.0 would start what waits for an objection or a rejection, and take an answer without its guard.
 /// It could not read a request that was answered.
-/// It would take a question that `ask` made for work.
+/// It would take a question that `ask` made for work, and complete a task without its checks.
 fn has_gate_of_2_1(task: &Task) -> bool {
     let verdicts = task.verdict.iter().chain(task.earlier_rounds.iter().filter_map(|round| round.verdict.as_ref()));
     let mut objections = verdicts.filter_map(|verdict| verdict.objection.as_ref());
@@ -44,6 +44,7 @@ fn has_gate_of_2_1(task: &Task) -> bool {
         || task.trial.as_ref().is_some_and(|trial| trial.state == TrialState::Rejected)
         || !task.rejection.is_empty()
         || !task.reworded.is_empty()
+        || !task.checks.is_empty()
         || task.resolution.as_ref().is_some_and(|closed| closed.state == ResolutionState::Answered)
         || task.question_only
 }
@@ -87,6 +88,13 @@ impl Protocol {
         }
         Err(mismatch(found, "older").hint_command(upgrade()))
     }
+}
+
+/// Of two versions of one layer's version file, the one that a merge keeps.
+pub fn later(one: Protocol, other: Protocol) -> Protocol {
+    std::cmp::max_by_key(one, other, |it| {
+        (version(&it.protocol_version).ok(), it.generated_on.clone(), json::render(it))
+    })
 }
 
 /// Whether a layer of this version needs an upgrade. One that is newer than this program is refused.

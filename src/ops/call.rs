@@ -22,6 +22,8 @@ pub struct Call {
     pub caller: Caller,
     /// The `--actor` of a command group whose every command takes it.
     pub actor: Option<String>,
+    /// Whether the caller is a shell. A server runs outside its caller's sandbox, so it runs no check.
+    pub(super) may_run_commands: bool,
     /// The session id that each host has put in the environment.
     pub(super) hosts: Vec<(Host, String)>,
     /// Set from when the layer is opened until the command has seen to the inboxes and the roster.
@@ -35,6 +37,7 @@ impl Call {
             start,
             caller,
             actor: None,
+            may_run_commands: false,
             hosts: Vec::new(),
             derived_files_are_unchecked: Cell::new(false),
             warnings: RefCell::default(),
@@ -44,7 +47,7 @@ impl Call {
     /// A call by whoever the process's environment names.
     pub fn from_environment(start: PathBuf) -> Self {
         let (caller, hosts) = identity::from_environment();
-        Self { hosts, ..Self::new(start, caller) }
+        Self { hosts, may_run_commands: true, ..Self::new(start, caller) }
     }
 
     /// Who is calling, as far as the surroundings tell.

@@ -3,7 +3,7 @@
 use super::{Command, LayerState, OutsourcingCommand, Refusal, Result, TaskCommand};
 use crate::model::Action;
 use crate::model::principal::{Identity, Principal};
-use crate::model::task::{Authorization, TrialState};
+use crate::model::task::{Authorization, CheckRun, TrialState};
 use crate::model::team::{Standing, Team};
 use crate::model::temporary::SessionState;
 
@@ -56,7 +56,7 @@ impl Action {
             Provision | AmendOutsourced | ResumeOutsourced | Candidate | ReviewCandidate | Submit => (Agents, Starts),
             ReworkOutsourced | RecordTest | Promote => (Agents, Starts),
             ResetProvision | Absorb | Cleanup | Reconcile => (Agents, EndsUnlessFrozen),
-            Block | Wait | Ask | PauseOutsourced => (Agents, Continues),
+            Block | Wait | Ask | Check | PauseOutsourced => (Agents, Continues),
             Complete | Heard => (Agents, Ends),
             AcceptCandidate => (AgentsAndUser, Starts),
             Propose | Note | Answer => (AgentsAndUser, Continues),
@@ -79,6 +79,11 @@ impl Command {
         match self {
             Self::Task(_, command) => match **command {
                 TaskCommand::Authorize { state: Authorization::UserRejected, .. } => Effect::Continues,
+                TaskCommand::RecordChecks { ref runs, is_for_completion: true }
+                    if runs.iter().all(CheckRun::passed) =>
+                {
+                    Effect::Ends
+                }
                 TaskCommand::Trial { state: TrialState::Accepted, .. } => Effect::Ends,
                 _ => self.action().effect(),
             },
