@@ -158,6 +158,15 @@ impl Sample {
         command
     }
 
+    /// Has the user's notifier append each item to the file whose path this returns.
+    pub fn notify_into_file(&self) -> PathBuf {
+        let data = if cfg!(target_os = "macos") { "Library/Application Support" } else { ".local/share" };
+        let own = self.scratch.path().join("home").join(data).join("agent-team");
+        fs::create_dir_all(&own).unwrap();
+        fs::write(own.join("settings.toml"), "[notify]\ncommand = 'cat >>told.jsonl'\n").unwrap();
+        own.join("told.jsonl")
+    }
+
     pub fn git(&self, line: &str) -> Command {
         self.program("git", line)
     }

@@ -70,7 +70,14 @@ fn wording_of_act(task: &Task, act: Act, lang: Lang) -> String {
                 lines.push(format!("{}{}", lang.pick("请打开：", "Open: "), text::list(to_open)));
             }
         }
-        None => lines.push(task.summary().label(lang).to_owned()),
+        None => {
+            let summary = task.summary();
+            if summary.is_request {
+                lines = vec![task.details.clone()];
+            }
+            lines.push(format!("[{}]", summary.label(lang)));
+            lines.extend(task.resolution.iter().map(|closed| closed.reason.clone()));
+        }
     }
     lines.retain(|line| !line.is_empty());
     lines.dedup();

@@ -132,7 +132,10 @@ impl Screen<'_> {
             _ => Tone::Plain,
         };
         let heading = self.line().put(style(tone).bold(), section.topic.heading(self.lang));
-        heading.put(DIM, &format!(" ({})", section.total)).text
+        // Whoever reads it from a pipe is most likely an agent, and would be refused that command.
+        let is_for_user = section.topic == Topic::User && self.columns.is_some();
+        let how = if is_for_user { " · agent-team reply" } else { "" };
+        heading.put(DIM, &format!(" ({}){how}", section.total)).text
     }
 
     fn rows(&self, section: &Section, lines: &mut Vec<String>) {
