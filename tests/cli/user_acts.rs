@@ -130,7 +130,9 @@ fn a_request_stays_with_the_lead_until_it_is_answered_or_made_a_task() {
     assert!(project.ok(&answer).starts_with("TASK_ANSWERED") && project.json(&answer)["idempotent"] == true);
     project.ok(&enqueue_line("dev", &format!("--title 'Draw the chart' --replaces {second}")));
     assert!(!news(&project, "lead").contains("TASK_REQUEST"));
-    assert!(project.ok(&format!("reply {first}")).contains("> Since Monday.\n  > [answered]\n  > The index is missing"));
+    assert!(
+        project.ok(&format!("reply {first}")).contains("> Since Monday.\n  > [answered]\n  > The index is missing")
+    );
     let status = project.ok("status --section requests");
     for part in ["Your requests (2)", "answered", "The index is missing", "made a task", "Draw the chart"] {
         assert!(status.contains(part), "no {part} in {status}");

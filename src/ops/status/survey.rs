@@ -178,8 +178,7 @@ impl<'a> StatusSurvey<'a> {
     /// The user's open requests and those that were lately closed, the latest news first.
     fn requests(&self) -> Vec<Entry<'a>> {
         let is_recent = |task: &Summary| self.now.seconds() - task.updated_at.seconds() < ANSWER_DAYS * DAY;
-        let is_listed =
-            |task: &&Summary| task.is_open_request() || (task.is_request && is_recent(task));
+        let is_listed = |task: &&Summary| task.is_open_request() || (task.is_request && is_recent(task));
         let mut found: Vec<_> = self.tasks.iter().filter(is_listed).collect();
         found.sort_by_key(|task| Reverse((task.updated_at.seconds(), task.arrival_order())));
         found.into_iter().map(|task| Entry::Task(ItemKind::Request, task)).collect()
