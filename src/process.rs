@@ -41,6 +41,12 @@ impl ProcessTree {
         self.status()
     }
 
+    /// Notes what the program has started, so that [`Self::end`] finds it even if the program has left by then.
+    pub fn note_descendants(&mut self) {
+        #[cfg(unix)]
+        self.group.note_descendants();
+    }
+
     /// Asks the tree to end, gives the program `grace` to do so, and kills whatever is left.
     pub fn end(&mut self, grace: Duration) {
         if self.is_released {
@@ -64,6 +70,27 @@ impl Drop for ProcessTree {
     fn drop(&mut self) {
         self.end(Duration::ZERO);
     }
+}
+
+/// The caller's own shell, if it speaks the POSIX language in which a shared file's commands are written.
+#[cfg(unix)]
+pub fn shell(command: &str) -> Command {
+    let is_posix = |path: &std::path::PathBuf| ["bash", "zsh", "ksh", "dash"].iter().any(|it| path.ends_with(it));
+    let own = crate::env::path("SHELL").filter(|path| is_posix(path) && path.is_absolute() && path.is_file());
+    let mut shell = Command::new(own.unwrap_or_else(|| "/bin/sh".into()));
+    // `-e` makes any line of several fail the command, not only the last.
+    shell.args(["-e", "-c", command]);
+    shell
+}
+
+#[cfg(windows)]
+pub fn shell(command: &str) -> Command {
+    use std::os::windows::process::CommandExt;
+
+    let lines: Vec<_> = command.lines().filter(|line| !line.trim().is_empty()).collect();
+    let mut shell = Command::new("cmd");
+    shell.args(["/D", "/S", "/C"]).raw_arg(format!("\"{}\"", lines.join(" && ")));
+    shell
 }
 
 /// The time between two polls grows with the wait, so a prompt answer is seen at once and a long wait costs little.
@@ -101,10 +128,14 @@ mod system {
             &mut self.child.stdin
         }
 
-        pub fn ask_to_end(&mut self) -> bool {
+        pub fn note_descendants(&mut self) {
             if matches!(self.child.try_wait(), Ok(None)) {
                 self.descendants = descendants(Pid::from_child(&self.child));
             }
+        }
+
+        pub fn ask_to_end(&mut self) -> bool {
+            self.note_descendants();
             self.signal(Signal::TERM)
         }
 

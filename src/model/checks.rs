@@ -71,6 +71,9 @@ pub struct Approval {
     /// Of the name and the wording, which may hold a credential.
     pub sha256: String,
     pub approved_at: Timestamp,
+    /// Where the user gave it: `terminal`, `board` or `tunnel`.
+    #[serde(default)]
+    pub via: String,
     /// The tasks in hand that lacked only this approval, each with its revision then.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub freed: Vec<(TaskId, u64)>,

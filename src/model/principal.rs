@@ -21,9 +21,17 @@ pub struct Caller {
     pub session_ids: Vec<String>,
     /// Whether the caller runs in a host that gives no id, so that any id above is inherited.
     pub is_in_other_host: bool,
+    /// Whether this program started the caller's host, so that no user speaks in its conversation.
+    pub is_unattended: bool,
 }
 
 impl Caller {
+    /// What marks the caller as an agent, if anything does. Nothing marks the user's own terminal.
+    pub fn agent(&self) -> Option<&str> {
+        let named = self.session_ids.first().or(self.actor.as_ref()).map(String::as_str);
+        named.or(self.is_in_other_host.then_some("an agent host"))
+    }
+
     /// The id of the session that is calling, if there is no doubt about it.
     pub fn own_session(&self) -> Option<&str> {
         match self.session_ids.as_slice() {

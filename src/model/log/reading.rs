@@ -61,19 +61,22 @@ fn is_reformatted(text: &str) -> bool {
 }
 
 impl Week {
-    /// The events, each once and in file order.
-    pub fn events<'a>(text: &'a str, department: &'a str) -> impl Iterator<Item = Event> + 'a {
+    /// The events, each once and in file order. An error is the number of a line that looks like one and cannot be read.
+    pub fn entries<'a>(text: &'a str, department: &'a str) -> impl Iterator<Item = Result<Event, usize>> + 'a {
         let is_reformatted = is_reformatted(text);
         let mut seen = HashSet::new();
-        let items = pieces(text).filter_map(|piece| piece.item).filter(move |item| seen.insert(item.clone()));
-        items.filter_map(move |item| Event::parse_item(&item, department, is_reformatted))
+        pieces(text).filter_map(move |piece| match piece.event(department, is_reformatted) {
+            Some(event) => seen.insert(piece.item).then_some(Ok(event)),
+            None => piece.looks_like_event().then(|| Err(endings::lines(&text[..piece.start]).count() + 1)),
+        })
     }
 
-    /// The number of each line that looks like an event and cannot be read as one.
+    pub fn events<'a>(text: &'a str, department: &'a str) -> impl Iterator<Item = Event> + 'a {
+        Self::entries(text, department).flatten()
+    }
+
     pub fn unreadable_lines(text: &str) -> Vec<usize> {
-        let is_reformatted = is_reformatted(text);
-        let is_unreadable = |piece: &Piece| piece.looks_like_event() && piece.event("", is_reformatted).is_none();
-        pieces(text).filter(is_unreadable).map(|piece| endings::lines(&text[..piece.start]).count() + 1).collect()
+        Self::entries(text, "").filter_map(Result::err).collect()
     }
 
     /// The event that was logged under this `--client-key`.
