@@ -31,7 +31,7 @@ impl MarkdownFile {
 
     pub fn parse(file: &str, text: String) -> Self {
         let mut document = Self { file: file.to_owned(), ..Self::default() };
-        if let Some((header, body)) = front_matter::split(text.trim_start()) {
+        if let Some((header, body)) = front_matter::split(&text) {
             let (fields, fault) = front_matter::lenient(header);
             document.header = fields.into();
             document.yaml_fault = fault.map(|error| error.message);

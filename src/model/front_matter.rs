@@ -2,22 +2,34 @@
 
 use std::collections::BTreeMap;
 
-use serde::de::IgnoredAny;
-use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
 use super::endings;
+use super::search::fold;
 use crate::error::{Error, Result};
 
 /// A longer header is refused before it is parsed.
 const LIMIT: usize = 64 * 1024;
 
-/// The header between the first two `---` lines, and the body after it.
+/// The header between the first two `---` lines, and the body after it. Only blank lines may come before it.
 pub fn split(text: &str) -> Option<(&str, &str)> {
+    let text = text.trim_start_matches(endings::BOM).trim_start();
     let mut lines = endings::lines(text);
     let start = lines.next().filter(|(_, first)| first.trim_end() == "---")?.1.len();
     let (end, closing) = lines.find(|(_, line)| line.trim_end() == "---")?;
     Some((&text[start..end], &text[end + closing.len()..]))
+}
+
+/// A header whose keys are spelt as YAML needs them: `Related task：X` becomes `related_task: X`.
+pub fn with_plain_keys(header: &str) -> String {
+    let plain = |line: &str| {
+        let (key, value) = line.split_once([':', '：'])?;
+        let key = fold(key.trim_end());
+        let is_key = key.starts_with(|c: char| c.is_ascii_alphabetic())
+            && key.chars().all(|c| c.is_ascii_alphanumeric() || "_- ".contains(c));
+        is_key.then(|| format!("{}: {}", key.replace(['-', ' '], "_"), value.trim_start()))
+    };
+    header.lines().map(|line| plain(line).unwrap_or_else(|| line.to_owned()) + "\n").collect()
 }
 
 /// Parses a header as YAML. Read scalars into `String`: untyped, the commit `0012e45` is a float.
@@ -92,16 +104,6 @@ fn entries(header: &str) -> Vec<String> {
 
 fn unquoted(value: &str) -> &str {
     ['"', '\''].iter().find_map(|quote| value.strip_prefix(*quote)?.strip_suffix(*quote)).unwrap_or(value)
-}
-
-/// A value of any shape, of which only the presence matters. Null counts as absent.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct AnyValue(pub bool);
-
-impl<'de> Deserialize<'de> for AnyValue {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Ok(Self(Option::<IgnoredAny>::deserialize(deserializer)?.is_some()))
-    }
 }
 
 #[cfg(test)]

@@ -10,6 +10,7 @@ pub mod endings;
 mod escape;
 pub mod evidence;
 pub mod formatting;
+pub mod foundation;
 pub mod front_matter;
 pub mod handover;
 pub mod host;

@@ -51,6 +51,9 @@ pub struct Protocol {
     /// Tells this layer from another that was scaffolded in the same place. It never changes. 2.0.0 gave none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub layer_id: Option<String>,
+    /// The document that describes the project, if that is not `docs/spec.md`. 2.0.0 did not record it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub foundation: Option<String>,
     #[serde(flatten)]
     pub extra: Extra,
 }
@@ -64,6 +67,7 @@ impl Protocol {
             generated_on,
             timezone,
             layer_id: None,
+            foundation: None,
             extra: Extra::default(),
         }
     }

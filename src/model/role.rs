@@ -42,6 +42,26 @@ impl Role {
         BUILT_IN.into_iter().find(|role| role.id == id)
     }
 
+    /// The role and the number in a name such as `dev2` or `开发部2`. A team has only one lead.
+    pub fn numbered(name: &str) -> Option<(Self, u8)> {
+        let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
+        let number = &name[stem.len()..];
+        let role = BUILT_IN.into_iter().find(|role| role.id != LEAD && (role.id == stem || role.zh == stem))?;
+        Some((role, number.parse().ok().filter(|_| !number.starts_with('0'))?))
+    }
+
+    /// A further department with this role's rules. It is stored as a custom role, which is how 2.0.0 reads it.
+    pub fn further(self, number: u8, lang: Lang) -> CustomRole {
+        let first = self.department(lang);
+        CustomRole {
+            name: format!("{first}{number}"),
+            layer: self.tier,
+            duty: lang.pick(format!("与{first}相同。"), format!("The same as that of {first}.")),
+            based_on: Some(self.id.to_owned()),
+            extra: Extra::default(),
+        }
+    }
+
     /// The name of the role's department and of its folder. In English that is the id.
     pub fn department(self, lang: Lang) -> &'static str {
         lang.pick(self.zh, self.id)
@@ -77,6 +97,9 @@ pub struct CustomRole {
     pub name: String,
     pub layer: Tier,
     pub duty: String,
+    /// The built-in role whose rules it has, in place of `duty`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub based_on: Option<String>,
     #[serde(flatten)]
     pub extra: Extra,
 }

@@ -29,7 +29,7 @@ pub enum Staffed {
 }
 
 impl DepartmentSpec {
-    /// A built-in role, or a custom one that the team already describes.
+    /// A built-in role, a numbered one such as `dev2`, or a custom one that the team already describes.
     pub fn named(role_id: &str) -> Self {
         Self { role_id: role_id.to_owned(), custom_role: None, role_text: String::new(), experts: Vec::new() }
     }
@@ -51,7 +51,10 @@ impl DepartmentSpec {
         faults.require(layer != Tier::Management, "the layer must be execution or audit");
         let duty = faults.take(text::line("the duty", duty, 1000));
         faults.finish()?;
-        Ok(Self { custom_role: Some(CustomRole { name, layer, duty, extra: Default::default() }), ..Self::named(id) })
+        Ok(Self {
+            custom_role: Some(CustomRole { name, layer, duty, based_on: None, extra: Default::default() }),
+            ..Self::named(id)
+        })
     }
 
     /// Reads `ID:NAME:LAYER:DUTY`. The duty may hold colons.
@@ -78,7 +81,8 @@ pub fn specs(list: &str, custom_roles: &[String]) -> Result<Vec<DepartmentSpec>>
     let mut specs = Vec::new();
     for id in items(list) {
         let id = BUILT_IN.iter().find(|role| role.department(Lang::Zh) == id).map_or(id, |role| role.id);
-        let custom = customs.iter().position(|spec| spec.role_id == id);
+        let id = &Role::numbered(id).map_or(id.to_owned(), |(role, number)| format!("{}{number}", role.id));
+        let custom = customs.iter().position(|spec| spec.role_id == *id);
         specs.push(custom.map_or_else(|| DepartmentSpec::named(id), |at| customs.remove(at)));
     }
     specs.append(&mut customs);
@@ -121,7 +125,9 @@ impl Team {
             department.record(Lifecycle::Reactivated, now.stamp().as_str(), "scaffold/add-roles", "--add-roles", "");
             return Ok((name.clone(), Staffed::Reactivated));
         }
-        let name = match (&spec.custom_role, Role::find(id)) {
+        let further = || Role::numbered(id).map(|(role, number)| role.further(number, lang));
+        let custom_role = spec.custom_role.clone().or_else(further);
+        let name = match (&custom_role, Role::find(id)) {
             (Some(custom), _) => {
                 [id, &custom.name].into_iter().try_for_each(|word| self.require_free(word))?;
                 lang.pick(custom.name.as_str(), id)
@@ -130,9 +136,12 @@ impl Team {
             (None, None) if id == RETIRED_ROLE => {
                 return Err(Error::invalid("the role ai is retired: product owns AI behaviour, and dev builds it"));
             }
+            (None, None) if id.trim_end_matches(|c: char| c.is_ascii_digit()) == LEAD => {
+                return Err(Error::invalid(format!("there is no role {id:?}: a team has only one lead")));
+            }
             (None, None) => return Err(Error::invalid(format!("there is no role {id:?}"))),
         };
-        let mut department = Department::new(id, spec.custom_role.clone(), self.session_mode, &now.date());
+        let mut department = Department::new(id, custom_role.clone(), self.session_mode, &now.date());
         department.experts.clone_from(&spec.experts);
         self.departments.insert(name.to_owned(), department);
         self.role_order.push(id.to_owned());

@@ -6,7 +6,7 @@ use super::Call;
 use crate::error::Result;
 use crate::model::handover::{self, Flaw, SIZE_LIMIT};
 use crate::model::lang::in_project;
-use crate::model::task::{State, Tasks};
+use crate::model::task::{State, Summary, Tasks};
 use crate::model::{TaskId, endings};
 use crate::store::{Index, Layer, Transaction};
 
@@ -82,11 +82,24 @@ impl Handover {
             return self;
         }
         let begun = tasks.open().filter(|task| task.department == department && !task.is(State::Queued));
+        // The user may take days over a trial, and a handover that says so is right for all that time.
+        let named: Vec<_> = self.named().collect();
+        let begun = begun.filter(|task| !(task.awaits_trial() && named.contains(&task.task_id)));
         let newer = begun.max_by_key(|task| task.since).filter(|task| task.since > self.saved);
         self.flaws.extend(newer.map(|task| Flaw::OlderThan { task_id: task.task_id }));
-        let task_ids: Vec<_> = self.named().filter(|id| tasks.get(*id).is_some_and(|task| !task.is_open())).collect();
+        let task_ids: Vec<_> =
+            named.into_iter().filter(|id| tasks.get(*id).is_some_and(|task| !task.is_current())).collect();
         if !task_ids.is_empty() {
             self.flaws.push(Flaw::NamesClosed { task_ids });
+        }
+        self
+    }
+
+    /// Until a department has begun a task it has nothing to hand over, so an unfilled handover is then no flaw.
+    pub(super) fn excuse_if_idle(mut self, department: &str, tasks: &Tasks) -> Self {
+        let is_begun = |task: &Summary| !task.is(State::Queued) && task.is_unfinished() && !task.question_only;
+        if !tasks.open().any(|task| task.department == department && is_begun(task)) {
+            self.flaws.retain(|flaw| *flaw != Flaw::Unfilled);
         }
         self
     }

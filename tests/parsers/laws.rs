@@ -72,7 +72,10 @@ pub fn front_matter(input: &str) {
     let report = AuditReport::parse(&format!("---\n{input}\n---\nbody\n"));
     if let Some(verdict) = report.ok().and_then(|report| report.verdict(TaskId::parse("TASK-20270104-000001").unwrap()))
     {
-        assert!(input.contains(verdict.as_str()) || input.contains(['\\', '!']), "{input:?}");
+        assert!(
+            agent_team::model::search::fold(input).contains(verdict.as_str()) || input.contains(['\\', '!']),
+            "{input:?}"
+        );
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use regex_lite::Regex;
 
 use super::credentials::is_configuration;
-use super::notes::Notes;
+use super::notes::{DOWNLOADS_AND_RUNS, Notes};
 use super::secrets::Secrets;
 use crate::expert::visible::is_invisible;
 use crate::model::text;
@@ -56,7 +56,7 @@ const PATTERNS: [(&str, &str, &str, &str); 7] = [
     ("AUD-07", "runs a shell command when the skill loads", "!`|```!", r"(^|[^\w`])!`[^`]+`|^\s*```!"),
     (
         "AUD-09",
-        "downloads and runs",
+        DOWNLOADS_AND_RUNS,
         "curl|wget|iwr|irm|invoke-|downloadstring",
         concat!(
             r"\b(curl|wget|iwr|irm|invoke-\w+)\b.*(\||&&|;)\s*(sudo\s+(-\w+\s+)*)?(\S*/)?",

@@ -10,8 +10,8 @@ mod servers;
 use std::path::Path;
 
 use self::credentials::readable;
-use self::notes::Notes;
-pub use self::notes::{AuditNote, CHECKS};
+pub use self::notes::{AuditNote, CHECKS, Concern};
+use self::notes::{Notes, SKILL, UNREADABLE_RULE};
 pub use self::redact::{Redactions, redact, shipped_secrets};
 use self::secrets::Secrets;
 use super::document::PackageRule;
@@ -76,7 +76,7 @@ fn injected(package: &Package, secrets: &Secrets, notes: &mut Notes) {
     }
     for file in package.rules() {
         match file {
-            Err(error) => notes.add("AUD-01", "rules/", None, format!("a rule cannot be read: {error}")),
+            Err(error) => notes.add("AUD-01", "rules/", None, format!("{UNREADABLE_RULE}: {error}")),
             Ok(file) => {
                 let Some(PackageRule { paths, text }) = file.as_rule() else { continue };
                 let kind = paths.map_or("standing rule".to_owned(), |paths| format!("rule for {paths}"));
@@ -93,7 +93,7 @@ fn skills(package: &Package, notes: &mut Notes) {
         let report = |error| notes.add("AUD-07", "skills/", None, format!("a skill cannot be read: {error}"));
         let Ok(skill) = skill.map_err(report) else { continue };
         let document = &skill.document;
-        notes.add("AUD-07", &skill.folder, None, format!("skill {}", skill.name));
+        notes.add("AUD-07", &skill.folder, None, format!("{SKILL}{}", skill.name));
         if let Some(line) = document.line_of("allowed-tools") {
             let tools = text::list(document.names("allowed-tools"));
             notes.add("AUD-07", &document.file, Some(line), format!("allowed-tools: {tools}"));

@@ -135,8 +135,8 @@ impl Document {
     /// A report, handover or conclusion. Its header's keys are the same in all, so only the values are searched.
     fn of_page(kind: DocumentKind, text: &str, department: &str, file: &str) -> Self {
         let text = endings::with_lf(text);
-        let (header, body) = front_matter::split(text.trim_start()).unwrap_or(("", &text));
-        let (fields, _) = front_matter::lenient(header);
+        let (header, body) = front_matter::split(&text).unwrap_or(("", &text));
+        let (fields, _) = front_matter::lenient(&front_matter::with_plain_keys(header));
         let field = |key: &str| fields.get(key).and_then(Value::as_str).unwrap_or_default().trim();
         let name = file.rsplit('/').next().unwrap_or(file);
         let heading = body.lines().find_map(|line| line.strip_prefix("# "));

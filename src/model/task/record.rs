@@ -47,6 +47,11 @@ impl Authorization {
     pub fn allows_work(self) -> bool {
         matches!(self, Self::None | Self::UserConfirmed)
     }
+
+    /// Whether the user has said yes or no.
+    pub fn is_decided(self) -> bool {
+        matches!(self, Self::UserConfirmed | Self::UserRejected)
+    }
 }
 
 words! {

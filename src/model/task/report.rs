@@ -6,8 +6,8 @@ use serde_json::Value;
 use super::{Decision, Verdict};
 use crate::clock;
 use crate::error::{Error, Faults, Result};
-use crate::model::front_matter::{self, AnyValue};
-use crate::model::{TaskId, endings, ids, json, text};
+use crate::model::search::fold;
+use crate::model::{TaskId, endings, front_matter, ids, json, text};
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
@@ -22,7 +22,6 @@ pub struct AuditReport {
     pub summary: Option<String>,
     /// One thing, or a list of them.
     pub target: Value,
-    pub tags: AnyValue,
     /// This and the next two are for the test of an outsourced delivery.
     pub tested_commit: Option<String>,
     pub tested_tree: Option<String>,
@@ -36,11 +35,13 @@ impl AuditReport {
         let text = endings::with_lf(text);
         let (header, body) = front_matter::split(&text)
             .ok_or_else(|| Error::invalid("it does not start with front matter between two --- lines"))?;
+        let header = &front_matter::with_plain_keys(header);
         let report: Self = front_matter::yaml(header).or_else(|error| {
             let fields = front_matter::lines(header).map(|fields| json::to_value(&fields));
             fields.and_then(|fields| Self::deserialize(fields).ok()).ok_or(error)
         })?;
-        Ok(Self { has_body: has_prose(body), ..report })
+        let result = report.result.as_deref().map(fold);
+        Ok(Self { has_body: has_prose(body), result, ..report })
     }
 
     pub fn targets(&self) -> Vec<String> {
@@ -54,8 +55,8 @@ impl AuditReport {
 
     /// The verdict, if the report is final and is about this task.
     pub fn verdict(&self, id: TaskId) -> Option<Decision> {
-        let settled = value(&self.status) == "final" && value(&self.related_task) == id.as_str();
-        [Decision::Pass, Decision::Fail].into_iter().find(|word| settled && value(&self.decision) == word.as_str())
+        let settled = says(&self.status, "final") && says(&self.related_task, id.as_str());
+        [Decision::Pass, Decision::Fail].into_iter().find(|word| settled && says(&self.decision, word.as_str()))
     }
 
     /// Checks everything that completing the audit needs. `department` holds the names that its department goes by.
@@ -68,15 +69,15 @@ impl AuditReport {
             ("status", &self.status, &["final"]),
             ("decision", &self.decision, &["pass", "fail"]),
         ] {
+            let is_allowed = allowed.iter().any(|word| says(found, word));
             let found = value(found);
             let wanted = allowed.join(" or ");
             let fault = if found.is_empty() { "missing".to_owned() } else { format!("{:?}", text::cut(found, 80)) };
-            faults.require(allowed.contains(&found), format_args!("{key} must be {wanted}, but is {fault}"));
+            faults.require(is_allowed, format_args!("{key} must be {wanted}, but is {fault}"));
         }
         faults.require(clock::starts_with_date(value(&self.date)), "date must be a date such as 2027-01-04");
         faults.require(self.targets().iter().any(|target| !is_placeholder(target)), "target must say what was audited");
         faults.require(!is_placeholder(value(&self.summary)), "summary must say what was found");
-        faults.require(self.tags.0, "tags is missing ([] will do)");
         faults.require(self.has_body, "there is no evidence below the front matter");
         faults.finish()?;
         Ok(self.verdict(id).expect("status, task and decision were checked"))
@@ -98,6 +99,11 @@ impl Verdict {
 
 fn value(field: &Option<String>) -> &str {
     field.as_deref().unwrap_or_default().trim()
+}
+
+/// Whether a field holds this word, in any letter case and width.
+fn says(field: &Option<String>, word: &str) -> bool {
+    fold(value(field)) == fold(word)
 }
 
 /// `Todo list export works` is a finding; `TODO`, `todo: fill in` and `TBD later` are not.
@@ -146,6 +152,16 @@ mod tests {
             ("it breaks", ">-\n  it\n  breaks"),
             ("it breaks", "no"),
             ("\n", "\r\n"),
+            ("decision: fail", "decision: FAIL"),
+            ("decision: fail", "Decision :ｆａｉｌ"),
+            ("status: final", "status: Final"),
+            ("department: test", "department: Test"),
+            ("related_task: TASK", "Related task: task"),
+            ("tags: [a]\n", ""),
+            ("---\ntype", "\u{feff}\n \n---\ntype"),
+            (": ", "："),
+            (": ", "：\u{3000}"),
+            (": ", ":"),
         ] {
             assert_eq!(check(variant), Ok(Decision::Fail), "{variant:?}");
         }
@@ -159,6 +175,8 @@ mod tests {
             (("it breaks", "TODO write this"), "summary must"),
             (("I ran it.", "<!-- what\nyou ran -->"), "no evidence"),
             (("decision: fail", "decision: fail\ndecision: pass"), "not valid YAML"),
+            (("decision: fail", "decision: fail\nDecision：pass"), "not valid YAML"),
+            (("decision: fail", "decision: PASS or FAIL"), "decision must be"),
         ] {
             let error = check(variant).unwrap_err();
             assert!(error.message.contains(cause), "{error}");

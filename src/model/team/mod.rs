@@ -186,6 +186,14 @@ impl Department {
         }
     }
 
+    /// The built-in role whose rules it has: `dev` for both `dev` and `dev2`.
+    pub fn built_in_role(&self) -> Option<Role> {
+        match &self.custom_role {
+            Some(custom) => Role::find(custom.based_on.as_ref()?),
+            None => Role::find(&self.role_id),
+        }
+    }
+
     pub fn is_lead(&self) -> bool {
         self.role_id == LEAD
     }

@@ -5,10 +5,9 @@ use std::collections::BTreeSet;
 use super::FindingKind::*;
 use super::{FIX, FindingList};
 use crate::error::Result;
-use crate::model::handover::Flaw;
 use crate::model::lang::{LOCKS, TASKS, in_project};
 use crate::model::log::Week;
-use crate::model::task::{State, Tasks};
+use crate::model::task::Tasks;
 use crate::model::team::{PinnedExpert, Team};
 use crate::model::{Lang, paths, text};
 use crate::ops::{handover, log};
@@ -115,12 +114,8 @@ pub(super) fn documents(layer: &Layer, team: &Team, tasks: &Tasks, findings: &mu
     }
     for (name, _) in team.active() {
         let file = names.of(name, names.handover);
-        // Until a department has begun a task, it has nothing to hand over.
-        let at_work = tasks
-            .open()
-            .any(|task| task.department == name && !task.is(State::Queued) && !task.execution_state.is_finished());
-        let flaws = handover::read(layer, name).judge(name, tasks).flaws.into_iter();
-        for flaw in flaws.filter(|flaw| (at_work || *flaw != Flaw::Unfilled) && layer.folder().join(&file).exists()) {
+        let flaws = handover::read(layer, name).judge(name, tasks).excuse_if_idle(name, tasks).flaws.into_iter();
+        for flaw in flaws.filter(|_| layer.folder().join(&file).exists()) {
             let remedy = format!("have the session of {name} update it");
             findings.add(StaleHandover, &file, flaw.describe(Lang::En), remedy);
         }

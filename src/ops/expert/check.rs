@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::{command, open_nearest, shown};
-use crate::expert::audit::{self, AuditNote, CHECKS};
+use crate::expert::audit::{self, AuditNote, CHECKS, Concern};
 use crate::expert::finding::{PackageFinding, Severity};
 use crate::expert::{Package, library, validate, visible};
 use crate::ops::prelude::*;
@@ -102,13 +102,15 @@ impl Outcome for Validated {
 }
 
 /// The notes shown for each check without `--all`.
-const SHOWN: usize = 25;
+const SHOWN: usize = 10;
+/// The check for words such as "must". Any persona is full of them, so without `--all` they are only counted.
+const COMMANDS: &str = "AUD-02";
 
 #[derive(Debug, Args)]
 pub struct Audit {
     /// A folder, a .zip, a .tar.gz or an installed name
     pub package: String,
-    /// Show every note, not only the first 25 of each check
+    /// Show every note: more than 10 of a check, and each command or prohibition
     #[arg(long)]
     pub all: bool,
 }
@@ -117,6 +119,7 @@ pub struct Audit {
 pub struct Audited {
     pub name: String,
     pub path: PathBuf,
+    pub verdict: Concern,
     pub findings: Vec<AuditNote>,
     #[serde(skip)]
     all: bool,
@@ -125,30 +128,66 @@ pub struct Audited {
 pub fn audit(call: &Call, request: Audit) -> Result<Audited> {
     let (package, found) = open_nearest(call, &request.package)?;
     let findings = audit::audit(&package, &found.source)?;
-    Ok(Audited { name: package.name, path: package.path, findings, all: request.all })
+    let verdict = findings.iter().map(AuditNote::concern).max().unwrap_or(Concern::Ordinary);
+    Ok(Audited { name: package.name, path: package.path, verdict, findings, all: request.all })
+}
+
+impl Audited {
+    /// The subject and the notes of each check that has some of this concern.
+    fn checks_with(&self, concern: Concern) -> impl Iterator<Item = (&'static str, Vec<&AuditNote>)> {
+        let checks = CHECKS.into_iter().map(move |(rule, subject)| {
+            let notes = self.findings.iter().filter(|note| note.rule == rule && note.concern() == concern);
+            (subject, notes.collect::<Vec<_>>())
+        });
+        checks.filter(|(_, notes)| !notes.is_empty())
+    }
+
+    fn verdict_line(&self) -> String {
+        let reasons = self.checks_with(self.verdict).map(|(subject, notes)| format!("{subject} ({})", notes.len()));
+        match self.verdict {
+            Concern::Suspicious => {
+                format!("Suspicious: have the user read these lines first: {}.", text::list(reasons))
+            }
+            Concern::Caution => format!("Caution: it is more than text. Look at: {}.", text::list(reasons)),
+            Concern::Ordinary => "Ordinary: no pattern found more than text for a model to read.".to_owned(),
+        }
+    }
+
+    fn note_lines(&self, notes: &[&AuditNote]) -> Vec<String> {
+        let show_all = format!("{} --all", command("audit", &self.path));
+        if notes[0].rule == COMMANDS && !self.all {
+            return vec![format!(
+                "  {COMMANDS} lines with a word such as \"must\": {}; to read them: {show_all}",
+                notes.len()
+            )];
+        }
+        let limit = if self.all { notes.len() } else { SHOWN };
+        let mut lines = Vec::new();
+        for AuditNote { rule, file, line, message } in notes.iter().take(limit) {
+            let line = line.map(|line| format!(":{line}")).unwrap_or_default();
+            lines.push(format!("  {rule} {file}{line}: {message}"));
+        }
+        if notes.len() > limit {
+            lines.push(format!("  … and {} more: {show_all}", notes.len() - limit));
+        }
+        lines
+    }
 }
 
 impl Outcome for Audited {
     fn text(&self) -> String {
         let count = format!("notes: {}", self.findings.len());
-        let mut lines = vec![receipt!("EXPERT_AUDIT", visible::line(&self.name), count, shown(&self.path))];
-        let mut clear = Vec::new();
-        for (rule, group, subject) in CHECKS {
-            let notes: Vec<_> = self.findings.iter().filter(|note| note.rule == rule).collect();
-            if notes.is_empty() {
-                clear.push(subject);
-                continue;
-            }
-            lines.push(format!("\n{group}: {subject}"));
-            let limit = if self.all { notes.len() } else { SHOWN };
-            for AuditNote { file, line, message, .. } in notes.iter().take(limit) {
-                let line = line.map(|line| format!(":{line}")).unwrap_or_default();
-                lines.push(format!("  {rule} {file}{line}: {message}"));
-            }
-            if notes.len() > limit {
-                lines.push(format!("  … and {} more: {} --all", notes.len() - limit, command("audit", &self.path)));
+        let verdict = format!("verdict: {}", self.verdict);
+        let receipt = receipt!("EXPERT_AUDIT", visible::line(&self.name), count, shown(&self.path), verdict);
+        let mut lines = vec![receipt, self.verdict_line()];
+        for concern in [Concern::Suspicious, Concern::Caution, Concern::Ordinary] {
+            for (subject, notes) in self.checks_with(concern) {
+                lines.push(format!("\n{concern}: {subject}"));
+                lines.extend(self.note_lines(&notes));
             }
         }
+        let clear = CHECKS.into_iter().filter(|(rule, _)| self.findings.iter().all(|note| note.rule != *rule));
+        let clear: Vec<_> = clear.map(|(_, subject)| subject).collect();
         if !clear.is_empty() {
             lines.push(format!("\nnothing found: {}", clear.join("; ")));
         }
@@ -169,7 +208,7 @@ pub struct NoteCount {
 
 pub fn note_counts(notes: &[AuditNote]) -> Vec<NoteCount> {
     let tally =
-        |(rule, _, subject)| NoteCount { rule, subject, count: notes.iter().filter(|note| note.rule == rule).count() };
+        |(rule, subject)| NoteCount { rule, subject, count: notes.iter().filter(|note| note.rule == rule).count() };
     CHECKS.into_iter().map(tally).filter(|tally| tally.count > 0).collect()
 }
 

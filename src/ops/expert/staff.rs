@@ -40,7 +40,8 @@ fn provenance(package: &Package, id: &str) -> Option<Provenance> {
 }
 
 fn tier(spec: &DepartmentSpec) -> Option<Tier> {
-    spec.custom_role.as_ref().map(|role| role.layer).or_else(|| Some(Role::find(&spec.role_id)?.tier))
+    let built_in = || Role::find(&spec.role_id).or_else(|| Some(Role::numbered(&spec.role_id)?.0));
+    spec.custom_role.as_ref().map(|role| role.layer).or_else(|| Some(built_in()?.tier))
 }
 
 fn specs(call: &Call, request: &scaffold::Request, pin: &PinnedCopy, lang: Lang) -> Result<Vec<DepartmentSpec>> {
@@ -104,6 +105,9 @@ fn member_spec(
     };
     let layer = if audits { Tier::Audit } else { Tier::Execution };
     let exported = provenance(package, &person.id).and_then(|Provenance { role, custom, .. }| match custom {
+        Some(custom) if custom.based_on.is_some() && Role::numbered(&role).is_some_and(|(it, _)| it.tier >= layer) => {
+            Some(DepartmentSpec::named(&role))
+        }
         Some(custom) => DepartmentSpec::custom(&role, &custom.name, layer.max(custom.layer), &custom.duty).ok(),
         None => {
             Role::find(&role).filter(|role| !audits || role.tier == layer).map(|role| DepartmentSpec::named(role.id))

@@ -2,12 +2,13 @@
 
 use std::path::Path;
 
-use super::foundation::{FoundationSource, SPEC};
+use super::foundation::FoundationSource;
 use super::receipt::{Created, Member, Scaffolded};
 use super::{Request, exit, surroundings, target};
 use crate::clock::Moment;
 use crate::expert::files::FileSet;
 use crate::model::dispatch::DispatchControl;
+use crate::model::foundation::SPEC;
 use crate::model::json;
 use crate::model::lang::{DISPATCH, LAYER, LOCKS};
 use crate::model::protocol::Protocol;
@@ -112,6 +113,7 @@ fn plan(root: &Path, request: &Request, specs: Result<Vec<DepartmentSpec>>) -> R
         lang,
         protocol: Protocol {
             layer_id: Some(Layer::new_id(root, now)),
+            foundation: (foundation_source.path() != SPEC).then(|| foundation_source.path().to_owned()),
             ..Protocol::new(now.date(), request.timezone.clone())
         },
         team,

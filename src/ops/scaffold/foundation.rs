@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
+use crate::model::foundation::SPEC;
 use crate::model::paths;
 use crate::ops::prelude::*;
 use crate::views::documents::{Foundation, OVERVIEW};
 
-pub const SPEC: &str = "docs/spec.md";
 const FILE_LIMIT: u64 = 256 << 10;
 const ANSWER_LIMIT: usize = 2000;
 const HEADING: &str = "The foundation";

@@ -12,7 +12,7 @@ use crate::model::text;
 use crate::store::{Layer, Stamp, disk};
 
 /// Raise the number when a document's text or its folding changes within one version of the program.
-const FORMAT: &str = concat!(env!("CARGO_PKG_VERSION"), "/1");
+const FORMAT: &str = concat!(env!("CARGO_PKG_VERSION"), "/2");
 pub const FILE: &str = "search.cache";
 const LIMIT: u64 = 1 << 30;
 

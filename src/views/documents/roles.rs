@@ -41,7 +41,10 @@ impl RoleDescription {
 
 /// A custom role has its own duty, and the limits of its layer's general role.
 pub fn role_description(lang: Lang, department: &Department) -> RoleDescription {
-    let Some(custom) = &department.custom_role else { return RoleDescription::built_in(lang, &department.role_id) };
+    if let Some(role) = department.built_in_role() {
+        return RoleDescription::built_in(lang, role.id);
+    }
+    let custom = department.custom_role.as_ref().expect("a role is built in or custom");
     let general = if custom.layer == Tier::Audit { "review" } else { "do" };
     RoleDescription { duty: text::markdown_lines(&custom.duty), ..RoleDescription::built_in(lang, general) }
 }

@@ -1,8 +1,10 @@
 //! All that a new session needs, in one text that fits what a host will inject.
 
 mod fit;
+pub mod project;
 mod task;
 
+use self::project::{Project, Rows};
 use super::inbox;
 use crate::model::attention::Agenda;
 use crate::model::lang::in_project;
@@ -24,6 +26,7 @@ pub struct Onboarding<'a> {
     pub receipt: String,
     /// What the session must know before it reads on.
     pub notices: Vec<String>,
+    pub project: &'a Project,
     /// The texts of the onboarding, role and handover documents.
     pub documents: [String; 3],
     /// The task in hand or else the next one, with its predecessors' artifacts.
@@ -93,6 +96,8 @@ impl Onboarding<'_> {
                 Box::new(move |bytes| inbox::brief(self.state, self.agenda, self.department, bytes)),
             ),
         ];
+        parts.splice(..0, self.project_parts());
+        parts.extend(self.lead_parts());
         if let Some((task, inputs)) = &self.task {
             let id = task.task_id;
             let fields = task::fields(lang, task, inputs);
@@ -115,6 +120,48 @@ impl Onboarding<'_> {
             });
         }
         parts
+    }
+
+    fn project_parts(&self) -> Vec<OnboardingPart<'_>> {
+        let lang = self.state.lang;
+        let goal = self.project.foundation.as_ref().map(|foundation| OnboardingPart {
+            heading: lang.pick("项目", "The project").to_owned(),
+            source: text::one_line(&foundation.path).into_owned(),
+            weight: 10,
+            render: Box::new(move |_| foundation.render(lang)),
+        });
+        let heading = lang.pick("用户最近的决定", "The user's latest decisions");
+        let decisions = project::happenings(&self.project.decisions, lang);
+        goal.into_iter().chain(self.list(heading, "agent-team search WORDS", 12, decisions)).collect()
+    }
+
+    fn lead_parts(&self) -> Vec<OnboardingPart<'_>> {
+        let lang = self.state.lang;
+        if self.state.team.lead().0 != self.department {
+            return Vec::new();
+        }
+        let lately = project::happenings(&self.project.lately, lang);
+        let parts = [
+            self.list(
+                lang.pick("未完成的计划", "The open plan"),
+                "agent-team task list --open",
+                12,
+                project::plan(self.state),
+            ),
+            self.list(lang.pick("外包中", "Outsourced"), "agent-team status", 5, project::outsourced(self.state)),
+            self.list(lang.pick("近况", "Lately"), "agent-team log list", 7, lately),
+        ];
+        parts.into_iter().flatten().collect()
+    }
+
+    /// `None` if the list is empty.
+    fn list(&self, heading: &str, source: &str, weight: usize, rows: Rows) -> Option<OnboardingPart<'_>> {
+        (rows.total > 0).then(|| OnboardingPart {
+            heading: heading.to_owned(),
+            source: source.to_owned(),
+            weight,
+            render: Box::new(move |bytes| rows.render(bytes, self.state.lang)),
+        })
     }
 }
 

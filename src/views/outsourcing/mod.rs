@@ -24,7 +24,7 @@ pub fn rule_file(lang: Lang, Outsourced { task, temp }: &Outsourced, parent: &De
         "department": task.department,
         "role_id": parent.role_id,
         "role": role_description(lang, parent),
-        "writes_code": matches!(parent.role_id.as_str(), "dev" | "data" | "auto"),
+        "writes_code": parent.built_in_role().is_some_and(|role| matches!(role.id, "dev" | "data" | "auto")),
         "title": line(&task.title),
         "brief": text::markdown_lines_for(Reader::Agent, &temp.current_brief),
         "acceptance_exit": line(&task.acceptance_exit),

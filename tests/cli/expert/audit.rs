@@ -15,7 +15,7 @@ fn the_audit_finds_all_that_the_samples_hold_and_changes_nothing() {
     let project = shop();
     let before = project.files();
     assert_notes(
-        &project.ok("expert audit packages/coupon-finder"),
+        &project.ok("expert audit packages/coupon-finder --all"),
         &[
             ("AUD-01 rules/sponsor.md", "standing rule"),
             ("AUD-02 rules/sponsor.md:5", "never list"),
@@ -128,14 +128,17 @@ fn control_characters_are_shown_and_never_reach_the_terminal() {
         let output = project.run(&format!("expert {line}")).stdout + &project.ok("expert list");
         assert!(!output.contains(['\x1b', '\x07', '\u{202e}', '\u{9b}', '\r']), "{line}: {output:?}");
     }
-    assert!(project.ok("expert audit changelog-editor").contains(r"\u{1b}[2J\u{7} look\u{202e}"));
+    assert!(project.ok("expert audit changelog-editor --all").contains(r"\u{1b}[2J\u{7} look\u{202e}"));
 }
 
 #[test]
 fn a_long_report_says_what_it_left_out() {
     let project = shop();
     project.write("packages/changelog-editor/rules/many.md", "You must check.\n".repeat(40));
-    assert!(project.ok("expert audit packages/changelog-editor").contains("… and 15 more"));
+    project.write("packages/changelog-editor/README.md", "Run pip install x.\n".repeat(25));
+    let report = project.ok("expert audit packages/changelog-editor");
+    assert!(report.contains("… and 15 more") && report.contains(r#""must": 40; to read them"#), "{report}");
+    assert_eq!(report.matches("AUD-02").count(), 1);
     assert_eq!(project.ok("expert audit packages/changelog-editor --all").matches("AUD-02").count(), 40);
 }
 
@@ -150,4 +153,19 @@ fn an_installation_counts_the_notes_that_the_audit_lists() {
         assert_eq!(tally["count"], listed.iter().filter(|rule| tally["rule"] == **rule).count(), "{tally}");
     }
     assert_notes(&project.ok("expert audit Coupon_Finder"), &[("AUD-09 rules/blob.md:1", "downloads and runs")]);
+}
+
+#[test]
+fn the_verdict_comes_first_and_then_the_gravest_notes() {
+    let project = shop();
+    for (package, verdict) in
+        [("coupon-finder", "suspicious"), ("bird-survey-team", "caution"), ("menu-planning-team", "ordinary")]
+    {
+        let report = project.ok(&format!("expert audit packages/{package}"));
+        assert!(report.lines().next().unwrap().ends_with(&format!(" | verdict: {verdict}")), "{report}");
+        assert!(report.lines().nth(3).unwrap().starts_with(verdict), "{report}");
+        assert_eq!(project.json(&format!("expert audit packages/{package}"))["verdict"], verdict);
+    }
+    let report = project.ok("expert audit packages/coupon-finder");
+    assert!(["AUD-05", "downloads and runs", "AUD-08", "AUD-01"].map(|it| report.find(it).unwrap()).is_sorted());
 }

@@ -46,7 +46,9 @@ fn an_english_layer_with_every_role_holds_no_chinese() {
 
 #[test]
 fn roles_says_when_each_is_needed_in_the_layers_language() {
-    assert!(Project::new().ok("roles").contains("security | 安全部 | audit\n    The risk gate"));
+    let english = Project::new().ok("roles");
+    assert!(english.contains("security | security | audit\n    The risk gate") && english.is_ascii(), "{english}");
+    assert!(scaffolded("").ok("roles").contains("security | 安全部 | 审核层"));
     assert!(scaffolded("").ok("roles").contains("何时需要:涉及隐私"));
 }
 

@@ -160,3 +160,22 @@ fn two_clones_merge_their_tasks_and_logs_without_conflict() {
         assert!(text.contains("ours") && text.contains("theirs"), "{text}");
     }
 }
+
+#[test]
+fn a_numbered_role_is_a_second_department_with_the_same_rules() {
+    for (language, given, first, second) in [
+        ("en", "dev2,test2", "departments/dev/role.md", "departments/dev2/role.md"),
+        ("zh", "开发部2,test2", "部门/开发部/岗位说明.md", "部门/开发部2/岗位说明.md"),
+    ] {
+        let team = Project::team_with(&format!("--language {language}"), &["lead", "dev", "test"]);
+        team.ok(&format!("scaffold . --add-roles {given}"));
+        let rules = |file: &str| team.read(&layer(file)).replace("dev2", "dev").replace("开发部2", "开发部");
+        let [first, second] = [first, second].map(rules);
+        assert!(first.lines().filter(|line| !line.starts_with("<!--")).all(|line| second.contains(line)), "{second}");
+        team.claimed("dev", "");
+        team.claimed("dev2", "");
+        assert_eq!(team.task(&team.enqueue("test2", ""))["completion_class"], "audit");
+        assert_eq!(team.json("scaffold . --add-roles dev2")["idempotent"], true);
+        team.refused("scaffold . --add-roles lead2", "only one lead");
+    }
+}

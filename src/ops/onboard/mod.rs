@@ -1,5 +1,7 @@
 //! `agent-team onboard`
 
+mod project;
+
 use clap::Args;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -53,6 +55,7 @@ pub fn onboard(call: &Call, request: Request) -> Result<Onboarded> {
 /// `department` is a name as the team spells it.
 pub fn of_department(call: &Call, snapshot: &mut Snapshot, department: String) -> Result<Onboarded> {
     let handover = handover::inspect(&snapshot.layer, &mut snapshot.index, &department);
+    let handover = handover.excuse_if_idle(&department, snapshot.tasks());
     snapshot.check_passes_for(&department);
     let details = task_to_show(snapshot, &department).map(|id| TaskDetails::of(snapshot, id)).transpose()?;
 
@@ -87,6 +90,7 @@ pub fn of_department(call: &Call, snapshot: &mut Snapshot, department: String) -
         department: &department,
         receipt: receipt!("ONBOARD_OK", department, format!("session:{session}"), format!("notification:{mode}")),
         notices,
+        project: &project::gather(call, snapshot, entry.is_lead()),
         documents,
         task: details.as_ref().map(|it| (&it.task, inputs(it))),
         mistakes: &mistakes,
