@@ -7,10 +7,10 @@ use clap::Args;
 use super::reply::{self, Runner};
 use super::table::{TableEntry, command, custom, group};
 use super::{manual, terminal};
-use crate::board::Board;
+use crate::board::{Board, BoardOptions};
 use crate::error::Result;
 use crate::ops::expert::{assign, author, browse, check, export, install, prompt};
-use crate::ops::{self, log, mistake, session, task, temporary};
+use crate::ops::{self, log, mistake, session, task, temporary, user};
 
 pub fn all() -> Vec<TableEntry> {
     vec![
@@ -22,7 +22,12 @@ pub fn all() -> Vec<TableEntry> {
         ),
         command("roles", ops::roles::roles, "List the built-in roles, and when a project needs each"),
         custom("status", status, "Show what waits on the user, who is doing what, and what is stuck"),
-        custom("board", board, "Serve a live page of the same for the project's owner, or export it as one file"),
+        custom("board", board, "Serve a live page of the same, on which the user answers, or export it as one file"),
+        command("reply", user::reply, "Answer a question, approve a task or judge a result (user)"),
+        command("tell", user::tell, "Send the lead a request (user)"),
+        command("stop", user::stop, "Stop a task that has begun; an outsourced one is abandoned (user)"),
+        command("freeze", user::freeze, "Stop new work from starting (user)"),
+        command("unfreeze", user::unfreeze, "Lift the freeze (user)"),
         group("expert", expert_commands, "Write, check, install and use expert packages"),
         command("onboard", ops::onboard::onboard, "Print all that a department's new session needs"),
         command(
@@ -31,6 +36,7 @@ pub fn all() -> Vec<TableEntry> {
             "Find words in tasks, logs, reports, handovers, conclusions and mistakes",
         ),
         group("task", task_commands, "Dispatch, do, correct and close tasks"),
+        group("check", check_commands, "List and approve the commands that checks.toml names"),
         command(
             "ask",
             task::ask,
@@ -106,7 +112,8 @@ fn task_commands() -> Vec<TableEntry> {
         command("answer", task::answer, "Answer a waiting task's question"),
         command("resume", task::resume, "Go on with a paused task"),
         command("release", task::release, "Give a claim back to the queue"),
-        command("complete", task::complete, "Hand in the result"),
+        command("check", ops::check::check, "Run a task's checks, but not those that passed on the same files"),
+        command("complete", task::complete, "Run the task's checks and hand in the result"),
         command("ack", task::ack, "Acknowledge results: received, not necessarily passed (lead)"),
         command("rework", task::rework, "Send a result back as the task's next round (lead)"),
         command("trial", task::trial, "Record that the user was asked to try a result, then what they said (lead)"),
@@ -125,6 +132,14 @@ fn task_commands() -> Vec<TableEntry> {
         command("work-mode", task::work_mode, "Say whether new work is frozen"),
         command("rebuild-index", task::rebuild_index, "Write the inboxes afresh from the records"),
         command("doctor", task::doctor, "Validate every task record"),
+    ]
+}
+
+fn check_commands() -> Vec<TableEntry> {
+    vec![
+        command("list", ops::check::list, "List the checks with their commands, and say which are approved"),
+        command("approve", ops::check::approve, "Let a command run on this machine until it changes (the user)"),
+        command("revoke", ops::check::revoke, "Take an approval back (the user)"),
     ]
 }
 
@@ -281,14 +296,13 @@ struct TemporaryFlags {
 
 #[derive(Debug, Args)]
 struct BoardFlags {
-    /// The port on 127.0.0.1; 0 picks a free one [default: 7420, or a free one if that is taken]
-    #[arg(long, value_name = "N")]
-    port: Option<u16>,
+    #[command(flatten)]
+    options: BoardOptions,
     /// Open the page in the browser
     #[arg(long)]
     open: bool,
     /// Serve nothing; write the board as one self-contained HTML file
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["port", "open"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["port", "open", "tunnel", "new_key"])]
     export: Option<PathBuf>,
 }
 
@@ -296,7 +310,7 @@ fn board(runner: &Runner, flags: BoardFlags) -> Result<u8> {
     if let Some(file) = flags.export {
         return runner.run(ops::board::export, file);
     }
-    let board = Board::bind(&runner.call, flags.port)?;
+    let board = Board::bind(&runner.call, &flags.options)?;
     if flags.open {
         board.open_in_browser(&runner.call);
     }

@@ -1,5 +1,7 @@
 //! The layer on disk: finding it, its locks, the transaction, the safe copies, the cache and safe paths. It holds no rule.
 
+pub mod board_key;
+pub mod checks;
 mod copies;
 pub mod disk;
 pub mod draft;
@@ -20,6 +22,7 @@ mod stamp;
 pub mod task_files;
 mod transaction;
 mod watcher;
+pub mod working_tree;
 mod worktrees;
 
 pub use self::copies::{Behind, FOLDER as COPIES, Kind, Source};

@@ -5,15 +5,20 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use agent_team::clock::{DAY, Moment};
 use agent_team::error::Error;
+use agent_team::model::checks::{Approval, ProjectChecks};
 use agent_team::model::dispatch::DispatchControl;
 use agent_team::model::principal::Principal;
-use agent_team::model::rules::{Command, Facts, LayerState, Record, Refusal, decide};
+use agent_team::model::rules::{Command, Facts, LayerState, Record, Refusal, TaskCommand, decide};
 use agent_team::model::staffing::DepartmentSpec;
 use agent_team::model::task::{Decision, Key, Task, Tasks};
 use agent_team::model::team::{Mode, SessionStep, Team};
 use agent_team::model::{Lang, TaskId};
 
 pub const ROLES: [&str; 5] = ["lead", "dev", "design", "test", "security"];
+
+/// The tree that every result and every merge has.
+pub const TREE: &str = "tree";
+const CHECKS_FILE: &str = "retest = 'checks'\n[checks.tests]\nrun = 'true'\ndefault_for = ['dev', 'test']";
 
 /// SplitMix64, so that a seed means the same sequence everywhere.
 pub struct Dice(u64);
@@ -78,6 +83,7 @@ pub struct World {
     pub records: BTreeMap<TaskId, Task>,
     pub tasks: Tasks,
     pub outdated: BTreeSet<TaskId>,
+    pub checks: ProjectChecks,
     /// The tasks in the order in which they were made.
     pub ids: Vec<TaskId>,
     pub now: Moment,
@@ -100,6 +106,7 @@ impl World {
             records: BTreeMap::new(),
             tasks: Tasks::default(),
             outdated: BTreeSet::new(),
+            checks: ProjectChecks::default(),
             ids: Vec::new(),
             now,
         }
@@ -107,7 +114,18 @@ impl World {
 
     pub fn state(&self) -> LayerState<'_> {
         let state = LayerState::new(self.lang, &self.team, &self.tasks, &self.dispatch);
-        LayerState { records: &self.records, outdated: &self.outdated, ..state }
+        LayerState { records: &self.records, outdated: &self.outdated, checks: &self.checks, ..state }
+    }
+
+    pub fn define_checks(&mut self) {
+        self.checks = ProjectChecks::parse(CHECKS_FILE).unwrap();
+    }
+
+    pub fn approve(&mut self, name: &str) {
+        let sha256 = self.checks.approvable(name).unwrap().guard;
+        self.checks
+            .approvals
+            .insert(name.to_owned(), Approval { sha256, approved_at: self.now.stamp(), freed: vec![] });
     }
 
     /// The name of the department that has this role.
@@ -140,7 +158,13 @@ impl World {
             call.by.name(&self.team).hash(&mut hasher);
         }
         let digest = format!("{:016X}", hasher.finish());
-        let facts = Facts { now: self.now, random: digest.clone(), request: digest, hosts: Vec::new() };
+        let facts = Facts {
+            now: self.now,
+            random: digest.clone(),
+            request: digest,
+            hosts: Vec::new(),
+            working_tree: TREE.to_owned(),
+        };
         let mut to_do: Vec<_> = call.commands.iter().rev().cloned().collect();
         while let Some(mut command) = to_do.pop() {
             if let Command::Create(new) = &mut command {
@@ -150,6 +174,13 @@ impl World {
             }
             // `ops` knows the retry of a question.
             if matches!(&command, Command::Ask(new) if self.records.contains_key(&new.task_id)) {
+                continue;
+            }
+            // Nor does it run a check that has passed.
+            if let Command::Task(id, it) = &command
+                && let TaskCommand::RecordChecks { runs, is_for_completion: true } = &**it
+                && self.records[id].check_runs == *runs
+            {
                 continue;
             }
             let changes = decide(&self.state(), &call.by, &command, &facts)?;

@@ -12,6 +12,8 @@ pub struct NewTask {
     pub department: String,
     pub from_department: String,
     pub is_proposal: bool,
+    /// Whether it is the user's request to the lead.
+    pub is_request: bool,
     pub reviews: Option<TaskId>,
     pub replaces: Option<TaskId>,
     pub authorization: Option<Authorization>,
@@ -19,6 +21,15 @@ pub struct NewTask {
     pub client_key: String,
     /// The task that has this client key, or else the one that this very command made as a replacement.
     pub made_before: Option<TaskId>,
+}
+
+impl NewTask {
+    pub(super) fn action(&self) -> Action {
+        if self.is_request {
+            return Action::Tell;
+        }
+        if self.is_proposal { Action::Propose } else { Action::Enqueue }
+    }
 }
 
 impl Deciding<'_> {
@@ -64,11 +75,11 @@ impl Deciding<'_> {
         if let Some(old) = new.replaces {
             self.inherit(&mut task, self.state.record(old)?, new.authorization);
         }
+        self.add_default_checks(&mut task);
         for dead in self.state.tasks.unmet(&task.summary()).iter().filter(|it| it.progress.is_dead()) {
             self.warn("TASK_STRANDED", format!("{} waits for {}", task.task_id, dead.describe(Lang::En)));
         }
-        let action = if new.is_proposal { Action::Propose } else { Action::Enqueue };
-        let entry = self.entry(action);
+        let entry = self.entry(new.action());
         self.put_task(None, task, entry)?;
         Ok(new.task_id)
     }
@@ -98,6 +109,10 @@ impl Deciding<'_> {
             let live = waits.filter(|it| it.progress != Progress::Met && !it.progress.is_dead());
             task.after = live.map(|it| it.task_id).collect();
             kept.extend(task.after.iter().map(|id| format!("the dependency on {id}")));
+        }
+        if task.checks.is_empty() {
+            task.checks = old.checks.iter().filter(|name| self.state.checks.find(name).is_ok()).cloned().collect();
+            kept.extend(task.checks.iter().map(|name| format!("the check {name}")));
         }
         if task.reviews.is_none() && task.is_audit() {
             task.reviews = old.reviews.as_ref().map(|subject| Subject::new(subject.task_id, subject.round));

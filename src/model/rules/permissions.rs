@@ -3,7 +3,7 @@
 use super::{Command, LayerState, OutsourcingCommand, Refusal, Result, TaskCommand};
 use crate::model::Action;
 use crate::model::principal::{Identity, Principal};
-use crate::model::task::{Authorization, TrialState};
+use crate::model::task::{Authorization, CheckRun, TrialState};
 use crate::model::team::{Standing, Team};
 use crate::model::temporary::SessionState;
 
@@ -16,6 +16,7 @@ enum Callers {
     AgentsAndUser,
     Lead,
     LeadAndUser,
+    User,
 }
 
 /// What a command does to the amount of work.
@@ -55,11 +56,12 @@ impl Action {
             Provision | AmendOutsourced | ResumeOutsourced | Candidate | ReviewCandidate | Submit => (Agents, Starts),
             ReworkOutsourced | RecordTest | Promote => (Agents, Starts),
             ResetProvision | Absorb | Cleanup | Reconcile => (Agents, EndsUnlessFrozen),
-            Block | Wait | Ask | PauseOutsourced => (Agents, Continues),
+            Block | Wait | Ask | Check | PauseOutsourced => (Agents, Continues),
             Complete | Heard => (Agents, Ends),
             AcceptCandidate => (AgentsAndUser, Starts),
             Propose | Note | Answer => (AgentsAndUser, Continues),
             Release | Abandon | MarkSession => (AgentsAndUser, Ends),
+            Tell | Stop => (User, Continues),
             AddDepartments => (Anyone, Starts),
             DeactivateDepartments | Log => (Anyone, Continues),
             ChangeSession | Lift | Merge | Edit => (Anyone, Ends),
@@ -77,6 +79,11 @@ impl Command {
         match self {
             Self::Task(_, command) => match **command {
                 TaskCommand::Authorize { state: Authorization::UserRejected, .. } => Effect::Continues,
+                TaskCommand::RecordChecks { ref runs, is_for_completion: true }
+                    if runs.iter().all(CheckRun::passed) =>
+                {
+                    Effect::Ends
+                }
                 TaskCommand::Trial { state: TrialState::Accepted, .. } => Effect::Ends,
                 _ => self.action().effect(),
             },
@@ -97,7 +104,8 @@ pub fn permit(team: &Team, by: &Principal, action: Action) -> Result<()> {
     let replaced = by.session().filter(|session| session.standing == Standing::Replaced);
     match callers {
         Callers::Anyone => Ok(()),
-        Callers::AgentsAndUser | Callers::LeadAndUser if by.identity == Identity::User => Ok(()),
+        Callers::AgentsAndUser | Callers::LeadAndUser | Callers::User if by.identity == Identity::User => Ok(()),
+        Callers::User => Err(Refusal::OnlyUser(action)),
         _ if by.identity == Identity::User => Err(Refusal::NotForUser(action)),
         Callers::Agents | Callers::AgentsAndUser => replaced.map_or(Ok(()), |it| Err(Refusal::Replaced(it.clone()))),
         Callers::Lead | Callers::LeadAndUser if by.is_lead(team) => Ok(()),

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::CheckFault;
 use crate::error::Error;
 use crate::model::dispatch::DispatchEvent;
 use crate::model::principal::Identity;
@@ -22,6 +23,7 @@ pub enum Refusal {
 
     NotLead { department: String, thread: Option<String>, flag: &'static str, caller: Option<String> },
     NotForUser(Action),
+    OnlyUser(Action),
     Replaced(Session),
     PassesAsAnother { flag: &'static str, named: Box<Identity>, own: Box<Identity> },
     TemporarySession(TaskId),
@@ -52,6 +54,7 @@ pub enum Refusal {
     Reworded { task_id: TaskId, ask: Ask, wording: String, flag: &'static str, guard: String },
     NeedsReason { task_id: TaskId, review: Option<Review> },
 
+    Checks(TaskId, CheckFault),
     Outsourcing(TaskId, OutsourcingFault),
     Session { department: String, role_id: String, fault: SessionFault },
     ThreadOfDepartment(Session),

@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::check_runs::CheckRun;
 use super::impact::Impact;
 use crate::clock::Timestamp;
 use crate::model::json::{Extra, OrUnknown, is_default};
@@ -73,6 +74,8 @@ words! {
         Superseded = "superseded",
         Abandoned = "abandoned",
         RejectedByUser = "rejected_by_user",
+        /// It was the user's request, and the lead has answered it
+        Answered = "answered",
     }
 }
 
@@ -167,6 +170,12 @@ pub struct Task {
     /// The tasks that must be acknowledged before this one resumes.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub blocked_on: Vec<TaskId>,
+    /// The checks of `checks.toml` that must pass before it is completed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub checks: Vec<String>,
+    /// The latest run of each.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub check_runs: Vec<CheckRun>,
     /// What this audit judges.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reviews: Option<Subject>,
@@ -360,6 +369,9 @@ pub struct HistoryEntry {
     /// Whose word the caller passed on: `user`, or a department.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub on_behalf_of: String,
+    /// Where the user did it themselves: `terminal`, `board` or `tunnel`.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub via: String,
     /// The reason, note, question or answer.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub text: String,
@@ -397,6 +409,7 @@ impl HistoryEntry {
             by,
             session: String::new(),
             on_behalf_of: String::new(),
+            via: String::new(),
             text: String::new(),
             artifacts: Vec::new(),
             previous: Map::new(),
@@ -416,7 +429,8 @@ impl HistoryEntry {
     /// Whether it put the task in its next state, rather than adding to it where it stood.
     pub fn is_move(&self) -> bool {
         use Action::*;
-        let additions = [Note, Amend, Authorize, Answer, Heard, DeclareImpact, Trial, Lift, Merge, Edit, AckMerge];
+        let additions =
+            [Note, Check, Amend, Authorize, Answer, Heard, DeclareImpact, Trial, Lift, Merge, Edit, AckMerge];
         self.overridden.is_empty() && !additions.into_iter().any(|action| self.is(action))
     }
 
@@ -424,6 +438,7 @@ impl HistoryEntry {
     pub fn author(&self) -> String {
         let session = if self.session.is_empty() { String::new() } else { format!(" (session {})", self.session) };
         match self.on_behalf_of.as_str() {
+            "" if !self.via.is_empty() => format!("{} ({})", self.by, self.via),
             "" => format!("{}{session}", self.by),
             speaker => format!("{speaker} via {}{session}", self.by),
         }

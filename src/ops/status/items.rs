@@ -68,6 +68,14 @@ impl StatusSurvey<'_> {
                 let from = &task.from_department;
                 flag(Tone::Plain, &format!("{from}提议"), &format!("from {from}"));
             }
+            ItemKind::Request => {
+                let tone = if task.is_open() { Tone::Plain } else { Tone::Good };
+                item.flags.push(tone.flag(task.label(lang)));
+                detail = match task.replacement().and_then(|id| self.tasks.get(id)) {
+                    Some(made) => Some(format!("{} {} ({})", made.task_id, made.title, made.label(lang))),
+                    None => record().and_then(|record| record.resolution).map(|closed| closed.reason),
+                };
+            }
             ItemKind::Resumable => flag(Tone::Good, "可以恢复", "can resume"),
             ItemKind::Stale => {
                 since = task.updated_at.seconds();
@@ -220,6 +228,16 @@ impl StatusSurvey<'_> {
             task_id: it.task_id(),
             flags: vec![Tone::Warning.flag(lang.pick(zh, en))],
             ..Item::new(kind, name, &title)
+        }
+    }
+
+    pub(super) fn approval_item(&self, it: &Attention) -> Item {
+        let name = it.check_name().unwrap_or_default();
+        Item {
+            flags: vec![Tone::Warning.flag(self.lang.pick("请批准检查", "approve this check"))],
+            detail: self.snapshot.checks.approvable(name).map(|check| check.wording).unwrap_or_default(),
+            next: commands(&it.steps, self.tasks),
+            ..Item::new(ItemKind::Check, "", name)
         }
     }
 
