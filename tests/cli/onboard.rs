@@ -136,7 +136,7 @@ fn a_fresh_session_knows_the_goal_and_the_users_word_and_the_lead_also_the_plan(
     team.set_env("AGENT_TEAM_TEST_NOW", "2027-03-04T09:00+00:00");
     log(&team, "incident --initiator agent", "The disk filled up");
     let begun = team.claimed("dev", "--title Exporter");
-    team.ok(&format!("task wait {begun} --reason 'Commas or tabs?' --to user"));
+    team.ok(&format!("task wait {begun} --reason 'Commas or tabs?' --for user"));
     team.ok(&format!("task answer {begun} --text Commas {AS_LEAD}"));
     let later = team.enqueue("design", &format!("--title Icons --after {begun}"));
 
@@ -223,4 +223,21 @@ fn a_handover_is_faulted_neither_before_any_work_nor_for_work_that_awaits_a_tria
     assert_eq!((flaws().as_str(), team.findings("stale_handover").len()), ("[]", 0));
     team.ok(&format!("task trial {id} --state accepted --evidence 'The user: fine' {AS_LEAD}"));
     assert!(flaws().contains("names_closed"));
+}
+
+#[test]
+fn registering_prints_the_onboarding_beside_its_receipt() {
+    let mut project = Project::new();
+    project.ok("scaffold . --session-mode manual --language en --foundation-file docs/spec.md");
+    project.set_env("CLAUDE_CODE_SESSION_ID", "window-1");
+    let ran = project.run("session register --department dev");
+    assert!(ran.stdout.starts_with("SESSION_OK | dev | registered") && ran.stdout.lines().count() == 1, "{ran:?}");
+    assert_eq!(ran.stderr.trim_end(), project.ok("onboard").trim_end());
+    assert!(!ran.stderr.contains("\n! "), "{ran:?}");
+    // Whoever registers another session has no use for its onboarding.
+    assert_eq!(project.run("session register --department test --thread-id window-2").stderr, "");
+
+    project.set_env("CLAUDE_CODE_SESSION_ID", "window-3");
+    let taken = project.json("session takeover --department dev --evidence 'The user: that window is gone'");
+    assert!(taken["guidance"].as_str().unwrap().starts_with("ONBOARD_OK | dev | session:window-3"), "{taken}");
 }

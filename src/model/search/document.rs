@@ -170,7 +170,7 @@ fn task_texts(task: &Task) -> Vec<&str> {
     let mut texts = vec![&task.details, &task.acceptance_exit, &task.node, &task.confirmation, &task.block_reason];
     texts.extend(task.failure_paths.iter().chain(&task.verified).chain(&task.unverified));
     texts.extend(task.history.iter().map(|entry| &entry.text));
-    texts.extend(task.question.iter().map(|question| &question.answer));
+    texts.extend(task.question.iter().flat_map(|question| question.options.iter().chain([&question.answer])));
     texts.extend(task.trial.iter().map(|trial| &trial.evidence));
     texts.extend(task.authorization_history.iter().map(|entry| &entry.evidence));
     texts.extend(task.resolution.iter().flat_map(|resolution| [&resolution.reason, &resolution.evidence]));
@@ -187,7 +187,7 @@ fn task_texts(task: &Task) -> Vec<&str> {
         texts.extend(executor.absorption.receipts.iter().map(|receipt| &receipt.evidence));
     }
     texts.extend([&task.rejection, &task.authorization_evidence, &task.mistake_check, &task.report]);
-    texts.extend([&task.pointers, &task.artifacts, &task.external_artifacts].into_iter().flatten());
+    texts.extend([&task.pointers, &task.artifacts, &task.external_artifacts, &task.checks].into_iter().flatten());
     texts.extend(task.history.iter().flat_map(|entry| &entry.artifacts));
     texts.extend([&task.domain_stage, &task.claimed_by]);
 

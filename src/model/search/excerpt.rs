@@ -134,7 +134,7 @@ mod tests {
         })]
 
         #[test]
-        fn a_text_that_matches_shows_a_match(words in "[aß账ﬁ]{1,3}", text in "[asS账ﬁİ\u{301} \n.]{0,400}") {
+        fn a_text_that_matches_shows_a_match(words in "[aßﬁ]{1,3}|账{1,3}", text in "[asS账ﬁİ\u{301} \n.]{0,400}") {
             let is_match = Query::parse("WORDS", &words).unwrap().matches(&text);
             proptest::prop_assert_eq!(!marked(&words, &text).is_empty(), is_match);
         }

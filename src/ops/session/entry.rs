@@ -4,7 +4,7 @@ use crate::model::attention::attention;
 use crate::model::rules::{Command, SessionCommand};
 use crate::model::team::Department;
 use crate::ops::prelude::*;
-use crate::ops::{request_digest, shown};
+use crate::ops::{onboard, request_digest, shown};
 
 /// The limit of notes, in characters.
 pub(super) const TEXT: usize = 1000;
@@ -16,11 +16,37 @@ pub struct SessionChanged {
     pub session: Department,
     /// True if nothing had to be written.
     pub idempotent: bool,
+    /// The text of `onboard`, for a session that has just taken the department.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub guidance: String,
+}
+
+impl SessionChanged {
+    /// Adds the department's onboarding, unless the caller is known to be another session than `thread`.
+    pub(super) fn with_onboarding(mut self, call: &Call, thread: &str) -> Self {
+        if call.caller.own_session().is_some_and(|own| own != thread) {
+            return self;
+        }
+        let snapshot = Snapshot::take(call, Check::AllTasks);
+        // The session is on record by now, so a failure here must not look like a refusal.
+        match snapshot.and_then(|mut snapshot| onboard::of_department(call, &mut snapshot, self.department.clone())) {
+            Ok(onboarded) => self.guidance = onboarded.text,
+            Err(error) => {
+                let department = text::shell_word(&self.session.role_id);
+                call.warn("NOT_ONBOARDED", format_args!("{error} | agent-team onboard --department {department}"));
+            }
+        }
+        self
+    }
 }
 
 impl Outcome for SessionChanged {
     fn text(&self) -> String {
         text::retried(self.receipt.clone(), self.idempotent)
+    }
+
+    fn guidance(&self) -> &str {
+        &self.guidance
     }
 }
 
@@ -40,5 +66,5 @@ pub(super) fn update(
         shown::mark_all(&change.layer, &change.team, &attention(&change.state()), &name);
     }
     change.commit()?;
-    Ok(SessionChanged { receipt: receipt(&name, &entry), department: name, session: entry, idempotent })
+    Ok(SessionChanged { receipt: receipt(&name, &entry), department: name, session: entry, idempotent, guidance: String::new() })
 }

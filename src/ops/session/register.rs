@@ -59,7 +59,9 @@ pub fn register(call: &Call, mut request: Register) -> Result<SessionChanged> {
     let change = Change::begin(call)?;
     let default = change.layer.lang.pick("一步登记", "registered in one step");
     let evidence = evidence::line_or("--evidence", request.evidence.as_deref(), default)?;
-    update(change, &request.department, ("register", &request), SessionCommand::Register { thread, evidence }, marked)
+    let command = SessionCommand::Register { thread: thread.clone(), evidence };
+    let registered = update(change, &request.department, ("register", &request), command, marked)?;
+    Ok(registered.with_onboarding(call, &thread))
 }
 
 /// `--thread-id`, or else the caller's own session. An id is never invented.

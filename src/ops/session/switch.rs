@@ -90,13 +90,13 @@ pub fn takeover(call: &Call, mut request: Takeover) -> Result<SessionChanged> {
     let thread = thread_or_own(call, request.thread_id.as_deref())?;
     request.thread_id = Some(thread.clone());
     let evidence = evidence::line("--evidence", &request.evidence)?;
-    let command = SessionCommand::TakeOver { thread, evidence };
+    let command = SessionCommand::TakeOver { thread: thread.clone(), evidence };
     let receipt = |name: &str, entry: &Department| {
         let archives =
             entry.pending_archives.iter().map(|old| format!(" | ARCHIVE_THREAD_REQUIRED:{}", text::field(old)));
         receipt!("SESSION_TAKEOVER_OK", name, entry.thread_id) + &archives.collect::<String>()
     };
-    switch(call, &request.department, ("takeover", &request), command, receipt)
+    Ok(switch(call, &request.department, ("takeover", &request), command, receipt)?.with_onboarding(call, &thread))
 }
 
 #[derive(Clone, Debug, Default, Args, Serialize)]

@@ -3,7 +3,7 @@
 use crate::clock::Timestamp;
 use crate::model::log::{Event, PROJECT};
 use crate::model::rules::LayerState;
-use crate::model::task::Summary;
+use crate::model::task::{State, Summary};
 use crate::model::{Lang, TaskId, text};
 
 /// How much is shown of the goal, of something that was said and of a title, in bytes.
@@ -70,11 +70,11 @@ pub fn happenings(all: &[Dated], lang: Lang) -> Rows {
     let row = |Dated { at, what }: &Dated| {
         let words = match what {
             Happening::Event(event) => {
-                let task = if event.task_id == PROJECT { "" } else { &event.task_id };
+                let task = if event.task_id == PROJECT { String::new() } else { format!(" {}", short(&event.task_id, 20)) };
                 let fact = short(&event.fact, SAYING);
                 // A decision such as "the second one" means nothing without what led to it.
                 let cause = if event.trigger == "-" { String::new() } else { short(&event.trigger, TITLE) + " → " };
-                format!("{} {} · {cause}{fact}", short(&event.kind, 20), short(task, 20)).replace("  ·", " ·")
+                format!("{}{task} · {cause}{fact}", short(&event.kind, 20))
             }
             Happening::Word { task_id, about, said } => {
                 format!("{task_id} · {} → {}", short(about, TITLE), short(said, SAYING))
@@ -101,8 +101,7 @@ pub fn plan(state: &LayerState) -> Rows {
         |task: &&Summary| task.is_unfinished() && task.department != lead && !task.proposed && task.temporary.is_none();
     let mut tasks: Vec<_> = state.tasks.open().filter(is_planned).collect();
     tasks.sort_by_cached_key(|task| {
-        use crate::model::task::State::{Claimed, Queued};
-        (!task.is(Claimed), task.is(Queued), task.queue_order())
+        (!task.is(State::Claimed), task.is(State::Queued), task.queue_order())
     });
     let row = |task: &&Summary| {
         let unmet = state.tasks.unmet(task);
