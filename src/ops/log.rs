@@ -268,6 +268,8 @@ pub fn list(call: &Call, request: List) -> Result<Events> {
             && request.kind.is_none_or(|kind| event.kind == kind.as_str())
             && query.as_ref().is_none_or(|query| query.matches(&format!("{}\n{}", event.fact, event.searched_text())))
     };
+    let limit = request.limit.unwrap_or(50);
+    let mut total = 0;
     let mut events = Vec::new();
     for (name, _) in team.ordered().filter(|(name, _)| department.is_none_or(|(only, _)| only == *name)) {
         let files = week_files(&layer, name)?.into_iter();
@@ -276,19 +278,47 @@ pub fn list(call: &Call, request: List) -> Result<Events> {
                 call.warn("LOG_DAMAGED", error);
                 None
             });
-            let found = text.iter().flat_map(|text| Week::events(text, name)).filter(wanted);
-            events.extend(found.map(|event| Logged { event, department: name.to_owned(), path: in_project(&file) }));
+            let mut unreadable = Vec::new();
+            for entry in text.iter().flat_map(|text| Week::entries(text, name)) {
+                match entry {
+                    Ok(event) if wanted(&event) => {
+                        total += 1;
+                        events.push(Logged { event, department: name.to_owned(), path: in_project(&file) });
+                    }
+                    Ok(_) => {}
+                    Err(line) => unreadable.push(line),
+                }
+            }
+            warn_of_unreadable(call, &file, &unreadable);
+            if events.len() / 2 > limit {
+                keep_newest(&mut events, limit);
+            }
         }
     }
-    // A time has only minutes; the id adds the seconds, and the sort is stable for the rest.
+    keep_newest(&mut events, limit);
+    let more = how_to_get_the_rest(events.len(), total);
+    Ok(Events { events, total, more })
+}
+
+/// Leaves them oldest first. A time has only minutes; the id adds the seconds, and the sort is stable for the rest.
+fn keep_newest(events: &mut Vec<Logged>, count: usize) {
     events.sort_by_cached_key(|Logged { event, .. }| {
         let seconds = event.event_id.get(17..19).and_then(|seconds| seconds.parse::<u8>().ok());
         (Timestamp::try_from(event.time.clone()).map_or(0, |time| time.seconds() / 60), seconds)
     });
-    let total = events.len();
-    events.drain(..total.saturating_sub(request.limit.unwrap_or(50)));
-    let more = how_to_get_the_rest(events.len(), total);
-    Ok(Events { events, total, more })
+    events.drain(..events.len().saturating_sub(count));
+}
+
+/// Says which lines of a log or of the list of mistakes look like an entry, but cannot be read as one.
+pub(super) fn unreadable(numbers: &[usize]) -> String {
+    let numbers: Vec<_> = numbers.iter().map(usize::to_string).collect();
+    format!("what looks like an entry cannot be read at line {}", text::some_of(&numbers, ", "))
+}
+
+pub(super) fn warn_of_unreadable(call: &Call, file: &str, numbers: &[usize]) {
+    if !numbers.is_empty() {
+        call.warn("LINE_UNREADABLE", format_args!("{} | {}", in_project(file), unreadable(numbers)));
+    }
 }
 
 /// A department's week files within the layer, oldest first.

@@ -66,5 +66,11 @@ pub(super) fn update(
         shown::mark_all(&change.layer, &change.team, &attention(&change.state()), &name);
     }
     change.commit()?;
-    Ok(SessionChanged { receipt: receipt(&name, &entry), department: name, session: entry, idempotent, guidance: String::new() })
+    Ok(SessionChanged {
+        receipt: receipt(&name, &entry),
+        department: name,
+        session: entry,
+        idempotent,
+        guidance: String::new(),
+    })
 }

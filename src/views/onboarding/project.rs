@@ -70,7 +70,8 @@ pub fn happenings(all: &[Dated], lang: Lang) -> Rows {
     let row = |Dated { at, what }: &Dated| {
         let words = match what {
             Happening::Event(event) => {
-                let task = if event.task_id == PROJECT { String::new() } else { format!(" {}", short(&event.task_id, 20)) };
+                let task =
+                    if event.task_id == PROJECT { String::new() } else { format!(" {}", short(&event.task_id, 20)) };
                 let fact = short(&event.fact, SAYING);
                 // A decision such as "the second one" means nothing without what led to it.
                 let cause = if event.trigger == "-" { String::new() } else { short(&event.trigger, TITLE) + " → " };
@@ -100,9 +101,7 @@ pub fn plan(state: &LayerState) -> Rows {
     let is_planned =
         |task: &&Summary| task.is_unfinished() && task.department != lead && !task.proposed && task.temporary.is_none();
     let mut tasks: Vec<_> = state.tasks.open().filter(is_planned).collect();
-    tasks.sort_by_cached_key(|task| {
-        (!task.is(State::Claimed), task.is(State::Queued), task.queue_order())
-    });
+    tasks.sort_by_cached_key(|task| (!task.is(State::Claimed), task.is(State::Queued), task.queue_order()));
     let row = |task: &&Summary| {
         let unmet = state.tasks.unmet(task);
         if unmet.is_empty() {
