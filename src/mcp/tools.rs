@@ -22,7 +22,7 @@ pub fn all() -> Vec<Tool> {
         Tool::new("search", "Find words in tasks, logs, reports, handovers, mistakes", search::search)
             .read_only()
             .without_help(),
-        Tool::new("task_list", "List or search tasks", task::list).read_only(),
+        Tool::new("task_list", "List or search tasks", task::list).read_only().without_help(),
         Tool::new("task_show", "A task with its history and next steps", task::show).read_only(),
         Tool::new("task_enqueue", "Give a department a task (lead)", task::enqueue),
         Tool::new("task_propose", "Draft a task for the lead; arguments as in task_enqueue", task::propose)
