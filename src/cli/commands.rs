@@ -315,6 +315,7 @@ fn board(runner: &Runner, flags: BoardFlags) -> Result<u8> {
         board.open_in_browser(&runner.call);
     }
     runner.print(&board.address)?;
+    ops::notify::Notifier::start(&runner.call, reply::print_error)?;
     Err(board.serve())
 }
 

@@ -1,11 +1,12 @@
 //! Telling an open page, cheaply, whether it is out of date.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::Path;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use crate::model::lang::TASKS;
 use crate::ops::prelude::*;
-use crate::store::{Stamp, Watcher};
+use crate::store::{Stamp, Watcher, home};
 
 #[derive(Debug)]
 pub struct RevisionTracker {
@@ -20,7 +21,7 @@ impl RevisionTracker {
     /// Refuses a layer that cannot be read, and warms the cache for the first page.
     pub fn start(call: &Call, layer: Layer) -> Result<Self> {
         Snapshot::take(call, Check::AllTasks)?;
-        let mut tracker = Self { watcher: Watcher::new(&layer, []), layer, folders: Vec::new(), digest: 0 };
+        let mut tracker = Self { watcher: Watcher::for_user(&layer, []), layer, folders: Vec::new(), digest: 0 };
         tracker.check();
         Ok(tracker)
     }
@@ -36,7 +37,9 @@ impl RevisionTracker {
         if self.watcher.is_due() {
             self.follow_the_team();
             let folders = ["", TASKS].into_iter().chain(self.folders.iter().map(String::as_str));
-            self.digest = folders.map(|folder| self.stamps_in(folder)).fold(0, u64::wrapping_add);
+            let folders =
+                folders.map(|folder| self.layer.folder().join(folder)).chain(home::project_folder(self.layer.root()));
+            self.digest = folders.map(|folder| stamps_in(&folder)).fold(0, u64::wrapping_add);
         }
         self.revision()
     }
@@ -46,21 +49,21 @@ impl RevisionTracker {
         let own = |(name, _)| [names.logs, names.reports].map(|folder| names.of(name, folder));
         let folders: Vec<_> = team.ordered().flat_map(own).chain([names.conclusions.to_owned()]).collect();
         if folders != self.folders {
-            self.watcher = Watcher::new(&self.layer, folders.clone());
+            self.watcher = Watcher::for_user(&self.layer, folders.clone());
             self.watcher.is_due();
             self.folders = folders;
         }
     }
+}
 
-    /// A digest of the stamps of a folder's files, in whatever order they are listed.
-    fn stamps_in(&self, folder: &str) -> u64 {
-        let entries = self.layer.folder().join(folder).read_dir().into_iter().flatten().flatten();
-        let files = entries.filter_map(|entry| entry.metadata().ok()).filter(|found| !found.is_dir());
-        let digests = files.map(|file| {
-            let mut hasher = DefaultHasher::new();
-            Stamp::of(&file).hash(&mut hasher);
-            hasher.finish()
-        });
-        digests.fold(0, u64::wrapping_add)
-    }
+/// A digest of the stamps of a folder's files, in whatever order they are listed.
+fn stamps_in(folder: &Path) -> u64 {
+    let entries = folder.read_dir().into_iter().flatten().flatten();
+    let files = entries.filter_map(|entry| entry.metadata().ok()).filter(|found| !found.is_dir());
+    let digests = files.map(|file| {
+        let mut hasher = DefaultHasher::new();
+        Stamp::of(&file).hash(&mut hasher);
+        hasher.finish()
+    });
+    digests.fold(0, u64::wrapping_add)
 }

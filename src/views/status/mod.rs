@@ -63,6 +63,8 @@ words! {
         Damaged = "damaged",
         DoubleClaim = "double_claim",
         Merged = "merged",
+        /// The command that tells the user what waits has failed.
+        Notifier = "notifier",
         Working = "working",
         Idle = "idle",
         Outsourced = "outsourced",
