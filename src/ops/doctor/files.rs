@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::model::handover::Flaw;
 use crate::model::lang::{LOCKS, TASKS, in_project};
 use crate::model::log::Week;
-use crate::model::task::{State, Tasks};
+use crate::model::task::Tasks;
 use crate::model::team::{PinnedExpert, Team};
 use crate::model::{Lang, conflict, mistakes, paths, text};
 use crate::ops::{handover, log};
@@ -115,14 +115,9 @@ pub(super) fn documents(layer: &Layer, team: &Team, tasks: &Tasks, findings: &mu
     }
     for (name, _) in team.active() {
         let file = names.of(name, names.handover);
-        // Until a department has begun a task, it has nothing to hand over.
-        let at_work = tasks
-            .open()
-            .any(|task| task.department == name && !task.is(State::Queued) && !task.execution_state.is_finished());
-        let flaws = handover::read(layer, name).judge(name, tasks).flaws.into_iter();
+        let flaws = handover::read(layer, name).judge(name, tasks).excuse_if_idle(name, tasks).flaws.into_iter();
         // Markers are a finding of their own.
-        let flaws = flaws.filter(|flaw| *flaw != Flaw::Conflicted);
-        for flaw in flaws.filter(|flaw| (at_work || *flaw != Flaw::Unfilled) && layer.folder().join(&file).exists()) {
+        for flaw in flaws.filter(|flaw| *flaw != Flaw::Conflicted && layer.folder().join(&file).exists()) {
             let remedy = format!("have the session of {name} update it");
             findings.add(StaleHandover, &file, flaw.describe(Lang::En), remedy);
         }
