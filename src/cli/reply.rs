@@ -42,6 +42,9 @@ impl Runner {
             outcome.text()
         };
         let printed = print(&text);
+        if !self.json {
+            print_error(outcome.guidance().trim_end());
+        }
         print_error(&warnings.join("\n"));
         printed
     }

@@ -73,7 +73,7 @@ impl Tool {
                 serde_json::from_value(arguments).map_err(|error| Error::new(Code::Usage, error.to_string()))?;
             let outcome = operation(call, request)?;
             derived::make_missing(call);
-            Ok(outcome.text())
+            Ok(format!("{}\n{}", outcome.text_within(RESULT_LIMIT), outcome.guidance()).trim_end().to_owned())
         });
         Self {
             name,

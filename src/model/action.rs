@@ -22,6 +22,8 @@ words! {
         Release = "release",
         Complete = "complete",
         Ack = "ack",
+        /// An audit is acknowledged because the lead has settled the work that it judged. It follows from another command.
+        AckWithWork = "ack-with-work",
         /// An audit's failure stops holding the work up. It follows from another command.
         Lift = "lift",
         Rework = "rework",

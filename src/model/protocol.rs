@@ -26,7 +26,7 @@ pub fn needed_by(record: &Record) -> &'static str {
 }
 
 /// Version 2.0.0 would start what waits for an objection or a rejection, and take an answer without its guard.
-/// It would take a question that `ask` made for work.
+/// It would take a question that `ask` made for work, and queue no audit for `review_by`.
 fn has_gate_of_2_1(task: &Task) -> bool {
     let verdicts = task.verdict.iter().chain(task.earlier_rounds.iter().filter_map(|round| round.verdict.as_ref()));
     let mut objections = verdicts.filter_map(|verdict| verdict.objection.as_ref());
@@ -35,6 +35,7 @@ fn has_gate_of_2_1(task: &Task) -> bool {
         || !task.rejection.is_empty()
         || !task.reworded.is_empty()
         || task.question_only
+        || !task.review_by.is_empty()
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

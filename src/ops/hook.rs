@@ -8,7 +8,7 @@ use crate::model::task::Key;
 use crate::model::team::{Mode, Session, Standing};
 use crate::model::{temporary, text};
 use crate::store::{Check, project_files};
-use crate::views::attention::{status, subject};
+use crate::views::attention::{first_command, status, subject};
 
 /// The most that is injected, in bytes. Hosts cut at about 10,000.
 const CONTEXT_LIMIT: usize = 9000;
@@ -107,17 +107,17 @@ pub fn stop(call: &Call, thread: &str, was_held: bool) -> Result<Option<String>>
     new.retain(|it| it.matter != Matter::InHand && (has_moved_on || !last.keys.contains(&it.key())));
     let named = new.iter().take(NAMED).map(|it| format!("{} {}", subject(it).0, status(it, lang)));
     let mut lines: Vec<_> = named.collect();
-    let Some((_, show)) = new.first().map(|it| subject(it)) else { return Ok(None) };
+    let Some(first) = new.first().map(|it| first_command(it)) else { return Ok(None) };
     if new.len() > NAMED {
         let more = new.len() - NAMED;
         lines.push(lang.pick(format!("另有 {more} 项，见收件箱"), format!("and {more} more in your inbox")));
     }
     let list = lines.join("\n");
     Ok(Some(lang.pick(
-        format!("agent-team: {department}有新工作。\n{list}\n从 {show} 开始；用户让你停下的话，只告诉用户即可。"),
+        format!("agent-team: {department}有新工作。\n{list}\n从 {first} 开始；用户让你停下的话，只告诉用户即可。"),
         format!(
             "agent-team: work has arrived for {department}.\n{list}\n\
-             Start with {show}. If the user told you to stop, only let them know."
+             Start with {first}. If the user told you to stop, only let them know."
         ),
     )))
 }

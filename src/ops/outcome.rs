@@ -10,6 +10,16 @@ pub trait Outcome: Serialize {
     /// The text for standard output, without a final newline. It may hold ANSI styles, which a pipe never sees.
     fn text(&self) -> String;
 
+    /// What the caller needs for its next step. It goes to standard error, and into the text of an MCP result.
+    fn guidance(&self) -> &str {
+        ""
+    }
+
+    /// The text for a reader that takes only `limit` bytes. An outcome whose end matters most leaves out its middle.
+    fn text_within(&self, _limit: usize) -> String {
+        self.text()
+    }
+
     /// 0, or [`NOT_NOW`].
     fn exit_code(&self) -> u8 {
         0

@@ -28,6 +28,7 @@ pub fn command(step: &NextStep, tasks: &Tasks) -> String {
     let task = |id: &TaskId| &tasks.known()[id];
     match step {
         NextStep::Do(Action::Heard, id) => task_command(*id, "ack"),
+        NextStep::Do(Action::Rework, id) if tasks.is_objected_to(task(id)) => task_command(*id, "rework"),
         NextStep::Do(action, id) => match action.as_str().strip_prefix("temporary-") {
             Some(name) => temporary_command(*id, &format!("{name} {}", outsourcing_flags(*action, task(id)))),
             None => task_command(*id, &format!("{action} {}", task_flags(*action, task(id)))),
@@ -77,7 +78,7 @@ pub const BRIEF_FLAGS: &str = "--title TEXT --details TEXT --acceptance-exit TEX
 pub fn task_flags(action: Action, task: &Summary) -> String {
     let flags = match action {
         Action::Complete => {
-            let result = if task.is_audit() { "--report REPORT --artifact REPORT" } else { "--artifact PATH" };
+            let result = if task.is_audit() { "--verdict PASS_OR_FAIL --summary TEXT" } else { "--artifact PATH" };
             let seen =
                 if task.brief_changed { format!(" --expected-revision {}", task.revision) } else { String::new() };
             return format!("{result} --verified TEXT --unverified TEXT --mistake-check TEXT{seen}");
@@ -164,7 +165,18 @@ pub fn status(attention: &Attention, lang: Lang) -> &'static str {
     lang.pick(zh, en)
 }
 
-/// What is passed on to a session: the task's id, its status and how to read it.
+/// The command to start with. A step that needs no words and prints what it is about saves looking at the task first.
+pub fn first_command(attention: &Attention) -> String {
+    match attention.steps.first() {
+        Some(NextStep::Do(Action::Claim, id)) => task_command(*id, "claim"),
+        Some(NextStep::Do(Action::Resume, id)) => task_command(*id, "resume"),
+        Some(NextStep::Do(Action::Ack | Action::Heard, id)) => task_command(*id, "ack"),
+        Some(NextStep::Do(Action::Rework, id)) if attention.matter == Matter::Objection => task_command(*id, "rework"),
+        _ => subject(attention).1,
+    }
+}
+
+/// What is passed on to a session: the task's id, its status and the command to start with.
 pub fn message(attention: &Attention, id: TaskId, lang: Lang) -> String {
-    format!("{id} {}: {}", status(attention, lang), task_command(id, "show"))
+    format!("{id} {}: {}", status(attention, lang), first_command(attention))
 }

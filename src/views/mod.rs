@@ -1,7 +1,9 @@
 //! Generated documents and their templates. Nothing here touches a file.
 
 pub mod attention;
+pub mod audit_report;
 pub mod board;
+pub mod briefing;
 pub mod derived;
 pub mod documents;
 pub mod inbox;

@@ -145,6 +145,13 @@ impl From<Refusal> for Error {
             NoAuditDepartment { flag, department } => {
                 Error::flag(flag, format!("needs an audit department for a review, and {department} is not one"))
             }
+            ReviewsItself { department } => {
+                Error::flag("--review-by", format!("names {department}, which does the task and so cannot audit it"))
+            }
+            NothingToRework(id) => {
+                Error::flag("--reason", format!("is needed, because no failed audit or rejection stands against {id}"))
+                    .hint_command(format!("task rework {id} --reason TEXT"))
+            }
             MoveBegun { task_id, state } => {
                 let message =
                     format!("{task_id} is {state}; only a task that is queued can be moved to another department");

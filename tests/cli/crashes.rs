@@ -99,6 +99,19 @@ fn a_question_to_the_user() {
 }
 
 #[test]
+fn audits_that_follow_the_work() {
+    let team = small_team();
+    let id = team.enqueue("dev", "--review-by test");
+    for (verdict, settle) in [("fail", "rework"), ("pass", "ack")] {
+        team.ok(&format!("task claim {id}"));
+        survive(&team, &[format!("task complete --artifact src {CHECKED} --actor dev/dev-1")]);
+        team.ok("task next --claim --actor test/test-1");
+        let judge = format!("task complete --verdict {verdict} --summary seen {CHECKED} --actor test/test-1");
+        survive(&team, &[judge, format!("task {settle} {id} {AS_LEAD}")]);
+    }
+}
+
+#[test]
 fn the_leads_decisions() {
     let team = small_team();
     let (first, second) = (team.completed("dev", "--title First"), team.completed("dev", "--title Second"));

@@ -8,6 +8,7 @@ mod attention;
 #[cfg(unix)]
 mod automatic;
 mod board;
+mod call_counts;
 mod callers;
 mod crashes;
 mod credentials;
@@ -34,6 +35,7 @@ mod saved_files;
 mod scaffold;
 mod session;
 mod setup;
+mod short_paths;
 mod sites;
 #[cfg(unix)]
 mod skill;

@@ -20,6 +20,9 @@ pub fn opening(world: &World, dice: &mut Dice) -> Vec<Call> {
         work.authorization = Some(Authorization::UserConfirmed);
         work.authorization_evidence = "outsource it".to_owned();
     }
+    if dice.one_in(4) {
+        work.brief.review_by = vec![world.name("test")];
+    }
     let mut calls = vec![create(lead(world), work)];
     let mut gate = id;
     for role in ["test", "security", "test"].into_iter().take(dice.below(4)) {
@@ -141,6 +144,9 @@ fn new(world: &World, dice: &mut Dice) -> Call {
     let mut new = new_task(world, &world.name(role), dice);
     if is_audit {
         new.reviews = Some(some_task(world, dice, |task| !task.is_audit()));
+    }
+    if dice.one_in(3) {
+        new.brief.review_by = ROLES[3..].iter().take(1 + dice.below(2)).map(|role| world.name(role)).collect();
     }
     if dice.one_in(3) {
         new.brief.after = vec![*dice.pick(&world.ids)];

@@ -19,7 +19,9 @@ use crate::world::{Call, Dice, World, Write};
 pub type Checked<T = ()> = Result<T, String>;
 
 /// History entries and other events that the sequences must reach, or they would prove nothing about them.
-pub const MUST_HAPPEN: [&str; 12] = [
+pub const MUST_HAPPEN: [&str; 14] = [
+    "ask",
+    "ack-with-work",
     "lift",
     "supersede",
     "temporary-promote",

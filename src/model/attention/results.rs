@@ -7,6 +7,9 @@ use crate::model::{Action, TaskId};
 impl<'a> Rules<'a> {
     pub(super) fn of_result(&self, task: &'a Summary) -> Outlook<'a> {
         let id = task.task_id;
+        if let Some(work) = self.work_that_closes(task) {
+            return Outlook::WaitsFor(work);
+        }
         let can_rework = self.can_do(&task.department, self.0.tasks.subject_of(task));
         let rework: &[_] = if can_rework { &[NextStep::Do(Action::Rework, id)] } else { &[] };
         // The lead's reason cannot overrule the user, so they are asked again if the work cannot be sent back.
@@ -23,6 +26,15 @@ impl<'a> Rules<'a> {
             _ if task.awaits_trial() => Outlook::Act(trial()),
             _ => self.acknowledge(task, rework),
         }
+    }
+
+    /// The lead hears only of the work that queued an audit, since settling that closes the audit too.
+    /// An audit that another task waits for is a matter of its own.
+    fn work_that_closes(&self, audit: &Summary) -> Option<TaskId> {
+        let tasks = self.0.tasks;
+        let work = tasks.subject_of(audit).filter(|work| work.queues_audits && work.temporary.is_none())?;
+        let waits = work.is_open() && tasks.closes_with_work(audit) && tasks.dependents(audit.task_id).next().is_none();
+        waits.then_some(work.task_id)
     }
 
     /// A result that is not acknowledged yet waits for a review that is pending or out of date.

@@ -21,7 +21,9 @@ impl<'a> Deciding<'a> {
         if is_outsourced {
             return Err(Refusal::Outsourcing(task_id, OutsourcingFault::IsOutsourced));
         }
-        task.acknowledge(&self.author())?;
+        if !task.was_closed_with_work() {
+            task.acknowledge(&self.author())?;
+        }
         let review = tasks.deciding_review(summary, self.state.outdated).filter(|it| it.state != ReviewState::Passed);
         if reason.is_empty() && (review.is_some() || summary.rejected) {
             return Err(Refusal::NeedsReason { task_id, review });

@@ -64,6 +64,7 @@ impl Deciding<'_> {
         if let Some(old) = new.replaces {
             self.inherit(&mut task, self.state.record(old)?, new.authorization);
         }
+        self.require_reviewers(&task)?;
         for dead in self.state.tasks.unmet(&task.summary()).iter().filter(|it| it.progress.is_dead()) {
             self.warn("TASK_STRANDED", format!("{} waits for {}", task.task_id, dead.describe(Lang::En)));
         }
@@ -102,6 +103,10 @@ impl Deciding<'_> {
         if task.reviews.is_none() && task.is_audit() {
             task.reviews = old.reviews.as_ref().map(|subject| Subject::new(subject.task_id, subject.round));
             kept.extend(task.reviews.iter().map(|subject| format!("the review of {}", subject.task_id)));
+        }
+        if task.review_by.is_empty() {
+            task.review_by = old.review_by.iter().filter(|name| **name != task.department).cloned().collect();
+            kept.extend(task.review_by.iter().map(|name| format!("the audit by {name}")));
         }
         if !kept.is_empty() {
             self.warn("TASK_INHERITED", format!("from {}: {}", old.task_id, text::list(kept)));

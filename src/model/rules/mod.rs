@@ -2,6 +2,7 @@
 //! of the world comes in as [`Facts`], or within the command.
 
 mod acknowledge;
+mod audits;
 mod create;
 mod outsourcing;
 mod permissions;

@@ -302,6 +302,8 @@ impl Deciding<'_> {
             Submit { evidence, candidate } => {
                 entry.text.clone_from(evidence);
                 work.submit(work.submission(evidence, *candidate, at)?, lang)?;
+                // The first reviewer is the one that `integrate` asks for its test.
+                self.queue_audits(&work.task, work.task.review_by.get(1..).unwrap_or_default())?;
             }
             Acknowledge => work.acknowledge(&entry.by)?,
             Rework { evidence, rule_digest, admission } => {

@@ -62,7 +62,7 @@ impl Action {
             Release | Abandon | MarkSession => (AgentsAndUser, Ends),
             AddDepartments => (Anyone, Starts),
             DeactivateDepartments | Log => (Anyone, Continues),
-            ChangeSession | Lift | Merge | Edit => (Anyone, Ends),
+            ChangeSession | AckWithWork | Lift | Merge | Edit => (Anyone, Ends),
         }
     }
 

@@ -45,6 +45,8 @@ pub enum Refusal {
     ImpactClashes { task_id: TaskId, outsourced: TaskId, why: String },
     NotAdmitted(Judgement),
     NoAuditDepartment { flag: &'static str, department: String },
+    ReviewsItself { department: String },
+    NothingToRework(TaskId),
     MoveBegun { task_id: TaskId, state: State },
     NothingToAmend,
     ReplacesItself,

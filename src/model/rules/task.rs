@@ -13,7 +13,8 @@ use crate::model::{Action, Lang, TaskId, text};
 
 /// `shown` is the guard of the wording that was answered, and `revision` the one that the caller expects. An audit
 /// is claimed with the `fingerprint` of the work that it is about to judge. `Lift` and `Withdraw` follow from other
-/// commands: they lift an audit's failures, and close an audit of a commit that is no longer wanted.
+/// commands: they lift an audit's failures, and close an audit of a commit that is no longer wanted. So does
+/// `AckWithWork`. `Rework` with an empty reason gives the objections that stand as the reason.
 #[derive(Clone, Debug)]
 pub enum TaskCommand {
     Accept,
@@ -28,6 +29,7 @@ pub enum TaskCommand {
     Release { reason: String },
     Complete { delivery: Delivery, revision: Option<u64> },
     Ack { reason: String, is_alone: bool },
+    AckWithWork,
     Lift { failures: Vec<Failure>, how: ObjectionState, why: String },
     Rework { reason: String },
     Trial { state: TrialState, evidence: String, shown: Option<String> },
@@ -58,6 +60,7 @@ impl TaskCommand {
             Self::Release { .. } => Action::Release,
             Self::Complete { .. } => Action::Complete,
             Self::Ack { .. } => Action::Ack,
+            Self::AckWithWork => Action::AckWithWork,
             Self::Lift { .. } | Self::Withdraw { .. } => Action::Lift,
             Self::Rework { .. } => Action::Rework,
             Self::Trial { .. } => Action::Trial,
@@ -101,7 +104,7 @@ impl Deciding<'_> {
         // A claim is a retry only under a name that somebody gave: two nameless callers are not one.
         let is_nameless_claim = action == Action::Claim && self.by.name(self.state.team).is_none();
         let is_retry = match action {
-            Action::Lift => false,
+            Action::Lift | Action::AckWithWork => false,
             Action::AckMerge => before.unseen_merges().next().is_none(),
             _ => before.is_result_of(&self.facts.request) && !is_nameless_claim,
         };
@@ -121,11 +124,12 @@ impl Deciding<'_> {
             }
             self.change(&mut task, &mut entry, command)?;
             // Only `ack` can leave its own task as it is, as when it lifts objections that other records hold.
-            if ![Action::Ack, Action::Heard].contains(&action) || task != *before {
+            if ![Action::Ack, Action::Heard].contains(&action) || task != *before || before.was_closed_with_work() {
                 self.put_task(Some(before), task.clone(), entry)?;
             }
         }
         self.lift_objections(&task, command);
+        self.close_audits(&task, command);
         Ok(())
     }
 
@@ -179,18 +183,20 @@ impl Deciding<'_> {
             TaskCommand::Complete { delivery, revision } => {
                 entry.handed_in = delivery.verdict.iter().flat_map(|it| it.report_sha256.chars().take(16)).collect();
                 self.complete(task, delivery, *revision)?;
+                self.queue_audits(task, &task.review_by)?;
             }
             TaskCommand::Ack { reason, is_alone } => {
                 entry.text.clone_from(reason);
                 self.acknowledge(task, reason, *is_alone)?;
             }
+            TaskCommand::AckWithWork => task.acknowledge(&entry.by)?,
             TaskCommand::Lift { failures, how, why } => {
                 entry.text = format!("{how}: {why}");
                 failures.iter().for_each(|failure| task.set_objection(failure, *how));
             }
             TaskCommand::Rework { reason } => {
-                entry.text.clone_from(reason);
-                self.rework(task, reason)?;
+                entry.text = if reason.is_empty() { self.reason_to_rework(task)? } else { reason.clone() };
+                self.rework(task, &entry.text)?;
             }
             TaskCommand::Trial { state, evidence, shown } => {
                 entry.text = format!("{state}: {evidence}");
@@ -309,6 +315,7 @@ impl Deciding<'_> {
         task.require_revision("--expected-revision", revision)?;
         let before = task.clone();
         entry.previous = task.amend(change.clone(), &entry.text, self.state.lang, self.facts.at())?;
+        self.require_reviewers(task)?;
         if change.evidence.is_none() {
             return Ok(());
         }

@@ -50,6 +50,12 @@ impl Task {
         !self.rejection.is_empty() || self.trial.as_ref().is_some_and(|trial| trial.state == TrialState::Rejected)
     }
 
+    /// What the user said in the rejection that stands.
+    pub fn words_of_rejection(&self) -> Option<&str> {
+        let latest = self.trial.as_ref().filter(|trial| trial.state == TrialState::Rejected);
+        Some(latest.map_or(&self.rejection, |trial| &trial.evidence).as_str()).filter(|words| !words.is_empty())
+    }
+
     /// The text that an answer is given to.
     pub fn wording(&self, ask: Ask) -> String {
         match (ask, &self.temporary_executor) {

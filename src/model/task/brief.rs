@@ -39,6 +39,7 @@ pub struct Brief {
     pub pointers: Vec<String>,
     pub priority: Option<u8>,
     pub after: Vec<TaskId>,
+    pub review_by: Vec<String>,
 }
 
 /// Checked values for a change; `None` leaves a key as it is.
@@ -53,6 +54,7 @@ pub struct Amendment {
     pub pointers: Option<Vec<String>>,
     pub priority: Option<u8>,
     pub after: Option<Vec<TaskId>>,
+    pub review_by: Option<Vec<String>>,
     pub department: Option<(String, Tier)>,
     /// The user's agreement to the new wording.
     pub evidence: Option<String>,
@@ -111,6 +113,7 @@ impl Task {
             priority: brief.priority,
             after: brief.after,
             blocked_on: Vec::new(),
+            review_by: brief.review_by,
             reviews: None,
             replaces: None,
             verdict: None,
@@ -163,6 +166,7 @@ impl Task {
             set(&mut previous, "blocked_on", &mut self.blocked_on, Some(kept));
         }
         set(&mut previous, "after", &mut self.after, change.after);
+        set(&mut previous, "review_by", &mut self.review_by, change.review_by);
         if let Some((department, tier)) = change.department.filter(|(name, _)| *name != self.department) {
             if self.execution_state != State::Queued {
                 return Err(Refusal::MoveBegun { task_id: self.task_id, state: self.execution_state });

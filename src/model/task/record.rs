@@ -162,6 +162,9 @@ pub struct Task {
     /// The tasks that must be acknowledged before this one resumes.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub blocked_on: Vec<TaskId>,
+    /// The departments that are given an audit each time that this task is completed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub review_by: Vec<String>,
     /// What this audit judges.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reviews: Option<Subject>,
@@ -466,6 +469,28 @@ impl Task {
     pub fn unseen_merges(&self) -> impl Iterator<Item = &HistoryEntry> {
         let is_seen = |merge: &HistoryEntry| self.history.iter().any(|it| it.merges_seen.contains(&merge.request));
         self.history.iter().filter(move |entry| !entry.lost.is_empty() && !is_seen(entry))
+    }
+
+    /// What a task that waited for this one can build on: its artifacts, or the user's answer.
+    pub fn outputs(&self) -> Vec<String> {
+        match &self.question {
+            Some(question) if self.question_only => vec![format!("{} → {}", self.title, question.answer)],
+            _ => [&self.artifacts[..], &self.external_artifacts].concat(),
+        }
+    }
+
+    /// Each question that was answered, with its answer, oldest first.
+    pub fn answers(&self) -> Vec<(&str, &str)> {
+        let mut asked = "";
+        let mut answers = Vec::new();
+        for entry in &self.history {
+            if entry.is(Action::Answer) {
+                answers.push((asked, entry.text.as_str()));
+            } else if entry.is(Action::Wait) || entry.is(Action::Block) {
+                asked = &entry.text;
+            }
+        }
+        answers
     }
 
     /// The notes, newest first.

@@ -47,6 +47,8 @@ pub struct Summary {
     pub proposed: bool,
     pub after: Vec<TaskId>,
     pub blocked_on: Vec<TaskId>,
+    /// Whether completing it queues its audits.
+    pub queues_audits: bool,
     /// The task and round that this audit judges.
     pub reviews: Option<(TaskId, u32)>,
     pub replaces: Option<TaskId>,
@@ -149,6 +151,7 @@ impl Task {
             proposed: self.proposed,
             after: self.after.clone(),
             blocked_on: self.blocked_on.clone(),
+            queues_audits: !self.review_by.is_empty(),
             reviews: self.reviews.as_ref().map(|subject| (subject.task_id, subject.round)),
             replaces: self.replaces,
             verdict: self.verdict.as_ref().map(|verdict| verdict.decision),

@@ -173,6 +173,11 @@ impl Task {
         Ok(())
     }
 
+    /// Whether it is an audit that was acknowledged along with its work. It can still be acknowledged by name.
+    pub fn was_closed_with_work(&self) -> bool {
+        self.history.iter().rfind(|entry| entry.is_move()).is_some_and(|entry| entry.is(Action::AckWithWork))
+    }
+
     /// Puts a finished task back in the queue, and returns the round that this ends.
     pub fn rework(&mut self, reason: &str, at: Timestamp) -> Result<Round> {
         self.require_state(Action::Rework, FINISHED)?;

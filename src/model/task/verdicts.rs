@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Decision, Objection, ObjectionState, Summary, Task, Tasks};
+use super::{Decision, Objection, ObjectionState, State, Summary, Task, Tasks};
 use crate::model::json::OrUnknown;
 use crate::model::{Lang, TaskId, words};
 
@@ -207,6 +207,12 @@ impl Tasks {
             }
         }
         by_department.into_values().max_by_key(|review| review.state)
+    }
+
+    /// Whether this audit awaits nothing but its acknowledgement, which settling the work can then give.
+    pub fn closes_with_work(&self, audit: &Summary) -> bool {
+        let is_judged_itself = audit.rejected || audit.trial.is_some() || self.audits_of(audit.task_id).next().is_some();
+        audit.is(State::Completed) && audit.verdict.is_some() && !is_judged_itself
     }
 
     /// A damaged record that may be an audit of this task. It is never taken for absent.

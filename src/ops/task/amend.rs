@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use super::arguments::{OnTask, ShownArg, existing_tasks};
+use super::arguments::{OnTask, ShownArg, existing_tasks, reviewers};
 use super::limits;
 use super::run::TaskChanged;
 use crate::model::rules::TaskCommand;
@@ -52,6 +52,9 @@ pub struct Amend {
     #[arg(long, conflicts_with = "after")]
     #[serde(skip_deserializing)]
     pub no_after: bool,
+    /// Replaces all the departments that audit each result (repeatable)
+    #[arg(long, value_name = "DEPARTMENT")]
+    pub review_by: Option<Vec<String>>,
     /// Moves a queued task to this department
     #[arg(long)]
     pub department: Option<String>,
@@ -93,6 +96,7 @@ fn amendment(change: &mut Change, given: &Amend, faults: &mut Faults) -> Amendme
         pointers: given.pointers.as_ref().and_then(|pointers| faults.keep(limits::pointers(pointers))),
         priority: faults.take(limits::priority(given.priority)),
         after: after.and_then(|after| faults.keep(existing_tasks(change, "--after", after))),
+        review_by: given.review_by.as_ref().and_then(|names| faults.keep(reviewers(&change.team, names))),
         department: given.department.as_ref().and_then(|name| {
             let (name, entry) =
                 faults.keep(change.team.find_active(name).map_err(|error| error.at_flag("--department")))?;

@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
+use super::in_hand::task_to_change;
 use crate::model::principal::Principal;
-use crate::model::task::extend_unique;
+use crate::model::task::{Task, extend_unique};
 use crate::model::team::Team;
 use crate::ops::long_text;
 use crate::ops::prelude::*;
@@ -31,6 +32,45 @@ impl TaskArg {
 impl From<TaskId> for TaskArg {
     fn from(id: TaskId) -> Self {
         Self { task: None, task_id: Some(id.to_string()) }
+    }
+}
+
+// The same, for a step that its holder takes.
+#[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
+#[group(multiple = false)]
+pub struct OwnTaskArg {
+    /// The task's id, or any unique ending of it [default: the caller's task in hand]
+    #[arg(value_name = "TASK")]
+    #[serde(skip)]
+    pub task: Option<String>,
+    /// The task's id, or any unique ending of it
+    #[arg(long, value_name = "TASK")]
+    pub task_id: Option<String>,
+}
+
+impl OwnTaskArg {
+    pub fn given(&self) -> Option<&str> {
+        self.task.as_deref().or(self.task_id.as_deref())
+    }
+}
+
+/// How a command says which task it changes.
+pub trait Target: Args + Serialize {
+    fn find(&self, change: &mut Change) -> Result<Task>;
+}
+
+impl Target for TaskArg {
+    fn find(&self, change: &mut Change) -> Result<Task> {
+        change.task(self.given())
+    }
+}
+
+impl Target for OwnTaskArg {
+    fn find(&self, change: &mut Change) -> Result<Task> {
+        match self.given() {
+            Some(given) => change.task(given),
+            None => task_to_change(change).and_then(|id| change.record(id).cloned()),
+        }
     }
 }
 
@@ -62,10 +102,10 @@ pub struct ActorArg {
 
 // The arguments of a command that changes one task: which task, the command's own flags, and who acts.
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
-pub struct OnTask<Flags: Args> {
+pub struct OnTask<Flags: Args, Which: Args = TaskArg> {
     #[command(flatten)]
     #[serde(flatten)]
-    pub task: TaskArg,
+    pub task: Which,
     #[command(flatten)]
     #[serde(flatten)]
     pub flags: Flags,
@@ -73,6 +113,8 @@ pub struct OnTask<Flags: Args> {
     #[serde(flatten)]
     pub actor: ActorArg,
 }
+
+pub type OnOwnTask<Flags> = OnTask<Flags, OwnTaskArg>;
 
 // What binds an answer to the wording that was shown.
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
@@ -133,6 +175,18 @@ pub(super) fn existing_tasks(change: &mut Change, flag: &str, given: &[String]) 
     let mut ids = Vec::new();
     extend_unique(&mut ids, &found);
     faults.finish().map(|()| ids)
+}
+
+/// The active departments that `--review-by` names, each once.
+pub(super) fn reviewers(team: &Team, given: &[String]) -> Result<Vec<String>> {
+    let mut faults = Faults::default();
+    let mut names = Vec::new();
+    for (name, _) in faults.each(given, |given| team.find_active(given).map_err(|error| error.at_flag("--review-by"))) {
+        if !names.iter().any(|known| known == name) {
+            names.push(name.to_owned());
+        }
+    }
+    faults.finish().map(|()| names)
 }
 
 /// The department that `--department` names, or else the caller's own.

@@ -1,6 +1,6 @@
 //! Taking a task, taking it up again, and giving it back.
 
-use super::arguments::{OnTask, TaskArg};
+use super::arguments::{OnOwnTask, TaskArg};
 use super::run::{TaskChanged, apply, finish, name_caller};
 use crate::model::rules::TaskCommand;
 use crate::model::task::{State, Task};
@@ -64,7 +64,7 @@ fn work_to_judge(change: &mut Change, id: TaskId) -> Result<Vec<Task>> {
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
 pub struct Resume {}
 
-pub fn resume(call: &Call, request: OnTask<Resume>) -> Result<TaskChanged> {
+pub fn resume(call: &Call, request: OnOwnTask<Resume>) -> Result<TaskChanged> {
     request.run(call, Action::Resume, |_, _| Ok(TaskCommand::Resume))
 }
 
@@ -75,7 +75,7 @@ pub struct Release {
     pub reason: Option<String>,
 }
 
-pub fn release(call: &Call, request: OnTask<Release>) -> Result<TaskChanged> {
+pub fn release(call: &Call, request: OnOwnTask<Release>) -> Result<TaskChanged> {
     request.run(call, Action::Release, |_, flags| {
         Ok(TaskCommand::Release { reason: text::line_or("--reason", flags.reason.as_deref(), 2000, "")? })
     })

@@ -2,12 +2,13 @@
 
 use std::borrow::Cow;
 
-use super::arguments::OnTask;
+use super::arguments::{OnOwnTask, Target};
 use super::run::{TaskChanged, begin, run};
+use super::verdict::{VerdictArgs, read_report, report_among, write_report};
 use crate::model::lang::{LOCKS, TASKS};
 use crate::model::paths;
 use crate::model::rules::TaskCommand;
-use crate::model::task::{AuditReport, Delivery, State, Task, Verdict, no_report};
+use crate::model::task::{Delivery, State, Task, no_report};
 use crate::ops::prelude::*;
 use crate::ops::review::report_changed;
 use crate::store::{Kind, project_files};
@@ -31,7 +32,10 @@ pub struct Complete {
     /// How the work compares with the list of mistakes
     #[arg(long, value_name = "TEXT")]
     pub mistake_check: String,
-    /// The report; an audit needs one, and lists it as an artifact too
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub verdict: VerdictArgs,
+    /// A report that you wrote yourself
     #[arg(long, value_name = "PATH")]
     pub report: Option<String>,
     /// The id or receipt of a logged event (repeatable)
@@ -43,9 +47,9 @@ pub struct Complete {
     pub expected_revision: Option<u64>,
 }
 
-pub fn complete(call: &Call, request: OnTask<Complete>) -> Result<TaskChanged> {
+pub fn complete(call: &Call, request: OnOwnTask<Complete>) -> Result<TaskChanged> {
     let mut change = begin(call, Action::Complete, &request.actor, &request)?;
-    let task = change.task(request.task.given())?;
+    let task = request.task.find(&mut change)?;
     // The same arguments would pass for a retry, and the verdict in a changed report would then be ignored.
     if task.is_result_of(&change.request) && report_changed(&change.layer, &task) {
         return Err(Error::new(
@@ -70,37 +74,51 @@ pub fn complete(call: &Call, request: OnTask<Complete>) -> Result<TaskChanged> {
 
 fn delivery(change: &mut Change, task: &Task, given: &Complete) -> Result<Delivery> {
     let mut faults = Faults::default();
-    faults.require(
-        given.artifacts.len() + given.external_artifacts.len() > 0,
-        "give at least one --artifact or --external-artifact",
-    );
     faults.require(!given.verified.is_empty() && !given.unverified.is_empty(), "give both --verified and --unverified");
-    let artifacts = faults.keep(artifacts(&change.layer, &given.artifacts));
-    let is_in_hand = task.execution_state == State::Claimed;
-    for artifact in artifacts.iter().flatten().filter(|_| is_in_hand) {
-        remove_credentials(change, artifact)?;
-    }
-    let (report, verdict) = faults.take(if task.is_audit() {
-        audit_report(change, task, given.report.as_deref(), artifacts.as_deref())
-    } else {
-        work_report(&change.layer, given.report.as_deref()).map(|report| (report, None))
-    });
-    if is_in_hand {
-        remove_credentials(change, &report)?;
-    }
-    let delivery = Delivery {
-        artifacts: artifacts.unwrap_or_default(),
+    let mut delivery = Delivery {
+        artifacts: faults.take(artifacts(&change.layer, &given.artifacts)),
         external_artifacts: faults
             .each(&given.external_artifacts, |url| paths::web_address("--external-artifact", url)),
         verified: faults.take(text::lines("--verified", &given.verified, 2000)),
         unverified: faults.take(text::lines("--unverified", &given.unverified, 2000)),
         mistake_check: faults.take(text::line("--mistake-check", &given.mistake_check, 2000)),
         event_receipts: faults.take(text::lines("--event-receipt", &given.event_receipts, 1000)),
-        report,
-        verdict,
         delivered_in: project_files::delivered_in(&change.layer, &given.artifacts),
+        ..Delivery::default()
     };
+    let report_file = given.report.as_deref().and_then(|it| project_files::existing(&change.layer, "--report", it).ok());
+    if task.execution_state == State::Claimed {
+        delivery.artifacts.iter().chain(&report_file).try_for_each(|path| remove_credentials(change, path))?;
+    }
+    if task.is_audit() {
+        faults.keep(add_verdict(change, task, given, &mut delivery));
+    } else {
+        let is_plain = given.verdict == VerdictArgs::default();
+        faults.require(is_plain, "--verdict, --summary and --findings are for an audit, and this task is none");
+        delivery.report = faults.take(work_report(&change.layer, given.report.as_deref()));
+        if given.artifacts.is_empty() && given.external_artifacts.is_empty() {
+            // The report is then the whole result.
+            faults.require(report_file.is_some(), "give at least one --artifact or --external-artifact");
+            delivery.artifacts = faults.take(artifacts(&change.layer, report_file.as_slice()));
+            delivery.delivered_in = project_files::delivered_in(&change.layer, given.report.as_slice());
+        }
+    }
     faults.finish().map(|()| delivery)
+}
+
+/// Gives an audit's delivery its report, which is one of its artifacts however it was named.
+fn add_verdict(change: &mut Change, audit: &Task, given: &Complete, delivery: &mut Delivery) -> Result<()> {
+    let among_artifacts = report_among(&change.layer, audit, &delivery.artifacts);
+    let (report, verdict) = match given.report.as_deref().or(among_artifacts.filter(|_| given.verdict.summary.is_none())) {
+        Some(report) => read_report(change, audit, report, &given.verdict)?,
+        None => write_report(change, audit, &given.verdict, delivery)?,
+    };
+    if !delivery.artifacts.contains(&report) {
+        delivery.artifacts.push(report.clone());
+    }
+    delivery.report = report;
+    delivery.verdict = Some(verdict);
+    Ok(())
 }
 
 /// A report in the layer is text that the command is given. It loses its credentials before it is hashed or copied.
@@ -146,42 +164,4 @@ fn work_report(layer: &Layer, given: Option<&str>) -> Result<String> {
     let has_extension =
         [".md", ".txt", ".pdf", ".html", ".json", ".docx"].iter().any(|ending| report.ends_with(ending));
     if one_word && has_extension { project_files::existing(layer, "--report", &report) } else { Ok(report) }
-}
-
-/// `artifacts` is `None` if they had a fault of their own.
-fn audit_report(
-    change: &Change,
-    task: &Task,
-    given: Option<&str>,
-    artifacts: Option<&[String]>,
-) -> Result<(String, Option<Verdict>)> {
-    let names = change.layer.names();
-    let folder = in_project(&names.of(&task.department, names.reports));
-    let template = in_project(&format!("{}/{}", names.templates, names.audit_report));
-    let hint =
-        format!("write the report in {folder}/ as {template} shows, and give it as both --report and --artifact");
-    let refuse = |error: Error| error.hint(&hint);
-    let given = given.ok_or_else(|| refuse(Error::invalid("an audit needs --report")))?;
-    let path = project_files::existing(&change.layer, "--report", given).map_err(refuse)?;
-
-    let mut faults = Faults::default();
-    let in_place = paths::within_exactly(&path, &folder) && path.to_lowercase().ends_with(".md");
-    faults.require(in_place, format_args!("--report must be a .md file in {folder}/"));
-    faults.require(artifacts.is_none_or(|all| all.contains(&path)), "--report must also be given as an --artifact");
-    let elsewhere =
-        || Error::invalid(format!("--report is only in this worktree; put it in {}", change.layer.root().display()));
-    let text = faults.keep(project_files::read(&change.layer, &path).and_then(|text| text.ok_or_else(elsewhere)));
-    let (department, entry) = change.team.find(&task.department)?;
-    let mut called = vec![department, &entry.role_id];
-    called.dedup();
-    let decision = text.as_ref().and_then(|text| {
-        faults.keep(
-            AuditReport::parse(text)
-                .and_then(|report| report.check(task.task_id, &called))
-                .map_err(|error| error.at(&path)),
-        )
-    });
-    faults.finish().map_err(refuse)?;
-
-    Ok((path, decision.zip(text).map(|(decision, text)| Verdict::new(decision, &text))))
 }

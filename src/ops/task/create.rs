@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::arguments::{ActorArg, OnTask, existing_tasks};
+use super::arguments::{ActorArg, OnTask, existing_tasks, reviewers};
 use super::limits;
 use super::run::{TaskChanged, begin, finish, handled};
 use crate::model::rules::{Command, NewTask, TaskCommand};
@@ -55,6 +55,10 @@ pub struct BriefArgs {
     #[arg(long, value_name = "TASK")]
     #[serde(default)]
     pub after: Vec<String>,
+    /// An audit department that is given an audit each time that this task is completed (repeatable)
+    #[arg(long, value_name = "DEPARTMENT")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub review_by: Vec<String>,
     /// The task that this audit judges; it can start once that is completed
     #[arg(long, value_name = "TASK")]
     pub reviews: Option<String>,
@@ -169,6 +173,7 @@ fn draft(change: &mut Change, given: &BriefArgs, replaces: Option<&str>) -> Resu
         pointers: faults.take(limits::pointers(&given.pointers)),
         priority: faults.take(limits::priority(given.priority)),
         after: faults.take(existing_tasks(change, "--after", &given.after)),
+        review_by: faults.take(reviewers(&change.team, &given.review_by)),
     };
     let client_key = faults.take(limits::CLIENT_KEY.optional(&given.client_key));
     let mut named =

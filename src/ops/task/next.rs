@@ -51,6 +51,13 @@ impl Outcome for NextTask {
             Self::Found { line, .. } => line.clone(),
         }
     }
+
+    fn guidance(&self) -> &str {
+        match self {
+            Self::Claimed(claimed) => claimed.guidance(),
+            Self::Found { .. } => "",
+        }
+    }
 }
 
 pub fn next(call: &Call, request: Next) -> Result<NextTask> {

@@ -1,6 +1,6 @@
 //! Recording progress on a task.
 
-use super::arguments::{OnTask, TextArg};
+use super::arguments::{OnOwnTask, TextArg};
 use super::complete::artifacts;
 use super::limits::DOMAIN_STAGE;
 use super::run::TaskChanged;
@@ -21,7 +21,7 @@ pub struct Note {
     pub domain_stage: Option<String>,
 }
 
-pub fn note(call: &Call, mut request: OnTask<Note>) -> Result<TaskChanged> {
+pub fn note(call: &Call, mut request: OnOwnTask<Note>) -> Result<TaskChanged> {
     let text = request.flags.text.read(call)?;
     request.run(call, Action::Note, |change, flags| {
         let mut faults = Faults::default();

@@ -1,6 +1,6 @@
 //! Pausing a task for an obstacle or a question, and answering the question.
 
-use super::arguments::{OnTask, OptionsArg, ShownArg, TextArg, existing_tasks};
+use super::arguments::{OnOwnTask, OnTask, OptionsArg, ShownArg, TextArg, existing_tasks};
 use super::run::TaskChanged;
 use crate::model::rules::TaskCommand;
 use crate::model::task::{Question, USER};
@@ -17,7 +17,7 @@ pub struct Block {
     pub on: Vec<String>,
 }
 
-pub fn block(call: &Call, request: OnTask<Block>) -> Result<TaskChanged> {
+pub fn block(call: &Call, request: OnOwnTask<Block>) -> Result<TaskChanged> {
     request.run(call, Action::Block, |change, flags| {
         let on = existing_tasks(change, "--on", &flags.on)?;
         let reason = match flags.reason.as_deref() {
@@ -42,7 +42,7 @@ pub struct Wait {
     pub options: OptionsArg,
 }
 
-pub fn wait(call: &Call, request: OnTask<Wait>) -> Result<TaskChanged> {
+pub fn wait(call: &Call, request: OnOwnTask<Wait>) -> Result<TaskChanged> {
     request.run(call, Action::Wait, |change, flags| {
         let mut faults = Faults::default();
         let reason = faults.take(text::long("--reason", &flags.reason));

@@ -75,14 +75,15 @@ fn warn_of_files(call: &Call, layer: &Layer, task: &Task) {
 
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
 pub struct Rework {
-    /// What has to change
+    /// What has to change [default: the failed audit or the user's rejection that stands]
     #[arg(long)]
-    pub reason: String,
+    pub reason: Option<String>,
 }
 
 pub fn rework(call: &Call, request: OnTask<Rework>) -> Result<TaskChanged> {
     request.run(call, Action::Rework, |_, flags| {
-        Ok(TaskCommand::Rework { reason: text::long("--reason", &flags.reason)? })
+        let reason = flags.reason.as_deref().map(|reason| text::long("--reason", reason)).transpose()?;
+        Ok(TaskCommand::Rework { reason: reason.unwrap_or_default() })
     })
 }
 

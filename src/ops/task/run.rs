@@ -1,6 +1,7 @@
 //! What the commands that change tasks share: naming the caller, applying one command to a task, and the receipts.
 
-use super::arguments::{ActorArg, OnTask, TaskArg};
+use super::arguments::{ActorArg, OnTask, Target};
+use super::guidance;
 use super::list::TaskRow;
 use crate::model::rules::{Command, Record, TaskCommand};
 use crate::model::task::{Summary, Task};
@@ -22,11 +23,17 @@ pub struct TaskChanged {
     pub idempotent: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub handoffs: Vec<Handoff>,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub guidance: String,
 }
 
 impl Outcome for TaskChanged {
     fn text(&self) -> String {
         if self.receipts.is_empty() { "NO_TASKS".to_owned() } else { self.receipts.join("\n") }
+    }
+
+    fn guidance(&self) -> &str {
+        &self.guidance
     }
 }
 
@@ -58,7 +65,7 @@ pub(super) fn name_caller<'a>(
     Ok(change)
 }
 
-impl<Flags: Args + Serialize> OnTask<Flags> {
+impl<Flags: Args + Serialize, Which: Target> OnTask<Flags, Which> {
     /// The whole of a command that changes one task. `check` turns its flags into checked values.
     pub(super) fn run(
         &self,
@@ -73,10 +80,10 @@ impl<Flags: Args + Serialize> OnTask<Flags> {
 /// As [`OnTask::run`], for a change that has begun.
 pub(super) fn run(
     mut change: Change,
-    target: &TaskArg,
+    target: &impl Target,
     check: impl FnOnce(&mut Change, &Task) -> Result<TaskCommand>,
 ) -> Result<TaskChanged> {
-    let task = change.task(target.given())?;
+    let task = target.find(&mut change)?;
     let handled = match check(&mut change, &task) {
         Ok(command) => apply(&mut change, task.task_id, command)?,
         // A retry succeeds even if a file or task that its arguments name has gone since the first run.
@@ -103,9 +110,13 @@ pub(super) fn handled(change: &mut Change, id: TaskId, applied: &Applied) -> Res
 }
 
 /// Saves every staged change.
-pub(super) fn finish(change: Change, handled: Vec<TaskReceipt>) -> Result<TaskChanged> {
+pub(super) fn finish(mut change: Change, handled: Vec<TaskReceipt>) -> Result<TaskChanged> {
+    let guidance = match &handled[..] {
+        [only] => guidance::after_step(&mut change, &only.task),
+        _ => String::new(),
+    };
     let outcome = TaskChanged::of(&change, handled);
-    Ok(TaskChanged { handoffs: change.commit()?, ..outcome })
+    Ok(TaskChanged { handoffs: change.commit()?, guidance, ..outcome })
 }
 
 impl TaskChanged {

@@ -2,7 +2,8 @@
 
 use std::fmt::Write;
 
-use super::arguments::TaskArg;
+use super::arguments::OwnTaskArg;
+use super::in_hand::meant_task;
 use super::list::TaskRow;
 use crate::model::attention::attention;
 use crate::model::json;
@@ -16,7 +17,7 @@ use crate::views::attention::commands;
 pub struct Show {
     #[command(flatten)]
     #[serde(flatten)]
-    pub task: TaskArg,
+    pub task: OwnTaskArg,
 }
 
 #[derive(Debug, Serialize)]
@@ -53,7 +54,10 @@ pub struct Predecessor {
 
 pub fn show(call: &Call, request: Show) -> Result<TaskDetails> {
     let mut snapshot = Snapshot::take(call, Check::OpenTasks)?;
-    let id = snapshot.index.resolve(request.task.given())?;
+    let id = match request.task.given() {
+        Some(given) => snapshot.index.resolve(given)?,
+        None => meant_task(&snapshot.principal(call)?, &snapshot.team, snapshot.tasks())?,
+    };
     TaskDetails::of(&mut snapshot, id)
 }
 
@@ -76,8 +80,7 @@ impl TaskDetails {
             Predecessor {
                 dependency,
                 title: tasks.get(dependency.task_id).map(|other| other.title.clone()).unwrap_or_default(),
-                artifacts: delivered
-                    .map(|other| [other.artifacts, other.external_artifacts].concat())
+                artifacts: delivered.map(|other| other.outputs())
                     .unwrap_or_default(),
             }
         });
@@ -123,17 +126,46 @@ impl KeyValueText {
             let _ = write!(self.0, "{heading}\n  - {}", text::printable(&item.to_string()).replace('\n', "\n    "));
         }
     }
+
+    /// As [`Self::list`], with only as many of the last items as fit in `room` bytes. `whole` says how to get all.
+    fn newest(&mut self, key: &str, items: &[String], mut room: usize, whole: &str) {
+        let mut kept = Vec::new();
+        for item in items.iter().rev() {
+            let indents = 5 + 4 * item.matches('\n').count();
+            if item.len() + indents > room {
+                let notice = format!("({} older entries are cut or left out; {whole})", items.len() - kept.len());
+                kept.extend([text::cut(item, room.saturating_sub(indents).max(3)).into_owned(), notice]);
+                break;
+            }
+            room -= item.len() + indents;
+            kept.push(item.clone());
+        }
+        self.list(key, kept.iter().rev());
+    }
 }
 
 impl Outcome for TaskDetails {
     fn text(&self) -> String {
+        self.text_within(usize::MAX)
+    }
+
+    /// The brief, the state, the newest entries and the next steps are kept.
+    fn text_within(&self, limit: usize) -> String {
         let mut out = KeyValueText(self.headline.clone());
         self.brief(&mut out);
         self.state(&mut out);
         self.result(&mut out);
-        self.past(&mut out);
-        out.list("next", &self.next);
-        out.0
+        let mut next = KeyValueText(String::new());
+        next.list("next", &self.next);
+        let whole = format!("for the whole, run in a shell: agent-team task show {}", self.task.task_id);
+        let room = limit.saturating_sub(next.0.len() + 4 * whole.len());
+        if out.0.len() > room / 4 * 3 {
+            out.0 = format!("{} ({whole})", text::cut(&out.0, room / 4 * 3));
+        }
+        let rounds = self.rounds();
+        out.newest("earlier_rounds", &rounds, (room - out.0.len().min(room)) / 3, &whole);
+        out.newest("history", &self.history(), room - out.0.len().min(room), &whole);
+        out.0 + &next.0
     }
 }
 
@@ -147,6 +179,7 @@ impl TaskDetails {
         out.list("failure_paths", &task.failure_paths);
         out.put("confirmation", &task.confirmation);
         out.list("pointers", &task.pointers);
+        out.put("review_by", text::list(&task.review_by));
         out.list("write_paths", task.impact_declaration.iter().flat_map(|impact| &impact.write_paths));
     }
 
@@ -209,7 +242,7 @@ impl TaskDetails {
         out.put("acknowledged_by", &task.acknowledged_by);
     }
 
-    fn past(&self, out: &mut KeyValueText) {
+    fn rounds(&self) -> Vec<String> {
         let rounds = self.task.earlier_rounds.iter().map(|round| {
             let artifacts = text::list(round.artifacts.iter().chain(&round.external_artifacts));
             let verified = round.verified.join("; ");
@@ -219,7 +252,10 @@ impl TaskDetails {
                 round.round, round.reason
             )
         });
-        out.list("earlier_rounds", rounds);
+        rounds.collect()
+    }
+
+    fn history(&self) -> Vec<String> {
         let events = self.task.history.iter().map(|event| {
             let mut line = format!("{} {} {}", event.at, event.action, event.author()).trim_end().to_owned();
             if !event.overridden.is_empty() {
@@ -234,6 +270,6 @@ impl TaskDetails {
             line.extend(lost.map(|(key, value)| format!("\n{key} on the other side: {value}")));
             line
         });
-        out.list("history", events);
+        events.collect()
     }
 }

@@ -31,7 +31,7 @@ pub fn integrate(call: &Call, request: ForTask<Integrate>) -> Result<TemporaryCh
             Ok(outsourced.temp.test_plan.clone().filter(|plan| plan.test_task_id.is_none_or(is_open)))
         })?;
         let given = request.flags.department.as_deref().or(earlier.as_ref().map(|plan| plan.department.as_str()));
-        let department = tester(&job.team, given)?;
+        let department = tester(&job.team, given.or(outsourced.task.review_by.first().map(String::as_str)))?;
         let repo = job.writable_repo()?;
         let (branch, main) = main_branch(&repo, &outsourced, request.flags.main_branch.as_deref())?;
         let rework = format!("temporary rework {id} --evidence TEXT");

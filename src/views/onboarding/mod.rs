@@ -1,7 +1,7 @@
 //! All that a new session needs, in one text that fits what a host will inject.
 
 mod fit;
-mod task;
+pub(super) mod task;
 
 use super::inbox;
 use crate::model::attention::Agenda;
