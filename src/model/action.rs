@@ -7,6 +7,8 @@ words! {
     Action {
         Enqueue = "enqueue",
         Propose = "propose",
+        /// The user's request to the lead
+        Tell = "tell",
         Accept = "accept",
         Decline = "decline",
         Claim = "claim",
@@ -20,6 +22,8 @@ words! {
         Heard = "heard",
         Resume = "resume",
         Release = "release",
+        /// The task's checks were run
+        Check = "check",
         Complete = "complete",
         Ack = "ack",
         /// An audit is acknowledged because the lead has settled the work that it judged. It follows from another command.
@@ -30,6 +34,8 @@ words! {
         Trial = "trial",
         Amend = "amend",
         Authorize = "authorize",
+        /// The user stops work that has begun.
+        Stop = "stop",
         Resolve = "resolve",
         Supersede = "supersede",
         DeclareImpact = "declare-impact",

@@ -6,9 +6,9 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::json::Extra;
+use super::json::{self, Extra};
 use super::rules::Record;
-use super::task::{ObjectionState, Task, TrialState};
+use super::task::{ObjectionState, ResolutionState, Task, TrialState};
 use crate::error::{Code, Error, PROGRAM, Result};
 
 /// The version of a new layer, and the newest that this program reads.
@@ -26,7 +26,8 @@ pub fn needed_by(record: &Record) -> &'static str {
 }
 
 /// Version 2.0.0 would start what waits for an objection or a rejection, and take an answer without its guard.
-/// It would take a question that `ask` made for work, and queue no audit for `review_by`.
+/// It could not read a request that was answered, and would queue no audit for `review_by`.
+/// It would take a question that `ask` made for work, and complete a task without its checks.
 fn has_gate_of_2_1(task: &Task) -> bool {
     let verdicts = task.verdict.iter().chain(task.earlier_rounds.iter().filter_map(|round| round.verdict.as_ref()));
     let mut objections = verdicts.filter_map(|verdict| verdict.objection.as_ref());
@@ -34,6 +35,8 @@ fn has_gate_of_2_1(task: &Task) -> bool {
         || task.trial.as_ref().is_some_and(|trial| trial.state == TrialState::Rejected)
         || !task.rejection.is_empty()
         || !task.reworded.is_empty()
+        || !task.checks.is_empty()
+        || task.resolution.as_ref().is_some_and(|closed| closed.state == ResolutionState::Answered)
         || task.question_only
         || !task.review_by.is_empty()
 }
@@ -77,6 +80,13 @@ impl Protocol {
         }
         Err(mismatch(found, "older").hint_command(upgrade()))
     }
+}
+
+/// Of two versions of one layer's version file, the one that a merge keeps.
+pub fn later(one: Protocol, other: Protocol) -> Protocol {
+    std::cmp::max_by_key(one, other, |it| {
+        (version(&it.protocol_version).ok(), it.generated_on.clone(), json::render(it))
+    })
 }
 
 /// Whether a layer of this version needs an upgrade. One that is newer than this program is refused.

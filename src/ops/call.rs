@@ -22,6 +22,8 @@ pub struct Call {
     pub caller: Caller,
     /// The `--actor` of a command group whose every command takes it.
     pub actor: Option<String>,
+    /// Whether the caller is a shell. A server runs outside its caller's sandbox, so it runs no check.
+    pub(super) may_run_commands: bool,
     /// The session id that each host has put in the environment.
     pub(super) hosts: Vec<(Host, String)>,
     /// Set from when the layer is opened until the command has seen to the inboxes and the roster.
@@ -35,6 +37,7 @@ impl Call {
             start,
             caller,
             actor: None,
+            may_run_commands: false,
             hosts: Vec::new(),
             derived_files_are_unchecked: Cell::new(false),
             warnings: RefCell::default(),
@@ -50,6 +53,7 @@ impl Call {
         let is_in_other_host = OTHER_HOST_VARIABLES.into_iter().any(|name| env::text(name).is_some());
         Self {
             hosts,
+            may_run_commands: true,
             ..Self::new(start, Caller { actor: env::text(env::ACTOR_VARIABLE), session_ids, is_in_other_host })
         }
     }
@@ -90,6 +94,10 @@ impl Call {
     /// The text of each warning so far that has this token.
     pub fn warnings_of(&self, wanted: &str) -> Vec<String> {
         self.warnings.borrow().iter().filter(|(token, _)| token == wanted).map(|(_, text)| text.clone()).collect()
+    }
+
+    pub fn drop_warnings(&self, unwanted: &[&str]) {
+        self.warnings.borrow_mut().retain(|(token, _)| !unwanted.contains(&token.as_str()));
     }
 
     pub fn take_warnings(&self) -> Vec<String> {

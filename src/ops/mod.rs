@@ -4,6 +4,7 @@
 pub mod board;
 mod call;
 pub mod change;
+pub mod check;
 pub mod demo;
 pub mod derived;
 pub mod doctor;
@@ -31,6 +32,7 @@ pub mod status;
 pub mod task;
 pub mod temporary;
 mod unshared;
+pub mod user;
 
 pub use self::call::Call;
 pub use self::outcome::{NOT_NOW, Outcome, how_to_get_the_rest, list_text};

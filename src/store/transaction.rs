@@ -9,6 +9,7 @@ use super::lock::Lock;
 use super::{Layer, damaged, disk};
 use crate::clock::Moment;
 use crate::error::{Error, Result};
+use crate::model::checks::ProjectChecks;
 use crate::model::dispatch::DispatchControl;
 use crate::model::lang::{DISPATCH, TASKS, in_project};
 use crate::model::log::Week;
@@ -30,6 +31,7 @@ pub struct Transaction {
     pub team: Team,
     /// The freeze switch, or why it cannot be read.
     pub dispatch: Result<DispatchControl>,
+    pub checks: ProjectChecks,
     pub index: Index,
     /// Read after the lock was taken, so that changes are in time order.
     pub now: Moment,
@@ -49,8 +51,8 @@ struct StagedWrite {
     file: String,
     text: String,
     is_new: bool,
-    /// Whether the safe copy has changes that this text lacks, and so must stay.
-    is_behind: bool,
+    /// Whether the text was given whole, and so may lack changes that the safe copy has.
+    is_given: bool,
 }
 
 impl Transaction {
@@ -61,6 +63,7 @@ impl Transaction {
         let dispatch = layer.dispatch();
         let now = layer.now()?;
         Ok(Self {
+            checks: super::checks::load(&layer),
             layer,
             team,
             dispatch,
@@ -76,7 +79,10 @@ impl Transaction {
     }
 
     pub fn state(&self) -> LayerState<'_> {
-        LayerState::new(self.layer.lang, &self.team, self.index.tasks(), &self.dispatch)
+        LayerState {
+            checks: &self.checks,
+            ..LayerState::new(self.layer.lang, &self.team, self.index.tasks(), &self.dispatch)
+        }
     }
 
     /// Validates a record and takes it as written. A step that `ends_work` may use the room that is kept for that.
@@ -130,7 +136,7 @@ impl Transaction {
         }
         let is_new = matches!(record, Record::Task(task) if task.revision == 1);
         self.has_changes = true;
-        self.writes.push(StagedWrite { file, text, is_new, is_behind: false });
+        self.writes.push(StagedWrite { file, text, is_new, is_given: false });
         Ok(())
     }
 
@@ -179,8 +185,7 @@ impl Transaction {
     /// may lack the newest changes, and the safe copy then stays in force.
     pub fn stage_text(&mut self, file: String, text: String) {
         self.has_changes = true;
-        let is_behind = self.layer.copies.is_ahead_of(&file, &text);
-        self.writes.push(StagedWrite { file, text, is_new: false, is_behind });
+        self.writes.push(StagedWrite { file, text, is_new: false, is_given: true });
     }
 
     /// What is staged for this file, if anything.
@@ -241,11 +246,12 @@ impl Drop for Transaction {
 fn write_all(layer: &Layer, index: &Index, writes: &[StagedWrite]) -> Result<Option<Error>> {
     let mut uncopied = None;
     for write in writes {
-        if write.is_behind {
-            disk::replace(&layer.path_for_writing(&write.file)?, &write.text)?;
+        let kept = if write.is_given {
+            layer.copies.write_repaired(&write.file, &write.text)?
         } else {
-            uncopied = layer.copies.write(&write.file, write.text.as_bytes(), write.is_new)?.err().or(uncopied);
-        }
+            layer.copies.write(&write.file, write.text.as_bytes(), write.is_new)?
+        };
+        uncopied = kept.err().or(uncopied);
     }
     if writes.is_empty() {
         // A retry: the first try may have died between its rename and its sync.

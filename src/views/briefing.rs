@@ -36,6 +36,7 @@ impl Briefing {
     /// The brief with its answers and notes. `inputs` are what its predecessors came to.
     pub fn add_brief(&mut self, task: &Task, inputs: &[String]) {
         self.fields.extend(brief_fields(self.lang, task, inputs));
+        self.put(("完成时运行的检查", "Checks that completing it runs"), &text::list(&task.checks));
         self.put(("完成后由谁审核", "Audited afterwards by"), &text::list(&task.review_by));
         let earlier = task.earlier_rounds.last().filter(|_| !task.is_audit());
         let delivered = earlier.iter().flat_map(|round| round.artifacts.iter().chain(&round.external_artifacts));
@@ -68,6 +69,7 @@ impl Briefing {
         self.put(("交付于工作树", "Delivered in the worktree"), &work.delivered_in);
         self.put(("执行者称已验证", "The maker verified"), &work.verified.join("; "));
         self.put(("执行者未验证", "The maker did not verify"), &work.unverified.join("; "));
+        self.put(("检查结果", "Check results"), &work.check_results(self.lang).join("\n"));
     }
 
     pub fn add_failing_reports(&mut self, findings: &[Finding]) {

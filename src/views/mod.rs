@@ -12,3 +12,4 @@ pub mod outsourcing;
 pub mod refusal;
 pub mod roster;
 pub mod status;
+pub mod user;

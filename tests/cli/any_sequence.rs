@@ -24,6 +24,7 @@ fn command(team: &Project, choice: usize, id: &str, other: &str, department: &st
         1 => enqueue_line(department, &format!("--after {id}")),
         2 => enqueue_line("test", &format!("--reviews {id}")),
         3 => enqueue_line(department, &format!("--replaces {id} --after {other}")),
+        36 => enqueue_line(department, "--review-by test"),
         4 => propose(),
         5 => format!("task accept {id} {AS_LEAD}"),
         6 => format!("task block {id} --on {other}"),
@@ -98,7 +99,7 @@ fn follow_printed_steps(team: &Project) {
         let fill = |word: &&str| match *word {
             "TEXT" | "USER_MESSAGE" => "'As we said'".to_owned(),
             "PATH" => "src/app.txt".to_owned(),
-            "REPORT" => quote(team.audit_report(words[2], "pass", "")),
+            "PASS_OR_FAIL" => "pass".to_owned(),
             word => word.to_owned(),
         };
         let line = words.iter().map(fill).collect::<Vec<_>>().join(" ");

@@ -9,7 +9,10 @@ mod attention;
 mod automatic;
 mod board;
 mod call_counts;
+mod board_server;
 mod callers;
+#[cfg(unix)]
+mod checks;
 mod crashes;
 mod credentials;
 mod docs;
@@ -46,5 +49,6 @@ mod task_corrections;
 mod task_guards;
 mod task_life;
 mod temporary;
+mod user_acts;
 mod verdicts;
 mod wording;

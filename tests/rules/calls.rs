@@ -9,7 +9,7 @@ use agent_team::model::task::*;
 use agent_team::model::temporary::*;
 use agent_team::model::{Action, TaskId};
 
-use crate::world::{Call, Dice, World};
+use crate::world::{Call, Dice, TREE, World};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mood {
@@ -73,6 +73,7 @@ pub fn new_task(world: &World, department: &str, dice: &mut Dice) -> NewTask {
         department: department.to_owned(),
         from_department: world.name("lead"),
         is_proposal: false,
+        is_request: false,
         reviews: None,
         replaces: None,
         authorization: None,
@@ -112,6 +113,9 @@ pub fn offered(world: &World, matter: &Attention, step: usize, dice: &mut Dice, 
         NextStep::NewAudit { work, department } => {
             create(by, NewTask { reviews: Some(*work), ..new_task(world, department, dice) })
         }
+        NextStep::TaskFromRequest(id) => {
+            create(by, NewTask { replaces: Some(*id), ..new_task(world, &world.name("lead"), dice) })
+        }
         NextStep::ConfirmRule(id) => {
             let recorded = &world.tasks.known()[id].temporary.as_ref().unwrap().thread_id;
             let thread = Some(if recorded.is_empty() { dice.unique("temp") } else { recorded.clone() });
@@ -123,6 +127,7 @@ pub fn offered(world: &World, matter: &Attention, step: usize, dice: &mut Dice, 
         NextStep::AckMergeOfDepartment(role_id) => {
             single(by, Command::Session(role_id.clone(), SessionCommand::AckMerge { reason: dice.words() }))
         }
+        NextStep::ApproveCheck { .. } => unreachable!("every check was approved at the start"),
         NextStep::Show(_) | NextStep::Doctor => unreachable!("{step:?} is offered although no record is damaged"),
     }
 }
@@ -185,7 +190,10 @@ pub fn act(world: &World, by: Principal, action: Action, id: TaskId, dice: &mut 
                 ..Delivery::default()
             };
             let revision = task.brief_changed.then_some(task.revision);
-            let call = on_tasks(by, &[id], TaskCommand::Complete { delivery, revision });
+            let mut call = on_tasks(by, &[id], TaskCommand::Complete { delivery, revision });
+            if !world.records[&id].checks.is_empty() {
+                call.commands.insert(0, Command::Task(id, check_run(0, TREE, true).into()));
+            }
             return Call { arguments: format!("complete {decision} {verified} {revision:?}"), ..call };
         }
         Action::Ack => TaskCommand::Ack { reason: String::new(), is_alone: true },
@@ -200,6 +208,14 @@ pub fn act(world: &World, by: Principal, action: Action, id: TaskId, dice: &mut 
         _ => return outsourcing_step(world, by, action, id, dice, mood),
     };
     on_tasks(by, &[id], command)
+}
+
+pub fn check_run(exit_code: i32, tree: &str, is_for_completion: bool) -> TaskCommand {
+    let run = serde_json::json!({
+        "name": "tests", "command": "true", "exit_code": exit_code, "duration_ms": 5, "tree": tree,
+        "at": "2027-01-04T10:00+00:00",
+    });
+    TaskCommand::RecordChecks { runs: vec![serde_json::from_value(run).unwrap()], is_for_completion }
 }
 
 pub fn declare(path: &str) -> TaskCommand {

@@ -43,6 +43,9 @@ type Play = fn(&mut Run, &mut Dice) -> Checked;
 fn play(run: &mut Run, dice: &mut Dice) -> Checked {
     // Most sequences are short, which keeps the test quick and its failures easy to read.
     let length = if run.is_thorough { 20 + dice.below(60) } else { 10 + dice.below(20) };
+    if dice.one_in(3) {
+        add_checks(run);
+    }
     for call in arbitrary::opening(&run.world, dice) {
         let _may_be_refused = run.attempt(&call)?;
     }
@@ -80,6 +83,17 @@ fn play(run: &mut Run, dice: &mut Dice) -> Checked {
         }
     }
     Err("following the offered steps does not end the project".to_owned())
+}
+
+/// Gives the project checks, and has the user approve what they are asked to. That writes no record.
+fn add_checks(run: &mut Run) {
+    run.world.define_checks();
+    let agenda = attention(&run.world.state());
+    let asked: Vec<_> = agenda.matters.iter().filter_map(|it| it.check_name().map(str::to_owned)).collect();
+    for name in asked {
+        run.count(Matter::CheckApproval.as_str());
+        run.world.approve(&name);
+    }
 }
 
 /// One of the offered steps, with its matter. `None` if nobody has anything to do.

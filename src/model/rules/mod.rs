@@ -3,6 +3,7 @@
 
 mod acknowledge;
 mod audits;
+mod checks;
 mod create;
 mod outsourcing;
 mod permissions;
@@ -12,7 +13,9 @@ mod session;
 mod task;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
 
+pub use self::checks::{CheckFault, checks_due, require_approved};
 pub use self::create::NewTask;
 pub use self::outsourcing::{AdmissionFacts, OutsourcingCommand, require_outsourceable};
 pub use self::permissions::{Effect, permit, require_unfrozen};
@@ -20,6 +23,7 @@ pub use self::question::NewQuestion;
 pub use self::refusal::{OutsourcingFault, Refusal, Result, Rewording, SessionFault};
 pub use self::session::SessionCommand;
 pub use self::task::{TaskCommand, made_the_work};
+use super::checks::ProjectChecks;
 use super::dispatch::{DispatchControl, WorkMode};
 use super::host::Host;
 use super::log::Event;
@@ -45,6 +49,7 @@ pub struct LayerState<'a> {
     pub records: &'a BTreeMap<TaskId, Task>,
     /// The audits whose files are known to have changed since they were claimed.
     pub outdated: &'a BTreeSet<TaskId>,
+    pub checks: &'a ProjectChecks,
 }
 
 impl<'a> LayerState<'a> {
@@ -52,7 +57,8 @@ impl<'a> LayerState<'a> {
     pub fn new(lang: Lang, team: &'a Team, tasks: &'a Tasks, dispatch: &'a Result<DispatchControl, Error>) -> Self {
         static NO_RECORDS: BTreeMap<TaskId, Task> = BTreeMap::new();
         static NONE_OUTDATED: BTreeSet<TaskId> = BTreeSet::new();
-        Self { lang, team, tasks, dispatch, records: &NO_RECORDS, outdated: &NONE_OUTDATED }
+        static NO_CHECKS: LazyLock<ProjectChecks> = LazyLock::new(ProjectChecks::default);
+        Self { lang, team, tasks, dispatch, records: &NO_RECORDS, outdated: &NONE_OUTDATED, checks: &NO_CHECKS }
     }
 
     fn record(&self, id: TaskId) -> Result<&'a Task> {
@@ -70,6 +76,8 @@ pub struct Facts {
     pub request: String,
     /// The session id that each host has given the caller.
     pub hosts: Vec<(Host, String)>,
+    /// The fingerprint of the caller's working tree, if the command has taken one.
+    pub working_tree: String,
 }
 
 impl Facts {
@@ -101,8 +109,7 @@ pub enum Command {
 impl Command {
     pub fn action(&self) -> Action {
         match self {
-            Self::Create(new) if new.is_proposal => Action::Propose,
-            Self::Create(_) => Action::Enqueue,
+            Self::Create(new) => new.action(),
             Self::Ask(_) => Action::Ask,
             Self::Task(_, command) => command.action(),
             Self::Outsourcing(_, action, _) => *action,
@@ -204,6 +211,9 @@ impl Deciding<'_> {
         let mut dispatch = if is_lost { DispatchControl::default() } else { self.state.dispatch.clone()? };
         if is_lost || dispatch.mode != mode {
             dispatch.set(mode, self.facts.at(), self.author(), evidence.to_owned());
+            if let Some(event) = dispatch.history.last_mut() {
+                event.via = self.by.via();
+            }
             self.changes.records.push(Record::Dispatch(dispatch));
         }
         Ok(())

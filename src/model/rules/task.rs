@@ -1,10 +1,10 @@
 //! The commands that change one task.
 
-use super::{Deciding, Effect, OutsourcingFault, Record, Refusal, Result, require_unfrozen};
+use super::{Deciding, Effect, OutsourcingFault, Record, Refusal, Result, permit, require_unfrozen};
 use crate::model::principal::Identity;
 use crate::model::role::Tier;
 use crate::model::task::{
-    Admission, Amendment, Ask, Authorization, Closing, Delivery, Failure, Footprint, HistoryEntry, Impact,
+    Admission, Amendment, Ask, Authorization, CheckRun, Closing, Delivery, Failure, Footprint, HistoryEntry, Impact,
     ObjectionState, Question, ResolutionState, State, Subject, Summary, Task, TrialState, USER,
 };
 use crate::model::team::{Session, Team};
@@ -27,6 +27,7 @@ pub enum TaskCommand {
     Heard,
     Resume,
     Release { reason: String },
+    RecordChecks { runs: Vec<CheckRun>, is_for_completion: bool },
     Complete { delivery: Delivery, revision: Option<u64> },
     Ack { reason: String, is_alone: bool },
     AckWithWork,
@@ -36,6 +37,7 @@ pub enum TaskCommand {
     Amend { amendment: Amendment, reason: String, revision: Option<u64> },
     Authorize { state: Authorization, evidence: String, shown: Option<String> },
     Close { closing: Closing, revision: Option<u64>, replacement: Option<(TaskId, Option<u64>)> },
+    Stop { reason: String },
     Withdraw { work: TaskId },
     AckMerge { reason: String },
     DeclareImpact { footprint: Footprint, base: String, revision: Option<u64>, asks_admission: bool },
@@ -58,6 +60,7 @@ impl TaskCommand {
             Self::Heard => Action::Heard,
             Self::Resume => Action::Resume,
             Self::Release { .. } => Action::Release,
+            Self::RecordChecks { .. } => Action::Check,
             Self::Complete { .. } => Action::Complete,
             Self::Ack { .. } => Action::Ack,
             Self::AckWithWork => Action::AckWithWork,
@@ -66,6 +69,7 @@ impl TaskCommand {
             Self::Trial { .. } => Action::Trial,
             Self::Amend { .. } => Action::Amend,
             Self::Authorize { .. } => Action::Authorize,
+            Self::Stop { .. } => Action::Stop,
             Self::Close { replacement: None, .. } => Action::Resolve,
             Self::Close { .. } => Action::Supersede,
             Self::DeclareImpact { .. } => Action::DeclareImpact,
@@ -77,6 +81,13 @@ impl TaskCommand {
         match self {
             Self::Close { replacement, .. } => replacement.map(|(id, _)| id),
             _ => None,
+        }
+    }
+
+    fn suits_outsourced(&self) -> bool {
+        match self {
+            Self::Amend { amendment, .. } => amendment.is_of_checks_alone(),
+            _ => [Action::Note, Action::Answer, Action::Ack, Action::AckMerge, Action::Check].contains(&self.action()),
         }
     }
 
@@ -105,12 +116,13 @@ impl Deciding<'_> {
         let is_nameless_claim = action == Action::Claim && self.by.name(self.state.team).is_none();
         let is_retry = match action {
             Action::Lift | Action::AckWithWork => false,
+            // A result keeps the runs that it was handed in with, whoever runs the checks afterwards.
+            Action::Check => !before.takes_checks(),
             Action::AckMerge => before.unseen_merges().next().is_none(),
             _ => before.is_result_of(&self.facts.request) && !is_nameless_claim,
         };
         if !is_retry {
-            let suits_outsourced = [Action::Note, Action::Answer, Action::Ack, Action::AckMerge].contains(&action);
-            if task.temporary_executor.is_some() && !suits_outsourced {
+            if task.temporary_executor.is_some() && !command.suits_outsourced() {
                 return Err(Refusal::Outsourcing(id, OutsourcingFault::IsOutsourced));
             }
             task.require_more_than_question(action)?;
@@ -169,6 +181,9 @@ impl Deciding<'_> {
                 entry.text.clone_from(reason);
                 task.wait(reason, question.clone())?;
             }
+            TaskCommand::Answer { text, .. } if task.summary().is_open_request() => {
+                self.answer_request(task, entry, text)?
+            }
             TaskCommand::Answer { text, shown } => self.answer(task, entry, text, shown.as_deref())?,
             TaskCommand::Heard => task.hear_answer()?,
             TaskCommand::Resume => {
@@ -179,6 +194,10 @@ impl Deciding<'_> {
                 entry.text.clone_from(reason);
                 entry.previous.insert("claimed_by".to_owned(), task.claimed_by.as_str().into());
                 task.release()?;
+            }
+            TaskCommand::RecordChecks { runs, .. } => {
+                entry.text = text::list(runs.iter().map(|run| run.describe(self.state.lang)));
+                task.record_check_runs(runs);
             }
             TaskCommand::Complete { delivery, revision } => {
                 entry.handed_in = delivery.verdict.iter().flat_map(|it| it.report_sha256.chars().take(16)).collect();
@@ -229,6 +248,10 @@ impl Deciding<'_> {
                 faults.extend(self.close(task, entry, closing, other).err());
                 Refusal::all(faults)?;
             }
+            TaskCommand::Stop { reason } => {
+                entry.text.clone_from(reason);
+                task.stop(reason, at)?;
+            }
             TaskCommand::Withdraw { work } => {
                 let reason = self
                     .state
@@ -269,6 +292,7 @@ impl Deciding<'_> {
         HistoryEntry {
             session: self.by.hidden_session(self.state.team).unwrap_or_default(),
             request: self.facts.request.clone(),
+            via: self.by.via(),
             ..HistoryEntry::new(action, self.author(), self.facts.at())
         }
     }
@@ -306,7 +330,7 @@ impl Deciding<'_> {
     }
 
     fn amend(
-        &self,
+        &mut self,
         task: &mut Task,
         entry: &mut HistoryEntry,
         change: &Amendment,
@@ -316,6 +340,12 @@ impl Deciding<'_> {
         let before = task.clone();
         entry.previous = task.amend(change.clone(), &entry.text, self.state.lang, self.facts.at())?;
         self.require_reviewers(task)?;
+        if task.department != before.department && change.checks.is_none() {
+            self.add_default_checks(task);
+            if task.checks != before.checks {
+                entry.previous.insert("checks".to_owned(), before.checks.clone().into());
+            }
+        }
         if change.evidence.is_none() {
             return Ok(());
         }
@@ -424,6 +454,15 @@ impl Deciding<'_> {
         Ok(())
     }
 
+    /// The lead's answer closes the user's request.
+    fn answer_request(&mut self, task: &mut Task, entry: &mut HistoryEntry, text: &str) -> Result<()> {
+        // It closes a proposal, so it is for whoever may decline one.
+        permit(self.state.team, self.by, Action::Decline)?;
+        self.changes.ends_work = true;
+        let evidence = self.state.lang.pick("统筹的答复", "the lead's answer").to_owned();
+        self.close(task, entry, &Closing { state: ResolutionState::Answered, reason: text.to_owned(), evidence }, None)
+    }
+
     fn complete(&mut self, task: &mut Task, delivery: &Delivery, revision: Option<u64>) -> Result<()> {
         task.require_state(Action::Complete, &[State::Claimed])?;
         self.require_fit(task)?;
@@ -435,6 +474,7 @@ impl Deciding<'_> {
         if task.reviews.is_none() {
             task.reviews = self.work_pointed_at(task).map(|work| Subject::new(work.task_id, work.round));
         }
+        self.require_checks_passed(task, &self.facts.working_tree)?;
         task.complete(delivery.clone())?;
         let summary = task.summary();
         if let Some(failure) = summary.failures.iter().find(|failure| failure.audit_round == summary.round)

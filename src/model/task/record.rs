@@ -4,12 +4,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::check_runs::CheckRun;
 use super::impact::Impact;
 use crate::clock::Timestamp;
 use crate::model::json::{Extra, OrUnknown, is_default};
 use crate::model::merge::{self, MergedFrom};
 use crate::model::temporary::TemporaryExecutor;
-use crate::model::{Action, TaskId, words};
+use crate::model::{Action, TaskId, ids, words};
 
 words! {
     State {
@@ -68,6 +69,8 @@ words! {
         Superseded = "superseded",
         Abandoned = "abandoned",
         RejectedByUser = "rejected_by_user",
+        /// It was the user's request, and the lead has answered it
+        Answered = "answered",
     }
 }
 
@@ -165,6 +168,12 @@ pub struct Task {
     /// The departments that are given an audit each time that this task is completed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub review_by: Vec<String>,
+    /// The checks of `checks.toml` that must pass before it is completed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub checks: Vec<String>,
+    /// The latest run of each.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub check_runs: Vec<CheckRun>,
     /// What this audit judges.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reviews: Option<Subject>,
@@ -358,6 +367,9 @@ pub struct HistoryEntry {
     /// Whose word the caller passed on: `user`, or a department.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub on_behalf_of: String,
+    /// Where the user did it themselves: `terminal`, `board` or `tunnel`.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub via: String,
     /// The reason, note, question or answer.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub text: String,
@@ -369,6 +381,9 @@ pub struct HistoryEntry {
     /// A digest of the command, by which its retry is known.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub request: String,
+    /// A digest of the entry before it, and so of all earlier ones. It tells apart the same command in two clones.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub follows: String,
     /// How the digest of the report or commit that was handed in starts. The command's arguments do not say that.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub handed_in: String,
@@ -395,16 +410,26 @@ impl HistoryEntry {
             by,
             session: String::new(),
             on_behalf_of: String::new(),
+            via: String::new(),
             text: String::new(),
             artifacts: Vec::new(),
             previous: Map::new(),
             request: String::new(),
+            follows: String::new(),
             handed_in: String::new(),
             overridden: Vec::new(),
             lost: Vec::new(),
             merges_seen: Vec::new(),
             extra: Extra::default(),
         }
+    }
+
+    /// What the entry is known by in every version of its task. It leaves out the entry's words wherever `request`
+    /// stands for them, so that scrubbing a text does not make another entry.
+    pub fn name(&self) -> String {
+        let Self { revision, action, at, by, session, request, follows, handed_in, text, .. } = self;
+        let words = if request.is_empty() { text } else { request };
+        format!("{revision} {action} {at} {by} {session} {follows} {handed_in} {words}")
     }
 
     pub fn is(&self, action: Action) -> bool {
@@ -414,7 +439,8 @@ impl HistoryEntry {
     /// Whether it put the task in its next state, rather than adding to it where it stood.
     pub fn is_move(&self) -> bool {
         use Action::*;
-        let additions = [Note, Amend, Authorize, Answer, Heard, DeclareImpact, Trial, Lift, Merge, Edit, AckMerge];
+        let additions =
+            [Note, Check, Amend, Authorize, Answer, Heard, DeclareImpact, Trial, Lift, Merge, Edit, AckMerge];
         self.overridden.is_empty() && !additions.into_iter().any(|action| self.is(action))
     }
 
@@ -422,6 +448,7 @@ impl HistoryEntry {
     pub fn author(&self) -> String {
         let session = if self.session.is_empty() { String::new() } else { format!(" (session {})", self.session) };
         match self.on_behalf_of.as_str() {
+            "" if !self.via.is_empty() => format!("{} ({})", self.by, self.via),
             "" => format!("{}{session}", self.by),
             speaker => format!("{speaker} via {}{session}", self.by),
         }
@@ -444,7 +471,8 @@ impl Task {
         self.merged_from = None;
         self.revision += 1;
         self.updated_at = self.not_before_last(entry.at.clone());
-        self.history.push(HistoryEntry { revision: self.revision, at: self.updated_at.clone(), ..entry });
+        let follows = self.history.last().map(|last| ids::short_digest(last.name())).unwrap_or_default();
+        self.history.push(HistoryEntry { revision: self.revision, at: self.updated_at.clone(), follows, ..entry });
     }
 
     pub fn not_before_last(&self, now: Timestamp) -> Timestamp {

@@ -9,6 +9,7 @@ use crate::model::lang::{LOCKS, TASKS};
 use crate::model::paths;
 use crate::model::rules::TaskCommand;
 use crate::model::task::{Delivery, State, Task, no_report};
+use crate::ops::check::CompletionGate;
 use crate::ops::prelude::*;
 use crate::ops::review::report_changed;
 use crate::store::{Kind, project_files};
@@ -48,8 +49,13 @@ pub struct Complete {
 }
 
 pub fn complete(call: &Call, request: OnOwnTask<Complete>) -> Result<TaskChanged> {
-    let mut change = begin(call, Action::Complete, &request.actor, &request)?;
+    CompletionGate::around(call, &request.actor, |gate| hand_in(call, &request, gate))
+}
+
+fn hand_in(call: &Call, request: &OnOwnTask<Complete>, gate: &mut CompletionGate) -> Result<TaskChanged> {
+    let mut change = begin(call, Action::Complete, &request.actor, request)?;
     let task = request.task.find(&mut change)?;
+    gate.watch(&mut change, &task);
     // The same arguments would pass for a retry, and the verdict in a changed report would then be ignored.
     if task.is_result_of(&change.request) && report_changed(&change.layer, &task) {
         return Err(Error::new(

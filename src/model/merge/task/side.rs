@@ -11,6 +11,8 @@ pub(super) const STATE: &str = "state";
 pub(super) const AUTHORIZATION: &str = "authorization";
 pub(super) const TRIAL: &str = "trial";
 pub(super) const IMPACT: &str = "impact_declaration";
+/// A run names the tree that it is for, so the side that loses this part need only run its checks again.
+pub(super) const CHECK_RUNS: &str = "check_runs";
 /// The keys to which every side contributes, so that nothing in them can lose.
 pub(super) const SHARED: &str = "";
 
@@ -37,7 +39,7 @@ pub(super) fn part_of(key: &str) -> &str {
 pub(super) fn changes(entry: &HistoryEntry, part: &str) -> bool {
     use Action::*;
     let is_one_of = |actions: &[Action]| actions.iter().any(|action| entry.is(*action));
-    if is_one_of(&[Enqueue, Propose, Ask]) {
+    if is_one_of(&[Enqueue, Propose, Ask, Tell]) {
         true
     } else if is_one_of(&[Amend, Note, Edit]) {
         entry.previous.keys().any(|key| part_of(key) == part)
@@ -45,6 +47,10 @@ pub(super) fn changes(entry: &HistoryEntry, part: &str) -> bool {
         false
     } else if entry.is(Authorize) {
         part == AUTHORIZATION
+    } else if entry.is(Check) {
+        part == CHECK_RUNS
+    } else if entry.is(Stop) {
+        [STATE, AUTHORIZATION].contains(&part)
     } else if entry.is(Trial) {
         part == TRIAL
     } else if entry.is(DeclareImpact) {
@@ -60,16 +66,9 @@ pub(super) fn is_overridden(entry: &HistoryEntry, part: &str) -> bool {
     entry.overridden.iter().any(|overridden| overridden == part)
 }
 
-/// A name for each history entry that is the same in every version. It leaves out the entry's words wherever
-/// `request` stands for them, so that scrubbing a text does not make another entry.
+/// A name for each history entry that is the same in every version.
 pub(super) fn entry_names(task: &Task) -> Vec<String> {
-    numbered(task.history.iter().map(|entry| {
-        let HistoryEntry { revision, action, at, by, session, request, handed_in, text, .. } = entry;
-        format!(
-            "{revision} {action} {at} {by} {session} {handed_in} {}",
-            if request.is_empty() { text } else { request }
-        )
-    }))
+    numbered(task.history.iter().map(HistoryEntry::name))
 }
 
 pub(super) struct Side {
