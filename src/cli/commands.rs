@@ -97,7 +97,7 @@ fn expert_commands() -> Vec<TableEntry> {
 
 fn task_commands() -> Vec<TableEntry> {
     vec![
-        command("enqueue", task::enqueue, "Give a department a task (lead)"),
+        command("enqueue", task::enqueue_or_plan, "Give a department a task, or queue a whole plan (lead)"),
         command("propose", task::propose, "Draft a task for the lead to accept or decline"),
         command("accept", task::accept, "Put a proposal in the queue (lead)"),
         command("decline", task::decline, "Close a proposal (lead)"),

@@ -1,7 +1,6 @@
 //! `agent-team mcp`: the commands of daily work as tools. A host runs this outside its sandbox, so no tool
 //! runs another program or reads a file that the caller names.
 
-mod schema;
 mod stdio;
 mod tools;
 

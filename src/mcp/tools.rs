@@ -7,10 +7,9 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::schema;
 use crate::error::{Code, Error, Faults, Result};
 use crate::model::text;
-use crate::ops::{Call, Outcome, derived, log, mistake, onboard, search, status, task};
+use crate::ops::{Call, Outcome, derived, log, mistake, onboard, schema, search, status, task};
 
 /// Hosts drop or cut a result of more than about 20,000 tokens.
 const RESULT_LIMIT: usize = 40_000;
@@ -24,7 +23,7 @@ pub fn all() -> Vec<Tool> {
             .without_help(),
         Tool::new("task_list", "List or search tasks", task::list).read_only(),
         Tool::new("task_show", "A task with its history and next steps", task::show).read_only(),
-        Tool::new("task_enqueue", "Give a department a task (lead)", task::enqueue),
+        Tool::new("task_enqueue", "Give a department a task (lead). Needs department, title, details, acceptance_exit, failure_paths; or plan", task::enqueue).or_with("plan", task::enqueue_plan),
         Tool::new("task_propose", "Draft a task for the lead; arguments as in task_enqueue", task::propose)
             .without_help(),
         Tool::new("task_accept", "Queue a proposal (lead)", task::accept),
@@ -63,6 +62,8 @@ pub struct Tool {
     make_schema: fn() -> JsonObject,
     schema: OnceLock<JsonObject>,
     operation: Operation,
+    /// An argument that stands in for those which are required, and what the tool then is.
+    alternative: Option<(&'static str, Box<Tool>)>,
 }
 
 impl Tool {
@@ -86,7 +87,17 @@ impl Tool {
             make_schema: schema::of::<R>,
             schema: OnceLock::new(),
             operation,
+            alternative: None,
         }
+    }
+
+    /// Runs this other operation for a call that gives `argument`.
+    fn or_with<R, O>(self, argument: &'static str, operation: fn(&Call, R) -> Result<O>) -> Self
+    where
+        R: DeserializeOwned + JsonSchema + 'static,
+        O: Outcome + 'static,
+    {
+        Self { alternative: Some((argument, Self::new(self.name, self.description, operation).into())), ..self }
     }
 
     fn read_only(self) -> Self {
@@ -104,6 +115,12 @@ impl Tool {
 
     pub fn describe(&self) -> rmcp::model::Tool {
         let mut schema = self.schema().clone();
+        if let Some((argument, other)) = &self.alternative {
+            schema["properties"][*argument] = other.schema()["properties"][*argument].clone();
+            // Hosts refuse a schema that starts with `anyOf`, so the description says what is needed.
+            schema.remove("required");
+            schema.insert("minProperties".to_owned(), 1.into());
+        }
         if self.without_help
             && let Some(properties) = schema["properties"].as_object_mut()
         {
@@ -117,7 +134,12 @@ impl Tool {
     pub fn call(&self, call: &Call, mut arguments: JsonObject) -> Result<String, String> {
         // Some models send null for each argument that they do not use.
         arguments.retain(|_, value| !value.is_null());
-        arguments.values_mut().for_each(|value| remove_credentials(call, value));
+        if let Some((argument, other)) = &self.alternative
+            && arguments.contains_key(*argument)
+        {
+            return other.call(call, arguments);
+        }
+        arguments.values_mut().for_each(|value| call.remove_credentials(value));
         let outcome = self.check(&arguments).and_then(|()| (self.operation)(call, arguments.into()));
         let warnings = call.take_warnings();
         match outcome {
@@ -173,15 +195,6 @@ impl Tool {
                 text::list(known.as_object().into_iter().flat_map(|known| known.keys()))
             ))
         })
-    }
-}
-
-fn remove_credentials(call: &Call, value: &mut Value) {
-    match value {
-        Value::String(text) => *text = call.without_credentials(text).into_owned(),
-        Value::Array(items) => items.iter_mut().for_each(|item| remove_credentials(call, item)),
-        Value::Object(fields) => fields.values_mut().for_each(|field| remove_credentials(call, field)),
-        _ => {}
     }
 }
 

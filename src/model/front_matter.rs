@@ -37,6 +37,21 @@ pub fn yaml<T: serde::de::DeserializeOwned>(header: &str) -> Result<T> {
     })
 }
 
+/// A whole file of YAML or JSON, such as a plan. Only `true` and `false` are booleans, so a title can be `no`.
+pub fn document(text: &str) -> Result<Value> {
+    if let Ok(value) = serde_json::from_str(text) {
+        return Ok(value);
+    }
+    let options = serde_saphyr::options! {
+        strict_booleans: true,
+        alias_limits: serde_saphyr::alias_limits! { max_total_replayed_events: 100_000, },
+    };
+    serde_saphyr::from_str_with_options(&endings::with_lf(text), options).map_err(|error| {
+        let cause = error.without_snippet().to_string();
+        Error::invalid(format!("it is not valid YAML or JSON: {}", cause.lines().next().unwrap_or_default()))
+    })
+}
+
 /// A header that is not YAML, read as `key: value` lines: people leave a `: ` unquoted in a sentence.
 /// Indented lines are passed over, and `None` means that a key repeats or a line has no key.
 pub fn lines(header: &str) -> Option<BTreeMap<String, String>> {

@@ -4,6 +4,8 @@ use std::borrow::Cow;
 use std::cell::{Cell, RefCell};
 use std::path::PathBuf;
 
+use serde_json::Value;
+
 use crate::env;
 use crate::error::Result;
 use crate::model::credentials::{self, REDACTED};
@@ -80,6 +82,16 @@ impl Call {
             );
         }
         text
+    }
+
+    /// The same for every text in a tool's arguments or a plan.
+    pub fn remove_credentials(&self, value: &mut Value) {
+        match value {
+            Value::String(text) => *text = self.without_credentials(text).into_owned(),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.remove_credentials(item)),
+            Value::Object(fields) => fields.values_mut().for_each(|field| self.remove_credentials(field)),
+            _ => {}
+        }
     }
 
     /// Notes something that the caller should know although the command goes on: `TOKEN | what`.

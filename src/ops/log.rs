@@ -1,10 +1,12 @@
 //! `agent-team log …`
 
-use super::task::own_department;
+use super::task::{ActorArg, own_department, task_in_hand};
 use super::{how_to_get_the_rest, list_text};
 use crate::clock::{DAY, Moment, Timestamp};
 use crate::model::log::{Event, EventType, ExecutorType, Initiator, PROJECT, Week, is_week_name};
 use crate::model::paths;
+use crate::model::principal::Identity;
+use crate::model::role::Tier;
 use crate::model::rules::{Command, Record};
 use crate::model::search::Query;
 use crate::model::task::Task;
@@ -15,6 +17,8 @@ use crate::store::{Index, project_files};
 const FIELD: usize = 500;
 
 #[derive(Clone, Debug, Args, Serialize, Deserialize, JsonSchema)]
+#[command(override_usage = "agent-team log append --type <TYPE> --initiator <WHO> --fact <FACT> --trigger <TRIGGER> \
+    --impact <IMPACT> --result <RESULT> [OPTIONS]")]
 pub struct Append {
     /// Whose log: a department's name or role id [default: the caller's]
     #[arg(long)]
@@ -23,9 +27,9 @@ pub struct Append {
     #[arg(long = "type", value_name = "TYPE", ignore_case = true)]
     #[serde(rename = "type")]
     pub kind: EventType,
-    /// Who set it off
-    #[arg(long, ignore_case = true)]
-    pub initiator: Initiator,
+    /// Who set it off: user, agent, review, external or a department
+    #[arg(long, value_name = "WHO")]
+    pub initiator: String,
     /// What happened
     #[arg(long)]
     pub fact: String,
@@ -38,10 +42,10 @@ pub struct Append {
     /// How things stand now
     #[arg(long)]
     pub result: String,
-    /// Where to check it: a path (with an optional #anchor), a web address, or commit:ID
+    /// Where to check it: a path (with an optional #anchor), a web address, or commit:ID [default: the task]
     #[arg(long)]
-    pub pointer: String,
-    /// The task that it concerns [default: PROJECT]
+    pub pointer: Option<String>,
+    /// The task that it concerns, or PROJECT [default: the task in hand]
     #[arg(long, value_name = "TASK")]
     pub task_id: Option<String>,
     /// `temporary` for an outsourced task's own executor [default: formal]
@@ -56,6 +60,9 @@ pub struct Append {
     /// Any text that makes a retry harmless, this week and the next
     #[arg(long, value_name = "KEY")]
     pub client_key: Option<String>,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub actor: ActorArg,
 }
 
 /// An event and where it is kept.
@@ -81,17 +88,27 @@ impl Outcome for Appended {
 }
 
 pub fn append(call: &Call, request: Append) -> Result<Appended> {
-    // An inherited actor is ignored in a temporary session, and only the tasks tell that the caller is one.
-    let needs_tasks = request.task_id.is_some() || call.caller.actor.is_some();
+    let is_nameless =
+        request.actor.actor.is_none() && call.caller.actor.is_none() && call.caller.session_ids.is_empty();
+    let needs_tasks = request.task_id.is_some() || !is_nameless;
     let check = if needs_tasks { Check::OpenTasks } else { Check::NoTasks };
     let mut change = Change::begin_at(call, call.layer()?, check)?;
-    let event = checked(&mut change, &request)?;
+    change.permit(Action::Log, "--actor", request.actor.actor.as_deref())?;
+    let given = with_callers_work(&mut change, request.clone())?;
+    let mut event = checked(&mut change, &given)?;
     let department = event.parent_department.clone();
     let client_key = request.client_key.as_ref().map(|key| text::line("--client-key", key, 200)).transpose()?;
     if let Some(key) = &client_key
         && let Some((earlier, file)) = event_with_key(&change.layer, &department, key, change.now)?
     {
         let id = &earlier.event_id;
+        // The caller may have another task in hand by now.
+        if request.task_id.is_none() {
+            event.task_id.clone_from(&earlier.task_id);
+            if request.pointer.is_none() {
+                event.pointer.clone_from(&earlier.pointer);
+            }
+        }
         if !earlier.repeats(&event) {
             let message = format!("IDEMPOTENCY_CONFLICT | --client-key already logged {id}, which says something else");
             return Err(Error::new(Code::Conflict, message).hint_command(format!("log list --id {id}")));
@@ -126,6 +143,36 @@ pub(super) fn event_with_key(
     Ok(None)
 }
 
+/// Fills in what the caller's task in hand says. An event for another department's log is not about that task.
+fn with_callers_work(change: &mut Change, mut given: Append) -> Result<Append> {
+    let Some(id) = task_in_hand(&change.by, &change.team, change.tasks()) else { return Ok(given) };
+    let task = change.record(id)?.clone();
+    let is_other = |name: &String| change.team.find(name).is_ok_and(|(name, _)| name != task.department);
+    if given.task_id.is_some() || given.department.as_ref().is_some_and(is_other) {
+        return Ok(given);
+    }
+    given.task_id = Some(id.to_string());
+    if let (Identity::Temporary { .. }, Some(executor)) = (&change.by.identity, task.temporary_executor) {
+        given.department.get_or_insert(task.department);
+        if *given.executor_type.get_or_insert(ExecutorType::Temporary) == ExecutorType::Temporary {
+            given.executor_id.get_or_insert(executor.executor_id);
+        }
+    }
+    Ok(given)
+}
+
+/// A department stands for what it is to the log: a review, or an agent.
+fn initiator(team: &Team, given: &str) -> Result<Initiator> {
+    if let Ok(initiator) = clap::ValueEnum::from_str(given.trim(), true) {
+        return Ok(initiator);
+    }
+    match team.find(given) {
+        Ok((_, department)) if department.tier() == Tier::Audit => Ok(Initiator::Review),
+        Ok(_) => Ok(Initiator::Agent),
+        Err(_) => Err(Error::flag("--initiator", "must be user, agent, review, external or a department")),
+    }
+}
+
 /// Checks the flags and makes the event, which has no time or id yet.
 fn checked(change: &mut Change, given: &Append) -> Result<Event> {
     let mut faults = Faults::default();
@@ -145,7 +192,7 @@ fn checked(change: &mut Change, given: &Append) -> Result<Event> {
     let event = Event {
         kind: given.kind.to_string(),
         task_id: task.iter().flatten().next().map_or(PROJECT.to_owned(), |task| task.task_id.to_string()),
-        initiator: given.initiator.to_string(),
+        initiator: faults.take(initiator(team, &given.initiator).map(|it| it.to_string())),
         executor_type: given.executor_type.unwrap_or_default().to_string(),
         executor_id: match department.zip(task.as_ref()) {
             Some((department, task)) => faults.take(executor(team, department, task.as_ref(), given)),
@@ -156,7 +203,11 @@ fn checked(change: &mut Change, given: &Append) -> Result<Event> {
         trigger: faults.take(context("--trigger", &given.trigger)),
         impact: faults.take(context("--impact", &given.impact)),
         result: faults.take(text::line("--result", &given.result, FIELD)),
-        pointer: faults.take(pointer(layer, &given.pointer)),
+        pointer: match (&given.pointer, task.as_ref().and_then(Option::as_ref)) {
+            (Some(given), _) => faults.take(pointer(layer, given)),
+            (None, Some(task)) => task.task_id.path(),
+            (None, None) => in_project(&layer.week_file(department.unwrap_or_default(), change.now)),
+        },
         ..Event::default()
     };
     faults.finish().map(|()| event)
@@ -333,6 +384,10 @@ pub fn week_files(layer: &Layer, department: &str) -> Result<Vec<String>> {
 
 impl Outcome for Events {
     fn text(&self) -> String {
+        self.text_within(usize::MAX)
+    }
+
+    fn text_within(&self, limit: usize) -> String {
         let rows = self.events.iter().map(|Logged { event, department, .. }| {
             let keyed = [("task", &event.task_id), ("initiator", &event.initiator), ("executor", &event.executor_id)];
             let texts = [
@@ -349,6 +404,14 @@ impl Outcome for Events {
                 text::field(&event.pointer)
             )
         });
-        list_text(rows.collect(), self.total, "NO_EVENTS")
+        // The newest are kept, and the line that says so needs room too.
+        let mut bytes = 200;
+        let fits = |row: &String| {
+            bytes += row.len() + 1;
+            bytes <= limit
+        };
+        let mut rows: Vec<_> = rows.rev().take_while(fits).collect();
+        rows.reverse();
+        list_text(rows, self.total, "NO_EVENTS")
     }
 }

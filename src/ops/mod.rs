@@ -22,6 +22,7 @@ mod request;
 mod review;
 pub mod roles;
 pub mod scaffold;
+pub mod schema;
 pub mod search;
 pub mod session;
 pub mod setup;
@@ -36,4 +37,4 @@ pub mod user;
 
 pub use self::call::Call;
 pub use self::outcome::{NOT_NOW, Outcome, how_to_get_the_rest, list_text};
-pub use self::request::{long_text, request_digest};
+pub use self::request::{file_text, long_text, request_digest};

@@ -14,15 +14,19 @@ use crate::store::disk;
 pub fn long_text(call: &Call, flag: &str, value: Option<&str>, file: Option<&Path>) -> Result<Option<String>> {
     let Some(path) = file else { return value.map(|value| text::long(flag, value)).transpose() };
     // Four bytes a character, and room for CRLF and surrounding blanks.
-    let limit = 8 * text::LONG as u64;
+    let flag = format!("{flag}-file");
+    let value = file_text(path, 8 * text::LONG as u64).map_err(|error| error.at(&flag))?;
+    text::long(&flag, &call.without_credentials(&value)).map(Some)
+}
+
+/// The text of a file that a flag names, or of standard input for `-`. It still has its credentials.
+pub fn file_text(path: &Path, limit: u64) -> Result<String> {
     let bytes = if path == Path::new("-") {
         disk::read_limited(std::io::stdin(), 0, limit)
     } else {
         std::fs::File::open(env::expand_home(path)).and_then(|file| disk::read_limited(file, 0, limit))
     };
-    let flag = format!("{flag}-file");
-    let value = bytes.map_err(|error| Error::io("read", path, error)).and_then(disk::decode);
-    text::long(&flag, &call.without_credentials(&value.map_err(|error| error.at(&flag))?)).map(Some)
+    bytes.map_err(|error| Error::io("read", path, error)).and_then(disk::decode)
 }
 
 /// The digest by which a retry is known: the command and its arguments, however the task id was spelt.

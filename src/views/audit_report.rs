@@ -39,7 +39,12 @@ impl WrittenReport<'_> {
             Decision::Pass => lang.pick("通过", "Pass"),
             Decision::Fail => lang.pick("不通过", "Fail"),
         };
-        let _ = write!(out, "---\n\n# {}\n\n**{verdict}**: {}\n", text::markdown(&audit.title), text::markdown(self.summary));
+        let _ = write!(
+            out,
+            "---\n\n# {}\n\n**{verdict}**: {}\n",
+            text::markdown(&audit.title),
+            text::markdown(self.summary)
+        );
         for ((zh, en), items) in [
             (("问题清单", "Findings"), self.findings),
             (("已验证", "Verified"), &delivery.verified),

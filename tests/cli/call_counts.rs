@@ -36,7 +36,8 @@ impl Flow {
             if offer.starts_with("HANDOFF") {
                 self.session = field(&offer, 2).replace("session:", "");
             }
-            let mut line = offer.split_once("agent-team ").unwrap().1.replace("PATH", "src").replace("TEXT", "'so it is'");
+            let mut line =
+                offer.split_once("agent-team ").unwrap().1.replace("PATH", "src").replace("TEXT", "'so it is'");
             if line.contains("PASS_OR_FAIL") {
                 line = line.replace("PASS_OR_FAIL", verdicts.next().unwrap());
             }

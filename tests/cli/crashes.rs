@@ -4,6 +4,7 @@
 use serde_json::{Value, json};
 
 use crate::field_faults::EVENT;
+use crate::plan::item;
 use crate::support::faults::sweep;
 use crate::support::{AS_LEAD, CHECKED, LAYER, Project, enqueue_line, field};
 
@@ -109,6 +110,13 @@ fn audits_that_follow_the_work() {
         let judge = format!("task complete --verdict {verdict} --summary seen {CHECKED} --actor test/test-1");
         survive(&team, &[judge, format!("task {settle} {id} {AS_LEAD}")]);
     }
+}
+
+#[test]
+fn a_plan() {
+    let team = small_team();
+    team.write("plan.yaml", item("b", ", department: dev, after: a") + &item("a", ", department: dev"));
+    survive(&team, &[format!("task enqueue --plan plan.yaml {AS_LEAD}")]);
 }
 
 #[test]

@@ -8,8 +8,8 @@ mod attention;
 #[cfg(unix)]
 mod automatic;
 mod board;
-mod call_counts;
 mod board_server;
+mod call_counts;
 mod callers;
 #[cfg(unix)]
 mod checks;
@@ -33,6 +33,7 @@ mod manual;
 mod mcp;
 mod onboard;
 mod parsers;
+mod plan;
 mod released;
 mod saved_files;
 mod scaffold;

@@ -51,7 +51,7 @@ fn the_list_is_small_typed_and_offers_nothing_that_leaves_the_layer() {
     assert_eq!(read_only, ["onboard", "status", "search", "task_list", "task_show", "log_list", "mistake_list"]);
     for name in names(|_| true) {
         assert!(
-            ["onboard", "status", "search", "task", "log", "mistake"].contains(&name.split('_').next().unwrap()),
+            ["onboard", "status", "search", "task", "ask", "log", "mistake"].contains(&name.split('_').next().unwrap()),
             "{name}"
         );
         assert!(include_str!("../../docs/hosts.md").contains(&format!("`{name}`")), "{name} is not in the docs");
@@ -257,4 +257,32 @@ fn a_long_result_is_cut_and_says_how_to_get_the_rest() {
     project.multiply(&project.enqueue("dev", ""), 999);
     let list = call(&project, "dev-1", "task_list", json!({})).unwrap();
     assert!(list.len() < 41_000 && list.contains("of 1000 lines left out; narrow the request"), "{}", list.len());
+}
+
+#[test]
+fn enqueue_takes_a_plan_and_a_claim_gives_its_guidance() {
+    let project = Project::team();
+    let (mut first, mut second) = (brief(), brief());
+    first["key"] = "first".into();
+    second["after"] = json!(["first"]);
+    let receipts = call(&project, "lead-1", "task_enqueue", json!({"plan": [second, first]})).unwrap();
+    assert_eq!(receipts.matches("TASK_ENQUEUED").count(), 2, "{receipts}");
+    let claimed = call(&project, "dev-1", "task_next", json!({"claim": true})).unwrap();
+    assert!(claimed.starts_with("TASK_CLAIMED") && claimed.contains("\nAcceptance: opens\n"), "{claimed}");
+    assert!(call(&project, "dev-1", "task_note", json!({"text": "begun"})).unwrap().starts_with("TASK_NOTED"));
+}
+
+#[test]
+fn a_long_task_keeps_its_brief_its_newest_entries_and_its_next_steps() {
+    let project = Project::team();
+    let id = project.claimed("dev", "");
+    for run in 1..=3 {
+        project.ok(&format!("task note {id} --text 'Run {run}: {}'", "x".repeat(15_000)));
+    }
+    project.ok(&format!("task note {id} --text 'Use TEAL'"));
+    let shown = call(&project, "dev-1", "task_show", json!({})).unwrap();
+    for kept in ["Export the month as CSV", "older entries are cut or left out", "Run 3", "Use TEAL", "task complete"] {
+        assert!(shown.contains(kept), "{kept}");
+    }
+    assert!(shown.len() <= 40_000 && !shown.contains("lines left out"));
 }

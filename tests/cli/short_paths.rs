@@ -32,7 +32,9 @@ fn a_claim_prints_the_brief_with_its_answers_notes_and_mistakes() {
     let team = Project::team();
     let event = field(&team.ok(&format!("{EVENT} --fact cents")), 3);
     for department in ["dev", "design"] {
-        team.ok(&format!("mistake add --title of-{department} --wrong w --right r --event {event} --department {department}"));
+        team.ok(&format!(
+            "mistake add --title of-{department} --wrong w --right r --event {event} --department {department}"
+        ));
     }
     let question = field(&team.ok(&format!("ask 'Which separator?' {AS_LEAD}")), 1);
     team.ok(&format!("task answer {question} --text Semicolons {AS_LEAD}"));
@@ -151,7 +153,10 @@ fn a_verdict_writes_over_no_report_and_a_refused_one_writes_none() {
     team.ok(&hostile);
     assert_eq!(team.read(&notes), "my notes\n");
     let task = team.task(&audit);
-    assert_eq!((&task["report"], &task["verdict"]["decision"]), (&json!(notes.replace(".md", "-2.md")), &json!("fail")));
+    assert_eq!(
+        (&task["report"], &task["verdict"]["decision"]),
+        (&json!(notes.replace(".md", "-2.md")), &json!("fail"))
+    );
     assert_eq!(team.json(&format!("task show {audit}"))["report_changed"], false);
 }
 
@@ -169,4 +174,37 @@ fn a_report_that_is_written_by_hand_is_named_once() {
     }
     team.ok(&format!("task ack {work} {AS_LEAD}"));
     assert_eq!(team.ok("task list --open").trim(), "NO_TASKS");
+}
+
+#[test]
+fn an_event_is_filed_under_the_callers_work_with_the_flags_of_its_usage_line() {
+    let team = Project::team();
+    let help = team.ok("log append --help");
+    let usage = help.lines().find_map(|line| line.strip_prefix("Usage: agent-team ")).unwrap();
+    let line = usage.replace("<TYPE>", "change").replace("<WHO>", "test").replace("[OPTIONS]", AS_DEV);
+    let line = line.replace(['<', '>'], "");
+    assert_eq!(team.json(&line)["event"]["task_id"], "PROJECT");
+
+    let id = team.enqueue("dev", "");
+    claim(&team, AS_DEV);
+    let keyed = format!("{line} --client-key once");
+    let event = team.json(&keyed)["event"].clone();
+    assert_eq!(
+        json!([event["department"], event["task_id"], event["pointer"], event["initiator"]]),
+        json!(["dev", id, format!("{LAYER}/tasks/{id}.json"), "review"])
+    );
+    for other in ["--task-id PROJECT", "--department design"] {
+        assert_eq!(team.json(&format!("{line} {other}"))["event"]["task_id"], "PROJECT");
+    }
+    team.ok(&format!("task release {AS_DEV}"));
+    assert_eq!(team.json(&keyed)["idempotent"], true);
+}
+
+#[test]
+fn a_watch_says_at_once_that_the_work_is_finished() {
+    let team = Project::team();
+    assert!(team.run("task watch --department dev --timeout 0.1").stdout.starts_with("NO_TASKS | timeout"));
+    team.acknowledged("dev", "");
+    let ran = team.run("task watch --department dev --timeout 600");
+    assert_eq!((ran.code, ran.stdout.trim()), (Some(4), "NO_TASKS | finished | no work is left in the project"));
 }

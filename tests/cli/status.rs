@@ -48,7 +48,7 @@ fn it_says_who_does_what_since_when_and_changes_nothing() {
     let before = project.files();
     let expected = format!(
         "project · 2 open\n\nWaiting on you (1)\n\
-         \x20 data  open its session  Tell data: {unseen} is new: agent-team task show {unseen}\n\nDepartments (5)\n\
+         \x20 data  open its session  Tell data: {unseen} is new: agent-team task claim {unseen}\n\nDepartments (5)\n\
          \x20 lead                              idle\n\
          \x20 dev     {id}  2h  working              Export · Half of it works\n\
          \x20 design                            idle\n\

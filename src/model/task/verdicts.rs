@@ -211,7 +211,8 @@ impl Tasks {
 
     /// Whether this audit awaits nothing but its acknowledgement, which settling the work can then give.
     pub fn closes_with_work(&self, audit: &Summary) -> bool {
-        let is_judged_itself = audit.rejected || audit.trial.is_some() || self.audits_of(audit.task_id).next().is_some();
+        let is_judged_itself =
+            audit.rejected || audit.trial.is_some() || self.audits_of(audit.task_id).next().is_some();
         audit.is(State::Completed) && audit.verdict.is_some() && !is_judged_itself
     }
 

@@ -8,7 +8,7 @@ use crate::model::json::Extra;
 use crate::model::rules::{Command, TaskCommand, checks_due, require_approved};
 use crate::model::task::{CheckRun, State, Task};
 use crate::ops::prelude::*;
-use crate::ops::task::{ActorArg, OnTask};
+use crate::ops::task::{ActorArg, OnOwnTask, Target};
 use crate::store::{checks, working_tree};
 
 /// How much of a failure's output a refusal quotes, in bytes.
@@ -110,9 +110,9 @@ impl Outcome for ChecksPassed {
     }
 }
 
-pub fn check(call: &Call, request: OnTask<RunChecks>) -> Result<ChecksPassed> {
+pub fn check(call: &Call, request: OnOwnTask<RunChecks>) -> Result<ChecksPassed> {
     let mut change = begin(call, &request.actor)?;
-    let task = change.task(request.task.given())?;
+    let task = request.task.find(&mut change)?;
     let layer = change.layer.clone();
     drop(change);
     let purpose = if request.flags.again { Purpose::RunAgain } else { Purpose::Run };

@@ -93,7 +93,7 @@ impl TaskArgs {
 }
 
 // The session that acts.
-#[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Args, Serialize, Deserialize, JsonSchema)]
 pub struct ActorArg {
     /// Who acts, as DEPARTMENT/THREAD [default: AGENT_TEAM_ACTOR, then the host's session]
     #[arg(long)]

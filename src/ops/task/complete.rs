@@ -92,7 +92,8 @@ fn delivery(change: &mut Change, task: &Task, given: &Complete) -> Result<Delive
         delivered_in: project_files::delivered_in(&change.layer, &given.artifacts),
         ..Delivery::default()
     };
-    let report_file = given.report.as_deref().and_then(|it| project_files::existing(&change.layer, "--report", it).ok());
+    let report_file =
+        given.report.as_deref().and_then(|it| project_files::existing(&change.layer, "--report", it).ok());
     if task.execution_state == State::Claimed {
         delivery.artifacts.iter().chain(&report_file).try_for_each(|path| remove_credentials(change, path))?;
     }
@@ -115,10 +116,11 @@ fn delivery(change: &mut Change, task: &Task, given: &Complete) -> Result<Delive
 /// Gives an audit's delivery its report, which is one of its artifacts however it was named.
 fn add_verdict(change: &mut Change, audit: &Task, given: &Complete, delivery: &mut Delivery) -> Result<()> {
     let among_artifacts = report_among(&change.layer, audit, &delivery.artifacts);
-    let (report, verdict) = match given.report.as_deref().or(among_artifacts.filter(|_| given.verdict.summary.is_none())) {
-        Some(report) => read_report(change, audit, report, &given.verdict)?,
-        None => write_report(change, audit, &given.verdict, delivery)?,
-    };
+    let (report, verdict) =
+        match given.report.as_deref().or(among_artifacts.filter(|_| given.verdict.summary.is_none())) {
+            Some(report) => read_report(change, audit, report, &given.verdict)?,
+            None => write_report(change, audit, &given.verdict, delivery)?,
+        };
     if !delivery.artifacts.contains(&report) {
         delivery.artifacts.push(report.clone());
     }

@@ -4,13 +4,13 @@ use std::path::PathBuf;
 
 use super::arguments::{ActorArg, OnTask, existing_tasks, reviewers};
 use super::limits;
-use super::run::{TaskChanged, begin, finish, handled};
+use super::run::{TaskChanged, TaskReceipt, begin, finish, handled};
 use crate::model::rules::{Command, NewTask, TaskCommand};
 use crate::model::task::{Authorization, Brief, Key};
 use crate::ops::long_text;
 use crate::ops::prelude::*;
 
-#[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Args, Serialize, Deserialize, JsonSchema)]
 pub struct BriefArgs {
     /// Who will do it: a department's name or role id
     #[arg(long)]
@@ -71,7 +71,7 @@ pub struct BriefArgs {
     pub client_key: Option<String>,
 }
 
-#[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Args, Serialize, Deserialize, JsonSchema)]
 pub struct Enqueue {
     #[command(flatten)]
     #[serde(flatten)]
@@ -93,27 +93,39 @@ pub struct Enqueue {
 pub fn enqueue(call: &Call, mut request: Enqueue) -> Result<TaskChanged> {
     request.brief.read_details(call)?;
     let mut change = begin(call, Action::Enqueue, &request.actor, &request)?;
+    let new = new_task(&mut change, &request)?;
+    create(change, new)
+}
+
+/// Checks the arguments of one task, whether it comes alone or in a plan.
+pub(super) fn new_task(change: &mut Change, request: &Enqueue) -> Result<NewTask> {
     let mut faults = Faults::default();
-    let new = faults.keep(draft(&mut change, &request.brief, request.replaces.as_deref()));
+    let new = faults.keep(draft(change, &request.brief, request.replaces.as_deref()));
     let evidence = request.authorization_evidence.as_deref();
     let authorization_evidence = faults.take(evidence::line_or("--authorization-evidence", evidence, ""));
     faults.finish()?;
     let new = new.expect("there was no fault");
-    create(change, NewTask { authorization: request.authorization_state, authorization_evidence, ..new })
+    Ok(NewTask { authorization: request.authorization_state, authorization_evidence, ..new })
 }
 
 fn create(mut change: Change, new: NewTask) -> Result<TaskChanged> {
+    let (made, closed) = stage(&mut change, new)?;
+    let mut outcome = finish(change, vec![made])?;
+    outcome.receipts.extend(closed);
+    Ok(outcome)
+}
+
+/// The new task, and the receipt of the one that it replaces.
+pub(super) fn stage(change: &mut Change, new: NewTask) -> Result<(TaskReceipt, Option<String>)> {
     let id = new.made_before.unwrap_or(new.task_id);
     let old = new.replaces;
     let applied = change.apply(Command::Create(new.into()))?;
-    let made = handled(&mut change, id, &applied)?;
+    let made = handled(change, id, &applied)?;
     let closed = match old {
-        Some(old) if !applied.records.is_empty() => Some(handled(&mut change, old, &applied)?),
+        Some(old) if !applied.records.is_empty() => Some(handled(change, old, &applied)?),
         _ => None,
     };
-    let mut outcome = finish(change, vec![made])?;
-    outcome.receipts.extend(closed.map(|closed| closed.receipt));
-    Ok(outcome)
+    Ok((made, closed.map(|closed| closed.receipt)))
 }
 
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]

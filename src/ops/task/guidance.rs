@@ -37,7 +37,8 @@ fn to_start(change: &mut Change, task: &Task) -> String {
     briefing.add_failing_reports(&failing_reports(change, work.as_ref().unwrap_or(task).task_id));
 
     // The lead's mistakes concern the whole project, as do those of no department.
-    let departments = [task.department.as_str(), change.team.lead().0, work.as_ref().map_or("", |work| &work.department)];
+    let departments =
+        [task.department.as_str(), change.team.lead().0, work.as_ref().map_or("", |work| &work.department)];
     let applies = |mistake: &&Mistake| {
         change.team.find(&mistake.department).map_or(true, |(name, _)| departments.contains(&name))
     };

@@ -48,7 +48,8 @@ pub(super) fn task_to_change(change: &mut Change) -> Result<TaskId> {
         let is_put_down = |task: &Summary| !task.is(State::Queued) || task.released;
         let own = change.tasks().open().filter(|task| is_put_down(task));
         let own = own.filter(|task| {
-            change.by.department() == Some(&task.department) || change.by.name(&change.team).as_ref() == Some(&task.claimed_by)
+            change.by.department() == Some(&task.department)
+                || change.by.name(&change.team).as_ref() == Some(&task.claimed_by)
         });
         let mut own: Vec<_> = own.map(|task| (task.since, task.task_id)).collect();
         own.sort_unstable();

@@ -80,8 +80,7 @@ impl TaskDetails {
             Predecessor {
                 dependency,
                 title: tasks.get(dependency.task_id).map(|other| other.title.clone()).unwrap_or_default(),
-                artifacts: delivered.map(|other| other.outputs())
-                    .unwrap_or_default(),
+                artifacts: delivered.map(|other| other.outputs()).unwrap_or_default(),
             }
         });
         Ok(Self {

@@ -48,7 +48,12 @@ pub(super) fn report_among<'a>(layer: &Layer, audit: &Task, artifacts: &'a [Stri
 }
 
 /// The path and the verdict of a report that was written by hand.
-pub(super) fn read_report(change: &Change, audit: &Task, given: &str, flags: &VerdictArgs) -> Result<(String, Verdict)> {
+pub(super) fn read_report(
+    change: &Change,
+    audit: &Task,
+    given: &str,
+    flags: &VerdictArgs,
+) -> Result<(String, Verdict)> {
     let names = change.layer.names();
     let folder = reports_folder(&change.layer, audit);
     let template = in_project(&format!("{}/{}", names.templates, names.audit_report));
@@ -91,7 +96,8 @@ pub(super) fn write_report(
     delivery: &Delivery,
 ) -> Result<(String, Verdict)> {
     let mut faults = Faults::default();
-    let needed = || Error::invalid("an audit needs --verdict pass or --verdict fail, or else --report").about("--verdict");
+    let needed =
+        || Error::invalid("an audit needs --verdict pass or --verdict fail, or else --report").about("--verdict");
     let decision = faults.keep(flags.verdict.ok_or_else(needed));
     let summary = faults.take(match &flags.summary {
         Some(summary) => evidence::line("--summary", summary),
@@ -113,7 +119,11 @@ pub(super) fn write_report(
     // No text of anybody's is written over. The template that `integrate` began has none.
     let first = report_file(lang, &audit.department, audit.task_id);
     let begun_on = audit.created_at.as_str().get(..10).unwrap_or_default();
-    let template = work.iter().zip(tested).map(|(work, plan)| report_template(lang, work.task_id, plan, audit.task_id, begun_on)).next();
+    let template = work
+        .iter()
+        .zip(tested)
+        .map(|(work, plan)| report_template(lang, work.task_id, plan, audit.task_id, begun_on))
+        .next();
     let mut file = first.clone();
     for number in 2.. {
         let is_cited = audit.earlier_rounds.iter().any(|round| round.report == in_project(&file));

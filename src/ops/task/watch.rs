@@ -40,6 +40,8 @@ pub struct Watched {
     pub matters: Vec<Reported>,
     /// Whether the project has no task left that anybody must act on.
     pub no_work_left: bool,
+    #[serde(skip)]
+    had_work: bool,
     pub timed_out: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub damaged: Vec<Damage>,
@@ -62,7 +64,6 @@ pub fn watch(call: &Call, request: Watch) -> Result<Watched> {
     let mut watcher = Watcher::new(&layer, []);
     watcher.is_due();
     let mut seen = look(call, request.department.as_deref())?;
-    let mut had_work = false;
     // Why the last look failed, and since when they have.
     let mut trouble: Option<(Error, Instant)> = None;
     loop {
@@ -70,13 +71,12 @@ pub fn watch(call: &Call, request: Watch) -> Result<Watched> {
             call.warn("NEXT", &first.next[0]);
             return Ok(seen);
         }
-        // An empty project may be about to get its first task, so only the end of work ends the wait.
+        // A project that never had a task may be about to get its first, so the wait goes on in that one.
         // In the middle of a checkout, tasks may be missing for a moment.
-        let seems_finished = had_work && seen.no_work_left && trouble.is_none();
+        let seems_finished = seen.had_work && seen.no_work_left && trouble.is_none();
         if seems_finished && !layer.is_git_writing() && !watcher.has_changed() {
             return Ok(seen);
         }
-        had_work |= !seen.no_work_left;
         match timeout.map_or(Some(POLL), |timeout| timeout.checked_sub(started.elapsed())) {
             Some(left) => std::thread::sleep(left.min(POLL)),
             None => {
@@ -126,6 +126,7 @@ fn look(call: &Call, department: Option<&str>) -> Result<Watched> {
         task: matters.first().and_then(|first| first.task.clone()),
         matters,
         no_work_left: tasks.unsettled().next().is_none() && tasks.damaged.iter().all(|damage| damage.id().is_none()),
+        had_work: snapshot.index.each().any(|task| !task.question_only),
         timed_out: false,
         damaged: tasks.damaged.clone(),
     })

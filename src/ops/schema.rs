@@ -1,9 +1,9 @@
 //! A request type's schema, cut down to what a model needs: every session pays for the tool list.
+//! The items of a plan are checked against it too.
 
-use rmcp::model::JsonObject;
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 /// Arguments that are listed without help: their name or the server's instructions say enough, or few calls need them.
 const WITHOUT_HELP: &[&str] = &[
@@ -19,7 +19,6 @@ const WITHOUT_HELP: &[&str] = &[
     "executor_type",
     "fact",
     "from_department",
-    "initiator",
     "node",
     "parent_department",
     "reason",
@@ -30,7 +29,7 @@ const WITHOUT_HELP: &[&str] = &[
     "type",
 ];
 
-pub fn of<R: JsonSchema>() -> JsonObject {
+pub fn of<R: JsonSchema>() -> Map<String, Value> {
     let settings = SchemaSettings::draft2020_12().with(|settings| settings.inline_subschemas = true);
     let schema = settings.into_generator().into_root_schema_for::<R>().to_value();
     let properties = schema["properties"].as_object().into_iter().flatten().map(|(name, property)| {
@@ -42,7 +41,7 @@ pub fn of<R: JsonSchema>() -> JsonObject {
         }
         (name.clone(), brief)
     });
-    let mut object = JsonObject::new();
+    let mut object = Map::new();
     object.insert("type".into(), "object".into());
     object.insert("properties".into(), Value::Object(properties.collect()));
     object.extend(schema.get("required").map(|required| ("required".into(), required.clone())));
@@ -71,6 +70,7 @@ pub fn mismatch(property: &Value, value: &Value) -> Option<&'static str> {
         "string" => (value.is_string(), "a string"),
         "boolean" => (value.is_boolean(), "true or false"),
         "integer" => (value.is_u64(), "a whole number"),
+        "array" if property["items"]["type"] == "object" => (value.is_array(), "a list"),
         "array" => (value.as_array().is_some_and(|items| items.iter().all(Value::is_string)), "a list of strings"),
         _ => return None,
     };
