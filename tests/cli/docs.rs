@@ -37,7 +37,7 @@ fn the_guide_runs_as_printed() {
     fs::remove_dir_all(&project.root).and_then(|()| fs::create_dir(&project.root)).unwrap();
     run_as_printed(&project, "guide.md");
     let tasks = project.json("task list");
-    assert_eq!([&tasks["tasks"][0]["round"], &tasks["total"]], [2, 2]);
+    assert_eq!([&tasks["tasks"][0]["round"], &tasks["total"]], [2, 5]);
 }
 
 #[cfg(unix)]

@@ -31,7 +31,8 @@ fn project_for(file: &str, language: &str) -> Project {
     if !file.ends_with("team.md") {
         let team = "--roles lead,dev,test --session-mode manual --foundation-file docs/spec.md";
         project.ok(&format!("scaffold . {team} --language {language}"));
-        for role in ["lead", "dev"] {
+        // Launching a session needs a department that has none.
+        for role in ["lead", "dev", "test"].into_iter().filter(|role| *role != "test" || file == "SKILL.md") {
             project.ok(&format!("session register --department {role} --thread-id {role}-1"));
         }
         let handover =
@@ -46,7 +47,8 @@ fn it_fits_its_budget_and_points_to_each_reference() {
     for language in ["zh", "en"] {
         let files = installed(language);
         let main = &files["SKILL.md"];
-        assert!(main.len() <= 8000, "{language}: {} bytes", main.len());
+        let whole: usize = files.values().map(String::len).sum();
+        assert!(main.len() <= 5200 && whole <= 18_000, "{language}: {} and {whole} bytes", main.len());
         assert!(files["AGENTS.md"].len() < 800);
         let mut named: Vec<_> = main.split('`').filter(|span| span.starts_with("references/")).collect();
         named.sort_unstable();
@@ -69,7 +71,7 @@ fn its_examples_run_as_printed_in_the_session_that_their_comment_names() {
                 shell.args(["-c", line]).env("CLAUDE_CODE_SESSION_ID", &session).env("TASK", &task);
                 let ran = Ran::from(shell.envs([("HOST", "claude"), ("MY_SESSION_ID", "fresh")]).output().unwrap());
                 assert_eq!(ran.code, Some(0), "{language}/{file}: {line}\n{}", ran.stderr);
-                if ran.stdout.starts_with("TASK_ENQUEUED") {
+                if ran.stdout.starts_with("TASK_ENQUEUED") || ran.stdout.starts_with("TASK_ASKED") {
                     task = field(&ran.stdout, 1);
                 }
             }
@@ -87,5 +89,15 @@ fn the_commands_in_its_prose_exist_and_none_pushes() {
             let ran = project.run(&format!("{line} --json"));
             assert!(!ran.stdout.contains("\"code\":\"usage\""), "{file}: {command}\n{}", ran.stderr);
         }
+    }
+}
+
+#[test]
+fn its_plan_is_taken_as_printed() {
+    for language in ["zh", "en"] {
+        let project = project_for("SKILL.md", language);
+        let skill = &installed(language)["SKILL.md"];
+        project.write("plan.yaml", skill.split("```yaml\n").nth(1).unwrap().split("```").next().unwrap());
+        assert_eq!(project.ok("task enqueue --plan plan.yaml --actor lead/lead-1").lines().count(), 2);
     }
 }

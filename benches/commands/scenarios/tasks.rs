@@ -3,7 +3,7 @@
 use super::{ENQUEUE, LOG, Scenario};
 use crate::step::{RESTORE, Step, given, run, shell};
 
-pub const ALL: Scenario = &[CORRECTIONS, QUEUE, CHECKS, UPKEEP, FACTS, &[RESTORE]];
+pub const ALL: Scenario = &[CORRECTIONS, AUDITED, QUEUE, CHECKS, UPKEEP, FACTS, &[RESTORE]];
 
 const CORRECTIONS: &[Step] = &[
     given("task enqueue --department dev {brief} {lead}", r"^TASK_ENQUEUED \| (?<id>TASK-\d+-(?<ending>\w+))"),
@@ -26,6 +26,16 @@ const CORRECTIONS: &[Step] = &[
 
 const PROPOSE: Step =
     run("task propose --department dev {brief} --actor product/product-1", r"^TASK_PROPOSED \| (?<proposal>\S+)");
+
+const AUDITED: &[Step] = &[
+    given("task enqueue --department dev {brief} --review-by test {lead}", r"^TASK_ENQUEUED \| (?<id>\S+)"),
+    given("task claim {id}", "^TASK_CLAIMED"),
+    run("task complete {id} --artifact src {checked}", r"^TASK_STATE_OK").variant("with --review-by"),
+    given("task show {id}", r"reviewed_by:\s+- (?<audit>\S+)"),
+    given("task claim {audit}", "^TASK_CLAIMED"),
+    run("task complete {audit} --verdict pass --summary 可以导出 {checked}", "^TASK_STATE_OK").variant("--verdict"),
+    run("task ack {id} {lead}", "^TASK_ACK").variant("with its audit"),
+];
 
 const QUEUE: &[Step] = &[
     run("ask 哪种格式 --option CSV --option PDF {lead}", r"^TASK_ASKED \| (?<question>\S+)"),
