@@ -42,10 +42,10 @@ impl Runner {
             outcome.text()
         };
         let printed = print(&text);
+        print_error(&warnings.join("\n"));
         if !self.json {
             print_error(outcome.guidance().trim_end());
         }
-        print_error(&warnings.join("\n"));
         printed
     }
 }
@@ -82,7 +82,7 @@ pub fn print(text: &str) -> Result<()> {
     }
 }
 
-fn print_error(text: &str) {
+pub fn print_error(text: &str) {
     if !text.is_empty() {
         let _ = writeln!(std::io::stderr(), "{}", text::in_plain_order(&text::printable(text)));
     }

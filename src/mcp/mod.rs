@@ -23,7 +23,7 @@ use crate::ops::{Call, hosted};
 use crate::store::Layer;
 
 const INSTRUCTIONS: &str = "Tools for a project that runs as departments (docs/collaboration). Each does what the \
-    agent-team command of its name does. A task_id may be any unique ending of the id. The caller is known from the \
+    agent-team command of its name does. A task_id may be any unique ending of the id, and defaults to the task in hand. The caller is known from the \
     host where it tells; otherwise give DEPARTMENT/SESSION_ID as actor, claimed_by or acknowledged_by, and never \
     another session's. A refusal ends with a hint: follow it.";
 

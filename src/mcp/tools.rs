@@ -18,17 +18,19 @@ pub fn all() -> Vec<Tool> {
     vec![
         Tool::new("onboard", "A department's role, handover, inbox and task in hand", onboard::onboard).read_only(),
         Tool::new("status", "Where the project stands, and what waits on the user", status::status).read_only(),
-        Tool::new("search", "Find words in tasks, logs, reports, handovers, mistakes", search::search)
-            .read_only()
-            .without_help(),
-        Tool::new("task_list", "List or search tasks", task::list).read_only(),
+        Tool::new("search", "Find words in tasks, logs, reports, handovers, mistakes", search::search).read_only(),
+        Tool::new("task_list", "List or search tasks", task::list).read_only().without_help(),
         Tool::new("task_show", "A task with its history and next steps", task::show).read_only(),
-        Tool::new("task_enqueue", "Give a department a task (lead). Needs department, title, details, acceptance_exit, failure_paths; or plan", task::enqueue).or_with("plan", task::enqueue_plan),
-        Tool::new("task_propose", "Draft a task for the lead; arguments as in task_enqueue", task::propose)
-            .without_help(),
+        Tool::new(
+            "task_enqueue",
+            "Queue a task (lead). Needs department, title, details, acceptance_exit, failure_paths; or plan",
+            task::enqueue,
+        )
+        .or_with("plan", task::enqueue_plan),
+        Tool::new("task_propose", "Draft a task for the lead", task::propose).without_help(),
         Tool::new("task_accept", "Queue a proposal (lead)", task::accept),
         Tool::new("task_decline", "Close a proposal (lead)", task::decline),
-        Tool::new("task_amend", "Change an unfinished task, keeping its old text (lead)", task::amend).without_help(),
+        Tool::new("task_amend", "Change an unfinished task (lead)", task::amend).without_help(),
         Tool::new("task_authorize", "Record the user's word on a task (lead)", task::authorize),
         Tool::new("task_next", "Find the first task that can be claimed", task::next),
         Tool::new("task_claim", "Take a queued task", task::claim),
@@ -43,12 +45,9 @@ pub fn all() -> Vec<Tool> {
         Tool::new("task_ack", "Acknowledge results as received (lead)", task::ack),
         Tool::new("task_rework", "Send a result back (lead)", task::rework),
         Tool::new("log_append", "Log an event that changes the project's course", log::append),
-        Tool::new("log_list", "Find logged events", log::list).read_only().without_help(),
-        Tool::new("mistake_add", "List a mistake that could recur, citing its logged event", mistake::add)
-            .without_help(),
-        Tool::new("mistake_list", "The mistakes to check before completing a task", mistake::list)
-            .read_only()
-            .without_help(),
+        Tool::new("log_list", "Find logged events", log::list).read_only(),
+        Tool::new("mistake_add", "List a mistake that could recur, citing its logged event", mistake::add),
+        Tool::new("mistake_list", "List the mistakes", mistake::list).read_only(),
     ]
 }
 

@@ -17,8 +17,10 @@ use crate::store::{Index, project_files};
 const FIELD: usize = 500;
 
 #[derive(Clone, Debug, Args, Serialize, Deserialize, JsonSchema)]
-#[command(override_usage = "agent-team log append --type <TYPE> --initiator <WHO> --fact <FACT> --trigger <TRIGGER> \
-    --impact <IMPACT> --result <RESULT> [OPTIONS]")]
+#[command(
+    override_usage = "agent-team log append --type <TYPE> --initiator <INITIATOR> --fact <FACT> --trigger <TRIGGER> \
+    --impact <IMPACT> --result <RESULT> [OPTIONS]"
+)]
 pub struct Append {
     /// Whose log: a department's name or role id [default: the caller's]
     #[arg(long)]
@@ -28,7 +30,7 @@ pub struct Append {
     #[serde(rename = "type")]
     pub kind: EventType,
     /// Who set it off: user, agent, review, external or a department
-    #[arg(long, value_name = "WHO")]
+    #[arg(long)]
     pub initiator: String,
     /// What happened
     #[arg(long)]

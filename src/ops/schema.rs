@@ -5,28 +5,18 @@ use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
 
-/// Arguments that are listed without help: their name or the server's instructions say enough, or few calls need them.
-const WITHOUT_HELP: &[&str] = &[
-    "acknowledged_by",
-    "actor",
-    "checks",
-    "claimed_by",
-    "confirmation",
-    "department",
-    "details",
-    "domain_stage",
-    "executor_id",
-    "executor_type",
-    "fact",
-    "from_department",
-    "node",
-    "parent_department",
-    "reason",
-    "task_id",
-    "task_ids",
-    "text",
-    "title",
-    "type",
+/// The arguments whose names do not say enough. The command line's help is too long for the list.
+const HELP: [(&str, &str); 10] = [
+    ("acceptance_exit", "What the user sees when it is done"),
+    ("failure_paths", "1 to 3 failures to handle"),
+    ("for", "user or a department"),
+    ("initiator", "user, agent, review or external"),
+    ("plan", "Several tasks, each with these fields and a key that after can name"),
+    ("priority", "0 (urgent) to 3"),
+    ("review_by", "Departments that audit each result"),
+    ("reviews", "The task that this audits"),
+    ("trigger", "Needed, with impact, unless a MILESTONE"),
+    ("verdict", "For an audit, with summary"),
 ];
 
 pub fn of<R: JsonSchema>() -> Map<String, Value> {
@@ -34,10 +24,8 @@ pub fn of<R: JsonSchema>() -> Map<String, Value> {
     let schema = settings.into_generator().into_root_schema_for::<R>().to_value();
     let properties = schema["properties"].as_object().into_iter().flatten().map(|(name, property)| {
         let mut brief = brief(property);
-        if !WITHOUT_HELP.contains(&name.as_str())
-            && let Some(help) = property["description"].as_str()
-        {
-            brief["description"] = help.replace(" (repeatable)", "").into();
+        if let Some((_, help)) = HELP.iter().find(|(argument, _)| argument == name) {
+            brief["description"] = (*help).into();
         }
         (name.clone(), brief)
     });

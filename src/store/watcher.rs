@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant, SystemTime};
 
-use super::Layer;
 use super::stamp::Stamp;
-use crate::model::lang::TASKS;
+use super::{Layer, home};
+use crate::model::lang::{CHECKS, TASKS};
 
 /// A file edited in place moves no folder's stamp, so everything is checked this often.
 const FULL_CHECK: Duration = Duration::from_secs(10);
@@ -21,6 +21,14 @@ impl Watcher {
     pub fn new(layer: &Layer, more: impl IntoIterator<Item = String>) -> Self {
         let folders = [String::new(), TASKS.to_owned()].into_iter().chain(more).map(|name| layer.folder().join(name));
         Self { folders: folders.collect(), last: None }
+    }
+
+    /// As [`Self::new`], and also what only the user's views show: `checks.toml`, which is edited in place, and their
+    /// private folder, which holds the approvals and the notifier's failure.
+    pub fn for_user(layer: &Layer, more: impl IntoIterator<Item = String>) -> Self {
+        let mut watcher = Self::new(layer, more.into_iter().chain([CHECKS.to_owned()]));
+        watcher.folders.extend(home::project_folder(layer.root()));
+        watcher
     }
 
     fn stamps(&self) -> Vec<Option<Stamp>> {

@@ -1,6 +1,7 @@
 //! What the user reads about their own acts, in the layer's language.
 
 use crate::error::{Code, Error, PROGRAM};
+use crate::model::rules::LayerState;
 use crate::model::task::{Ask, Authorization, Task, TrialState, no_confirmation};
 use crate::model::user::{Act, ActFault, Item, Offer};
 use crate::model::{Lang, credentials, text};
@@ -69,21 +70,46 @@ fn wording_of_act(task: &Task, act: Act, lang: Lang) -> String {
                 lines.push(format!("{}{}", lang.pick("请打开：", "Open: "), text::list(to_open)));
             }
         }
-        None => lines.push(task.summary().label(lang).to_owned()),
+        None => {
+            let summary = task.summary();
+            if summary.is_request {
+                lines = vec![task.details.clone()];
+            }
+            lines.push(format!("[{}]", summary.label(lang)));
+            lines.extend(task.resolution.iter().map(|closed| closed.reason.clone()));
+        }
     }
     lines.retain(|line| !line.is_empty());
     lines.dedup();
     lines.join("\n")
 }
 
-/// The same for every ask that these acts answer, or else where the task stands.
-pub fn wording(task: &Task, offers: &[Offer], lang: Lang) -> String {
+/// What an item puts before the user, for every ask that these acts answer. `record` is the item's, if it is a task.
+pub fn wording(state: &LayerState, item: &Item, record: Option<&Task>, offers: &[Offer]) -> String {
+    let lang = state.lang;
+    let task = match (item, record) {
+        (_, Some(task)) => task,
+        (Item::Check(name), None) => return check_wording(state, name),
+        (_, None) => return String::new(),
+    };
     let mut acts: Vec<_> = offers.iter().map(|offer| offer.act).filter(|act| act.ask().is_some()).collect();
     acts.dedup_by_key(|act| act.ask());
     if acts.is_empty() {
         acts.push(Act::Stop);
     }
     acts.into_iter().map(|act| wording_of_act(task, act, lang)).collect::<Vec<_>>().join("\n\n")
+}
+
+fn check_wording(state: &LayerState, name: &str) -> String {
+    let check = state.checks.approvable(name);
+    check
+        .map(|it| format!("{}{}\n{}", it.meaning(state.lang), state.lang.pick("：", ":"), it.wording))
+        .unwrap_or_default()
+}
+
+/// It repeats what was approved, since a command in a terminal need not have shown that.
+pub fn check_approved(state: &LayerState, name: &str) -> String {
+    format!("{}{}", state.lang.pick("已批准，", "Approved: "), check_wording(state, name))
 }
 
 /// The command with which the user takes up an offer in their own terminal.
@@ -119,7 +145,7 @@ pub fn refusal(fault: &ActFault, item: Option<&Item>, now: &str, lang: Lang) -> 
         ActFault::UnknownItem(given) => (
             Code::NotFound,
             format!("“{given}”不能确定是哪一项任务或哪个会话。"),
-            format!("“{given}” names no one task or session."),
+            format!("“{given}” does not name exactly one task or session."),
         ),
         ActFault::NotOpen => (
             Code::WrongState,

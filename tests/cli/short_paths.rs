@@ -99,7 +99,7 @@ fn each_completion_queues_its_audits_and_settling_the_work_closes_them() {
     let (_, guidance) = claim(&team, AS_DEV);
     assert_holds(&guidance, &[&format!("it failed the audit {failed}"), "May: \"lost\"", "It is empty", "No header"]);
     team.ok(&format!("task complete --artifact src/app.txt {CHECKED} {AS_DEV}"));
-    for actor in [AS_TEST, "--actor security/security-1"] {
+    for actor in ["--actor security/security-1", AS_TEST] {
         assert_holds(&claim(&team, actor).1, &["round 2", "It is empty"]);
         team.ok(&format!("task complete --verdict pass --summary 'May is there' {CHECKED} {actor}"));
     }
@@ -181,7 +181,7 @@ fn an_event_is_filed_under_the_callers_work_with_the_flags_of_its_usage_line() {
     let team = Project::team();
     let help = team.ok("log append --help");
     let usage = help.lines().find_map(|line| line.strip_prefix("Usage: agent-team ")).unwrap();
-    let line = usage.replace("<TYPE>", "change").replace("<WHO>", "test").replace("[OPTIONS]", AS_DEV);
+    let line = usage.replace("<TYPE>", "change").replace("<INITIATOR>", "test").replace("[OPTIONS]", AS_DEV);
     let line = line.replace(['<', '>'], "");
     assert_eq!(team.json(&line)["event"]["task_id"], "PROJECT");
 

@@ -92,7 +92,7 @@ fn each_kind_of_thing_waits_on_the_user_until_it_is_settled() {
     assert_holds(&row(&project, "questions", &asked), &["answered", "Commas"]);
     // In manual mode it is still the user who tells the two departments.
     assert_eq!(column(&project, "user", "kind"), json!(["relay", "relay"]));
-    assert_holds(&row(&project, "user", "Tell design"), &[&format!("agent-team task show {gated}")]);
+    assert_holds(&row(&project, "user", "Tell design"), &[&format!("agent-team task claim {gated}")]);
     project.ok(&format!("task resume {asked}"));
     project.ok(&format!("task claim {gated}"));
     assert_holds(&project.ok("status"), &["Nothing waits on you."]);

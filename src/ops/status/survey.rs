@@ -14,7 +14,7 @@ use crate::model::team::{Department, SessionStep};
 use crate::model::{Lang, TaskId, text};
 use crate::ops::handover;
 use crate::ops::snapshot::Snapshot;
-use crate::store::damaged_file;
+use crate::store::{damaged_file, notices};
 use crate::views::status::{FreezeNotice, Item, ItemKind, Section, Tone, Topic, age};
 
 /// An open task that has not changed for this long is stale.
@@ -156,15 +156,7 @@ impl<'a> StatusSurvey<'a> {
 
     fn for_user(&self) -> Vec<Entry<'a>> {
         let asks = self.agenda.all().filter(|it| it.who == Who::User);
-        let mut entries: Vec<_> = asks
-            .map(|it| match (it.matter, it.task) {
-                (Matter::Question, Some(task)) => Entry::Task(ItemKind::Question, task),
-                (Matter::Consent, Some(task)) => Entry::Task(ItemKind::Authorization, task),
-                (Matter::Trial, Some(task)) => Entry::Task(ItemKind::Trial, task),
-                (Matter::CheckApproval, _) => self.approval_item(it).into(),
-                _ => self.errand(it).into(),
-            })
-            .collect();
+        let mut entries: Vec<_> = asks.map(|it| self.ask(it)).collect();
         // What is urgent comes first, whatever its kind.
         entries.sort_by_key(|entry| {
             entry.task_id().and_then(|id| self.tasks.get(id)).map_or(u8::MAX, |task| task.priority)
@@ -172,11 +164,21 @@ impl<'a> StatusSurvey<'a> {
         entries
     }
 
+    /// One of the user's matters.
+    pub fn ask(&self, it: &Attention<'a>) -> Entry<'a> {
+        match (it.matter, it.task) {
+            (Matter::Question, Some(task)) => Entry::Task(ItemKind::Question, task),
+            (Matter::Consent, Some(task)) => Entry::Task(ItemKind::Authorization, task),
+            (Matter::Trial, Some(task)) => Entry::Task(ItemKind::Trial, task),
+            (Matter::CheckApproval, _) => self.approval_item(it).into(),
+            _ => self.errand(it).into(),
+        }
+    }
+
     /// The user's open requests and those that were lately closed, the latest news first.
     fn requests(&self) -> Vec<Entry<'a>> {
         let is_recent = |task: &Summary| self.now.seconds() - task.updated_at.seconds() < ANSWER_DAYS * DAY;
-        let is_listed =
-            |task: &&Summary| task.is_open_request() || (task.is_request && task.proposed && is_recent(task));
+        let is_listed = |task: &&Summary| task.is_open_request() || (task.is_request && is_recent(task));
         let mut found: Vec<_> = self.tasks.iter().filter(is_listed).collect();
         found.sort_by_key(|task| Reverse((task.updated_at.seconds(), task.arrival_order())));
         found.into_iter().map(|task| Entry::Task(ItemKind::Request, task)).collect()
@@ -214,7 +216,13 @@ impl<'a> StatusSurvey<'a> {
         });
         let records = self.tasks.damaged.iter().map(|damage| damaged(&damaged_file(damage), &damage.cause));
         let merges = self.agenda.all().filter(|it| it.matter == Matter::Merged).map(|it| self.merge_item(it));
-        switch.into_iter().chain(checks).chain(double_claims).chain(records).chain(merges).map(Entry::from).collect()
+        let notifier = notices::last_failure(self.snapshot.layer.root()).map(|cause| Item {
+            flags: vec![Tone::Warning.flag(self.lang.pick("通知失败", "notifier failed"))],
+            detail: cause,
+            ..Item::new(ItemKind::Notifier, "", "settings.toml")
+        });
+        let damage = switch.into_iter().chain(checks).chain(double_claims).chain(records);
+        damage.chain(merges).chain(notifier).map(Entry::from).collect()
     }
 
     /// The unfinished tasks that can neither start nor go on by themselves. One that `is_planned` only waits its turn
