@@ -42,10 +42,10 @@ impl Runner {
             outcome.text()
         };
         let printed = print(&text);
+        print_error(&warnings.join("\n"));
         if !self.json {
             print_error(outcome.guidance().trim_end());
         }
-        print_error(&warnings.join("\n"));
         printed
     }
 }

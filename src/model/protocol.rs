@@ -35,7 +35,7 @@ fn has_host_of_2_1(team: &Team) -> bool {
 }
 
 /// Version 2.0.0 would start what waits for an objection or a rejection, and take an answer without its guard.
-/// It could not read a request that was answered.
+/// It could not read a request that was answered, and would queue no audit for `review_by`.
 /// It would take a question that `ask` made for work, and complete a task without its checks.
 fn has_gate_of_2_1(task: &Task) -> bool {
     let verdicts = task.verdict.iter().chain(task.earlier_rounds.iter().filter_map(|round| round.verdict.as_ref()));
@@ -47,6 +47,7 @@ fn has_gate_of_2_1(task: &Task) -> bool {
         || !task.checks.is_empty()
         || task.resolution.as_ref().is_some_and(|closed| closed.state == ResolutionState::Answered)
         || task.question_only
+        || !task.review_by.is_empty()
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

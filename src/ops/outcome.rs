@@ -15,6 +15,11 @@ pub trait Outcome: Serialize {
         ""
     }
 
+    /// The text for a reader that takes only `limit` bytes. An outcome whose end matters most leaves out its middle.
+    fn text_within(&self, _limit: usize) -> String {
+        self.text()
+    }
+
     /// 0, or [`NOT_NOW`].
     fn exit_code(&self) -> u8 {
         0

@@ -255,13 +255,13 @@ fn the_verdicts_of_version_2_0_0_are_read_as_they_were_meant() {
         listed["tasks"].as_array().unwrap().iter().map(|task| (text(task, "title"), text(task, "task_id"))).collect();
     for (title, next) in [
         ("passed", "task ack ID"),
-        ("failed", "task rework ID --reason TEXT"),
+        ("failed", "task rework ID"),
         ("failed, reworked, passed", "task ack ID"),
         ("after the lifted failure", "task declare-impact ID --write-path PATH"),
         ("failed, acknowledged with a reason", ""),
-        ("failed late", "task rework ID --reason TEXT"),
+        ("failed late", "task rework ID"),
         ("failed late, kept with a reason", ""),
-        ("rejected", "task rework ID --reason TEXT"),
+        ("rejected", "task rework ID"),
         ("rejected, reworked", "task ack ID"),
         ("outsourced, passed", "temporary promote ID"),
         ("outsourced, passed, then failed by an older audit", "temporary rework ID --evidence TEXT"),

@@ -19,8 +19,10 @@ use crate::world::{Call, Dice, World, Write};
 pub type Checked<T = ()> = Result<T, String>;
 
 /// History entries and other events that the sequences must reach, or they would prove nothing about them.
-pub const MUST_HAPPEN: [&str; 17] = [
+pub const MUST_HAPPEN: [&str; 19] = [
     "temporary-retest",
+    "ask",
+    "ack-with-work",
     "check",
     "refused: checks",
     "tell",

@@ -39,6 +39,7 @@ pub struct Brief {
     pub pointers: Vec<String>,
     pub priority: Option<u8>,
     pub after: Vec<TaskId>,
+    pub review_by: Vec<String>,
     pub checks: Vec<String>,
 }
 
@@ -54,6 +55,7 @@ pub struct Amendment {
     pub pointers: Option<Vec<String>>,
     pub priority: Option<u8>,
     pub after: Option<Vec<TaskId>>,
+    pub review_by: Option<Vec<String>>,
     pub checks: Option<Vec<String>>,
     pub department: Option<(String, Tier)>,
     /// The user's agreement to the new wording.
@@ -120,6 +122,7 @@ impl Task {
             priority: brief.priority,
             after: brief.after,
             blocked_on: Vec::new(),
+            review_by: brief.review_by,
             checks: brief.checks,
             check_runs: Vec::new(),
             reviews: None,
@@ -176,6 +179,7 @@ impl Task {
             set(&mut previous, "blocked_on", &mut self.blocked_on, Some(kept));
         }
         set(&mut previous, "after", &mut self.after, change.after);
+        set(&mut previous, "review_by", &mut self.review_by, change.review_by);
         set(&mut previous, "checks", &mut self.checks, change.checks);
         if let Some((department, tier)) = change.department.filter(|(name, _)| *name != self.department) {
             if self.execution_state != State::Queued {

@@ -184,8 +184,6 @@ fn commands(snapshot: &Snapshot, agenda: &Agenda, department: &str, frozen: bool
     if entry.is_lead() {
         commands.push("agent-team status".to_owned());
         commands.extend((!frozen).then(|| format!("agent-team task enqueue --department ROLE {BRIEF_FLAGS}")));
-    } else if matters.is_empty() {
-        commands.push(format!("agent-team task watch --department {role} --timeout 600"));
     }
     let mut offered = std::collections::HashSet::new();
     commands.retain(|command| offered.insert(command.clone()));

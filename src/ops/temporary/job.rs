@@ -69,6 +69,10 @@ impl Outcome for TemporaryChanged {
         self.receipt.clone()
     }
 
+    fn guidance(&self) -> &str {
+        &self.guidance
+    }
+
     fn exit_code(&self) -> u8 {
         if self.blocked { NOT_NOW } else { 0 }
     }

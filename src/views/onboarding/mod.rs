@@ -2,7 +2,7 @@
 
 mod fit;
 pub mod project;
-mod task;
+pub(super) mod task;
 
 use self::project::{Project, Rows};
 use super::inbox;
@@ -51,7 +51,11 @@ impl Onboarding<'_> {
         let notices: String =
             self.notices.iter().map(|notice| format!("! {}\n", text::cut(&text::one_line(notice), 400))).collect();
         let head = format!("{}\n{}", text::cut(&self.receipt, 500), fit::ends(&notices, 1200, lang));
-        let commands: String = self.commands.iter().map(|command| format!("{command}\n")).collect();
+        let mut commands: String = self.commands.iter().map(|command| format!("{command}\n")).collect();
+        if commands.is_empty() {
+            commands += lang
+                .pick("现在无事可做：停下，有工作会通知你。\n", "Nothing to do now: stop. You will be told of work.\n");
+        }
         let foot =
             format!("\n== {} ==\n{}", lang.pick("下一步命令", "Next commands"), fit::ends(&commands, 1200, lang));
 
