@@ -118,6 +118,7 @@ impl Board {
             "/board.js" => return Reply::new(200, JAVASCRIPT, LIVE_SCRIPT),
             "/revision" => return Reply::new(200, TEXT, self.revisions().check()),
             "/" => Route::Home,
+            "/plan" => Route::Plan(Query::parse(query)),
             "/tasks" => Route::Tasks(Query::parse(query)),
             "/log" => Route::Log(Query::parse(query)),
             _ => path.strip_prefix("/task/").map_or(Route::Unknown, |id| Route::Task(id.to_owned())),

@@ -275,15 +275,33 @@ pub fn list(call: &Call, request: List) -> Result<Events> {
             events.extend(found.map(|event| Logged { event, department: name.to_owned(), path: in_project(&file) }));
         }
     }
-    // A time has only minutes; the id adds the seconds, and the sort is stable for the rest.
-    events.sort_by_cached_key(|Logged { event, .. }| {
-        let seconds = event.event_id.get(17..19).and_then(|seconds| seconds.parse::<u8>().ok());
-        (Timestamp::try_from(event.time.clone()).map_or(0, |time| time.seconds() / 60), seconds)
-    });
+    sort_by_time(&mut events);
     let total = events.len();
     events.drain(..total.saturating_sub(request.limit.unwrap_or(50)));
     let more = how_to_get_the_rest(events.len(), total);
     Ok(Events { events, total, more })
+}
+
+/// A time has only minutes. The id adds the seconds, and its ending the part of the second. Older endings are random,
+/// so within one second an event never comes before the one above it in its file.
+fn sort_by_time(events: &mut Vec<Logged>) {
+    let mut timed: Vec<((i64, u8, u8), Logged)> = Vec::with_capacity(events.len());
+    for logged in events.drain(..) {
+        let Event { time, event_id, .. } = &logged.event;
+        let number = |at: usize, radix| event_id.get(at..at + 2).and_then(|it| u8::from_str_radix(it, radix).ok());
+        let minute = Timestamp::try_from(time.clone()).map_or(0, |time| time.seconds() / 60);
+        let second = number(17, 10).unwrap_or(0);
+        let mut time = (minute, second, number(20, 16).unwrap_or(0));
+        if let Some((above, other)) = timed.last()
+            && other.path == logged.path
+            && (above.0, above.1) == (minute, second)
+        {
+            time = time.max(*above);
+        }
+        timed.push((time, logged));
+    }
+    timed.sort_by_key(|(time, _)| *time);
+    events.extend(timed.into_iter().map(|(_, logged)| logged));
 }
 
 /// A department's week files within the layer, oldest first.

@@ -52,6 +52,11 @@ impl Board {
         self.ask("GET", path, &format!("Host: {}\r\n", self.host))
     }
 
+    /// A page, whatever its status.
+    pub fn any_page(&self, path: &str) -> String {
+        self.get(path).body
+    }
+
     /// A page that must be there and hold each of `parts`.
     #[track_caller]
     pub fn page(&self, path: &str, parts: &[&str]) -> String {

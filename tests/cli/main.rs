@@ -7,6 +7,7 @@ mod attention;
 #[cfg(unix)]
 mod automatic;
 mod board;
+mod board_pages;
 mod callers;
 mod crashes;
 mod credentials;

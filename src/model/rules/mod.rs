@@ -162,7 +162,9 @@ pub fn decide(state: &LayerState, by: &Principal, command: &Command, facts: &Fac
         Command::DeactivateDepartments { names, evidence } => decision.deactivate_departments(names, evidence)?,
         Command::SetWorkMode { mode, evidence, is_lost } => decision.set_work_mode(*mode, evidence, *is_lost)?,
         Command::Log { event, prefix, client_key } => {
-            let event_id = ids::operation_id(prefix, facts.now, &facts.random[..6]);
+            // The ending starts with the part of the second, which orders the events of different departments.
+            let fraction = facts.now.micros().rem_euclid(1_000_000) * 256 / 1_000_000;
+            let event_id = ids::operation_id(prefix, facts.now, &format!("{fraction:02X}{}", &facts.random[..4]));
             let event = Event { time: facts.at().to_string(), event_id, ..*event.clone() }.into();
             decision.changes.records.push(Record::Event { event, client_key: client_key.clone() });
         }

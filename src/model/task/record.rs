@@ -453,6 +453,11 @@ impl Task {
         self.history.iter().filter(move |entry| !entry.lost.is_empty() && !is_seen(entry))
     }
 
+    /// The entry that last sent the result back.
+    pub fn last_rework(&self) -> Option<&HistoryEntry> {
+        self.history.iter().rfind(|entry| entry.is(Action::Rework) || entry.is(Action::ReworkOutsourced))
+    }
+
     /// The notes, newest first.
     pub fn notes(&self) -> impl Iterator<Item = &HistoryEntry> {
         self.history.iter().rev().filter(|event| event.is(Action::Note))

@@ -9,7 +9,7 @@ use super::{
     ResolutionState, State, Task, TrialState,
 };
 use crate::clock::Timestamp;
-use crate::model::temporary::Outsourcing;
+use crate::model::temporary::{Outsourcing, SessionState};
 use crate::model::{Action, Lang, TaskId, ids, text};
 
 /// How much of a reason or note a summary keeps, in bytes.
@@ -215,6 +215,11 @@ impl Summary {
         self.resolution.is_some() || self.temporary.as_ref().is_some_and(Outsourcing::is_abandoned)
     }
 
+    /// Whether it is outsourced and still to be done, and its session has failed.
+    pub fn has_failed_session(&self) -> bool {
+        self.is_unfinished() && self.temporary.as_ref().is_some_and(|it| it.session_state == SessionState::Failed)
+    }
+
     /// The guard for this ask, if it awaits an answer.
     pub fn guard(&self, ask: Ask) -> Option<&str> {
         self.guards.iter().find(|(open, _)| *open == ask).map(|(_, guard)| guard.as_str())
@@ -286,6 +291,8 @@ impl Summary {
                 (Some(ResolutionState::Superseded), ..) => ("已取代", "superseded"),
                 (Some(ResolutionState::RejectedByUser), ..) => ("用户拒绝后收口", "closed, rejected by the user"),
                 (Some(ResolutionState::Abandoned), ..) => ("已放弃", "abandoned"),
+                _ if self.is_given_up() => ("已放弃", "abandoned"),
+                _ if self.has_failed_session() => ("会话失败", "its session failed"),
                 _ if self.proposed => ("提案待审", "proposed"),
                 (_, State::Queued, Authorization::UserRequired) => ("待用户确认", "needs the user"),
                 (_, State::Queued, Authorization::UserRejected) => ("用户已拒绝，待收口", "rejected by the user"),

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::groups::{TaskGroup, labelled};
 use super::lists::{Listing, Query, listing_order};
-use super::{ListPart, frame, home, task};
+use super::{ListPart, frame, home, plan, task};
 use crate::env;
 use crate::ops::log::Logged;
 use crate::ops::prelude::*;
@@ -74,6 +74,7 @@ pub fn export(call: &Call, file: PathBuf) -> Result<Exported> {
     };
     let body = [
         pages.part("home", home::home(call, &survey, PageMode::File))?,
+        pages.part("plan", plan::plan(&survey, &Query::default()))?,
         pages.part("tasks", Listing::new(&survey, Query::default(), ListPart { total: rows.len(), items: rows }))?,
         pages.part("log", Listing::new(&survey, Query::default(), ListPart { total: latest.len(), items: latest }))?,
         task_pages,

@@ -6,8 +6,9 @@ use crate::ops::status::{Entry, StatusSurvey};
 use crate::store::project_files;
 use crate::views::status::{Item, ItemKind, Tone, Topic};
 
-/// How much of a title a card keeps, in bytes.
-const TITLE: usize = 240;
+/// How much of a title, and of a note or reason, a card keeps, in bytes.
+const TITLE: usize = 180;
+const DETAIL: usize = 240;
 
 words! {
     TaskGroup {
@@ -77,6 +78,7 @@ pub fn card(survey: &StatusSurvey<'_>, entry: Entry<'_>) -> Item {
         // Its heading says this already.
         item.flags.retain(|flag| !(task.is(State::Blocked) && flag.text == task.label(survey.lang)));
     }
+    item.detail = text::cut(&item.detail, DETAIL).into_owned();
     item
 }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use clap::ValueEnum;
 
+use super::asks::AskCard;
 use super::groups::{TaskGroup, card};
 use super::lists::latest_events;
 use super::{ListPart, events_or_warning};
@@ -15,9 +16,9 @@ use crate::views::board::PageMode;
 use crate::views::status::{FreezeNotice, Item, ItemFlag, Topic};
 
 /// The lanes share this many cards, which keeps the page small however many tasks are open.
-const CARDS: usize = 150;
+const CARDS: usize = 60;
 const CARDS_PER_PILE: usize = 10;
-const ASKS: usize = 12;
+const ASKS: usize = 6;
 const PROBLEMS: usize = 5;
 /// How many asks and problems a file holds, since it has no further page of them.
 const IN_A_FILE: usize = 200;
@@ -29,7 +30,7 @@ const WEEK: i64 = 7 * DAY;
 pub struct Home {
     frozen: Option<FreezeNotice>,
     problems: ListPart<Item>,
-    asks: ListPart<Item>,
+    asks: ListPart<AskCard>,
     lead: String,
     counts: Vec<Count>,
     lanes: Vec<Lane>,
@@ -52,6 +53,7 @@ struct Lane {
     name: String,
     tier: &'static str,
     session: Option<String>,
+    state: ItemFlag,
     trouble: Option<ItemFlag>,
     switch: Option<Item>,
     experts: Vec<String>,
@@ -74,20 +76,13 @@ struct WeekCounts {
 
 pub fn home(call: &Call, survey: &StatusSurvey<'_>, mode: PageMode) -> Home {
     let groups: Vec<_> = TaskGroup::value_variants().iter().map(|group| (*group, group.entries(survey))).collect();
-    let first = |group: TaskGroup, limit: usize| {
-        let entries = group.entries(survey);
-        let limit = if mode == PageMode::File { IN_A_FILE } else { limit };
-        ListPart {
-            total: entries.len(),
-            items: entries.into_iter().take(limit).map(|entry| survey.item(entry)).collect(),
-        }
-    };
+    let limit = |live: usize| if mode == PageMode::File { IN_A_FILE } else { live };
     let counted = [TaskGroup::Working, TaskGroup::Ready, TaskGroup::Blocked, TaskGroup::Results, TaskGroup::Stale];
     let counts = groups.iter().filter(|(group, _)| counted.contains(group));
     Home {
         frozen: survey.freeze(),
-        problems: first(TaskGroup::Problems, PROBLEMS),
-        asks: first(TaskGroup::User, ASKS),
+        problems: ListPart::first(TaskGroup::Problems.entries(survey), limit(PROBLEMS), |entry| survey.item(entry)),
+        asks: ListPart::first(TaskGroup::User.entries(survey), limit(ASKS), |entry| AskCard::for_list(survey, entry)),
         lead: survey.snapshot.team.lead().0.to_owned(),
         counts: counts.map(|(group, entries)| Count::new(survey, *group, entries.len())).collect(),
         lanes: lanes(survey, groups),
@@ -124,6 +119,7 @@ fn lanes(survey: &StatusSurvey<'_>, groups: Vec<(TaskGroup, Vec<Entry<'_>>)>) ->
         name: (*name).to_owned(),
         tier: department.tier().label(survey.lang),
         session: department.acting_thread().map(str::to_owned),
+        state: survey.department_state(name),
         trouble: survey.session_flag(department),
         switch: switches.iter().find(|switch| switch.department == *name).cloned(),
         experts: department.experts.iter().map(|expert| expert.title.clone()).collect(),

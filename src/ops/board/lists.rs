@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use clap::ValueEnum;
 
 use super::ListPart;
+use super::asks::AskCard;
 use super::groups::{TaskGroup, card, labelled, summary};
 use crate::model::log::EventType;
 use crate::model::task::Summary;
@@ -35,17 +36,28 @@ impl Query {
             let found = form_urlencoded::parse(query.as_bytes()).find(|(key, _)| key == name);
             found.map(|(_, value)| value.trim().to_owned()).unwrap_or_default()
         };
-        let page = value("page").parse::<u16>().unwrap_or(1).max(1).into();
+        let page = value("page").parse().unwrap_or(1);
         Self { q: value("q"), show: value("show"), department: value("department"), page }
     }
 
-    fn skipped(&self) -> usize {
-        self.page.saturating_sub(1) * PAGE
+    /// The same, with a page that a list of `total` has. One past the end becomes the last.
+    pub(super) fn within(&self, total: usize, page_size: usize) -> Self {
+        Self { page: self.page.min(total.div_ceil(page_size)).max(1), ..self.clone() }
     }
 
-    fn cut<T>(&self, all: Vec<T>, word: impl FnMut(T) -> Option<Item>) -> ListPart<Item> {
-        ListPart { total: all.len(), items: all.into_iter().skip(self.skipped()).take(PAGE).filter_map(word).collect() }
+    /// This page of `all`. Only its entries are put into words.
+    fn cut<E, T>(&self, all: Vec<E>, size: usize, describe: impl FnMut(E) -> Option<T>) -> ListPart<T> {
+        let skipped = (self.within(all.len(), size).page - 1) * size;
+        ListPart { total: all.len(), items: all.into_iter().skip(skipped).take(size).filter_map(describe).collect() }
     }
+}
+
+/// What waits on the user is listed as on the first page, so that it can be answered in the list too.
+#[derive(Debug, Serialize)]
+#[serde(untagged)]
+pub enum Row {
+    Task(Item),
+    Ask(AskCard),
 }
 
 fn given(value: &str) -> Option<String> {
@@ -68,7 +80,7 @@ pub struct Listing<T> {
 impl<T> Listing<T> {
     pub(super) fn new(survey: &StatusSurvey<'_>, query: Query, found: ListPart<T>) -> Self {
         Self {
-            query,
+            query: query.within(found.total, PAGE),
             found,
             page_size: PAGE,
             departments: survey.snapshot.team.ordered().map(|(name, _)| name.to_owned()).collect(),
@@ -79,7 +91,7 @@ impl<T> Listing<T> {
     }
 }
 
-pub fn tasks(call: &Call, survey: &StatusSurvey<'_>, query: &Query) -> Result<Listing<Item>> {
+pub fn tasks(call: &Call, survey: &StatusSurvey<'_>, query: &Query) -> Result<Listing<Row>> {
     let department = given(&query.department).map(|name| survey.snapshot.team.find(&name)).transpose()?;
     let is_theirs = |name: &str| department.is_none_or(|(only, _)| only == name);
     let index = &survey.snapshot.index;
@@ -101,14 +113,17 @@ pub fn tasks(call: &Call, survey: &StatusSurvey<'_>, query: &Query) -> Result<Li
             |entry: &Entry<'_>| ids.as_ref().is_none_or(|ids| entry.task_id().is_some_and(|id| ids.contains(&id)));
         let mut entries = group.entries(survey);
         entries.retain(|entry| is_theirs(entry.department()) && is_match(entry));
-        query.cut(entries, |entry| Some(card(survey, entry)))
+        query.cut(entries, PAGE, |entry| match group {
+            TaskGroup::User => Some(Row::Ask(AskCard::for_list(survey, entry))),
+            _ => Some(Row::Task(card(survey, entry))),
+        })
     } else {
         let mut places = matches.unwrap_or_else(|| index.each().filter_map(place).collect());
         places.sort_unstable();
-        query.cut(places, |(_, id)| Some(labelled(survey, &summary(survey, id)?)))
+        query.cut(places, PAGE, |(_, id)| Some(Row::Task(labelled(survey, &summary(survey, id)?))))
     };
     let in_log = Query { show: String::new(), ..query.clone() };
-    let events = (!query.q.is_empty() && query.page == 1).then(|| events(call, &in_log, FOUND_EVENTS)).transpose()?;
+    let events = (!query.q.is_empty() && query.page <= 1).then(|| events(call, &in_log, FOUND_EVENTS)).transpose()?;
     Ok(Listing { events, ..Listing::new(survey, query.clone(), found) })
 }
 
@@ -127,11 +142,12 @@ fn events(call: &Call, query: &Query, count: usize) -> Result<ListPart<Logged>> 
         kind: EventType::from_str(&query.show, true).ok(),
         department: given(&query.department),
         search: given(&query.q),
-        limit: Some(query.skipped() + count),
+        limit: Some(usize::MAX),
         ..log::List::default()
     };
-    let found = log::list(call, request)?;
-    Ok(ListPart { total: found.total, items: found.events.into_iter().rev().skip(query.skipped()).collect() })
+    let mut found = log::list(call, request)?.events;
+    found.reverse();
+    Ok(query.cut(found, count, Some))
 }
 
 /// The newest events, newest first, from no more weeks than it takes to find them.

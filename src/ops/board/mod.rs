@@ -1,9 +1,12 @@
 //! The board's pages, read through the same survey as `status`. Nothing here changes a record.
 
+mod asks;
 mod export;
 mod groups;
 mod home;
 mod lists;
+mod plan;
+mod reports;
 mod revision;
 mod task;
 
@@ -17,6 +20,7 @@ pub use self::lists::Query;
 pub use self::revision::RevisionTracker;
 use super::log::Logged;
 use super::status::{StatusSurvey, project_name};
+use crate::model::ids;
 use crate::ops::prelude::*;
 use crate::ops::task::TaskDetails;
 use crate::views::board::{Frame, PageMode, Pages};
@@ -24,6 +28,7 @@ use crate::views::board::{Frame, PageMode, Pages};
 #[derive(Clone, Debug)]
 pub enum Route {
     Home,
+    Plan(Query),
     Tasks(Query),
     Log(Query),
     /// An id, or a unique ending of one.
@@ -33,7 +38,7 @@ pub enum Route {
 
 /// One live page. `revision` is what the page compares with [`RevisionTracker::check`] to know that it is out of date.
 pub fn page(call: &Call, route: &Route, revision: &str) -> Result<String> {
-    let check = if matches!(route, Route::Home | Route::Tasks(_)) { Check::AllTasks } else { Check::OpenTasks };
+    let check = if matches!(route, Route::Home | Route::Plan(_) | Route::Tasks(_)) { Check::AllTasks } else { Check::OpenTasks };
     let mut snapshot = Snapshot::take(call, check)?;
     let pages = Pages::live(snapshot.layer.lang)?;
     let shown = match route {
@@ -43,6 +48,7 @@ pub fn page(call: &Call, route: &Route, revision: &str) -> Result<String> {
     let survey = StatusSurvey::of(&mut snapshot)?;
     let (name, body) = match (route, &shown) {
         (Route::Home, _) => ("home", pages.part("home", home::home(call, &survey, PageMode::Live))?),
+        (Route::Plan(query), _) => ("plan", pages.part("plan", plan::plan(&survey, query))?),
         (Route::Tasks(query), _) => ("tasks", pages.part("tasks", lists::tasks(call, &survey, query)?)?),
         (Route::Log(query), _) => ("log", pages.part("log", lists::log(call, &survey, query)?)?),
         (_, Some(shown)) => {
@@ -52,9 +58,13 @@ pub fn page(call: &Call, route: &Route, revision: &str) -> Result<String> {
         }
         (_, None) => return Err(Error::new(Code::NotFound, "the board has no such page")),
     };
-    let search = if let Route::Tasks(query) | Route::Log(query) = route { query.q.as_str() } else { "" };
     let title = shown.as_ref().map_or("", |shown| &shown.task.title);
-    pages.document(&Frame { name, title, search, revision, ..frame(call, &survey) }, &[&body])
+    let mut frame = Frame { name, title, revision, ..frame(call, &survey) };
+    if let Route::Tasks(query) | Route::Log(query) = route {
+        frame.search = &query.q;
+        frame.filters = vec![("show", &query.show), ("department", &query.department)];
+    }
+    pages.document(&frame, &[&body])
 }
 
 /// The page that says why another cannot be shown. It still polls, and is replaced once the fault is mended.
@@ -64,7 +74,7 @@ pub fn refusal(root: &Path, lang: Lang, error: &Error, revision: &str) -> Result
         "refusal",
         json!({"code": error.code, "message": error.message, "hint": error.hint.as_ref().map(ToString::to_string)}),
     )?;
-    pages.document(&Frame { project: project_name(root), revision, ..Frame::default() }, &[&body])
+    pages.document(&Frame { project: project_name(root), board_id: board_id(root), revision, ..Frame::default() }, &[&body])
 }
 
 /// What surrounds every page. Ask for it last, once the logs have been read.
@@ -75,9 +85,16 @@ fn frame(call: &Call, survey: &StatusSurvey<'_>) -> Frame<'static> {
         project: survey.project(),
         now: survey.now.stamp().to_string(),
         waiting: TaskGroup::User.entries(survey).len(),
+        board_id: board_id(survey.snapshot.layer.root()),
+        arrivals: asks::arrivals(survey),
+        has_damage: survey.snapshot.dispatch.is_err() || !survey.tasks.damaged.is_empty(),
         damaged_logs,
         ..Frame::default()
     }
+}
+
+fn board_id(root: &Path) -> String {
+    ids::short_digest(root.as_os_str().as_encoded_bytes())
 }
 
 /// If the logs cannot be listed, the page is shown without events.
@@ -90,4 +107,11 @@ fn events_or_warning(call: &Call, events: Result<Vec<Logged>>) -> Vec<Logged> {
 struct ListPart<T> {
     total: usize,
     items: Vec<T>,
+}
+
+impl<T> ListPart<T> {
+    /// The first `limit` of `all`. Only those are put into words.
+    fn first<E>(all: Vec<E>, limit: usize, describe: impl FnMut(E) -> T) -> Self {
+        Self { total: all.len(), items: all.into_iter().take(limit).map(describe).collect() }
+    }
 }

@@ -1,12 +1,12 @@
 //! Putting one task, department or switch into words.
 
 use super::survey::{Entry, StatusSurvey};
+use super::wording::{answer, asked_text, sent_back};
 use crate::clock::Timestamp;
 use crate::model::attention::{Attention, Matter, Who};
 use crate::model::handover::Flaw;
 use crate::model::task::{
-    Authorization, DEFAULT_PRIORITY, Decision, Dependency, Progress, ReviewState, State, Summary, Task, TrialState,
-    USER, no_confirmation,
+    Authorization, DEFAULT_PRIORITY, Decision, Dependency, Progress, ReviewState, State, Summary, TrialState, USER,
 };
 use crate::model::team::{Department, SessionStep};
 use crate::model::text;
@@ -38,9 +38,7 @@ impl StatusSurvey<'_> {
                 flag(Tone::Warning, "请你确认", "approve or refuse");
                 if let Some(record) = record() {
                     since = record.authorization_history.last().map_or(&record.created_at, |asked| &asked.at).seconds();
-                    detail = [record.authorization_evidence, record.confirmation]
-                        .into_iter()
-                        .find(|why| !why.is_empty() && why != no_confirmation(lang));
+                    detail = asked_text(kind, &record, lang);
                 }
             }
             ItemKind::Question => {
@@ -48,15 +46,14 @@ impl StatusSurvey<'_> {
                     Some(to) => flag(Tone::Warning, &format!("问{to}"), &format!("asks {to}")),
                     None => flag(Tone::Warning, "请你回答", "answer"),
                 }
-                detail = record().map(|record| record.block_reason);
+                detail = record().and_then(|record| asked_text(kind, &record, lang));
             }
             ItemKind::Trial => {
                 flag(Tone::Warning, "请你体验", "try it");
                 if let Some(record) = record() {
-                    // An outsourced result is offered without a trial, and is tried against its acceptance exit.
+                    detail = asked_text(kind, &record, lang);
                     let trial = record.trial.filter(|trial| trial.state == TrialState::Requested);
-                    since = trial.as_ref().map_or(since, |trial| trial.at.seconds());
-                    detail = Some(trial.map_or(record.acceptance_exit, |trial| trial.evidence));
+                    since = trial.map_or(since, |trial| trial.at.seconds());
                 }
             }
             ItemKind::Answer => {
@@ -82,12 +79,18 @@ impl StatusSurvey<'_> {
                     let abandoned = outsourced.is_abandoned().then(|| Tone::Bad.flag(Progress::Abandoned.label(lang)));
                     abandoned.into_iter().chain([Tone::Plain.flag(outsourced.stage.label(lang))])
                 }));
-                item.flags.extend(task.execution_state.is_paused().then(|| Tone::Warning.flag(task.label(lang))));
+                if task.has_failed_session() || (task.execution_state.is_paused() && !task.is_given_up()) {
+                    item.flags.push(Tone::of(task).flag(task.label(lang)));
+                }
             }
             _ => {}
         }
         if task.execution_state.is_finished() {
             self.add_verdicts(&mut item, task);
+        }
+        let is_in_rework = task.round > 1 && task.is_unfinished() && !task.execution_state.is_paused();
+        if is_in_rework && detail.is_none() && item.detail.is_empty() {
+            detail = record().and_then(|record| sent_back(&record, lang));
         }
         if let Some(detail) = detail {
             item.detail = text::cut(&detail, EXCERPT).into_owned();
@@ -269,10 +272,7 @@ impl StatusSurvey<'_> {
         let held = self.tasks.claimed(name).min_by_key(|task| task.queue_order());
         let mut item =
             held.map_or_else(|| Item::new(ItemKind::Idle, name, ""), |task| self.task(ItemKind::Working, task));
-        let state = match held {
-            Some(_) => Tone::Good.flag(lang.pick("进行中", "working")),
-            None => Tone::Plain.flag(lang.pick("空闲", "idle")),
-        };
+        let state = self.department_state(name);
         let ready = self.ready(name).len();
         let trouble = self.session_flag(department);
         let state = (held.is_some() || trouble.is_none()).then_some(state);
@@ -293,6 +293,23 @@ impl StatusSurvey<'_> {
             }),
             ..item
         }
+    }
+
+    /// What a department is doing or, if it holds no task, what it has to do or waits for.
+    pub fn department_state(&self, name: &str) -> ItemFlag {
+        let duty = self.agenda.of(Who::Department(name)).map(|it| it.matter).next();
+        let is_asking = || self.tasks.open().any(|task| task.department == name && task.asks.is_some());
+        let (tone, zh, en) = match duty {
+            _ if self.tasks.claimed(name).next().is_some() => (Tone::Good, "进行中", "working"),
+            Some(Matter::Question) => (Tone::Warning, "有问题待答", "has to answer"),
+            Some(Matter::Acknowledge | Matter::Objection | Matter::AuditAgain) => {
+                (Tone::Warning, "有成果待处理", "results waiting")
+            }
+            Some(duty) if duty != Matter::Claim && duty != Matter::Resume => (Tone::Warning, "有事待处理", "has to act"),
+            _ if is_asking() => (Tone::Warning, "在等答复", "awaits an answer"),
+            _ => (Tone::Plain, "空闲", "idle"),
+        };
+        tone.flag(self.lang.pick(zh, en))
     }
 
     /// What is amiss with a department's session, if anything.
@@ -334,9 +351,4 @@ impl StatusSurvey<'_> {
             Err(_) => item,
         }
     }
-}
-
-/// The answer to a task's question, or the user's confirmation that it waited for.
-fn answer(record: Task) -> String {
-    record.question.map_or(record.authorization_evidence, |question| question.answer)
 }

@@ -2,6 +2,7 @@
 
 mod items;
 mod survey;
+mod wording;
 
 use std::collections::BTreeSet;
 
@@ -10,6 +11,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, Serializer};
 
 pub use self::survey::{Entry, StatusSurvey, project_name};
+pub use self::wording::{asked_text, reason_for_consent};
 use super::snapshot::Snapshot;
 use super::{Call, Outcome};
 use crate::clock::Timestamp;

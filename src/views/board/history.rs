@@ -3,9 +3,10 @@
 use serde::Serialize;
 use serde_json::Value;
 
+use super::terms;
 use crate::clock::Timestamp;
 use crate::model::task::HistoryEntry;
-use crate::model::{Lang, json};
+use crate::model::{Action, Lang, json};
 
 #[derive(Debug, Serialize)]
 pub struct HistoryRow<'a> {
@@ -17,39 +18,74 @@ pub struct HistoryRow<'a> {
     text: &'a str,
     artifacts: &'a [String],
     /// What it replaced, each under a heading.
-    previous: Vec<(&'a str, String)>,
+    previous: Vec<(&'static str, String)>,
 }
 
 /// The newest first. The start of a step is left out if the next entry is its end.
 pub fn history(lang: Lang, events: &[HistoryEntry]) -> Vec<HistoryRow<'_>> {
     let mut rows = Vec::new();
     for (at, event) in events.iter().enumerate().rev() {
-        let label = match event.action.strip_suffix("-started") {
-            Some(whole) if event.text.is_empty() && events.get(at + 1).is_some_and(|next| next.action == whole) => {
-                continue;
-            }
-            Some(whole) => format!("{}{}", action(lang, whole), lang.pick("（已开始）", " (begun)")),
-            None => action(lang, &event.action).to_owned(),
-        };
-        let lost =
-            if event.overridden.is_empty() { "" } else { lang.pick("（合并时未生效）", " (lost in a merge)") };
-        let label = label + lost;
-        let HistoryEntry { revision, at, text, artifacts, .. } = event;
+        let is_ended = |step: &str| events.get(at + 1).is_some_and(|next| next.action == step);
+        if event.text.is_empty() && event.action.strip_suffix("-started").is_some_and(is_ended) {
+            continue;
+        }
+        let (outcome, text) = outcome(lang, event);
+        let mut label = label(lang, &event.action);
+        if !outcome.is_empty() {
+            label = format!("{label}{}{outcome}", lang.pick("：", ": "));
+        }
+        if !event.overridden.is_empty() {
+            label += lang.pick("（合并时未生效）", " (lost in a merge)");
+        }
         let lost = event.lost.iter().flatten().filter(|(_, value)| !json::is_blank(value));
-        let previous =
-            event.previous.iter().chain(lost).map(|(key, value)| (field(lang, key), in_words(value))).collect();
         rows.push(HistoryRow {
             label,
             tone: tone(&event.action),
-            revision: *revision,
-            at,
-            by: event.author(),
+            revision: event.revision,
+            at: &event.at,
+            by: author(lang, event),
             text,
-            artifacts,
-            previous,
+            artifacts: &event.artifacts,
+            previous: event.previous.iter().chain(lost).filter_map(|(key, value)| named(lang, key, value)).collect(),
         });
     }
     rows
+}
+
+/// Some entries' text starts with the state that they set. Returns that state in words, and the rest.
+fn outcome(lang: Lang, event: &HistoryEntry) -> (String, &str) {
+    use Action::*;
+    let stating = [Authorize, Trial, Lift, MarkSession, AcceptCandidate, ReviewCandidate, RecordTest, Absorb];
+    if stating.into_iter().any(|action| event.is(action))
+        && let Some((words, rest)) = event.text.split_once(':')
+        && let Some(states) = words.split(", ").map(|word| terms::state(lang, word)).collect::<Option<Vec<_>>>()
+    {
+        return (states.join(lang.pick("、", ", ")), rest.trim_start());
+    }
+    (String::new(), &event.text)
+}
+
+/// Who made the change, and whose word they passed on.
+fn author(lang: Lang, event: &HistoryEntry) -> String {
+    let mut by = terms::person(lang, &event.by).to_owned();
+    if !event.session.is_empty() {
+        by += &lang.pick(format!("（会话 {}）", event.session), format!(" (session {})", event.session));
+    }
+    match terms::person(lang, &event.on_behalf_of) {
+        "" => by,
+        speaker => lang.pick(format!("{speaker}，由 {by} 转述"), format!("{speaker}, passed on by {by}")),
+    }
+}
+
+/// An entry of a step that has not ended well, or not yet, says so at the end of its name.
+fn label(lang: Lang, name: &str) -> String {
+    let endings = [("-started", "（已开始）", " (begun)"), ("-failed", "（失败）", " (failed)"), ("-blocked", "（暂缓）", " (put off)")];
+    for (ending, zh, en) in endings {
+        if let Some(step) = name.strip_suffix(ending) {
+            return format!("{}{}", action(lang, step), lang.pick(zh, en));
+        }
+    }
+    action(lang, name).to_owned()
 }
 
 /// The label of an action. An unknown one, which a newer version wrote, is shown by its name.
@@ -110,32 +146,25 @@ fn tone(action: &str) -> &'static str {
     }
 }
 
-fn field(lang: Lang, key: &str) -> &str {
-    let (zh, en) = match key {
-        "title" => ("标题", "Title"),
-        "node" => ("节点", "Node"),
-        "details" | "current_brief" => ("任务说明", "Brief"),
-        "acceptance_exit" => ("验收出口", "Done when"),
-        "failure_paths" => ("失败路径", "Failures to handle"),
-        "confirmation" => ("确认点", "To confirm"),
-        "pointers" => ("参考", "Pointers"),
-        "priority" => ("优先级", "Priority"),
-        "after" | "blocked_on" => ("前置任务", "Waits for"),
-        "department" => ("部门", "Department"),
-        "block_reason" => ("受阻原因", "Held up by"),
-        "claimed_by" => ("领取人", "Claimed by"),
-        "domain_stage" => ("业务阶段", "Stage"),
-        _ => return key,
-    };
-    lang.pick(zh, en)
+/// A value under its heading. Of a record within the record, only the parts that mean something to the user.
+fn named(lang: Lang, key: &str, value: &Value) -> Option<(&'static str, String)> {
+    let words = in_words(lang, key, value);
+    Some((terms::field(lang, key)?, if words.is_empty() { "–".to_owned() } else { words }))
 }
 
-fn in_words(value: &Value) -> String {
-    let words = match value {
-        Value::Null => String::new(),
-        Value::String(text) => text.clone(),
-        Value::Array(items) => items.iter().map(in_words).collect::<Vec<_>>().join("\n"),
-        other => other.to_string(),
+fn in_words(lang: Lang, key: &str, value: &Value) -> String {
+    let lines: Vec<_> = match value {
+        Value::Null => Vec::new(),
+        Value::String(word) if terms::holds_state(key) => vec![terms::state(lang, word).unwrap_or(word).to_owned()],
+        Value::String(text) => vec![text.clone()],
+        Value::Array(items) => items.iter().map(|item| in_words(lang, key, item)).collect(),
+        Value::Object(parts) => {
+            let parts = parts.iter().filter(|(_, part)| !json::is_blank(part));
+            let parts = parts.filter_map(|(key, part)| named(lang, key, part));
+            parts.map(|(name, words)| format!("{name}{}{words}", lang.pick("：", ": "))).collect()
+        }
+        other => vec![other.to_string()],
     };
-    if words.is_empty() { "–".to_owned() } else { words }
+    lines.join("
+")
 }

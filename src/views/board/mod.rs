@@ -3,6 +3,8 @@
 mod history;
 mod lifecycle;
 mod markdown;
+mod rails;
+mod terms;
 
 use std::borrow::Cow;
 
@@ -12,12 +14,19 @@ use serde::Serialize;
 
 pub use self::history::{HistoryRow, history};
 pub use self::lifecycle::{StageMark, lifecycle};
+pub use self::rails::{Rail, rails};
 use crate::error::{Code, Error, Result};
-use crate::model::{Lang, credentials, text};
+use crate::model::{Lang, TaskId, credentials, text};
 
 pub const STYLE: &str =
     concat!(include_str!("assets/base.css"), include_str!("assets/home.css"), include_str!("assets/pages.css"));
-pub const LIVE_SCRIPT: &str = concat!(include_str!("assets/common.js"), include_str!("assets/live.js"));
+pub const LIVE_SCRIPT: &str = concat!(
+    include_str!("assets/common.js"),
+    include_str!("assets/patch.js"),
+    include_str!("assets/steady.js"),
+    include_str!("assets/notify.js"),
+    include_str!("assets/live.js"),
+);
 const FILE_SCRIPT: &str = concat!(include_str!("assets/common.js"), include_str!("assets/file.js"));
 
 /// Near the start of every exported file.
@@ -43,13 +52,37 @@ pub struct Frame<'a> {
     pub name: &'a str,
     pub title: &'a str,
     pub search: &'a str,
+    /// The list's filters, which a new search keeps.
+    pub filters: Vec<(&'static str, &'a str)>,
+    /// Tells this project's pages from those of whatever else may take the port.
+    pub board_id: String,
     pub now: String,
     pub revision: &'a str,
     /// How many things wait on the user.
     pub waiting: usize,
+    pub arrivals: Arrivals,
+    /// Whether some record cannot be read, so that any list may be incomplete.
+    pub has_damage: bool,
     pub damaged_logs: Vec<String>,
     /// The tasks and events that a file does not hold.
     pub left_out: (usize, usize),
+}
+
+/// The latest of the things that wait on the user, from which an open page tells what is new.
+#[derive(Debug, Default, Serialize)]
+pub struct Arrivals {
+    pub latest: Vec<Arrival>,
+    /// When the latest of the rest changed, if there are more.
+    pub others_changed: Option<i64>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Arrival {
+    pub key: String,
+    /// When its task last changed, in seconds since the epoch.
+    pub changed: Option<i64>,
+    pub task_id: Option<TaskId>,
+    pub text: String,
 }
 
 pub struct Pages(Environment<'static>);
@@ -71,13 +104,15 @@ impl Pages {
 
     fn new(lang: Lang, mode: PageMode) -> Result<Self> {
         let mut engine = super::documents::engine();
-        for (name, source) in templates!("head", "foot", "parts", "asks", "home", "tasks", "log", "task", "refusal") {
+        for (name, source) in templates!("head", "foot", "parts", "asks", "home", "plan", "tasks", "log", "task", "refusal") {
             engine.add_template(name, source).map_err(failure)?;
         }
         let base = if mode == PageMode::Live { "/" } else { "#" };
         engine.add_global("live", mode == PageMode::Live);
         engine.add_global("base", Value::from_safe_string(base.to_owned()));
         engine.add_function("t", move |zh: Value, en: Value| lang.pick(zh, en));
+        engine.add_filter("person", move |name: &str| terms::person(lang, name).to_owned());
+        engine.add_filter("state", move |word: &str| terms::state(lang, word).unwrap_or(word).to_owned());
         engine.add_filter("markdown", |text: &str| Value::from_safe_string(markdown::html(&shown(text))));
         engine.set_formatter(|out, state, value| match value.as_str().filter(|_| !value.is_safe()).map(shown) {
             Some(Cow::Owned(text)) => minijinja::escape_formatter(out, state, &Value::from(text)),

@@ -97,6 +97,7 @@ impl Tone {
     pub fn of(task: &Summary) -> Self {
         match task.execution_state {
             _ if !task.is_open() => Self::Plain,
+            _ if task.is_given_up() || task.has_failed_session() => Self::Bad,
             State::Claimed => Self::Good,
             state if state.is_paused() || !task.authorization_state.allows_work() => Self::Warning,
             _ => Self::Plain,

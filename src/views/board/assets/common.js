@@ -1,3 +1,11 @@
+/**
+ * @param {ParentNode} parent
+ * @param {string} selector
+ */
+function all(parent, selector) {
+  return /** @type {HTMLElement[]} */ ([...parent.querySelectorAll(selector)]);
+}
+
 document.addEventListener("click", async ({ target }) => {
   if (!(target instanceof HTMLButtonElement) || target.dataset.copy === undefined) return;
   try {
@@ -18,7 +26,8 @@ document.addEventListener("click", async ({ target }) => {
 });
 
 document.addEventListener("keydown", (event) => {
-  if (event.key !== "/" || event.ctrlKey || event.metaKey || event.target instanceof HTMLInputElement) return;
+  const isTyping = event.target instanceof HTMLInputElement || event.target instanceof HTMLTextAreaElement;
+  if (event.key !== "/" || event.ctrlKey || event.metaKey || isTyping) return;
   event.preventDefault();
   document.getElementById("search")?.focus();
 });

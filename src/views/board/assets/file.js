@@ -1,14 +1,6 @@
 const search = /** @type {HTMLInputElement} */ (document.getElementById("search"));
 
 /**
- * @param {ParentNode} parent
- * @param {string} selector
- */
-function all(parent, selector) {
-  return /** @type {HTMLElement[]} */ ([...parent.querySelectorAll(selector)]);
-}
-
-/**
  * What a search reads: an event's row, or the record's own text on a task's page, without our labels.
  * @param {HTMLElement} row
  */
@@ -56,22 +48,36 @@ function route() {
   if (page?.querySelector(".filters")) filter(page, new URLSearchParams(query));
 }
 
+/** All pages are one document, so the browser cannot know how far each was scrolled. */
+function rememberPlace() {
+  history.replaceState({ top: scrollY }, "");
+}
+
 /** @param {Event} event */
 function find(event) {
   event.preventDefault();
   const list = location.hash.startsWith("#log") ? "#log" : "#tasks";
-  const address = `${list}?${new URLSearchParams({ q: search.value })}`;
+  const isInList = location.hash.startsWith(list);
+  const query = new URLSearchParams(isInList ? location.hash.split("?")[1] : "");
+  query.set("q", search.value);
   // One entry in the history for a search, not one for each letter.
-  if (location.hash.startsWith(list)) history.replaceState(null, "", address);
-  else history.pushState(null, "", address);
+  if (isInList) {
+    history.replaceState(null, "", `${list}?${query}`);
+  } else {
+    rememberPlace();
+    history.pushState(null, "", `${list}?${query}`);
+  }
   route();
 }
 
 search.addEventListener("input", find);
 search.form?.addEventListener("submit", find);
-addEventListener("hashchange", route);
-document.addEventListener("click", ({ target }) => {
-  if (target instanceof Element && target.closest("a:not(.skip)")) requestAnimationFrame(() => scrollTo(0, 0));
+history.scrollRestoration = "manual";
+addEventListener("hashchange", () => {
+  route();
+  scrollTo(0, history.state?.top ?? 0);
 });
+addEventListener("scrollend", rememberPlace);
+document.addEventListener("click", rememberPlace);
 document.body.classList.add("routed");
 route();

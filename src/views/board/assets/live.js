@@ -1,77 +1,57 @@
-const POLL_MS = 300;
+// Following the board: asking whether anything has changed, and showing it.
+
+const POLL_MS = 150;
 const RETRY_MS = 1000;
+/** A board that takes longer than this to give its revision hangs. A page may need a search, and gets more. */
+const REVISION_TIMEOUT_MS = 3000;
+const PAGE_TIMEOUT_MS = 15000;
+
+/** The page as the board last gave it, while some of its cards are held back. */
+let heldPage = "";
 
 /**
- * Whether one node can be made into the other.
- * @param {Node} shown
- * @param {Node} fresh
+ * @param {string} address
+ * @param {number} timeout
  */
-function corresponds(shown, fresh) {
-  /** @param {Node} node */
-  const id = (node) => (node instanceof Element ? node.id : "");
-  return shown.nodeName === fresh.nodeName && id(shown) === id(fresh);
+async function read(address, timeout) {
+  return (await fetch(address, { signal: AbortSignal.timeout(timeout), redirect: "error" })).text();
 }
 
 /**
- * Makes `shown` like `fresh` in place, so that scroll, focus, typed text and open folds survive.
- * @param {Node} shown
- * @param {Node} fresh
+ * Shows a page of this board. Anything else, such as the page of another server that has taken the port, is refused.
+ * @param {string} html
  */
-function patch(shown, fresh) {
-  if (!(shown instanceof Element && fresh instanceof Element)) {
-    if (shown.nodeValue !== fresh.nodeValue) shown.nodeValue = fresh.nodeValue;
-    return;
-  }
-  for (const name of new Set([...shown.getAttributeNames(), ...fresh.getAttributeNames()])) {
-    const value = fresh.getAttribute(name);
-    if (name === "open" || value === shown.getAttribute(name)) continue;
-    if (value === null) shown.removeAttribute(name);
-    else shown.setAttribute(name, value);
-  }
-  patchChildren(shown, fresh);
-}
-
-/**
- * @param {Element} shown
- * @param {Element} fresh
- */
-function patchChildren(shown, fresh) {
-  const spare = [...shown.childNodes];
-  const children = [...fresh.childNodes].map((child) => {
-    const at = spare.findIndex((old) => corresponds(old, child));
-    if (at < 0) return child;
-    const [kept] = spare.splice(at, 1);
-    patch(kept, child);
-    return kept;
-  });
-  for (const old of spare) old.remove();
-  // Moving an element would take its focus, so the text between elements gives way instead.
-  let next = shown.firstChild;
-  for (const child of children) {
-    while (child instanceof Element && next instanceof Text) next = next.nextSibling;
-    if (child === next) next = next.nextSibling;
-    else shown.insertBefore(child, next);
-  }
-}
-
-/** @param {string} address */
-async function read(address) {
-  return (await fetch(address)).text();
+function show(html) {
+  const fresh = new DOMParser().parseFromString(html, "text/html");
+  if (fresh.body.dataset.board !== document.body.dataset.board) throw new Error("this is not our board");
+  heldPage = holdCards(fresh) ? html : "";
+  document.title = fresh.title;
+  keepingFocus(() => keepingPlaces(() => patch(document.body, fresh.body)));
+  showNotifySetting();
+  notifyOfArrivals();
 }
 
 async function follow() {
-  let offline = false;
+  let isOffline = false;
   try {
-    if ((await read("/revision")) !== document.body.dataset.revision) {
-      const fresh = new DOMParser().parseFromString(await read(location.href), "text/html");
-      document.title = fresh.title;
-      patch(document.body, fresh.body);
-    }
+    const { base, revision } = document.body.dataset;
+    const latest = await read(`${base}revision`, REVISION_TIMEOUT_MS);
+    const wasOffline = document.documentElement.classList.contains("is-offline");
+    if (latest !== revision || wasOffline) show(await read(location.href, PAGE_TIMEOUT_MS));
   } catch {
-    offline = true;
+    isOffline = true;
   }
-  document.documentElement.classList.toggle("is-offline", offline);
-  setTimeout(follow, offline ? RETRY_MS : POLL_MS);
+  document.documentElement.classList.toggle("is-offline", isOffline);
+  setTimeout(follow, isOffline ? RETRY_MS : POLL_MS);
 }
 
+/** @param {Event} event */
+function releaseCards({ target }) {
+  if (!(target instanceof Element && target.closest("ul.asks"))) return;
+  // The browser knows only afterwards where the pointer or the focus has gone.
+  setTimeout(() => heldPage && show(heldPage));
+}
+
+document.addEventListener("focusout", releaseCards);
+document.addEventListener("mouseleave", releaseCards, { capture: true });
 follow();
