@@ -3,6 +3,7 @@
 
 mod any_sequence;
 mod architecture;
+mod ask;
 mod attention;
 #[cfg(unix)]
 mod automatic;
@@ -32,6 +33,7 @@ mod parsers;
 mod released;
 mod saved_files;
 mod scaffold;
+mod search;
 mod session;
 mod setup;
 mod sites;

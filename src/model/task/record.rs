@@ -9,7 +9,7 @@ use crate::clock::Timestamp;
 use crate::model::json::{Extra, OrUnknown, is_default};
 use crate::model::merge::{self, MergedFrom};
 use crate::model::temporary::TemporaryExecutor;
-use crate::model::{Action, TaskId, text, words};
+use crate::model::{Action, TaskId, words};
 
 words! {
     State {
@@ -172,6 +172,9 @@ pub struct Task {
     pub verdict: Option<Verdict>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub question: Option<Question>,
+    /// True if `ask` made it: it holds no work, and the answer to its question closes it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub question_only: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub trial: Option<Trial>,
     /// What the user said in rejecting a result. It stands, through any rework, until they accept one.
@@ -285,8 +288,20 @@ pub struct Question {
     pub to: String,
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub answer: String,
+    /// Answers to choose from. Any other is taken too.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub options: Vec<String>,
+    /// True if the answer has closed the question, and the department that asked has yet to see it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub unheard: bool,
     #[serde(flatten)]
     pub extra: Extra,
+}
+
+impl Question {
+    pub fn to(to: &str) -> Self {
+        Self { to: to.to_owned(), answer: String::new(), options: Vec::new(), unheard: false, extra: Extra::default() }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -396,7 +411,7 @@ impl HistoryEntry {
     /// Whether it put the task in its next state, rather than adding to it where it stood.
     pub fn is_move(&self) -> bool {
         use Action::*;
-        let additions = [Note, Amend, Authorize, Answer, DeclareImpact, Trial, Lift, Merge, Edit, AckMerge];
+        let additions = [Note, Amend, Authorize, Answer, Heard, DeclareImpact, Trial, Lift, Merge, Edit, AckMerge];
         self.overridden.is_empty() && !additions.into_iter().any(|action| self.is(action))
     }
 
@@ -461,17 +476,5 @@ impl Task {
     /// The notes, newest first.
     pub fn notes(&self) -> impl Iterator<Item = &HistoryEntry> {
         self.history.iter().rev().filter(|event| event.is(Action::Note))
-    }
-
-    /// Whether any text of the task holds `needle`, which is in lower case.
-    pub fn mentions(&self, needle: &str) -> bool {
-        let holds = |text: &str| text::holds(text, needle);
-        let single = [&self.title, &self.node, &self.details, &self.acceptance_exit, &self.confirmation];
-        let state = [&self.domain_stage, &self.block_reason, &self.claimed_by, &self.report];
-        let lists = [&self.failure_paths, &self.pointers, &self.artifacts, &self.external_artifacts];
-        let results = self.verified.iter().chain(&self.unverified).chain(self.resolution.iter().map(|r| &r.reason));
-        let texts = single.into_iter().chain(state).chain(lists.into_iter().flatten()).chain(results);
-        holds(self.task_id.as_str())
-            || texts.chain(self.history.iter().map(|event| &event.text)).any(|text| holds(text))
     }
 }
