@@ -1,55 +1,45 @@
 // Following the board: asking whether anything has changed, and showing it.
 
-const POLL_MS = 150;
 const RETRY_MS = 1000;
-/** A board that takes longer than this to give its revision hangs. A page may need a search, and gets more. */
-const REVISION_TIMEOUT_MS = 3000;
+/** The board keeps a page waiting two seconds at most, so one that takes this long hangs. A search gets longer. */
+const REVISION_TIMEOUT_MS = 5000;
 const PAGE_TIMEOUT_MS = 15000;
 
 /** The page as the board last gave it, while some of its cards are held back. */
 let heldPage = "";
 
-/**
- * @param {string} address
- * @param {number} timeout
- */
-async function read(address, timeout) {
-  return (await fetch(address, { signal: AbortSignal.timeout(timeout), redirect: "error" })).text();
-}
-
-/**
- * Shows a page of this board. Anything else, such as the page of another server that has taken the port, is refused.
- * @param {string} html
- */
+/** @param {string} html */
 function show(html) {
   const fresh = new DOMParser().parseFromString(html, "text/html");
-  if (fresh.body.dataset.board !== document.body.dataset.board) throw new Error("this is not our board");
+  if (!fresh.body.dataset.revision) throw new Error("the board could not draw the page");
   heldPage = holdCards(fresh) ? html : "";
   document.title = fresh.title;
-  keepingFocus(() => keepingPlaces(() => patch(document.body, fresh.body)));
+  keepingFocus(() => keepingPlaces(() => noticingChanges(() => patch(document.body, fresh.body))));
+  restoreDrafts();
   showNotifySetting();
   notifyOfArrivals();
 }
 
 async function follow() {
-  let isOffline = false;
+  const { base, revision } = document.body.dataset;
+  // A browser has few connections for one site, so only a page in view keeps one waiting.
+  const waits = !document.hidden && !isOffline();
+  let hasFailed = false;
   try {
-    const { base, revision } = document.body.dataset;
-    const latest = await read(`${base}revision`, REVISION_TIMEOUT_MS);
-    const wasOffline = document.documentElement.classList.contains("is-offline");
-    if (latest !== revision || wasOffline) show(await read(location.href, PAGE_TIMEOUT_MS));
+    const latest = await askBoard(`${base}revision${waits ? `?after=${revision}` : ""}`, REVISION_TIMEOUT_MS);
+    if ((await latest.text()) !== revision) show(await (await askBoard(location.href, PAGE_TIMEOUT_MS)).text());
   } catch {
-    isOffline = true;
+    hasFailed = true;
   }
-  document.documentElement.classList.toggle("is-offline", isOffline);
-  setTimeout(follow, isOffline ? RETRY_MS : POLL_MS);
+  if (hasFailed !== isOffline()) keepingPlaces(() => document.documentElement.classList.toggle("is-offline"));
+  setTimeout(follow, waits && !hasFailed ? 0 : RETRY_MS);
 }
 
 /** @param {Event} event */
 function releaseCards({ target }) {
   if (!(target instanceof Element && target.closest("ul.asks"))) return;
-  // The browser knows only afterwards where the pointer or the focus has gone.
-  setTimeout(() => heldPage && show(heldPage));
+  // A press on a button elsewhere takes the focus. That button must not move before it is let go.
+  setTimeout(() => heldPage && show(heldPage), SETTLE_MS);
 }
 
 document.addEventListener("focusout", releaseCards);
