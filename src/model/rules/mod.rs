@@ -100,8 +100,7 @@ pub enum Command {
 impl Command {
     pub fn action(&self) -> Action {
         match self {
-            Self::Create(new) if new.is_proposal => Action::Propose,
-            Self::Create(_) => Action::Enqueue,
+            Self::Create(new) => new.action(),
             Self::Ask(_) => Action::Ask,
             Self::Task(_, command) => command.action(),
             Self::Outsourcing(_, action, _) => *action,
@@ -205,6 +204,9 @@ impl Deciding<'_> {
         let mut dispatch = if is_lost { DispatchControl::default() } else { self.state.dispatch.clone()? };
         if is_lost || dispatch.mode != mode {
             dispatch.set(mode, self.facts.at(), self.author(), evidence.to_owned());
+            if let Some(event) = dispatch.history.last_mut() {
+                event.via = self.by.via();
+            }
             self.changes.records.push(Record::Dispatch(dispatch));
         }
         Ok(())
