@@ -9,13 +9,15 @@ mod site;
 
 use std::io::ErrorKind;
 use std::net::{Ipv4Addr, TcpListener};
+use std::path::Path;
 use std::sync::Arc;
 
 use serde::Serialize;
 
 use self::access::Access;
 use self::site::Site;
-use crate::error::{Code, Error, Result};
+use crate::error::{Code, Error, PROGRAM, Result};
+use crate::model::text;
 use crate::ops::{Call, Outcome};
 use crate::store::board_key;
 
@@ -74,11 +76,13 @@ impl Board {
         };
         let listener = listener.map_err(refusal)?;
         let key = if options.new_key { board_key::replace(layer.root()) } else { board_key::read_or_make(layer.root()) }?;
+        let local = listener.local_addr().map_err(refusal)?;
+        let restart = restart_command(layer.root(), local.port(), tunnel.as_deref());
         let address = Address {
-            url: format!("http://{}/{key}/", listener.local_addr().map_err(refusal)?),
+            url: format!("http://{local}/{key}/"),
             tunnel_url: tunnel.as_ref().map(|origin| format!("{origin}/{key}/")),
         };
-        Ok(Self { address, listener, site: Site::new(call, layer, Access::new(key, tunnel))? })
+        Ok(Self { address, listener, site: Site::new(call, layer, Access::new(key, tunnel), restart)? })
     }
 
     /// A browser that cannot be started is only a warning.
@@ -95,4 +99,10 @@ impl Board {
             runtime.and_then(|runtime| runtime.block_on(connections::accept(self.listener, Arc::new(self.site))));
         Error::new(Code::Io, format!("the board stopped: {cause}")).hint_command("board")
     }
+}
+
+/// What starts this same board again, from any folder.
+fn restart_command(root: &Path, port: u16, tunnel: Option<&str>) -> String {
+    let tunnel = tunnel.map(|origin| format!(" --tunnel {}", text::shell_word(origin))).unwrap_or_default();
+    format!("{PROGRAM} -C {} board --port {port}{tunnel}", text::shell_word(&root.to_string_lossy()))
 }

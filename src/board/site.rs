@@ -16,7 +16,7 @@ use crate::model::principal::Caller;
 use crate::ops::Call;
 use crate::ops::board::{self, Query, RevisionTracker, Route};
 use crate::store::Layer;
-use crate::views::board::{LIVE_SCRIPT, STYLE};
+use crate::views::board::{LIVE_SCRIPT, STYLE, Visit};
 
 /// By this header a page tells that it is still talking to its own board.
 const BOARD_HEADER: &str = "Agent-Team-Board";
@@ -30,14 +30,15 @@ pub struct Site {
     pub root: PathBuf,
     /// For what is said when the layer cannot be read.
     pub lang: Lang,
+    restart_command: String,
     revisions: Mutex<RevisionTracker>,
 }
 
 impl Site {
-    pub fn new(call: &Call, layer: Layer, access: Access) -> Result<Self> {
+    pub fn new(call: &Call, layer: Layer, access: Access, restart_command: String) -> Result<Self> {
         let root = layer.root().to_owned();
         let lang = layer.lang;
-        Ok(Self { access, root, lang, revisions: Mutex::new(RevisionTracker::start(call, layer)?) })
+        Ok(Self { access, root, lang, restart_command, revisions: Mutex::new(RevisionTracker::start(call, layer)?) })
     }
 
     /// The board speaks for the user, whoever started it.
@@ -94,12 +95,13 @@ impl Site {
     fn page(&self, route: &Route, base: &str) -> Reply {
         // Taken before the layer is read, so that a change during the reading shows as a newer revision.
         let revision = self.revisions().revision();
-        match board::page(&self.call(), route, base, &revision) {
+        let visit = Visit { base, revision: &revision, board_id: &self.access.board_id, restart_command: &self.restart_command };
+        match board::page(&self.call(), route, &visit) {
             Ok(page) => Reply::ok(HTML, page),
             Err(error) => {
                 let is_missing = matches!(error.code, Code::NotFound | Code::Invalid);
                 let status = if is_missing { StatusCode::NOT_FOUND } else { StatusCode::INTERNAL_SERVER_ERROR };
-                html_or_cause(status, board::refusal(&self.root, self.lang, &error, base, &revision))
+                html_or_cause(status, board::refusal(&self.root, self.lang, &error, &visit))
             }
         }
     }
@@ -120,6 +122,7 @@ impl Route {
     fn parse(path: &str, query: &str) -> Self {
         match path {
             "/" => Self::Home,
+            "/plan" => Self::Plan(Query::parse(query)),
             "/tasks" => Self::Tasks(Query::parse(query)),
             "/log" => Self::Log(Query::parse(query)),
             _ => path.strip_prefix("/task/").map_or(Self::Unknown, |id| Self::Task(id.to_owned())),

@@ -64,7 +64,7 @@ fn no_address_and_no_record_leads_to_a_file_that_is_not_a_report() {
 }
 
 #[test]
-fn what_waits_on_the_user_says_whom_to_answer_and_what_to_paste() {
+fn what_waits_on_the_user_has_a_form_for_its_answer() {
     let project = Project::team();
     let gated = project.enqueue("design", "--authorization-state user_required --confirmation 'It costs 40 euros'");
     let asked = project.claimed("dev", "");
@@ -72,11 +72,12 @@ fn what_waits_on_the_user_says_whom_to_answer_and_what_to_paste() {
     let tried = project.completed("design", "");
     project.ok(&format!("task trial {tried} --evidence 'Open the export' {AS_LEAD}"));
     project.ok("session takeover --department test --thread-id test-2 --evidence 'the user said so'");
-    let replies = [format!("I approve {gated}."), format!("My answer to {asked}"), format!("I tried {tried}")];
+    let items = [&gated, &asked, &tried, "session:test-1"].map(|item| format!(r#"name="item" value="{item}""#));
+    let acts = ["approve", "refuse", "answer", "accept", "reject", "archive"].map(|act| format!(r#"value="{act}""#));
     let board = Board::of(&project);
     for path in ["/", "/tasks?show=user"] {
-        board.page(path, &replies.each_ref().map(String::as_str));
-        board.page(path, &["I have archived session test-1.", "window of <b>dev</b>", "window of <b>lead</b>"]);
+        board.page(path, &items.each_ref().map(String::as_str));
+        board.page(path, &acts.each_ref().map(String::as_str));
         board.page(path, &["<title>(4) ", "It costs 40 euros", "Commas or tabs?", "Open the export"]);
     }
 }

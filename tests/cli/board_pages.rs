@@ -1,6 +1,6 @@
-//! What the board's pages say. `board.rs` tests the server, and `.ci/board` what needs a browser.
+//! What the board's pages say. `board_server.rs` tests the server, and `.ci/board` what needs a browser.
 
-use crate::board::Board;
+use crate::board_server::Board;
 use crate::support::{AS_LEAD, CHECKED, LAYER, Project, task_path};
 
 const LOG: &str = "log append --initiator agent --result done --pointer src/app.txt --type MILESTONE";
@@ -222,7 +222,7 @@ fn a_chinese_history_holds_no_state_word_and_no_json_and_a_decision_says_who_mad
     project.write(&task_path(&id), "{");
     project.write(&format!("{LAYER}/部门/开发部/日志/2027-W01.md"), b"\xff\xfe");
     for path in ["/", "/nowhere", "/task/ZZZ", &format!("/task/{id}")] {
-        let page = board.any_page(path);
+        let page = board.get(path).body;
         let outside_folds: String = page.split("<pre").map(|it| it.split_once("</pre>").map_or(it, |it| it.1)).collect();
         let main = part(&outside_folds, "content", "</main>");
         assert!([" is ", "no such", "no task", "EOF"].iter().all(|words| !main.contains(words)), "{main}");
@@ -279,4 +279,37 @@ fn the_first_page_stays_small_however_long_the_texts_are() {
     }
     let size = Board::of(&project).page("/", &[]).len();
     assert!(size < 100_000, "{size}");
+}
+
+#[test]
+fn a_search_finds_two_words_an_old_brief_an_earlier_round_and_a_report() {
+    let project = Project::team();
+    let id = project.claimed("dev", "--details 'Count the herons'");
+    let report = format!("{LAYER}/departments/dev/reports/Work.md");
+    project.write(&report, "A kingfisher flew by.");
+    project.ok(&format!("task complete {id} --artifact {report} {CHECKED} --unverified Otters"));
+    project.ok(&format!("task rework {id} --reason Again {AS_LEAD}"));
+    project.ok(&format!("task amend {id} --details 'Count the swans' --reason Wider {AS_LEAD}"));
+    project.ok(&format!("{LOG} --department dev --task-id {id} --fact Counted"));
+    let other = project.enqueue("dev", "");
+    let board = Board::of(&project);
+    for words in ["swans+count", "herons", "otters", "flew+KINGFISHER"] {
+        assert!(!board.page(&format!("/tasks?q={words}"), &[&format!("row-{id}")]).contains(&other), "{words}");
+    }
+    board.page(&format!("/log?q={}", &id[14..]), &["Counted"]);
+}
+
+#[test]
+fn an_export_has_no_form_and_no_key() {
+    let project = Project::team();
+    project.enqueue("dev", "--authorization-state user_required");
+    project.claimed("design", "");
+    project.ok("ask 'Commas or tabs?' --option Semicolons --department dev");
+    project.ok("tell 'Make it blue'");
+    let board = Board::of(&project);
+    board.page("/", &["<form", "<textarea"]);
+    project.ok("board --export b.html");
+    let file = project.read("b.html");
+    assert!(["Semicolons", "Make it blue", "agent-team reply"].iter().all(|words| file.contains(words)));
+    assert!(["<form", "<textarea", &board.key].iter().all(|words| !file.contains(words)));
 }

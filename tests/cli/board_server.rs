@@ -17,7 +17,7 @@ const WANTS_JSON: &str = "Accept: application/json\r\n";
 pub struct Board {
     server: Child,
     host: String,
-    key: String,
+    pub key: String,
 }
 
 pub struct Answer {

@@ -101,6 +101,9 @@ fn the_demo_runs_from_scaffold_to_a_shift_change_in_both_languages() {
         ];
         assert!(tokens.map(|token| text.find(&format!("\n{token}")).unwrap()).is_sorted(), "{text}");
         assert_eq!(project.json(&format!("-C ../{language} doctor"))["healthy"], true);
+        let asks = project.json(&format!("-C ../{language} status"))["sections"]["user"]["items"].clone();
+        let kinds: Vec<_> = asks.as_array().unwrap().iter().map(|ask| ask["kind"].as_str().unwrap()).collect();
+        assert_eq!(kinds, ["question", "authorization", "trial"]);
     }
     project.refused("demo .", "is not empty");
 }

@@ -2,11 +2,13 @@
 
 use std::cmp::Reverse;
 
+use super::forms::{self, Form};
 use crate::model::attention::Who;
 use crate::model::task::Task;
 use crate::model::temporary::{rule_path, workspace_path};
 use crate::ops::prelude::*;
 use crate::ops::status::{Entry, StatusSurvey, asked_text, reason_for_consent};
+use crate::ops::user::{self, Act};
 use crate::views::attention::status;
 use crate::views::board::{Arrival, Arrivals};
 use crate::views::status::{Item, ItemKind};
@@ -30,6 +32,10 @@ pub struct AskCard {
     to_open: Vec<String>,
     /// For an outsourced task that has no session at work: the file that its session starts from.
     rule_file: Option<String>,
+    /// The answers that a question offers.
+    options: Vec<String>,
+    /// `None` for an errand, and for what the freeze holds.
+    form: Option<Form>,
     /// Whether something was left out.
     is_cut: bool,
 }
@@ -39,7 +45,9 @@ impl AskCard {
         let item = survey.item(entry);
         let record = item.task_id.and_then(|id| survey.snapshot.index.files().read(id)?.ok());
         let mut card = Self {
+            form: form_for(survey, &item),
             item,
+            options: Vec::new(),
             reason: String::new(),
             brief: String::new(),
             to_open: Vec::new(),
@@ -69,6 +77,7 @@ impl AskCard {
         }
         let unless_shown = |text: &str| if text == self.item.detail { String::new() } else { text.to_owned() };
         match self.item.kind {
+            ItemKind::Question => self.options = record.question.iter().flat_map(|it| it.options.clone()).collect(),
             ItemKind::Authorization => {
                 self.reason = unless_shown(reason_for_consent(record).unwrap_or_default());
                 self.brief = unless_shown(&record.details);
@@ -87,6 +96,19 @@ impl AskCard {
             _ => {}
         }
     }
+}
+
+fn form_for(survey: &StatusSurvey<'_>, item: &Item) -> Option<Form> {
+    let task = item.task_id.map(user::Item::Task);
+    let (subject, acts): (_, &[Act]) = match item.kind {
+        ItemKind::Question => (task?, &[Act::Answer]),
+        ItemKind::Authorization => (task?, &[Act::Approve, Act::Refuse]),
+        ItemKind::Trial => (task?, &[Act::Accept, Act::Reject]),
+        ItemKind::Archive => (task.unwrap_or_else(|| user::Item::Session(item.title.clone())), &[Act::Archive]),
+        ItemKind::Frozen => (user::Item::Team, &[Act::Unfreeze]),
+        _ => return None,
+    };
+    forms::asked(survey, &subject, acts)
 }
 
 /// The latest of the things that wait on the user. One that concerns no task has no time, and counts as the latest.

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::groups::{TaskGroup, labelled};
 use super::lists::{Listing, Query, listing_order};
-use super::{ListPart, frame, home, plan, task};
+use super::{ListPart, frame, home, plan, search, task};
 use crate::env;
 use crate::ops::log::Logged;
 use crate::ops::prelude::*;
@@ -48,6 +48,15 @@ struct ExportRow {
     #[serde(flatten)]
     item: Item,
     groups: Vec<&'static str>,
+    /// The texts that a search reads.
+    searched: Vec<String>,
+}
+
+#[derive(Debug, Serialize)]
+struct ExportEvent {
+    #[serde(flatten)]
+    logged: Logged,
+    searched: String,
 }
 
 pub fn export(call: &Call, file: PathBuf) -> Result<Exported> {
@@ -56,7 +65,11 @@ pub fn export(call: &Call, file: PathBuf) -> Result<Exported> {
     require_free(&path)?;
     let pages = Pages::for_file(snapshot.layer.lang, random::hex(12) + &random::hex(12))?;
     let events = task::events(call, None);
-    let latest = events.iter().rev().take(EVENTS).cloned().collect::<Vec<_>>();
+    let with_text = |logged: &Logged| ExportEvent {
+        searched: format!("{}\n{}", logged.event.fact, logged.event.searched_text()),
+        logged: logged.clone(),
+    };
+    let latest: Vec<_> = events.iter().rev().take(EVENTS).map(with_text).collect();
     let event_count = events.len();
     let mut ids: Vec<_> = snapshot.index.each().map(|task| (listing_order(&task), task.task_id)).collect();
     ids.sort_unstable();
@@ -125,6 +138,7 @@ fn task_pages(
     }
 
     let mut html = String::with_capacity(TASK_BYTES);
+    let mut room = TASK_BYTES;
     let mut rows = Vec::new();
     for batch in ids.chunks(BATCH) {
         // A record that has become unreadable meanwhile counts as left out.
@@ -135,14 +149,17 @@ fn task_pages(
             let id = shown.task.task_id;
             let events = events_of.remove(id.as_str()).unwrap_or_default();
             let page = pages.part("task", task::page(&survey, shown, &asks, &events))?;
-            if html.len() + page.len() > TASK_BYTES {
+            let searched = search::texts_of(survey.snapshot, &shown.task)?;
+            let size = page.len() + searched.iter().map(String::len).sum::<usize>();
+            if size > room {
                 continue;
             }
+            room -= size;
             let Some(task) = survey.tasks.get(id) else { continue };
             html.push_str(&page);
             let own = groups.get(&id).into_iter().flatten().map(|group| group.as_str());
             let state = if task.is_open() { "open" } else { "closed" };
-            rows.push(ExportRow { item: labelled(&survey, task), groups: own.chain([state]).collect() });
+            rows.push(ExportRow { item: labelled(&survey, task), groups: own.chain([state]).collect(), searched });
         }
         snapshot.index.keep_only(&in_view);
     }

@@ -21,6 +21,7 @@ words! {
         Planned = "planned",
         Results = "results",
         Proposals = "proposals",
+        Requests = "requests",
         Stale = "stale",
         Problems = "problems",
     }
@@ -37,6 +38,7 @@ impl TaskGroup {
             Self::Planned => Some(Topic::Planned),
             Self::Results => Some(Topic::Results),
             Self::Proposals => Some(Topic::Proposals),
+            Self::Requests => Some(Topic::Requests),
             Self::Stale => Some(Topic::Stale),
             Self::Problems => Some(Topic::Problems),
         }

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use clap::ValueEnum;
 
 use super::asks::AskCard;
+use super::forms::{self, Form};
 use super::groups::{TaskGroup, card};
 use super::lists::latest_events;
 use super::{ListPart, events_or_warning};
@@ -12,6 +13,7 @@ use crate::clock::DAY;
 use crate::ops::log::Logged;
 use crate::ops::prelude::*;
 use crate::ops::status::{Entry, StatusSurvey};
+use crate::ops::user::Act;
 use crate::views::board::PageMode;
 use crate::views::status::{FreezeNotice, Item, ItemFlag, Topic};
 
@@ -19,6 +21,7 @@ use crate::views::status::{FreezeNotice, Item, ItemFlag, Topic};
 const CARDS: usize = 60;
 const CARDS_PER_PILE: usize = 10;
 const ASKS: usize = 6;
+const REQUESTS: usize = 3;
 const PROBLEMS: usize = 5;
 /// How many asks and problems a file holds, since it has no further page of them.
 const IN_A_FILE: usize = 200;
@@ -32,6 +35,11 @@ pub struct Home {
     problems: ListPart<Item>,
     asks: ListPart<AskCard>,
     lead: String,
+    /// The user's latest requests, with the lead's answers.
+    requests: ListPart<Item>,
+    tell: Option<Form>,
+    freeze: Option<Form>,
+    unfreeze: Option<Form>,
     counts: Vec<Count>,
     lanes: Vec<Lane>,
     /// Empty if there is no task at all.
@@ -84,6 +92,10 @@ pub fn home(call: &Call, survey: &StatusSurvey<'_>, mode: PageMode) -> Home {
         problems: ListPart::first(TaskGroup::Problems.entries(survey), limit(PROBLEMS), |entry| survey.item(entry)),
         asks: ListPart::first(TaskGroup::User.entries(survey), limit(ASKS), |entry| AskCard::for_list(survey, entry)),
         lead: survey.snapshot.team.lead().0.to_owned(),
+        requests: ListPart::first(TaskGroup::Requests.entries(survey), limit(REQUESTS), |entry| survey.item(entry)),
+        tell: forms::for_team(survey, Act::Tell),
+        freeze: forms::for_team(survey, Act::Freeze),
+        unfreeze: forms::for_team(survey, Act::Unfreeze),
         counts: counts.map(|(group, entries)| Count::new(survey, *group, entries.len())).collect(),
         lanes: lanes(survey, groups),
         weeks: weeks(survey),
@@ -101,7 +113,7 @@ impl Count {
 fn lanes(survey: &StatusSurvey<'_>, groups: Vec<(TaskGroup, Vec<Entry<'_>>)>) -> Vec<Lane> {
     let mut sorted: BTreeMap<String, BTreeMap<TaskGroup, Vec<Entry<'_>>>> = BTreeMap::new();
     for (group, entries) in
-        groups.into_iter().filter(|(group, _)| !matches!(group, TaskGroup::Stale | TaskGroup::Problems))
+        groups.into_iter().filter(|(group, _)| !matches!(group, TaskGroup::Requests | TaskGroup::Stale | TaskGroup::Problems))
     {
         for entry in entries {
             sorted.entry(entry.department().to_owned()).or_default().entry(group).or_default().push(entry);

@@ -5,14 +5,14 @@ use std::collections::BTreeSet;
 
 use clap::ValueEnum;
 
-use super::ListPart;
+use super::{ListPart, search};
 use super::asks::AskCard;
 use super::groups::{TaskGroup, card, labelled, summary};
 use crate::model::log::EventType;
 use crate::model::task::Summary;
 use crate::ops::log::{self, Logged};
 use crate::ops::prelude::*;
-use crate::ops::status::{Entry, StatusSurvey};
+use crate::ops::status::StatusSurvey;
 use crate::views::status::Item;
 
 const PAGE: usize = 50;
@@ -72,7 +72,6 @@ pub struct Listing<T> {
     page_size: usize,
     departments: Vec<String>,
     groups: Vec<(TaskGroup, &'static str)>,
-    lead: String,
     /// The events that a search of the tasks found too.
     events: Option<ListPart<Logged>>,
 }
@@ -85,7 +84,6 @@ impl<T> Listing<T> {
             page_size: PAGE,
             departments: survey.snapshot.team.ordered().map(|(name, _)| name.to_owned()).collect(),
             groups: TaskGroup::value_variants().iter().map(|group| (*group, group.heading(survey.lang))).collect(),
-            lead: survey.snapshot.team.lead().0.to_owned(),
             events: None,
         }
     }
@@ -101,25 +99,18 @@ pub fn tasks(call: &Call, survey: &StatusSurvey<'_>, query: &Query) -> Result<Li
         let is_hidden = query.show == if task.is_open() { "closed" } else { "open" };
         (is_theirs(&task.department) && !is_hidden).then(|| (listing_order(&task), task.task_id))
     };
-    let search = |words: String| {
-        let words = crate::model::search::Query::parse("the search", &words)?;
-        let ids = crate::ops::search::matching_tasks(&survey.snapshot.layer, &survey.snapshot.team, &words)?;
-        Ok::<Vec<_>, Error>(index.each().filter(|task| ids.contains(&task.task_id)).filter_map(place).collect())
-    };
-    let matches = given(&query.q).map(search).transpose()?;
+    let matches = given(&query.q).map(|words| search::matching_tasks(survey.snapshot, &words)).transpose()?;
+    let is_match = |id: Option<TaskId>| matches.as_ref().is_none_or(|ids| id.is_some_and(|id| ids.contains(&id)));
 
     let found = if let Some(group) = group {
-        let ids: Option<BTreeSet<_>> = matches.map(|matches| matches.into_iter().map(|(_, id)| id).collect());
-        let is_match =
-            |entry: &Entry<'_>| ids.as_ref().is_none_or(|ids| entry.task_id().is_some_and(|id| ids.contains(&id)));
         let mut entries = group.entries(survey);
-        entries.retain(|entry| is_theirs(entry.department()) && is_match(entry));
+        entries.retain(|entry| is_theirs(entry.department()) && is_match(entry.task_id()));
         query.cut(entries, PAGE, |entry| match group {
             TaskGroup::User => Some(Row::Ask(AskCard::for_list(survey, entry))),
             _ => Some(Row::Task(card(survey, entry))),
         })
     } else {
-        let mut places = matches.unwrap_or_else(|| index.each().filter_map(place).collect());
+        let mut places: Vec<_> = index.each().filter(|task| is_match(Some(task.task_id))).filter_map(place).collect();
         places.sort_unstable();
         query.cut(places, PAGE, |(_, id)| Some(Row::Task(labelled(survey, &summary(survey, id)?))))
     };

@@ -2,12 +2,14 @@
 
 mod asks;
 mod export;
+mod forms;
 mod groups;
 mod home;
 mod lists;
 mod plan;
 mod reports;
 mod revision;
+mod search;
 mod task;
 
 use std::path::Path;
@@ -20,10 +22,9 @@ pub use self::lists::Query;
 pub use self::revision::RevisionTracker;
 use super::log::Logged;
 use super::status::{StatusSurvey, project_name};
-use crate::model::ids;
 use crate::ops::prelude::*;
 use crate::ops::task::TaskDetails;
-use crate::views::board::{Frame, PageMode, Pages};
+use crate::views::board::{Frame, PageMode, Pages, Visit};
 
 #[derive(Clone, Debug)]
 pub enum Route {
@@ -36,11 +37,11 @@ pub enum Route {
     Unknown,
 }
 
-/// One live page. `revision` is what the page compares with [`RevisionTracker::check`] to know that it is out of date.
-pub fn page(call: &Call, route: &Route, revision: &str) -> Result<String> {
+/// One live page.
+pub fn page(call: &Call, route: &Route, visit: &Visit<'_>) -> Result<String> {
     let check = if matches!(route, Route::Home | Route::Plan(_) | Route::Tasks(_)) { Check::AllTasks } else { Check::OpenTasks };
     let mut snapshot = Snapshot::take(call, check)?;
-    let pages = Pages::live(snapshot.layer.lang)?;
+    let pages = Pages::live(snapshot.layer.lang, visit, random::hex(12))?;
     let shown = match route {
         Route::Task(given) => Some(snapshot.index.resolve(given).and_then(|id| TaskDetails::of(&mut snapshot, id))?),
         _ => None,
@@ -59,7 +60,7 @@ pub fn page(call: &Call, route: &Route, revision: &str) -> Result<String> {
         (_, None) => return Err(Error::new(Code::NotFound, "the board has no such page")),
     };
     let title = shown.as_ref().map_or("", |shown| &shown.task.title);
-    let mut frame = Frame { name, title, revision, ..frame(call, &survey) };
+    let mut frame = Frame { name, title, ..frame(call, &survey) };
     if let Route::Tasks(query) | Route::Log(query) = route {
         frame.search = &query.q;
         frame.filters = vec![("show", &query.show), ("department", &query.department)];
@@ -68,13 +69,13 @@ pub fn page(call: &Call, route: &Route, revision: &str) -> Result<String> {
 }
 
 /// The page that says why another cannot be shown. It still polls, and is replaced once the fault is mended.
-pub fn refusal(root: &Path, lang: Lang, error: &Error, revision: &str) -> Result<String> {
-    let pages = Pages::live(lang)?;
+pub fn refusal(root: &Path, lang: Lang, error: &Error, visit: &Visit<'_>) -> Result<String> {
+    let pages = Pages::live(lang, visit, String::new())?;
     let body = pages.part(
         "refusal",
         json!({"code": error.code, "message": error.message, "hint": error.hint.as_ref().map(ToString::to_string)}),
     )?;
-    pages.document(&Frame { project: project_name(root), board_id: board_id(root), revision, ..Frame::default() }, &[&body])
+    pages.document(&Frame { project: project_name(root), ..Frame::default() }, &[&body])
 }
 
 /// What surrounds every page. Ask for it last, once the logs have been read.
@@ -85,16 +86,11 @@ fn frame(call: &Call, survey: &StatusSurvey<'_>) -> Frame<'static> {
         project: survey.project(),
         now: survey.now.stamp().to_string(),
         waiting: TaskGroup::User.entries(survey).len(),
-        board_id: board_id(survey.snapshot.layer.root()),
         arrivals: asks::arrivals(survey),
         has_damage: survey.snapshot.dispatch.is_err() || !survey.tasks.damaged.is_empty(),
         damaged_logs,
         ..Frame::default()
     }
-}
-
-fn board_id(root: &Path) -> String {
-    ids::short_digest(root.as_os_str().as_encoded_bytes())
 }
 
 /// If the logs cannot be listed, the page is shown without events.

@@ -57,7 +57,7 @@ pub fn plan(survey: &StatusSurvey<'_>, query: &Query) -> Plan {
     let (chains, single): (Vec<_>, Vec<_>) = joined_tasks(survey).into_iter().partition(|ids| ids.len() > 1);
     let query = query.within(chains.len(), CHAINS_PER_PAGE);
     let on_page = chains.iter().skip((query.page - 1) * CHAINS_PER_PAGE).take(CHAINS_PER_PAGE);
-    let finished = survey.snapshot.index.each().filter(|task| !task.is_current() && !task.is_given_up());
+    let finished = survey.snapshot.index.each().filter(|task| !task.is_current() && !task.is_given_up() && is_work(task));
     let mut finished: Vec<_> = finished.map(|task| (Reverse((task.since, task.arrival)), task.task_id)).collect();
     finished.sort_unstable();
     Plan {
@@ -69,6 +69,11 @@ pub fn plan(survey: &StatusSurvey<'_>, query: &Query) -> Plan {
     }
 }
 
+/// A question to the user, or a request of theirs, is kept as a task but is no part of the plan.
+fn is_work(task: &Summary) -> bool {
+    !task.question_only && !task.is_open_request()
+}
+
 /// The tasks that `task` comes after: its dependencies and the work that it audits, or whatever replaced them.
 fn predecessors(survey: &StatusSurvey<'_>, task: &Summary) -> BTreeSet<TaskId> {
     let named = task.dependencies().chain(task.reviews.map(|(id, _)| id));
@@ -77,7 +82,7 @@ fn predecessors(survey: &StatusSurvey<'_>, task: &Summary) -> BTreeSet<TaskId> {
 
 /// The unsettled tasks and their predecessors, in groups that have no tie to each other. The most urgent comes first.
 fn joined_tasks(survey: &StatusSurvey<'_>) -> Vec<Vec<TaskId>> {
-    let mut unsettled: Vec<_> = survey.tasks.unsettled().collect();
+    let mut unsettled: Vec<_> = survey.tasks.unsettled().filter(|task| is_work(task)).collect();
     unsettled.sort_by_key(|task| task.queue_order());
     let mut neighbours: BTreeMap<TaskId, Vec<TaskId>> = BTreeMap::new();
     for task in &unsettled {

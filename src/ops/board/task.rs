@@ -1,6 +1,7 @@
 //! A task's page.
 
 use super::asks::AskCard;
+use super::forms::{self, Form};
 use super::groups::{self, labelled};
 use super::reports::{self, FailedAudit, Report};
 use super::{ListPart, events_or_warning};
@@ -21,7 +22,7 @@ pub struct TaskPage<'a> {
     shown: &'a TaskDetails,
     head: Item,
     asks: Vec<AskCard>,
-    lead: &'a str,
+    unasked: Vec<Form>,
     /// Why it was sent back, until the next result is in.
     sent_back: Option<&'a str>,
     lifecycle: Vec<StageMark>,
@@ -75,7 +76,7 @@ pub fn page<'a>(
     TaskPage {
         head: labelled(survey, &summary),
         asks: asks.map(|entry| AskCard::whole(survey, entry.clone())).collect(),
-        lead: survey.snapshot.team.lead().0,
+        unasked: forms::unasked(survey, task),
         sent_back: task.last_rework().filter(|_| summary.is_unfinished()).map(|entry| entry.text.as_str()),
         lifecycle: summary.temporary.as_ref().map(|outsourced| lifecycle(lang, outsourced)).unwrap_or_default(),
         outsourced_brief: outsourced_brief.filter(|brief| *brief != task.details),

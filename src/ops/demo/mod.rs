@@ -1,5 +1,6 @@
 //! `agent-team demo`: a sample project, and the real commands run on it.
 
+mod open_work;
 mod outsourcing;
 mod story;
 
@@ -108,6 +109,6 @@ impl Outcome for Demo {
             TranscriptEntry::Command { command, output } => format!("$ {command}\n{output}\n"),
         });
         let board = format!("agent-team -C {} board --open", text::shell_word(&self.project));
-        format!("{}\nDEMO_OK | {} | look around with: {board}", steps.collect::<String>().trim_start(), self.project)
+        format!("{}\nDEMO_OK | {} | answer what waits on you with: {board}", steps.collect::<String>().trim_start(), self.project)
     }
 }

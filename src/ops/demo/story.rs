@@ -12,6 +12,7 @@ pub fn tell(demo: &mut Demo) -> Result<()> {
     learn(demo, &task)?;
     change_shift(demo)?;
     super::outsourcing::tell(demo)?;
+    super::open_work::tell(demo)?;
     demo.say("负责人随时可以看全局。", "The owner can see where things stand at any time.");
     demo.run("status").map(drop)
 }

@@ -71,6 +71,7 @@ fn author(lang: Lang, event: &HistoryEntry) -> String {
     if !event.session.is_empty() {
         by += &lang.pick(format!("（会话 {}）", event.session), format!(" (session {})", event.session));
     }
+    by += terms::place(lang, &event.via);
     match terms::person(lang, &event.on_behalf_of) {
         "" => by,
         speaker => lang.pick(format!("{speaker}，由 {by} 转述"), format!("{speaker}, passed on by {by}")),

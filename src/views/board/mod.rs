@@ -19,15 +19,16 @@ use crate::error::{Code, Error, Result};
 use crate::model::{Lang, TaskId, credentials, text};
 
 pub const STYLE: &str =
-    concat!(include_str!("assets/base.css"), include_str!("assets/home.css"), include_str!("assets/pages.css"));
+    concat!(include_str!("assets/base.css"), include_str!("assets/forms.css"), include_str!("assets/home.css"), include_str!("assets/pages.css"));
 pub const LIVE_SCRIPT: &str = concat!(
     include_str!("assets/common.js"),
     include_str!("assets/patch.js"),
     include_str!("assets/steady.js"),
+    include_str!("assets/acts.js"),
     include_str!("assets/notify.js"),
     include_str!("assets/live.js"),
 );
-const FILE_SCRIPT: &str = concat!(include_str!("assets/common.js"), include_str!("assets/file.js"));
+const FILE_SCRIPT: &str = concat!(include_str!("assets/common.js"), include_str!("assets/search.js"), include_str!("assets/file.js"));
 
 /// Near the start of every exported file.
 pub const EXPORT_MARK: &str = r#"<meta name="generator" content="agent-team board">"#;
@@ -44,6 +45,18 @@ pub enum PageMode {
     File,
 }
 
+/// What a live page knows of the server that it came from.
+#[derive(Debug, Serialize)]
+pub struct Visit<'a> {
+    /// Leads from the page's address to the first page's. It is relative, so no page holds the key.
+    pub base: &'a str,
+    /// What the page compares with the board's to know that it is out of date.
+    pub revision: &'a str,
+    /// Tells this board's replies from those of whatever else may take its port.
+    pub board_id: &'a str,
+    pub restart_command: &'a str,
+}
+
 /// What surrounds a page.
 #[derive(Debug, Default, Serialize)]
 pub struct Frame<'a> {
@@ -54,10 +67,7 @@ pub struct Frame<'a> {
     pub search: &'a str,
     /// The list's filters, which a new search keeps.
     pub filters: Vec<(&'static str, &'a str)>,
-    /// Tells this project's pages from those of whatever else may take the port.
-    pub board_id: String,
     pub now: String,
-    pub revision: &'a str,
     /// How many things wait on the user.
     pub waiting: usize,
     pub arrivals: Arrivals,
@@ -88,10 +98,12 @@ pub struct Arrival {
 pub struct Pages(Environment<'static>);
 
 impl Pages {
-    /// `base` leads from the page's address to the first page's. It is relative, so no page holds the key.
-    pub fn live(lang: Lang, base: &str) -> Result<Self> {
+    /// `once` is drawn afresh for each page, and lets the board tell a form that is sent twice.
+    pub fn live(lang: Lang, visit: &Visit<'_>, once: String) -> Result<Self> {
         let Self(mut engine) = Self::new(lang, PageMode::Live)?;
-        engine.add_global("base", Value::from_safe_string(base.to_owned()));
+        engine.add_global("base", Value::from_safe_string(visit.base.to_owned()));
+        engine.add_global("visit", Value::from(Serde(visit)));
+        engine.add_global("once", once);
         Ok(Self(engine))
     }
 
@@ -99,7 +111,7 @@ impl Pages {
     pub fn for_file(lang: Lang, nonce: String) -> Result<Self> {
         let Self(mut engine) = Self::new(lang, PageMode::File)?;
         engine.add_global("nonce", nonce);
-        for (name, source) in [("mark", EXPORT_MARK), ("style", STYLE), ("script", FILE_SCRIPT)] {
+        for (name, source) in [("base", "#"), ("mark", EXPORT_MARK), ("style", STYLE), ("script", FILE_SCRIPT)] {
             engine.add_global(name, Value::from_safe_string(source.to_owned()));
         }
         Ok(Self(engine))
@@ -107,12 +119,10 @@ impl Pages {
 
     fn new(lang: Lang, mode: PageMode) -> Result<Self> {
         let mut engine = super::documents::engine();
-        for (name, source) in templates!("head", "foot", "parts", "asks", "home", "plan", "tasks", "log", "task", "refusal") {
+        for (name, source) in templates!("head", "foot", "parts", "forms", "asks", "home", "plan", "tasks", "log", "task", "refusal") {
             engine.add_template(name, source).map_err(failure)?;
         }
-        let base = if mode == PageMode::Live { "/" } else { "#" };
         engine.add_global("live", mode == PageMode::Live);
-        engine.add_global("base", Value::from_safe_string(base.to_owned()));
         engine.add_function("t", move |zh: Value, en: Value| lang.pick(zh, en));
         engine.add_filter("person", move |name: &str| terms::person(lang, name).to_owned());
         engine.add_filter("state", move |word: &str| terms::state(lang, word).unwrap_or(word).to_owned());

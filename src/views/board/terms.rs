@@ -1,7 +1,10 @@
 //! The words that records store, as the user reads them. One that a newer version wrote is shown as it is.
 
+use clap::ValueEnum;
+
 use crate::model::Lang;
 use crate::model::task::USER;
+use crate::model::user::Place;
 
 /// The name of a record's key. `None` for a key that means nothing to the user, such as a digest.
 pub fn field(lang: Lang, key: &str) -> Option<&'static str> {
@@ -75,6 +78,7 @@ pub fn state(lang: Lang, word: &str) -> Option<&'static str> {
         "lifted_by_pass" => ("复审通过", "a later audit passed"),
         "overruled" => ("统筹决定保留", "the lead kept the work"),
         "work_closed" => ("工作已收口", "the work was closed"),
+        "answered" => ("已答复", "answered"),
         "superseded" => ("已取代", "superseded"),
         "abandoned" => ("已放弃", "abandoned"),
         "provisioning" => ("创建中", "being made"),
@@ -99,5 +103,15 @@ pub fn person(lang: Lang, name: &str) -> &str {
         USER => lang.pick("用户", "the user"),
         "unnamed" => lang.pick("未署名", "unnamed"),
         other => other,
+    }
+}
+
+/// Where the user acted, to follow their name. It is empty for an agent.
+pub fn place(lang: Lang, via: &str) -> &str {
+    match Place::from_str(via, false) {
+        Ok(Place::Board) => lang.pick("，在看板上", ", on the board"),
+        Ok(Place::Terminal) => lang.pick("，在终端里", ", in their terminal"),
+        Ok(Place::Tunnel) => lang.pick("，经隧道在看板上", ", on the board through their tunnel"),
+        Err(_) => "",
     }
 }

@@ -1,33 +1,29 @@
 const search = /** @type {HTMLInputElement} */ (document.getElementById("search"));
 
 /**
- * What a search reads: an event's row, or the record's own text on a task's page, without our labels.
- * @param {HTMLElement} row
- */
-function wordsOf(row) {
-  const page = document.getElementById(row.dataset.page ?? "");
-  const parts = page ? all(page, "h1, header code, .text, .items, .notice, aside dd") : all(row, ".fact, dd");
-  return parts.map((part) => part.textContent).join("\n");
-}
-
-/**
  * Does for a list what the server does for a live one.
  * @param {HTMLElement} page
  * @param {URLSearchParams} query
  */
 function filter(page, query) {
   const [show, department, sought] = ["show", "department", "q"].map((key) => query.get(key)?.trim() ?? "");
+  const words = wordsOf(sought);
+  /** @param {HTMLElement} row */
+  const isSought = (row) => (!department || row.dataset.department === department) && isFound(row, words);
   let total = 0;
   for (const row of all(page, "[data-show]")) {
-    const passes =
-      (!show || row.dataset.show?.split(" ").includes(show)) &&
-      (!department || row.dataset.department === department) &&
-      (!sought || wordsOf(row).toLowerCase().includes(sought.toLowerCase()));
+    const passes = (!show || row.dataset.show?.split(" ").includes(show)) && isSought(row);
     row.hidden = !passes;
     if (passes) total += 1;
   }
+  for (const note of all(page, "#in-timeline")) {
+    const events = sought ? all(document, "#log .event").filter(isSought).length : 0;
+    note.hidden = events === 0;
+    note.querySelector("span")?.replaceChildren(String(events));
+    note.querySelector("a")?.setAttribute("href", `#log?${new URLSearchParams({ department, q: sought })}`);
+  }
   for (const count of all(page, ".total")) count.textContent = String(total);
-  for (const words of all(page, ".sought")) words.textContent = sought;
+  for (const quote of all(page, ".sought")) quote.textContent = sought;
   for (const notice of all(page, ".nothing")) notice.hidden = total > 0;
   for (const link of all(page, ".filters a")) {
     const [key, value] = [link.parentElement?.dataset.key ?? "", link.dataset.value ?? ""];
@@ -53,9 +49,7 @@ function rememberPlace() {
   history.replaceState({ top: scrollY }, "");
 }
 
-/** @param {Event} event */
-function find(event) {
-  event.preventDefault();
+function find() {
   const list = location.hash.startsWith("#log") ? "#log" : "#tasks";
   const isInList = location.hash.startsWith(list);
   const query = new URLSearchParams(isInList ? location.hash.split("?")[1] : "");
@@ -71,7 +65,6 @@ function find(event) {
 }
 
 search.addEventListener("input", find);
-search.form?.addEventListener("submit", find);
 history.scrollRestoration = "manual";
 addEventListener("hashchange", () => {
   route();
