@@ -20,14 +20,15 @@ const CHECKED = ["--verified", "opens", "--unverified", "none", "--mistake-check
 /** It sets `window.ran` wherever it is taken for markup, be that in text or in an attribute. */
 const MARKUP = `"'></title></textarea><img src=x onerror="window.ran=1"><script>window.ran=1</script>`;
 
-const browser = chromium.launch({
-  executablePath: (process.env.PATH ?? "")
-    .split(path.delimiter)
-    .map((folder) => path.join(folder, "chromium"))
-    .find((file) => fs.existsSync(file)),
-  args: ["--disable-gpu", "--disable-quic"],
-});
-after(async () => (await browser).close());
+/** @param {string} name */
+function program(name) {
+  const places = (process.env.PATH ?? "").split(path.delimiter).map((folder) => path.join(folder, name));
+  return places.find((file) => fs.existsSync(file));
+}
+
+/** @type {Promise<import("playwright-core").Browser> | undefined} Started when the first page is opened. */
+let browser;
+after(async () => (await browser)?.close());
 
 class Team {
   /**
@@ -39,12 +40,14 @@ class Team {
     this.endings = [];
     /** @type {string[]} What the pages threw, and what their policy blocked. */
     this.faults = [];
-    this.root = fs.mkdtempSync(path.join(os.tmpdir(), "board-"));
+    const home = fs.mkdtempSync(path.join(os.tmpdir(), "board-"));
+    // With a space, which a command that the page offers has to quote.
+    this.root = path.join(home, "pocket ledger");
     /** @type {{ cwd: string, env: Record<string, string> }} */
-    this.surroundings = { cwd: this.root, env: { HOME: this.root, TZ: "UTC" } };
+    this.surroundings = { cwd: this.root, env: { HOME: home, TZ: "UTC", PATH: "/usr/bin:/bin" } };
     test.after(async () => {
       for (const end of this.endings.reverse()) await end();
-      fs.rmSync(this.root, { recursive: true });
+      fs.rmSync(home, { recursive: true });
       assert.deepEqual(this.faults, []);
     });
     this.write("docs/spec.md", "# Goal\n\nA bookkeeping app.\n");
@@ -66,6 +69,19 @@ class Team {
   /** @param {string[]} words */
   run(...words) {
     return execFileSync(EXECUTABLE, words, { ...this.surroundings, encoding: "utf8", stdio: "pipe" });
+  }
+
+  /** @param {string[]} words */
+  json(...words) {
+    return JSON.parse(this.run(...words, "--json"));
+  }
+
+  /**
+   * A task's record.
+   * @param {string} id
+   */
+  task(id) {
+    return this.json("task", "show", id).task;
   }
 
   /**
@@ -90,9 +106,61 @@ class Team {
     return receipt.split(" | ")[1];
   }
 
-  /** @param {string} fact */
-  log(fact) {
-    const rest = ["--initiator", "agent", "--result", "done", "--pointer", "docs/spec.md"];
+  /**
+   * Puts a question to the user and returns its id.
+   * @param {string} department
+   * @param {string[]} words
+   */
+  ask(department, ...words) {
+    return this.run("ask", "--department", department, ...words).match(/TASK-\d{8}-\w{6}/)?.[0] ?? "";
+  }
+
+  /**
+   * A result that the user is asked to try.
+   * @param {string} department
+   * @param {string} title
+   */
+  toTry(department, title) {
+    const id = this.enqueue(department, title);
+    this.run("task", "claim", id);
+    this.run("task", "complete", id, "--artifact", "docs/spec.md", ...CHECKED);
+    this.run("task", "trial", id, "--evidence", "Have a look", ...AS_LEAD);
+    return id;
+  }
+
+  /** An outsourced task whose result is on offer. */
+  outsourcedResult() {
+    const name = ["-c", "user.name=t", "-c", "user.email=t@example.invalid"];
+    /** @param {string[]} words */
+    const git = (...words) => execFileSync("git", [...name, ...words], { ...this.surroundings, stdio: "pipe" });
+    git("init", "-qb", "main");
+    git("add", "-A");
+    git("commit", "-qm", "Start");
+    const id = this.enqueue(
+      "dev",
+      "Hours",
+      "--authorization-state",
+      "user_confirmed",
+      "--authorization-evidence",
+      "ok",
+    );
+    this.run("temporary", "provision", id, "--write-path", "hours.md", "--scan-boundary-evidence", "checked");
+    const { rule, workspace } = this.task(id).temporary_executor;
+    const session = ["--state", "active", "--thread-id", "temp-1", "--rule-digest", rule.digest, "--evidence", "read"];
+    this.run("temporary", "session-mark", id, ...session);
+    this.write(`${workspace.path}/hours.md`, "From seven");
+    git("-C", workspace.path, "add", "hours.md");
+    git("-C", workspace.path, "commit", "-qm", "Add the hours");
+    this.run("temporary", "candidate", id);
+    return id;
+  }
+
+  /**
+   * @param {string} fact
+   * @param {string[]} flags
+   */
+  log(fact, ...flags) {
+    const rest = ["--initiator", "agent", "--result", "done", "--pointer", "docs/spec.md", ...flags];
     this.run("log", "append", "--department", "dev", "--type", "MILESTONE", "--fact", fact, ...rest);
   }
 
@@ -109,14 +177,24 @@ class Team {
   }
 
   /** Starts the board and returns its address and a way to stop it. */
-  async serve(port = "0") {
-    const server = spawn(EXECUTABLE, ["board", "--port", port], this.surroundings);
+  serve(port = "0") {
+    return this.serveBy(`agent-team -C '${this.root}' board --port ${port}`);
+  }
+
+  /**
+   * The same by a command line, which a shell runs in another folder.
+   * @param {string} line
+   */
+  async serveBy(line) {
+    const script = `exec ${line.replace(/^agent-team/, '"$0"')}`;
+    const server = spawn("/bin/sh", ["-c", script, EXECUTABLE], { ...this.surroundings, cwd: "/" });
     const ended = once(server, "exit");
-    const stop = () => server.kill() && ended;
+    // No gentler signal reaches a board that a test has suspended.
+    const stop = () => server.kill("SIGKILL") && ended;
     this.endings.push(stop);
     const [receipt] = await Promise.race([once(createInterface(server.stdout), "line"), ended]);
     assert.match(String(receipt), /^BOARD_OK \| /);
-    return { url: String(receipt).split(" | ")[1], stop };
+    return { url: String(receipt).split(" | ")[1], stop, server };
   }
 
   /** Exports the board and returns the file's address. The records are removed, so it has to stand alone. */
@@ -131,6 +209,7 @@ class Team {
    * @param {import("playwright-core").BrowserContextOptions} options
    */
   async open(url, options = {}) {
+    browser ??= chromium.launch({ executablePath: program("chromium"), args: ["--disable-gpu", "--disable-quic"] });
     const context = await (await browser).newContext(options);
     this.endings.push(() => context.close());
     const page = await context.newPage();
@@ -164,4 +243,24 @@ async function assertStaysText(page, ...texts) {
   assert.equal(await page.evaluate("window.ran"), undefined);
 }
 
-module.exports = { AS_LEAD, MARKUP, Team, assertStaysText, seen };
+/**
+ * Presses Tab until the focus is on something with this text.
+ * @param {Page} page
+ * @param {string} text
+ */
+async function tabTo(page, text) {
+  for (let presses = 0; presses < 80; presses++) {
+    await page.keyboard.press("Tab");
+    if ((await seen(page, ":focus"))[0] === text) return;
+  }
+  assert.fail(`Tab does not reach ${text}`);
+}
+
+/** @param {import("playwright-core").Locator} element */
+async function centreOf(element) {
+  const box = await element.boundingBox();
+  assert.ok(box);
+  return [box.x + box.width / 2, box.y + box.height / 2];
+}
+
+module.exports = { AS_LEAD, CHECKED, MARKUP, Team, assertStaysText, centreOf, program, seen, tabTo };
