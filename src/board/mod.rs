@@ -75,7 +75,8 @@ impl Board {
             listener => listener,
         };
         let listener = listener.map_err(refusal)?;
-        let key = if options.new_key { board_key::replace(layer.root()) } else { board_key::read_or_make(layer.root()) }?;
+        let key =
+            if options.new_key { board_key::replace(layer.root()) } else { board_key::read_or_make(layer.root()) }?;
         let local = listener.local_addr().map_err(refusal)?;
         let restart = restart_command(layer.root(), local.port(), tunnel.as_deref());
         let address = Address {

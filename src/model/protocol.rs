@@ -6,9 +6,11 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::json::Extra;
+use super::host::Host;
+use super::json::{self, Extra};
 use super::rules::Record;
 use super::task::{ObjectionState, ResolutionState, Task, TrialState};
+use super::team::Team;
 use crate::error::{Code, Error, PROGRAM, Result};
 
 /// The version of a new layer, and the newest that this program reads.
@@ -21,13 +23,20 @@ pub const OLDEST: &str = "2.0.0";
 pub fn needed_by(record: &Record) -> &'static str {
     match record {
         Record::Task(task) if has_gate_of_2_1(task) => "2.1.0",
+        Record::Team(team) if has_host_of_2_1(team) => "2.1.0",
         _ => OLDEST,
     }
 }
 
+/// Version 2.0.0 calls the session state damaged if it names a host that it does not know.
+fn has_host_of_2_1(team: &Team) -> bool {
+    let mut hosts = team.departments.values().flat_map(|department| department.hosts.values());
+    hosts.any(|host| !matches!(host.known(), Some(Host::Claude | Host::Codex | Host::CodeBuddy)))
+}
+
 /// Version 2.0.0 would start what waits for an objection or a rejection, and take an answer without its guard.
 /// It could not read a request that was answered.
-/// It would take a question that `ask` made for work.
+/// It would take a question that `ask` made for work, and complete a task without its checks.
 fn has_gate_of_2_1(task: &Task) -> bool {
     let verdicts = task.verdict.iter().chain(task.earlier_rounds.iter().filter_map(|round| round.verdict.as_ref()));
     let mut objections = verdicts.filter_map(|verdict| verdict.objection.as_ref());
@@ -35,6 +44,7 @@ fn has_gate_of_2_1(task: &Task) -> bool {
         || task.trial.as_ref().is_some_and(|trial| trial.state == TrialState::Rejected)
         || !task.rejection.is_empty()
         || !task.reworded.is_empty()
+        || !task.checks.is_empty()
         || task.resolution.as_ref().is_some_and(|closed| closed.state == ResolutionState::Answered)
         || task.question_only
 }
@@ -78,6 +88,13 @@ impl Protocol {
         }
         Err(mismatch(found, "older").hint_command(upgrade()))
     }
+}
+
+/// Of two versions of one layer's version file, the one that a merge keeps.
+pub fn later(one: Protocol, other: Protocol) -> Protocol {
+    std::cmp::max_by_key(one, other, |it| {
+        (version(&it.protocol_version).ok(), it.generated_on.clone(), json::render(it))
+    })
 }
 
 /// Whether a layer of this version needs an upgrade. One that is newer than this program is refused.

@@ -1,5 +1,7 @@
 //! `agent-team log …`
 
+use std::collections::BTreeMap;
+
 use super::task::own_department;
 use super::{how_to_get_the_rest, list_text};
 use crate::clock::{DAY, Moment, Timestamp};
@@ -268,6 +270,8 @@ pub fn list(call: &Call, request: List) -> Result<Events> {
             && request.kind.is_none_or(|kind| event.kind == kind.as_str())
             && query.as_ref().is_none_or(|query| query.matches(&format!("{}\n{}", event.fact, event.searched_text())))
     };
+    let limit = request.limit.unwrap_or(50);
+    let mut total = 0;
     let mut events = Vec::new();
     for (name, _) in team.ordered().filter(|(name, _)| department.is_none_or(|(only, _)| only == *name)) {
         let files = week_files(&layer, name)?.into_iter();
@@ -276,33 +280,62 @@ pub fn list(call: &Call, request: List) -> Result<Events> {
                 call.warn("LOG_DAMAGED", error);
                 None
             });
-            let found = text.iter().flat_map(|text| Week::events(text, name)).filter(wanted);
-            events.extend(found.map(|event| Logged { event, department: name.to_owned(), path: in_project(&file) }));
+            let mut unreadable = Vec::new();
+            for entry in text.iter().flat_map(|text| Week::entries(text, name)) {
+                match entry {
+                    Ok(event) if wanted(&event) => {
+                        total += 1;
+                        events.push(Logged { event, department: name.to_owned(), path: in_project(&file) });
+                    }
+                    Ok(_) => {}
+                    Err(line) => unreadable.push(line),
+                }
+            }
+            warn_of_unreadable(call, &file, &unreadable);
+            if events.len() / 2 > limit {
+                keep_newest(&mut events, limit);
+            }
         }
     }
-    sort_by_time(&mut events);
-    let total = events.len();
-    events.drain(..total.saturating_sub(request.limit.unwrap_or(50)));
+    keep_newest(&mut events, limit);
     let more = how_to_get_the_rest(events.len(), total);
     Ok(Events { events, total, more })
+}
+
+/// Leaves them oldest first.
+fn keep_newest(events: &mut Vec<Logged>, count: usize) {
+    sort_by_time(events);
+    events.drain(..events.len().saturating_sub(count));
+}
+
+/// Says which lines of a log or of the list of mistakes look like an entry, but cannot be read as one.
+pub(super) fn unreadable(numbers: &[usize]) -> String {
+    let numbers: Vec<_> = numbers.iter().map(usize::to_string).collect();
+    format!("what looks like an entry cannot be read at line {}", text::some_of(&numbers, ", "))
+}
+
+pub(super) fn warn_of_unreadable(call: &Call, file: &str, numbers: &[usize]) {
+    if !numbers.is_empty() {
+        call.warn("LINE_UNREADABLE", format_args!("{} | {}", in_project(file), unreadable(numbers)));
+    }
 }
 
 /// A time has only minutes. The id adds the seconds, and its ending the part of the second. Older endings are random,
 /// so within one second an event never comes before the one above it in its file.
 fn sort_by_time(events: &mut Vec<Logged>) {
-    let mut timed: Vec<((i64, u8, u8), Logged)> = Vec::with_capacity(events.len());
+    let mut last_in_file: BTreeMap<String, (i64, u8, u8)> = BTreeMap::new();
+    let mut timed = Vec::with_capacity(events.len());
     for logged in events.drain(..) {
         let Event { time, event_id, .. } = &logged.event;
         let number = |at: usize, radix| event_id.get(at..at + 2).and_then(|it| u8::from_str_radix(it, radix).ok());
         let minute = Timestamp::try_from(time.clone()).map_or(0, |time| time.seconds() / 60);
         let second = number(17, 10).unwrap_or(0);
         let mut time = (minute, second, number(20, 16).unwrap_or(0));
-        if let Some((above, other)) = timed.last()
-            && other.path == logged.path
-            && (above.0, above.1) == (minute, second)
-        {
+        let above = last_in_file.entry(logged.path.clone()).or_default();
+        if (above.0, above.1) == (minute, second) {
             time = time.max(*above);
         }
+        *above = time;
         timed.push((time, logged));
     }
     timed.sort_by_key(|(time, _)| *time);

@@ -95,6 +95,8 @@ fn rows<'a>(state: &LayerState<'a>, agenda: &'a Agenda<'a>, department: &str) ->
             Matter::Acknowledge | Matter::Answered => InboxSection::Results,
             Matter::Outsourcing if task.is(State::Completed) => InboxSection::Results,
             Matter::Claim | Matter::InHand => continue,
+            // This follows from an approval, which is one machine's, and an inbox says only what the records do.
+            Matter::Resume if task.is(State::Claimed) => continue,
             Matter::Resume | Matter::BriefChanged | Matter::Stranded if task.department == department => {
                 own_matters.push(it);
                 continue;

@@ -11,6 +11,8 @@ mod board;
 mod board_pages;
 mod board_server;
 mod callers;
+#[cfg(unix)]
+mod checks;
 mod crashes;
 mod credentials;
 mod docs;

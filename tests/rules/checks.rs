@@ -19,7 +19,9 @@ use crate::world::{Call, Dice, World, Write};
 pub type Checked<T = ()> = Result<T, String>;
 
 /// History entries and other events that the sequences must reach, or they would prove nothing about them.
-pub const MUST_HAPPEN: [&str; 14] = [
+pub const MUST_HAPPEN: [&str; 16] = [
+    "check",
+    "refused: checks",
     "tell",
     "stop",
     "lift",
@@ -75,6 +77,7 @@ impl Run {
             self.world.undo(writes);
             match refusal {
                 Refusal::Reworded { .. } => self.count("refused: reworded"),
+                Refusal::Checks(..) => self.count("refused: checks"),
                 Refusal::NeedsReason { .. } => self.count("refused: needs a reason"),
                 _ => {}
             }
@@ -130,6 +133,14 @@ impl Run {
             if let Some(task) = task_of(&write.new) {
                 let entry = task.history.last().unwrap();
                 ensure!(task.history.len() as u64 == task.revision, "a change has no history entry: {}", task.task_id);
+                if entry.action == "complete" {
+                    let has_passed = |name: &String| {
+                        task.check_runs
+                            .iter()
+                            .any(|it| it.name == *name && it.passed() && it.tree == crate::world::TREE)
+                    };
+                    ensure!(task.checks.iter().all(has_passed), "work went on without its checks: {}", task.task_id);
+                }
                 let is_known = call.by.identity != Identity::Unknown || call.by.label.is_some();
                 let lacks_author = entry.by.is_empty() || (is_known && entry.by == UNNAMED);
                 ensure!(!lacks_author, "no author: {entry:?}");

@@ -14,7 +14,11 @@ impl<'a> Rules<'a> {
         };
         if task.is_open_request() {
             let id = task.task_id;
-            return self.lead_must(Matter::Request, task, vec![NextStep::Do(Action::Answer, id), NextStep::TaskFromRequest(id)]);
+            return self.lead_must(
+                Matter::Request,
+                task,
+                vec![NextStep::Do(Action::Answer, id), NextStep::TaskFromRequest(id)],
+            );
         }
         if task.proposed {
             return self.lead_must(Matter::Proposal, task, steps(&[Action::Accept, Action::Decline]));
@@ -39,6 +43,8 @@ impl<'a> Rules<'a> {
                 own(Matter::Stranded, &[Action::Release, Action::Complete])
             } else if task.brief_changed {
                 own(Matter::BriefChanged, &[Action::Complete, Action::Release])
+            } else if self.0.checks.has_freed(task.task_id, task.revision) {
+                own(Matter::Resume, &WORKING_STEPS)
             } else {
                 own(Matter::InHand, &WORKING_STEPS)
             };
