@@ -72,6 +72,27 @@ impl Drop for ProcessTree {
     }
 }
 
+/// The caller's own shell, if it speaks the POSIX language in which a shared file's commands are written.
+#[cfg(unix)]
+pub fn shell(command: &str) -> Command {
+    let is_posix = |path: &std::path::PathBuf| ["bash", "zsh", "ksh", "dash"].iter().any(|it| path.ends_with(it));
+    let own = crate::env::path("SHELL").filter(|path| is_posix(path) && path.is_absolute() && path.is_file());
+    let mut shell = Command::new(own.unwrap_or_else(|| "/bin/sh".into()));
+    // `-e` makes any line of several fail the command, not only the last.
+    shell.args(["-e", "-c", command]);
+    shell
+}
+
+#[cfg(windows)]
+pub fn shell(command: &str) -> Command {
+    use std::os::windows::process::CommandExt;
+
+    let lines: Vec<_> = command.lines().filter(|line| !line.trim().is_empty()).collect();
+    let mut shell = Command::new("cmd");
+    shell.args(["/D", "/S", "/C"]).raw_arg(format!("\"{}\"", lines.join(" && ")));
+    shell
+}
+
 /// The time between two polls grows with the wait, so a prompt answer is seen at once and a long wait costs little.
 pub fn pause(waiting_since: Instant) {
     std::thread::sleep((waiting_since.elapsed() / 4).clamp(Duration::from_millis(1), Duration::from_millis(10)));

@@ -31,6 +31,8 @@ mod lived_in;
 mod log;
 mod manual;
 mod mcp;
+#[cfg(unix)]
+mod notify;
 mod onboard;
 mod parsers;
 mod released;

@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use crate::board_server::shown;
-use crate::support::{AS_LEAD, CHECKED, Project, enqueue_line, field};
+use crate::board_server::{Board, shown};
+use crate::support::{AS_LEAD, CHECKED, LAYER, Project, enqueue_line, field};
 
 fn last_entry(project: &Project, id: &str) -> Value {
     project.task(id)["history"].as_array().unwrap().last().unwrap().clone()
@@ -130,6 +130,9 @@ fn a_request_stays_with_the_lead_until_it_is_answered_or_made_a_task() {
     assert!(project.ok(&answer).starts_with("TASK_ANSWERED") && project.json(&answer)["idempotent"] == true);
     project.ok(&enqueue_line("dev", &format!("--title 'Draw the chart' --replaces {second}")));
     assert!(!news(&project, "lead").contains("TASK_REQUEST"));
+    assert!(
+        project.ok(&format!("reply {first}")).contains("> Since Monday.\n  > [answered]\n  > The index is missing")
+    );
     let status = project.ok("status --section requests");
     for part in ["Your requests (2)", "answered", "The index is missing", "made a task", "Draw the chart"] {
         assert!(status.contains(part), "no {part} in {status}");
@@ -198,6 +201,25 @@ fn an_outsourced_task_takes_the_same_acts() {
     project.ok("reply temp-1 --yes");
     assert_eq!(executor()["temporary_session"]["state"], "archived");
     assert_eq!(last_entry(&project, &id)["via"], "terminal");
+}
+
+#[test]
+fn a_check_is_approved_only_as_it_was_shown() {
+    let project = Project::team();
+    let define = |run: &str| project.write(&format!("{LAYER}/checks.toml"), format!("[checks.unit]\nrun = '{run}'\n"));
+    define("make test");
+    assert!(project.ok("reply").contains("> make test"));
+    let old = shown(&project, "check:unit", "approve");
+    define("make deploy");
+    project.refused(&format!("reply check:unit --yes --shown {old}"), "make deploy");
+    project.refused("reply check:lint --yes", "does not wait for that");
+    let board = Board::of(&project);
+    let revision = board.page("/revision", &[]);
+    let new = shown(&project, "check:unit", "approve");
+    assert_eq!(board.act(&[("item", "check:unit"), ("act", "approve"), ("shown", &new)])["ok"], true);
+    assert_eq!(project.json("check list")["checks"][0]["approved"], true);
+    assert_ne!(board.page("/revision", &[])[..16], revision[..16]);
+    assert_eq!(project.json("reply check:unit --yes")["idempotent"], true);
 }
 
 #[test]
