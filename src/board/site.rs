@@ -95,7 +95,12 @@ impl Site {
     fn page(&self, route: &Route, base: &str) -> Reply {
         // Taken before the layer is read, so that a change during the reading shows as a newer revision.
         let revision = self.revisions().revision();
-        let visit = Visit { base, revision: &revision, board_id: &self.access.board_id, restart_command: &self.restart_command };
+        let visit = Visit {
+            base,
+            revision: &revision,
+            board_id: &self.access.board_id,
+            restart_command: &self.restart_command,
+        };
         match board::page(&self.call(), route, &visit) {
             Ok(page) => Reply::ok(HTML, page),
             Err(error) => {

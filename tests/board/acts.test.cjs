@@ -74,6 +74,17 @@ test("a task is stopped, work is frozen and freed, and a session is archived, by
   assert.equal(team.task(id).authorization_evidence, "方向错了 1/2");
 });
 
+test("a check is approved on the board", async (t) => {
+  const team = new Team(t);
+  team.write("docs/collaboration/checks.toml", "[checks.unit]\ncommand = 'make test'\n");
+  team.enqueue("dev", "Export", "--check", "unit");
+  const page = await team.open((await team.serve()).url);
+  assert.deepEqual(await seen(page, ".ask pre"), ["make test"]);
+  await page.getByRole("button", { name: "Approve" }).click();
+  await page.locator("#home-check-unit.gone output.good").waitFor();
+  assert.deepEqual(team.json("reply").items, []);
+});
+
 test("an outsourced result is accepted on the board", async (t) => {
   const team = new Team(t);
   const id = team.outsourcedResult();

@@ -162,7 +162,8 @@ fn a_lane_says_that_results_or_a_question_wait_for_it() {
     let asking = project.claimed("dev", "");
     project.ok(&format!("task wait {asking} --for design --reason 'Which blue?'"));
     let page = Board::of(&project).page("/", &[]);
-    let states = [("lead", "results waiting"), ("design", "has to answer"), ("dev", "awaits an answer"), ("test", "idle")];
+    let states =
+        [("lead", "results waiting"), ("design", "has to answer"), ("dev", "awaits an answer"), ("test", "idle")];
     for (name, state) in states {
         assert!(part(&page, &format!("lane-{name}"), "</header>").contains(state), "{name}\n{page}");
     }
@@ -223,7 +224,8 @@ fn a_chinese_history_holds_no_state_word_and_no_json_and_a_decision_says_who_mad
     project.write(&format!("{LAYER}/部门/开发部/日志/2027-W01.md"), b"\xff\xfe");
     for path in ["/", "/nowhere", "/task/ZZZ", &format!("/task/{id}")] {
         let page = board.get(path).body;
-        let outside_folds: String = page.split("<pre").map(|it| it.split_once("</pre>").map_or(it, |it| it.1)).collect();
+        let outside_folds: String =
+            page.split("<pre").map(|it| it.split_once("</pre>").map_or(it, |it| it.1)).collect();
         let main = part(&outside_folds, "content", "</main>");
         assert!([" is ", "no such", "no task", "EOF"].iter().all(|words| !main.contains(words)), "{main}");
     }
@@ -267,7 +269,8 @@ fn the_first_page_stays_small_however_long_the_texts_are() {
     let project = Project::team();
     let long = |count: usize| "账".repeat(count);
     let brief = format!("--title {} --details {}", long(190), long(3000));
-    let gate = format!("--authorization-state user_required --confirmation {0} --authorization-evidence {0}因", long(900));
+    let gate =
+        format!("--authorization-state user_required --confirmation {0} --authorization-evidence {0}因", long(900));
     project.multiply(&project.enqueue("dev", &format!("{brief} {gate}")), 30);
     for department in ["lead", "dev", "design"] {
         project.multiply(&project.completed(department, &brief), 20);
@@ -312,4 +315,17 @@ fn an_export_has_no_form_and_no_key() {
     let file = project.read("b.html");
     assert!(["Semicolons", "Make it blue", "agent-team reply"].iter().all(|words| file.contains(words)));
     assert!(["<form", "<textarea", &board.key].iter().all(|words| !file.contains(words)));
+}
+
+#[test]
+fn a_check_is_shown_whole_with_what_approving_it_means() {
+    let project = Project::team();
+    let command = format!("echo {} end", "long ".repeat(190));
+    project.write(&format!("{LAYER}/checks.toml"), format!("[checks.unit]\ncommand = '{command}'\n"));
+    let id = project.enqueue("dev", "--check unit");
+    let board = Board::of(&project);
+    let page = board.page("/", &[]);
+    let parts = ["let sessions run this command", &command, r#"name="item" value="check:unit""#, r#"value="approve""#];
+    assert_in_order(part(&page, "home-check-unit", "</li>"), &parts);
+    board.page(&format!("/task/{id}"), &["<code>unit</code>", "not run yet"]);
 }

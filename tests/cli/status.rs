@@ -82,7 +82,11 @@ fn each_kind_of_thing_waits_on_the_user_until_it_is_settled() {
     assert_eq!(column(&project, "user", "kind"), json!(["question", "authorization", "trial", "archive"]));
     assert_eq!(column(&project, "user", "task_id"), json!([asked, gated, tried, null]));
     assert_holds(&project.ok("status"), &["Waiting on you (4)", "Commas or tabs?", "Open the export", "test-1"]);
-    assert_eq!(column(&project, "user", "detail")[1], "Export the month as CSV", "the default confirmation would say that none is needed");
+    assert_eq!(
+        column(&project, "user", "detail")[1],
+        "Export the month as CSV",
+        "the default confirmation would say that none is needed"
+    );
     assert_eq!(column(&project, "blocked", "task_id"), json!([]));
 
     project.ok(&format!("task answer {asked} --text Commas"));

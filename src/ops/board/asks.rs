@@ -24,7 +24,7 @@ const ARRIVALS: usize = 12;
 pub struct AskCard {
     #[serde(flatten)]
     item: Item,
-    /// Why a go-ahead is needed, if the detail does not say that.
+    /// Why a go-ahead is needed, if the detail does not say that. For a check: what approving it means.
     reason: String,
     /// The work that a go-ahead starts, if the detail is not that.
     brief: String,
@@ -36,6 +36,7 @@ pub struct AskCard {
     options: Vec<String>,
     /// `None` for an errand, and for what the freeze holds.
     form: Option<Form>,
+    has_session: bool,
     /// Whether something was left out.
     is_cut: bool,
 }
@@ -44,8 +45,10 @@ impl AskCard {
     pub fn whole(survey: &StatusSurvey<'_>, entry: Entry<'_>) -> Self {
         let item = survey.item(entry);
         let record = item.task_id.and_then(|id| survey.snapshot.index.files().read(id)?.ok());
+        let department = survey.snapshot.team.departments.get(&item.department);
         let mut card = Self {
             form: form_for(survey, &item),
+            has_session: department.is_some_and(|department| department.acting_thread().is_some()),
             item,
             options: Vec::new(),
             reason: String::new(),
@@ -57,11 +60,20 @@ impl AskCard {
         if let Some(record) = record {
             card.fill_from(&record, survey.lang);
         }
+        if card.item.kind == ItemKind::Check
+            && let Ok(check) = survey.snapshot.checks.approvable(&card.item.title)
+        {
+            card.reason = check.meaning(survey.lang).to_owned();
+        }
         card
     }
 
     pub fn for_list(survey: &StatusSurvey<'_>, entry: Entry<'_>) -> Self {
         let mut card = Self::whole(survey, entry);
+        // Anything but a task has no page of its own, and a command must never be approved in part.
+        if card.item.task_id.is_none() {
+            return card;
+        }
         card.is_cut = card.to_open.len() > FILES;
         card.to_open.truncate(FILES);
         for text in [&mut card.item.detail, &mut card.reason, &mut card.brief] {
@@ -105,6 +117,7 @@ fn form_for(survey: &StatusSurvey<'_>, item: &Item) -> Option<Form> {
         ItemKind::Authorization => (task?, &[Act::Approve, Act::Refuse]),
         ItemKind::Trial => (task?, &[Act::Accept, Act::Reject]),
         ItemKind::Archive => (task.unwrap_or_else(|| user::Item::Session(item.title.clone())), &[Act::Archive]),
+        ItemKind::Check => (user::Item::Check(item.title.clone()), &[Act::Approve]),
         ItemKind::Frozen => (user::Item::Team, &[Act::Unfreeze]),
         _ => return None,
     };
@@ -117,7 +130,7 @@ pub fn arrivals(survey: &StatusSurvey<'_>) -> Arrivals {
     let mut asks: Vec<_> = asks.map(|it| (it.task.map(|task| task.updated_at.seconds()), it)).collect();
     asks.sort_by_key(|(changed, _)| Reverse(changed.unwrap_or(i64::MAX)));
     let latest = asks.iter().take(ARRIVALS).map(|(changed, it)| {
-        let subject = it.task.map_or(it.department, |task| &task.title);
+        let subject = it.task.map(|task| task.title.as_str()).or(it.check_name()).unwrap_or(it.department);
         Arrival {
             key: format!("{:016x}", it.key()),
             changed: *changed,

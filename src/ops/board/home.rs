@@ -15,7 +15,7 @@ use crate::ops::prelude::*;
 use crate::ops::status::{Entry, StatusSurvey};
 use crate::ops::user::Act;
 use crate::views::board::PageMode;
-use crate::views::status::{FreezeNotice, Item, ItemFlag, Topic};
+use crate::views::status::{FreezeNotice, Item, ItemFlag, ItemKind, Topic};
 
 /// The lanes share this many cards, which keeps the page small however many tasks are open.
 const CARDS: usize = 60;
@@ -33,6 +33,8 @@ const WEEK: i64 = 7 * DAY;
 pub struct Home {
     frozen: Option<FreezeNotice>,
     problems: ListPart<Item>,
+    /// Why the user's notifier last failed. It says nothing about the records, or to a file's reader.
+    notifier_failure: Option<String>,
     asks: ListPart<AskCard>,
     lead: String,
     /// The user's latest requests, with the lead's answers.
@@ -87,9 +89,12 @@ pub fn home(call: &Call, survey: &StatusSurvey<'_>, mode: PageMode) -> Home {
     let limit = |live: usize| if mode == PageMode::File { IN_A_FILE } else { live };
     let counted = [TaskGroup::Working, TaskGroup::Ready, TaskGroup::Blocked, TaskGroup::Results, TaskGroup::Stale];
     let counts = groups.iter().filter(|(group, _)| counted.contains(group));
+    let is_notifier = |entry: &Entry<'_>| matches!(entry, Entry::Other(item) if item.kind == ItemKind::Notifier);
+    let (mut notifier, problems): (Vec<_>, _) = TaskGroup::Problems.entries(survey).into_iter().partition(is_notifier);
     Home {
         frozen: survey.freeze(),
-        problems: ListPart::first(TaskGroup::Problems.entries(survey), limit(PROBLEMS), |entry| survey.item(entry)),
+        notifier_failure: notifier.pop().map(|entry| survey.item(entry).detail).filter(|_| mode == PageMode::Live),
+        problems: ListPart::first(problems, limit(PROBLEMS), |entry| survey.item(entry)),
         asks: ListPart::first(TaskGroup::User.entries(survey), limit(ASKS), |entry| AskCard::for_list(survey, entry)),
         lead: survey.snapshot.team.lead().0.to_owned(),
         requests: ListPart::first(TaskGroup::Requests.entries(survey), limit(REQUESTS), |entry| survey.item(entry)),
@@ -112,8 +117,9 @@ impl Count {
 
 fn lanes(survey: &StatusSurvey<'_>, groups: Vec<(TaskGroup, Vec<Entry<'_>>)>) -> Vec<Lane> {
     let mut sorted: BTreeMap<String, BTreeMap<TaskGroup, Vec<Entry<'_>>>> = BTreeMap::new();
-    for (group, entries) in
-        groups.into_iter().filter(|(group, _)| !matches!(group, TaskGroup::Requests | TaskGroup::Stale | TaskGroup::Problems))
+    for (group, entries) in groups
+        .into_iter()
+        .filter(|(group, _)| !matches!(group, TaskGroup::Requests | TaskGroup::Stale | TaskGroup::Problems))
     {
         for entry in entries {
             sorted.entry(entry.department().to_owned()).or_default().entry(group).or_default().push(entry);

@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 
 use clap::ValueEnum;
 
-use super::{ListPart, search};
 use super::asks::AskCard;
 use super::groups::{TaskGroup, card, labelled, summary};
+use super::{ListPart, search};
 use crate::model::log::EventType;
 use crate::model::task::Summary;
 use crate::ops::log::{self, Logged};

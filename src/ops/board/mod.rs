@@ -39,7 +39,11 @@ pub enum Route {
 
 /// One live page.
 pub fn page(call: &Call, route: &Route, visit: &Visit<'_>) -> Result<String> {
-    let check = if matches!(route, Route::Home | Route::Plan(_) | Route::Tasks(_)) { Check::AllTasks } else { Check::OpenTasks };
+    let check = if matches!(route, Route::Home | Route::Plan(_) | Route::Tasks(_)) {
+        Check::AllTasks
+    } else {
+        Check::OpenTasks
+    };
     let mut snapshot = Snapshot::take(call, check)?;
     let pages = Pages::live(snapshot.layer.lang, visit, random::hex(12))?;
     let shown = match route {

@@ -57,7 +57,8 @@ pub fn plan(survey: &StatusSurvey<'_>, query: &Query) -> Plan {
     let (chains, single): (Vec<_>, Vec<_>) = joined_tasks(survey).into_iter().partition(|ids| ids.len() > 1);
     let query = query.within(chains.len(), CHAINS_PER_PAGE);
     let on_page = chains.iter().skip((query.page - 1) * CHAINS_PER_PAGE).take(CHAINS_PER_PAGE);
-    let finished = survey.snapshot.index.each().filter(|task| !task.is_current() && !task.is_given_up() && is_work(task));
+    let finished =
+        survey.snapshot.index.each().filter(|task| !task.is_current() && !task.is_given_up() && is_work(task));
     let mut finished: Vec<_> = finished.map(|task| (Reverse((task.since, task.arrival)), task.task_id)).collect();
     finished.sort_unstable();
     Plan {
@@ -114,7 +115,8 @@ fn chain(survey: &StatusSurvey<'_>, ids: &[TaskId]) -> Option<Chain> {
     let order = in_order(survey, &tasks);
     let shown = &order[..order.len().min(STEPS)];
     let rows: BTreeMap<_, _> = shown.iter().enumerate().map(|(row, task)| (task.task_id, row)).collect();
-    let rows_before = |task: &&Summary| predecessors(survey, task).iter().filter_map(|id| rows.get(id).copied()).collect();
+    let rows_before =
+        |task: &&Summary| predecessors(survey, task).iter().filter_map(|id| rows.get(id).copied()).collect();
     let rails = rails(&shown.iter().map(rows_before).collect::<Vec<_>>());
     let steps = shown.iter().zip(rails).map(|(task, rail)| {
         let before = predecessors(survey, task);

@@ -38,7 +38,9 @@ pub fn matching_tasks(snapshot: &Snapshot, words: &str) -> Result<BTreeSet<TaskI
         }
     }
     let ids = found.iter().filter_map(|found| match found {
-        Found::Task { id, is_match, paths } if *is_match || paths.iter().any(|path| reports.contains(path)) => Some(*id),
+        Found::Task { id, is_match, paths } if *is_match || paths.iter().any(|path| reports.contains(path)) => {
+            Some(*id)
+        }
         _ => None,
     });
     Ok(ids.collect())

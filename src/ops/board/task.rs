@@ -5,7 +5,7 @@ use super::forms::{self, Form};
 use super::groups::{self, labelled};
 use super::reports::{self, FailedAudit, Report};
 use super::{ListPart, events_or_warning};
-use crate::model::task::{Decision, Review, ReviewState, Summary, no_report};
+use crate::model::task::{CheckRun, Decision, Review, ReviewState, Summary, no_report};
 use crate::ops::log::{self, Logged};
 use crate::ops::prelude::*;
 use crate::ops::status::{Entry, StatusSurvey};
@@ -26,6 +26,8 @@ pub struct TaskPage<'a> {
     /// Why it was sent back, until the next result is in.
     sent_back: Option<&'a str>,
     lifecycle: Vec<StageMark>,
+    /// Each check of the task, with its last run in this round.
+    checks: Vec<(&'a str, Option<&'a CheckRun>)>,
     /// What an outsourced task's session was told, if that is not the task's own brief.
     outsourced_brief: Option<&'a str>,
     history: Vec<HistoryRow<'a>>,
@@ -78,6 +80,11 @@ pub fn page<'a>(
         asks: asks.map(|entry| AskCard::whole(survey, entry.clone())).collect(),
         unasked: forms::unasked(survey, task),
         sent_back: task.last_rework().filter(|_| summary.is_unfinished()).map(|entry| entry.text.as_str()),
+        checks: task
+            .checks
+            .iter()
+            .map(|name| (name.as_str(), task.check_runs.iter().rfind(|run| run.name == *name)))
+            .collect(),
         lifecycle: summary.temporary.as_ref().map(|outsourced| lifecycle(lang, outsourced)).unwrap_or_default(),
         outsourced_brief: outsourced_brief.filter(|brief| *brief != task.details),
         history: history(lang, &task.history),

@@ -109,6 +109,10 @@ impl Outcome for Demo {
             TranscriptEntry::Command { command, output } => format!("$ {command}\n{output}\n"),
         });
         let board = format!("agent-team -C {} board --open", text::shell_word(&self.project));
-        format!("{}\nDEMO_OK | {} | answer what waits on you with: {board}", steps.collect::<String>().trim_start(), self.project)
+        format!(
+            "{}\nDEMO_OK | {} | answer what waits on you with: {board}",
+            steps.collect::<String>().trim_start(),
+            self.project
+        )
     }
 }

@@ -323,7 +323,9 @@ impl StatusSurvey<'_> {
             Some(Matter::Acknowledge | Matter::Objection | Matter::AuditAgain) => {
                 (Tone::Warning, "有成果待处理", "results waiting")
             }
-            Some(duty) if duty != Matter::Claim && duty != Matter::Resume => (Tone::Warning, "有事待处理", "has to act"),
+            Some(duty) if duty != Matter::Claim && duty != Matter::Resume => {
+                (Tone::Warning, "有事待处理", "has to act")
+            }
             _ if is_asking() => (Tone::Warning, "在等答复", "awaits an answer"),
             _ => (Tone::Plain, "空闲", "idle"),
         };

@@ -1,7 +1,7 @@
 //! Which of a record's texts says what the user is asked, or why the work came back.
 
-use crate::model::task::{Task, TrialState, no_confirmation};
 use crate::model::Lang;
+use crate::model::task::{Task, TrialState, no_confirmation};
 use crate::views::status::ItemKind;
 
 /// All that the user is asked. `None` if `kind` asks nothing.

@@ -80,7 +80,11 @@ fn author(lang: Lang, event: &HistoryEntry) -> String {
 
 /// An entry of a step that has not ended well, or not yet, says so at the end of its name.
 fn label(lang: Lang, name: &str) -> String {
-    let endings = [("-started", "（已开始）", " (begun)"), ("-failed", "（失败）", " (failed)"), ("-blocked", "（暂缓）", " (put off)")];
+    let endings = [
+        ("-started", "（已开始）", " (begun)"),
+        ("-failed", "（失败）", " (failed)"),
+        ("-blocked", "（暂缓）", " (put off)"),
+    ];
     for (ending, zh, en) in endings {
         if let Some(step) = name.strip_suffix(ending) {
             return format!("{}{}", action(lang, step), lang.pick(zh, en));
@@ -103,6 +107,9 @@ fn action(lang: Lang, action: &str) -> &str {
         "note" => ("进展", "Note"),
         "block" => ("阻断", "Blocked"),
         "wait" => ("等待", "Waiting"),
+        "ask" => ("提问", "Asked"),
+        "heard" => ("已看到答复", "Answer seen"),
+        "check" => ("运行检查", "Checks run"),
         "answer" => ("答复", "Answered"),
         "resume" => ("恢复", "Resumed"),
         "release" => ("交还", "Given back"),
@@ -168,6 +175,8 @@ fn in_words(lang: Lang, key: &str, value: &Value) -> String {
         }
         other => vec![other.to_string()],
     };
-    lines.join("
-")
+    lines.join(
+        "
+",
+    )
 }

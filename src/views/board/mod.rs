@@ -18,8 +18,12 @@ pub use self::rails::{Rail, rails};
 use crate::error::{Code, Error, Result};
 use crate::model::{Lang, TaskId, credentials, text};
 
-pub const STYLE: &str =
-    concat!(include_str!("assets/base.css"), include_str!("assets/forms.css"), include_str!("assets/home.css"), include_str!("assets/pages.css"));
+pub const STYLE: &str = concat!(
+    include_str!("assets/base.css"),
+    include_str!("assets/forms.css"),
+    include_str!("assets/home.css"),
+    include_str!("assets/pages.css")
+);
 pub const LIVE_SCRIPT: &str = concat!(
     include_str!("assets/common.js"),
     include_str!("assets/patch.js"),
@@ -28,7 +32,8 @@ pub const LIVE_SCRIPT: &str = concat!(
     include_str!("assets/notify.js"),
     include_str!("assets/live.js"),
 );
-const FILE_SCRIPT: &str = concat!(include_str!("assets/common.js"), include_str!("assets/search.js"), include_str!("assets/file.js"));
+const FILE_SCRIPT: &str =
+    concat!(include_str!("assets/common.js"), include_str!("assets/search.js"), include_str!("assets/file.js"));
 
 /// Near the start of every exported file.
 pub const EXPORT_MARK: &str = r#"<meta name="generator" content="agent-team board">"#;
@@ -119,7 +124,9 @@ impl Pages {
 
     fn new(lang: Lang, mode: PageMode) -> Result<Self> {
         let mut engine = super::documents::engine();
-        for (name, source) in templates!("head", "foot", "parts", "forms", "asks", "home", "plan", "tasks", "log", "task", "refusal") {
+        for (name, source) in
+            templates!("head", "foot", "parts", "forms", "asks", "home", "plan", "tasks", "log", "task", "refusal")
+        {
             engine.add_template(name, source).map_err(failure)?;
         }
         engine.add_global("live", mode == PageMode::Live);

@@ -16,6 +16,7 @@ pub fn field(lang: Lang, key: &str) -> Option<&'static str> {
         "failure_paths" => ("失败路径", "Failures to handle"),
         "confirmation" => ("确认点", "To confirm"),
         "pointers" => ("参考", "Pointers"),
+        "checks" => ("检查", "Checks"),
         "priority" => ("优先级", "Priority"),
         "after" | "blocked_on" => ("前置任务", "Waits for"),
         "department" => ("部门", "Department"),
