@@ -21,7 +21,7 @@ test("an option, a go-ahead and a rejection with a comment go on record as the u
   await page.locator(`#home-trial-${tried} textarea`).fill("Too dark,\nand 1/2 too small");
   await page.getByRole("button", { name: "Reject" }).click();
   await page.getByText("You have rejected the result.").waitFor();
-  assert.equal(team.task(tried).rejection, "Too dark,\nand 1/2 too small");
+  assert.equal(team.task(tried).trial.evidence, "Too dark,\nand 1/2 too small");
 
   await page.mouse.move(0, 0);
   await page.locator(`#home-trial-${tried}`).waitFor({ state: "detached" });
