@@ -229,7 +229,7 @@ class Team {
  * @param {string} selector
  */
 function seen(page, selector) {
-  return page.locator(`${selector}:visible`).allInnerTexts();
+  return page.locator(selector).filter({ visible: true }).allInnerTexts();
 }
 
 /**

@@ -26,7 +26,7 @@ pub struct TaskPage<'a> {
     /// Why it was sent back, until the next result is in.
     sent_back: Option<&'a str>,
     lifecycle: Vec<StageMark>,
-    /// Each check of the task, with its last run in this round.
+    /// Each check of the task, with its latest run.
     checks: Vec<(&'a str, Option<&'a CheckRun>)>,
     /// What an outsourced task's session was told, if that is not the task's own brief.
     outsourced_brief: Option<&'a str>,
