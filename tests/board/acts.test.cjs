@@ -76,7 +76,7 @@ test("a task is stopped, work is frozen and freed, and a session is archived, by
 
 test("a check is approved on the board", async (t) => {
   const team = new Team(t);
-  team.write("docs/collaboration/checks.toml", "[checks.unit]\ncommand = 'make test'\n");
+  team.write("docs/collaboration/checks.toml", "[checks.unit]\nrun = 'make test'\n");
   team.enqueue("dev", "Export", "--check", "unit");
   const page = await team.open((await team.serve()).url);
   assert.deepEqual(await seen(page, ".ask pre"), ["make test"]);

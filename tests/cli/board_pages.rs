@@ -321,7 +321,7 @@ fn an_export_has_no_form_and_no_key() {
 fn a_check_is_shown_whole_with_what_approving_it_means() {
     let project = Project::team();
     let command = format!("echo {} end", "long ".repeat(190));
-    project.write(&format!("{LAYER}/checks.toml"), format!("[checks.unit]\ncommand = '{command}'\n"));
+    project.write(&format!("{LAYER}/checks.toml"), format!("[checks.unit]\nrun = '{command}'\n"));
     let id = project.enqueue("dev", "--check unit");
     let board = Board::of(&project);
     let page = board.page("/", &[]);

@@ -90,6 +90,7 @@ const BOARD: &[Step] = &[
     step(Action::StartBoard, ""),
     page("/", "开发部"),
     page("/task/{id}", "Keep the column order"),
+    page("/plan", "计划"),
     page("/tasks", "/task/TASK-"),
     page("/tasks?q=csv", "/task/TASK-"),
     page("/log", "可以导出"),
