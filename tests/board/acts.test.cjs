@@ -157,6 +157,17 @@ test("no button changes task under the pointer, and a double click approves one 
   assert.equal(team.task(second).history.length, 2);
 });
 
+test("the focus stays on Refuse when the end of a freeze puts Approve before it", async (t) => {
+  const team = new Team(t);
+  team.enqueue("dev", "Buy icons", ...GATED);
+  team.run("freeze");
+  const page = await team.open((await team.serve()).url);
+  await tabTo(page, "Refuse");
+  team.run("unfreeze");
+  await page.getByRole("button", { name: "Approve" }).waitFor();
+  assert.deepEqual(await seen(page, ":focus"), ["Refuse"]);
+});
+
 test("a phone answers by touch, and so does a browser without scripts", async (t) => {
   const team = new Team(t, "zh");
   const question = team.ask("dev", "逗号还是制表符？", "--option", "逗号", "--option", "制表符");

@@ -45,10 +45,15 @@ impl Query {
         Self { page: self.page.min(total.div_ceil(page_size)).max(1), ..self.clone() }
     }
 
+    /// How many entries of such a list come before this page.
+    pub(super) fn skipped(&self, total: usize, page_size: usize) -> usize {
+        (self.within(total, page_size).page - 1) * page_size
+    }
+
     /// This page of `all`. Only its entries are put into words.
-    fn cut<E, T>(&self, all: Vec<E>, size: usize, describe: impl FnMut(E) -> Option<T>) -> ListPart<T> {
-        let skipped = (self.within(all.len(), size).page - 1) * size;
-        ListPart { total: all.len(), items: all.into_iter().skip(skipped).take(size).filter_map(describe).collect() }
+    fn cut<E, T>(&self, all: Vec<E>, describe: impl FnMut(E) -> Option<T>) -> ListPart<T> {
+        let skipped = self.skipped(all.len(), PAGE);
+        ListPart { total: all.len(), items: all.into_iter().skip(skipped).take(PAGE).filter_map(describe).collect() }
     }
 }
 
@@ -105,14 +110,14 @@ pub fn tasks(call: &Call, survey: &StatusSurvey<'_>, query: &Query) -> Result<Li
     let found = if let Some(group) = group {
         let mut entries = group.entries(survey);
         entries.retain(|entry| is_theirs(entry.department()) && is_match(entry.task_id()));
-        query.cut(entries, PAGE, |entry| match group {
+        query.cut(entries, |entry| match group {
             TaskGroup::User => Some(Row::Ask(AskCard::for_list(survey, entry))),
             _ => Some(Row::Task(card(survey, entry))),
         })
     } else {
         let mut places: Vec<_> = index.each().filter(|task| is_match(Some(task.task_id))).filter_map(place).collect();
         places.sort_unstable();
-        query.cut(places, PAGE, |(_, id)| Some(Row::Task(labelled(survey, &summary(survey, id)?))))
+        query.cut(places, |(_, id)| Some(Row::Task(labelled(survey, &summary(survey, id)?))))
     };
     let in_log = Query { show: String::new(), ..query.clone() };
     let events = (!query.q.is_empty() && query.page <= 1).then(|| events(call, &in_log, FOUND_EVENTS)).transpose()?;
@@ -134,12 +139,11 @@ fn events(call: &Call, query: &Query, count: usize) -> Result<ListPart<Logged>> 
         kind: EventType::from_str(&query.show, true).ok(),
         department: given(&query.department),
         search: given(&query.q),
-        limit: Some(usize::MAX),
+        limit: Some(query.page.max(1).saturating_mul(count)),
         ..log::List::default()
     };
-    let mut found = log::list(call, request)?.events;
-    found.reverse();
-    Ok(query.cut(found, count, Some))
+    let log::Events { events, total, .. } = log::list(call, request)?;
+    Ok(ListPart { total, items: events.into_iter().rev().skip(query.skipped(total, count)).collect() })
 }
 
 /// The newest events, newest first, from no more weeks than it takes to find them.

@@ -56,7 +56,7 @@ struct Step {
 pub fn plan(survey: &StatusSurvey<'_>, query: &Query) -> Plan {
     let (chains, single): (Vec<_>, Vec<_>) = joined_tasks(survey).into_iter().partition(|ids| ids.len() > 1);
     let query = query.within(chains.len(), CHAINS_PER_PAGE);
-    let on_page = chains.iter().skip((query.page - 1) * CHAINS_PER_PAGE).take(CHAINS_PER_PAGE);
+    let on_page = chains.iter().skip(query.skipped(chains.len(), CHAINS_PER_PAGE)).take(CHAINS_PER_PAGE);
     let finished =
         survey.snapshot.index.each().filter(|task| !task.is_current() && !task.is_given_up() && is_work(task));
     let mut finished: Vec<_> = finished.map(|task| (Reverse((task.since, task.arrival)), task.task_id)).collect();

@@ -17,6 +17,21 @@ async function askBoard(address, timeout, options = {}) {
   return response;
 }
 
+/**
+ * The browser's storage or, where the user has blocked that, one that lasts as long as the page.
+ * @param {"sessionStorage" | "localStorage"} name
+ * @returns {Record<string, string | undefined>}
+ */
+function storage(name) {
+  try {
+    return window[name] ?? {};
+  } catch {
+    return {};
+  }
+}
+
+const drafts = storage("sessionStorage");
+
 function isOffline() {
   return document.documentElement.classList.contains("is-offline");
 }
@@ -55,7 +70,7 @@ function draftKey(box) {
 /** A draft outlives its box: through a reload, on another page with the same form, or while the records are damaged. */
 function restoreDrafts() {
   for (const box of document.querySelectorAll("textarea")) {
-    if (box.value === "") box.value = sessionStorage.getItem(draftKey(box)) ?? "";
+    if (box.value === "") box.value = drafts[draftKey(box)] ?? "";
   }
 }
 
@@ -110,13 +125,13 @@ document.addEventListener("submit", async (event) => {
   if (ok || changed) rest(form);
   if (ok && box?.value === typed) {
     box.value = "";
-    sessionStorage.removeItem(draftKey(box));
+    delete drafts[draftKey(box)];
   }
   keepingPlaces(() => say(form, ok ? "good" : "bad", message));
 });
 
 document.addEventListener("input", ({ target }) => {
-  if (target instanceof HTMLTextAreaElement) sessionStorage.setItem(draftKey(target), target.value);
+  if (target instanceof HTMLTextAreaElement) drafts[draftKey(target)] = target.value;
 });
 
 document.addEventListener("keydown", ({ target, key, ctrlKey, metaKey, isComposing }) => {

@@ -1,6 +1,7 @@
 // The browser's notification of something new that waits on the user.
 
 const NOTIFY_SETTING = "agent-team-notify";
+const settings = storage("localStorage");
 /** The keys of the asks that the user has been shown. */
 const knownAsks = new Set(arrivals().map((ask) => ask.dataset.key));
 /** A page lists only the latest asks. One that is no later than those left out has merely moved up into the list. */
@@ -15,7 +16,7 @@ function unlistedUntil() {
 }
 
 function isNotifying() {
-  return "Notification" in window && Notification.permission === "granted" && localStorage[NOTIFY_SETTING] === "on";
+  return "Notification" in window && Notification.permission === "granted" && settings[NOTIFY_SETTING] === "on";
 }
 
 function showNotifySetting() {
@@ -50,7 +51,7 @@ document.addEventListener("click", async ({ target }) => {
   if (!(target instanceof Element && target.closest("#notify"))) return;
   const isWanted = !isNotifying();
   if (isWanted) await Notification.requestPermission();
-  localStorage[NOTIFY_SETTING] = isWanted ? "on" : "off";
+  settings[NOTIFY_SETTING] = isWanted ? "on" : "off";
   showNotifySetting();
 });
 

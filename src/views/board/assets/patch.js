@@ -1,14 +1,15 @@
 // Changing the page in place, so that scroll, focus, typed text and open folds survive.
 
 /**
- * Whether one node can be made into the other.
+ * Whether one node can be made into the other. A button never becomes one that sends something else.
  * @param {Node} shown
  * @param {Node} fresh
  */
 function corresponds(shown, fresh) {
-  /** @param {Node} node */
-  const id = (node) => (node instanceof Element ? node.getAttribute("id") : null);
-  return shown.nodeName === fresh.nodeName && id(shown) === id(fresh);
+  if (shown.nodeName !== fresh.nodeName) return false;
+  if (!(shown instanceof Element && fresh instanceof Element)) return true;
+  const key = shown instanceof HTMLButtonElement ? "value" : "id";
+  return shown.getAttribute(key) === fresh.getAttribute(key);
 }
 
 /**
