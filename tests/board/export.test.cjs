@@ -42,7 +42,7 @@ test("an exported file can be read where scripts do not run", async (t) => {
   await page.goBack();
   for (const link of ["1 Ready", "dev"]) {
     await page.locator("#team").getByRole("link", { name: link, exact: true }).click();
-    assert.deepEqual(await seen(page, "h1, .rows .title"), ["Tasks 1 ", "Export"]);
+    assert.deepEqual(await seen(page, "h1, .rows .title"), ["Tasks 1", "Export"]);
     await page.goBack();
   }
 });
