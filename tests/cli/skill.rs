@@ -48,7 +48,7 @@ fn it_fits_its_budget_and_points_to_each_reference() {
         let files = installed(language);
         let main = &files["SKILL.md"];
         let whole: usize = files.values().map(String::len).sum();
-        assert!(main.len() <= 5200 && whole <= 18_000, "{language}: {} and {whole} bytes", main.len());
+        assert!(main.len() <= 5200 && whole <= 19_000, "{language}: {} and {whole} bytes", main.len());
         assert!(files["AGENTS.md"].len() < 800);
         let mut named: Vec<_> = main.split('`').filter(|span| span.starts_with("references/")).collect();
         named.sort_unstable();

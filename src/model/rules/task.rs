@@ -118,6 +118,7 @@ impl Deciding<'_> {
             Action::Lift | Action::AckWithWork => false,
             // A result keeps the runs that it was handed in with, whoever runs the checks afterwards.
             Action::Check => !before.takes_checks(),
+            Action::Ack if before.was_closed_with_work() => false,
             Action::AckMerge => before.unseen_merges().next().is_none(),
             _ => before.is_result_of(&self.facts.request) && !is_nameless_claim,
         };

@@ -98,12 +98,12 @@ fn the_task_flow_runs_as_printed() {
             ("D", "complete"),
             ("L", "ack"),
         ] {
-            reader.follow(thread, &format!("task {step} "));
+            reader.follow(thread, &format!("task {step}"));
         }
         assert_eq!(reader.project.json("task list")["tasks"][0]["execution_state"], "acknowledged");
         reader.dispatch();
         for (thread, step) in [("D", "next"), ("D", "wait"), ("L", "answer")] {
-            reader.follow(thread, &format!("task {step} "));
+            reader.follow(thread, &format!("task {step}"));
         }
         reader.dispatch();
         reader.follow("L", "task resolve");
