@@ -10,6 +10,7 @@ mod automatic;
 mod board;
 mod board_pages;
 mod board_server;
+mod call_counts;
 mod callers;
 #[cfg(unix)]
 mod checks;
@@ -35,12 +36,14 @@ mod mcp;
 mod notify;
 mod onboard;
 mod parsers;
+mod plan;
 mod released;
 mod saved_files;
 mod scaffold;
 mod search;
 mod session;
 mod setup;
+mod short_paths;
 mod sites;
 #[cfg(unix)]
 mod skill;
