@@ -8,6 +8,7 @@ mod attention;
 #[cfg(unix)]
 mod automatic;
 mod board;
+mod board_pages;
 mod board_server;
 mod call_counts;
 mod callers;
