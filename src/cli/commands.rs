@@ -221,7 +221,11 @@ fn temporary_commands() -> Vec<TableEntry> {
         ),
         command("pause", temporary::pause, "Stop the work for now; nothing is removed"),
         command("resume", temporary::resume, "Go on after a pause, if admission still allows it"),
-        command("deliver", temporary::deliver, "Hand in the commit that the user has accepted: candidate, accept and submit in one"),
+        command(
+            "deliver",
+            temporary::deliver,
+            "Hand in the commit that the user has accepted: candidate, accept and submit in one",
+        ),
         command("candidate", temporary::candidate, "Fix the workspace's clean head as the commit to deliver"),
         command("accept", temporary::accept, "Record the user's answer to the candidate"),
         command(
@@ -241,7 +245,11 @@ fn temporary_commands() -> Vec<TableEntry> {
             temporary::integrate,
             "Take the delivery over, run its checks on the commit to be tested, and queue its audit (lead)",
         ),
-        command("land", temporary::land, "After a passed audit: acknowledge it, promote, absorb and clean up; it can be repeated (lead)"),
+        command(
+            "land",
+            temporary::land,
+            "After a passed audit: acknowledge it, promote, absorb and clean up; it can be repeated (lead)",
+        ),
         command(
             "record-integration-test",
             temporary::record_integration_test,

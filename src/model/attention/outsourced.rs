@@ -1,9 +1,9 @@
 //! Who must act on an outsourced task: its temporary session, the user or the lead.
 
 use super::{Attention, Matter, NextStep, Outlook, Rules, Who};
-use crate::model::{Action, TaskId};
 use crate::model::task::{Decision, State, Summary};
 use crate::model::temporary::{Outsourcing, PromotionState, SessionState, Stage};
+use crate::model::{Action, TaskId};
 
 impl<'a> Rules<'a> {
     pub(super) fn of_outsourced(&self, task: &'a Summary, outsourcing: &'a Outsourcing) -> Outlook<'a> {

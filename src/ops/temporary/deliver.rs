@@ -33,31 +33,31 @@ pub fn candidate(call: &Call, request: ForTask<FixCandidate>) -> Result<Temporar
 }
 
 fn fix_candidate(job: &mut OutsourcingJob, named: Option<&str>) -> Result<String> {
-        let before = job.outsourced()?;
-        before.require_working(Action::Candidate)?;
-        before.require_confirmed()?;
-        let repo = job.repo()?;
-        let head = clean_head(job, &repo, &before)?;
-        if let Some(named) = named
-            && job.workspace()?.resolve(&repo, "--commit", named)? != head
-        {
-            return Err(Error::new(Code::Conflict, format!("--commit {named} is not the workspace's head, {head}")));
-        }
-        let base = base_of(&repo, &before, &head)?;
-        let tree = repo.tree_of(&head)?;
-        require_in_bounds("the commit", &repo.changed(&base, &head)?, &before.temp.impact.write_paths).map_err(
-            |error| {
-                error
-                    .hint("undo those changes, or ask the lead for: ")
-                    .and_command(format!("temporary amend {} --help", job.id()))
-            },
-        )?;
-        job.apply(OutsourcingCommand::Candidate { commit: head.clone(), tree: tree.clone(), base: base.clone() })?;
-        if base != before.temp.workspace.base_revision {
-            job.workspace()?.write_marker()?;
-        }
-        let revision = format!("revision:{}", job.outsourced()?.temp.candidate_revision);
-        Ok(receipt!("TEMP_CANDIDATE_OK", job.id(), revision, format!("commit:{head}"), format!("tree:{tree}")))
+    let before = job.outsourced()?;
+    before.require_working(Action::Candidate)?;
+    before.require_confirmed()?;
+    let repo = job.repo()?;
+    let head = clean_head(job, &repo, &before)?;
+    if let Some(named) = named
+        && job.workspace()?.resolve(&repo, "--commit", named)? != head
+    {
+        return Err(Error::new(Code::Conflict, format!("--commit {named} is not the workspace's head, {head}")));
+    }
+    let base = base_of(&repo, &before, &head)?;
+    let tree = repo.tree_of(&head)?;
+    require_in_bounds("the commit", &repo.changed(&base, &head)?, &before.temp.impact.write_paths).map_err(
+        |error| {
+            error
+                .hint("undo those changes, or ask the lead for: ")
+                .and_command(format!("temporary amend {} --help", job.id()))
+        },
+    )?;
+    job.apply(OutsourcingCommand::Candidate { commit: head.clone(), tree: tree.clone(), base: base.clone() })?;
+    if base != before.temp.workspace.base_revision {
+        job.workspace()?.write_marker()?;
+    }
+    let revision = format!("revision:{}", job.outsourced()?.temp.candidate_revision);
+    Ok(receipt!("TEMP_CANDIDATE_OK", job.id(), revision, format!("commit:{head}"), format!("tree:{tree}")))
 }
 
 /// The commit at which the work forks from the main branch. A rebase or a merge moves it from the recorded base.
@@ -97,12 +97,12 @@ pub enum UserAnswer {
 
 impl From<UserAnswer> for AcceptanceState {
     fn from(answer: UserAnswer) -> Self {
-    match answer {
-        UserAnswer::Confirmed => Self::Confirmed,
-        UserAnswer::Rejected => Self::Rejected,
-        UserAnswer::Delegated => Self::Delegated,
-        UserAnswer::NotApplicable => Self::NotApplicable,
-    }
+        match answer {
+            UserAnswer::Confirmed => Self::Confirmed,
+            UserAnswer::Rejected => Self::Rejected,
+            UserAnswer::Delegated => Self::Delegated,
+            UserAnswer::NotApplicable => Self::NotApplicable,
+        }
     }
 }
 

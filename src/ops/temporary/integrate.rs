@@ -136,7 +136,12 @@ enum IntegrationBuild {
     Conflicts(Vec<String>),
 }
 
-fn build(repo: &Repo, outsourced: &Outsourced, delivery: &str, (branch, main): (&str, &str)) -> Result<IntegrationBuild> {
+fn build(
+    repo: &Repo,
+    outsourced: &Outsourced,
+    delivery: &str,
+    (branch, main): (&str, &str),
+) -> Result<IntegrationBuild> {
     let id = outsourced.id();
     let fork = repo.merge_base(main, delivery)?;
     let fork =

@@ -186,7 +186,14 @@ impl<'a> OutsourcingJob<'a> {
         // On standard error, so that standard output stays the one line that scripts read.
         first.iter().for_each(|step| self.call.warn("FIRST", step));
         next.iter().for_each(|step| self.call.warn("NEXT", step));
-        Ok(TemporaryChanged { receipt: text::retried(receipt, idempotent), task: self.task, idempotent, blocked, next, guidance: self.guidance })
+        Ok(TemporaryChanged {
+            receipt: text::retried(receipt, idempotent),
+            task: self.task,
+            idempotent,
+            blocked,
+            next,
+            guidance: self.guidance,
+        })
     }
 
     /// Runs `body` as the command `action`, for a command that takes several steps. The history names each step, and
@@ -250,7 +257,11 @@ impl<'a> OutsourcingJob<'a> {
             self.held = None;
         }
         let mut change = self.held.take().map_or_else(|| Change::begin_at(self.call, self.layer.clone(), check), Ok)?;
-        let flag = if self.action == Action::ReceiveDelivery && self.call.actor.is_none() { "--acknowledged-by" } else { "--actor" };
+        let flag = if self.action == Action::ReceiveDelivery && self.call.actor.is_none() {
+            "--acknowledged-by"
+        } else {
+            "--actor"
+        };
         change.permit(self.action, flag, self.label.as_deref())?;
         change.request.clone_from(&self.request);
         // After these two somebody else must act, so the change reports that as it does for any task.

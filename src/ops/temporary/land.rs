@@ -48,11 +48,17 @@ pub fn land(call: &Call, request: ForTask<Land>) -> Result<TemporaryChanged> {
             job.part(Action::Absorb, |job| job.apply(absorb))?;
         }
         if !temp.is_cleaned() {
-            clean(job, job.layer.lang.pick("已并入并吸收", "promoted and absorbed"), flags.discard_ignored, Via::Itself)?;
+            clean(
+                job,
+                job.layer.lang.pick("已并入并吸收", "promoted and absorbed"),
+                flags.discard_ignored,
+                Via::Itself,
+            )?;
         }
         let outsourced = job.outsourced()?;
         let done = outsourced.temp.promotion_operation.as_ref();
-        let place = done.map(|it| format!(" | {}", receipt!(it.main_branch, format!("commit:{}", it.candidate_commit))));
+        let place =
+            done.map(|it| format!(" | {}", receipt!(it.main_branch, format!("commit:{}", it.candidate_commit))));
         Ok(receipt!("TEMP_LAND_OK", job.id()) + &place.unwrap_or_default() + &receipt_tail(&outsourced))
     })
 }

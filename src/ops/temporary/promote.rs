@@ -48,19 +48,19 @@ pub fn promote(call: &Call, request: ForTask<Promote>) -> Result<TemporaryChange
 
 /// Promotes the task, from wherever an earlier try stopped.
 pub(super) fn bring_to_main(job: &mut OutsourcingJob, branch: Option<&str>) -> Result<()> {
-        if job.outsourced()?.temp.promotion_is_open() {
-            let repo = job.repo()?;
-            settle(job, &repo, Via::Reconcile, NOT_ADVANCED)?;
+    if job.outsourced()?.temp.promotion_is_open() {
+        let repo = job.repo()?;
+        settle(job, &repo, Via::Reconcile, NOT_ADVANCED)?;
+    }
+    if job.outsourced()?.temp.promotion_before_cleanup().is_some() {
+        let repo = job.repo()?;
+        if repo.has_lost_promotion(&job.outsourced()?.temp)? {
+            job.apply(OutsourcingCommand::UndoPromotion)?;
         }
-        if job.outsourced()?.temp.promotion_before_cleanup().is_some() {
-            let repo = job.repo()?;
-            if repo.has_lost_promotion(&job.outsourced()?.temp)? {
-                job.apply(OutsourcingCommand::UndoPromotion)?;
-            }
-        }
-        if !job.outsourced()?.temp.is_promoted() {
-            advance(job, branch)?;
-        }
+    }
+    if !job.outsourced()?.temp.is_promoted() {
+        advance(job, branch)?;
+    }
     Ok(())
 }
 

@@ -5,12 +5,12 @@ use super::job::{EvidenceArg, ForTask, OutsourcingJob, TemporaryChanged};
 use super::mend::make_whole;
 use super::rule;
 use crate::git::{Presence, Repo};
+use crate::model::checks::SETUP;
 use crate::model::rules::{OutsourcingCommand, require_approved, require_outsourceable};
 use crate::model::task::Task;
 use crate::model::temporary::{
     Assignment, Outsourced, Via, WorkspaceRecord, branch_ending, require_in_bounds, workspace_path,
 };
-use crate::model::checks::SETUP;
 use crate::ops::check;
 use crate::ops::prelude::*;
 use crate::store::checks;
@@ -157,7 +157,9 @@ fn warn_of_unmerged_base(
 pub(super) fn build(job: &mut OutsourcingJob, repo: &Repo, via: Via) -> Result<Outsourced> {
     let outsourced = job.outsourced()?;
     let workspace = job.workspace()?;
-    let made = make_whole(job, repo, &outsourced, &workspace).and_then(|_| set_up_workspace(job, repo)).and_then(|()| rule::write(job, &outsourced, ""));
+    let made = make_whole(job, repo, &outsourced, &workspace)
+        .and_then(|_| set_up_workspace(job, repo))
+        .and_then(|()| rule::write(job, &outsourced, ""));
     match made {
         Ok(rule_digest) => {
             job.apply(OutsourcingCommand::FinishProvision { rule_digest, via }).and_then(|()| job.outsourced())

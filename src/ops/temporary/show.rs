@@ -78,7 +78,11 @@ impl OutsourcingDetails {
             ("delivery", temp.delivery.as_ref().map(|delivery| delivery.protected_ref.clone())),
             ("to test", plan.and_then(|plan| Some(format!("{} by {}", plan.commit, plan.test_task_id?)))),
             ("test", test.map(|test| format!("{} for {} by {}", test.result, test.tested_commit, test.test_task_id))),
-            ("retested", test.and_then(|test| filled(&test.audited_commit)).map(|it| format!("by its checks; the audit saw {it}"))),
+            (
+                "retested",
+                test.and_then(|test| filled(&test.audited_commit))
+                    .map(|it| format!("by its checks; the audit saw {it}")),
+            ),
             ("checks", filled(&task.check_results(Lang::En).join("; "))),
             ("promoted", test.and_then(|test| Some(format!("{} to {}", test.promoted_at.as_ref()?, test.main_branch)))),
             ("to absorb", if temp.is_promoted() { filled(&text::list(temp.absorption.pending())) } else { None }),

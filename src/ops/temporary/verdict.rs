@@ -47,50 +47,50 @@ pub fn record_integration_test(call: &Call, request: ForTask<RecordTest>) -> Res
 }
 
 pub(super) fn record_test(job: &mut OutsourcingJob, flags: &RecordTest) -> Result<String> {
-        let outsourced = job.outsourced()?;
-        let id = job.id();
-        outsourced.delivery_to_test()?;
-        let named = flags.test_task_id.clone().or(outsourced.default_audit().map(|audit| audit.to_string()));
-        let named = named.ok_or_else(|| job.refusal("has no audit yet", "integrate"))?;
-        let (audit, verdict) = job.look(|change| acknowledged_audit(change, id, &named))?;
-        let report = acknowledged_report(&job.layer, &audit, &verdict)?;
-        let repo = job.writable_repo()?;
-        let (commit, tree) = tested(&job.layer, &repo, id, (&audit, &verdict, &report), flags)?;
-        let given = flags.tested_base.as_deref().map(|given| given_base(&repo, &outsourced, given)).transpose()?;
-        let tested_base = base(&repo, &outsourced, &commit, verdict.decision, given)
-            .map_err(|error| with_way_to_a_test(error, &outsourced, &audit, &commit))?;
+    let outsourced = job.outsourced()?;
+    let id = job.id();
+    outsourced.delivery_to_test()?;
+    let named = flags.test_task_id.clone().or(outsourced.default_audit().map(|audit| audit.to_string()));
+    let named = named.ok_or_else(|| job.refusal("has no audit yet", "integrate"))?;
+    let (audit, verdict) = job.look(|change| acknowledged_audit(change, id, &named))?;
+    let report = acknowledged_report(&job.layer, &audit, &verdict)?;
+    let repo = job.writable_repo()?;
+    let (commit, tree) = tested(&job.layer, &repo, id, (&audit, &verdict, &report), flags)?;
+    let given = flags.tested_base.as_deref().map(|given| given_base(&repo, &outsourced, given)).transpose()?;
+    let tested_base = base(&repo, &outsourced, &commit, verdict.decision, given)
+        .map_err(|error| with_way_to_a_test(error, &outsourced, &audit, &commit))?;
 
-        let mut faults = Faults::default();
-        let see_report = job.layer.lang.pick("见报告", "see the report");
-        let summary = text::one_line(report.summary.as_deref().unwrap_or(see_report));
-        let evidence = faults.take(evidence::line_or("--evidence", flags.evidence.as_deref(), &summary));
-        let mut or = |flag, given: &Option<String>, default: &str| {
-            faults.take(text::line_or(flag, given.as_deref(), 2000, &text::one_line(default)))
-        };
-        let test = Integration {
-            candidate_commit: commit.clone(),
-            tested_commit: commit.clone(),
-            tested_base,
-            tree_oid: tree.clone(),
-            test_definition: or("--test-definition", &flags.test_definition, &audit.verified.join("; ")),
-            environment: or("--environment", &flags.environment, see_report),
-            evidence,
-            unverified: or("--unverified", &flags.unverified, &audit.unverified.join("; ")),
-            test_task_id: audit.task_id.to_string(),
-            report: audit.report.clone(),
-            report_sha256: verdict.report_sha256,
-            result: verdict.decision,
-            tested_at: job.layer.now()?.stamp(),
-            audited_commit: String::new(),
-            promoted_at: None,
-            main_branch: String::new(),
-            extra: Extra::default(),
-        };
-        faults.finish()?;
-        job.check(OutsourcingCommand::RecordTest(test.clone()))?;
-        repo.protect(&integration_ref(id, &commit), &commit)?;
-        job.apply(OutsourcingCommand::RecordTest(test))?;
-        Ok(receipt!("TEMP_INTEGRATION_OK", id, verdict.decision, format!("tree:{tree}")))
+    let mut faults = Faults::default();
+    let see_report = job.layer.lang.pick("见报告", "see the report");
+    let summary = text::one_line(report.summary.as_deref().unwrap_or(see_report));
+    let evidence = faults.take(evidence::line_or("--evidence", flags.evidence.as_deref(), &summary));
+    let mut or = |flag, given: &Option<String>, default: &str| {
+        faults.take(text::line_or(flag, given.as_deref(), 2000, &text::one_line(default)))
+    };
+    let test = Integration {
+        candidate_commit: commit.clone(),
+        tested_commit: commit.clone(),
+        tested_base,
+        tree_oid: tree.clone(),
+        test_definition: or("--test-definition", &flags.test_definition, &audit.verified.join("; ")),
+        environment: or("--environment", &flags.environment, see_report),
+        evidence,
+        unverified: or("--unverified", &flags.unverified, &audit.unverified.join("; ")),
+        test_task_id: audit.task_id.to_string(),
+        report: audit.report.clone(),
+        report_sha256: verdict.report_sha256,
+        result: verdict.decision,
+        tested_at: job.layer.now()?.stamp(),
+        audited_commit: String::new(),
+        promoted_at: None,
+        main_branch: String::new(),
+        extra: Extra::default(),
+    };
+    faults.finish()?;
+    job.check(OutsourcingCommand::RecordTest(test.clone()))?;
+    repo.protect(&integration_ref(id, &commit), &commit)?;
+    job.apply(OutsourcingCommand::RecordTest(test))?;
+    Ok(receipt!("TEMP_INTEGRATION_OK", id, verdict.decision, format!("tree:{tree}")))
 }
 
 /// An acknowledged audit of this task, with its verdict.

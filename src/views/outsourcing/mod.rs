@@ -74,7 +74,9 @@ pub fn first_step(outsourced: &Outsourced, lang: Lang) -> Option<String> {
             let why = outsourced.sent_back_for().map(|why| format!(", and is told why its work came back: {why}"));
             Some(format!("the temporary session, working in {workspace}, reads {rules}{}", why.unwrap_or_default()))
         }
-        Stage::Working if !paused => Some("the temporary session commits its work, and shows it to the user".to_owned()),
+        Stage::Working if !paused => {
+            Some("the temporary session commits its work, and shows it to the user".to_owned())
+        }
         Stage::Accepting if !paused => Some("show the user the candidate, and record only what they answer".to_owned()),
         Stage::Archiving => Some(format!("have the session \"{}\" archived in its host", temp.display_name)),
         _ => None,

@@ -104,7 +104,8 @@ fn landing() {
 #[ignore = "slow; .ci/run runs it"]
 fn the_short_path_with_a_setup_and_checks() {
     let mut case = small();
-    let file = "retest = 'checks'\n[checks.tests]\nrun = 'test -f b.db'\n[workspace]\ncopy = ['a.db']\nsetup = 'cp a.db b.db'";
+    let file =
+        "retest = 'checks'\n[checks.tests]\nrun = 'test -f b.db'\n[workspace]\ncopy = ['a.db']\nsetup = 'cp a.db b.db'";
     case.write(crate::checks::FILE, file);
     case.write("a.db", "rows");
     case.ok("check approve tests setup retest");

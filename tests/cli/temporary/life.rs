@@ -39,7 +39,13 @@ fn following_show_leads_from_provision_to_the_end_and_each_step_can_be_repeated(
     assert!(case.step("show").contains(&digest) && case.inbox("dev").contains("outsourced"));
     case.work("export/month.csv", "a,b\n");
     let mut taken = Vec::new();
-    let blanks = [("USER_MESSAGE", "fine"), ("=MESSAGE", "=closed"), ("THREAD", "temp-1"), ("COMMIT", "HEAD"), ("WHERE_KNOWLEDGE_WENT", "logged")];
+    let blanks = [
+        ("USER_MESSAGE", "fine"),
+        ("=MESSAGE", "=closed"),
+        ("THREAD", "temp-1"),
+        ("COMMIT", "HEAD"),
+        ("WHERE_KNOWLEDGE_WENT", "logged"),
+    ];
     while let Some(printed) = case.next().strip_prefix("agent-team ") {
         let line = &blanks.iter().fold(printed.to_owned(), |line, (blank, value)| line.replace(blank, value));
         if line != printed {

@@ -226,11 +226,13 @@ fn ten_deliveries_cost_ten_audits_even_if_they_land_at_once() {
 
 #[test]
 fn a_workspace_is_set_up_once_the_user_has_approved_how() {
-    let settings = "[workspace]\ncopy = ['local.db', 'cache', 'src/app.txt', 'gone.db']\nsetup = 'cat local.db > made.db'";
+    let settings =
+        "[workspace]\ncopy = ['local.db', 'cache', 'src/app.txt', 'gone.db']\nsetup = 'cat local.db > made.db'";
     let case = Case::checked(settings);
     case.write(FILE, case.read(FILE).replace("test -d export", "test -f made.db"));
     case.ok("check approve tests");
-    for (path, text) in [("local.db", "rows"), ("cache/deep/a", "a"), ("src/app.txt", "uncommitted"), ("other.db", "")] {
+    for (path, text) in [("local.db", "rows"), ("cache/deep/a", "a"), ("src/app.txt", "uncommitted"), ("other.db", "")]
+    {
         case.write(path, text);
     }
     case.no(PROVISION, "check approve setup");

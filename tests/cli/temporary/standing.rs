@@ -9,7 +9,10 @@ impl Case {
     fn agreed_next(&self) -> String {
         let next = self.next();
         assert_eq!(self.json(&self.line("reconcile"))["next"][0], next);
-        next.strip_prefix("agent-team ").unwrap().replace("TEXT", "again").replace("WHERE_KNOWLEDGE_WENT", &format!("kept {AS_LEAD}"))
+        next.strip_prefix("agent-team ")
+            .unwrap()
+            .replace("TEXT", "again")
+            .replace("WHERE_KNOWLEDGE_WENT", &format!("kept {AS_LEAD}"))
     }
 
     #[track_caller]
