@@ -229,7 +229,11 @@ pub fn declare(path: &str) -> TaskCommand {
 
 pub fn outsourcing(by: Principal, id: TaskId, action: Action, steps: Vec<OutsourcingCommand>) -> Call {
     let has_git_steps = [Action::Provision, Action::Promote, Action::Cleanup, Action::Reconcile].contains(&action);
-    let arguments = if has_git_steps { format!("{action} in {} step(s)", steps.len()) } else { format!("{steps:?}") };
+    let arguments = match steps.first() {
+        Some(OutsourcingCommand::StartCleanup { evidence, .. }) => format!("{action} with {evidence:?}"),
+        _ if has_git_steps => format!("{action} in {} step(s)", steps.len()),
+        _ => format!("{steps:?}"),
+    };
     let commands = steps.into_iter().map(|step| Command::Outsourcing(id, action, step.into())).collect();
     Call { by, commands, arguments, has_git_steps }
 }

@@ -9,7 +9,7 @@ use agent_team::model::rules::{Command, Record, Refusal, SessionCommand};
 use agent_team::model::staffing::DepartmentSpec;
 use agent_team::model::task::Authorization;
 use agent_team::model::team::Mode;
-use agent_team::model::{Action, TaskId};
+use agent_team::model::{Action, TaskId, json};
 
 use crate::calls::{self, Mood};
 use crate::checks::{Checked, Run};
@@ -147,12 +147,19 @@ impl Clones {
         }
         ensure!(one.dispatch == other.dispatch, "the order of merges matters for the freeze");
         ensure!(one.team.departments == other.team.departments, "the order of merges matters for sessions");
-        // Only the order in which new departments are shown can differ, and one more merge settles that.
-        let settled = merge(one, other);
+        // Only the order in which new departments are shown can differ, and one more round of merges settles that.
+        let mut settled = merge(one, other);
+        for world in &self.worlds {
+            settled.team.role_order = team::merge(None, &world.team, &settled.team, settled.lang).role_order;
+        }
         for world in self.worlds.iter().chain(&results) {
             let again = merge(world, &settled);
-            let is_same = again.records == settled.records && again.team == settled.team;
-            ensure!(is_same && again.dispatch == settled.dispatch, "the clones do not converge");
+            for (id, task) in &settled.records {
+                let versions = [task, &again.records[id], world.records.get(id).unwrap_or(task)];
+                ensure!(versions[0] == versions[1], "a task does not converge: {}", versions.map(json::render).concat());
+            }
+            ensure!(again.team == settled.team, "the sessions do not converge: {:#?} {:#?}", again.team, settled.team);
+            ensure!(again.dispatch == settled.dispatch, "the freeze does not converge");
         }
         Ok(settled)
     }

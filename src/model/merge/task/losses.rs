@@ -49,8 +49,9 @@ impl Losses {
         // The same command was given on both sides. Two results can differ all the same, in their reports.
         let was_repeated = |entry: &HistoryEntry| {
             let own = winner.in_force(part).rev().filter(|(name, _)| !side.knows(name));
-            // A claim that was given back since stands for no other.
-            let mut own = own.take_while(|(_, other)| entry.is(Action::Release) || !other.is(Action::Release));
+            // A claim that was given back or stopped since stands for no other.
+            let ends_claim = |entry: &HistoryEntry| entry.is(Action::Release) || entry.is(Action::Stop);
+            let mut own = own.take_while(|(_, other)| ends_claim(entry) || !ends_claim(other));
             !entry.is(Action::Complete)
                 && own.any(|(_, other)| !other.request.is_empty() && other.request == entry.request)
         };
