@@ -7,10 +7,9 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::schema;
 use crate::error::{Code, Error, Faults, Result};
 use crate::model::text;
-use crate::ops::{Call, Outcome, derived, log, mistake, onboard, search, status, task};
+use crate::ops::{Call, Outcome, derived, log, mistake, onboard, schema, search, status, task};
 
 /// Hosts drop or cut a result of more than about 20,000 tokens.
 const RESULT_LIMIT: usize = 40_000;
@@ -19,17 +18,19 @@ pub fn all() -> Vec<Tool> {
     vec![
         Tool::new("onboard", "A department's role, handover, inbox and task in hand", onboard::onboard).read_only(),
         Tool::new("status", "Where the project stands, and what waits on the user", status::status).read_only(),
-        Tool::new("search", "Find words in tasks, logs, reports, handovers, mistakes", search::search)
-            .read_only()
-            .without_help(),
+        Tool::new("search", "Find words in tasks, logs, reports, handovers, mistakes", search::search).read_only(),
         Tool::new("task_list", "List or search tasks", task::list).read_only().without_help(),
         Tool::new("task_show", "A task with its history and next steps", task::show).read_only(),
-        Tool::new("task_enqueue", "Give a department a task (lead)", task::enqueue),
-        Tool::new("task_propose", "Draft a task for the lead; arguments as in task_enqueue", task::propose)
-            .without_help(),
+        Tool::new(
+            "task_enqueue",
+            "Queue a task (lead). Needs department, title, details, acceptance_exit, failure_paths; or plan",
+            task::enqueue,
+        )
+        .or_with("plan", task::enqueue_plan),
+        Tool::new("task_propose", "Draft a task for the lead", task::propose).without_help(),
         Tool::new("task_accept", "Queue a proposal (lead)", task::accept),
         Tool::new("task_decline", "Close a proposal (lead)", task::decline),
-        Tool::new("task_amend", "Change an unfinished task, keeping its old text (lead)", task::amend).without_help(),
+        Tool::new("task_amend", "Change an unfinished task (lead)", task::amend).without_help(),
         Tool::new("task_authorize", "Record the user's word on a task (lead)", task::authorize),
         Tool::new("task_next", "Find the first task that can be claimed", task::next),
         Tool::new("task_claim", "Take a queued task", task::claim),
@@ -44,12 +45,9 @@ pub fn all() -> Vec<Tool> {
         Tool::new("task_ack", "Acknowledge results as received (lead)", task::ack),
         Tool::new("task_rework", "Send a result back (lead)", task::rework),
         Tool::new("log_append", "Log an event that changes the project's course", log::append),
-        Tool::new("log_list", "Find logged events", log::list).read_only().without_help(),
-        Tool::new("mistake_add", "List a mistake that could recur, citing its logged event", mistake::add)
-            .without_help(),
-        Tool::new("mistake_list", "The mistakes to check before completing a task", mistake::list)
-            .read_only()
-            .without_help(),
+        Tool::new("log_list", "Find logged events", log::list).read_only(),
+        Tool::new("mistake_add", "List a mistake that could recur, citing its logged event", mistake::add),
+        Tool::new("mistake_list", "List the mistakes", mistake::list).read_only(),
     ]
 }
 
@@ -63,6 +61,8 @@ pub struct Tool {
     make_schema: fn() -> JsonObject,
     schema: OnceLock<JsonObject>,
     operation: Operation,
+    /// An argument that stands in for those which are required, and what the tool then is.
+    alternative: Option<(&'static str, Box<Tool>)>,
 }
 
 impl Tool {
@@ -76,7 +76,7 @@ impl Tool {
                 serde_json::from_value(arguments).map_err(|error| Error::new(Code::Usage, error.to_string()))?;
             let outcome = operation(call, request)?;
             derived::make_missing(call);
-            Ok(outcome.text())
+            Ok(format!("{}\n{}", outcome.text_within(RESULT_LIMIT), outcome.guidance()).trim_end().to_owned())
         });
         Self {
             name,
@@ -86,7 +86,17 @@ impl Tool {
             make_schema: schema::of::<R>,
             schema: OnceLock::new(),
             operation,
+            alternative: None,
         }
+    }
+
+    /// Runs this other operation for a call that gives `argument`.
+    fn or_with<R, O>(self, argument: &'static str, operation: fn(&Call, R) -> Result<O>) -> Self
+    where
+        R: DeserializeOwned + JsonSchema + 'static,
+        O: Outcome + 'static,
+    {
+        Self { alternative: Some((argument, Self::new(self.name, self.description, operation).into())), ..self }
     }
 
     fn read_only(self) -> Self {
@@ -104,6 +114,12 @@ impl Tool {
 
     pub fn describe(&self) -> rmcp::model::Tool {
         let mut schema = self.schema().clone();
+        if let Some((argument, other)) = &self.alternative {
+            schema["properties"][*argument] = other.schema()["properties"][*argument].clone();
+            // Hosts refuse a schema that starts with `anyOf`, so the description says what is needed.
+            schema.remove("required");
+            schema.insert("minProperties".to_owned(), 1.into());
+        }
         if self.without_help
             && let Some(properties) = schema["properties"].as_object_mut()
         {
@@ -117,7 +133,12 @@ impl Tool {
     pub fn call(&self, call: &Call, mut arguments: JsonObject) -> Result<String, String> {
         // Some models send null for each argument that they do not use.
         arguments.retain(|_, value| !value.is_null());
-        arguments.values_mut().for_each(|value| remove_credentials(call, value));
+        if let Some((argument, other)) = &self.alternative
+            && arguments.contains_key(*argument)
+        {
+            return other.call(call, arguments);
+        }
+        arguments.values_mut().for_each(|value| call.remove_credentials(value));
         let outcome = self.check(&arguments).and_then(|()| (self.operation)(call, arguments.into()));
         let warnings = call.take_warnings();
         match outcome {
@@ -173,15 +194,6 @@ impl Tool {
                 text::list(known.as_object().into_iter().flat_map(|known| known.keys()))
             ))
         })
-    }
-}
-
-fn remove_credentials(call: &Call, value: &mut Value) {
-    match value {
-        Value::String(text) => *text = call.without_credentials(text).into_owned(),
-        Value::Array(items) => items.iter_mut().for_each(|item| remove_credentials(call, item)),
-        Value::Object(fields) => fields.values_mut().for_each(|field| remove_credentials(call, field)),
-        _ => {}
     }
 }
 

@@ -4,6 +4,7 @@
 use serde_json::{Value, json};
 
 use crate::field_faults::EVENT;
+use crate::plan::item;
 use crate::support::faults::sweep;
 use crate::support::{AS_LEAD, CHECKED, LAYER, Project, enqueue_line, field};
 
@@ -96,6 +97,26 @@ fn a_question_to_the_user() {
     survive(&team, &[format!("ask 'Which colour?' --option teal {AS_LEAD}")]);
     let id = field(&team.ok("task list"), 0);
     survive(&team, &[format!("task answer {id} --text teal"), format!("task ack {id} {AS_LEAD}")]);
+}
+
+#[test]
+fn audits_that_follow_the_work() {
+    let team = small_team();
+    let id = team.enqueue("dev", "--review-by test");
+    for (verdict, settle) in [("fail", "rework"), ("pass", "ack")] {
+        team.ok(&format!("task claim {id}"));
+        survive(&team, &[format!("task complete --artifact src {CHECKED} --actor dev/dev-1")]);
+        team.ok("task next --claim --actor test/test-1");
+        let judge = format!("task complete --verdict {verdict} --summary seen {CHECKED} --actor test/test-1");
+        survive(&team, &[judge, format!("task {settle} {id} {AS_LEAD}")]);
+    }
+}
+
+#[test]
+fn a_plan() {
+    let team = small_team();
+    team.write("plan.yaml", item("b", ", department: dev, after: a") + &item("a", ", department: dev"));
+    survive(&team, &[format!("task enqueue --plan plan.yaml {AS_LEAD}")]);
 }
 
 #[test]

@@ -1,48 +1,35 @@
 //! A request type's schema, cut down to what a model needs: every session pays for the tool list.
+//! The items of a plan are checked against it too.
 
-use rmcp::model::JsonObject;
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
-/// Arguments that are listed without help: their name or the server's instructions say enough, or few calls need them.
-const WITHOUT_HELP: &[&str] = &[
-    "acknowledged_by",
-    "actor",
-    "checks",
-    "claimed_by",
-    "confirmation",
-    "department",
-    "details",
-    "domain_stage",
-    "executor_id",
-    "executor_type",
-    "fact",
-    "from_department",
-    "initiator",
-    "node",
-    "parent_department",
-    "reason",
-    "task_id",
-    "task_ids",
-    "text",
-    "title",
-    "type",
+/// The arguments whose names do not say enough. The command line's help is too long for the list.
+const HELP: [(&str, &str); 10] = [
+    ("acceptance_exit", "What the user sees when it is done"),
+    ("failure_paths", "1 to 3 failures to handle"),
+    ("for", "user or a department"),
+    ("initiator", "user, agent, review or external"),
+    ("plan", "Several tasks, each with these fields and a key that after can name"),
+    ("priority", "0 (urgent) to 3"),
+    ("review_by", "Departments that audit each result"),
+    ("reviews", "The task that this audits"),
+    ("trigger", "Needed, with impact, unless a MILESTONE"),
+    ("verdict", "For an audit, with summary"),
 ];
 
-pub fn of<R: JsonSchema>() -> JsonObject {
+pub fn of<R: JsonSchema>() -> Map<String, Value> {
     let settings = SchemaSettings::draft2020_12().with(|settings| settings.inline_subschemas = true);
     let schema = settings.into_generator().into_root_schema_for::<R>().to_value();
     let properties = schema["properties"].as_object().into_iter().flatten().map(|(name, property)| {
         let mut brief = brief(property);
-        if !WITHOUT_HELP.contains(&name.as_str())
-            && let Some(help) = property["description"].as_str()
-        {
-            brief["description"] = help.replace(" (repeatable)", "").into();
+        if let Some((_, help)) = HELP.iter().find(|(argument, _)| argument == name) {
+            brief["description"] = (*help).into();
         }
         (name.clone(), brief)
     });
-    let mut object = JsonObject::new();
+    let mut object = Map::new();
     object.insert("type".into(), "object".into());
     object.insert("properties".into(), Value::Object(properties.collect()));
     object.extend(schema.get("required").map(|required| ("required".into(), required.clone())));
@@ -71,6 +58,7 @@ pub fn mismatch(property: &Value, value: &Value) -> Option<&'static str> {
         "string" => (value.is_string(), "a string"),
         "boolean" => (value.is_boolean(), "true or false"),
         "integer" => (value.is_u64(), "a whole number"),
+        "array" if property["items"]["type"] == "object" => (value.is_array(), "a list"),
         "array" => (value.as_array().is_some_and(|items| items.iter().all(Value::is_string)), "a list of strings"),
         _ => return None,
     };
