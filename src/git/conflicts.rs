@@ -37,6 +37,6 @@ impl Repo {
             return Ok(None);
         }
         let bytes = run::output(&mut command(&self.top, &["cat-file", "--filters", &name]))?;
-        Ok(Some(endings::plain(&bytes).into()))
+        Ok(Some(endings::plain(&bytes)))
     }
 }

@@ -102,7 +102,7 @@ fn merge(record: RecordFile, sides: Sides, model: &str, lang: Lang) -> Result<Me
         None => Ok(text),
     };
     let mut merged = record.merge(sides.base.as_deref(), &whole(sides.ours)?, &whole(sides.theirs)?, lang)?;
-    merged.text = endings::like(model, &endings::with_lf(&merged.text)).into();
+    merged.text = endings::like(model, &endings::with_lf(&merged.text));
     Ok(merged)
 }
 
