@@ -156,7 +156,11 @@ impl Clones {
             let again = merge(world, &settled);
             for (id, task) in &settled.records {
                 let versions = [task, &again.records[id], world.records.get(id).unwrap_or(task)];
-                ensure!(versions[0] == versions[1], "a task does not converge: {}", versions.map(json::render).concat());
+                ensure!(
+                    versions[0] == versions[1],
+                    "a task does not converge: {}",
+                    versions.map(json::render).concat()
+                );
             }
             ensure!(again.team == settled.team, "the sessions do not converge: {:#?} {:#?}", again.team, settled.team);
             ensure!(again.dispatch == settled.dispatch, "the freeze does not converge");
