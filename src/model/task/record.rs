@@ -504,6 +504,11 @@ impl Task {
         self.history.iter().filter(move |entry| !entry.lost.is_empty() && !is_seen(entry))
     }
 
+    /// The entry that last sent the result back.
+    pub fn last_rework(&self) -> Option<&HistoryEntry> {
+        self.history.iter().rfind(|entry| entry.is(Action::Rework) || entry.is(Action::ReworkOutsourced))
+    }
+
     /// What a task that waited for this one can build on: its artifacts, or the user's answer.
     pub fn outputs(&self) -> Vec<String> {
         match &self.question {

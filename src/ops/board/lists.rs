@@ -5,13 +5,14 @@ use std::collections::BTreeSet;
 
 use clap::ValueEnum;
 
-use super::ListPart;
+use super::asks::AskCard;
 use super::groups::{TaskGroup, card, labelled, summary};
+use super::{ListPart, search};
 use crate::model::log::EventType;
 use crate::model::task::Summary;
 use crate::ops::log::{self, Logged};
 use crate::ops::prelude::*;
-use crate::ops::status::{Entry, StatusSurvey};
+use crate::ops::status::StatusSurvey;
 use crate::views::status::Item;
 
 const PAGE: usize = 50;
@@ -35,17 +36,33 @@ impl Query {
             let found = form_urlencoded::parse(query.as_bytes()).find(|(key, _)| key == name);
             found.map(|(_, value)| value.trim().to_owned()).unwrap_or_default()
         };
-        let page = value("page").parse::<u16>().unwrap_or(1).max(1).into();
+        let page = value("page").parse().unwrap_or(1);
         Self { q: value("q"), show: value("show"), department: value("department"), page }
     }
 
-    fn skipped(&self) -> usize {
-        self.page.saturating_sub(1) * PAGE
+    /// The same, with a page that a list of `total` has. One past the end becomes the last.
+    pub(super) fn within(&self, total: usize, page_size: usize) -> Self {
+        Self { page: self.page.min(total.div_ceil(page_size)).max(1), ..self.clone() }
     }
 
-    fn cut<T>(&self, all: Vec<T>, word: impl FnMut(T) -> Option<Item>) -> ListPart<Item> {
-        ListPart { total: all.len(), items: all.into_iter().skip(self.skipped()).take(PAGE).filter_map(word).collect() }
+    /// How many entries of such a list come before this page.
+    pub(super) fn skipped(&self, total: usize, page_size: usize) -> usize {
+        (self.within(total, page_size).page - 1) * page_size
     }
+
+    /// This page of `all`. Only its entries are put into words.
+    fn cut<E, T>(&self, all: Vec<E>, describe: impl FnMut(E) -> Option<T>) -> ListPart<T> {
+        let skipped = self.skipped(all.len(), PAGE);
+        ListPart { total: all.len(), items: all.into_iter().skip(skipped).take(PAGE).filter_map(describe).collect() }
+    }
+}
+
+/// What waits on the user is listed as on the first page, so that it can be answered in the list too.
+#[derive(Debug, Serialize)]
+#[serde(untagged)]
+pub enum Row {
+    Task(Item),
+    Ask(AskCard),
 }
 
 fn given(value: &str) -> Option<String> {
@@ -60,7 +77,6 @@ pub struct Listing<T> {
     page_size: usize,
     departments: Vec<String>,
     groups: Vec<(TaskGroup, &'static str)>,
-    lead: String,
     /// The events that a search of the tasks found too.
     events: Option<ListPart<Logged>>,
 }
@@ -68,18 +84,17 @@ pub struct Listing<T> {
 impl<T> Listing<T> {
     pub(super) fn new(survey: &StatusSurvey<'_>, query: Query, found: ListPart<T>) -> Self {
         Self {
-            query,
+            query: query.within(found.total, PAGE),
             found,
             page_size: PAGE,
             departments: survey.snapshot.team.ordered().map(|(name, _)| name.to_owned()).collect(),
             groups: TaskGroup::value_variants().iter().map(|group| (*group, group.heading(survey.lang))).collect(),
-            lead: survey.snapshot.team.lead().0.to_owned(),
             events: None,
         }
     }
 }
 
-pub fn tasks(call: &Call, survey: &StatusSurvey<'_>, query: &Query) -> Result<Listing<Item>> {
+pub fn tasks(call: &Call, survey: &StatusSurvey<'_>, query: &Query) -> Result<Listing<Row>> {
     let department = given(&query.department).map(|name| survey.snapshot.team.find(&name)).transpose()?;
     let is_theirs = |name: &str| department.is_none_or(|(only, _)| only == name);
     let index = &survey.snapshot.index;
@@ -89,27 +104,23 @@ pub fn tasks(call: &Call, survey: &StatusSurvey<'_>, query: &Query) -> Result<Li
         let is_hidden = query.show == if task.is_open() { "closed" } else { "open" };
         (is_theirs(&task.department) && !is_hidden).then(|| (listing_order(&task), task.task_id))
     };
-    let search = |words: String| {
-        let words = crate::model::search::Query::parse("the search", &words)?;
-        let ids = crate::ops::search::matching_tasks(&survey.snapshot.layer, &survey.snapshot.team, &words)?;
-        Ok::<Vec<_>, Error>(index.each().filter(|task| ids.contains(&task.task_id)).filter_map(place).collect())
-    };
-    let matches = given(&query.q).map(search).transpose()?;
+    let matches = given(&query.q).map(|words| search::matching_tasks(survey.snapshot, &words)).transpose()?;
+    let is_match = |id: Option<TaskId>| matches.as_ref().is_none_or(|ids| id.is_some_and(|id| ids.contains(&id)));
 
     let found = if let Some(group) = group {
-        let ids: Option<BTreeSet<_>> = matches.map(|matches| matches.into_iter().map(|(_, id)| id).collect());
-        let is_match =
-            |entry: &Entry<'_>| ids.as_ref().is_none_or(|ids| entry.task_id().is_some_and(|id| ids.contains(&id)));
         let mut entries = group.entries(survey);
-        entries.retain(|entry| is_theirs(entry.department()) && is_match(entry));
-        query.cut(entries, |entry| Some(card(survey, entry)))
+        entries.retain(|entry| is_theirs(entry.department()) && is_match(entry.task_id()));
+        query.cut(entries, |entry| match group {
+            TaskGroup::User => Some(Row::Ask(AskCard::for_list(survey, entry))),
+            _ => Some(Row::Task(card(survey, entry))),
+        })
     } else {
-        let mut places = matches.unwrap_or_else(|| index.each().filter_map(place).collect());
+        let mut places: Vec<_> = index.each().filter(|task| is_match(Some(task.task_id))).filter_map(place).collect();
         places.sort_unstable();
-        query.cut(places, |(_, id)| Some(labelled(survey, &summary(survey, id)?)))
+        query.cut(places, |(_, id)| Some(Row::Task(labelled(survey, &summary(survey, id)?))))
     };
     let in_log = Query { show: String::new(), ..query.clone() };
-    let events = (!query.q.is_empty() && query.page == 1).then(|| events(call, &in_log, FOUND_EVENTS)).transpose()?;
+    let events = (!query.q.is_empty() && query.page <= 1).then(|| events(call, &in_log, FOUND_EVENTS)).transpose()?;
     Ok(Listing { events, ..Listing::new(survey, query.clone(), found) })
 }
 
@@ -128,11 +139,11 @@ fn events(call: &Call, query: &Query, count: usize) -> Result<ListPart<Logged>> 
         kind: EventType::from_str(&query.show, true).ok(),
         department: given(&query.department),
         search: given(&query.q),
-        limit: Some(query.skipped() + count),
+        limit: Some(query.page.max(1).saturating_mul(count)),
         ..log::List::default()
     };
-    let found = log::list(call, request)?;
-    Ok(ListPart { total: found.total, items: found.events.into_iter().rev().skip(query.skipped()).collect() })
+    let log::Events { events, total, .. } = log::list(call, request)?;
+    Ok(ListPart { total, items: events.into_iter().rev().skip(query.skipped(total, count)).collect() })
 }
 
 /// The newest events, newest first, from no more weeks than it takes to find them.
