@@ -8,6 +8,8 @@ use serde_json::{Value, json};
 
 use crate::env;
 use crate::error::{Code, Error, Result};
+use crate::host::identity::Driven;
+use crate::model::host::Host;
 use crate::model::principal::Caller;
 use crate::model::{team, text};
 use crate::ops::{Call, hook, hosted};
@@ -34,12 +36,25 @@ pub fn reply(given: Option<&Path>, input: impl Read) -> Result<Option<Value>> {
     let thread = team::thread_id("session_id", &payload.session_id)?;
     let start = given.map_or_else(|| project_folder(payload.cwd), Path::to_owned);
     let call = Call::new(start, Caller { session_ids: vec![thread.clone()], ..Caller::default() });
-    let reply = match payload.hook_event_name.as_str() {
-        "SessionStart" => context(&call, &thread).map(|context| {
-            Some(json!({"hookSpecificOutput": {"hookEventName": "SessionStart", "additionalContext": context}}))
+    // Another host may have inherited the variable, but not with its own id in it.
+    let is_claude = Host::Claude.session_variable().and_then(env::text).is_some_and(|own| own == thread);
+    let event = payload.hook_event_name.as_str();
+    let as_context = |text: String| json!({"hookSpecificOutput": {"hookEventName": event, "additionalContext": text}});
+    let reply = match event {
+        "SessionStart" => {
+            if is_claude && Driven::current().is_none_or(|driven| driven.thread != thread) {
+                // This may not cost a session its onboarding, as on a read-only disk.
+                let _ = hosted::window_holds(&call, &thread);
+            }
+            // Copilot also runs Claude Code's hooks. It reads only this form, so it does not hear the same twice.
+            let is_copilot = env::text("COPILOT_HOOK_DIR").is_some();
+            context(&call, &thread)
+                .map(|text| Some(if is_copilot { json!({"additionalContext": text}) } else { as_context(text) }))
+        }
+        // Gemini calls it `AfterAgent`. Claude Code shows the user a block as a problem with the hook.
+        "Stop" | "AfterAgent" => hook::stop(&call, &thread, payload.stop_hook_active == Some(true)).map(|news| {
+            Some(if is_claude { as_context(news?) } else { json!({"decision": "block", "reason": news?}) })
         }),
-        "Stop" => hook::stop(&call, &thread, payload.stop_hook_active == Some(true))
-            .map(|reason| Some(json!({"decision": "block", "reason": reason?}))),
         "SessionEnd" if payload.reason.is_some_and(|reason| reason == "clear" || reason == "resume") => {
             hosted::session_left(&call, &thread).map(|()| None)
         }

@@ -21,7 +21,7 @@ const MARKERS: [(&str, Option<Host>); 3] =
     [("OPENCODE", Some(Host::OpenCode)), ("GEMINI_CLI", Some(Host::Gemini)), ("CURSOR_AGENT", None)];
 
 /// Further variables that belong to one session.
-const OF_A_SESSION: [&str; 14] = [
+const OF_A_SESSION: [&str; 15] = [
     VARIABLE,
     env::ACTOR_VARIABLE,
     "CLAUDECODE",
@@ -32,6 +32,7 @@ const OF_A_SESSION: [&str; 14] = [
     "CLAUDE_SESSION_ID",
     "CODEBUDDY_PROJECT_DIR",
     "CODEX_SESSION_ID",
+    "COPILOT_HOOK_DIR",
     "GEMINI_CLI_IN_SHELL",
     "GEMINI_SESSION_ID",
     "OPENCODE_PID",

@@ -6,6 +6,7 @@ mod stdio;
 mod tools;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, ErrorData, Implementation, ListToolsResult,
@@ -13,6 +14,7 @@ use rmcp::model::{
 };
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{RoleServer, ServerHandler, ServiceExt};
+use tokio::sync::Mutex;
 
 use self::tools::Tool;
 use crate::env;
@@ -21,7 +23,7 @@ use crate::host::identity::Driven;
 use crate::model::host::Host;
 use crate::model::principal::Caller;
 use crate::ops::{Call, hosted};
-use crate::store::Layer;
+use crate::store::{Layer, lock};
 
 const INSTRUCTIONS: &str = "Tools for a project that runs as departments (docs/collaboration). Each does what the \
     agent-team command of its name does. A task_id may be any unique ending of the id. The caller is known from the \
@@ -34,9 +36,11 @@ pub fn serve(start: &Path) -> Result<()> {
     let runtime =
         tokio::runtime::Builder::new_current_thread().enable_time().build().map_err(|error| failed(&error))?;
     let departure = claude_session().and_then(|thread| hosted::last_departure(&Layer::open(start).ok()?, &thread));
-    let server = Server { start: start.to_owned(), tools: tools::all(), departure };
+    let turn = Arc::<Mutex<()>>::default();
+    let tools = tools::all().into_iter().map(Arc::new).collect();
+    let server = Server { start: start.to_owned(), tools, departure, turn: Arc::clone(&turn) };
     runtime.block_on(async {
-        match server.serve(stdio::Stdio::start()).await {
+        match server.serve(stdio::Stdio::start(turn)).await {
             Ok(running) => running.waiting().await.map(drop).map_err(|error| failed(&error)),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(error) => Err(failed(&error)),
@@ -50,14 +54,16 @@ fn claude_session() -> Option<String> {
 
 struct Server {
     start: PathBuf,
-    tools: Vec<Tool>,
+    tools: Vec<Arc<Tool>>,
+    /// Calls run one at a time and in order, on a thread of their own, so that a ping is answered meanwhile.
+    turn: Arc<Mutex<()>>,
     /// The last time that a window left Claude Code's session before this server started.
     departure: Option<String>,
 }
 
 impl Server {
     /// Codex and CodeBuddy name the session in each call. A host that we started is known by the file that we gave it.
-    /// Claude Code gives its session's id once, in our environment.
+    /// Claude Code gives its session's id once, in our environment, and its hook tells of any later one.
     fn session(&self, context: &RequestContext<RoleServer>, driven: Option<Driven>) -> Option<String> {
         let named =
             ["threadId", "workbuddy.ai/conversationId"].into_iter().find_map(|key| context.meta.get(key)?.as_str());
@@ -73,9 +79,9 @@ impl Server {
         }
         // Any other client has only inherited the variable from Claude Code's shell.
         let thread = claude_session().filter(|_| is_claude)?;
-        Layer::open(&self.start)
-            .is_ok_and(|layer| hosted::is_current(&layer, &thread, self.departure.as_deref()))
-            .then_some(thread)
+        let layer = Layer::open(&self.start).ok()?;
+        hosted::session_in_window(&layer)
+            .or_else(|| hosted::is_current(&layer, &thread, self.departure.as_deref()).then_some(thread))
     }
 }
 
@@ -91,7 +97,7 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(self.tools.iter().map(Tool::describe).collect()))
+        Ok(ListToolsResult::with_all_items(self.tools.iter().map(|tool| tool.describe()).collect()))
     }
 
     async fn call_tool(
@@ -102,6 +108,7 @@ impl ServerHandler for Server {
         let tool = self.tools.iter().find(|tool| tool.name == request.name);
         let tool =
             tool.ok_or_else(|| ErrorData::invalid_params(format!("there is no tool {:?}", request.name), None))?;
+        let _turn = self.turn.lock().await;
         let driven = Driven::current();
         let is_unattended = driven.is_some();
         let session_ids = self.session(&context, driven).into_iter().collect();
@@ -109,7 +116,13 @@ impl ServerHandler for Server {
             self.start.clone(),
             Caller { actor: env::text(env::ACTOR_VARIABLE), session_ids, is_in_other_host: false, is_unattended },
         );
-        Ok(match tool.call(&call, request.arguments.unwrap_or_default()) {
+        let tool = Arc::clone(tool);
+        let work = move || {
+            let is_cancelled = move || context.ct.is_cancelled();
+            lock::unless_cancelled(is_cancelled, || tool.call(&call, request.arguments.unwrap_or_default()))
+        };
+        let done = tokio::task::spawn_blocking(work).await;
+        Ok(match done.map_err(|error| ErrorData::internal_error(error.to_string(), None))? {
             Ok(receipt) => CallToolResult::success(vec![ContentBlock::text(receipt)]),
             Err(refusal) => CallToolResult::error(vec![ContentBlock::text(refusal)]),
         }

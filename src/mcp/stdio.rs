@@ -3,24 +3,29 @@
 
 use std::future::{Future, ready};
 use std::io::{self, BufRead, Read, Write};
+use std::sync::Arc;
 
 use rmcp::RoleServer;
 use rmcp::model::{ClientJsonRpcMessage, ErrorData, JsonRpcMessage, ServerJsonRpcMessage};
 use rmcp::transport::Transport;
 use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::{Value, json};
-use tokio::sync::mpsc;
+use tokio::sync::{Mutex, mpsc};
 
 /// The longest text that a tool takes is under a quarter of this, even with every character escaped.
 const MESSAGE_LIMIT: u64 = 1 << 20;
 
-pub struct Stdio(mpsc::Receiver<ClientJsonRpcMessage>);
+pub struct Stdio {
+    messages: mpsc::Receiver<ClientJsonRpcMessage>,
+    /// Held by the call that is running.
+    turn: Arc<Mutex<()>>,
+}
 
 impl Stdio {
-    pub fn start() -> Self {
-        let (sender, receiver) = mpsc::channel(1);
+    pub fn start(turn: Arc<Mutex<()>>) -> Self {
+        let (sender, messages) = mpsc::channel(1);
         std::thread::spawn(move || read_messages(&mut io::stdin().lock(), &sender));
-        Self(receiver)
+        Self { messages, turn }
     }
 }
 
@@ -31,8 +36,14 @@ impl Transport<RoleServer> for Stdio {
         ready(write_message(&message))
     }
 
-    fn receive(&mut self) -> impl Future<Output = Option<ClientJsonRpcMessage>> + Send {
-        self.0.recv()
+    async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
+        let message = self.messages.recv().await;
+        if message.is_none() {
+            // The end of the input cancels nothing: the calls before it are made and answered first.
+            tokio::task::yield_now().await;
+            drop(self.turn.lock().await);
+        }
+        message
     }
 
     async fn close(&mut self) -> io::Result<()> {

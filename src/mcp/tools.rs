@@ -109,8 +109,11 @@ impl Tool {
         {
             properties.values_mut().filter_map(Value::as_object_mut).for_each(|it| drop(it.remove("description")));
         }
-        let tool = rmcp::model::Tool::new(self.name, self.description, schema);
-        if self.read_only { tool.with_annotations(ToolAnnotations::new().read_only(true)) } else { tool }
+        // A host assumes the worst of what is left unsaid. No tool reaches beyond the project, and none destroys
+        // anything: what a change replaces stays in the task's history.
+        let hints = ToolAnnotations::new().open_world(false);
+        let hints = if self.read_only { hints.read_only(true) } else { hints.destructive(false) };
+        rmcp::model::Tool::new(self.name, self.description, schema).with_annotations(hints)
     }
 
     /// The receipt or the refusal, in the command line's words.

@@ -1,5 +1,6 @@
 //! Exclusive locks between processes. The system frees one when its holder dies, so none can stick.
 
+use std::cell::RefCell;
 use std::fs::File;
 use std::io::{self, IsTerminal, Write};
 use std::path::Path;
@@ -13,6 +14,27 @@ use crate::error::{Code, Error, Result};
 /// How long a command waits for its turn.
 pub const PATIENCE: Duration = Duration::from_secs(20);
 const ANNOUNCE_AFTER: Duration = Duration::from_secs(1);
+
+thread_local! {
+    /// Tells whether this thread's caller has given up.
+    static IS_CANCELLED: RefCell<Option<Box<dyn Fn() -> bool>>> = const { RefCell::new(None) };
+}
+
+/// Runs `work`, in which no lock is waited for or taken once `is_cancelled` holds. So work that has not yet begun to
+/// write changes nothing, and work that holds its lock is finished.
+pub fn unless_cancelled<T>(is_cancelled: impl Fn() -> bool + 'static, work: impl FnOnce() -> T) -> T {
+    IS_CANCELLED.set(Some(Box::new(is_cancelled)));
+    let done = work();
+    IS_CANCELLED.set(None);
+    done
+}
+
+fn require_not_cancelled() -> Result<()> {
+    if IS_CANCELLED.with_borrow(|is_cancelled| is_cancelled.as_ref().is_some_and(|is_cancelled| is_cancelled())) {
+        return Err(Error::new(Code::Locked, "the call was cancelled while it waited for a lock"));
+    }
+    Ok(())
+}
 
 /// Held until dropped. We never remove a lock's file: two processes could then lock two different files.
 /// Others may, so a lock can hold several files, and keeps the next process out while any one of them is left.
@@ -40,6 +62,7 @@ impl Lock {
         let mut pause = Duration::from_micros(200);
         let mut announced = false;
         while !attempt(&file, path)? {
+            require_not_cancelled()?;
             if started.elapsed() >= patience {
                 let message = format!("another process has held {} for {} s", path.display(), patience.as_secs());
                 return Err(
@@ -52,7 +75,8 @@ impl Lock {
             std::thread::sleep(pause);
             pause = (pause * 2).min(Duration::from_millis(4));
         }
-        Ok(Self(vec![file]))
+        let lock = Self(vec![file]);
+        require_not_cancelled().map(|()| lock)
     }
 
     /// One lock that holds the files of both.

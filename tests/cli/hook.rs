@@ -198,3 +198,23 @@ fn a_layer_that_cannot_be_read_or_written_never_blocks_the_host() {
     let line = context(&project, "dev-1", "startup");
     assert!(line.contains("sessions.json is damaged") && line.lines().count() == 1, "{line}");
 }
+
+#[test]
+fn each_host_gets_its_news_in_the_form_that_it_reads() {
+    let project = Project::team();
+    project.ok(&format!("session set-notification --department dev --mode auto --evidence asked {AS_LEAD}"));
+    let news = |name: &str, variable: &str, value: &str| {
+        let id = project.enqueue("dev", &format!("--title {name}-{value}"));
+        let mut hook = project.command("hook");
+        hook.env(variable, value);
+        let reply = feed(hook, json!({"hook_event_name": name, "session_id": "dev-1"}).to_string()).stdout;
+        assert!(reply.contains(&id), "{reply}");
+        serde_json::from_str::<Value>(&reply).unwrap()
+    };
+    assert_eq!(news("AfterAgent", "GEMINI_SESSION_ID", "dev-1")["decision"], "block");
+    assert_eq!(news("Stop", "CLAUDE_CODE_SESSION_ID", "inherited")["decision"], "block");
+    let reply = news("Stop", "CLAUDE_CODE_SESSION_ID", "dev-1");
+    assert!(reply["decision"].is_null() && reply["hookSpecificOutput"]["additionalContext"].is_string());
+    assert_eq!(reply["hookSpecificOutput"]["hookEventName"], "Stop");
+    assert!(news("SessionStart", "COPILOT_HOOK_DIR", "hooks")["additionalContext"].is_string());
+}

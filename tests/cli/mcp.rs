@@ -44,7 +44,7 @@ fn brief() -> Value {
 #[test]
 fn the_list_is_small_typed_and_offers_nothing_that_leaves_the_layer() {
     let reply = ask(&Project::new(), "test", "tools/list", &json!({}));
-    assert!(reply.to_string().len() < 12_000, "{} bytes", reply.to_string().len());
+    assert!(reply.to_string().len() < 14_000, "{} bytes", reply.to_string().len());
     let tools = reply["result"]["tools"].as_array().unwrap();
     let names = |keep: fn(&&Value) -> bool| tools.iter().filter(keep).map(|tool| tool["name"].as_str().unwrap());
     let read_only: Vec<_> = names(|tool| tool["annotations"]["readOnlyHint"] == true).collect();
@@ -58,6 +58,11 @@ fn the_list_is_small_typed_and_offers_nothing_that_leaves_the_layer() {
     }
     for tool in tools {
         jsonschema::meta::validate(&tool["inputSchema"]).unwrap();
+        // Codex cancels an unattended call to a tool that may be destructive or reach outside.
+        let hints = &tool["annotations"];
+        assert!(
+            hints["openWorldHint"] == false && (hints["readOnlyHint"] == true || hints["destructiveHint"] == false)
+        );
         for (name, property) in tool["inputSchema"]["properties"].as_object().unwrap() {
             assert!(property["type"].is_string() && !name.ends_with("_file"), "{}: {name}", tool["name"]);
         }
@@ -257,4 +262,75 @@ fn a_long_result_is_cut_and_says_how_to_get_the_rest() {
     project.multiply(&project.enqueue("dev", ""), 999);
     let list = call(&project, "dev-1", "task_list", json!({})).unwrap();
     assert!(list.len() < 41_000 && list.contains("of 1000 lines left out; narrow the request"), "{}", list.len());
+}
+
+#[test]
+fn codebuddy_names_the_caller_in_each_call() {
+    let project = Project::team();
+    let id = project.enqueue("dev", "");
+    let meta = json!({"workbuddy.ai/conversationId": "dev-1"});
+    ask(
+        &project,
+        "agent-team",
+        "tools/call",
+        &json!({"name": "task_claim", "arguments": {"task_id": id}, "_meta": meta}),
+    );
+    assert_eq!(project.task(&id)["claimed_by"], "dev/dev-1");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_server_that_claude_code_started_under_a_throwaway_id_speaks_for_the_session_of_its_window() {
+    let mut project = Project::team();
+    let id = project.enqueue("dev", "");
+    let author_of_a_note = |project: &Project| {
+        let arguments = json!({"task_id": id, "text": project.task(&id)["revision"].to_string()});
+        ask(project, "claude-code", "tools/call", &json!({"name": "task_note", "arguments": arguments}));
+        project.task(&id)["history"].as_array().unwrap().last().unwrap()["by"].clone()
+    };
+    let enter = |project: &mut Project, window: &str| {
+        project.write(&format!("../{window}"), "");
+        project.set_env("CLAUDE_CODE_MESSAGING_SOCKET", project.outside().join(window).to_str().unwrap());
+    };
+    enter(&mut project, "1.sock");
+    project.set_env("CLAUDE_CODE_SESSION_ID", "dev-1");
+    context(&project, "dev-1", "resume");
+    // The hook of another host that was started from this window's shell.
+    context(&project, "test-1", "startup");
+    project.set_env("CLAUDE_CODE_SESSION_ID", "throwaway");
+    assert_eq!(author_of_a_note(&project), "dev/dev-1");
+
+    enter(&mut project, "2.sock");
+    assert_eq!(author_of_a_note(&project), "unregistered/throwaway");
+}
+
+#[test]
+fn a_call_that_waits_for_the_lock_lets_a_ping_through_and_changes_nothing_once_cancelled() {
+    let project = Project::team();
+    let id = project.enqueue("dev", "");
+    let layer = agent_team::store::Layer::open(&project.root).unwrap();
+    let lock = layer.lock(agent_team::store::LAYER_LOCK).unwrap();
+    let mut server = project.command("mcp").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let mut input = server.stdin.take().unwrap();
+    let mut output = BufReader::new(server.stdout.take().unwrap()).lines();
+    let mut reply_to = |id: u32| {
+        let mut replies = output.by_ref().map(|line| serde_json::from_str::<Value>(&line.unwrap()).unwrap());
+        replies.find(|reply| reply["id"] == id).unwrap()
+    };
+    let call = |number: u32, tool: &str| {
+        let params = json!({"name": tool, "arguments": {"task_id": id}, "_meta": {"threadId": "dev-1"}});
+        json!({"jsonrpc": "2.0", "id": number, "method": "tools/call", "params": params})
+    };
+    let ping = json!({"jsonrpc": "2.0", "id": 2, "method": "ping"});
+    writeln!(input, "{}{}\n{ping}", initialize("test"), call(1, "task_claim")).unwrap();
+    assert_eq!(reply_to(2)["result"], json!({}));
+    let cancel = json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": 1}});
+    writeln!(input, "{cancel}\n{}", json!({"jsonrpc": "2.0", "id": 3, "method": "ping"})).unwrap();
+    reply_to(3);
+    drop(lock);
+    writeln!(input, "{}", call(4, "task_show")).unwrap();
+    assert_eq!(reply_to(4)["result"]["isError"], false);
+    drop(input);
+    assert!(server.wait().unwrap().success());
+    assert_eq!(project.task(&id)["execution_state"], "queued");
 }

@@ -375,3 +375,29 @@ mod links {
         }
     }
 }
+
+#[test]
+fn hosts_that_share_files_are_set_up_together_and_removed_one_by_one() {
+    let project = Project::new();
+    project.write("opencode.json", "{\n  // mine\n  \"model\": \"a/b\"\n}\n");
+    let before = project.files();
+    let hosts = ["opencode", "qwen", "gemini", "copilot", "claude", "codex"];
+    let receipts = hosts.map(|host| project.ok(&format!("setup --host {host}")));
+    assert_eq!(
+        Vec::from_iter(receipts[1].lines().filter(|it| it.contains("settings"))),
+        ["create | .qwen/settings.json"]
+    );
+    assert!(project.read("opencode.json").contains(r#""command": ["agent-team", "mcp"]"#));
+    let gemini = project.read_json(".gemini/settings.json");
+    assert_eq!(gemini["hooks"]["AfterAgent"][0]["hooks"][0]["timeout"], 10_000);
+    assert_eq!(gemini["mcpServers"]["agent-team"]["command"], "agent-team");
+
+    for (place, host) in hosts.iter().enumerate() {
+        project.ok(&format!("setup --host {host} --remove"));
+        for other in &hosts[place + 1..] {
+            assert!(project.ok(&format!("setup --host {other} --dry-run")).contains("changes=0"), "{host}, {other}");
+        }
+    }
+    assert!(project.files() == before);
+    project.refused("setup --host acp", "no settings that setup knows");
+}

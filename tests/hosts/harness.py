@@ -187,3 +187,6 @@ class HostTest(unittest.TestCase):
             hooks = server.ask("hooks/list", {"cwds": [str(self.root)]})["data"][0]["hooks"]
         for hook in hooks:
             self.add_to_codex_config(f'[hooks.state."{hook["key"]}"]\ntrusted_hash = "{hook["currentHash"]}"')
+
+    def trust_in_gemini(self) -> None:
+        self.write_json(self.home / ".gemini/trustedFolders.json", {str(self.root): "TRUST_FOLDER"})

@@ -1,19 +1,16 @@
-"""What the real Claude Code, Codex and CodeBuddy do with what `setup` installs, and with the automatic mode."""
+"""What the real hosts do with what `setup` installs."""
 
 import json
 import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
-from pathlib import Path
 
 from harness import Conversation, HostTest
-from mock_model import NO_QUOTA, Json, ToolCall
+from mock_model import ToolCall
+from team import BRIEF, IN_HANDOVER, TeamTest
 
-BRIEF = "--details 'Export a month' --acceptance-exit 'The file opens' --failure-path 'An empty month'"
 ONBOARDING = "agent-team onboard --department dev"
-EXPERT = Path(__file__).resolve().parents[1] / "fixtures/experts/changelog-editor"
-IN_HANDOVER = "Amounts are kept in cents"
 
 
 class Skill(HostTest):
@@ -27,46 +24,19 @@ class Skill(HostTest):
 class Shared:
     """A namespace, so that unittest runs these tests only as a part of each host's."""
 
-    class Tests(HostTest):
-        host: str
+    class Tests(TeamTest):
         skill_listing = "Use it to form or change a team"
 
         def setUp(self) -> None:
             super().setUp()
-            team = "--roles lead,dev,test --session-mode auto --language en"
-            self.ok(f"agent-team scaffold . {team} --foundation-file docs/spec.md")
             (self.root / "AGENTS.md").write_text("The user's own instructions.\n")
             self.ok(f"agent-team setup --host {self.host}")
-            self.ok("agent-team session register --department lead --thread-id lead-1")
-            self.layer = self.root / "docs/collaboration"
 
         def resume(self, thread: str, text: str = "Go on.") -> None:
             self.ok(f"{self.host} -p --resume {thread}", text)
 
-        def department(self) -> Json:
-            return dict(json.loads((self.layer / "sessions.json").read_text())["departments"]["dev"])
-
-        def task(self, task_id: str) -> Json:
-            return dict(json.loads((self.layer / f"tasks/{task_id}.json").read_text()))
-
-        def launch(self) -> str:
-            self.ok(f"agent-team session launch --department dev --host {self.host}")
-            return str(self.department()["thread_id"])
-
-        def enqueue(self) -> str:
-            receipt = self.ok(f"agent-team task enqueue --actor lead/lead-1 --department dev --title Export {BRIEF}")
-            return receipt.split(" | ")[1]
-
-        def hand_over(self, decision: str) -> None:
-            handover = self.layer / "departments/dev/handover.md"
-            heading = "## Settled decisions\n"
-            handover.write_text(handover.read_text().replace(heading, f"{heading}\n- {decision}\n"))
-
         def shift(self) -> str:
             return self.ok("agent-team session shift --department dev --evidence 'The user: change shift'")
-
-        def assert_model_saw(self, text: str) -> None:
-            self.assertTrue(text in self.model.last_request(), f"{text!r} did not reach the model")
 
         def test_launch_makes_a_session_that_has_the_skill_and_all_instructions(self) -> None:
             self.launch()
@@ -88,33 +58,6 @@ class Shared:
                 say("/compact")
                 say("Go on.")
             self.assert_model_saw("Written just before the compaction")
-
-        def test_a_launched_session_has_its_departments_expert(self) -> None:
-            self.ok(f"agent-team expert use {EXPERT} --department dev --evidence yes --actor lead/lead-1")
-            self.launch()
-            self.assert_model_saw("<expert_specialization")
-
-        def test_a_failed_launch_is_recorded_and_its_retry_uses_the_same_session(self) -> None:
-            self.model.refusal = NO_QUOTA
-            failed = self.execute(f"agent-team session launch --department dev --host {self.host}")
-            self.assertIn("the quota is used up", failed.stderr)
-            first = self.department()
-            self.assertEqual((failed.returncode, first["step"]), (2, "failed"))
-            self.model.refusal = None
-            self.assertEqual(self.launch(), first["thread_id"])
-
-        def test_notify_sends_the_id_and_a_status(self) -> None:
-            self.launch()
-            task_id = self.enqueue()
-            receipt = self.ok(f"agent-team session notify --department dev --task-id {task_id}")
-            self.assertIn("answered", receipt)
-            self.assert_model_saw(f"{task_id} queued: agent-team task show")
-
-        def test_notify_does_not_report_a_session_that_the_host_does_not_have(self) -> None:
-            self.ok(f"agent-team session register --department dev --thread-id {uuid.uuid4()}")
-            notify = f"agent-team session notify --department dev --host {self.host} --task-id {self.enqueue()}"
-            self.assertEqual(self.execute(notify).returncode, 2)
-            self.assertEqual(self.model.requests, [])
 
         def test_work_that_arrives_during_a_turn_is_announced_once_at_its_end(self) -> None:
             thread = self.launch()
@@ -171,6 +114,22 @@ class ClaudeCode(WithoutArchive.Tests):
         self.assertEqual(self.task(task_id)["claimed_by"], f"dev/{thread}")
         self.assert_model_saw("TASK_CLAIMED")
 
+    def test_after_continue_the_server_speaks_for_the_session(self) -> None:
+        thread, task_id = str(uuid.uuid4()), self.enqueue()
+        self.ok(f"agent-team session register --department dev --thread-id {thread}")
+        self.ok(f"claude -p --session-id {thread}", "Hello.")
+        self.model.script.append(ToolCall("mcp__agent-team__task_claim", {"task_id": task_id}))
+        self.ok("claude -p --continue --allowedTools mcp__agent-team", "Go on.")
+        self.assertEqual(self.task(task_id)["claimed_by"], f"dev/{thread}")
+
+    def test_news_at_the_end_of_a_turn_is_not_shown_as_a_problem(self) -> None:
+        thread = self.launch()
+        arrived: list[str] = []
+        self.model.meanwhile = lambda: arrived.append(self.enqueue())
+        shown = self.ok(f"claude -p --resume {thread} --output-format stream-json --verbose", "Go on.")
+        self.assert_model_saw(arrived[0])
+        self.assertNotRegex(shown.lower(), "stop.hook.(error|problem)")
+
     def test_after_clear_the_server_no_longer_speaks_for_the_old_session(self) -> None:
         thread, task_id = self.launch(), self.enqueue()
         self.model.script.append(ToolCall("mcp__agent-team__task_claim", {"task_id": task_id}))
@@ -196,10 +155,9 @@ class ClaudeCode(WithoutArchive.Tests):
 class CodeBuddy(WithoutArchive.Tests):
     host = "codebuddy"
 
-    def test_an_mcp_call_claims_a_task_under_the_name_it_gives(self) -> None:
+    def test_an_mcp_call_claims_a_task_as_the_session(self) -> None:
         thread, task_id = self.launch(), self.enqueue()
-        arguments = {"task_id": task_id, "claimed_by": f"dev/{thread}"}
-        self.model.script.append(ToolCall("mcp__agent-team__task_claim", arguments))
+        self.model.script.append(ToolCall("mcp__agent-team__task_claim", {"task_id": task_id}))
         approved = json.dumps({"enabledMcpjsonServers": ["agent-team"]})
         allowed = "--allowedTools mcp__agent-team DeferExecuteTool"
         self.ok(f"codebuddy -p --resume {thread} --settings '{approved}' {allowed}", "Go on.")
@@ -236,8 +194,6 @@ class Codex(Shared.Tests):
         self.assert_model_saw(IN_HANDOVER)
 
     def test_an_mcp_call_claims_a_task_as_the_session(self) -> None:
-        config = self.root / ".codex/config.toml"
-        config.write_text(config.read_text() + 'default_tools_approval_mode = "approve"\n')
         thread, task_id = self.launch(), self.enqueue()
         self.model.script.append(ToolCall("task_claim", {"task_id": task_id}, "mcp__agent_team"))
         self.resume(thread)
@@ -300,3 +256,69 @@ class Codex(Shared.Tests):
         self.model.script.append(ToolCall("exec_command", {"cmd": f"agent-team task claim {task_id}", "login": False}))
         self.resume(thread)
         self.assertEqual(self.task(task_id)["claimed_by"], f"dev/{thread}")
+
+
+class Newer:
+    """The hosts whose windows these tests do not play. Each is run once, with a prompt on its command line."""
+
+    class Tests(TeamTest):
+        def set_up_host(self) -> None:
+            self.ok(f"agent-team setup --host {self.host}")
+
+        def assert_model_has_our_instructions(self) -> None:
+            for text in ("Take none unasked", "Use it to form or change a team"):
+                self.assert_model_saw(text)
+
+
+class WithHooks:
+    class Tests(Newer.Tests):
+        claim_tool: str
+
+        def test_a_session_has_the_skill_the_server_its_role_and_the_news(self) -> None:
+            self.set_up_host()
+            thread = uuid.uuid4()
+            self.ok(f"agent-team session register --department dev --thread-id {thread}")
+            self.hand_over(IN_HANDOVER)
+            arrived: list[str] = []
+            self.model.meanwhile = lambda: arrived.append(self.enqueue())
+            self.ok(f"{self.host} --session-id {thread} -p Hello.")
+            self.assert_model_has_our_instructions()
+            for text in (self.claim_tool, IN_HANDOVER, arrived[0]):
+                self.assert_model_saw(text)
+
+
+class OpenCode(Newer.Tests):
+    host = "opencode"
+
+    def test_a_session_has_the_skill_and_the_server(self) -> None:
+        self.set_up_host()
+        self.ok("opencode run Hello.")
+        self.assert_model_has_our_instructions()
+        self.assert_model_saw("agent-team_task_claim")
+
+
+class Qwen(WithHooks.Tests):
+    host = "qwen"
+    claim_tool = "mcp__agent-team__task_claim"
+
+    def set_up_host(self) -> None:
+        super().set_up_host()
+        self.ok("qwen mcp approve agent-team")
+
+
+class Gemini(WithHooks.Tests):
+    host = "gemini"
+    claim_tool = "mcp_agent-team_task_claim"
+
+    def set_up_host(self) -> None:
+        super().set_up_host()
+        self.trust_in_gemini()
+
+
+class Copilot(WithHooks.Tests):
+    host = "copilot"
+    claim_tool = "agent-team-task_claim"
+
+    def set_up_host(self) -> None:
+        super().set_up_host()
+        self.write_json(self.home / ".copilot/config.json", {"trustedFolders": [str(self.root)]})

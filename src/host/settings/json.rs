@@ -10,7 +10,8 @@ use crate::model::endings;
 use crate::model::text::list;
 
 const HOOKS: &str = "hooks";
-const SERVERS: &str = "mcpServers";
+pub const SERVERS: &str = "mcpServers";
+pub const OPENCODE_SERVERS: &str = "mcp";
 
 /// Comments and trailing commas are what editors allow. Anything looser is a mistake that no host reads.
 const DIALECT: ParseOptions = ParseOptions {
@@ -31,13 +32,13 @@ pub fn with_line_feeds(text: &str, edit: impl FnOnce(&str) -> Result<String>) ->
     if text.contains('\n') { edit(text) } else { Ok(endings::like(text, &edit(&endings::with_lf(text))?)) }
 }
 
-pub fn add_hooks(text: &str, events: &[&str]) -> Result<String> {
-    events.iter().try_fold(text.to_owned(), |text, event| add_hook(&text, event))
+pub fn add_hooks(text: &str, events: &[&str], timeout: u32) -> Result<String> {
+    events.iter().try_fold(text.to_owned(), |text, event| add_hook(&text, event, timeout))
 }
 
-fn add_hook(text: &str, event: &str) -> Result<String> {
+fn add_hook(text: &str, event: &str, timeout: u32) -> Result<String> {
     let command = format!("{PROGRAM} hook");
-    let group = json!({"hooks": [{"type": "command", "command": command, "timeout": 10}]});
+    let group = json!({"hooks": [{"type": "command", "command": command, "timeout": timeout}]});
     let (root, top) = parse(text)?;
     let Some(hooks) = object(&top, HOOKS)? else {
         let hooks = CstInputValue::Object(vec![(event.to_owned(), vec![group].into())]);
@@ -78,10 +79,17 @@ pub fn remove_hooks(text: &str) -> Result<String> {
 }
 
 pub fn add_server(text: &str) -> Result<String> {
-    let server = json!({"type": "stdio", "command": PROGRAM, "args": ["mcp"]});
+    add_server_to(text, SERVERS, json!({"type": "stdio", "command": PROGRAM, "args": ["mcp"]}))
+}
+
+pub fn add_opencode_server(text: &str) -> Result<String> {
+    add_server_to(text, OPENCODE_SERVERS, json!({"type": "local", "command": [PROGRAM, "mcp"]}))
+}
+
+fn add_server_to(text: &str, section: &str, server: CstInputValue) -> Result<String> {
     let (root, top) = parse(text)?;
-    let Some(servers) = object(&top, SERVERS)? else {
-        return Ok(add_property(&root, &top, SERVERS, CstInputValue::Object(vec![(PROGRAM.to_owned(), server)])));
+    let Some(servers) = object(&top, section)? else {
+        return Ok(add_property(&root, &top, section, CstInputValue::Object(vec![(PROGRAM.to_owned(), server)])));
     };
     match property(&servers, PROGRAM)? {
         Some(server) if is_our_server(&server) => Ok(text.to_owned()),
@@ -90,8 +98,8 @@ pub fn add_server(text: &str) -> Result<String> {
     }
 }
 
-pub fn remove_server(text: &str) -> Result<String> {
-    remove_within(text, SERVERS, |servers| {
+pub fn remove_server(text: &str, section: &str) -> Result<String> {
+    remove_within(text, section, |servers| {
         Ok(property(servers, PROGRAM)?.filter(is_our_server).map(CstObjectProp::remove).is_some())
     })
 }
@@ -170,8 +178,11 @@ fn is_bare(node: &impl ToString) -> bool {
     node.to_string().chars().all(|c| c.is_whitespace() || "{}[]".contains(c))
 }
 
+/// OpenCode lists the program with its arguments.
 fn command(entry: &CstObject) -> Option<String> {
-    entry.get("command")?.value()?.as_string_lit()?.decoded_value().ok()
+    let command = entry.get("command")?.value()?;
+    let first = command.as_array().and_then(|words| words.elements().into_iter().next());
+    first.unwrap_or(command).as_string_lit()?.decoded_value().ok()
 }
 
 fn is_our_server(server: &CstObjectProp) -> bool {

@@ -11,9 +11,13 @@ use crate::model::endings::BOM;
 /// An entry runs the program by its name alone, so that the file works on every machine that has it on `PATH`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Setting {
-    /// `agent-team hook` on each of these events.
-    Hooks(&'static [&'static str]),
+    /// `agent-team hook` on each of these events. The time-out is in the host's own unit.
+    Hooks {
+        events: &'static [&'static str],
+        timeout: u32,
+    },
     JsonServer,
+    OpenCodeServer,
     TomlServer,
 }
 
@@ -21,8 +25,11 @@ impl Setting {
     /// `text` with this entry. If it is there already, it is left as the user has adjusted it.
     pub fn add_to(self, text: &str) -> Result<String> {
         keeping_bom(text, |text| match self {
-            Self::Hooks(events) => json::with_line_feeds(text, |text| json::add_hooks(text, events)),
+            Self::Hooks { events, timeout } => {
+                json::with_line_feeds(text, |text| json::add_hooks(text, events, timeout))
+            }
             Self::JsonServer => json::with_line_feeds(text, json::add_server),
+            Self::OpenCodeServer => json::with_line_feeds(text, json::add_opencode_server),
             Self::TomlServer => toml::add_server(text),
         })
     }
@@ -30,8 +37,11 @@ impl Setting {
     /// `text` without this entry. It is empty if nothing else was in it.
     pub fn remove_from(self, text: &str) -> Result<String> {
         keeping_bom(text, |text| match self {
-            Self::Hooks(_) => json::with_line_feeds(text, json::remove_hooks),
-            Self::JsonServer => json::with_line_feeds(text, json::remove_server),
+            Self::Hooks { .. } => json::with_line_feeds(text, json::remove_hooks),
+            Self::JsonServer => json::with_line_feeds(text, |text| json::remove_server(text, json::SERVERS)),
+            Self::OpenCodeServer => {
+                json::with_line_feeds(text, |text| json::remove_server(text, json::OPENCODE_SERVERS))
+            }
             Self::TomlServer => toml::remove_server(text),
         })
     }

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use crate::host::drive::{
-    self, Answer, Event, Failure, Opening, Options, PermissionMode, Program, Session, TurnOutcome,
+    self, Answer, Event, Failure, Opening, Options, PermissionMode, Program, Session, Turn, TurnOutcome,
 };
 use crate::model::host::Host;
 use crate::model::team::Team;
@@ -72,7 +72,7 @@ pub fn with_experts(call: &Call, layer: &Layer, team: &Team, department: &str, o
     Ok(Options { persona: Some(persona.prompt), max_turns: Some(persona.max_turns), ..options })
 }
 
-/// Opens a session, gives it one turn, closes it and returns its reply. Nobody is there to allow anything, so each
+/// Opens a session, gives it one turn and closes it. Nobody is there to allow anything, so each
 /// request is denied. `watch` sees each event first, and returns a new time limit if it wants one; if it fails, the host
 /// is stopped. `Ok(Err(_))` is the host's failure.
 pub(super) fn one_turn(
@@ -80,7 +80,7 @@ pub(super) fn one_turn(
     prompt: &str,
     mut limit: Duration,
     mut watch: impl FnMut(&Event) -> Result<Option<Duration>>,
-) -> Result<Result<String, Failure>> {
+) -> Result<Result<Turn, Failure>> {
     let mut session = match Session::start(options) {
         Ok(session) => session,
         Err(failure) => return Ok(Err(failure)),
@@ -101,7 +101,7 @@ pub(super) fn one_turn(
             Event::TurnEnded(turn) => match turn.outcome {
                 TurnOutcome::Failed(failure) => return Ok(Err(failure)),
                 // Some hosts end a turn as cancelled when a request is denied.
-                TurnOutcome::Finished | TurnOutcome::Cancelled => return Ok(Ok(turn.reply)),
+                TurnOutcome::Finished | TurnOutcome::Cancelled => return Ok(Ok(turn)),
             },
             _ => {}
         }

@@ -156,7 +156,7 @@ impl LockedDepartment {
                 };
                 self.advance(call, host, &thread, step).map(|()| None)
             })
-            .map(|ended| ended.map(|reply| (thread, reply)))
+            .map(|ended| ended.map(|turn| (thread, turn.reply)))
         };
         let ended = match earlier {
             None => first_turn(new)?,

@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::host::{TurnArgs, one_turn, with_experts};
 use super::woken::{TurnFailure, WokenTurn, lock_turn};
 use crate::clock::Moment;
-use crate::host::drive::{self, Event, FailureKind, Opening, Options};
+use crate::host::drive::{self, Event, FailureKind, Opening, Options, Usage};
 use crate::model::team::{Department, Mode};
 use crate::model::{credentials, words};
 use crate::ops::prelude::*;
@@ -56,16 +56,25 @@ pub struct Notified {
     pub task_id: TaskId,
     pub thread_id: String,
     pub message: String,
+    #[serde(flatten)]
+    pub woken: Woken,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Woken {
     pub delivery: WakeResult,
     /// What the session asked to do and was denied, since nobody was there to allow it.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub denied: Vec<String>,
+    /// What the turn used, if it has ended.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub usage: Option<Usage>,
 }
 
 impl Outcome for Notified {
     fn text(&self) -> String {
-        let receipt = receipt!("SESSION_NOTIFIED", self.department, self.task_id, self.thread_id, self.delivery);
-        self.denied.iter().fold(receipt, |text, denied| format!("{text}\ndenied: {denied}"))
+        let receipt = receipt!("SESSION_NOTIFIED", self.department, self.task_id, self.thread_id, self.woken.delivery);
+        self.woken.denied.iter().fold(receipt, |text, denied| format!("{text}\ndenied: {denied}"))
     }
 }
 
@@ -98,8 +107,8 @@ pub fn notify(call: &Call, request: Notify) -> Result<Notified> {
         with_experts(call, &layer, &team, name, request.host.options(program, Opening::Resume(thread.into())))?;
     let waking = Waking { layer: &layer, entry, thread, task_id: id, message: &message, args: &request.host };
     let woken = if request.wait { waking.see_through(options) } else { waking.in_background(&options) };
-    let (delivery, denied) = woken.map_err(|error| error.hint(by_hand))?;
-    Ok(Notified { department: name.to_owned(), task_id: id, thread_id: thread.to_owned(), message, delivery, denied })
+    let woken = woken.map_err(|error| error.hint(by_hand))?;
+    Ok(Notified { department: name.to_owned(), task_id: id, thread_id: thread.to_owned(), message, woken })
 }
 
 struct Waking<'a> {
@@ -111,9 +120,6 @@ struct Waking<'a> {
     args: &'a TurnArgs,
 }
 
-/// How far the message got, and what was denied.
-type Woken = (WakeResult, Vec<String>);
-
 impl Waking<'_> {
     /// Runs the turn in this process.
     fn see_through(&self, options: Options) -> Result<Woken> {
@@ -121,7 +127,7 @@ impl Waking<'_> {
         let host = program.host;
         let limit = self.args.common.limit();
         let queue = |why: &str| match drive::queue(&program, self.thread, self.message, limit) {
-            Ok(true) => Ok((WakeResult::Queued, Vec::new())),
+            Ok(true) => Ok(Woken { delivery: WakeResult::Queued, denied: Vec::new(), usage: None }),
             Ok(false) => Err(Error::new(Code::External, format!("{host}: {why}, and gets no second turn beside that"))),
             Err(failure) => Err(failure.to_error(host)),
         };
@@ -152,7 +158,7 @@ impl Waking<'_> {
             Ok(turn.is_received.then_some(limit.max(SILENCE_LIMIT)))
         })?;
         match ended {
-            Ok(_) => Ok((WakeResult::Answered, turn.denied)),
+            Ok(ended) => Ok(Woken { delivery: WakeResult::Answered, denied: turn.denied, usage: Some(ended.usage) }),
             Err(failure) if failure.kind == FailureKind::OpenElsewhere => queue(IN_A_WINDOW),
             Err(failure) => {
                 let error = failure.to_error(host);
@@ -179,18 +185,17 @@ impl Waking<'_> {
                 && received_at.get_or_insert_with(Instant::now).elapsed() >= WATCH_TIME.min(self.args.common.limit())
             {
                 copy.release();
-                return Ok((WakeResult::Working, turn.denied));
+                return Ok(Woken { delivery: WakeResult::Working, denied: turn.denied, usage: None });
             }
             process::pause(started);
         }
         let mut text = String::new();
         output.rewind().and_then(|()| output.read_to_string(&mut text)).map_err(failed)?;
-        let mut reply: Value = serde_json::from_str(&text).unwrap_or_default();
-        let Ok(delivery) = serde_json::from_value(reply["delivery"].take()) else {
+        serde_json::from_str(&text).map_err(|_| {
+            let reply: Value = serde_json::from_str(&text).unwrap_or_default();
             let cause = reply["error"]["message"].as_str().unwrap_or("the process that ran the turn was killed");
-            return Err(Error::new(Code::External, cause));
-        };
-        Ok((delivery, serde_json::from_value(reply["denied"].take()).unwrap_or_default()))
+            Error::new(Code::External, cause)
+        })
     }
 
     /// This same request, with `--wait`.

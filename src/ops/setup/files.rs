@@ -80,9 +80,16 @@ impl HostFiles {
         if text == old_text {
             return Ok(());
         }
-        let backup = loses_user_text.then(|| self.keep_copy(path, old_text)).transpose()?;
+        // Some hosts keep two of our entries in one file.
+        let earlier =
+            self.changes.iter().position(|change| change.path == path).map(|place| self.changes.remove(place));
+        let has_backup = earlier.as_ref().is_some_and(|change| change.backup.is_some());
+        let backup = (loses_user_text && !has_backup).then(|| self.keep_copy(path, old_text)).transpose()?;
         let is_empty = text.trim_start_matches(BOM).is_empty();
+        let was_created = earlier.as_ref().is_some_and(|change| change.action == FileAction::Create);
+        let backup = earlier.and_then(|change| change.backup).or(backup);
         let action = match old {
+            _ if was_created => FileAction::Create,
             None => FileAction::Create,
             Some(_) if is_empty && !self.is_linked(path) => FileAction::Delete,
             Some(_) => FileAction::Update,
@@ -154,8 +161,22 @@ pub fn resolved(root: &Path, path: &str) -> PathBuf {
 
 /// Whether a host reads this file in every project. The user's own folders and files may be links too.
 fn is_user_level(target: &Path) -> bool {
-    let usual = ["~/.claude", "~/.claude.json", "~/.codex", "~/.agents", "~/.codebuddy", "~/.codebuddy.json"];
-    let moved = ["CLAUDE_CONFIG_DIR", "CODEX_HOME", "CODEBUDDY_CONFIG_DIR"].into_iter().filter_map(env::path);
+    let usual = [
+        "~/.claude",
+        "~/.claude.json",
+        "~/.codex",
+        "~/.agents",
+        "~/.codebuddy",
+        "~/.codebuddy.json",
+        "~/.config/opencode",
+        "~/.qwen",
+        "~/.gemini",
+        "~/.copilot",
+    ];
+    let moved =
+        ["CLAUDE_CONFIG_DIR", "CODEX_HOME", "CODEBUDDY_CONFIG_DIR", "OPENCODE_CONFIG_DIR", "QWEN_HOME", "COPILOT_HOME"]
+            .into_iter()
+            .filter_map(env::path);
     let places = usual.into_iter().map(PathBuf::from).chain(moved).map(env::expand_home);
     places.filter_map(|place| dunce::canonicalize(place).ok()).any(|place| {
         let leads_there = |name: &String| target.starts_with(resolved(&place, name));

@@ -130,14 +130,14 @@ fn installed_language(root: &Path, layout: &Layout) -> Option<Lang> {
     skill::FRONT_MATTER.strip_from(&text).map(|(lang, _)| lang)
 }
 
-/// Hosts share files: two read `.mcp.json`, and people link one's instructions or skills to another's.
+/// Hosts share files: several read `.mcp.json` or `AGENTS.md`, and people link one's instructions or skills to another's.
 fn needed_by_other_hosts(root: &Path, leaving: &Layout) -> Vec<PathBuf> {
-    let hooks_file = |layout: &Layout| files::resolved(root, layout.hooks.0);
+    let last_file = |layout: &Layout| files::resolved(root, layout.last_entry().0);
     let is_set_up = |layout: &&Layout| {
-        let (path, entry) = layout.hooks;
+        let (path, entry) = layout.last_entry();
         let text = HostFiles::peek(root, path);
         // Hosts that share their hooks can only be set up and removed together.
-        hooks_file(layout) != hooks_file(leaving) && entry.remove_from(&text).is_ok_and(|rest| rest != text)
+        last_file(layout) != last_file(leaving) && entry.remove_from(&text).is_ok_and(|rest| rest != text)
     };
     let others = Host::ALL.into_iter().filter_map(Layout::of).filter(is_set_up);
     others.flat_map(|layout| Piece::all(root, layout)).map(|piece| files::resolved(root, &piece.path)).collect()

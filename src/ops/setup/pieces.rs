@@ -49,7 +49,8 @@ impl Piece {
         pieces.push(piece(chosen, PieceKind::Instructions { hides_shared }));
         pieces.extend(existing.filter(|path| *path != chosen).map(|path| piece(path, PieceKind::FormerInstructions)));
 
-        pieces.extend([layout.server, layout.hooks].map(|(path, entry)| piece(path, PieceKind::Settings(entry))));
+        let entries = [layout.server].into_iter().chain(layout.hooks);
+        pieces.extend(entries.map(|(path, entry)| piece(path, PieceKind::Settings(entry))));
         pieces
     }
 

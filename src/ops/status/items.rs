@@ -10,6 +10,7 @@ use crate::model::task::{
 };
 use crate::model::team::{Department, SessionStep};
 use crate::model::text;
+use crate::ops::session::WokenTurn;
 use crate::views::attention::{commands, message, status, subject};
 use crate::views::status::{DepartmentStatus, Item, ItemFlag, ItemKind, Tone};
 
@@ -298,6 +299,9 @@ impl StatusSurvey<'_> {
         if ready > 0 {
             item.flags.push(Tone::Plain.flag(lang.pick(format!("{ready} 项待领取"), format!("{ready} ready"))));
         }
+        if let Some(cause) = self.failed_turn(department) {
+            item.detail = if item.detail.is_empty() { cause } else { format!("{cause} · {}", item.detail) };
+        }
         let experts: Vec<_> = department.experts.iter().map(|expert| expert.title.clone()).collect();
         if !experts.is_empty() {
             let note = if item.detail.is_empty() { String::new() } else { format!(" · {}", item.detail) };
@@ -319,9 +323,19 @@ impl StatusSurvey<'_> {
             _ if !department.active => ("已停用", "deactivated"),
             None => ("没有会话", "no session"),
             Some(_) if department.is_switching() => ("换班中", "switching"),
-            Some(_) => return None,
+            Some(_) => {
+                return self.failed_turn(department).map(|_| Tone::Bad.flag(self.lang.pick("唤醒失败", "turn failed")));
+            }
         };
         Some(Tone::Warning.flag(self.lang.pick(zh, en)))
+    }
+
+    /// Why the turn that `notify` gave the department failed, unless its task has moved on since.
+    fn failed_turn(&self, department: &Department) -> Option<String> {
+        let turn = WokenTurn::read(&self.snapshot.layer, department)?;
+        let failure = turn.failure?;
+        let task = self.tasks.open().find(|task| task.task_id == turn.task_id)?;
+        (task.updated_at.seconds() <= failure.at).then_some(failure.cause)
     }
 
     pub(super) fn switch(&self, name: &str, department: &Department, flaws: &[Flaw]) -> Item {

@@ -214,11 +214,6 @@ fn a_cancelled_turn_leaves_the_session_open_even_while_it_asks() {
     }
 }
 
-fn is_running(process: &str) -> bool {
-    let state = std::process::Command::new("ps").args(["-o", "stat=", "-p", process]).output().unwrap().stdout;
-    !state.is_empty() && !state.trim_ascii().starts_with(b"Z")
-}
-
 #[test]
 fn an_agent_that_ignores_a_cancellation_is_ended_with_all_that_it_started() {
     let (project, mut session) = open(Host::Acp, json!(["spawn", {"say": "Started."}, "hang"]));

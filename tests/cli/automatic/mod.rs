@@ -3,6 +3,7 @@
 #[cfg(debug_assertions)]
 mod crashes;
 mod drivers;
+mod waking;
 
 use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
@@ -46,6 +47,11 @@ fn heard(project: &Project, thread: &str) -> String {
 
 fn start(project: &Project, line: &str) -> Child {
     project.command(line).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
+}
+
+fn is_running(process: &str) -> bool {
+    let state = std::process::Command::new("ps").args(["-o", "stat=", "-p", process]).output().unwrap().stdout;
+    !state.is_empty() && !state.trim_ascii().starts_with(b"Z")
 }
 
 #[track_caller]
