@@ -129,6 +129,9 @@ class HostTest(unittest.TestCase):
         opencode = {"provider": {"mock": provider}, "model": "mock/mock", "autoupdate": False}
         self.write_json(self.home / ".config/opencode/opencode.json", opencode)
         self.write_json(self.home / ".gemini/settings.json", {"security": {"auth": {"selectedType": "gemini-api-key"}}})
+        # Its memory would call the model between turns, with tools, and so play the script's next step.
+        memory = {"enableManagedAutoMemory": False, "enableManagedAutoDream": False, "enableAutoSkill": False}
+        self.write_json(self.home / ".qwen/settings.json", {"memory": memory})
         (self.root / "docs/spec.md").write_text("# Goal\n\nA bookkeeping app.\n")
         self.ok("git init -q -b main")
 

@@ -31,18 +31,8 @@ pub struct Failure {
     pub message: String,
 }
 
-const LOGIN_WORDS: [&str; 10] = [
-    " 401 ",
-    " unauthorized ",
-    " authenticat",
-    " sign in ",
-    " log in ",
-    " logged in ",
-    " login ",
-    " invalid api key ",
-    " incorrect api key ",
-    " api key not valid ",
-];
+const LOGIN_WORDS: [&str; 8] =
+    [" 401 ", " unauthorized ", " authenticat", " sign in ", " log in ", " logged in ", " login ", " api key "];
 const RATE_LIMIT_WORDS: [&str; 4] = [" 429 ", " rate limit", " usage limit", " too many requests "];
 
 impl Failure {

@@ -175,7 +175,7 @@ impl Wire for Acp {
             }
             (Some("session/request_permission"), Some(id)) => {
                 let host = self.host();
-                let call = self.updates.calls.update(&params["toolCall"]);
+                let call = self.updates.note_call(&params["toolCall"], out);
                 out.push(Step::Ask(tools::question(host, id, call, items(&params["options"]))));
             }
             (Some(_), Some(id)) => out.refuse(id),
@@ -213,6 +213,7 @@ fn failure(error: &Value, otherwise: FailureKind) -> Failure {
     let cause = [error["message"].as_str(), details].into_iter().flatten().collect::<Vec<_>>().join(": ");
     // Gemini gives the HTTP status as the code.
     let status = data["statusCode"].as_u64().or(error["code"].as_u64().filter(|code| (400..600).contains(code)));
-    let otherwise = if error["code"] == AUTHENTICATION_REQUIRED { FailureKind::Login } else { otherwise };
+    let is_login = error["code"] == AUTHENTICATION_REQUIRED || data["errorName"] == "ProviderAuthError";
+    let otherwise = if is_login { FailureKind::Login } else { otherwise };
     Failure::sorted(status, &cause, otherwise).resetting_at(data["resetsAt"].as_i64())
 }

@@ -60,7 +60,8 @@ pub fn grant(host: Host, call: &Value) -> Grant {
         // Gemini gives no arguments, and titles a shell call with its command.
         _ if host == Host::Gemini && tool == "run_shell_command" => text_of(&call["title"]).to_owned(),
         ("edit", _) if !paths.is_empty() => paths.join("\n"),
-        _ if input.as_object().is_none_or(Map::is_empty) => String::new(),
+        // OpenCode announces a shell call with nothing but its folder.
+        _ if input.as_object().is_none_or(|input| input.keys().all(|key| key == "cwd")) => String::new(),
         _ => claude::command_of(tool, input),
     };
     Grant { tool: tool.to_owned(), command }

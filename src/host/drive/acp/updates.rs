@@ -13,7 +13,7 @@ const SMALL_CONTEXT: u64 = 20_000;
 
 pub struct Updates {
     host: Host,
-    pub calls: Calls,
+    calls: Calls,
     /// Whether the agent has shown any message of the conversation.
     pub has_history: bool,
     /// Whether no prompt has been sent since the process started or the conversation was compacted.
@@ -57,13 +57,7 @@ impl Updates {
                 out.tell(Event::Text(piece.to_owned()));
             }
             "tool_call" | "tool_call_update" => {
-                out.tell(Event::Received);
-                let before = tools::grant(self.host, self.calls.find(update));
-                let now = tools::grant(self.host, self.calls.update(update));
-                // A call is often announced before its arguments are known.
-                if now != before && (before.command.is_empty() || !now.command.is_empty()) {
-                    out.tell_tool(&now.tool, &now.command);
-                }
+                self.note_call(update, out);
             }
             "usage_update" => {
                 self.set_context(update["used"].as_u64(), out);
@@ -81,6 +75,20 @@ impl Updates {
             out.usage.add_tokens(meta["usage"]["inputTokens"].as_u64(), meta["usage"]["outputTokens"].as_u64());
             self.set_context(meta["usage"]["totalTokens"].as_u64(), out);
         }
+    }
+
+    /// Returns all that is known of the call. One is often announced before its arguments are, so it is told only once
+    /// they are known, or it has ended without any.
+    pub fn note_call(&mut self, update: &Value, out: &mut Outbox) -> &Value {
+        out.tell(Event::Received);
+        let was_told = !tools::grant(self.host, self.calls.find(update)).command.is_empty();
+        let call = self.calls.update(update);
+        let grant = tools::grant(self.host, call);
+        let has_ended = update["status"] == "completed" || update["status"] == "failed";
+        if !was_told && (has_ended || !grant.command.is_empty()) {
+            out.tell_tool(&grant.tool, &grant.command);
+        }
+        call
     }
 
     /// Most agents do not announce a compaction, but nothing else halves a context.
