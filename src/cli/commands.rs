@@ -97,7 +97,7 @@ fn expert_commands() -> Vec<TableEntry> {
 
 fn task_commands() -> Vec<TableEntry> {
     vec![
-        command("enqueue", task::enqueue, "Give a department a task (lead)"),
+        command("enqueue", task::enqueue_or_plan, "Give a department a task, or queue a whole plan (lead)"),
         command("propose", task::propose, "Draft a task for the lead to accept or decline"),
         command("accept", task::accept, "Put a proposal in the queue (lead)"),
         command("decline", task::decline, "Close a proposal (lead)"),
@@ -315,6 +315,7 @@ fn board(runner: &Runner, flags: BoardFlags) -> Result<u8> {
         board.open_in_browser(&runner.call);
     }
     runner.print(&board.address)?;
+    ops::notify::Notifier::start(&runner.call, reply::print_error)?;
     Err(board.serve())
 }
 

@@ -9,6 +9,7 @@ mod attention;
 mod automatic;
 mod board;
 mod board_server;
+mod call_counts;
 mod callers;
 #[cfg(unix)]
 mod checks;
@@ -30,14 +31,18 @@ mod lived_in;
 mod log;
 mod manual;
 mod mcp;
+#[cfg(unix)]
+mod notify;
 mod onboard;
 mod parsers;
+mod plan;
 mod released;
 mod saved_files;
 mod scaffold;
 mod search;
 mod session;
 mod setup;
+mod short_paths;
 mod sites;
 #[cfg(unix)]
 mod skill;

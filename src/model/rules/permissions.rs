@@ -64,7 +64,7 @@ impl Action {
             Tell | Stop => (User, Continues),
             AddDepartments => (Anyone, Starts),
             DeactivateDepartments | Log => (Anyone, Continues),
-            ChangeSession | Lift | Merge | Edit => (Anyone, Ends),
+            ChangeSession | AckWithWork | Lift | Merge | Edit => (Anyone, Ends),
         }
     }
 

@@ -74,7 +74,7 @@ words! {
     }
 }
 
-/// What an act is done to. It is written as a task's id, as `team`, or as `session:` and a session's id.
+/// What an act is done to. It is written as a task's id, `team`, `session:ID` or `check:NAME`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Item {
     Task(TaskId),
@@ -82,16 +82,19 @@ pub enum Item {
     Team,
     /// A department's earlier session.
     Session(String),
+    /// Something in `checks.toml`, by its name.
+    Check(String),
 }
 
 impl Item {
     pub const TEAM: &str = "team";
     pub const SESSION: &str = "session:";
+    pub const CHECK: &str = "check:";
 
     pub fn task_id(&self) -> Option<TaskId> {
         match self {
             Self::Task(id) => Some(*id),
-            Self::Team | Self::Session(_) => None,
+            Self::Team | Self::Session(_) | Self::Check(_) => None,
         }
     }
 }
@@ -102,6 +105,7 @@ impl fmt::Display for Item {
             Self::Task(id) => id.fmt(f),
             Self::Team => f.write_str(Self::TEAM),
             Self::Session(thread) => write!(f, "{}{thread}", Self::SESSION),
+            Self::Check(name) => write!(f, "{}{name}", Self::CHECK),
         }
     }
 }

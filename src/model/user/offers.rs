@@ -38,6 +38,7 @@ impl Attention<'_> {
         match (self.matter, self.task_id()) {
             (_, Some(id)) => Some(Item::Task(id)),
             (Matter::Archive, None) => Some(Item::Session(self.thread.to_owned())),
+            (Matter::CheckApproval, None) => self.check_name().map(|name| Item::Check(name.to_owned())),
             (Matter::Unfreeze, None) => Some(Item::Team),
             _ => None,
         }
@@ -117,6 +118,9 @@ impl Offers<'_> {
 
     /// What stands for an item that has no ask with a wording of its own. A note on a task does not change it.
     fn digest(&self, item: &Item, task: Option<&Summary>) -> String {
+        if let Item::Check(name) = item {
+            return self.state.checks.approvable(name).map(|it| it.short_guard().to_owned()).unwrap_or_default();
+        }
         let revision = match (task, self.state.dispatch) {
             (Some(task), _) => task.news_revision,
             (None, Ok(dispatch)) if *item == Item::Team => dispatch.history.len() as u64,
@@ -132,6 +136,7 @@ fn acts_for(matter: Matter) -> &'static [Act] {
         Matter::Question => &[Act::Answer],
         Matter::Consent => &[Act::Approve, Act::Refuse],
         Matter::Trial => &[Act::Accept, Act::Reject],
+        Matter::CheckApproval => &[Act::Approve],
         Matter::Archive => &[Act::Archive],
         Matter::Unfreeze => &[Act::Unfreeze],
         _ => &[],
@@ -156,7 +161,7 @@ fn unasked_of_task(task: &Summary) -> Vec<Act> {
 
 fn is_stopped_by_freeze(act: Act, task: Option<&Summary>) -> bool {
     let action = match act {
-        Act::Approve => Action::Authorize,
+        Act::Approve if task.is_some() => Action::Authorize,
         Act::Accept | Act::Reject if task.is_some_and(|task| task.temporary.is_some()) => Action::AcceptCandidate,
         _ => return false,
     };

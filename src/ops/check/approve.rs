@@ -3,6 +3,7 @@
 use crate::model::checks::{Approvable, Approval, ProjectChecks};
 use crate::model::lang::CHECKS;
 use crate::model::task::State;
+use crate::model::user::Place;
 use crate::ops::prelude::*;
 use crate::store::checks;
 
@@ -60,6 +61,9 @@ pub struct Approve {
     /// Refuse if the command is no longer the one with this digest
     #[arg(long, value_name = "DIGEST")]
     pub shown: Option<String>,
+    /// Where the user approves, if not in their terminal.
+    #[arg(skip)]
+    pub place: Option<Place>,
 }
 
 #[derive(Debug, Serialize)]
@@ -95,7 +99,8 @@ pub fn approve(call: &Call, request: Approve) -> Result<Approved> {
     let idempotent = wanted.iter().all(|it| it.approved);
     for it in wanted.iter_mut().filter(|it| !it.approved) {
         let freed = tasks_lacking_only(&snapshot, &it.name);
-        let approval = Approval { sha256: it.guard.clone(), approved_at: snapshot.layer.now()?.stamp(), freed };
+        let via = request.place.unwrap_or(Place::Terminal).to_string();
+        let approval = Approval { sha256: it.guard.clone(), approved_at: snapshot.layer.now()?.stamp(), via, freed };
         checks::save_approval(&snapshot.layer, &it.name, &approval)?;
         snapshot.checks.approvals.insert(it.name.clone(), approval);
         it.approved = true;
@@ -142,8 +147,7 @@ pub fn revoke(call: &Call, Revoke { name }: Revoke) -> Result<Revoked> {
 }
 
 fn require_user(call: &Call, verb: &str, names: &[String]) -> Result<()> {
-    let caller = &call.caller;
-    if caller.actor.is_none() && caller.session_ids.is_empty() && !caller.is_in_other_host {
+    if call.caller.agent().is_none() {
         return Ok(());
     }
     let names: Vec<_> = names.iter().map(|name| text::shell_word(name)).collect();

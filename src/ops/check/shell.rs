@@ -2,14 +2,14 @@
 
 use std::io::{self, Read};
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 use std::sync::{Arc, Mutex, mpsc};
 use std::time::{Duration, Instant};
 
 use crate::error::{Code, Error, Result};
 use crate::model::checks::ShellCommand;
 use crate::model::credentials;
-use crate::process::ProcessTree;
+use crate::process::{ProcessTree, shell};
 
 /// How much of the output is kept, in bytes.
 const OUTPUT_LIMIT: usize = 256 << 10;
@@ -48,27 +48,6 @@ pub fn run(command: &ShellCommand, folder: &Path) -> Result<Ended> {
     let _ = on_close.recv_timeout(Duration::from_secs(1));
     let output = readable(&tail.lock().expect("its only other user cannot panic"));
     Ok(Ended { exit_code: status.and_then(|status| status.code()), timed_out: status.is_none(), duration, output })
-}
-
-/// The caller's own shell, if it speaks the POSIX language in which a shared file's commands are written.
-#[cfg(unix)]
-fn shell(command: &str) -> Command {
-    let is_posix = |path: &std::path::PathBuf| ["bash", "zsh", "ksh", "dash"].iter().any(|it| path.ends_with(it));
-    let own = crate::env::path("SHELL").filter(|path| is_posix(path) && path.is_absolute() && path.is_file());
-    let mut shell = Command::new(own.unwrap_or_else(|| "/bin/sh".into()));
-    // `-e` makes any line of several fail the command, not only the last.
-    shell.args(["-e", "-c", command]);
-    shell
-}
-
-#[cfg(windows)]
-fn shell(command: &str) -> Command {
-    use std::os::windows::process::CommandExt;
-
-    let lines: Vec<_> = command.lines().filter(|line| !line.trim().is_empty()).collect();
-    let mut shell = Command::new("cmd");
-    shell.args(["/D", "/S", "/C"]).raw_arg(format!("\"{}\"", lines.join(" && ")));
-    shell
 }
 
 /// Leaves more than [`OUTPUT_LIMIT`] bytes in `tail` if there were more, so that a cut shows.

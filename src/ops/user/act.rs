@@ -8,7 +8,7 @@ use crate::model::team::{Standing, Team};
 use crate::model::user::{self, Act, ActFault, Item, Offers, Place};
 use crate::ops::prelude::*;
 use crate::ops::task::fresh_id;
-use crate::ops::{request_digest, temporary};
+use crate::ops::{check, request_digest, temporary};
 use crate::store::Index;
 use crate::views::user as words;
 
@@ -121,8 +121,8 @@ fn record(
     choose: impl Fn(&Offers, &Item) -> Result<Act, ActFault>,
 ) -> Result<Acted, Obstacle> {
     let lang = layer.lang;
+    require_user(call)?;
     let mut change = Change::begin_at(call, layer.clone(), Check::OpenTasks)?;
-    require_user(call, &change.by)?;
     let team = change.team.clone();
     let given = if request.act == Act::Tell.as_str() { Item::TEAM } else { &request.item };
     let item = find_item(&team, &mut change.index, given)?;
@@ -144,14 +144,21 @@ fn record(
     let state = change.state();
     let offers = Offers { state, agenda: &attention(&state) };
     let refuse = |fault: ActFault| {
-        let now = task.as_ref().map(|task| words::wording(task, &offers.open(&item), lang));
-        Obstacle::Fault(fault, Some(item.clone()), now.unwrap_or_default())
+        Obstacle::Fault(fault, Some(item.clone()), words::wording(&state, &item, task.as_ref(), &offers.open(&item)))
     };
     let act = choose(&offers, &item).map_err(refuse)?;
     if is_so_already(&change, &item, act) {
         return Ok(done(act, item, true));
     }
     offers.require(&item, task.as_ref(), act, request.shown.as_deref()).map_err(refuse)?;
+    if let Item::Check(name) = &item {
+        // An approval is no record of the layer's, and binds itself to the wording that has just been judged.
+        let shown = offers.open(&item).pop().map(|offer| offer.shown);
+        let message = words::check_approved(&state, name);
+        drop(change);
+        check::approve(call, check::Approve { names: vec![name.clone()], shown, place: Some(request.place) })?;
+        return Ok(Acted { message, ..done(act, item, false) });
+    }
     let typed = match request.act.as_str() {
         YES | NO if act == Act::Answer => words::yes_or_no(request.act == YES, &request.text, lang),
         _ => request.text.clone(),
@@ -184,10 +191,8 @@ fn record(
 }
 
 /// An agent passes the user's word on with the commands that say so. It never speaks as the user.
-pub(super) fn require_user(call: &Call, by: &Principal) -> Result<(), ActFault> {
-    let hosted = call.caller.session_ids.first().map(|id| format!("the session {id}"));
-    let in_host = call.caller.is_in_other_host.then(|| "an agent's session".to_owned());
-    by.identity.name().or(hosted).or(in_host).map_or(Ok(()), |name| Err(ActFault::NotTheUser(name)))
+pub(super) fn require_user(call: &Call) -> Result<(), ActFault> {
+    call.caller.agent().map_or(Ok(()), |agent| Err(ActFault::NotTheUser(agent.to_owned())))
 }
 
 pub(super) fn find_item(team: &Team, index: &mut Index, given: &str) -> Result<Item, Obstacle> {
@@ -195,6 +200,9 @@ pub(super) fn find_item(team: &Team, index: &mut Index, given: &str) -> Result<I
     let thread = given.strip_prefix(Item::SESSION).unwrap_or(given);
     if given == Item::TEAM {
         return Ok(Item::Team);
+    }
+    if let Some(name) = given.strip_prefix(Item::CHECK) {
+        return Ok(Item::Check(name.to_owned()));
     }
     if team.session(thread).is_some() {
         return Ok(Item::Session(thread.to_owned()));
@@ -227,6 +235,7 @@ fn is_so_already(change: &Change, item: &Item, act: Act) -> bool {
     match (item, act) {
         (Item::Team, Act::Freeze) => is_frozen == Some(true),
         (Item::Team, Act::Unfreeze) => is_frozen == Some(false),
+        (Item::Check(name), Act::Approve) => change.state().checks.approvable(name).is_ok_and(|it| it.approved),
         (Item::Session(thread), Act::Archive) => change.team.session(thread).is_some_and(|session| {
             let mut pending = change.team.departments[&session.department].threads_to_archive();
             session.standing == Standing::Replaced && pending.all(|other| other != thread)
