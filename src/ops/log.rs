@@ -1,5 +1,7 @@
 //! `agent-team log …`
 
+use std::collections::BTreeMap;
+
 use super::task::{ActorArg, own_department, task_in_hand};
 use super::{how_to_get_the_rest, list_text};
 use crate::clock::{DAY, Moment, Timestamp};
@@ -353,12 +355,9 @@ pub fn list(call: &Call, request: List) -> Result<Events> {
     Ok(Events { events, total, more })
 }
 
-/// Leaves them oldest first. A time has only minutes; the id adds the seconds, and the sort is stable for the rest.
+/// Leaves them oldest first.
 fn keep_newest(events: &mut Vec<Logged>, count: usize) {
-    events.sort_by_cached_key(|Logged { event, .. }| {
-        let seconds = event.event_id.get(17..19).and_then(|seconds| seconds.parse::<u8>().ok());
-        (Timestamp::try_from(event.time.clone()).map_or(0, |time| time.seconds() / 60), seconds)
-    });
+    sort_by_time(events);
     events.drain(..events.len().saturating_sub(count));
 }
 
@@ -372,6 +371,28 @@ pub(super) fn warn_of_unreadable(call: &Call, file: &str, numbers: &[usize]) {
     if !numbers.is_empty() {
         call.warn("LINE_UNREADABLE", format_args!("{} | {}", in_project(file), unreadable(numbers)));
     }
+}
+
+/// A time has only minutes. The id adds the seconds, and its ending the part of the second. Older endings are random,
+/// so within one second an event never comes before the one above it in its file.
+fn sort_by_time(events: &mut Vec<Logged>) {
+    let mut last_in_file: BTreeMap<String, (i64, u8, u8)> = BTreeMap::new();
+    let mut timed = Vec::with_capacity(events.len());
+    for logged in events.drain(..) {
+        let Event { time, event_id, .. } = &logged.event;
+        let number = |at: usize, radix| event_id.get(at..at + 2).and_then(|it| u8::from_str_radix(it, radix).ok());
+        let minute = Timestamp::try_from(time.clone()).map_or(0, |time| time.seconds() / 60);
+        let second = number(17, 10).unwrap_or(0);
+        let mut time = (minute, second, number(20, 16).unwrap_or(0));
+        let above = last_in_file.entry(logged.path.clone()).or_default();
+        if (above.0, above.1) == (minute, second) {
+            time = time.max(*above);
+        }
+        *above = time;
+        timed.push((time, logged));
+    }
+    timed.sort_by_key(|(time, _)| *time);
+    events.extend(timed.into_iter().map(|(_, logged)| logged));
 }
 
 /// A department's week files within the layer, oldest first.

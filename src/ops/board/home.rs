@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use clap::ValueEnum;
 
+use super::asks::AskCard;
+use super::forms::{self, Form};
 use super::groups::{TaskGroup, card};
 use super::lists::latest_events;
 use super::{ListPart, events_or_warning};
@@ -11,13 +13,15 @@ use crate::clock::DAY;
 use crate::ops::log::Logged;
 use crate::ops::prelude::*;
 use crate::ops::status::{Entry, StatusSurvey};
+use crate::ops::user::Act;
 use crate::views::board::PageMode;
-use crate::views::status::{FreezeNotice, Item, ItemFlag, Topic};
+use crate::views::status::{FreezeNotice, Item, ItemFlag, ItemKind, Topic};
 
 /// The lanes share this many cards, which keeps the page small however many tasks are open.
-const CARDS: usize = 150;
+const CARDS: usize = 60;
 const CARDS_PER_PILE: usize = 10;
-const ASKS: usize = 12;
+const ASKS: usize = 6;
+const REQUESTS: usize = 3;
 const PROBLEMS: usize = 5;
 /// How many asks and problems a file holds, since it has no further page of them.
 const IN_A_FILE: usize = 200;
@@ -29,8 +33,15 @@ const WEEK: i64 = 7 * DAY;
 pub struct Home {
     frozen: Option<FreezeNotice>,
     problems: ListPart<Item>,
-    asks: ListPart<Item>,
+    /// Why the user's notifier last failed. It says nothing about the records, or to a file's reader.
+    notifier_failure: Option<String>,
+    asks: ListPart<AskCard>,
     lead: String,
+    /// The user's latest requests, with the lead's answers.
+    requests: ListPart<Item>,
+    tell: Option<Form>,
+    freeze: Option<Form>,
+    unfreeze: Option<Form>,
     counts: Vec<Count>,
     lanes: Vec<Lane>,
     /// Empty if there is no task at all.
@@ -52,6 +63,7 @@ struct Lane {
     name: String,
     tier: &'static str,
     session: Option<String>,
+    state: ItemFlag,
     trouble: Option<ItemFlag>,
     switch: Option<Item>,
     experts: Vec<String>,
@@ -74,21 +86,21 @@ struct WeekCounts {
 
 pub fn home(call: &Call, survey: &StatusSurvey<'_>, mode: PageMode) -> Home {
     let groups: Vec<_> = TaskGroup::value_variants().iter().map(|group| (*group, group.entries(survey))).collect();
-    let first = |group: TaskGroup, limit: usize| {
-        let entries = group.entries(survey);
-        let limit = if mode == PageMode::File { IN_A_FILE } else { limit };
-        ListPart {
-            total: entries.len(),
-            items: entries.into_iter().take(limit).map(|entry| survey.item(entry)).collect(),
-        }
-    };
+    let limit = |live: usize| if mode == PageMode::File { IN_A_FILE } else { live };
     let counted = [TaskGroup::Working, TaskGroup::Ready, TaskGroup::Blocked, TaskGroup::Results, TaskGroup::Stale];
     let counts = groups.iter().filter(|(group, _)| counted.contains(group));
+    let is_notifier = |entry: &Entry<'_>| matches!(entry, Entry::Other(item) if item.kind == ItemKind::Notifier);
+    let (mut notifier, problems): (Vec<_>, _) = TaskGroup::Problems.entries(survey).into_iter().partition(is_notifier);
     Home {
         frozen: survey.freeze(),
-        problems: first(TaskGroup::Problems, PROBLEMS),
-        asks: first(TaskGroup::User, ASKS),
+        notifier_failure: notifier.pop().map(|entry| survey.item(entry).detail).filter(|_| mode == PageMode::Live),
+        problems: ListPart::first(problems, limit(PROBLEMS), |entry| survey.item(entry)),
+        asks: ListPart::first(TaskGroup::User.entries(survey), limit(ASKS), |entry| AskCard::for_list(survey, entry)),
         lead: survey.snapshot.team.lead().0.to_owned(),
+        requests: ListPart::first(TaskGroup::Requests.entries(survey), limit(REQUESTS), |entry| survey.item(entry)),
+        tell: forms::for_team(survey, Act::Tell),
+        freeze: forms::for_team(survey, Act::Freeze),
+        unfreeze: forms::for_team(survey, Act::Unfreeze),
         counts: counts.map(|(group, entries)| Count::new(survey, *group, entries.len())).collect(),
         lanes: lanes(survey, groups),
         weeks: weeks(survey),
@@ -105,8 +117,9 @@ impl Count {
 
 fn lanes(survey: &StatusSurvey<'_>, groups: Vec<(TaskGroup, Vec<Entry<'_>>)>) -> Vec<Lane> {
     let mut sorted: BTreeMap<String, BTreeMap<TaskGroup, Vec<Entry<'_>>>> = BTreeMap::new();
-    for (group, entries) in
-        groups.into_iter().filter(|(group, _)| !matches!(group, TaskGroup::Stale | TaskGroup::Problems))
+    for (group, entries) in groups
+        .into_iter()
+        .filter(|(group, _)| !matches!(group, TaskGroup::Requests | TaskGroup::Stale | TaskGroup::Problems))
     {
         for entry in entries {
             sorted.entry(entry.department().to_owned()).or_default().entry(group).or_default().push(entry);
@@ -124,6 +137,7 @@ fn lanes(survey: &StatusSurvey<'_>, groups: Vec<(TaskGroup, Vec<Entry<'_>>)>) ->
         name: (*name).to_owned(),
         tier: department.tier().label(survey.lang),
         session: department.acting_thread().map(str::to_owned),
+        state: survey.department_state(name),
         trouble: survey.session_flag(department),
         switch: switches.iter().find(|switch| switch.department == *name).cloned(),
         experts: department.experts.iter().map(|expert| expert.title.clone()).collect(),
