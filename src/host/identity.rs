@@ -21,7 +21,7 @@ const MARKERS: [(&str, Option<Host>); 3] =
     [("OPENCODE", Some(Host::OpenCode)), ("GEMINI_CLI", Some(Host::Gemini)), ("CURSOR_AGENT", None)];
 
 /// Further variables that belong to one session.
-const OF_A_SESSION: [&str; 15] = [
+const OF_A_SESSION: [&str; 16] = [
     VARIABLE,
     env::ACTOR_VARIABLE,
     "CLAUDECODE",
@@ -30,6 +30,7 @@ const OF_A_SESSION: [&str; 15] = [
     "CLAUDE_CODE_MESSAGING_TOKEN",
     "CLAUDE_PROJECT_DIR",
     "CLAUDE_SESSION_ID",
+    "CODEBUDDY_CODE_MAX_TURNS",
     "CODEBUDDY_PROJECT_DIR",
     "CODEX_SESSION_ID",
     "COPILOT_HOOK_DIR",

@@ -273,6 +273,7 @@ class Newer:
 class WithHooks:
     class Tests(Newer.Tests):
         claim_tool: str
+        flags = ""
 
         def test_a_session_has_the_skill_the_server_its_role_and_the_news(self) -> None:
             self.set_up_host()
@@ -281,7 +282,7 @@ class WithHooks:
             self.hand_over(IN_HANDOVER)
             arrived: list[str] = []
             self.model.meanwhile = lambda: arrived.append(self.enqueue())
-            self.ok(f"{self.host} --session-id {thread} -p Hello.")
+            self.ok(f"{self.host} {self.flags} --session-id {thread} -p Hello.")
             self.assert_model_has_our_instructions()
             for text in (self.claim_tool, IN_HANDOVER, arrived[0]):
                 self.assert_model_saw(text)
@@ -309,6 +310,8 @@ class Qwen(WithHooks.Tests):
 class Gemini(WithHooks.Tests):
     host = "gemini"
     claim_tool = "mcp_agent-team_task_claim"
+    # Without a window, it hides the tools that it would have to ask about.
+    flags = "--allowed-mcp-server-names agent-team"
 
     def set_up_host(self) -> None:
         super().set_up_host()

@@ -259,7 +259,7 @@ fn the_model_the_mode_the_persona_and_the_roots_reach_each_host() {
     let expected: [(Host, &[&str]); 7] = [
         (Host::Claude, &["--permission-mode=acceptEdits", "--model=small", "--add-dir=/layer", "--max-turns=5"]),
         (Host::Codex, &[r#""model":"small""#, "workspace-write", "on-request", r#"writable_roots":["/layer"]"#]),
-        (Host::CodeBuddy, &["--model=small", "--add-dir=/layer", "--max-turns=5", r#""modeId":"acceptEdits""#]),
+        (Host::CodeBuddy, &["--model=small", "--add-dir=/layer", "MAX_TURNS=5", r#""modeId":"acceptEdits""#]),
         (Host::Qwen, &["--model=small", "--add-dir=/layer", "--append-system-prompt=Be brief."]),
         (Host::Gemini, &["--model=small", "--include-directories=/layer", r"Be brief.\n\nGo on."]),
         (Host::Copilot, &["--additional-mcp-config=", "--allow-tool=agent-team", "--allow-tool=write"]),

@@ -58,10 +58,7 @@ fn a_woken_session_has_its_expert_again() {
     project.ok(&format!("expert use {} --department dev --evidence yes {AS_LEAD}", expert.display()));
     project.ok(&notify(&project).0);
     let calls = project.read("../host/calls");
-    assert!(
-        calls.contains("--append-system-prompt=<department_limits>") && calls.contains("--max-turns=50"),
-        "{calls}"
-    );
+    assert!(calls.contains("--append-system-prompt=<department_limits>") && calls.contains("MAX_TURNS=50"), "{calls}");
 }
 
 #[test]

@@ -140,7 +140,7 @@ fn a_launched_session_gets_the_persona_and_its_turns_however_long_the_persona_is
     append(&project, "packages/changelog-editor/agents/changelog-editor.md", &"很长的设定。\n".repeat(10_000));
     project.ok(&format!("{USE} packages/changelog-editor --department review"));
     project.ok("session launch --department review --host codebuddy");
-    assert_in_order(&project.read("../host/calls"), &["codebuddy --acp --max-turns=50"]);
+    assert_in_order(&project.read("../host/calls"), &["codebuddy --acp CODEBUDDY_CODE_MAX_TURNS=50"]);
     assert_eq!(project.read("../host/wire").matches("很长的设定。").count(), 10_000);
 }
 

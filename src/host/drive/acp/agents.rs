@@ -30,7 +30,8 @@ pub fn prepare(options: &mut Options, server: &McpServer, command: &mut Command)
         command.args(persona.map(|persona| format!("--append-system-prompt={persona}")));
     }
     if host == Host::CodeBuddy {
-        command.args(options.max_turns.map(|turns| format!("--max-turns={turns}")));
+        // It ignores its flag `--max-turns` under this protocol.
+        command.envs(options.max_turns.map(|turns| ("CODEBUDDY_CODE_MAX_TURNS", turns.to_string())));
     }
     if host == Host::Copilot {
         // It starts no server that the protocol names, and its requests do not name the tool.

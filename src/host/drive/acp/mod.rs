@@ -148,7 +148,12 @@ impl Acp {
 
     fn refused(&mut self, method: &str, error: &Value, out: &mut Outbox) {
         match method {
-            "session/prompt" => out.push(Step::EndTurn(TurnOutcome::Failed(failure(error, FailureKind::Other)))),
+            "session/prompt" => {
+                let failure = failure(error, FailureKind::Other);
+                // Reaching the limit on steps is the end that the user asked for, though CodeBuddy calls it an error.
+                let is_finished = self.host() == Host::CodeBuddy && failure.message.contains("Max turns (");
+                out.push(Step::EndTurn(if is_finished { TurnOutcome::Finished } else { TurnOutcome::Failed(failure) }));
+            }
             "session/load" | "session/resume" => out.push(Step::Fail(failure(error, FailureKind::NoSuchSession))),
             // Gemini allows no edits in a folder that the user has not trusted. Asking for each is safe.
             "session/set_mode" if self.began_asking => self.next_setting(out),
