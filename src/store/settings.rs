@@ -4,6 +4,7 @@ use serde::Deserialize;
 
 use super::{disk, home};
 use crate::error::{Error, Result};
+use crate::model::endings;
 
 const FILE: &str = "settings.toml";
 const LIMIT: u64 = 1 << 20;
@@ -30,6 +31,8 @@ pub fn load() -> Result<Settings> {
     // People keep such files in a folder of their own, and link them here.
     let real = dunce::canonicalize(&path).unwrap_or(path);
     let Some(text) = disk::read_text(&real, LIMIT)? else { return Ok(Settings::default()) };
+    // A shell would take the carriage returns in a command of several lines for part of it.
+    let text = endings::with_lf(&text);
     toml_edit::de::from_str(&text).map_err(|error| {
         // The line itself is not quoted, since it may hold a webhook's secret address.
         let line = error.span().map(|span| format!(", line {}", text[..span.start].matches('\n').count() + 1));

@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::board_server::{Board, eventually};
 use crate::support::{AS_LEAD, LAYER, Project, field};
 
-const APPEND: &str = "[notify]\ncommand = 'cat >>told.jsonl'\n";
+const APPEND: &str = "[notify]\ncommand = '''\ncat >>told.jsonl\n'''\n";
 
 fn team_with(settings: impl AsRef<[u8]>) -> Project {
     let mut project = Project::team();
