@@ -43,6 +43,9 @@ impl Runner {
         };
         let printed = print(&text);
         print_error(&warnings.join("\n"));
+        if !self.json {
+            print_error(outcome.guidance().trim_end());
+        }
         printed
     }
 }

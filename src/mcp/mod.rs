@@ -1,7 +1,6 @@
 //! `agent-team mcp`: the commands of daily work as tools. A host runs this outside its sandbox, so no tool
 //! runs another program or reads a file that the caller names.
 
-mod schema;
 mod stdio;
 mod tools;
 
@@ -24,7 +23,7 @@ use crate::ops::{Call, hosted};
 use crate::store::Layer;
 
 const INSTRUCTIONS: &str = "Tools for a project that runs as departments (docs/collaboration). Each does what the \
-    agent-team command of its name does. A task_id may be any unique ending of the id. The caller is known from the \
+    agent-team command of its name does. A task_id may be any unique ending of the id, and defaults to the task in hand. The caller is known from the \
     host where it tells; otherwise give DEPARTMENT/SESSION_ID as actor, claimed_by or acknowledged_by, and never \
     another session's. A refusal ends with a hint: follow it.";
 

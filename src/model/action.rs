@@ -26,6 +26,8 @@ words! {
         Check = "check",
         Complete = "complete",
         Ack = "ack",
+        /// An audit is acknowledged because the lead has settled the work that it judged. It follows from another command.
+        AckWithWork = "ack-with-work",
         /// An audit's failure stops holding the work up. It follows from another command.
         Lift = "lift",
         Rework = "rework",
@@ -57,6 +59,8 @@ words! {
         ReworkOutsourced = "temporary-rework",
         Integrate = "temporary-integrate",
         RecordTest = "temporary-record-integration-test",
+        /// Checks renewed a test that the main branch had outdated. `integrate`, `promote` and `land` do this.
+        Retest = "temporary-retest",
         Promote = "temporary-promote",
         Absorb = "temporary-absorb",
         Abandon = "temporary-abandon",

@@ -35,7 +35,7 @@ fn has_host_of_2_1(team: &Team) -> bool {
 }
 
 /// Version 2.0.0 would start what waits for an objection or a rejection, and take an answer without its guard.
-/// It could not read a request that was answered.
+/// It could not read a request that was answered, and would queue no audit for `review_by`.
 /// It would take a question that `ask` made for work, and complete a task without its checks.
 fn has_gate_of_2_1(task: &Task) -> bool {
     let verdicts = task.verdict.iter().chain(task.earlier_rounds.iter().filter_map(|round| round.verdict.as_ref()));
@@ -47,6 +47,7 @@ fn has_gate_of_2_1(task: &Task) -> bool {
         || !task.checks.is_empty()
         || task.resolution.as_ref().is_some_and(|closed| closed.state == ResolutionState::Answered)
         || task.question_only
+        || !task.review_by.is_empty()
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -63,6 +64,9 @@ pub struct Protocol {
     /// Tells this layer from another that was scaffolded in the same place. It never changes. 2.0.0 gave none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub layer_id: Option<String>,
+    /// The document that describes the project, if that is not `docs/spec.md`. 2.0.0 did not record it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub foundation: Option<String>,
     #[serde(flatten)]
     pub extra: Extra,
 }
@@ -76,6 +80,7 @@ impl Protocol {
             generated_on,
             timezone,
             layer_id: None,
+            foundation: None,
             extra: Extra::default(),
         }
     }

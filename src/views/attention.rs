@@ -28,6 +28,7 @@ pub fn command(step: &NextStep, tasks: &Tasks) -> String {
     let task = |id: &TaskId| &tasks.known()[id];
     match step {
         NextStep::Do(Action::Heard, id) => task_command(*id, "ack"),
+        NextStep::Do(Action::Rework, id) if tasks.is_objected_to(task(id)) => task_command(*id, "rework"),
         NextStep::Do(action, id) => match action.as_str().strip_prefix("temporary-") {
             Some(name) => temporary_command(*id, &format!("{name} {}", outsourcing_flags(*action, task(id)))),
             None => task_command(*id, &format!("{action} {}", task_flags(*action, task(id)))),
@@ -57,8 +58,12 @@ pub fn command(step: &NextStep, tasks: &Tasks) -> String {
         NextStep::ConfirmRule(id) => {
             let outsourcing = task(id).temporary.as_ref().expect("only an outsourced task has a rule file");
             let thread = if outsourcing.thread_id.is_empty() { "THREAD" } else { &outsourcing.thread_id };
-            let flags = format!("--thread-id {} --rule-digest {}", text::shell_word(thread), outsourcing.rule_digest);
-            temporary_command(*id, &format!("session-mark --state active {flags} --evidence TEXT"))
+            temporary_command(*id, &format!("session-mark --state active --thread-id {}", text::shell_word(thread)))
+        }
+        NextStep::Deliver(id) => temporary_command(*id, "deliver --commit COMMIT --evidence USER_MESSAGE"),
+        NextStep::Land(id) => {
+            let is_absorbed = task(id).temporary.as_ref().is_some_and(|it| it.unabsorbed.is_empty());
+            temporary_command(*id, if is_absorbed { "land" } else { "land --evidence WHERE_KNOWLEDGE_WENT" })
         }
         NextStep::IntegrateIn { work, department } => {
             temporary_command(*work, &format!("integrate --department {}", text::shell_word(department)))
@@ -85,7 +90,7 @@ pub const BRIEF_FLAGS: &str = "--title TEXT --details TEXT --acceptance-exit TEX
 pub fn task_flags(action: Action, task: &Summary) -> String {
     let flags = match action {
         Action::Complete => {
-            let result = if task.is_audit() { "--report REPORT --artifact REPORT" } else { "--artifact PATH" };
+            let result = if task.is_audit() { "--verdict PASS_OR_FAIL --summary TEXT" } else { "--artifact PATH" };
             let seen =
                 if task.brief_changed { format!(" --expected-revision {}", task.revision) } else { String::new() };
             return format!("{result} --verified TEXT --unverified TEXT --mistake-check TEXT{seen}");
@@ -112,15 +117,9 @@ fn outsourcing_flags(action: Action, task: &Summary) -> String {
             let revision = task.guard(Ask::Trial).unwrap_or_default();
             format!("--state confirmed --evidence USER_MESSAGE --candidate-revision {revision}")
         }
-        Action::Absorb => {
-            let scopes: Vec<_> = outsourcing.unabsorbed.iter().map(|scope| scope.as_str()).collect();
-            format!("--scope {} --state completed --evidence TEXT", scopes.join(","))
-        }
         Action::MarkSession => format!("--state archived {}", archive_receipt_flag(&outsourcing.thread_id)),
         Action::Abandon => "--evidence USER_MESSAGE".to_owned(),
-        Action::ResumeOutsourced | Action::Submit | Action::ReworkOutsourced | Action::Cleanup => {
-            "--evidence TEXT".to_owned()
-        }
+        Action::ReworkOutsourced => "--evidence TEXT".to_owned(),
         _ => String::new(),
     }
 }
@@ -179,7 +178,18 @@ pub fn status(attention: &Attention, lang: Lang) -> &'static str {
     lang.pick(zh, en)
 }
 
-/// What is passed on to a session: the task's id, its status and how to read it.
+/// The command to start with. A step that needs no words and prints what it is about saves looking at the task first.
+pub fn first_command(attention: &Attention) -> String {
+    match attention.steps.first() {
+        Some(NextStep::Do(Action::Claim, id)) => task_command(*id, "claim"),
+        Some(NextStep::Do(Action::Resume, id)) => task_command(*id, "resume"),
+        Some(NextStep::Do(Action::Ack | Action::Heard, id)) => task_command(*id, "ack"),
+        Some(NextStep::Do(Action::Rework, id)) if attention.matter == Matter::Objection => task_command(*id, "rework"),
+        _ => subject(attention).1,
+    }
+}
+
+/// What is passed on to a session: the task's id, its status and the command to start with.
 pub fn message(attention: &Attention, id: TaskId, lang: Lang) -> String {
-    format!("{id} {}: {}", status(attention, lang), task_command(id, "show"))
+    format!("{id} {}: {}", status(attention, lang), first_command(attention))
 }

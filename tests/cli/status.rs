@@ -48,7 +48,7 @@ fn it_says_who_does_what_since_when_and_changes_nothing() {
     let before = project.files();
     let expected = format!(
         "project · 2 open\n\nWaiting on you (1)\n\
-         \x20 data  open its session  Tell data: {unseen} is new: agent-team task show {unseen}\n\nDepartments (5)\n\
+         \x20 data  open its session  Tell data: {unseen} is new: agent-team task claim {unseen}\n\nDepartments (5)\n\
          \x20 lead                              idle\n\
          \x20 dev     {id}  2h  working              Export · Half of it works\n\
          \x20 design                            idle\n\
@@ -82,7 +82,11 @@ fn each_kind_of_thing_waits_on_the_user_until_it_is_settled() {
     assert_eq!(column(&project, "user", "kind"), json!(["question", "authorization", "trial", "archive"]));
     assert_eq!(column(&project, "user", "task_id"), json!([asked, gated, tried, null]));
     assert_holds(&project.ok("status"), &["Waiting on you (4)", "Commas or tabs?", "Open the export", "test-1"]);
-    assert_eq!(column(&project, "user", "detail")[1], "", "the default confirmation would say that none is needed");
+    assert_eq!(
+        column(&project, "user", "detail")[1],
+        "Export the month as CSV",
+        "the default confirmation would say that none is needed"
+    );
     assert_eq!(column(&project, "blocked", "task_id"), json!([]));
 
     project.ok(&format!("task answer {asked} --text Commas"));
@@ -92,7 +96,7 @@ fn each_kind_of_thing_waits_on_the_user_until_it_is_settled() {
     assert_holds(&row(&project, "questions", &asked), &["answered", "Commas"]);
     // In manual mode it is still the user who tells the two departments.
     assert_eq!(column(&project, "user", "kind"), json!(["relay", "relay"]));
-    assert_holds(&row(&project, "user", "Tell design"), &[&format!("agent-team task show {gated}")]);
+    assert_holds(&row(&project, "user", "Tell design"), &[&format!("agent-team task claim {gated}")]);
     project.ok(&format!("task resume {asked}"));
     project.ok(&format!("task claim {gated}"));
     assert_holds(&project.ok("status"), &["Nothing waits on you."]);

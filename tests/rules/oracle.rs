@@ -167,7 +167,11 @@ impl Oracle {
             },
             Command::Outsourcing(id, _, command) => {
                 if let (OutsourcingCommand::Accept { state, candidate, .. }, Some(task)) = (&**command, before) {
-                    self.see_answer(task, Ask::Trial, &candidate.map(|revision| revision.to_string()))?;
+                    // `deliver` answers the candidate that the same call has made.
+                    let earlier = task.temporary_executor.as_ref().map_or(0, |it| it.candidate_revision);
+                    if candidate.is_none_or(|revision| revision <= earlier) {
+                        self.see_answer(task, Ask::Trial, &candidate.map(|revision| revision.to_string()))?;
+                    }
                     if *state != AcceptanceState::NotApplicable {
                         self.see_trial(*id, *state != AcceptanceState::Rejected);
                     }

@@ -47,6 +47,8 @@ pub enum Refusal {
     ImpactClashes { task_id: TaskId, outsourced: TaskId, why: String },
     NotAdmitted(Judgement),
     NoAuditDepartment { flag: &'static str, department: String },
+    ReviewsItself { department: String },
+    NothingToRework(TaskId),
     MoveBegun { task_id: TaskId, state: State },
     NothingToAmend,
     ReplacesItself,
@@ -75,7 +77,11 @@ pub enum OutsourcingFault {
     NotOutsourced,
     NotAskedFor,
     NoExecutionDepartment(String),
-    WrongStage { action: Action, execution: State, promotion: PromotionState },
+    WrongStage {
+        action: Action,
+        execution: State,
+        promotion: PromotionState,
+    },
     UnfinishedProvision,
     ProvisionInDoubt,
     UnfinishedPromotion,
@@ -83,17 +89,28 @@ pub enum OutsourcingFault {
     CleanedUp,
     NothingToReset,
     RuleUnconfirmed(SessionState),
-    SessionCannotBecome { from: SessionState, to: SessionState },
-    OtherSession { recorded: String, given: String },
+    SessionCannotBecome {
+        from: SessionState,
+        to: SessionState,
+    },
+    OtherSession {
+        recorded: String,
+        given: String,
+    },
     NoSessionToArchive,
     NoCandidate,
-    OtherCandidate { found: u32, expected: u32 },
+    OtherCandidate {
+        found: u32,
+        expected: u32,
+    },
     NotAccepted(AcceptanceState),
     CandidateFailedReview,
     Unabsorbed(Vec<Scope>),
     HeldByAudit(Review),
     EarlierAttempt(TaskId),
     TestedAgain(TaskId),
+    /// Checks cannot stand in for an audit of this task.
+    NeedsAudit,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -9,7 +9,7 @@ use super::{
     ResolutionState, State, Task, TrialState,
 };
 use crate::clock::Timestamp;
-use crate::model::temporary::Outsourcing;
+use crate::model::temporary::{Outsourcing, SessionState};
 use crate::model::{Action, Lang, TaskId, ids, text};
 
 /// How much of a reason or note a summary keeps, in bytes.
@@ -49,6 +49,8 @@ pub struct Summary {
     pub is_request: bool,
     pub after: Vec<TaskId>,
     pub blocked_on: Vec<TaskId>,
+    /// Whether completing it queues its audits.
+    pub queues_audits: bool,
     /// The task and round that this audit judges.
     pub reviews: Option<(TaskId, u32)>,
     pub replaces: Option<TaskId>,
@@ -156,6 +158,7 @@ impl Task {
             is_request: self.history.first().is_some_and(|entry| entry.is(Action::Tell)),
             after: self.after.clone(),
             blocked_on: self.blocked_on.clone(),
+            queues_audits: !self.review_by.is_empty(),
             reviews: self.reviews.as_ref().map(|subject| (subject.task_id, subject.round)),
             replaces: self.replaces,
             verdict: self.verdict.as_ref().map(|verdict| verdict.decision),
@@ -229,6 +232,11 @@ impl Summary {
     /// Whether it was abandoned, refused or replaced.
     pub fn is_given_up(&self) -> bool {
         self.resolution.is_some() || self.temporary.as_ref().is_some_and(Outsourcing::is_abandoned)
+    }
+
+    /// Whether it is outsourced and still to be done, and its session has failed.
+    pub fn has_failed_session(&self) -> bool {
+        self.is_unfinished() && self.temporary.as_ref().is_some_and(|it| it.session_state == SessionState::Failed)
     }
 
     /// The guard for this ask, if it awaits an answer.
@@ -309,6 +317,8 @@ impl Summary {
                 (Some(ResolutionState::Superseded), ..) => ("已取代", "superseded"),
                 (Some(ResolutionState::RejectedByUser), ..) => ("用户拒绝后收口", "closed, rejected by the user"),
                 (Some(ResolutionState::Abandoned), ..) => ("已放弃", "abandoned"),
+                _ if self.is_given_up() => ("已放弃", "abandoned"),
+                _ if self.has_failed_session() => ("会话失败", "its session failed"),
                 _ if self.is_open_request() => ("待统筹答复", "awaiting the lead"),
                 (_, State::Acknowledged, _) if self.question_only => ("已答复", "answered"),
                 _ if self.proposed => ("提案待审", "proposed"),

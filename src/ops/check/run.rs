@@ -3,12 +3,12 @@
 use std::path::Path;
 
 use super::shell;
-use crate::model::checks::{ProjectChecks, ShellCommand};
+use crate::model::checks::{ProjectChecks, SETUP, ShellCommand};
 use crate::model::json::Extra;
 use crate::model::rules::{Command, TaskCommand, checks_due, require_approved};
 use crate::model::task::{CheckRun, State, Task};
 use crate::ops::prelude::*;
-use crate::ops::task::{ActorArg, OnTask};
+use crate::ops::task::{ActorArg, OnOwnTask, Target};
 use crate::store::{checks, working_tree};
 
 /// How much of a failure's output a refusal quotes, in bytes.
@@ -52,7 +52,8 @@ impl FinishedRun {
             let place = if run.output.is_empty() { String::new() } else { format!(" (output in {})", run.output) };
             let end = shell::end_of(output.trim_end(), QUOTED).lines().map(|line| format!("\n    {line}"));
             let command = text::one_line(&run.command);
-            format!("check {}: {command}{place}{}", run.describe(Lang::En), end.collect::<String>())
+            let kind = if run.name == SETUP { "the workspace's" } else { "check" };
+            format!("{kind} {}: {command}{place}{}", run.describe(Lang::En), end.collect::<String>())
         };
         let failures: Vec<_> = finished.iter().filter(|it| !it.run.passed()).map(describe).collect();
         if failures.is_empty() { Ok(()) } else { Err(Error::new(Code::CheckFailed, failures.join("\n"))) }
@@ -110,9 +111,9 @@ impl Outcome for ChecksPassed {
     }
 }
 
-pub fn check(call: &Call, request: OnTask<RunChecks>) -> Result<ChecksPassed> {
+pub fn check(call: &Call, request: OnOwnTask<RunChecks>) -> Result<ChecksPassed> {
     let mut change = begin(call, &request.actor)?;
-    let task = change.task(request.task.given())?;
+    let task = request.task.find(&mut change)?;
     let layer = change.layer.clone();
     drop(change);
     let purpose = if request.flags.again { Purpose::RunAgain } else { Purpose::Run };

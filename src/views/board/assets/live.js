@@ -1,77 +1,47 @@
-const POLL_MS = 300;
+// Following the board: asking whether anything has changed, and showing it.
+
 const RETRY_MS = 1000;
+/** The board keeps a page waiting two seconds at most, so one that takes this long hangs. A search gets longer. */
+const REVISION_TIMEOUT_MS = 5000;
+const PAGE_TIMEOUT_MS = 15000;
 
-/**
- * Whether one node can be made into the other.
- * @param {Node} shown
- * @param {Node} fresh
- */
-function corresponds(shown, fresh) {
-  /** @param {Node} node */
-  const id = (node) => (node instanceof Element ? node.id : "");
-  return shown.nodeName === fresh.nodeName && id(shown) === id(fresh);
-}
+/** The page as the board last gave it, while some of its cards are held back. */
+let heldPage = "";
 
-/**
- * Makes `shown` like `fresh` in place, so that scroll, focus, typed text and open folds survive.
- * @param {Node} shown
- * @param {Node} fresh
- */
-function patch(shown, fresh) {
-  if (!(shown instanceof Element && fresh instanceof Element)) {
-    if (shown.nodeValue !== fresh.nodeValue) shown.nodeValue = fresh.nodeValue;
-    return;
-  }
-  for (const name of new Set([...shown.getAttributeNames(), ...fresh.getAttributeNames()])) {
-    const value = fresh.getAttribute(name);
-    if (name === "open" || value === shown.getAttribute(name)) continue;
-    if (value === null) shown.removeAttribute(name);
-    else shown.setAttribute(name, value);
-  }
-  patchChildren(shown, fresh);
-}
-
-/**
- * @param {Element} shown
- * @param {Element} fresh
- */
-function patchChildren(shown, fresh) {
-  const spare = [...shown.childNodes];
-  const children = [...fresh.childNodes].map((child) => {
-    const at = spare.findIndex((old) => corresponds(old, child));
-    if (at < 0) return child;
-    const [kept] = spare.splice(at, 1);
-    patch(kept, child);
-    return kept;
-  });
-  for (const old of spare) old.remove();
-  // Moving an element would take its focus, so the text between elements gives way instead.
-  let next = shown.firstChild;
-  for (const child of children) {
-    while (child instanceof Element && next instanceof Text) next = next.nextSibling;
-    if (child === next) next = next.nextSibling;
-    else shown.insertBefore(child, next);
-  }
-}
-
-/** @param {string} address */
-async function read(address) {
-  return (await fetch(address)).text();
+/** @param {string} html */
+function show(html) {
+  const fresh = new DOMParser().parseFromString(html, "text/html");
+  if (!fresh.body.dataset.revision) throw new Error("the board could not draw the page");
+  heldPage = holdCards(fresh) ? html : "";
+  document.title = fresh.title;
+  keepingFocus(() => keepingPlaces(() => noticingChanges(() => patch(document.body, fresh.body))));
+  restoreDrafts();
+  showNotifySetting();
+  notifyOfArrivals();
 }
 
 async function follow() {
-  let offline = false;
+  const { base, revision } = document.body.dataset;
+  // A browser has few connections for one site, so only a page in view keeps one waiting.
+  const waits = !document.hidden && !isOffline();
+  let hasFailed = false;
   try {
-    if ((await read(new URL("revision", import.meta.url).href)) !== document.body.dataset.revision) {
-      const fresh = new DOMParser().parseFromString(await read(location.href), "text/html");
-      document.title = fresh.title;
-      patch(document.body, fresh.body);
-    }
+    const latest = await askBoard(`${base}revision${waits ? `?after=${revision}` : ""}`, REVISION_TIMEOUT_MS);
+    if ((await latest.text()) !== revision) show(await (await askBoard(location.href, PAGE_TIMEOUT_MS)).text());
   } catch {
-    offline = true;
+    hasFailed = true;
   }
-  document.documentElement.classList.toggle("is-offline", offline);
-  setTimeout(follow, offline ? RETRY_MS : POLL_MS);
+  if (hasFailed !== isOffline()) keepingPlaces(() => document.documentElement.classList.toggle("is-offline"));
+  setTimeout(follow, waits && !hasFailed ? 0 : RETRY_MS);
 }
 
+/** @param {Event} event */
+function releaseCards({ target }) {
+  if (!(target instanceof Element && target.closest("ul.asks"))) return;
+  // A press on a button elsewhere takes the focus. That button must not move before it is let go.
+  setTimeout(() => heldPage && show(heldPage), SETTLE_MS);
+}
+
+document.addEventListener("focusout", releaseCards);
+document.addEventListener("mouseleave", releaseCards, { capture: true });
 follow();
