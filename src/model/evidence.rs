@@ -34,6 +34,11 @@ pub fn is_placeholder(value: &str) -> bool {
     NAMES.contains(&value) || PHRASES.iter().any(|phrase| phrase.eq_ignore_ascii_case(value))
 }
 
+/// As [`line`] for a flag that may be left out. A blank value is still refused.
+pub fn optional(flag: &str, value: Option<&str>, default: &str) -> Result<String> {
+    value.map_or_else(|| Ok(default.to_owned()), |value| line(flag, value))
+}
+
 /// One line of evidence.
 pub fn line(flag: &str, value: &str) -> Result<String> {
     filled_in(flag, text::line(flag, value, LIMIT)?)

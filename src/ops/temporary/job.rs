@@ -45,7 +45,7 @@ pub struct NoteArg {
 impl NoteArg {
     /// The checked remark, or else the tool's own words.
     pub(super) fn or(&self, default: &str) -> Result<String> {
-        evidence::line_or("--evidence", self.evidence.as_deref(), default)
+        evidence::optional("--evidence", self.evidence.as_deref(), default)
     }
 }
 

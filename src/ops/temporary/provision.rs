@@ -52,7 +52,7 @@ impl Provision {
             lang.pick("临时外包：", "Outsourced: ").chars().chain(task.title.chars()).take(100).collect();
         let (footprint, base_revision) = faults.take(self.impact.checked());
         let unstated = lang.pick("未说明", "not stated");
-        let scan = evidence::line_or("--scan-boundary-evidence", self.scan_boundary_evidence.as_deref(), unstated);
+        let scan = evidence::optional("--scan-boundary-evidence", self.scan_boundary_evidence.as_deref(), unstated);
         let brief = self.current_brief.as_deref().map(|brief| text::long("--current-brief", brief));
         let assignment = Assignment {
             executor_id: faults.take(text::line_or("--executor-id", self.executor_id.as_deref(), 200, &executor)),

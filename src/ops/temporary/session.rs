@@ -48,7 +48,7 @@ pub struct SessionMark {
 
 pub fn session_mark(call: &Call, request: SessionMark) -> Result<TemporaryChanged> {
     let state = request.state;
-    let evidence = evidence::line_or("--evidence", request.evidence.as_deref(), state.as_str())?;
+    let evidence = evidence::optional("--evidence", request.evidence.as_deref(), state.as_str())?;
     let find = |change: &mut Change| match request.task.given() {
         Some(given) => change.task(given),
         None if state == SessionState::Archived => task_of_receipt(change, &evidence),

@@ -181,7 +181,7 @@ fn a_hook_that_stops_the_branch_after_the_files_were_written_is_no_dead_end() {
     assert!(case.run(&case.line("promote")).stderr.contains("main is closed"));
     assert_eq!(
         [case.read("export/changed"), case.next()],
-        ["new", &format!("agent-team temporary promote {}", case.id)]
+        ["new", &format!("agent-team temporary land {} --evidence WHERE_KNOWLEDGE_WENT", case.id)]
     );
     fs::remove_file(case.path(hook)).unwrap();
     case.finish();
