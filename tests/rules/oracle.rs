@@ -195,7 +195,9 @@ impl Oracle {
         match guard {
             Some(guard) => {
                 let shown = self.shown.iter().find(|it| (it.task_id, it.ask, &it.guard) == (id, ask, guard));
-                let shown = shown.ok_or_else(|| format!("an answer was taken with a guard that was never offered: {id} {ask} {guard}"))?;
+                let shown = shown.ok_or_else(|| {
+                    format!("an answer was taken with a guard that was never offered: {id} {ask} {guard}")
+                })?;
                 ensure!(shown.words == words(task, ask), "an answer landed on other words: {id} {ask}");
             }
             None => ensure!(!self.replaced.contains(&(id, ask)), "an unguarded {ask} landed on new words: {id}"),
