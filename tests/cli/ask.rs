@@ -14,7 +14,7 @@ fn the_answer_closes_the_question_and_is_logged_as_the_users_decision() {
     assert_eq!(field(&team.ok(&ask), 2), id, "a retry asks nothing new");
     assert_eq!(team.task(&id)["question"], json!({"to": "user", "options": ["Teal", "Red"]}));
     assert_eq!(team.task(&id)["block_reason"], "Which colour?\n1. Open the page\n2. Compare");
-    assert!(team.ok("status").contains("Which colour?"));
+    assert!(team.ok("status").contains("answer  Which colour? · 1. Open the page 2. Compare [Teal / Red]"));
     let work = team.enqueue("dev", &format!("--after {id}"));
     team.refused(&format!("task claim {work}"), "waits for");
 

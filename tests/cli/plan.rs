@@ -22,7 +22,7 @@ fn seven_dependent_tasks_take_one_call_in_any_order_and_a_retry_adds_none() {
     plan += &item("check", ", department: test, reviews: '6'");
     plan += &item(
         "1",
-        &format!(", department: dev, after: [{earlier}], review-by: test, priority: 0, pointer: docs/spec.md"),
+        &format!(", department: dev, after: [{earlier}], review-by: test, priority: '0', pointer: docs/spec.md"),
     );
     team.write("plan.yaml", format!("\u{feff}# The plan\r\n{}", plan.replace('\n', "\r\n")));
     let receipts = team.ok(&enqueue_line());
@@ -44,7 +44,7 @@ fn seven_dependent_tasks_take_one_call_in_any_order_and_a_retry_adds_none() {
     assert_eq!(team.files(), before);
     team.write("plan.yaml", plan.clone() + &item("more", ", department: dev, after: '6'"));
     assert_eq!(team.ok(&enqueue_line()).matches("TASK_ENQUEUED").count(), 1);
-    team.write("plan.yaml", plan.replace("priority: 0", "priority: 1"));
+    team.write("plan.yaml", plan.replace("priority: '0'", "priority: 1"));
     team.refused(&enqueue_line(), &format!("item 1: it was queued as {} with other fields", ids[6]));
 }
 

@@ -42,6 +42,11 @@ const PROPOSE: Step =
     run("task propose --department dev {brief} --actor product/product-1", r"^TASK_PROPOSED \| (?<proposal>\S+)");
 
 const AUDITED: &[Step] = &[
+    shell(
+        "for n in 1 2 3 4 5 6 7; do echo \"- key: k$$-$n\n  department: dev\n  title: t\n  details: d\n  \
+         acceptance_exit: a\n  failure_paths: f\"; done > plan.yaml",
+    ),
+    run("task enqueue --plan plan.yaml {lead}", "^TASK_ENQUEUED").variant("--plan of seven"),
     given("task enqueue --department dev {brief} --review-by test {lead}", r"^TASK_ENQUEUED \| (?<id>\S+)"),
     given("task claim {id}", "^TASK_CLAIMED"),
     run("task complete {id} --artifact src {checked}", r"^TASK_STATE_OK").variant("with --review-by"),

@@ -46,7 +46,10 @@ impl StatusSurvey<'_> {
                     Some(to) => flag(Tone::Warning, &format!("问{to}"), &format!("asks {to}")),
                     None => flag(Tone::Warning, "请你回答", "answer"),
                 }
-                detail = record().and_then(|record| asked_text(kind, &record, lang));
+                if let Some(record) = record() {
+                    detail = asked_text(kind, &record, lang);
+                    item.options = record.question.map(|question| question.options).unwrap_or_default();
+                }
             }
             ItemKind::Trial => {
                 flag(Tone::Warning, "请你体验", "try it");

@@ -50,8 +50,10 @@ fn to_start(change: &mut Change, task: &Task) -> String {
     let id = task.task_id;
     let summary = task.summary();
     let step = |action: Action| task_command(id, &format!("{action} {}", task_flags(action, &summary)));
+    let findings =
+        if task.is_audit() { "IF_IT_FAILS | add --findings TEXT: what is wrong, and how to see it\n" } else { "" };
     format!(
-        "{}NEXT | {}\nIF_UNSURE | {}\nIF_STUCK | {}",
+        "{}NEXT | {}\n{findings}IF_UNSURE | {}\nIF_STUCK | {}",
         briefing.render(&task_command(id, "show")),
         step(Action::Complete),
         step(Action::Wait),

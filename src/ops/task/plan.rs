@@ -50,7 +50,9 @@ pub fn enqueue_or_plan(call: &Call, EnqueueFlags { task, plan }: EnqueueFlags) -
         return Err(Error::flag("--plan", "takes no flag of a single task; give that as a field of each item"));
     }
     let text = file_text(&file, FILE_LIMIT).map_err(|error| error.at_flag("--plan"))?;
-    let mut list = front_matter::document(&text).map_err(|error| error.at(file.display()))?;
+    let mut list = front_matter::document(&text).map_err(|error| {
+        error.at(file.display()).hint("indent with spaces, and put quotes around a text that holds `: `")
+    })?;
     call.remove_credentials(&mut list);
     let Value::Array(plan) = list else {
         return Err(Error::invalid(format!("{} must hold a list, with `- ` before each task", file.display())));

@@ -73,6 +73,7 @@ fn checked_fields(given: Map<String, Value>, known: &Value, faults: &mut Faults)
             (Some("array"), Value::Array(values)) => values.into_iter().map(as_text).collect(),
             (Some("array"), value) => json!([as_text(value)]),
             (Some("string"), value) => as_text(value),
+            (Some("integer"), Value::String(text)) => text.trim().parse::<u64>().map_or(text.into(), Value::from),
             (_, value) => value,
         };
         if let Some(wanted) = schema::mismatch(&known[&name], &value) {

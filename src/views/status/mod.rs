@@ -151,6 +151,9 @@ pub struct Item {
     pub flags: Vec<ItemFlag>,
     /// The question, reason, note or cause.
     pub detail: String,
+    /// The answers that a question offers, for the screen.
+    #[serde(skip)]
+    pub options: Vec<String>,
     /// For a finished audit: `pass`, `fail` or `unknown`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub verdict: Option<&'static str>,

@@ -166,17 +166,25 @@ impl Screen<'_> {
             if item.kind == ItemKind::Check {
                 title = format!("agent-team check approve {title}");
             }
+            let mut detail = item.detail.clone();
+            // A question that `ask` put has its own first line as its title.
+            if item.kind == ItemKind::Question && item.detail.lines().next() == Some(&title) {
+                detail = item.detail[title.len()..].trim_start().to_owned();
+            }
+            if !item.options.is_empty() {
+                detail = format!("{detail} [{}]", item.options.join(" / ")).trim_start().to_owned();
+            }
             if !is_narrow(self.columns) && takes_two_lines(section.topic, self.columns) {
                 lines.push(line.put(PLAIN, &title).finish());
-                let detail = self.line().put(PLAIN, "    ").put(DIM, &item.detail).finish();
+                let detail = self.line().put(PLAIN, "    ").put(DIM, &detail).finish();
                 lines.extend(Some(detail).filter(|line| !line.is_empty()));
                 continue;
             }
             // A long title leaves room for the reason, which is often what matters.
-            let shared = (line.room / 2).max(line.room.saturating_sub(item.detail.width() + 3));
-            let title = if item.detail.is_empty() { title } else { fit(&title, shared) };
-            let joint = if title.is_empty() || item.detail.is_empty() { "" } else { " · " };
-            let line = line.put(PLAIN, &title).put(DIM, joint).put(DIM, &item.detail).finish();
+            let shared = (line.room / 2).max(line.room.saturating_sub(detail.width() + 3));
+            let title = if detail.is_empty() { title } else { fit(&title, shared) };
+            let joint = if title.is_empty() || detail.is_empty() { "" } else { " · " };
+            let line = line.put(PLAIN, &title).put(DIM, joint).put(DIM, &detail).finish();
             lines.extend(Some(line).filter(|line| !line.is_empty()));
         }
     }
