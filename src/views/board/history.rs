@@ -115,6 +115,7 @@ fn action(lang: Lang, action: &str) -> &str {
         "release" => ("交还", "Given back"),
         "complete" => ("完成", "Completed"),
         "ack" => ("核收", "Acknowledged"),
+        "ack-with-work" => ("随被审工作一并核收", "Acknowledged with its work"),
         "lift" => ("不通过的结论已了结", "Objection lifted"),
         "rework" => ("退回返工", "Sent back"),
         "trial" => ("用户体验", "Trial by the user"),
@@ -179,4 +180,19 @@ fn in_words(lang: Lang, key: &str, value: &Value) -> String {
         "
 ",
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::ValueEnum;
+
+    use super::{Action, Lang, label};
+
+    #[test]
+    fn every_action_on_a_task_has_a_label() {
+        // The freeze, and the actions after it, change no task.
+        for action in Action::value_variants().iter().take_while(|action| **action != Action::Freeze) {
+            assert!(!label(Lang::Zh, action.as_str()).is_ascii(), "{action}");
+        }
+    }
 }

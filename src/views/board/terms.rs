@@ -17,6 +17,7 @@ pub fn field(lang: Lang, key: &str) -> Option<&'static str> {
         "confirmation" => ("确认点", "To confirm"),
         "pointers" => ("参考", "Pointers"),
         "checks" => ("检查", "Checks"),
+        "review_by" => ("审核部门", "Audited by"),
         "priority" => ("优先级", "Priority"),
         "after" | "blocked_on" => ("前置任务", "Waits for"),
         "department" => ("部门", "Department"),
