@@ -137,6 +137,7 @@ fn action(lang: Lang, action: &str) -> &str {
         "acknowledge" => ("统筹接收", "Received by the lead"),
         "integrate" => ("准备集成", "Prepared for testing"),
         "record-integration-test" => ("集成测试", "Integration test"),
+        "retest" => ("用检查重新测试", "Tested again by the checks"),
         "promote" => ("并入主分支", "Promotion to the main branch"),
         "absorb" => ("吸收知识", "Knowledge absorbed"),
         "abandon" => ("放弃", "Abandoned"),
