@@ -148,7 +148,12 @@ impl Acp {
 
     fn refused(&mut self, method: &str, error: &Value, out: &mut Outbox) {
         match method {
-            "session/prompt" => out.push(Step::EndTurn(TurnOutcome::Failed(failure(error, FailureKind::Other)))),
+            "session/prompt" => {
+                let failure = failure(error, FailureKind::Other);
+                // Reaching the limit on steps is the end that the user asked for, though CodeBuddy calls it an error.
+                let is_finished = self.host() == Host::CodeBuddy && failure.message.contains("Max turns (");
+                out.push(Step::EndTurn(if is_finished { TurnOutcome::Finished } else { TurnOutcome::Failed(failure) }));
+            }
             "session/load" | "session/resume" => out.push(Step::Fail(failure(error, FailureKind::NoSuchSession))),
             // Gemini allows no edits in a folder that the user has not trusted. Asking for each is safe.
             "session/set_mode" if self.began_asking => self.next_setting(out),
@@ -175,7 +180,7 @@ impl Wire for Acp {
             }
             (Some("session/request_permission"), Some(id)) => {
                 let host = self.host();
-                let call = self.updates.calls.update(&params["toolCall"]);
+                let call = self.updates.note_call(&params["toolCall"], out);
                 out.push(Step::Ask(tools::question(host, id, call, items(&params["options"]))));
             }
             (Some(_), Some(id)) => out.refuse(id),
@@ -213,6 +218,7 @@ fn failure(error: &Value, otherwise: FailureKind) -> Failure {
     let cause = [error["message"].as_str(), details].into_iter().flatten().collect::<Vec<_>>().join(": ");
     // Gemini gives the HTTP status as the code.
     let status = data["statusCode"].as_u64().or(error["code"].as_u64().filter(|code| (400..600).contains(code)));
-    let otherwise = if error["code"] == AUTHENTICATION_REQUIRED { FailureKind::Login } else { otherwise };
+    let is_login = error["code"] == AUTHENTICATION_REQUIRED || data["errorName"] == "ProviderAuthError";
+    let otherwise = if is_login { FailureKind::Login } else { otherwise };
     Failure::sorted(status, &cause, otherwise).resetting_at(data["resetsAt"].as_i64())
 }
