@@ -16,11 +16,12 @@ pub(super) fn require_checks_pass(job: &mut OutsourcingJob, repo: &Repo, commit:
     let checks = checks::load(&layer);
     let tree = repo.tree_of(commit)?;
     let due = checks_due(&checks, &job.task, &tree)?;
+    let scratch = ScratchCheckout::new(repo, layer.root(), id);
     if due.is_empty() {
-        return Ok(());
+        // An earlier run may have failed to remove it.
+        return scratch.remove();
     }
     require_approved(&checks, &job.task, &[&due[..], &[SETUP.to_owned()]].concat())?;
-    let scratch = ScratchCheckout::new(repo, layer.root(), id);
     let finished = scratch.make(commit).and_then(|folder| {
         set_up(job.call, &layer, &checks, &job.task, &folder)?;
         run_each(&layer, &checks, (&job.task, &due), &folder, &tree)
