@@ -9,8 +9,8 @@ use crate::host::drive::options::{Options, PermissionMode};
 use crate::host::drive::wire::McpServer;
 use crate::model::host::Host;
 
-/// The most bytes that fit in one argument. On Windows, npm's launchers take no argument of several lines.
-const ARGUMENT_LIMIT: usize = if cfg!(windows) { 0 } else { 120_000 };
+/// The most bytes that fit in one argument.
+const ARGUMENT_LIMIT: usize = 120_000;
 
 /// Adds the host's flags to `command`, and takes the model and the persona out of `options` if they are among them.
 pub fn prepare(options: &mut Options, server: &McpServer, command: &mut Command) {
@@ -25,7 +25,8 @@ pub fn prepare(options: &mut Options, server: &McpServer, command: &mut Command)
     };
     command.args(options.model.take().map(|model| format!("--model={model}")));
     command.args(options.root_arguments(if host == Host::Gemini { "--include-directories" } else { "--add-dir" }));
-    if matches!(host, Host::CodeBuddy | Host::Qwen) {
+    // On Windows, npm's launchers take no argument of several lines.
+    if matches!(host, Host::CodeBuddy | Host::Qwen) && !cfg!(windows) {
         let persona = options.persona.take_if(|persona| persona.len() <= ARGUMENT_LIMIT);
         command.args(persona.map(|persona| format!("--append-system-prompt={persona}")));
     }
