@@ -233,7 +233,9 @@ impl Run {
     fn check_somebody_must_act(&self) -> Checked {
         let agenda = attention(&self.world.state());
         for task in self.world.tasks.known().values() {
-            if !task.is_open() && !self.oracle.stands(task.task_id) && !task.awaits_trial() {
+            // After a crash, the oracle may know of a failure that has not been written yet.
+            let stands = self.oracle.stands(task.task_id) && self.world.tasks.is_objected_to(task);
+            if !task.is_open() && !stands && !task.awaits_trial() {
                 continue;
             }
             let chain = std::iter::successors(Some(task.task_id), |id| agenda.waiting.get(id).copied());

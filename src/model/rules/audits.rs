@@ -51,7 +51,8 @@ impl Deciding<'_> {
             let audit_id = TaskId::new(self.facts.now, &digits);
             let mut audit = Task::new(audit_id, brief, (name, Tier::Audit), lead, lang, self.facts.at());
             audit.reviews = Some(Subject::new(id, round));
-            audit.arrival = self.next_arrival();
+            // The state does not hold the audits that this decision has made so far.
+            audit.arrival = self.next_arrival().saturating_add(self.changes.records.len() as i64);
             self.put_task(None, audit, self.entry(Action::Enqueue))?;
         }
         Ok(())
