@@ -182,7 +182,11 @@ impl Run {
             .collect();
         for command in &call.commands {
             let before = changes.iter().find(|(_, after)| Some(after.task_id) == target(command));
-            self.oracle.see_command(&self.world, command, before.and_then(|(before, _)| *before))?;
+            let before = before.and_then(|(before, _)| *before);
+            if let Some(task) = before.filter(|_| call.by.place.is_some()) {
+                self.oracle.see_unasked(task);
+            }
+            self.oracle.see_command(&self.world, command, before)?;
         }
         for (before, after) in &changes {
             if let Some(before) = before {

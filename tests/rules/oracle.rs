@@ -202,6 +202,15 @@ impl Oracle {
         Ok(())
     }
 
+    /// The user may judge a result or take back a "no" unasked, and sees the task as it is then.
+    pub fn see_unasked(&mut self, task: &Task) {
+        for ask in [Ask::Consent, Ask::Trial].into_iter().filter(|ask| !task.is_asking(*ask)) {
+            if task.temporary_executor.is_none() {
+                self.shown.push(Shown { task_id: task.task_id, ask, guard: task.guard(ask), words: words(task, ask) });
+            }
+        }
+    }
+
     /// Remembers the guards that are offered for a task now. Whatever is asked must have one.
     pub fn see_guards(&mut self, world: &World, id: TaskId) -> Checked {
         let task = &world.records[&id];
