@@ -129,6 +129,9 @@ class HostTest(unittest.TestCase):
         opencode = {"provider": {"mock": provider}, "model": "mock/mock", "autoupdate": False}
         self.write_json(self.home / ".config/opencode/opencode.json", opencode)
         self.write_json(self.home / ".gemini/settings.json", {"security": {"auth": {"selectedType": "gemini-api-key"}}})
+        # Its memory would call the model between turns, with tools, and so play the script's next step.
+        memory = {"enableManagedAutoMemory": False, "enableManagedAutoDream": False, "enableAutoSkill": False}
+        self.write_json(self.home / ".qwen/settings.json", {"memory": memory})
         (self.root / "docs/spec.md").write_text("# Goal\n\nA bookkeeping app.\n")
         self.ok("git init -q -b main")
 
@@ -187,3 +190,6 @@ class HostTest(unittest.TestCase):
             hooks = server.ask("hooks/list", {"cwds": [str(self.root)]})["data"][0]["hooks"]
         for hook in hooks:
             self.add_to_codex_config(f'[hooks.state."{hook["key"]}"]\ntrusted_hash = "{hook["currentHash"]}"')
+
+    def trust_in_gemini(self) -> None:
+        self.write_json(self.home / ".gemini/trustedFolders.json", {str(self.root): "TRUST_FOLDER"})

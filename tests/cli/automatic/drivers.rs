@@ -214,11 +214,6 @@ fn a_cancelled_turn_leaves_the_session_open_even_while_it_asks() {
     }
 }
 
-fn is_running(process: &str) -> bool {
-    let state = std::process::Command::new("ps").args(["-o", "stat=", "-p", process]).output().unwrap().stdout;
-    !state.is_empty() && !state.trim_ascii().starts_with(b"Z")
-}
-
 #[test]
 fn an_agent_that_ignores_a_cancellation_is_ended_with_all_that_it_started() {
     let (project, mut session) = open(Host::Acp, json!(["spawn", {"say": "Started."}, "hang"]));
@@ -264,7 +259,7 @@ fn the_model_the_mode_the_persona_and_the_roots_reach_each_host() {
     let expected: [(Host, &[&str]); 7] = [
         (Host::Claude, &["--permission-mode=acceptEdits", "--model=small", "--add-dir=/layer", "--max-turns=5"]),
         (Host::Codex, &[r#""model":"small""#, "workspace-write", "on-request", r#"writable_roots":["/layer"]"#]),
-        (Host::CodeBuddy, &["--model=small", "--add-dir=/layer", "--max-turns=5", r#""modeId":"acceptEdits""#]),
+        (Host::CodeBuddy, &["--model=small", "--add-dir=/layer", "MAX_TURNS=5", r#""modeId":"acceptEdits""#]),
         (Host::Qwen, &["--model=small", "--add-dir=/layer", "--append-system-prompt=Be brief."]),
         (Host::Gemini, &["--model=small", "--include-directories=/layer", r"Be brief.\n\nGo on."]),
         (Host::Copilot, &["--additional-mcp-config=", "--allow-tool=agent-team", "--allow-tool=write"]),
