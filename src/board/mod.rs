@@ -24,7 +24,8 @@ use crate::store::board_key;
 /// One fixed port keeps bookmarks working from one day to the next.
 const DEFAULT_PORT: u16 = 7420;
 /// The threads that read and write the layer. A search, or an act that waits for the lock, must not hold up the rest.
-const WORKERS: usize = 4;
+/// Each keeps the memory of its largest page, so there are few.
+const WORKERS: usize = 2;
 
 #[derive(Clone, Debug, Default, clap::Args)]
 pub struct BoardOptions {

@@ -261,9 +261,12 @@ pub fn make_folders(base: &Path, relative: &str) -> Result<PathBuf> {
 /// As [`make_folders`], for a folder that other users cannot look into.
 pub fn make_private_folder(base: &Path, relative: &str) -> Result<PathBuf> {
     let folder = make_folders(base, relative)?;
+    // Setting them again would move the folder's stamp, and wake whoever watches it.
     #[cfg(unix)]
-    fs::set_permissions(&folder, std::os::unix::fs::PermissionsExt::from_mode(0o700))
-        .map_err(|error| Error::io("protect", &folder, error))?;
+    if mode(&folder) != Some(0o700) {
+        fs::set_permissions(&folder, std::os::unix::fs::PermissionsExt::from_mode(0o700))
+            .map_err(|error| Error::io("protect", &folder, error))?;
+    }
     Ok(folder)
 }
 
