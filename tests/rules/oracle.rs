@@ -194,12 +194,24 @@ impl Oracle {
         let id = task.task_id;
         match guard {
             Some(guard) => {
-                let shown = self.shown.iter().find(|it| (it.task_id, it.ask, &it.guard) == (id, ask, guard)).unwrap();
+                let shown = self.shown.iter().find(|it| (it.task_id, it.ask, &it.guard) == (id, ask, guard));
+                let shown = shown.ok_or_else(|| {
+                    format!("an answer was taken with a guard that was never offered: {id} {ask} {guard}")
+                })?;
                 ensure!(shown.words == words(task, ask), "an answer landed on other words: {id} {ask}");
             }
             None => ensure!(!self.replaced.contains(&(id, ask)), "an unguarded {ask} landed on new words: {id}"),
         }
         Ok(())
+    }
+
+    /// The user may judge a result or take back a "no" unasked, and sees the task as it is then.
+    pub fn see_unasked(&mut self, task: &Task) {
+        for ask in [Ask::Consent, Ask::Trial].into_iter().filter(|ask| !task.is_asking(*ask)) {
+            if task.temporary_executor.is_none() {
+                self.shown.push(Shown { task_id: task.task_id, ask, guard: task.guard(ask), words: words(task, ask) });
+            }
+        }
     }
 
     /// Remembers the guards that are offered for a task now. Whatever is asked must have one.
