@@ -182,7 +182,11 @@ impl Run {
             .collect();
         for command in &call.commands {
             let before = changes.iter().find(|(_, after)| Some(after.task_id) == target(command));
-            self.oracle.see_command(&self.world, command, before.and_then(|(before, _)| *before))?;
+            let before = before.and_then(|(before, _)| *before);
+            if let Some(task) = before.filter(|_| call.by.place.is_some()) {
+                self.oracle.see_unasked(task);
+            }
+            self.oracle.see_command(&self.world, command, before)?;
         }
         for (before, after) in &changes {
             if let Some(before) = before {
@@ -233,7 +237,9 @@ impl Run {
     fn check_somebody_must_act(&self) -> Checked {
         let agenda = attention(&self.world.state());
         for task in self.world.tasks.known().values() {
-            if !task.is_open() && !self.oracle.stands(task.task_id) && !task.awaits_trial() {
+            // After a crash, the oracle may know of a failure that has not been written yet.
+            let stands = self.oracle.stands(task.task_id) && self.world.tasks.is_objected_to(task);
+            if !task.is_open() && !stands && !task.awaits_trial() {
                 continue;
             }
             let chain = std::iter::successors(Some(task.task_id), |id| agenda.waiting.get(id).copied());
