@@ -44,7 +44,7 @@ fn brief() -> Value {
 #[test]
 fn the_list_is_small_typed_and_offers_nothing_that_leaves_the_layer() {
     let reply = ask(&Project::new(), "test", "tools/list", &json!({}));
-    assert!(reply.to_string().len() < 14_000, "{} bytes", reply.to_string().len());
+    assert!(reply.to_string().len() <= 12_000, "{} bytes", reply.to_string().len());
     let tools = reply["result"]["tools"].as_array().unwrap();
     let names = |keep: fn(&&Value) -> bool| tools.iter().filter(keep).map(|tool| tool["name"].as_str().unwrap());
     let read_only: Vec<_> = names(|tool| tool["annotations"]["readOnlyHint"] == true).collect();

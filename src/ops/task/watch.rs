@@ -81,7 +81,7 @@ pub fn watch(call: &Call, request: Watch) -> Result<Watched> {
             Some(left) => std::thread::sleep(left.min(POLL)),
             None => {
                 trouble.inspect(|(error, _)| call.warn("LAYER_UNREAD", error));
-                return Ok(Watched { timed_out: true, ..seen });
+                return Ok(Watched { timed_out: !seems_finished, ..seen });
             }
         }
         if !watcher.is_due() && !seems_finished {
