@@ -130,7 +130,7 @@ mod system {
 
         pub fn note_descendants(&mut self) {
             if matches!(self.child.try_wait(), Ok(None)) {
-                self.descendants = descendants(Pid::from_child(&self.child));
+                self.descendants = with_descendants(children(Pid::from_child(&self.child)), |_| ());
             }
         }
 
@@ -140,6 +140,14 @@ mod system {
         }
 
         pub fn kill(&mut self) {
+            if matches!(self.child.try_wait(), Ok(None)) {
+                self.descendants.push(Pid::from_child(&self.child));
+            }
+            // Each is stopped before its children are listed, so that it starts no other one unseen.
+            let stop = |process| {
+                let _ = kill_process(process, Signal::STOP);
+            };
+            self.descendants = with_descendants(std::mem::take(&mut self.descendants), stop);
             self.signal(Signal::KILL);
             let _ = self.child.kill();
             let _ = self.child.wait();
@@ -160,11 +168,16 @@ mod system {
         }
     }
 
-    fn descendants(root: Pid) -> Vec<Pid> {
-        let mut found = children(root);
+    /// `found` and all that they started. Each is passed to `visit` before its children are looked for.
+    fn with_descendants(mut found: Vec<Pid>, visit: impl Fn(Pid)) -> Vec<Pid> {
         let mut next = 0;
-        while let Some(parent) = found.get(next) {
-            found.extend(children(*parent));
+        while let Some(&parent) = found.get(next) {
+            visit(parent);
+            for child in children(parent) {
+                if !found.contains(&child) {
+                    found.push(child);
+                }
+            }
             next += 1;
         }
         found
@@ -229,7 +242,9 @@ mod tests {
 
         let (output, writer) = io::pipe().unwrap();
         let mut command = Command::new("sh");
-        command.args(["-c", "setsid sh -c 'trap \"\" TERM; echo ready; sleep 600' & wait"]).stdout(writer);
+        command
+            .args(["-c", "setsid sh -c 'trap \"\" TERM; echo ready; (sleep 20; echo survived) & wait' & wait"])
+            .stdout(writer);
         let mut tree = ProcessTree::spawn(command).unwrap();
         let mut output = io::BufReader::new(output);
         output.read_line(&mut String::new()).unwrap();

@@ -373,17 +373,17 @@ pub(super) fn warn_of_unreadable(call: &Call, file: &str, numbers: &[usize]) {
     }
 }
 
-/// A time has only minutes. The id adds the seconds, and its ending the part of the second. Older endings are random,
+/// A time has only minutes. The id adds the seconds, and its ending the millisecond. Older endings are random,
 /// so within one second an event never comes before the one above it in its file.
 fn sort_by_time(events: &mut Vec<Logged>) {
-    let mut last_in_file: BTreeMap<String, (i64, u8, u8)> = BTreeMap::new();
+    let mut last_in_file: BTreeMap<String, (i64, u32, u32)> = BTreeMap::new();
     let mut timed = Vec::with_capacity(events.len());
     for logged in events.drain(..) {
         let Event { time, event_id, .. } = &logged.event;
-        let number = |at: usize, radix| event_id.get(at..at + 2).and_then(|it| u8::from_str_radix(it, radix).ok());
+        let number = |digits, radix| event_id.get(digits).and_then(|it| u32::from_str_radix(it, radix).ok());
         let minute = Timestamp::try_from(time.clone()).map_or(0, |time| time.seconds() / 60);
-        let second = number(17, 10).unwrap_or(0);
-        let mut time = (minute, second, number(20, 16).unwrap_or(0));
+        let second = number(17..19, 10).unwrap_or(0);
+        let mut time = (minute, second, number(20..26, 16).map_or(0, |ending| ending >> 14));
         let above = last_in_file.entry(logged.path.clone()).or_default();
         if (above.0, above.1) == (minute, second) {
             time = time.max(*above);

@@ -154,6 +154,7 @@ pub fn status(attention: &Attention, lang: Lang) -> &'static str {
         Matter::Objection if holds(|task| task.rejected) => ("被用户否决", "was rejected by the user"),
         Matter::Objection => ("审核不通过", "failed its audit"),
         Matter::AuditAgain => ("须重新审核", "needs another audit"),
+        Matter::Acknowledge if attention.has_passed => ("已通过审核，待核收", "is done and passed its audit"),
         Matter::Acknowledge => ("已完成，待核收", "is done"),
         Matter::Blocked => ("受阻", "is blocked"),
         Matter::Stranded => ("按现状无法继续", "cannot go on as it is"),

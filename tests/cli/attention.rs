@@ -180,3 +180,12 @@ fn status_counts_a_pending_trial_and_names_each_task_once() {
     let ids: Vec<_> = items.filter_map(|item| item["task_id"].as_str()).collect();
     assert!(ids.len() > 3 && ids.len() == std::collections::BTreeSet::from_iter(&ids).len(), "{ids:?}");
 }
+
+#[test]
+fn the_lead_is_told_that_a_result_has_passed_its_audit() {
+    let team = Project::team();
+    let work = team.completed("dev", "--review-by test");
+    let audit = team.json("task next --department test --claim")["task"]["task_id"].as_str().unwrap().to_owned();
+    let ran = team.run(&format!("task complete {audit} --verdict pass --summary fine {}", crate::support::CHECKED));
+    assert!(ran.stderr.contains(&format!("{work} is done and passed its audit: agent-team task ack")), "{ran:?}");
+}

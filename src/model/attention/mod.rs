@@ -131,6 +131,8 @@ pub struct Attention<'a> {
     pub thread: &'a str,
     /// The usual one first. The user's errands that concern no task have none.
     pub steps: Vec<NextStep>,
+    /// Whether a result that is to be acknowledged has passed its audit.
+    pub has_passed: bool,
     /// A digest of what makes it this matter and lies in other records: the failures that stand, or the news to pass on.
     cause: u64,
 }
@@ -143,11 +145,20 @@ fn digest(value: impl Hash) -> u64 {
 
 impl<'a> Attention<'a> {
     fn new(who: Who<'a>, matter: Matter, task: &'a Summary, steps: Vec<NextStep>) -> Self {
-        Self { who, matter, task: Some(task), department: &task.department, thread: "", steps, cause: 0 }
+        Self {
+            who,
+            matter,
+            task: Some(task),
+            department: &task.department,
+            thread: "",
+            steps,
+            has_passed: false,
+            cause: 0,
+        }
     }
 
     fn for_user(matter: Matter, department: &'a str, thread: &'a str) -> Self {
-        Self { who: Who::User, matter, task: None, department, thread, steps: Vec::new(), cause: 0 }
+        Self { who: Who::User, matter, task: None, department, thread, steps: Vec::new(), has_passed: false, cause: 0 }
     }
 
     pub fn task_id(&self) -> Option<TaskId> {

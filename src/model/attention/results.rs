@@ -51,14 +51,20 @@ impl<'a> Rules<'a> {
     }
 
     fn acknowledge(&self, task: &'a Summary, rework: &[NextStep]) -> Outlook<'a> {
-        let ack = match self.0.tasks.deciding_review(task, self.0.outdated) {
+        let review = self.0.tasks.deciding_review(task, self.0.outdated);
+        let ack = match &review {
             Some(review) if self.0.tasks.is_damaged(review.task_id) => {
                 return self.lead_must(Matter::Stranded, task, vec![NextStep::Doctor]);
             }
             Some(review) if review.state != ReviewState::Passed => NextStep::AckWithReason(task.task_id),
             _ => self.landing_after(task).map_or(NextStep::Do(Action::Ack, task.task_id), NextStep::Land),
         };
-        self.lead_must(Matter::Acknowledge, task, [&[ack], rework].concat())
+        let has_passed = review.is_some_and(|review| review.state == ReviewState::Passed);
+        let mut outlook = self.lead_must(Matter::Acknowledge, task, [&[ack], rework].concat());
+        if let Outlook::Act(matters) = &mut outlook {
+            matters.iter_mut().for_each(|it| it.has_passed = has_passed);
+        }
+        outlook
     }
 
     /// While a failed audit stands, the work is the lead's to settle, unless that department is looking at it again.

@@ -175,9 +175,10 @@ pub fn decide(state: &LayerState, by: &Principal, command: &Command, facts: &Fac
         Command::DeactivateDepartments { names, evidence } => decision.deactivate_departments(names, evidence)?,
         Command::SetWorkMode { mode, evidence, is_lost } => decision.set_work_mode(*mode, evidence, *is_lost)?,
         Command::Log { event, prefix, client_key } => {
-            // The ending starts with the part of the second, which orders the events of different departments.
-            let fraction = facts.now.micros().rem_euclid(1_000_000) * 256 / 1_000_000;
-            let event_id = ids::operation_id(prefix, facts.now, &format!("{fraction:02X}{}", &facts.random[..4]));
+            // The ending's first ten bits are the millisecond, which orders the events of different departments.
+            let millisecond = facts.now.micros().rem_euclid(1_000_000) / 1000;
+            let random = i64::from_str_radix(&facts.random[..4], 16).unwrap_or_default() >> 2;
+            let event_id = ids::operation_id(prefix, facts.now, &format!("{:06X}", millisecond << 14 | random));
             let event = Event { time: facts.at().to_string(), event_id, ..*event.clone() }.into();
             decision.changes.records.push(Record::Event { event, client_key: client_key.clone() });
         }
