@@ -3,7 +3,7 @@
 use super::super::versions::{Values, contenders, differing_keys};
 use super::combine::Winners;
 use super::side::{AUTHORIZATION, CHECK_RUNS, STATE, Side, is_overridden, part_of};
-use crate::model::task::HistoryEntry;
+use crate::model::task::{Authorization, HistoryEntry};
 use crate::model::{Action, Lang, text};
 
 /// How much of an entry's own text is repeated, in bytes.
@@ -49,10 +49,10 @@ impl Losses {
         // The same command was given on both sides. Two results can differ all the same, in their reports.
         let was_repeated = |entry: &HistoryEntry| {
             let own = winner.in_force(part).rev().filter(|(name, _)| !side.knows(name));
-            // A claim that was given back or stopped since stands for no other.
-            let ends_claim = |entry: &HistoryEntry| entry.is(Action::Release) || entry.is(Action::Stop);
-            let mut own = own.take_while(|(_, other)| ends_claim(entry) || !ends_claim(other));
+            // A claim that was given back since stands for no other.
+            let mut own = own.take_while(|(_, other)| entry.is(Action::Release) || !other.is(Action::Release));
             !entry.is(Action::Complete)
+                && is_stopped(winner) == is_stopped(side)
                 && own.any(|(_, other)| !other.request.is_empty() && other.request == entry.request)
         };
         let unknown: Vec<_> = side.in_force(part).filter(|(name, _)| !winner.knows(name)).collect();
@@ -116,6 +116,10 @@ impl Losses {
         }
         entry.lost = self.values;
     }
+}
+
+fn is_stopped(side: &Side) -> bool {
+    side.task.summary().is_given_up() || side.task.authorization_state == Authorization::UserRejected
 }
 
 fn excerpt(words: &str) -> String {
