@@ -263,7 +263,7 @@ fn the_verdicts_of_version_2_0_0_are_read_as_they_were_meant() {
         ("failed late, kept with a reason", ""),
         ("rejected", "task rework ID"),
         ("rejected, reworked", "task ack ID"),
-        ("outsourced, passed", "temporary promote ID"),
+        ("outsourced, passed", "temporary land ID --evidence WHERE_KNOWLEDGE_WENT"),
         ("outsourced, passed, then failed by an older audit", "temporary rework ID --evidence TEXT"),
     ] {
         assert_eq!(team.next_step(&ids[title]).replace(&ids[title], "ID"), next, "{title}");
