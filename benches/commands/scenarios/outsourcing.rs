@@ -126,7 +126,10 @@ const CUT_PROMOTION: &[Step] = &[
           printf '#!/bin/sh\nln docs/collaboration/tasks/{id}.json ../begun.json\n' >post-merge; chmod +x post-merge",
     ),
     PROMOTE.variant("with a git hook"),
-    shell("rm .git/hooks/post-merge; mv ../begun.json docs/collaboration/tasks/{id}.json; sleep 0.05"),
+    // Writing in place takes the safe copy back too.
+    shell(
+        "rm .git/hooks/post-merge; cat ../begun.json >docs/collaboration/tasks/{id}.json; rm ../begun.json; sleep 0.05",
+    ),
     // Or the next command would pay for a record that changed behind the cache.
     given("task rebuild-index", "^TASK_INDEX_OK"),
     run("temporary reconcile-promotion {id}", "^TEMP_PROMOTION_RECONCILE_OK"),

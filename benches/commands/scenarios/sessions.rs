@@ -1,7 +1,7 @@
 //! Sessions, and the commands that change the team. The host is the stand-in of `host.rs`.
 
 use super::{AUTO, ENQUEUE, Scenario};
-use crate::step::{RESTORE, Step, given, run};
+use crate::step::{RESTORE, Step, given, run, shell};
 
 pub const ALL: Scenario = &[BY_HAND, BY_A_HOST, TEAM, &[RESTORE]];
 
@@ -14,6 +14,11 @@ const BY_HAND: &[Step] = &[
     run("session register --department dev --thread-id dev-2", "^SESSION_OK"),
     run("session finish-switch --department dev --evidence 'host=app thread_id=dev-1 archived=true'", "_DONE"),
     run("session takeover --department dev --thread-id dev-3 --evidence 会话丢了", "^SESSION_TAKEOVER_OK"),
+    // This marks the department as a merge would in which something lost.
+    shell(
+        r#"sed 's/"taken_over"/"merged"/' docs/collaboration/会话启动状态.json > s && mv s docs/collaboration/会话启动状态.json"#,
+    ),
+    run("session ack-merge --department dev {lead}", "^SESSION_MERGE_SEEN"),
     run("session pending-archives", "dev-2"),
     run("session record-archive --evidence 'host=app thread_id=dev-2 archived=true'", "^SESSION_ARCHIVED"),
     run("session retire --department dev --evidence 'host=app thread_id=dev-3 archived=true' {lead}", "_RETIRED"),
