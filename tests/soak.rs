@@ -17,6 +17,7 @@ use std::time::Duration;
 use serde_json::Value;
 use support::{AS_LEAD, CHECKED, COPIES, Project, Ran, enqueue_line};
 
+const EVERY_TASK: &str = "search Export --kind task --limit 1000000";
 const WORKERS: usize = 16;
 const DEPARTMENTS: [&str; 4] = ["dev", "design", "data", "content"];
 
@@ -37,6 +38,8 @@ struct Ledger {
     tasks: Mutex<BTreeSet<(String, u64, String)>>,
     /// The id of the event or task that each client key gave.
     keys: Mutex<BTreeMap<String, String>>,
+    /// The event that every mistake cites.
+    first_event: String,
     /// The session ids and the titles of mistakes that got a receipt.
     sessions_and_mistakes: Mutex<Vec<String>>,
 }
@@ -108,7 +111,7 @@ impl Ledger {
             13 | 15 => {
                 let line = match random(2) {
                     0 => format!("session takeover --department {department} --thread-id {key} --evidence lost"),
-                    _ => format!("mistake add --department {department} --title {key} --wrong w --right r"),
+                    _ => format!("mistake add --title {key} --wrong w --right r --event {}", self.first_event),
                 };
                 if self.run(team, &line).is_some() {
                     self.sessions_and_mistakes.lock().unwrap().push(key);
@@ -129,7 +132,7 @@ fn assert_one_claim_each(team: &Project) {
     let lock = File::open(team.path(&format!("{COPIES}/tasks.lock"))).unwrap();
     lock.lock().unwrap();
     let mut holders = BTreeSet::new();
-    let found = team.json("search TASK --kind task --limit 1000000");
+    let found = team.json(EVERY_TASK);
     for task in found["hits"].as_array().unwrap().iter().filter(|task| task["label"] == "in progress") {
         assert!(holders.insert(text(&task["department"])), "a department holds two claims");
     }
@@ -174,7 +177,11 @@ fn soak(with_git: bool) {
     for line in ["branch other", "tag start", "config gc.auto 0"] {
         team.git(line);
     }
-    let ledger = Ledger::default();
+    let first =
+        "log append --department dev --type MILESTONE --initiator agent --fact first --result ok --pointer docs";
+    let first_event = text(&team.json(first)["event"]["event_id"]);
+    let keys = Mutex::new(BTreeMap::from([("first".to_owned(), first_event.clone())]));
+    let ledger = Ledger { first_event, keys, ..Ledger::default() };
     let mut git_commands = 0;
     std::thread::scope(|scope| {
         let (team, ledger) = (&team, &ledger);
@@ -213,6 +220,7 @@ fn soak(with_git: bool) {
     on_disk.sort();
     assert!(on_disk.iter().map(|(key, id)| (key, id)).eq(&keys), "a task or an event was lost or doubled");
     assert_one_claim_each(&team);
+    assert_eq!(team.json(EVERY_TASK)["total"], team.json("task list")["total"]);
     team.ok("doctor");
     let (commands, kills) = (ledger.commands.into_inner(), ledger.kills.into_inner());
     println!(
