@@ -93,7 +93,10 @@ impl Sample {
     /// Puts the layer back as it was built, so that all scenarios can share it. Nothing is deleted before the run ends.
     pub fn restore(&self) {
         for path in self.changeable().into_iter().filter(|path| !self.built.contains_key(path)) {
-            fs::rename(path, self.scratch.path().join(format!("trash/{}", uuid::Uuid::new_v4()))).unwrap();
+            // A safe copy would keep the record in force.
+            for path in self.safe_copy(&path).into_iter().chain([path]) {
+                fs::rename(path, self.scratch.path().join(format!("trash/{}", uuid::Uuid::new_v4()))).unwrap();
+            }
         }
         for (path, bytes) in self.built.iter().filter_map(|(path, bytes)| Some((path, bytes.as_ref()?))) {
             if fs::read(path).ok().as_ref() != Some(bytes) {
@@ -101,6 +104,12 @@ impl Sample {
             }
         }
         self.refresh();
+    }
+
+    fn safe_copy(&self, path: &Path) -> Option<PathBuf> {
+        let within = path.strip_prefix(self.root()).ok()?;
+        let homes = fs::read_dir(self.root().join(".agent-team/copies/.git/kept")).ok()?;
+        homes.map(|home| home.unwrap().path().join(within)).find(|copy| copy.exists())
     }
 
     /// Flushes what was generated, so that no measured sync pays for it.

@@ -24,8 +24,8 @@ use crate::model::task::Damage;
 use crate::model::team::Team;
 use crate::model::text;
 
-/// The cache is written anew once this much text had to be read without it. Reading less is faster than the writing.
-const WORTH_SAVING: usize = 128 * 1024;
+/// With fewer files than this to read, starting a thread costs more than it saves.
+const FEW: usize = 100;
 
 /// A file that could not be searched, or not all of it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -50,25 +50,12 @@ pub struct Place<'a> {
     pub position: usize,
 }
 
+type Stamps = FxHashMap<String, Option<Stamp>>;
+
 pub struct SearchedFiles<'a> {
     layer: &'a Layer,
     team: &'a Team,
     tasks: TaskFiles,
-}
-
-/// What one thread found.
-struct ScanPart<'a, T> {
-    picked: Vec<T>,
-    unsearched: Vec<Unsearched>,
-    unchanged: Vec<Entry<'a>>,
-    /// The sound files that had to be read, each with its stamp and its encoded documents.
-    read: Vec<(String, Stamp, Vec<u8>)>,
-}
-
-impl<T> Default for ScanPart<'_, T> {
-    fn default() -> Self {
-        Self { picked: Vec::new(), unsearched: Vec::new(), unchanged: Vec::new(), read: Vec::new() }
-    }
 }
 
 impl<'a> SearchedFiles<'a> {
@@ -104,33 +91,76 @@ impl<'a> SearchedFiles<'a> {
         pick: impl Fn(Place<'_>, &Folded<'_>) -> Option<T> + Sync,
     ) -> Result<(Vec<T>, Vec<Unsearched>)> {
         let now = SystemTime::now();
-        let cache = Cache::read(self.layer, self.team);
-        let scan = Scan { files: self, cached: cache.entries(), pick, now };
-        let mut parts = self.tasks.fold(|part: &mut ScanPart<'_, T>, name, entry| match name {
-            TaskFileName::Record(id) => scan.visit(part, &id.file(), entry.metadata().ok().as_ref().map(Stamp::of)),
-            TaskFileName::Stray(damage) => part.unsearched.push(damage.into()),
-            TaskFileName::Leftover(_) | TaskFileName::Other => {}
-        })?;
-        let mut others = ScanPart::default();
-        for file in self.besides_tasks(&mut others.unsearched) {
-            let stamp = Stamp::at(&self.layer.folder().join(&file));
-            scan.visit(&mut others, &file, stamp.or_else(|| Stamp::at(&self.layer.copies.copy_path(&file))));
-        }
-        parts.push(others);
-
-        let read = || parts.iter().flat_map(|part| &part.read);
-        if read().map(|(_, _, documents)| documents.len()).sum::<usize>() >= WORTH_SAVING {
-            let new = read().map(|(file, stamp, documents)| Entry { file, stamp: *stamp, documents });
-            cache.save(parts.iter().flat_map(|part| part.unchanged.iter().copied()).chain(new));
-        }
+        // A stamp is taken before its file is read, so that a change in between makes it out of date.
+        let (mut left, mut unsearched) = self.stamps()?;
+        let pick_from = |file: &str, documents: &[u8], picked: &mut Vec<T>| {
+            let documents = cache::decode(documents).enumerate();
+            picked.extend(documents.filter_map(|(position, it)| pick(Place { file, position }, &it)));
+        };
         let mut picked = Vec::new();
-        let mut unsearched = Vec::new();
-        for part in parts {
-            picked.extend(part.picked);
-            unsearched.extend(part.unsearched);
+        let cache = Cache::new(self.layer, self.team);
+        cache.read(|entry| {
+            let is_current = left.get(entry.file) == Some(&Some(entry.stamp));
+            if is_current {
+                left.remove(entry.file);
+                pick_from(entry.file, entry.documents, &mut picked);
+            }
+            is_current
+        });
+
+        let read_share = |share: &[(String, Option<Stamp>)]| {
+            let mut picked = Vec::new();
+            let mut unsearched = Vec::new();
+            for (file, stamp) in share {
+                let (documents, fault) = self.read(file);
+                let documents = cache::encode(&documents);
+                pick_from(file, &documents, &mut picked);
+                // A damaged file stays out of the cache, so that every search names it.
+                if let Some(fault) = fault {
+                    unsearched.push(fault);
+                } else if let Some(stamp) = stamp.and_then(|stamp| stamp.if_settled(now)) {
+                    cache.add(Entry { file, stamp, documents: &documents });
+                }
+            }
+            (picked, unsearched)
+        };
+        let left = Vec::from_iter(left);
+        let (first, second) = left.split_at(left.len() / 2);
+        let shares = if left.len() < FEW {
+            [read_share(first), read_share(second)]
+        } else {
+            std::thread::scope(|scope| {
+                let other = scope.spawn(|| read_share(second));
+                [read_share(first), other.join().expect("a reader does not panic")]
+            })
+        };
+        for (more_picked, more_unsearched) in shares {
+            picked.extend(more_picked);
+            unsearched.extend(more_unsearched);
         }
         unsearched.sort();
         Ok((picked, unsearched))
+    }
+
+    /// Every searched file with its stamp, and what cannot be listed.
+    fn stamps(&self) -> Result<(Stamps, Vec<Unsearched>)> {
+        let parts = self.tasks.fold(|(stamps, strays): &mut (Vec<_>, Vec<_>), name, entry| match name {
+            TaskFileName::Record(id) => stamps.push((id.file(), entry.metadata().ok().as_ref().map(Stamp::of))),
+            TaskFileName::Stray(damage) => strays.push(Unsearched::from(damage)),
+            TaskFileName::Leftover(_) | TaskFileName::Other => {}
+        })?;
+        let mut stamps = Stamps::default();
+        let mut unsearched = Vec::new();
+        for (more_stamps, strays) in parts {
+            stamps.extend(more_stamps);
+            unsearched.extend(strays);
+        }
+        for file in self.besides_tasks(&mut unsearched) {
+            let of_copy = || Stamp::at(&self.layer.copies.copy_path(&file));
+            let stamp = Stamp::at(&self.layer.folder().join(&file)).or_else(of_copy);
+            stamps.insert(file, stamp);
+        }
+        Ok((stamps, unsearched))
     }
 
     /// The searched files other than tasks, with those that only the safe copies have.
@@ -164,36 +194,5 @@ impl<'a> SearchedFiles<'a> {
         }
         files.retain(|file| DocumentKind::of(file, self.layer.lang).is_some());
         files
-    }
-}
-
-struct Scan<'a, Pick> {
-    files: &'a SearchedFiles<'a>,
-    cached: FxHashMap<&'a str, Entry<'a>>,
-    pick: Pick,
-    now: SystemTime,
-}
-
-impl<'a, T, Pick: Fn(Place<'_>, &Folded<'_>) -> Option<T>> Scan<'a, Pick> {
-    /// `stamp` was taken before this reads the file, so that a change in between makes it out of date.
-    fn visit(&self, part: &mut ScanPart<'a, T>, file: &str, stamp: Option<Stamp>) {
-        let mut pick_from = |documents: &[u8]| {
-            let documents = cache::decode(documents).enumerate();
-            part.picked.extend(documents.filter_map(|(position, it)| (self.pick)(Place { file, position }, &it)));
-        };
-        if let Some(entry) = self.cached.get(file).filter(|entry| Some(entry.stamp) == stamp) {
-            pick_from(entry.documents);
-            part.unchanged.push(*entry);
-            return;
-        }
-        let (documents, unsearched) = self.files.read(file);
-        let documents = cache::encode(&documents);
-        pick_from(&documents);
-        // A damaged file stays out of the cache, so that every search names it.
-        if let Some(unsearched) = unsearched {
-            part.unsearched.push(unsearched);
-        } else if let Some(stamp) = stamp.and_then(|stamp| stamp.if_settled(self.now)) {
-            part.read.push((file.to_owned(), stamp, documents));
-        }
     }
 }
