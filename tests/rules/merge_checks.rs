@@ -94,9 +94,7 @@ fn check_task(run: &mut Run, side: &Task, other: &Task, merged: &Task, is_told: 
     // The last entry of a merged version is made afresh by each later merge.
     let entries = &side.history[..side.history.len() - usize::from(side.merged_from.is_some())];
     ensure!(entries.iter().all(|entry| has_entry(merged, entry)), "a history entry is lost");
-    // The very same command in two clones is one entry, so a merge can change without gaining any.
-    let has_grown = merged.history.len() > side.history.len();
-    ensure!(merged.revision >= side.revision + u64::from(has_grown), "the revision does not follow the history");
+    ensure!(merged == side || merged.revision > side.revision, "a revision stands for two versions");
     // What is in force in such a version was no command's doing, and a later change of any source can supersede it.
     if side.merged_from.is_some() {
         return Ok(());

@@ -386,9 +386,10 @@ pub struct HistoryEntry {
     /// A digest of the command, by which its retry is known.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub request: String,
-    /// A digest of the entry before it, and so of all earlier ones. It tells apart the same command in two clones.
+    /// A digest of the version that this change made, and so of all earlier ones. It tells apart the same command in
+    /// two clones, and is never computed again.
     #[serde(default, skip_serializing_if = "String::is_empty")]
-    pub follows: String,
+    pub version: String,
     /// How the digest of the report or commit that was handed in starts. The command's arguments do not say that.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub handed_in: String,
@@ -420,7 +421,7 @@ impl HistoryEntry {
             artifacts: Vec::new(),
             previous: Map::new(),
             request: String::new(),
-            follows: String::new(),
+            version: String::new(),
             handed_in: String::new(),
             overridden: Vec::new(),
             lost: Vec::new(),
@@ -432,9 +433,9 @@ impl HistoryEntry {
     /// What the entry is known by in every version of its task. It leaves out the entry's words wherever `request`
     /// stands for them, so that scrubbing a text does not make another entry.
     pub fn name(&self) -> String {
-        let Self { revision, action, at, by, session, request, follows, handed_in, text, .. } = self;
+        let Self { revision, action, at, by, session, request, version, handed_in, text, .. } = self;
         let words = if request.is_empty() { text } else { request };
-        format!("{revision} {action} {at} {by} {session} {follows} {handed_in} {words}")
+        format!("{revision} {action} {at} {by} {session} {version} {handed_in} {words}")
     }
 
     pub fn is(&self, action: Action) -> bool {
@@ -476,8 +477,13 @@ impl Task {
         self.merged_from = None;
         self.revision += 1;
         self.updated_at = self.not_before_last(entry.at.clone());
-        let follows = self.history.last().map(|last| ids::short_digest(last.name())).unwrap_or_default();
-        self.history.push(HistoryEntry { revision: self.revision, at: self.updated_at.clone(), follows, ..entry });
+        let entry = HistoryEntry { revision: self.revision, at: self.updated_at.clone(), ..entry };
+        // The last entry stands for the whole history, which may be long.
+        let history = std::mem::take(&mut self.history);
+        let made = serde_json::to_vec(&(history.last().map(HistoryEntry::name), &entry, &*self));
+        self.history = history;
+        let version = ids::short_digest(made.expect("our types have string keys only"));
+        self.history.push(HistoryEntry { version, ..entry });
     }
 
     pub fn not_before_last(&self, now: Timestamp) -> Timestamp {
