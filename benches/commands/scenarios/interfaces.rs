@@ -83,6 +83,7 @@ const MCP_FACTS: &[Step] = &[
     tool("log_list", "", "{event}"),
     tool("mistake_add", r#""title": "漏了表头", "wrong": "没写", "right": "先写", "event": "{event}""#, "^MISTAKE_OK"),
     tool("mistake_list", "", "漏了表头"),
+    tool("ask", r#""text": "哪种格式", "actor": "lead/lead-1""#, "^TASK_ASKED"),
     tool("search", r#""words": "表头 漏了""#, "^1 . mistake"),
 ];
 
