@@ -1,111 +1,13 @@
-//! The commands that change one task.
+//! What each command does to one task.
 
-use super::{Deciding, Effect, OutsourcingFault, Record, Refusal, Result, permit, require_unfrozen};
+use super::{Deciding, Effect, OutsourcingFault, Record, Refusal, Result, TaskCommand, permit, require_unfrozen};
 use crate::model::principal::Identity;
-use crate::model::role::Tier;
 use crate::model::task::{
-    Admission, Amendment, Ask, Authorization, CheckRun, Closing, Delivery, Failure, Footprint, HistoryEntry, Impact,
-    ObjectionState, Question, ResolutionState, State, Subject, Summary, Task, TrialState, USER,
+    Admission, Amendment, Ask, Authorization, Closing, Delivery, HistoryEntry, Impact, ObjectionState, ResolutionState,
+    State, Subject, Task, TrialState, USER,
 };
-use crate::model::team::{Session, Team};
 use crate::model::temporary::{Checkout, Judgement};
 use crate::model::{Action, Lang, TaskId, text};
-
-/// `shown` is the guard of the wording that was answered, and `revision` the one that the caller expects. An audit
-/// is claimed with the `fingerprint` of the work that it is about to judge. `Lift` and `Withdraw` follow from other
-/// commands: they lift an audit's failures, and close an audit of a commit that is no longer wanted. So does
-/// `AckWithWork`. `Rework` with an empty reason gives the objections that stand as the reason.
-#[derive(Clone, Debug)]
-pub enum TaskCommand {
-    Accept,
-    Decline(Closing),
-    Claim { fingerprint: String },
-    Note { text: String, artifacts: Vec<String>, domain_stage: Option<String> },
-    Block { reason: String, on: Vec<TaskId> },
-    Wait { reason: String, question: Option<Question> },
-    Answer { text: String, shown: Option<String> },
-    Heard,
-    Resume,
-    Release { reason: String },
-    RecordChecks { runs: Vec<CheckRun>, is_for_completion: bool },
-    Complete { delivery: Delivery, revision: Option<u64> },
-    Ack { reason: String, is_alone: bool },
-    AckWithWork,
-    Lift { failures: Vec<Failure>, how: ObjectionState, why: String },
-    Rework { reason: String },
-    Trial { state: TrialState, evidence: String, shown: Option<String> },
-    Amend { amendment: Amendment, reason: String, revision: Option<u64> },
-    Authorize { state: Authorization, evidence: String, shown: Option<String> },
-    Close { closing: Closing, revision: Option<u64>, replacement: Option<(TaskId, Option<u64>)> },
-    Stop { reason: String },
-    Withdraw { work: TaskId },
-    AckMerge { reason: String },
-    DeclareImpact { footprint: Footprint, base: String, revision: Option<u64>, asks_admission: bool },
-}
-
-impl TaskCommand {
-    pub fn close(closing: Closing, replacement: Option<TaskId>) -> Self {
-        Self::Close { closing, revision: None, replacement: replacement.map(|id| (id, None)) }
-    }
-
-    pub(super) fn action(&self) -> Action {
-        match self {
-            Self::Accept => Action::Accept,
-            Self::Decline(_) => Action::Decline,
-            Self::Claim { .. } => Action::Claim,
-            Self::Note { .. } => Action::Note,
-            Self::Block { .. } => Action::Block,
-            Self::Wait { .. } => Action::Wait,
-            Self::Answer { .. } => Action::Answer,
-            Self::Heard => Action::Heard,
-            Self::Resume => Action::Resume,
-            Self::Release { .. } => Action::Release,
-            Self::RecordChecks { .. } => Action::Check,
-            Self::Complete { .. } => Action::Complete,
-            Self::Ack { .. } => Action::Ack,
-            Self::AckWithWork => Action::AckWithWork,
-            Self::Lift { .. } | Self::Withdraw { .. } => Action::Lift,
-            Self::Rework { .. } => Action::Rework,
-            Self::Trial { .. } => Action::Trial,
-            Self::Amend { .. } => Action::Amend,
-            Self::Authorize { .. } => Action::Authorize,
-            Self::Stop { .. } => Action::Stop,
-            Self::Close { replacement: None, .. } => Action::Resolve,
-            Self::Close { .. } => Action::Supersede,
-            Self::DeclareImpact { .. } => Action::DeclareImpact,
-            Self::AckMerge { .. } => Action::AckMerge,
-        }
-    }
-
-    pub(super) fn replacement(&self) -> Option<TaskId> {
-        match self {
-            Self::Close { replacement, .. } => replacement.map(|(id, _)| id),
-            _ => None,
-        }
-    }
-
-    fn suits_outsourced(&self) -> bool {
-        match self {
-            Self::Amend { amendment, .. } => amendment.is_of_checks_alone(),
-            _ => [Action::Note, Action::Answer, Action::Ack, Action::AckMerge, Action::Check].contains(&self.action()),
-        }
-    }
-
-    /// Whether it records what the user said.
-    fn is_users_word(&self) -> bool {
-        match self {
-            Self::Trial { state, .. } => *state != TrialState::Requested,
-            Self::Authorize { state, .. } => *state != Authorization::UserRequired,
-            _ => false,
-        }
-    }
-}
-
-/// Whether this session claimed or completed any round of `work`, however its name was spelt.
-pub fn made_the_work(team: &Team, session: &Session, work: &Summary) -> bool {
-    let mut names = work.makers.iter().chain([&work.claimed_by]);
-    names.any(|name| team.session_named(name).is_some_and(|maker| maker.thread == session.thread))
-}
 
 impl Deciding<'_> {
     pub(super) fn task(&mut self, id: TaskId, command: &TaskCommand) -> Result<()> {
@@ -362,64 +264,6 @@ impl Deciding<'_> {
             }
             _ => Ok(()),
         }
-    }
-
-    fn require_startable(&mut self, task: &Task) -> Result<()> {
-        let mut faults = Vec::from_iter(self.require_fit(task).err());
-        faults.extend(self.state.team.find_active(&task.department).err().map(Refusal::from));
-        faults.extend(self.state.tasks.obstacles(&task.summary()));
-        Refusal::all(faults)
-    }
-
-    /// Makers do not audit, and a temporary session does only the task that it was made for.
-    /// Helping another department out is allowed, with a warning.
-    fn require_fit(&mut self, task: &Task) -> Result<()> {
-        let task_id = task.task_id;
-        let department = task.department.clone();
-        let whose = format!("{task_id} is a task of {department}");
-        let session = match (&self.by.identity, &self.by.host_session) {
-            (Identity::Session(session), _) => session,
-            (Identity::Temporary { task_id, .. }, _) => return Err(Refusal::TemporarySession(*task_id)),
-            (_, Some(id)) => {
-                self.warn("SESSION_UNREGISTERED", format!("{whose}, and session {id} holds no department"));
-                return Ok(());
-            }
-            (_, None) => return Ok(()),
-        };
-        let actor = session.actor();
-        if task.is_audit() && session.tier == Tier::Execution {
-            return Err(Refusal::AuditByMaker { task_id, department, actor });
-        }
-        let work = self.state.tasks.subject_of(&task.summary());
-        if let Some(work) = work.filter(|work| made_the_work(self.state.team, session, work)) {
-            return Err(Refusal::AuditOfOwnWork { work: work.task_id, actor });
-        }
-        if session.department != department {
-            self.warn("TASK_OF_ANOTHER_DEPARTMENT", format!("{whose}, and the caller is {actor}"));
-        }
-        Ok(())
-    }
-
-    /// Ties an audit to the round, the bytes and the objections that it is about to judge.
-    fn start_audit(&self, audit: &mut Task, fingerprint: &str) {
-        let tasks = self.state.tasks;
-        let work = match &audit.reviews {
-            Some(subject) => tasks.get(tasks.successor(subject.task_id)),
-            None => self.work_pointed_at(audit),
-        };
-        let Some(work) = work else { return };
-        audit.reviews = Some(Subject {
-            artifacts_sha256: fingerprint.to_owned(),
-            objections_seen: tasks.objections(work).map(Failure::name).collect(),
-            extra: audit.reviews.take().map(|subject| subject.extra).unwrap_or_default(),
-            ..Subject::new(work.task_id, work.round)
-        });
-    }
-
-    /// The Python scripts tied an audit to an outsourced delivery by a pointer alone.
-    fn work_pointed_at(&self, audit: &Task) -> Option<&Summary> {
-        let mut delivered = self.state.tasks.live_executors().filter(|work| work.execution_state.is_finished());
-        delivered.find(|work| audit.is_audit() && audit.pointers.contains(&work.task_id.path()))
     }
 
     /// A question is answered by its addressee or the lead. The user may answer in the asking department's window too.
