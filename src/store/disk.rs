@@ -364,6 +364,16 @@ pub fn list(folder: &Path) -> Result<Vec<String>> {
     Ok(names)
 }
 
+/// The regular files at or below `top/path`, by their paths within `top`, in order. No link is followed.
+pub fn files_below(top: &Path, path: &str) -> Vec<String> {
+    let entries = walkdir::WalkDir::new(top.join(path)).follow_root_links(false).sort_by_file_name();
+    let files = entries.into_iter().flatten().filter(|entry| entry.file_type().is_file());
+    let name = |file: walkdir::DirEntry| {
+        Some(file.path().strip_prefix(top).ok()?.to_str()?.replace(std::path::MAIN_SEPARATOR, "/"))
+    };
+    files.filter_map(name).collect()
+}
+
 fn parent(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }

@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
 
 use super::FindingKind::StoredCredential;
 use super::{Finding, FindingList};
@@ -25,11 +24,11 @@ pub(super) const REDACT: &str = "agent-team doctor --redact";
 /// A pinned expert lost its credentials when it was pinned. A cache holds only what a record does or did.
 fn holders(layer: &Layer) -> BTreeSet<String> {
     let root = layer.root();
-    let mut files = files_below(root, LAYER);
+    let mut files = disk::files_below(root, LAYER);
     files.extend([OVERVIEW, GUIDE].map(str::to_owned));
     let workspaces = disk::list(&root.join(paths::PRIVATE).join("workspaces")).unwrap_or_default();
     files.extend(workspaces.iter().filter_map(|name| Some(rule_path(TaskId::parse(name).ok()?, layer.lang))));
-    files.extend(files_below(root, COPIES));
+    files.extend(disk::files_below(root, COPIES));
     let experts = format!("{}/", in_project(PINNED_EXPERTS));
     files.retain(|file| !file.contains(&experts) && !is_cache(file));
 
@@ -46,15 +45,6 @@ fn holders(layer: &Layer) -> BTreeSet<String> {
         !is_clean
     };
     files.into_iter().filter(holds_one).collect()
-}
-
-/// By their paths within the project. No link is followed.
-fn files_below(root: &Path, folder: &str) -> Vec<String> {
-    let entries = walkdir::WalkDir::new(root.join(folder)).follow_root_links(false).into_iter().flatten();
-    let files = entries.filter(|entry| entry.file_type().is_file());
-    files
-        .filter_map(|file| Some(file.path().strip_prefix(root).ok()?.to_str()?.replace(std::path::MAIN_SEPARATOR, "/")))
-        .collect()
 }
 
 fn is_cache(file: &str) -> bool {
@@ -128,7 +118,7 @@ pub(super) fn remove(call: &Call, layer: &Layer) -> Result<()> {
 
     let inboxes: Vec<_> = DerivedFile::files(layer.lang, &change.team).collect();
     let prefix = in_project("");
-    let files = files_below(layer.root(), LAYER);
+    let files = disk::files_below(layer.root(), LAYER);
     for file in files.iter().filter_map(|file| file.strip_prefix(&prefix)).filter(|file| is_record(file)) {
         let bytes = disk::read(&layer.path(file)?, disk::WEEK_LIMIT).ok().flatten().unwrap_or_default();
         if let Some(text) = str::from_utf8(&bytes).ok().and_then(|text| redaction.apply_to(file, text)) {

@@ -112,11 +112,6 @@ impl Copies {
 
     /// The files at or below `path` in the folder `top` that are of a kind that has copies.
     pub(super) fn files_below(&self, top: &Path, path: &str) -> Vec<String> {
-        let entries = walkdir::WalkDir::new(top.join(path)).follow_root_links(false).sort_by_file_name();
-        let files = entries.into_iter().flatten().filter(|entry| entry.file_type().is_file());
-        let names = files.filter_map(|entry| {
-            Some(entry.path().strip_prefix(top).ok()?.to_str()?.replace(std::path::MAIN_SEPARATOR, "/"))
-        });
-        names.filter(|file| Kind::of(file, self.lang).is_some()).collect()
+        disk::files_below(top, path).into_iter().filter(|file| Kind::of(file, self.lang).is_some()).collect()
     }
 }
