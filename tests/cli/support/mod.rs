@@ -76,14 +76,22 @@ impl Project {
     }
 
     /// Where the safe copy of a file of the project lies, if it has one.
+    #[track_caller]
     pub fn safe_copy(&self, relative: &str) -> Option<PathBuf> {
-        let homes = self.path(COPIES).read_dir().ok()?.map(|entry| entry.unwrap().path());
-        homes.map(|home| home.join(relative)).find(|copy| copy.exists())
+        let mut copies = self.safe_copies(relative);
+        assert!(copies.len() < 2, "it is not clear which copy is meant: {copies:?}");
+        copies.pop()
     }
 
-    /// Removes a file or folder together with its safe copy, as if this checkout had never had it.
+    /// A file has a copy for each layer that the checkout has held.
+    fn safe_copies(&self, relative: &str) -> Vec<PathBuf> {
+        let homes = self.path(COPIES).read_dir().into_iter().flatten().map(|entry| entry.unwrap().path());
+        homes.map(|home| home.join(relative)).filter(|copy| copy.exists()).collect()
+    }
+
+    /// Removes a file or folder together with its safe copies, as if this checkout had never had it.
     pub fn lose(&self, relative: &str) {
-        for path in self.safe_copy(relative).into_iter().chain([self.path(relative)]) {
+        for path in self.safe_copies(relative).into_iter().chain([self.path(relative)]) {
             if path.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) }.unwrap();
         }
     }
