@@ -74,7 +74,8 @@ impl Sample {
         crate::generate::contents(&sample);
         sample.refresh();
         if layer != Layer::Library {
-            sample.shell("git add -A; git commit -qm Start; git gc -q");
+            // Straight into a pack. Deleting thousands of loose objects would make ext4 slow to create the next files.
+            sample.shell("git -c core.bigFileThreshold=1 add -A; git commit -qm Start");
         }
         sample.built = sample.changeable().into_iter().map(|path| (path.clone(), fs::read(path).ok())).collect();
         sample

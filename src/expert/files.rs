@@ -121,8 +121,8 @@ impl FileSet {
 
     /// The files of `folder`. A link stands for its target, which must lie within `boundary`.
     pub fn read_part(folder: &Path, boundary: &Path) -> Result<Self, PackageFinding> {
-        let boundary = dunce::canonicalize(boundary).map_err(|error| finding::unreadable(".", error))?;
-        let real = dunce::canonicalize(folder).map_err(|error| finding::unreadable(".", error))?;
+        let boundary = disk::canonical(boundary).map_err(|error| finding::unreadable(".", error))?;
+        let real = disk::canonical(folder).map_err(|error| finding::unreadable(".", error))?;
         if !real.starts_with(&boundary) {
             return Err(finding::outside(&folder.to_string_lossy(), "the link"));
         }
@@ -206,7 +206,7 @@ impl FileSet {
     pub fn create(&self, target: &Path) -> Result<()> {
         let target = std::path::absolute(target).map_err(|error| Error::io("find", target, error))?;
         let is_folder = !target.is_symlink() && target.is_dir();
-        let is_here = is_folder && dunce::canonicalize(&target).ok() == dunce::canonicalize(".").ok();
+        let is_here = is_folder && disk::canonical(&target).ok() == disk::canonical(".").ok();
         let is_free = (is_folder && disk::list(&target)?.is_empty()) || (is_here && self.is_begun_in(&target)?);
         if fs::symlink_metadata(&target).is_ok() && !is_free {
             return Err(Error::new(Code::Conflict, format!("{} already exists", target.display()))
@@ -269,8 +269,8 @@ impl Walk {
         let mut real = entry.path();
         let mut found = entry.metadata().map_err(unreadable)?;
         if found.is_symlink() {
-            real = dunce::canonicalize(&real)
-                .map_err(|_| PackageFinding::new("PKG-03", &path, "the link leads nowhere"))?;
+            real =
+                disk::canonical(&real).map_err(|_| PackageFinding::new("PKG-03", &path, "the link leads nowhere"))?;
             if !real.starts_with(&self.boundary) {
                 return Err(finding::outside(&path, "the link"));
             }

@@ -177,7 +177,7 @@ impl InstallFolder {
         let (_lock, recovered) = self.open()?;
         let registry = self.registry(|registry| registry.add(name, package.manifest.text("description")))?;
         let register = || registry.as_ref().map_or(Ok(false), workbuddy::Registry::save);
-        let is_own_source = dunce::canonicalize(&place).is_ok_and(|real| real == package.path);
+        let is_own_source = disk::canonical(&place).is_ok_and(|real| real == package.path);
         let is_same_source = Origin::of(&place).is_some_and(|origin| origin.source == package.path);
         if is_own_source || (is_same_source && digest_of(&place).is_some_and(|found| found == digest)) {
             return Ok(FolderChange { changed: register()?, path: place, backups: recovered });

@@ -12,6 +12,7 @@ use super::manifest::{self, ExpertType, Localized, Manifest};
 use super::{archive, path};
 use crate::error::{Code, Error, Result};
 use crate::model::{Lang, text};
+use crate::store::disk;
 
 pub const SETTINGS: &str = "settings.json";
 /// One of WorkBuddy's own templates misspells the name like this.
@@ -62,7 +63,7 @@ impl Person {
 impl Package {
     /// Reads a folder or an archive. If it does not load, the findings say why.
     pub fn read(path: &Path) -> Result<Self, Findings> {
-        let path = dunce::canonicalize(path).map_err(|error| finding::unreadable(".", error))?;
+        let path = disk::canonical(path).map_err(|error| finding::unreadable(".", error))?;
         // Checked before any file is listed, because the folder may be a whole home directory.
         if path.is_dir() && !Manifest::is_in(&path) {
             return Err(Manifest::missing().into());

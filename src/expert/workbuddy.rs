@@ -36,7 +36,7 @@ impl Registry {
     pub fn read(marketplace: &Path) -> Result<Self> {
         let path = marketplace.join(".codebuddy-plugin").join("marketplace.json");
         // A link to a file that the user keeps elsewhere must survive.
-        let path = dunce::canonicalize(&path).unwrap_or(path);
+        let path = disk::canonical(&path).unwrap_or(path);
         let damaged = |cause: &dyn std::fmt::Display| {
             Error::new(Code::Damaged, format!("{} cannot be used: {cause}", path.display()))
                 .hint("have the user repair that file, which lists their other experts")

@@ -26,6 +26,7 @@ pub use self::tracking::Ignored;
 pub use self::workspace::{Presence, Workspace};
 pub use self::worktrees::ScratchCheckout;
 use crate::error::{Code, Error, Result};
+use crate::store::disk;
 use crate::store::{fault, repository};
 
 /// The repository that holds a project. Commits and trees are named by their full ids.
@@ -57,7 +58,7 @@ impl Repo {
         let mut folders = folders.split(|byte| *byte == b'\n').map(|line| project.join(run::native(line)));
         let mut next_folder = || {
             let path = folders.next().unwrap_or_default();
-            dunce::canonicalize(&path).map_err(|error| Error::io("enter", &path, error))
+            disk::canonical(&path).map_err(|error| Error::io("enter", &path, error))
         };
         let top = next_folder()?;
         let common = next_folder()?;

@@ -371,5 +371,5 @@ pub(super) fn link_ends_with(file: &Path, ending: &str) -> bool {
 /// Where one of git's link files leads, if that exists.
 pub(super) fn follow(file: &Path, key: &str) -> Option<PathBuf> {
     let link = disk::read(file, 1 << 16).ok()??;
-    dunce::canonicalize(file.parent()?.join(native(link.strip_prefix(key.as_bytes())?.trim_ascii()))).ok()
+    disk::canonical(file.parent()?.join(native(link.strip_prefix(key.as_bytes())?.trim_ascii()))).ok()
 }

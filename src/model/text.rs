@@ -95,10 +95,19 @@ pub fn cut(text: &str, limit: usize) -> Cow<'_, str> {
     format!("{}…", &text[..text.floor_char_boundary(limit.saturating_sub('…'.len_utf8()))]).into()
 }
 
-/// One word of a printed command, quoted for a POSIX shell if it needs that.
+/// One word of a printed command, quoted if it needs that. A POSIX shell reads it back exactly. So does PowerShell,
+/// unless it has both an apostrophe and a character that is special within double quotes.
 pub fn shell_word(text: &str) -> Cow<'_, str> {
     if !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || "/._-:@+".contains(c)) {
         return text.into();
+    }
+    // PowerShell takes typographic quotes for plain ones.
+    if !text.contains(['\'', '‘', '’', '‚', '‛', '\0']) {
+        return format!("'{text}'").into();
+    }
+    let has_escape = text.contains(r"\\") || text.contains("\\\n") || text.ends_with('\\');
+    if !has_escape && !text.contains(['"', '“', '”', '„', '$', '`', '!', '\0']) {
+        return format!("\"{text}\"").into();
     }
     shlex::try_quote(text).unwrap_or(Cow::Borrowed("''"))
 }
@@ -139,6 +148,16 @@ mod tests {
         assert_eq!(line("--title", "a\nb", 9).unwrap_err().message, "--title must be one line");
         assert_eq!(line("--fact", "a\u{2028}b", 9).unwrap_err().message, "--fact holds the control character U+2028");
         assert_eq!(long("--details", "a\r\nb\rc\n").unwrap(), "a\nb\nc");
+    }
+
+    #[test]
+    fn a_word_is_quoted_for_posix_shells_and_powershell_alike() {
+        assert_eq!(shell_word(r"C:\Users\me\my shop"), r"'C:\Users\me\my shop'");
+        assert_eq!(shell_word(r"C:\Ann's shop"), r#""C:\Ann's shop""#);
+        assert_eq!(shell_word("Ann’s; shop"), "\"Ann’s; shop\"");
+        for text in ["", "it's $HOME", "it's \\", "it's \\\\ so", "it's \\\nso", "a\nb", "'\"", "\\"] {
+            assert_eq!(shlex::split(&shell_word(text)).unwrap(), [text]);
+        }
     }
 
     #[test]

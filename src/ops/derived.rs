@@ -1,12 +1,16 @@
 //! Keeping the inboxes and the roster in step with the records.
 
 use crate::model::attention::{Agenda, attention};
+use crate::model::lang::LOCKS;
 use crate::model::rules::LayerState;
 use crate::model::task::Tasks;
 use crate::model::team::Team;
 use crate::ops::prelude::*;
 use crate::store::{Index, LAYER_LOCK, repository};
 use crate::views::derived::DerivedFile;
+
+/// How the name of a derived file's spare begins. It lies beside the locks, and holds that file's previous text.
+const SPARE: &str = "spare-";
 
 /// The derived files that differ from what the records say, each with its correct text.
 pub(super) fn outdated(layer: &Layer, state: &LayerState, agenda: &Agenda) -> Vec<DerivedFile> {
@@ -30,7 +34,15 @@ fn write(call: &Call, layer: &Layer, tasks: &Tasks, derived: &DerivedFile) -> Re
         let copy = layer.copy_aside(&derived.file, &bytes)?;
         call.warn("EDIT_KEPT", format_args!("{path} is generated, so what was typed into it is now in {copy}"));
     }
-    disk::replace_unsynced(&layer.path_for_writing(&derived.file)?, &derived.text)
+    let spare = layer.folder().join(LOCKS).join(format!("{SPARE}{}.cache", ids::short_digest(&derived.file)));
+    disk::replace_with_spare(&layer.path_for_writing(&derived.file)?, &spare, &derived.text)
+}
+
+/// Removes what the derived files said before their last change.
+pub(super) fn remove_spares(layer: &Layer) -> Result<()> {
+    let folder = layer.path(LOCKS)?;
+    let names = disk::list(&folder)?;
+    names.iter().filter(|name| name.starts_with(SPARE)).try_for_each(|name| disk::remove(&folder.join(name)))
 }
 
 /// Ends a change whose whole purpose is the derived files, so one that cannot be written is a refusal.

@@ -9,7 +9,8 @@ use std::path::{Path, PathBuf};
 use rustix::fs::OFlags;
 use tempfile::NamedTempFile;
 
-use super::{Stamp, fault};
+pub use super::flush::sync_folder;
+use super::{Stamp, fault, flush, renaming};
 use crate::error::{Code, Error, Result};
 use crate::model::endings;
 pub use crate::model::limits::{GROWTH_LIMIT, RECORD_LIMIT, WEEK_LIMIT};
@@ -124,15 +125,17 @@ fn publish(path: &Path, bytes: &[u8], is_new: bool) -> Result<()> {
 /// The first step of [`replace`]: a synced temporary file beside `path`.
 pub(super) fn write_beside(path: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
     let beside = temporary_file(path, bytes)?;
-    fault::point("sync")?;
-    beside.as_file().sync_all()?;
+    flush::sync_file(beside.as_file())?;
     Ok(beside)
 }
 
 /// The second step. If the file `is_new`, an existing one is an error.
 pub(super) fn put_in_place(beside: NamedTempFile, path: &Path, is_new: bool) -> io::Result<()> {
     fault::point("rename")?;
-    if is_new { beside.persist_noclobber(path) } else { beside.persist(path) }?;
+    // Not tempfile's `persist`, which on Windows fails beside a reader and with a long path.
+    let mut beside = beside.into_temp_path();
+    if is_new { renaming::to_free_name(&beside, path) } else { renaming::over(&beside, path) }?;
+    beside.disable_cleanup(true);
     Ok(())
 }
 
@@ -148,17 +151,47 @@ pub(super) fn write_unsynced(path: &Path, bytes: &[u8]) -> io::Result<()> {
     if exchange(beside.path(), path).map_err(io::Error::other)? { Ok(()) } else { put_in_place(beside, path, false) }
 }
 
+/// As [`replace_unsynced`], for a file that nearly every change rewrites. Making a file can cost as much as all the rest
+/// of a change, so the bytes go into `spare`, which is then swapped with the file. The caller holds a lock for both.
+pub fn replace_with_spare(path: &Path, spare: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
+    let bytes = bytes.as_ref();
+    let fill_spare = || -> io::Result<bool> {
+        let old = fs::symlink_metadata(path)?;
+        let (mut file, found) = open(spare, File::options().write(true).create(true))?;
+        // It was the file itself once, and a backup may have kept that under another name.
+        if !old.is_file() || !has_one_name(&found) {
+            return Ok(false);
+        }
+        if found.permissions() != old.permissions() {
+            file.set_permissions(old.permissions())?;
+        }
+        file.write_all(bytes)?;
+        file.set_len(bytes.len() as u64).map(|()| true)
+    };
+    if renaming::CAN_SWAP && fill_spare().unwrap_or(false) && exchange(spare, path)? {
+        return Ok(());
+    }
+    remove(spare)?;
+    replace_unsynced(path, bytes)
+}
+
+#[cfg_attr(not(unix), expect(unused_variables))]
+fn has_one_name(file: &fs::Metadata) -> bool {
+    #[cfg(unix)]
+    return std::os::unix::fs::MetadataExt::nlink(file) == 1;
+    #[cfg(not(unix))]
+    false
+}
+
 fn temporary_file(path: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
     let mut builder = tempfile::Builder::new();
     builder.prefix(".agent-team-").suffix(".tmp");
-    // tempfile's own 0600 would shut out the other users of a shared checkout.
-    #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
     let old = fs::symlink_metadata(path).ok();
     if old.as_ref().is_some_and(|old| !old.is_file()) {
         return Err(io::Error::other("it is a link or not a regular file"));
     }
-    let mut beside = builder.tempfile_in(parent(path))?;
+    // tempfile's own mode would shut out the other users of a shared checkout, and Windows would mark it as temporary.
+    let mut beside = builder.make_in(parent(path), |path| File::create_new(path))?;
     if let Some(old) = old {
         beside.as_file().set_permissions(old.permissions())?;
     }
@@ -170,8 +203,7 @@ fn temporary_file(path: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
 /// Gives a file the second name `to`, at which nothing lies. Where hard links are unsupported, it is copied there.
 /// It does not sync.
 pub(super) fn link_or_copy(from: &Path, to: &Path) -> io::Result<()> {
-    let link = || if fault::may_link() { fs::hard_link(from, to) } else { Err(io::ErrorKind::Unsupported.into()) };
-    match fault::point("link").and_then(|()| link()) {
+    match fault::point("link").and_then(|()| renaming::link(from, to)) {
         Err(error) if error.kind() != io::ErrorKind::NotFound && to.symlink_metadata().is_err() => copy(from, to),
         linked => linked,
     }
@@ -179,7 +211,7 @@ pub(super) fn link_or_copy(from: &Path, to: &Path) -> io::Result<()> {
 
 /// Moves a file, also to another file system, and replaces any at `to`. It does not sync.
 pub(super) fn move_unsynced(from: &Path, to: &Path) -> io::Result<()> {
-    match fault::point("rename").and_then(|()| fs::rename(from, to)) {
+    match fault::point("rename").and_then(|()| renaming::over(from, to)) {
         Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {
             copy(from, to).and_then(|()| fs::remove_file(from))
         }
@@ -209,14 +241,12 @@ pub fn copy_unsynced(from: &Path, to: &Path, follows: bool) -> Result<()> {
     fault::point("write").and_then(|()| fs::copy(from, to)).map(drop).map_err(|error| Error::io("copy", from, error))
 }
 
-/// Makes the renames and removals within a folder survive a power cut. Windows has no such call.
-/// A folder that git has removed meanwhile has nothing to keep.
-pub fn sync_folder(folder: &Path) -> Result<()> {
-    let sync = || if cfg!(unix) { File::open(folder)?.sync_all() } else { Ok(()) };
-    match fault::point("sync-folder").and_then(|()| sync()) {
-        Err(error) if error.kind() != io::ErrorKind::NotFound => Err(Error::io("sync", folder, error)),
-        _ => Ok(()),
-    }
+/// An absolute path with every link resolved. On Windows it has the everyday form, which is the only one that git takes.
+pub fn canonical(path: impl AsRef<Path>) -> io::Result<PathBuf> {
+    let path = dunce::canonicalize(path)?;
+    // dunce leaves the path of a network drive as it is.
+    let on_network = path.to_str().and_then(|path| path.strip_prefix(r"\\?\UNC\"));
+    Ok(on_network.map(|rest| format!(r"\\{rest}").into()).unwrap_or(path))
 }
 
 /// `base/relative`, refused if any part of `relative` that exists is a link.
@@ -272,22 +302,24 @@ pub fn make_private_folder(base: &Path, relative: &str) -> Result<PathBuf> {
 
 /// Moves a file or folder, and syncs the move. An existing file at `to` is replaced.
 pub fn rename(from: &Path, to: &Path) -> Result<()> {
-    fault::point("rename").and_then(|()| fs::rename(from, to)).map_err(|error| Error::io("move", from, error))?;
+    let explain = |error: io::Error| {
+        if renaming::is_in_use(&error) {
+            io::Error::other(format!("{error}; close any session, terminal or editor that has it open"))
+        } else {
+            error
+        }
+    };
+    fault::point("rename")
+        .and_then(|()| renaming::over(from, to))
+        .map_err(|error| Error::io("move", from, explain(error)))?;
     sync_folder(parent(to))?;
     if parent(from) == parent(to) { Ok(()) } else { sync_folder(parent(from)) }
 }
 
 /// Swaps two files or folders in one step, or returns false where the system cannot. It does not sync.
 pub fn exchange(one: &Path, other: &Path) -> Result<bool> {
-    #[cfg(any(target_os = "linux", target_os = "macos"))]
-    let swap =
-        || rustix::fs::renameat_with(rustix::fs::CWD, one, rustix::fs::CWD, other, rustix::fs::RenameFlags::EXCHANGE);
-    #[cfg(not(any(target_os = "linux", target_os = "macos")))]
-    let swap = || Err::<(), _>(other);
     // Any failure gives `false`. The caller then uses plain renames, which report what is wrong.
-    fault::point("exchange")
-        .map(|()| fault::may_swap() && swap().is_ok())
-        .map_err(|error| Error::io("move", one, error))
+    fault::point("exchange").map(|()| renaming::swap(one, other).is_ok()).map_err(|error| Error::io("move", one, error))
 }
 
 /// Removes a file, a link or a whole folder. An absent one is fine. It does not sync.

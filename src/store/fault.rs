@@ -1,9 +1,9 @@
 //! Points at which a test can crash the process or fail a write. A release build has none.
 //!
 //! `AGENT_TEAM_TEST_FAULT=N:KIND` strikes at the Nth point that the process passes, or at the
-//! first one named N. `KIND` is `abort`, `full` or `denied`. Each strike is announced on standard
+//! first one named N. `KIND` is `abort`, `full`, `denied`, `unsupported`, or `none` to go on. Each strike is announced on standard
 //! error with `TEST_FAULT`, so a test that counts upwards knows when it has run out of points.
-//! `AGENT_TEAM_TEST_NO_SWAP` plays a system that cannot swap two folders, and `AGENT_TEAM_TEST_NO_LINK` one that has
+//! `AGENT_TEAM_TEST_NO_SWAP` plays a system that has only the plain rename, and `AGENT_TEAM_TEST_NO_LINK` one that has
 //! no hard links.
 
 use std::io;
@@ -36,6 +36,8 @@ pub fn point(name: &str) -> io::Result<()> {
     match kind {
         "full" => Err(io::ErrorKind::StorageFull.into()),
         "denied" => Err(io::ErrorKind::PermissionDenied.into()),
+        "unsupported" => Err(io::ErrorKind::Unsupported.into()),
+        "none" => Ok(()),
         // Not a panic: that would run destructors, which a real crash does not.
         _ => std::process::abort(),
     }

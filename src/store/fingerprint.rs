@@ -114,7 +114,7 @@ fn files_of(layer: &Layer, place: &Path, artifact: &str) -> Vec<FoundFile> {
 
 /// Whether git would ignore a file of any name in this folder.
 fn is_ignored_inside(folder: &Path) -> bool {
-    let folder = dunce::canonicalize(folder).unwrap_or_default();
+    let folder = disk::canonical(folder).unwrap_or_default();
     IgnoreRules::around(&folder).is_some_and(|mut rules| rules.cover(&folder.join("any-name"), false))
 }
 

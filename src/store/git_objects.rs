@@ -7,6 +7,7 @@ use git2::{
     AttrCheckFlags, BranchType, Commit, ErrorCode, ObjectType, OdbLookupFlags, Oid, Repository, RepositoryState,
 };
 
+use super::disk;
 use crate::model::endings;
 use crate::model::lang::LAYER;
 
@@ -39,7 +40,7 @@ impl GitObjects {
 
     /// A path as git spells it, from the top of the checkout.
     fn path(&self, file: &str) -> Option<PathBuf> {
-        let top = dunce::canonicalize(self.repository()?.workdir()?).ok()?;
+        let top = disk::canonical(self.repository()?.workdir()?).ok()?;
         Some(self.project.strip_prefix(top).ok()?.join(LAYER).join(file))
     }
 

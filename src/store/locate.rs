@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::copies::has_layer;
+use super::disk;
 pub use super::worktrees::linked_worktree;
 use crate::error::{Code, Error, Result};
 use crate::model::lang::LAYER;
@@ -39,7 +40,7 @@ pub fn project(start: &Path) -> Result<ProjectLocation> {
             .and_command("scaffold --help")
     };
     let start =
-        dunce::canonicalize(start).map_err(|error| missing(format!("cannot enter {}: {error}", start.display())))?;
+        disk::canonical(start).map_err(|error| missing(format!("cannot enter {}: {error}", start.display())))?;
     // A workspace is known by its path: after the project was moved or copied, git's own link misleads.
     let workspaces = Path::new(PRIVATE).join("workspaces");
     let workspace = start.ancestors().filter(|folder| folder.parent().is_some_and(|p| p.ends_with(&workspaces))).last();

@@ -16,8 +16,8 @@ pub fn existing(layer: &Layer, flag: &str, given: &str) -> Result<String> {
     let path = env::expand_home(&given);
     let fault = |code, what: &str| Error::new(code, format!("{flag} {given:?} {what}")).about(flag);
     let base = layer.base_of(&given);
-    let real = dunce::canonicalize(base.join(&path))
-        .or_else(|error| layer.place.worktree.as_ref().map_or(Err(error), |top| dunce::canonicalize(top.join(&path))))
+    let real = disk::canonical(base.join(&path))
+        .or_else(|error| layer.place.worktree.as_ref().map_or(Err(error), |top| disk::canonical(top.join(&path))))
         .map_err(|error| match error.kind() {
             ErrorKind::NotFound => {
                 fault(Code::NotFound, "does not exist (a relative path starts at the project's root)")

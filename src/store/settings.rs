@@ -29,7 +29,7 @@ pub struct NotifySettings {
 pub fn load() -> Result<Settings> {
     let path = home::folder()?.join(FILE);
     // People keep such files in a folder of their own, and link them here.
-    let real = dunce::canonicalize(&path).unwrap_or(path);
+    let real = disk::canonical(&path).unwrap_or(path);
     let Some(text) = disk::read_text(&real, LIMIT)? else { return Ok(Settings::default()) };
     // A shell would take the carriage returns in a command of several lines for part of it.
     let text = endings::with_lf(&text);

@@ -36,8 +36,8 @@ pub fn linked_worktree(start: &Path) -> Result<Option<(PathBuf, PathBuf)>> {
             // This may be a submodule, and the worktree that holds it may still be a linked one.
             continue;
         };
-        let common = dunce::canonicalize(git_folder.join(common.trim()))
-            .map_err(|error| Error::io("find", &git_folder, error))?;
+        let common =
+            disk::canonical(git_folder.join(common.trim())).map_err(|error| Error::io("find", &git_folder, error))?;
         let shared = shared_checkout(&common, top, start.strip_prefix(top).unwrap_or(start))?;
         return Ok(shared.filter(|shared| shared != top).map(|shared| (top.to_owned(), shared)));
     }
@@ -72,7 +72,7 @@ fn shared_checkout(common: &Path, top: &Path, below: &Path) -> Result<Option<Pat
     // With `extensions.worktreeConfig`, git moves both of these settings to the second file.
     let configs = ["config.worktree", "config"].map(|name| git2::Config::open(&common.join(name)).ok());
     if let Some(configured) = configs.iter().flatten().find_map(|config| config.get_path("core.worktree").ok()) {
-        return Ok(dunce::canonicalize(common.join(configured)).ok());
+        return Ok(disk::canonical(common.join(configured)).ok());
     }
     if configs.iter().flatten().any(|config| config.get_bool("core.bare").unwrap_or(false)) {
         return Ok(chosen_worktree(common, below));
@@ -97,7 +97,7 @@ fn chosen_worktree(common: &Path, below: &Path) -> Option<PathBuf> {
     for name in disk::list(&common.join("worktrees")).ok()? {
         let git_folder = common.join("worktrees").join(name);
         if let Ok(dot_git) = fs::read_to_string(git_folder.join("gitdir"))
-            && let Some(top) = git_folder.join(dot_git.trim()).parent().and_then(|top| dunce::canonicalize(top).ok())
+            && let Some(top) = git_folder.join(dot_git.trim()).parent().and_then(|top| disk::canonical(top).ok())
             && !top.ancestors().skip(1).take(2).any(|folder| folder.ends_with(PRIVATE))
             && let Some(project) = project_in(&top, below)
         {
@@ -123,8 +123,8 @@ fn branch_of(git_folder: &Path) -> Option<Vec<u8>> {
 /// The checkout that the note names, unless it has moved or belongs to another repository now.
 fn noted_main_checkout(git_folder: &Path) -> Option<PathBuf> {
     let main = PathBuf::from(fs::read_to_string(git_folder.join(NOTE)).ok()?);
-    let its_own = dunce::canonicalize(git_folder_of(&main).ok()??).ok()?;
-    (its_own == dunce::canonicalize(git_folder).ok()?).then_some(main)
+    let its_own = disk::canonical(git_folder_of(&main).ok()??).ok()?;
+    (its_own == disk::canonical(git_folder).ok()?).then_some(main)
 }
 
 /// If the note cannot be written, it is the linked worktrees that say so.

@@ -21,6 +21,7 @@ mod doctor;
 mod evidence;
 mod expert;
 mod field_faults;
+mod file_systems;
 mod full_records;
 mod generated;
 mod hints;

@@ -9,6 +9,7 @@ use crate::expert::files::FileSet;
 use crate::expert::manifest::{Manifest, is_slug, slug};
 use crate::expert::package::{SKILL_FILE, skills_at, stem};
 use crate::expert::path;
+use crate::store::disk;
 
 /// The folders under which a plugin, and each host's project, keep `agents/` and `skills/`.
 const HOMES: [&str; 6] = ["", ".claude", ".codebuddy", ".workbuddy", ".agents", ".codex"];
@@ -51,7 +52,7 @@ pub fn read(project: &Path) -> Result<Imported> {
         }
     }
     if project.join(SKILL_FILE).is_file() {
-        let real = dunce::canonicalize(project).map_err(|error| Error::io("find", project, error))?;
+        let real = disk::canonical(project).map_err(|error| Error::io("find", project, error))?;
         let name = real.file_name().unwrap_or_default().to_string_lossy();
         imported.files.copy_folder(&path::join("skills", &name), &part("")?, "");
     }

@@ -10,7 +10,7 @@ use std::process::{Command, Stdio};
 use crate::env;
 use crate::host::identity;
 use crate::ops::prelude::*;
-use crate::store::locate;
+use crate::store::{flush, locate};
 
 #[derive(Clone, Debug, Args)]
 pub struct Request {
@@ -51,7 +51,7 @@ pub fn demo(_: &Call, request: Request) -> Result<Demo> {
             .hint("name a new folder, or none: ")
             .and_command("demo"));
     }
-    let root = dunce::canonicalize(&root).map_err(|error| Error::io("enter", &root, error))?;
+    let root = disk::canonical(&root).map_err(|error| Error::io("enter", &root, error))?;
     if locate::linked_worktree(&root)?.is_some() {
         let message = format!("{} is in a linked worktree, whose layer is never used", root.display());
         return Err(Error::new(Code::UnsafePath, message)
@@ -59,7 +59,7 @@ pub fn demo(_: &Call, request: Request) -> Result<Demo> {
             .and_command("demo"));
     }
     let mut demo = Demo { project: root.display().to_string(), steps: Vec::new(), root, lang: request.language };
-    story::tell(&mut demo)?;
+    flush::once_after(&demo.root.clone(), || story::tell(&mut demo))?;
     Ok(demo)
 }
 
@@ -78,6 +78,7 @@ impl Demo {
     fn run(&mut self, arguments: &str) -> Result<Vec<String>> {
         let program = std::env::current_exe().map_err(|error| Error::new(Code::External, error.to_string()))?;
         let mut command = Command::new(program);
+        command.env(flush::LEFT_TO_PARENT, "1");
         // Whoever runs the demo is not a member of its team.
         for name in identity::variables() {
             command.env_remove(name);

@@ -139,5 +139,6 @@ pub(super) fn remove(call: &Call, layer: &Layer) -> Result<()> {
     // The caches go even if nothing was found, because they may hold what somebody took out of a record by hand.
     files.iter().filter(|file| is_cache(file)).try_for_each(|file| disk::remove(&layer.root().join(file)))?;
     drop(change);
-    derived::rebuild(Change::begin_at(call, call.layer()?, Check::AllTasks)?)
+    derived::rebuild(Change::begin_at(call, call.layer()?, Check::AllTasks)?)?;
+    derived::remove_spares(&layer)
 }

@@ -190,7 +190,7 @@ pub fn pack(call: &Call, request: Pack) -> Result<Packed> {
     if path.is_dir() || path.extension().is_none() {
         path.push(&zip_name);
     }
-    let real = dunce::canonicalize(&path).unwrap_or_else(|_| path.clone());
+    let real = disk::canonical(&path).unwrap_or_else(|_| path.clone());
     let is_output = |file: &str| file == zip_name || file.starts_with("dist/") || package.path.join(file) == real;
     let is_packed = |file: &str| path::is_shareable(file) && !path::is_key_file(file) && !is_output(file);
     let files = package.files.only(is_packed);

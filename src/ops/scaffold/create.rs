@@ -16,10 +16,10 @@ use crate::model::staffing::DepartmentSpec;
 use crate::model::task::Tasks;
 use crate::model::team::Team;
 use crate::ops::prelude::*;
-use crate::store::DeletedLayer;
-use crate::store::draft::{Draft, ROLLED_BACK};
+use crate::store::draft::{Draft, ROLLBACK_FAILED, ROLLED_BACK};
 use crate::store::locate::{self, ProjectLocation};
 use crate::store::lock::Lock;
+use crate::store::{DeletedLayer, flush};
 use crate::upgrade::{self, Kept, Refresh};
 use crate::views::documents::{Documents, GUIDE, OVERVIEW, PROGRESS};
 
@@ -194,8 +194,11 @@ fn build(
     // What a creation that crashed left behind.
     let cleared = disk::remove(&build_folder.join("docs")).and_then(|()| disk::remove_leftovers(&root.join("docs")));
     cleared.map_err(|error| error.exit(ROLLED_BACK))?;
-    pinned.stage(&built).map_err(|error| error.exit(ROLLED_BACK))?;
-    layer_files(&build_folder, plan)?.apply()?;
+    flush::once_after(&build_folder, || {
+        pinned.stage(&built)?;
+        layer_files(&build_folder, plan)?.apply()
+    })
+    .map_err(|error| if error.exit_code == ROLLBACK_FAILED { error } else { error.exit(ROLLED_BACK) })?;
     let (outside, kept) = outside_files(root, plan)?;
     if place.exists() {
         let remains = DeletedLayer::move_remains(root).map_err(|error| error.exit(ROLLED_BACK))?;

@@ -140,7 +140,7 @@ fn warn_of_creation_flags(call: &Call, request: &Request) {
 fn target(call: &Call, request: &Request) -> Result<PathBuf> {
     let given = call.start.join(env::expand_home(&request.target));
     let refuse = |fault: String| Error::new(Code::NotFound, fault).exit(exit::TARGET);
-    let root = dunce::canonicalize(&given)
+    let root = disk::canonical(&given)
         .map_err(|error| refuse(format!("cannot enter {}: {error}", request.target.display())))?;
     if !root.is_dir() {
         return Err(refuse(format!("{} is not a folder", root.display())));

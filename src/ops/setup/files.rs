@@ -152,7 +152,7 @@ fn backups() -> String {
 pub fn resolved(root: &Path, path: &str) -> PathBuf {
     let path = root.join(path);
     let found = path.ancestors().find_map(|known| {
-        let mut real = dunce::canonicalize(known).ok()?;
+        let mut real = disk::canonical(known).ok()?;
         real.extend(path.strip_prefix(known).ok()?);
         Some(real)
     });
@@ -178,7 +178,7 @@ fn is_user_level(target: &Path) -> bool {
             .into_iter()
             .filter_map(env::path);
     let places = usual.into_iter().map(PathBuf::from).chain(moved).map(env::expand_home);
-    places.filter_map(|place| dunce::canonicalize(place).ok()).any(|place| {
+    places.filter_map(|place| disk::canonical(place).ok()).any(|place| {
         let leads_there = |name: &String| target.starts_with(resolved(&place, name));
         target.starts_with(&place) || disk::list(&place).unwrap_or_default().iter().any(leads_there)
     })

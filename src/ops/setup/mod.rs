@@ -103,7 +103,7 @@ pub fn setup(call: &Call, request: Request) -> Result<SetUp> {
 
 /// The folder that a host is started in, and the layer's language. There need not be a layer yet.
 fn project(call: &Call) -> Result<(PathBuf, Option<Lang>)> {
-    let start = dunce::canonicalize(&call.start).map_err(|error| Error::io("enter", &call.start, error))?;
+    let start = disk::canonical(&call.start).map_err(|error| Error::io("enter", &call.start, error))?;
     let (root, lang) = match locate::project(&start) {
         Ok(place) => {
             let root = place.worktree.clone().unwrap_or_else(|| place.root.clone());
@@ -118,7 +118,7 @@ fn project(call: &Call) -> Result<(PathBuf, Option<Lang>)> {
             (start, None)
         }
     };
-    if dunce::canonicalize(env::expand_home("~")).is_ok_and(|home| home == root) {
+    if disk::canonical(env::expand_home("~")).is_ok_and(|home| home == root) {
         return Err(Error::new(Code::UnsafePath, "this is the home folder, whose settings apply to every project")
             .hint("run this inside the project, or give --project DIR"));
     }
