@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::reply::{self, Runner};
-use super::table::{TableEntry, command, custom, group};
-use super::{manual, terminal};
+use super::table::{TableEntry, command, custom, group, heading};
+use super::{init, manual, terminal};
 use crate::board::{Board, BoardOptions};
 use crate::error::Result;
 use crate::ops::expert::{assign, author, browse, check, export, install, prompt};
@@ -14,37 +14,37 @@ use crate::ops::{self, log, mistake, session, task, temporary, user};
 
 pub fn all() -> Vec<TableEntry> {
     vec![
-        command("demo", ops::demo::demo, "Make a sample project and run the real commands on it"),
-        command(
-            "scaffold",
-            ops::scaffold::scaffold,
-            "Create a project's collaboration layer, change its departments, or upgrade it",
-        ),
-        command("roles", ops::roles::roles, "List the built-in roles, and when a project needs each"),
-        custom("status", status, "Show what waits on the user, who is doing what, and what is stuck"),
-        custom("board", board, "Serve a live page of the same, on which the user answers, or export it as one file"),
-        command("reply", user::reply, "Answer a question, approve a task or judge a result (user)"),
+        heading("For the user"),
+        custom("init", init::init, "Begin here: make a team for this project, and set up your agent programs"),
         command("tell", user::tell, "Send the lead a request (user)"),
+        custom("status", status, "Show what waits on the user, who is doing what, and what is stuck"),
+        custom(
+            "board",
+            board,
+            "Show the team on a live page, where the user can answer, or export that page as one file",
+        ),
+        command("reply", user::reply, "Answer a question, approve a task or judge a result (user)"),
         command("stop", user::stop, "Stop a task that has begun; an outsourced one is abandoned (user)"),
         command("freeze", user::freeze, "Stop new work from starting (user)"),
         command("unfreeze", user::unfreeze, "Lift the freeze (user)"),
-        group("expert", expert_commands, "Write, check, install and use expert packages"),
+        command("demo", ops::demo::demo, "Make a sample project and run the real commands on it"),
+        heading("For the agents' daily work"),
         command("onboard", ops::onboard::onboard, "Print all that a department's new session needs"),
-        command(
-            "search",
-            ops::search::search,
-            "Find words in tasks, logs, reports, handovers, conclusions and mistakes",
-        ),
         group("task", task_commands, "Dispatch, do, correct and close tasks"),
-        group("check", check_commands, "List and approve the commands that checks.toml names"),
         command(
             "ask",
             task::ask,
             "Put a question to the user; their answer closes it, and is logged as their decision",
         ),
+        command(
+            "search",
+            ops::search::search,
+            "Find words in tasks, logs, reports, handovers, conclusions and mistakes",
+        ),
         group("log", log_commands, "Record and find the facts that changed the project's course"),
         group("mistake", mistake_commands, "Keep the list of mistakes that could recur"),
-        command("doctor", ops::doctor::doctor, "Check the whole layer, and give a remedy for each finding"),
+        heading("Setting up and looking after a team"),
+        command("doctor", ops::doctor::doctor, "Check all of the team's files, and say how to mend each fault"),
         group("session", session_commands, "Record which session holds each department, and change it"),
         group(
             "temporary",
@@ -52,11 +52,20 @@ pub fn all() -> Vec<TableEntry> {
             "Have one task done by an outside session, in a git worktree of its own",
         )
         .with_flags::<TemporaryFlags>(),
+        group("check", check_commands, "List and approve the commands that checks.toml names"),
+        group("expert", expert_commands, "Write, check, install and use expert packages"),
+        command(
+            "scaffold",
+            ops::scaffold::scaffold,
+            "Make a team's folder, docs/collaboration, change its departments, or upgrade it",
+        ),
+        command("roles", ops::roles::roles, "List the built-in roles, and when a project needs each"),
         command(
             "setup",
             ops::setup::setup,
             "Install the skill, instructions, MCP server and hook in this project, for one agent host",
         ),
+        heading("For agent hosts and shells"),
         custom("hook", hook, "Answer an agent host's event, given on standard input; `setup` installs this"),
         custom("mcp", mcp, "Serve the commands of daily work as MCP tools; `setup` installs this"),
         custom("completions", manual::completions, "Print a shell's completion script"),
@@ -97,36 +106,48 @@ fn expert_commands() -> Vec<TableEntry> {
 
 fn task_commands() -> Vec<TableEntry> {
     vec![
+        heading("Every day"),
         command("enqueue", task::enqueue_or_plan, "Give a department a task, or queue a whole plan (lead)"),
-        command("propose", task::propose, "Draft a task for the lead to accept or decline"),
-        command("accept", task::accept, "Put a proposal in the queue (lead)"),
-        command("decline", task::decline, "Close a proposal (lead)"),
-        command("list", task::list, "List or search tasks, in order of arrival"),
-        command("show", task::show, "Print a task with its history and next steps"),
         command("next", task::next, "Find, and with --claim take, the first task that a department can claim"),
-        command("watch", task::watch, "Wait until a department has something to do"),
         command("claim", task::claim, "Take a queued task; a department holds one at a time"),
+        command("complete", task::complete, "Run the task's checks and hand in the result"),
+        command("ack", task::ack, "Acknowledge finished tasks and close them; this is no verdict on the work (lead)"),
+        command("rework", task::rework, "Send a result back as the task's next round (lead)"),
+        command("show", task::show, "Print a task with its history and next steps"),
+        command("list", task::list, "List or search tasks, in order of arrival"),
+        heading("When work cannot go on"),
         command("note", task::note, "Record progress on an open task"),
         command("block", task::block, "Pause a task that cannot go on"),
         command("wait", task::wait, "Pause a task for a question or other input"),
         command("answer", task::answer, "Answer a waiting task's question"),
         command("resume", task::resume, "Go on with a paused task"),
         command("release", task::release, "Give a claim back to the queue"),
-        command("check", ops::check::check, "Run a task's checks, but not those that passed on the same files"),
-        command("complete", task::complete, "Run the task's checks and hand in the result"),
-        command("ack", task::ack, "Acknowledge results: received, not necessarily passed (lead)"),
-        command("rework", task::rework, "Send a result back as the task's next round (lead)"),
-        command("trial", task::trial, "Record that the user was asked to try a result, then what they said (lead)"),
+        command("watch", task::watch, "Wait until a department has something to do"),
+        command(
+            "check",
+            ops::check::check,
+            "Run a task's checks, except those that have already passed on the same files",
+        ),
+        heading("Changing the plan"),
+        command("propose", task::propose, "Draft a task for the lead to accept or decline"),
+        command("accept", task::accept, "Put a proposal in the queue (lead)"),
+        command("decline", task::decline, "Close a proposal (lead)"),
         command("amend", task::amend, "Change an unfinished task, keeping its old text (lead)"),
+        command("trial", task::trial, "Record that the user was asked to try a result, then what they said (lead)"),
         command("authorize", task::authorize, "Record that the user's word is needed, or what it was (lead)"),
         command("resolve", task::resolve, "Close idle tasks that will not be done (lead)"),
         command("supersede", task::supersede, "Close an idle task in favour of another (lead)"),
+        heading("Seldom needed"),
         command(
             "declare-impact",
             task::declare_impact,
             "Say what a task will change, so that it can run beside outsourced work",
         ),
-        command("ack-merge", task::ack_merge, "Say that you have seen what lost in a merge of a task (lead)"),
+        command(
+            "ack-merge",
+            task::ack_merge,
+            "Say that you have seen the changes to a task that a merge set aside (lead)",
+        ),
         command("freeze-new-work", task::freeze, "Stop new work from starting (lead)"),
         command("unfreeze-new-work", task::unfreeze, "Lift the freeze, on the user's word (lead)"),
         command("work-mode", task::work_mode, "Say whether new work is frozen"),
@@ -159,6 +180,7 @@ fn mistake_commands() -> Vec<TableEntry> {
 
 fn session_commands() -> Vec<TableEntry> {
     vec![
+        heading("Every day"),
         command("show", session::show, "List the departments and their sessions"),
         command("register", session::register, "Record a department's session in one step"),
         command(
@@ -172,7 +194,24 @@ fn session_commands() -> Vec<TableEntry> {
             session::shift,
             "Change shift: check the handover, launch a fresh session, archive the old one",
         ),
+        heading("Seldom needed"),
+        command("takeover", session::takeover, "Replace a lost session, on the user's word"),
+        command("retire", session::retire, "End a department's session without a successor (lead)"),
         command("archive", session::archive, "Archive a session that has stopped working, where its host can"),
+        command("pending-archives", session::pending_archives, "List the sessions that still await an archive receipt"),
+        command("record-archive", session::record_archive, "File the archive receipt of a session that was taken over"),
+        command(
+            "set-notification",
+            session::set_notification,
+            "Say whether a tool or the user carries a department's messages (lead)",
+        ),
+        command(
+            "ack-merge",
+            session::ack_merge,
+            "Say that you have seen the changes to a department that a merge set aside (lead)",
+        ),
+        command("rebuild-registry", session::rebuild_registry, "Write the roster afresh from the session state"),
+        heading("Single steps of register and shift, as the Python scripts had them"),
         command("mark", session::mark, "Record one step of a session's start, or its failure"),
         command(
             "begin-switch",
@@ -181,29 +220,12 @@ fn session_commands() -> Vec<TableEntry> {
         ),
         command("finish-switch", session::finish_switch, "End a shift change with the old session's archive receipt"),
         command("restore-old", session::restore_old, "Give up a shift change and keep the old session"),
-        command("takeover", session::takeover, "Replace a lost session, on the user's word"),
-        command("pending-archives", session::pending_archives, "List the sessions that still await an archive receipt"),
-        command("record-archive", session::record_archive, "File the archive receipt of a session that was taken over"),
-        command(
-            "set-notification",
-            session::set_notification,
-            "Say whether a tool or the user carries a department's messages (lead)",
-        ),
-        command("retire", session::retire, "End a department's session without a successor (lead)"),
-        command("ack-merge", session::ack_merge, "Say that you have seen what lost in a merge of a department (lead)"),
-        command("rebuild-registry", session::rebuild_registry, "Write the roster afresh from the session state"),
     ]
 }
 
 fn temporary_commands() -> Vec<TableEntry> {
     vec![
-        command("show", temporary::show, "Say where an outsourced task stands, with the command that comes next"),
-        command(
-            "declare-impact",
-            temporary::declare_impact,
-            "Say what a department's own task will change, so that outsourced work can run beside it",
-        ),
-        command("preflight", temporary::preflight, "Ask whether a task could be outsourced now; it changes nothing"),
+        heading("The usual steps"),
         command(
             "provision",
             temporary::provision,
@@ -215,18 +237,54 @@ fn temporary_commands() -> Vec<TableEntry> {
             "Record the temporary session: active once it has read its rules, and archived at the end",
         ),
         command(
-            "amend",
-            temporary::amend,
-            "Change the brief or the write paths; the candidate is void and the rules must be read again",
-        ),
-        command("pause", temporary::pause, "Stop the work for now; nothing is removed"),
-        command("resume", temporary::resume, "Go on after a pause, if admission still allows it"),
-        command(
             "deliver",
             temporary::deliver,
             "Hand in the commit that the user has accepted: candidate, accept and submit in one",
         ),
-        command("candidate", temporary::candidate, "Fix the workspace's clean head as the commit to deliver"),
+        command(
+            "integrate",
+            temporary::integrate,
+            "Acknowledge the delivery, run its checks on the merged commit, and queue its audit (lead)",
+        ),
+        command(
+            "land",
+            temporary::land,
+            "After a passed audit: acknowledge it, promote, absorb and clean up; it can be repeated (lead)",
+        ),
+        command("show", temporary::show, "Say where an outsourced task stands, with the command that comes next"),
+        heading("When plans change or a step fails"),
+        command(
+            "amend",
+            temporary::amend,
+            "Change the brief or the write paths; the session must read its rules and deliver again",
+        ),
+        command("pause", temporary::pause, "Stop the work for now; nothing is removed"),
+        command("resume", temporary::resume, "Go on after a pause, unless other work now changes the same files"),
+        command("rework", temporary::rework, "Send the work back for a new attempt; its files and commits stay"),
+        command("abandon", temporary::abandon, "Give the task up, on the user's explicit word; nothing is removed"),
+        command(
+            "cleanup",
+            temporary::cleanup,
+            "Remove the worktree and its branch, keeping their commits and ignored files",
+        ),
+        command(
+            "reconcile",
+            temporary::reconcile,
+            "Recover from a crash, a deleted workspace or a moved project; without a task, for every task",
+        ),
+        command("preflight", temporary::preflight, "Ask whether a task could be outsourced now; it changes nothing"),
+        command(
+            "declare-impact",
+            temporary::declare_impact,
+            "Say what a department's own task will change, so that outsourced work can run beside it",
+        ),
+        command(
+            "pending-archives",
+            temporary::pending_archives,
+            "List the temporary sessions that still await an archive receipt",
+        ),
+        heading("Single steps of deliver, integrate, land and reconcile, as the Python scripts had them"),
+        command("candidate", temporary::candidate, "Name the workspace's last commit as the one to deliver"),
         command("accept", temporary::accept, "Record the user's answer to the candidate"),
         command(
             "review",
@@ -237,18 +295,7 @@ fn temporary_commands() -> Vec<TableEntry> {
         command(
             "acknowledge",
             temporary::acknowledge,
-            "Take a delivery over, or close an abandoned task after its cleanup (lead)",
-        ),
-        command("rework", temporary::rework, "Send the work back for a new attempt; its files and commits stay"),
-        command(
-            "integrate",
-            temporary::integrate,
-            "Take the delivery over, run its checks on the commit to be tested, and queue its audit (lead)",
-        ),
-        command(
-            "land",
-            temporary::land,
-            "After a passed audit: acknowledge it, promote, absorb and clean up; it can be repeated (lead)",
+            "Acknowledge a delivery, or close an abandoned task after its cleanup (lead)",
         ),
         command(
             "record-integration-test",
@@ -260,22 +307,6 @@ fn temporary_commands() -> Vec<TableEntry> {
             "absorb",
             temporary::absorb,
             "Record that what the work taught is kept by its department and the project",
-        ),
-        command("abandon", temporary::abandon, "Give the task up, on the user's explicit word; nothing is removed"),
-        command(
-            "cleanup",
-            temporary::cleanup,
-            "Remove the worktree and its branch, keeping their commits and ignored files",
-        ),
-        command(
-            "pending-archives",
-            temporary::pending_archives,
-            "List the temporary sessions that still await an archive receipt",
-        ),
-        command(
-            "reconcile",
-            temporary::reconcile,
-            "Get on after a crash, a deleted workspace or a moved project; with no task, for all",
         ),
         command("reconcile-provision", temporary::reconcile_provision, "Settle an interrupted provision"),
         command(

@@ -1,6 +1,7 @@
 //! The command line: it turns arguments into a request, calls one operation and prints its outcome.
 
 mod commands;
+mod init;
 mod manual;
 mod parse;
 mod reply;

@@ -13,6 +13,7 @@ mod handoff;
 pub mod handover;
 pub mod hook;
 pub mod hosted;
+pub mod init;
 pub mod log;
 pub mod mistake;
 pub mod notify;

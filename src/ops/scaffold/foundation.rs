@@ -66,9 +66,7 @@ impl FoundationFlags {
             (_, false) if self.answers().iter().any(|(_, answer)| answer.is_some()) => {
                 Err(Error::invalid("the six --foundation-… answers go with --create-minimal-foundation"))
             }
-            (Some(file), false) => {
-                check_file(root, file).map(FoundationSource::File).map_err(|error| error.at_flag("--foundation-file"))
-            }
+            (Some(file), false) => read_foundation(root, file).map(|(path, _)| FoundationSource::File(path)),
             (None, true) => self.minimal().map(FoundationSource::Minimal),
             (None, false) => Err(no_foundation(root)),
         }?;
@@ -110,7 +108,12 @@ fn check_answer(flag: &str, answer: Option<&str>) -> Result<String> {
     Ok(text::markdown_lines(&answer))
 }
 
-fn check_file(root: &Path, given: &str) -> Result<String> {
+/// A foundation's path within the project, and its text.
+pub fn read_foundation(root: &Path, given: &str) -> Result<(String, String)> {
+    read_file(root, given).map_err(|error| error.at_flag("--foundation-file"))
+}
+
+fn read_file(root: &Path, given: &str) -> Result<(String, String)> {
     let path = paths::relative(&text::line("the path", given, paths::LIMIT)?)?;
     let folded = path.to_lowercase();
     let fault = if !folded.ends_with(".md") {
@@ -121,7 +124,7 @@ fn check_file(root: &Path, given: &str) -> Result<String> {
         match disk::read_text(&disk::real_path(root, &path)?, FILE_LIMIT)? {
             None => "does not exist",
             Some(content) if content.trim().is_empty() => "is blank",
-            Some(_) => return Ok(path),
+            Some(content) => return Ok((path, content)),
         }
     };
     Err(Error::invalid(format!("{path} {fault}")))

@@ -10,7 +10,7 @@ mod upgrade;
 use std::path::{Path, PathBuf};
 
 pub use self::create::create;
-pub use self::foundation::FoundationFlags;
+pub use self::foundation::{FoundationFlags, read_foundation};
 pub use self::receipt::Scaffolded;
 
 use crate::env;

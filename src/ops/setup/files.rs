@@ -22,7 +22,7 @@ words! {
 #[derive(Clone, Debug, Serialize)]
 pub struct SetupChange {
     action: FileAction,
-    path: String,
+    pub path: String,
     /// Where the file really lies, if a link leads there.
     #[serde(skip_serializing_if = "Option::is_none")]
     target: Option<String>,

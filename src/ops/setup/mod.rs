@@ -42,6 +42,16 @@ pub struct SetUp {
     approvals: &'static [&'static str],
 }
 
+impl SetUp {
+    pub(super) fn changed_nothing(&self) -> bool {
+        self.changes.is_empty()
+    }
+
+    pub(super) fn changed_files(self) -> impl Iterator<Item = String> {
+        self.changes.into_iter().map(|change| change.path)
+    }
+}
+
 impl Outcome for SetUp {
     fn text(&self) -> String {
         let token = match (self.dry_run, self.remove) {
@@ -118,11 +128,16 @@ fn project(call: &Call) -> Result<(PathBuf, Option<Lang>)> {
             (start, None)
         }
     };
+    refuse_home_folder(&root)?;
+    Ok((root, lang))
+}
+
+pub(super) fn refuse_home_folder(root: &Path) -> Result<()> {
     if disk::canonical(env::expand_home("~")).is_ok_and(|home| home == root) {
         return Err(Error::new(Code::UnsafePath, "this is the home folder, whose settings apply to every project")
             .hint("run this inside the project, or give --project DIR"));
     }
-    Ok((root, lang))
+    Ok(())
 }
 
 fn installed_language(root: &Path, layout: &Layout) -> Option<Lang> {
