@@ -10,7 +10,7 @@ pub fn require_all(sample: &Sample, rows: &[String]) {
     let (listed, _) = Mcp::start(sample).ask("tools/list", &json!({}));
     let tools =
         listed["tools"].as_array().unwrap().iter().map(|tool| format!("MCP {}", tool["name"].as_str().unwrap()));
-    let all: Vec<_> = leaves(sample, "").into_iter().chain(tools).collect();
+    let all: Vec<_> = leaves(&agent_team::cli::definition()).into_iter().chain(tools).collect();
     let is_timed = |name: &str| {
         let mut rests = rows.iter().filter_map(|row| row.trim_start_matches('`').strip_prefix(name));
         rests.any(|rest| rest.is_empty() || rest.starts_with([' ', ',', '`']))
@@ -20,11 +20,12 @@ pub fn require_all(sample: &Sample, rows: &[String]) {
     println!("\nAll {} commands and MCP tools were timed.", all.len());
 }
 
-/// The commands below `command`, or else itself.
-fn leaves(sample: &Sample, command: &str) -> Vec<String> {
-    let help = sample.ok(&format!("{command} --help"));
-    let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
-    let names = listed.filter_map(|line| line.split_whitespace().next()).filter(|name| *name != "help");
-    let below: Vec<_> = names.flat_map(|name| leaves(sample, format!("{command} {name}").trim())).collect();
-    if below.is_empty() { vec![command.to_owned()] } else { below }
+/// The commands that have no subcommands, each with its whole name.
+fn leaves(parent: &clap::Command) -> Vec<String> {
+    let of = |command: &clap::Command| {
+        let name = command.get_name();
+        let below: Vec<_> = leaves(command).iter().map(|leaf| format!("{name} {leaf}")).collect();
+        if below.is_empty() { vec![name.to_owned()] } else { below }
+    };
+    parent.get_subcommands().filter(|command| !command.is_hide_set()).flat_map(of).collect()
 }

@@ -27,6 +27,7 @@ mod generated;
 mod hints;
 mod hook;
 mod in_git;
+mod init;
 mod keeping;
 mod limits;
 mod lived_in;

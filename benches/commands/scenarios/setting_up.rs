@@ -13,7 +13,10 @@ pub const UPGRADE: Scenario = &[&[
 pub const WITHOUT_A_LAYER: Scenario = &[STARTING, EXPERTS];
 
 const STARTING: &[Step] = &[
-    shell("for name in plain staffed; do mkdir $name-{n}; cp -R docs $name-{n}; done; mkdir minimal-{n}"),
+    shell(
+        "for name in plain staffed; do mkdir $name-{n}; cp -R docs $name-{n}; done; mkdir minimal-{n} new-project-{n}",
+    ),
+    run("init -C new-project-{n} --yes --goal 记清每月的家庭账目 --host claude", "^INIT_OK"),
     run("scaffold plain-{n} --session-mode manual --foundation-file docs/spec.md", "^SCAFFOLD_OK"),
     run(
         "scaffold minimal-{n} --session-mode manual --create-minimal-foundation --allow-without-foundation \

@@ -73,8 +73,8 @@ fn create(call: &Call, proposal: &Proposal, team: &NewTeam) -> Result<Scaffolded
         ..scaffold::Request::default()
     };
     let mut goal = Draft::new(&proposal.project);
-    if let Some(text) = &team.new_goal {
-        goal.seed(SPEC, format!("# {}\n\n{}\n", proposal.language.pick("目标", "Goal"), text::markdown_lines(text)))?;
+    if let Some(document) = &team.new_foundation {
+        goal.seed(SPEC, document.clone())?;
     }
     // The goal stays even if the rest fails, so that nobody has to type it again.
     goal.apply()?;

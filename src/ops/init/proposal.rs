@@ -55,7 +55,7 @@ pub struct NewTeam {
     pub foundation: String,
     /// The text of a foundation that has yet to be written.
     #[serde(skip)]
-    pub new_goal: Option<String>,
+    pub new_foundation: Option<String>,
     pub goal: String,
     pub roles: String,
     #[serde(skip)]
@@ -108,18 +108,24 @@ fn existing_team(call: &Call, project: &Path, request: &Request) -> Result<(Lang
 fn new_team(project: &Path, request: &Request) -> Result<Option<(Lang, NewTeam)>> {
     let file = request.foundation_file.as_deref().unwrap_or(SPEC);
     let is_written = request.foundation_file.is_some() || project.join(SPEC).exists();
-    let (foundation, document) = match &request.goal {
-        Some(_) if is_written => {
+    let written = is_written.then(|| scaffold::read_foundation(project, file)).transpose()?;
+    let goal = match (&request.goal, &written) {
+        (Some(goal), _) => text::long("--goal", goal)?,
+        (None, Some((_, document))) => foundation::goal(document),
+        (None, None) => return Ok(None),
+    };
+    let is_chinese = goal.chars().any(|c| ('\u{4e00}'..='\u{9fff}').contains(&c));
+    let lang = request.language.unwrap_or(if is_chinese { Lang::Zh } else { Lang::En });
+    let of_goal = format!("# {}\n\n{}\n", lang.pick("目标", "Goal"), text::markdown_lines(&goal));
+    let (foundation, new_foundation) = match written {
+        // The same goal is no conflict: an earlier `init` may have been cut off after it wrote the file.
+        Some((_, document)) if request.goal.is_some() && document.trim() != of_goal.trim() => {
             let message = format!("--goal is not needed, because {SPEC} describes the goal and is never replaced");
             return Err(Error::new(Code::Conflict, message).hint(format!("edit {SPEC}, or leave --goal out")));
         }
-        Some(goal) => (SPEC.to_owned(), text::long("--goal", goal)?),
-        None if is_written => scaffold::read_foundation(project, file)?,
-        None => return Ok(None),
+        Some((path, _)) => (path, None),
+        None => (SPEC.to_owned(), Some(of_goal)),
     };
-    let goal = request.goal.as_ref().map_or_else(|| foundation::goal(&document), |_| document.clone());
-    let is_chinese = goal.chars().any(|c| ('\u{4e00}'..='\u{9fff}').contains(&c));
-    let lang = request.language.unwrap_or(if is_chinese { Lang::Zh } else { Lang::En });
     let is_software = SOFTWARE.iter().any(|name| project.join(name).exists());
     let roles = request.roles.as_deref().unwrap_or(if is_software { "lead,dev,test" } else { "lead,do,review" });
 
@@ -127,8 +133,7 @@ fn new_team(project: &Path, request: &Request) -> Result<Option<(Lang, NewTeam)>
     let mut team = Team::new(String::new(), Mode::Manual, &now.date());
     staffing::specs(roles, &[]).and_then(|specs| team.staff(&specs, lang, now)).map_err(|it| it.at_flag("--roles"))?;
     let departments = team.ordered().map(|(name, _)| name.to_owned()).collect();
-    let new_goal = request.goal.as_ref().map(|_| document);
-    Ok(Some((lang, NewTeam { foundation, new_goal, goal, roles: roles.to_owned(), departments })))
+    Ok(Some((lang, NewTeam { foundation, new_foundation, goal, roles: roles.to_owned(), departments })))
 }
 
 impl Proposal {
@@ -146,7 +151,7 @@ impl Proposal {
                 rows.push((lang.pick("目标", "Goal"), text::cut(&text::one_line(&team.goal), 200).into()));
                 rows.push((lang.pick("语言", "Language"), lang.pick("中文", "English").to_owned()));
                 rows.push((lang.pick("部门", "Departments"), text::list(&team.departments)));
-                writes.extend(team.new_goal.as_ref().map(|_| SPEC.to_owned()));
+                writes.extend(team.new_foundation.as_ref().map(|_| SPEC.to_owned()));
                 writes.push(format!("{LAYER}/"));
             }
             Beginning::Upgrade { from } => {
