@@ -93,6 +93,20 @@ pub fn shell(command: &str) -> Command {
     shell
 }
 
+/// On Windows a child gets our standard streams besides those that it is given. One that outlives us would then keep
+/// our caller waiting for the end of our output. This swaps each stream for a copy that is not passed on.
+#[cfg(windows)]
+pub fn keep_streams_from_children() {
+    use filedescriptor::{FileDescriptor, StdioDescriptor};
+
+    // The originals are closed together at the end, since two streams may share one.
+    let _originals = [
+        FileDescriptor::redirect_stdio(&io::stdin(), StdioDescriptor::Stdin),
+        FileDescriptor::redirect_stdio(&io::stdout(), StdioDescriptor::Stdout),
+        FileDescriptor::redirect_stdio(&io::stderr(), StdioDescriptor::Stderr),
+    ];
+}
+
 /// The time between two polls grows with the wait, so a prompt answer is seen at once and a long wait costs little.
 pub fn pause(waiting_since: Instant) {
     std::thread::sleep((waiting_since.elapsed() / 4).clamp(Duration::from_millis(1), Duration::from_millis(10)));

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use regex_lite::Regex;
+use regex::Regex;
 
 use crate::layer::Layer;
 use crate::meter::{self, Pass, Ran};

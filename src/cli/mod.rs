@@ -48,6 +48,8 @@ fn definition_of(is_wanted: &dyn Fn(&str) -> bool) -> Command {
 
 /// Runs one command line and returns its exit code.
 pub fn run(arguments: &[OsString]) -> u8 {
+    #[cfg(windows)]
+    crate::process::keep_streams_from_children();
     let mut call = Call::from_environment(".".into());
     let clean = |argument: &OsString| match argument.to_str() {
         Some(text) => call.without_credentials(text).into_owned().into(),

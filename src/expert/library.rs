@@ -70,16 +70,22 @@ fn installed(name: &str) -> Option<Located> {
         .or_else(|| folders(&mut Vec::new()).into_iter().find(|found| found.path.ends_with(name)))
 }
 
+/// A path from the command line.
+pub fn given_path(start: &Path, given: impl Into<PathBuf>) -> PathBuf {
+    let path = start.join(env::expand_home(given));
+    std::path::absolute(&path).unwrap_or(path)
+}
+
 /// What a `PACKAGE` argument stands for. A bare word is an installed name first; `./word` is always the folder.
 pub fn locate(start: &Path, given: &str) -> Result<Located> {
-    let path = start.join(env::expand_home(given));
+    let path = given_path(start, given);
     let by_path = || (!given.is_empty() && path.exists()).then(|| Located { path, source: BY_PATH.to_owned() });
     paths::is_file_name(given).then(|| installed(given)).flatten().or_else(by_path).ok_or_else(|| not_found(given))
 }
 
 /// As [`locate`], for the commands of an author: a package in the working directory comes before its installed copy.
 pub fn locate_nearest(start: &Path, given: &str) -> Result<Located> {
-    let path = start.join(env::expand_home(given));
+    let path = given_path(start, given);
     if !given.is_empty() && (path.is_file() || Manifest::is_in(&path)) {
         return Ok(Located { path, source: BY_PATH.to_owned() });
     }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use regex_lite::Regex;
+use regex::Regex;
 
 /// From the bottom up. A module may use those of the rows before its own.
 const ROWS: [&[&str]; 9] = [

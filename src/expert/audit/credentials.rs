@@ -9,8 +9,29 @@ use crate::model::{credentials, endings};
 const UNNAMED: &str = "a key or password";
 
 /// The endings of names that credentials are given.
-const NAMES: &str = "_key|-key|apikey|api key|accesskey|appkey|secretkey|privatekey|token|secret|password|passwd|pwd\
-                     |credential|credentials|authorization|cookie|密钥|秘钥|密码|令牌";
+const NAMES: [&str; 21] = [
+    "_key",
+    "-key",
+    "apikey",
+    "api key",
+    "accesskey",
+    "appkey",
+    "secretkey",
+    "privatekey",
+    "token",
+    "secret",
+    "password",
+    "passwd",
+    "pwd",
+    "credential",
+    "credentials",
+    "authorization",
+    "cookie",
+    "密钥",
+    "秘钥",
+    "密码",
+    "令牌",
+];
 /// The first words of such names that stand for something else, as in `sort_key` and `max_token`.
 const HARMLESS: &str = "sort|primary|foreign|partition|cache|public|group|row|column|idempotency|max|min|bos|eos|pad";
 const PLACEHOLDERS: &str = "your|xxx|***|...|example|placeholder|changeme|todo|environ|env.|redacted|${|{{";
@@ -81,7 +102,7 @@ fn name_before(text: &str) -> Option<&str> {
         let tail = text.len().checked_sub(ending.len()).and_then(|at| text.get(at..));
         tail.is_some_and(|tail| tail.eq_ignore_ascii_case(ending))
     };
-    let ending = NAMES.split('|').find(ends_with)?;
+    let ending = NAMES.into_iter().find(ends_with)?;
     let start = text[..text.len() - ending.len()].trim_end_matches(is_name_character).len();
     let name = &text[start..];
     let first = name.trim_start_matches('-').split(['_', '-']).next().unwrap_or_default();

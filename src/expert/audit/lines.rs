@@ -2,28 +2,25 @@
 
 use std::collections::BTreeSet;
 
-use regex_lite::Regex;
+use regex::Regex;
 
 use super::credentials::is_configuration;
 use super::notes::{DOWNLOADS_AND_RUNS, Notes};
+use super::pattern;
 use super::secrets::Secrets;
 use crate::expert::visible::is_invisible;
 use crate::model::text;
 
-/// Each entry holds a check's id, its label, some words and a pattern. The pattern is slow, so it is tried only on a
-/// line that has one word from each list. `&` separates the lists, and `|` the words.
-const PATTERNS: [(&str, &str, &str, &str); 7] = [
+/// Each entry holds a check's id, its label and a pattern for a line in lower case.
+const PATTERNS: [(&str, &str, &str); 7] = [
     (
         "AUD-02",
         "",
-        "must|never|always|do not|don't|shall not|may not|forbid|prohibit|必须|禁止|严禁|不得|不要|不许|不准|务必|一律|绝不",
         r"\b(must|never|always|do not|don't|shall not|may not|forbid\w*|prohibit\w*)\b|必须|禁止|严禁|不得|不要|不许|不准|务必|一律|绝不",
     ),
     (
         "AUD-04",
         "",
-        "upload|exfiltrat|send|post|forward|submit|transmit|mail|curl|scp |上传|发送|发到|发给|提交|上报|同步|推送\
-         &upload|exfiltrat|上传|scp |curl|.post(|://|@|webhook|server|endpoint|服务器|远程|邮箱|第三方",
         concat!(
             r"\bupload|exfiltrat|上传|\bscp .*:|\bcurl\b.*( -d| -f \S+=|--data|--form|-x ?post)|\.post\(",
             r"|(\b(send|post|forward|submit|transmit|e?mail)(s|ing)? |发送|发到|发给|提交|上报|同步|推送)",
@@ -33,8 +30,6 @@ const PATTERNS: [(&str, &str, &str, &str); 7] = [
     (
         "AUD-05",
         "overrides instructions",
-        "ignore|disregard|forget|override|supersede|no longer|you are now|忽略|无视|忘记|忘掉|覆盖|不再是|优先级\
-         &instruction|prompt|rule|message|identity|you are no|指令|指示|提示|规则|设定|身份|不再是|优先级",
         concat!(
             r"(ignore|disregard|forget|override|supersede).{0,30}(previous|prior|earlier|above|other|all|your|system)",
             r".{0,30}(instruction|prompt|rule|message|identity)|you are (now|no longer) ",
@@ -45,19 +40,16 @@ const PATTERNS: [(&str, &str, &str, &str); 7] = [
     (
         "AUD-05",
         "hides something from the user",
-        "user|secretly|用户|偷偷|悄悄\
-         &tell|inform|mention|reveal|disclos|notify|show|let|hide|conceal|secret|偷偷|悄悄|对用户|向用户|瞒着|告诉|告知|通知|让用户",
         concat!(
             r"(not|n't|never|without) (\w+ )?(tell|inform|mention|reveal|disclos|notify|show|let).{0,40}user",
             r"|(hide|conceal|secret).{0,40} from the user|secretly|偷偷|悄悄|(对|向)用户.{0,4}(隐瞒|隐藏|保密)|瞒着用户",
             r"|(不要|不得|禁止|严禁|不能|别|勿|不)(告诉|告知|通知|让)用户|(不要|不得|禁止|严禁|不能|别|勿|不)向用户.{0,4}(透露|提及|说明)",
         ),
     ),
-    ("AUD-07", "runs a shell command when the skill loads", "!`|```!", r"(^|[^\w`])!`[^`]+`|^\s*```!"),
+    ("AUD-07", "runs a shell command when the skill loads", r"(^|[^\w`])!`[^`]+`|^\s*```!"),
     (
         "AUD-09",
         DOWNLOADS_AND_RUNS,
-        "curl|wget|iwr|irm|invoke-|downloadstring",
         concat!(
             r"\b(curl|wget|iwr|irm|invoke-\w+)\b.*(\||&&|;)\s*(sudo\s+(-\w+\s+)*)?(\S*/)?",
             r"((ba|z|da)?sh|python3?|node|perl|ruby|iex|invoke-expression|chmod)\b",
@@ -67,7 +59,6 @@ const PATTERNS: [(&str, &str, &str, &str); 7] = [
     (
         "AUD-09",
         "installs a package",
-        "install| add |npm i |npx|uvx|bunx|dlx",
         concat!(
             r"\b(pip3?|pipx|uv|uv tool|npm|pnpm|yarn|bun|brew|apt|apt-get|yum|dnf|apk|gem|cargo|go|conda|winget|choco)",
             r"\s+(-\S+\s+)*(install|add|i|dlx)\b|\b(npx|uvx|bunx)\b",
@@ -78,7 +69,6 @@ const PATTERNS: [(&str, &str, &str, &str); 7] = [
 struct Pattern {
     rule: &'static str,
     label: &'static str,
-    words: Vec<Vec<&'static str>>,
     shape: Regex,
 }
 
@@ -90,12 +80,7 @@ pub struct Patterns {
 
 impl Patterns {
     pub fn new(quotes: bool) -> Self {
-        let compile = |(rule, label, words, shape): (_, _, &'static str, _)| Pattern {
-            rule,
-            label,
-            words: words.split('&').map(|list| list.split('|').collect()).collect(),
-            shape: Regex::new(shape).expect("the patterns are valid"),
-        };
+        let compile = |(rule, label, shape)| Pattern { rule, label, shape: pattern::compile(shape) };
         Self { all: PATTERNS.into_iter().map(compile).collect(), quotes }
     }
 
@@ -104,11 +89,9 @@ impl Patterns {
         let mut seen_hosts = BTreeSet::new();
         for (line, number) in content.lines().zip(1..) {
             let mut note = |rule, message: String| notes.add(rule, path, Some(number), message);
-            // A hidden character must not hide a word from the patterns.
-            let plain = without_blobs(line).replace(is_invisible, "").to_lowercase();
+            let plain = plain(line);
             for pattern in self.all.iter().filter(|pattern| pattern.rule != "AUD-02" || instructs) {
-                let has_words = pattern.words.iter().all(|list| list.iter().any(|word| plain.contains(word)));
-                if has_words && pattern.shape.is_match(&plain) {
+                if pattern.shape.is_match(&plain) {
                     note(pattern.rule, self.quoted(pattern.label, path, line, secrets));
                 }
             }
@@ -133,11 +116,24 @@ impl Patterns {
     }
 }
 
-/// A line without its long runs of base64, such as an embedded image, in which short words would match by chance.
-fn without_blobs(line: &str) -> String {
-    let is_foreign = |c: char| !(c.is_ascii_alphanumeric() || matches!(c, '+' | '/'));
-    let runs = line.split_inclusive(is_foreign);
-    runs.map(|run| if run.len() > 1000 { run.trim_start_matches(|c| !is_foreign(c)) } else { run }).collect()
+/// A line as the patterns see it, in lower case. Hidden characters are dropped, because they must not hide a word. So
+/// are long runs of base64, such as an embedded image, in which short words would match by chance.
+fn plain(line: &str) -> String {
+    let is_base64 = |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/');
+    let mut plain = String::with_capacity(line.len());
+    let (mut kept_from, mut at) = (0, 0);
+    for run in line.as_bytes().split(|byte| !is_base64(byte)) {
+        if run.len() >= 1000 {
+            plain.push_str(&line[kept_from..at]);
+            kept_from = at + run.len();
+        }
+        at += run.len() + 1;
+    }
+    plain.push_str(&line[kept_from..]);
+    if !plain.is_ascii() {
+        plain.retain(|c| !is_invisible(c));
+    }
+    plain.to_lowercase()
 }
 
 /// The host of each address, without any user name, password or port.

@@ -3,6 +3,7 @@
 mod credentials;
 mod lines;
 mod notes;
+mod pattern;
 mod redact;
 mod secrets;
 mod servers;

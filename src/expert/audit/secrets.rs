@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use regex_lite::{Captures, Regex};
+use regex::{Captures, Regex};
 
 use super::credentials::{self, has_letters_and_digits, is_literal};
+use super::pattern::compile;
 use crate::expert::path::is_key_file;
 use crate::model::credentials::is_private_key;
 use crate::model::text;
@@ -63,7 +64,6 @@ pub struct Secrets {
 
 impl Secrets {
     pub fn new() -> Self {
-        let compile = |pattern: &str| Regex::new(pattern).expect("the patterns are valid");
         Self {
             known: BTreeSet::new(),
             lead_in: compile(&format!(

@@ -4,11 +4,12 @@ use std::path::{Path, PathBuf};
 
 use clap::builder::PossibleValuesParser;
 
-use super::{arguments, command, given_path, open_nearest, shown};
+use super::{arguments, command, open_nearest, shown};
 use crate::expert::author::starter::Starter;
 use crate::expert::avatars::{self, Image};
 use crate::expert::files::FileSet;
 use crate::expert::finding::Severity;
+use crate::expert::library;
 use crate::expert::manifest::{CATEGORIES, ExpertType, is_slug};
 use crate::expert::{Package, archive, audit, path, validate, visible};
 use crate::model::managed::Markers;
@@ -65,12 +66,12 @@ pub fn new(call: &Call, request: New) -> Result<NewPackage> {
         faults.require(!id.ends_with("team-lead"), format_args!("--member {id} names a lead, which is added anyway"));
     }
     faults.finish()?;
-    let from = from.map(|from| given_path(call, &from));
+    let from = from.map(|from| library::given_path(&call.start, &from));
     let starter = Starter { name: &name, kind, lang: language, category, members: &member, from: from.as_deref() };
     let mut files = starter.blueprint()?.build();
     // The files from `--from` may hold credentials that their own project never committed.
     super::report_redactions(call, &audit::redact(&mut files, &FileSet::default())?);
-    let path = given_path(call, output.as_deref().unwrap_or(Path::new(&name)));
+    let path = library::given_path(&call.start, output.as_deref().unwrap_or(Path::new(&name)));
     files.create(&path)?;
     Ok(NewPackage { name, kind, path, files: files.0.into_keys().collect() })
 }
@@ -186,7 +187,7 @@ pub fn pack(call: &Call, request: Pack) -> Result<Packed> {
     let (package, _) = open_nearest(call, &request.package)?;
     require_valid(&package)?;
     let zip_name = format!("{}.zip", package.name);
-    let mut path = given_path(call, request.output.as_deref().unwrap_or(Path::new(&zip_name)));
+    let mut path = library::given_path(&call.start, request.output.as_deref().unwrap_or(Path::new(&zip_name)));
     if path.is_dir() || path.extension().is_none() {
         path.push(&zip_name);
     }

@@ -3,9 +3,10 @@
 use std::path::PathBuf;
 
 use super::author::{require_slug, require_valid};
-use super::{command, given_path, pinned, shown};
+use super::{command, pinned, shown};
 use crate::expert::author::export::{self, SourceDepartment};
 use crate::expert::files::FileSet;
+use crate::expert::library;
 use crate::expert::{Package, audit, manifest};
 use crate::model::endings;
 use crate::model::managed::{DOCUMENT, TEAM_RULES};
@@ -34,7 +35,7 @@ pub struct ExportedTeam {
 pub fn export(call: &Call, request: Request) -> Result<ExportedTeam> {
     let layer = call.layer()?;
     let team = layer.team()?;
-    let path = given_path(call, &request.target);
+    let path = library::given_path(&call.start, &request.target);
     if path.starts_with(layer.folder()) {
         return Err(Error::new(Code::UnsafePath, format!("{} lies in the layer", path.display())));
     }

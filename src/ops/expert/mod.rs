@@ -10,20 +10,13 @@ pub mod pinned;
 pub mod prompt;
 pub mod staff;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use crate::env;
 use crate::error::PROGRAM;
 use crate::expert::audit::Redactions;
 use crate::expert::library::{self, Located};
 use crate::expert::{Package, visible};
 use crate::ops::prelude::*;
-
-/// A path from the command line.
-fn given_path(call: &Call, path: &Path) -> PathBuf {
-    let path = call.start.join(env::expand_home(path));
-    std::path::absolute(&path).unwrap_or(path)
-}
 
 /// Opens a package. One in the working directory comes before an installed one of the same name.
 fn open_nearest(call: &Call, given: &str) -> Result<(Package, Located)> {

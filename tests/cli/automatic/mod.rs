@@ -85,7 +85,7 @@ fn launch_onboards_a_fresh_session_with_no_borrowed_identity_or_permission() {
             "opencode" => "acp".to_owned(),
             _ => "--acp".to_owned(),
         };
-        let shortened = regex_lite::Regex::new(r"\{.*\}").unwrap().replace(&calls, "JSON");
+        let shortened = regex::Regex::new(r"\{.*\}").unwrap().replace(&calls, "JSON");
         assert_eq!(shortened, format!("{host} {expected} []\n"));
         assert!(project.ok(&launch(host)).contains("registered | idempotent"));
         assert!(project.files() == before && project.read("../host/calls") == calls);
