@@ -2,6 +2,7 @@
 
 import json
 import os
+import select
 import shlex
 import shutil
 import subprocess
@@ -44,6 +45,13 @@ class Team(unittest.TestCase):
         self.addCleanup(process.__exit__, None, None, None)
         self.addCleanup(process.kill)
         return process
+
+    def start_python(self, code, *arguments):
+        return self.start(shlex.join(["-c", code, *arguments]), ["wine", os.environ["WINDOWS_PYTHON"]])
+
+    def first_line(self, process):
+        self.assertTrue(select.select([process.stdout], [], [], PATIENCE)[0], "it printed nothing")
+        return process.stdout.readline().strip()
 
     def call(self, line):
         process = self.start(line)
@@ -99,8 +107,8 @@ class Records(Team):
         # Python opens a file without letting others delete or replace it, as most Windows programs do.
         hold = "import sys, time; file = open(sys.argv[1]); print('open', flush=True); time.sleep(0.7)"
         record = windows(self.layer / "tasks" / f"{task}.json")
-        reader = self.start(shlex.join(["-c", hold, record]), ["wine", os.environ["WINDOWS_PYTHON"]])
-        self.assertEqual(reader.stdout.readline().strip(), "open")
+        reader = self.start_python(hold, record)
+        self.assertEqual(self.first_line(reader), "open")
         code, _, errors = self.call(f"task claim {task}")
         if code != 0:
             # On a machine so busy that the reader outlasts the wait, the refusal must say what to do.
@@ -122,7 +130,7 @@ class Records(Team):
 
     def test_the_board_shows_a_question_and_takes_its_answer(self):
         question = self.ok("ask 'Do prices include tax?' --actor lead/lead-1").split(" | ")[1]
-        address = self.start("board --port 0").stdout.readline().split(" | ")[1].strip()
+        address = self.first_line(self.start("board --port 0")).split(" | ")[1]
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         with direct.open(address, timeout=PATIENCE) as page:
             self.assertIn("Do prices include tax?", page.read().decode())
@@ -171,8 +179,10 @@ class Agents(Team):
         (self.host / "busy").write_text("")
         self.addCleanup((self.host / "busy").unlink)
         notify = f"session notify --department do --task-id {task} --acp agent"
-        # The output ends only when no process holds our pipe any more.
-        self.assertIn("| working", self.ok(notify))
+        # The caller is a Windows program, whose pipes end only when no other process holds them.
+        call = "import subprocess, sys; print(subprocess.run(sys.argv[1:], capture_output=True), flush=True)"
+        caller = self.start_python(call, windows(f"{os.environ['AGENT_TEAM']}.exe"), *notify.split())
+        self.assertIn("| working", self.first_line(caller))
         code, _, errors = self.call(notify)
         self.assertNotEqual(code, 0)
         self.assertIn("still at work", errors)
