@@ -28,6 +28,7 @@ pub mod principal;
 pub mod protocol;
 pub mod role;
 pub mod rules;
+pub mod run;
 pub mod search;
 pub mod staffing;
 pub mod task;

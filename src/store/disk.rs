@@ -102,6 +102,13 @@ pub fn replace_unsynced(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
     write_unsynced(path, bytes.as_ref()).map_err(|error| Error::io("write", path, error))
 }
 
+/// Adds to the end of a file, which is made if it is missing. A crash may lose the addition, or a part of it.
+pub fn append_unsynced(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
+    open(path, File::options().append(true).create(true))
+        .and_then(|(mut file, _)| file.write_all(bytes.as_ref()))
+        .map_err(|error| Error::io("write", path, error))
+}
+
 /// Whether a file name is that of a write that never finished.
 pub fn is_leftover(name: &str) -> bool {
     // The Python scripts wrote `.<name>.<32 hex digits>.tmp`.

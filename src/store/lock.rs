@@ -52,6 +52,14 @@ impl Lock {
         Ok(attempt(&file, path)?.then(|| Self(vec![file])))
     }
 
+    /// Whether some process holds the lock. Two that ask at once do not take each other for its holder.
+    pub fn is_held(path: &Path) -> bool {
+        let Ok((file, _)) = disk::open(path, File::options().read(true)) else { return false };
+        let attempt = FileExt::try_lock_shared(&file);
+        drop(Self(vec![file]));
+        matches!(attempt, Err(TryLockError::WouldBlock))
+    }
+
     /// Waits for the lock, but no longer than `patience`.
     pub fn take(path: &Path, patience: Duration) -> Result<Self> {
         Self::take_opened(open(path).map_err(|error| cannot_open(path, error))?, path, patience)

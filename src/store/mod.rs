@@ -20,6 +20,7 @@ pub mod notices;
 pub mod project_files;
 mod renaming;
 pub mod repository;
+pub mod run;
 pub mod search;
 pub mod settings;
 mod stamp;

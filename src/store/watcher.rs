@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant, SystemTime};
 
 use super::stamp::Stamp;
-use super::{Layer, home};
+use super::{Layer, home, run};
 use crate::model::lang::{CHECKS, TASKS};
 
 /// A file edited in place moves no folder's stamp, so everything is checked this often.
@@ -20,14 +20,20 @@ impl Watcher {
     /// Watches the tasks, the records in the layer's own folder, and `more` folders within the layer.
     pub fn new(layer: &Layer, more: impl IntoIterator<Item = String>) -> Self {
         let folders = [String::new(), TASKS.to_owned()].into_iter().chain(more).map(|name| layer.folder().join(name));
-        Self { folders: folders.collect(), last: None }
+        Self::of_paths(folders.collect())
+    }
+
+    pub(super) fn of_paths(folders: Vec<PathBuf>) -> Self {
+        Self { folders, last: None }
     }
 
     /// As [`Self::new`], and also what only the user's views show: `checks.toml`, which is edited in place, and their
-    /// private folder, which holds the approvals and the notifier's failure.
+    /// private folder, which holds the approvals, the notifier's failure and the records of `run`.
     pub fn for_user(layer: &Layer, more: impl IntoIterator<Item = String>) -> Self {
         let mut watcher = Self::new(layer, more.into_iter().chain([CHECKS.to_owned()]));
-        watcher.folders.extend(home::project_folder(layer.root()));
+        if let Ok(private) = home::project_folder(layer.root()) {
+            watcher.folders.extend([private.join(run::FOLDER), private]);
+        }
         watcher
     }
 

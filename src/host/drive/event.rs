@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::failure::Failure;
+pub use crate::model::run::records::Grant;
 use crate::model::words;
 
 /// Each is a sign of life, for a limit on silence. Text is as the agent gave it, and may hold credentials.
@@ -87,15 +88,6 @@ pub struct Request {
     pub grant: Grant,
     /// The agent's further words, such as its reason or the edit. They are cut, and they may lie.
     pub detail: String,
-}
-
-/// What is asked for, and what [`Answer::Always`] allows from then on.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Grant {
-    /// The host's own name for the tool, or else the kind of tool.
-    pub tool: String,
-    /// The exact command of a shell, the files of an edit, or else the tool's arguments. Empty if the host gave none.
-    pub command: String,
 }
 
 words! {
