@@ -31,11 +31,23 @@ pub struct RunItem {
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Question {
     /// `detail` holds the agent's own words, which may lie.
-    Permission { grant: Grant, detail: String, shown: Shown },
-    Limit { limit: Limit },
+    Permission {
+        grant: Grant,
+        detail: String,
+        shown: Shown,
+    },
+    Limit {
+        limit: Limit,
+    },
     /// `percent` says how full the session's context is.
-    Shift { percent: Option<u32>, compactions: u32 },
-    Login { host: Host, message: String },
+    Shift {
+        percent: Option<u32>,
+        compactions: u32,
+    },
+    Login {
+        host: Host,
+        message: String,
+    },
 }
 
 words! {
@@ -51,17 +63,37 @@ words! {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "of", rename_all = "snake_case")]
 pub enum Limit {
-    NoProgress { turns: u32 },
-    FailedAudits { audits: u32 },
-    TaskTurns { turns: u32 },
-    RunTurns { turns: u32 },
-    Silence { seconds: u64 },
-    Budget { spent_usd: f64, budget_usd: f64 },
-    Tokens { spent: u64, budget: u64 },
+    NoProgress {
+        turns: u32,
+    },
+    FailedAudits {
+        audits: u32,
+    },
+    TaskTurns {
+        turns: u32,
+    },
+    RunTurns {
+        turns: u32,
+    },
+    Silence {
+        seconds: u64,
+    },
+    Budget {
+        spent_usd: f64,
+        budget_usd: f64,
+    },
+    Tokens {
+        spent: u64,
+        budget: u64,
+    },
     /// There is a budget, and this host did not say what a turn used.
-    Unmeasured { host: Host },
+    Unmeasured {
+        host: Host,
+    },
     /// The host cannot start, or keeps failing.
-    Failures { message: String },
+    Failures {
+        message: String,
+    },
 }
 
 words! {

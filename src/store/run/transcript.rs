@@ -89,7 +89,9 @@ mod tests {
             (0..100).for_each(|_| transcript.say(&"flood ".repeat(200)));
             transcript.line("tool", "ls");
         }
-        ["the key is gh", "p_a1B2a1B2a1B2a1B2", "a1B2a1B2a1B2a1B2a1B2\nend"].into_iter().for_each(|piece| transcript.say(piece));
+        ["the key is gh", "p_a1B2a1B2a1B2a1B2", "a1B2a1B2a1B2a1B2a1B2\nend"]
+            .into_iter()
+            .for_each(|piece| transcript.say(piece));
         drop(transcript);
         let folder = home.path().join("all");
         assert_eq!(disk::list(&folder).unwrap(), ["do.log", "do.log.old"]);
