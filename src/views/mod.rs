@@ -11,5 +11,6 @@ pub mod onboarding;
 pub mod outsourcing;
 pub mod refusal;
 pub mod roster;
+pub mod run;
 pub mod status;
 pub mod user;

@@ -24,7 +24,20 @@ pub fn recorded(act: Act, lang: Lang) -> &'static str {
             "请求已交给统筹，答复会出现在“你的请求”里。",
             "The lead has your request. Its answer will be under “Your requests”.",
         ),
+        Act::AllowOnce => lang.pick("已允许这一次。", "It is allowed this once."),
+        Act::AllowAlways => lang.pick(
+            "今后总是允许。可以在看板上收回，或见 agent-team status --section allowed",
+            "It is allowed from now on. Take that back on the board, or see agent-team status --section allowed",
+        ),
+        Act::GoOn => lang.pick("已记下：可以继续。", "It may go on."),
+        Act::ChangeShift => lang.pick("已记下：换班。", "The shift will be changed."),
+        Act::Revoke => lang.pick("已收回，下次会再问你。", "It is taken back. You will be asked next time."),
     }
+}
+
+/// A wording for a terminal. The agents' words are set off, so that none can pose as one of our commands.
+pub fn set_off(wording: &str) -> String {
+    Vec::from_iter(text::printable(wording).lines().map(|line| format!("  > {line}"))).join("\n")
 }
 
 /// The answer that `--yes` or `--no` gives to a question, with any comment.
@@ -118,8 +131,9 @@ pub fn command(offer: &Offer) -> String {
     let shown = &offer.shown;
     let arguments = match offer.act {
         Act::Answer => format!("reply {item} TEXT --shown {shown}"),
-        Act::Approve | Act::Accept => format!("reply {item} --yes --shown {shown}"),
-        Act::Refuse | Act::Reject => format!("reply {item} --no --shown {shown}"),
+        Act::Approve | Act::Accept | Act::AllowOnce | Act::GoOn | Act::ChangeShift => format!("reply {item} --yes --shown {shown}"),
+        Act::AllowAlways => format!("reply {item} --always --shown {shown}"),
+        Act::Refuse | Act::Reject | Act::Revoke => format!("reply {item} --no --shown {shown}"),
         Act::Archive => format!("reply {item} --yes"),
         Act::Stop => format!("stop {item}"),
         Act::Freeze | Act::Unfreeze => offer.act.to_string(),
@@ -167,6 +181,11 @@ pub fn refusal(fault: &ActFault, item: Option<&Item>, now: &str, lang: Lang) -> 
         ActFault::NoText => {
             (Code::Invalid, "请先写下你要说的话。".to_owned(), "Write what you want to say first.".to_owned())
         }
+        ActFault::TakesNoText => (
+            Code::Invalid,
+            "没有记录：这一项不能附言。有话请用 agent-team tell 告诉统筹。".to_owned(),
+            "Nothing was recorded: this item takes no comment. Send your words to the lead with agent-team tell.".to_owned(),
+        ),
         ActFault::TextTooLong { length, limit } => (
             Code::Invalid,
             format!("文字有 {length} 个字符，最多 {limit} 个。"),

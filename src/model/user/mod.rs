@@ -2,6 +2,7 @@
 
 mod commands;
 mod offers;
+mod run;
 
 use std::fmt;
 
@@ -25,6 +26,13 @@ words! {
         Archive = "archive",
         /// A request to the lead.
         Tell = "tell",
+        /// This and the rest are for what `run` asks. Its "no" is [`Act::Refuse`].
+        AllowOnce = "allow-once",
+        AllowAlways = "allow-always",
+        GoOn = "go-on",
+        ChangeShift = "change-shift",
+        /// The user takes back what they allowed for good.
+        Revoke = "revoke",
     }
 }
 
@@ -46,6 +54,11 @@ impl Act {
             Self::Unfreeze => lang.pick("解除冻结", "Lift the freeze"),
             Self::Archive => lang.pick("已归档", "It is archived"),
             Self::Tell => lang.pick("发给统筹", "Send to the lead"),
+            Self::AllowOnce => lang.pick("允许一次", "Allow once"),
+            Self::AllowAlways => lang.pick("总是允许", "Always allow"),
+            Self::GoOn => lang.pick("继续", "Go on"),
+            Self::ChangeShift => lang.pick("换班", "Change the shift"),
+            Self::Revoke => lang.pick("收回", "Take it back"),
         }
     }
 
@@ -59,7 +72,7 @@ impl Act {
             Self::Stop => lang.pick("用户叫停", "stopped by the user"),
             Self::Freeze => lang.pick("用户冻结", "frozen by the user"),
             Self::Unfreeze => lang.pick("用户解冻", "lifted by the user"),
-            Self::Answer | Self::Archive | Self::Tell => "",
+            _ => "",
         }
     }
 }
@@ -74,7 +87,7 @@ words! {
     }
 }
 
-/// What an act is done to. It is written as a task's id, `team`, `session:ID` or `check:NAME`.
+/// What an act is done to. It is written as a task's id, `team`, `session:ID`, `check:NAME`, `run:N` or `grant:N`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Item {
     Task(TaskId),
@@ -84,17 +97,29 @@ pub enum Item {
     Session(String),
     /// Something in `checks.toml`, by its name.
     Check(String),
+    /// Something that `run` asks, by its number.
+    Run(u64),
+    /// Something that the user has allowed for good, by the number of the item that asked for it.
+    Grant(u64),
 }
 
 impl Item {
     pub const TEAM: &str = "team";
     pub const SESSION: &str = "session:";
     pub const CHECK: &str = "check:";
+    const RUN: &str = "run:";
+    const GRANT: &str = "grant:";
+
+    /// The item that `given` names, if it lies in the records of `run`.
+    pub fn of_run(given: &str) -> Option<Self> {
+        let number = |prefix| given.trim().strip_prefix(prefix)?.parse().ok();
+        number(Self::RUN).map(Self::Run).or_else(|| number(Self::GRANT).map(Self::Grant))
+    }
 
     pub fn task_id(&self) -> Option<TaskId> {
         match self {
             Self::Task(id) => Some(*id),
-            Self::Team | Self::Session(_) | Self::Check(_) => None,
+            _ => None,
         }
     }
 }
@@ -106,6 +131,8 @@ impl fmt::Display for Item {
             Self::Team => f.write_str(Self::TEAM),
             Self::Session(thread) => write!(f, "{}{thread}", Self::SESSION),
             Self::Check(name) => write!(f, "{}{name}", Self::CHECK),
+            Self::Run(number) => write!(f, "{}{number}", Self::RUN),
+            Self::Grant(number) => write!(f, "{}{number}", Self::GRANT),
         }
     }
 }
@@ -129,6 +156,8 @@ pub enum ActFault {
     Changed,
     Frozen,
     NoText,
+    /// The words would reach nobody.
+    TakesNoText,
     TextTooLong {
         length: usize,
         limit: usize,

@@ -7,7 +7,7 @@ use crate::model::attention::{Agenda, Attention, Matter, Who};
 use crate::model::rules::LayerState;
 use crate::model::task::{Ask, Authorization, Summary, Task, TrialState};
 use crate::model::temporary::Stage;
-use crate::model::{Action, ids};
+use crate::model::{Action, Lang, ids};
 
 /// One act that the user can do now.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -23,6 +23,17 @@ pub struct Offer {
     pub needs_text: bool,
     #[serde(skip)]
     is_frozen: bool,
+}
+
+impl Offer {
+    pub(super) fn new(item: &Item, act: Act, shown: String, is_asked: bool, lang: Lang) -> Self {
+        let label = act.label(lang);
+        Self { item: item.clone(), act, label, shown, is_asked, needs_text: act.needs_text(), is_frozen: false }
+    }
+
+    pub(super) fn was_shown_as(&self, digest: &str) -> bool {
+        digest.trim().eq_ignore_ascii_case(&self.shown)
+    }
 }
 
 /// The user's view of one state of the records.
@@ -68,7 +79,7 @@ impl Offers<'_> {
     pub fn require(&self, item: &Item, record: Option<&Task>, act: Act, shown: Option<&str>) -> Result<(), ActFault> {
         let offer = self.with_frozen(item).into_iter().find(|offer| offer.act == act).ok_or(ActFault::NotOpen)?;
         let is_current = match shown {
-            Some(shown) => act == Act::Tell || shown.trim().eq_ignore_ascii_case(&offer.shown),
+            Some(shown) => act == Act::Tell || offer.was_shown_as(shown),
             None => record.zip(act.ask()).is_none_or(|(task, ask)| task.require_shown(ask, None).is_ok()),
         };
         if !is_current {
@@ -90,9 +101,7 @@ impl Offers<'_> {
         let mut add = |act: Act, shown: String, is_asked: bool| {
             if offers.iter().all(|offer| offer.act != act) {
                 let is_frozen = is_frozen && is_stopped_by_freeze(act, task);
-                let label = act.label(self.state.lang);
-                let needs_text = act.needs_text();
-                offers.push(Offer { item: item.clone(), act, label, shown, is_asked, needs_text, is_frozen });
+                offers.push(Offer { is_frozen, ..Offer::new(item, act, shown, is_asked, self.state.lang) });
             }
         };
         let matters = self.agenda.all().filter(|it| it.who == Who::User && it.item().as_ref() == Some(item));

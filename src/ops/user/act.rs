@@ -10,6 +10,7 @@ use crate::ops::prelude::*;
 use crate::ops::task::fresh_id;
 use crate::ops::{check, request_digest, temporary};
 use crate::store::Index;
+use crate::store::run::RunStore;
 use crate::views::user as words;
 
 /// These tell an agent what to do next. The user gets [`Acted::message`] instead.
@@ -122,6 +123,10 @@ fn record(
 ) -> Result<Acted, Obstacle> {
     let lang = layer.lang;
     require_user(call)?;
+    if let Some(item) = Item::of_run(&request.item).filter(|_| request.act != Act::Tell.as_str()) {
+        return super::run::record(&layer, item, request);
+    }
+    let run = RunStore::of(layer.root()).and_then(|store| store.view()).ok().flatten().unwrap_or_default();
     let mut change = Change::begin_at(call, layer.clone(), Check::OpenTasks)?;
     let team = change.team.clone();
     let given = if request.act == Act::Tell.as_str() { Item::TEAM } else { &request.item };
@@ -183,6 +188,7 @@ fn record(
     let mut handoffs = change.commit()?;
     drop(outsourcing_lock);
     call.drop_warnings(&GUIDANCE);
+    handoffs.retain(|it| !run.drives(&it.department));
     handoffs.dedup_by(|one, other| one.department == other.department);
     for it in handoffs {
         acted.message += &format!("\n{}", words::pass_on(&it.department, it.session.is_some(), &it.message, lang));

@@ -1,6 +1,7 @@
 //! The user's own acts, from the board and from their terminal. Each has the user as its principal.
 
 mod act;
+mod run;
 mod terminal;
 
 pub use self::act::{ActRequest, Acted, NotActed, act};
