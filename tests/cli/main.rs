@@ -40,6 +40,7 @@ mod onboard;
 mod parsers;
 mod plan;
 mod released;
+mod run_records;
 mod saved_files;
 mod scaffold;
 mod search;

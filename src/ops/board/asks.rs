@@ -11,6 +11,7 @@ use crate::ops::status::{Entry, StatusSurvey, asked_text, reason_for_consent};
 use crate::ops::user::{self, Act};
 use crate::views::attention::status;
 use crate::views::board::{Arrival, Arrivals};
+use crate::views::run::item_line;
 use crate::views::status::{Item, ItemKind};
 
 /// How much of a text a card in a list keeps, in bytes. The task's own page has all of it.
@@ -71,7 +72,7 @@ impl AskCard {
     pub fn for_list(survey: &StatusSurvey<'_>, entry: Entry<'_>) -> Self {
         let mut card = Self::whole(survey, entry);
         // Anything but a task has no page of its own, and a command must never be approved in part.
-        if card.item.task_id.is_none() {
+        if card.item.task_id.is_none() || card.item.run_ask.is_some() {
             return card;
         }
         card.is_cut = card.to_open.len() > FILES;
@@ -119,7 +120,7 @@ fn form_for(survey: &StatusSurvey<'_>, item: &Item) -> Option<Form> {
         ItemKind::Archive => (task.unwrap_or_else(|| user::Item::Session(item.title.clone())), &[Act::Archive]),
         ItemKind::Check => (user::Item::Check(item.title.clone()), &[Act::Approve]),
         ItemKind::Frozen => (user::Item::Team, &[Act::Unfreeze]),
-        _ => return None,
+        _ => return forms::for_run(survey, item),
     };
     forms::asked(survey, &subject, acts)
 }
@@ -138,5 +139,11 @@ pub fn arrivals(survey: &StatusSurvey<'_>) -> Arrivals {
             text: format!("{} {}", text::cut(subject, 120), status(it, survey.lang)),
         }
     });
-    Arrivals { latest: latest.collect(), others_changed: asks.get(ARRIVALS).and_then(|(changed, _)| *changed) }
+    let of_run = survey.run.records.open_items().map(|it| Arrival {
+        key: it.digest(),
+        changed: None,
+        task_id: None,
+        text: text::cut(format!("{} {}", it.department, item_line(it, survey.lang)).trim_start(), 200).into_owned(),
+    });
+    Arrivals { latest: of_run.chain(latest).collect(), others_changed: asks.get(ARRIVALS).and_then(|(changed, _)| *changed) }
 }

@@ -77,7 +77,7 @@ pub fn export(call: &Call, file: PathBuf) -> Result<Exported> {
     let ids: Vec<_> = ids.into_iter().map(|(_, id)| id).collect();
     let (task_pages, rows) = task_pages(&pages, &mut snapshot, ids, events)?;
 
-    let survey = StatusSurvey::of(&mut snapshot)?;
+    let survey = StatusSurvey::of_layer(&mut snapshot)?;
     let exported = Exported {
         path,
         tasks: rows.len(),
@@ -119,7 +119,7 @@ fn task_pages(
     events: Vec<Logged>,
 ) -> Result<(String, Vec<ExportRow>)> {
     let mut groups: BTreeMap<TaskId, Vec<TaskGroup>> = BTreeMap::new();
-    let survey = StatusSurvey::of(snapshot)?;
+    let survey = StatusSurvey::of_layer(snapshot)?;
     for group in TaskGroup::value_variants() {
         for id in group.entries(&survey).iter().filter_map(|entry| entry.task_id()) {
             groups.entry(id).or_default().push(*group);
@@ -143,7 +143,7 @@ fn task_pages(
     for batch in ids.chunks(BATCH) {
         // A record that has become unreadable meanwhile counts as left out.
         let batch: Vec<_> = batch.iter().filter_map(|id| TaskDetails::of(snapshot, *id).ok()).collect();
-        let survey = StatusSurvey::of(snapshot)?;
+        let survey = StatusSurvey::of_layer(snapshot)?;
         let asks = TaskGroup::User.entries(&survey);
         for shown in &batch {
             let id = shown.task.task_id;

@@ -4,6 +4,7 @@ use crate::model::task::Task;
 use crate::ops::prelude::*;
 use crate::ops::status::StatusSurvey;
 use crate::ops::user::{Act, Item, Offer, open_acts};
+use crate::views::status;
 
 /// A box for text, and a button for each act that answers the same thing.
 #[derive(Debug, Serialize)]
@@ -31,4 +32,10 @@ pub fn unasked(survey: &StatusSurvey<'_>, task: &Task) -> Vec<Form> {
 pub fn for_team(survey: &StatusSurvey<'_>, act: Act) -> Option<Form> {
     let offer = open_acts(survey, &Item::Team).into_iter().find(|offer| offer.act == act)?;
     Some(Form { offers: vec![offer] })
+}
+
+/// The form for something that lies in the records of `run`.
+pub fn for_run(survey: &StatusSurvey<'_>, shown: &status::Item) -> Option<Form> {
+    let offers = survey.run.records.offers(&shown.run_ask.as_ref()?.item, survey.lang);
+    if offers.is_empty() { None } else { Some(Form { offers }) }
 }

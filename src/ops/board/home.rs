@@ -8,6 +8,7 @@ use super::asks::AskCard;
 use super::forms::{self, Form};
 use super::groups::{TaskGroup, card};
 use super::lists::latest_events;
+use super::run::{self, RunPanel};
 use super::{ListPart, events_or_warning};
 use crate::clock::DAY;
 use crate::ops::log::Logged;
@@ -42,6 +43,7 @@ pub struct Home {
     tell: Option<Form>,
     freeze: Option<Form>,
     unfreeze: Option<Form>,
+    run: Option<RunPanel>,
     counts: Vec<Count>,
     lanes: Vec<Lane>,
     /// Empty if there is no task at all.
@@ -101,6 +103,7 @@ pub fn home(call: &Call, survey: &StatusSurvey<'_>, mode: PageMode) -> Home {
         tell: forms::for_team(survey, Act::Tell),
         freeze: forms::for_team(survey, Act::Freeze),
         unfreeze: forms::for_team(survey, Act::Unfreeze),
+        run: run::panel(survey),
         counts: counts.map(|(group, entries)| Count::new(survey, *group, entries.len())).collect(),
         lanes: lanes(survey, groups),
         weeks: weeks(survey),

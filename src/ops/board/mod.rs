@@ -9,6 +9,7 @@ mod lists;
 mod plan;
 mod reports;
 mod revision;
+mod run;
 mod search;
 mod task;
 

@@ -6,6 +6,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use crate::model::lang::TASKS;
 use crate::ops::prelude::*;
+use crate::store::run::RunStore;
 use crate::store::{Stamp, Watcher, home};
 
 #[derive(Debug)]
@@ -37,9 +38,12 @@ impl RevisionTracker {
         if self.watcher.is_due() {
             self.follow_the_team();
             let folders = ["", TASKS].into_iter().chain(self.folders.iter().map(String::as_str));
-            let folders =
-                folders.map(|folder| self.layer.folder().join(folder)).chain(home::project_folder(self.layer.root()));
-            self.digest = folders.map(|folder| stamps_in(&folder)).fold(0, u64::wrapping_add);
+            let run = RunStore::of(self.layer.root()).ok();
+            let private = home::project_folder(self.layer.root()).into_iter().chain(run.iter().map(|run| run.folder().into()));
+            let folders = folders.map(|folder| self.layer.folder().join(folder)).chain(private);
+            // No file changes when `run` is killed.
+            let is_running = run.as_ref().is_some_and(RunStore::is_running);
+            self.digest = folders.map(|folder| stamps_in(&folder)).fold(is_running.into(), u64::wrapping_add);
         }
         self.revision()
     }

@@ -23,6 +23,8 @@ pub struct TaskPage<'a> {
     head: Item,
     asks: Vec<AskCard>,
     unasked: Vec<Form>,
+    /// What its turns under `run` have used.
+    spent: Option<[String; 3]>,
     /// Why it was sent back, until the next result is in.
     sent_back: Option<&'a str>,
     lifecycle: Vec<StageMark>,
@@ -79,6 +81,7 @@ pub fn page<'a>(
         head: labelled(survey, &summary),
         asks: asks.map(|entry| AskCard::whole(survey, entry.clone())).collect(),
         unasked: forms::unasked(survey, task),
+        spent: survey.run.records.costs.tasks.get(&task.task_id).map(|spent| crate::views::run::spent(spent, lang)),
         sent_back: task.last_rework().filter(|_| summary.is_unfinished()).map(|entry| entry.text.as_str()),
         checks: task
             .checks

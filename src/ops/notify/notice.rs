@@ -8,7 +8,7 @@ use crate::model::task::Ask;
 use crate::model::user::Item;
 use crate::ops::prelude::*;
 use crate::ops::status::StatusSurvey;
-use crate::views::status::ItemKind;
+use crate::views::status::{self, ItemKind};
 
 /// It goes to an outside service, so it holds neither the board's key nor a credential.
 #[derive(Debug, Serialize)]
@@ -32,12 +32,13 @@ pub struct Notice {
 pub fn waiting(call: &Call) -> Result<(Vec<Notice>, bool)> {
     let mut snapshot = Snapshot::take(call, Check::OpenTasks)?;
     let survey = StatusSurvey::of(&mut snapshot)?;
-    let notices = survey.agenda.all().filter(|it| it.who == Who::User).map(|it| notice(&survey, it));
-    Ok((notices.collect(), survey.tasks.damaged.is_empty()))
+    let notices = survey.agenda.all().filter(|it| it.who == Who::User).map(|it| notice(&survey, survey.item(survey.ask(it)), key(it), it.item()));
+    let of_run = (survey.run.records.open_items())
+        .map(|it| notice(&survey, survey.run_ask(it), it.digest(), Some(Item::Run(it.number))));
+    Ok((of_run.chain(notices).collect(), survey.tasks.damaged.is_empty()))
 }
 
-fn notice<'a>(survey: &StatusSurvey<'a>, matter: &Attention<'a>) -> Notice {
-    let shown = survey.item(survey.ask(matter));
+fn notice(survey: &StatusSurvey<'_>, shown: status::Item, key: String, item: Option<Item>) -> Notice {
     let project = survey.project();
     let [title, detail] = [&shown.title, &shown.detail].map(|text| credentials::redact(text).into_owned());
     let wanted = shown.flags.first().map_or("", |flag| &flag.text);
@@ -46,10 +47,10 @@ fn notice<'a>(survey: &StatusSurvey<'a>, matter: &Attention<'a>) -> Notice {
     lines.retain(|line| !line.is_empty());
     lines.dedup();
     Notice {
-        key: key(matter),
+        key,
         kind: shown.kind,
-        item: matter.item(),
-        task_id: matter.task_id(),
+        item,
+        task_id: shown.task_id,
         project,
         project_folder: survey.snapshot.layer.root().to_owned(),
         department: shown.department,

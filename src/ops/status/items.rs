@@ -5,6 +5,7 @@ use super::wording::{answer, asked_text, sent_back};
 use crate::clock::Timestamp;
 use crate::model::attention::{Attention, Matter, Who};
 use crate::model::handover::Flaw;
+use crate::model::run::records::Doing;
 use crate::model::task::{
     Authorization, DEFAULT_PRIORITY, Decision, Dependency, Progress, ReviewState, State, Summary, TrialState, USER,
 };
@@ -23,7 +24,7 @@ impl StatusSurvey<'_> {
     pub fn item(&self, entry: Entry<'_>) -> Item {
         match entry {
             Entry::Task(kind, task) => self.task(kind, task),
-            Entry::Other(item) => *item,
+            Entry::Other(item) => self.with_task_title(*item),
         }
     }
 
@@ -130,7 +131,7 @@ impl StatusSurvey<'_> {
         self.dated(item, since)
     }
 
-    fn dated(&self, item: Item, since: i64) -> Item {
+    pub(super) fn dated(&self, item: Item, since: i64) -> Item {
         Item { since: Some(self.now.at(since).stamp()), age: self.age(since), ..item }
     }
 
@@ -322,6 +323,9 @@ impl StatusSurvey<'_> {
 
     /// What a department is doing or, if it holds no task, what it has to do or waits for.
     pub fn department_state(&self, name: &str) -> ItemFlag {
+        if let Some(activity) = self.run.activities.get(name).filter(|activity| activity.doing != Doing::Idle) {
+            return self.doing(activity);
+        }
         let duty = self.agenda.of(Who::Department(name)).map(|it| it.matter).next();
         let is_asking = || self.tasks.open().any(|task| task.department == name && task.asks.is_some());
         let (tone, zh, en) = match duty {
@@ -343,6 +347,7 @@ impl StatusSurvey<'_> {
     pub fn session_flag(&self, department: &Department) -> Option<ItemFlag> {
         let (zh, en) = match department.acting_thread() {
             _ if !department.active => ("已停用", "deactivated"),
+            None if self.is_driven(department) => return None,
             None => ("没有会话", "no session"),
             Some(_) if department.is_switching() => ("换班中", "switching"),
             Some(_) => {
@@ -350,6 +355,10 @@ impl StatusSurvey<'_> {
             }
         };
         Some(Tone::Warning.flag(self.lang.pick(zh, en)))
+    }
+
+    fn is_driven(&self, department: &Department) -> bool {
+        self.departments.iter().any(|(name, other)| other.role_id == department.role_id && self.run.drives(name))
     }
 
     /// Why the turn that `notify` gave the department failed, unless its task has moved on since.

@@ -1,6 +1,7 @@
 //! `agent-team status`
 
 mod items;
+mod run;
 mod survey;
 mod wording;
 
@@ -62,10 +63,16 @@ pub fn status(call: &Call, Request { section, columns }: Request) -> Result<Stat
     let survey = StatusSurvey::of(&mut snapshot)?;
     let topics = section.as_ref().map_or(Topic::value_variants(), std::slice::from_ref);
     let mut entries: Vec<_> = topics.iter().map(|topic| (*topic, survey.entries(*topic))).collect();
-    // A task stands in the first section that has it.
+    if section.is_none() {
+        entries.retain(|(topic, entries)| !topic.is_about_run() || (!entries.is_empty() && *topic != Topic::Allowed));
+    }
+    // A task stands in the first section that has it. What `run` says of a task does not count as its place.
     let mut listed = BTreeSet::new();
-    for (topic, entries) in &mut entries {
-        entries.retain(|entry| entry.task_id().is_none_or(|id| listed.insert(id)) || *topic <= Topic::Departments);
+    for (topic, entries) in entries.iter_mut().filter(|(topic, _)| !topic.is_about_run()) {
+        entries.retain(|entry| {
+            let is_of_run = matches!(entry, Entry::Other(item) if item.run_ask.is_some());
+            is_of_run || entry.task_id().is_none_or(|id| listed.insert(id)) || *topic <= Topic::Departments
+        });
     }
     let totals: Vec<_> = entries.iter().map(|(topic, entries)| (*topic, entries.len())).collect();
     let quotas = if section.is_some() { vec![usize::MAX] } else { quotas(&totals, columns) };

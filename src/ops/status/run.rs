@@ -93,11 +93,16 @@ impl StatusSurvey<'_> {
     pub fn cost_by_task(&self, limit: usize) -> Vec<Item> {
         let mut tasks: Vec<_> = self.run.records.costs.tasks.iter().collect();
         tasks.sort_by_key(|(_, spent)| Reverse(spent.last_turn));
-        let describe = |(id, spent): (&TaskId, &Spent)| {
-            let title = self.tasks.get(*id).map_or_else(|| id.to_string(), |task| task.title.clone());
-            Item { task_id: Some(*id), ..self.cost(ItemKind::TaskCost, &title, spent) }
-        };
+        let describe = |(id, spent): (&TaskId, &Spent)| Item { task_id: Some(*id), ..self.cost(ItemKind::TaskCost, "", spent) };
         tasks.into_iter().take(limit).map(describe).collect()
+    }
+
+    /// A task's cost gets its title only if it is shown, since that may mean reading the task's file.
+    pub fn with_task_title(&self, item: Item) -> Item {
+        match item.task_id {
+            Some(id) if item.kind == ItemKind::TaskCost => Item { title: self.title_of(id), ..item },
+            _ => item,
+        }
     }
 
     fn cost(&self, kind: ItemKind, title: &str, spent: &Spent) -> Item {

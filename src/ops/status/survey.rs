@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use crate::clock::{DAY, Moment};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::model::attention::{Agenda, Attention, Matter, Who, attention};
 use crate::model::handover::Flaw;
 use crate::model::lang::{CHECKS, DISPATCH, in_project};
@@ -14,6 +14,7 @@ use crate::model::team::{Department, SessionStep};
 use crate::model::{Lang, TaskId, text};
 use crate::ops::handover;
 use crate::ops::snapshot::Snapshot;
+use crate::store::run::RunView;
 use crate::store::{damaged_file, notices};
 use crate::views::status::{FreezeNotice, Item, ItemKind, Section, Tone, Topic, age};
 
@@ -31,6 +32,10 @@ pub struct StatusSurvey<'a> {
     pub agenda: Agenda<'a>,
     /// The departments that are active or still have open tasks, in display order.
     pub departments: Vec<(&'a str, &'a Department)>,
+    /// This machine's records of `run`.
+    pub run: RunView,
+    /// Why those cannot be read.
+    run_fault: Option<Error>,
     /// What is wrong with the handover of each department that is changing its session.
     handovers: BTreeMap<String, Vec<Flaw>>,
 }
@@ -71,6 +76,16 @@ pub fn project_name(root: &Path) -> String {
 
 impl<'a> StatusSurvey<'a> {
     pub fn of(snapshot: &'a mut Snapshot) -> Result<Self> {
+        let run = RunView::of(snapshot.layer.root());
+        let run_fault = run.as_ref().err().cloned();
+        let mut survey = Self { run: run.unwrap_or_default(), run_fault, ..Self::of_layer(snapshot)? };
+        // `run` opens the sessions and carries the messages.
+        survey.agenda.matters.retain(|it| it.matter != Matter::Relay || !survey.run.drives(it.department));
+        Ok(survey)
+    }
+
+    /// Without what only this machine knows, for a file that may be sent to others.
+    pub fn of_layer(snapshot: &'a mut Snapshot) -> Result<Self> {
         snapshot.check_passes(Summary::is_current);
         snapshot.index.with_key(Key::Request)?;
         let Snapshot { layer, team, index, .. } = snapshot;
@@ -91,6 +106,8 @@ impl<'a> StatusSurvey<'a> {
             now: layer.now()?,
             agenda: attention(&snapshot.state()),
             departments,
+            run: RunView::default(),
+            run_fault: None,
             handovers,
         })
     }
@@ -145,6 +162,9 @@ impl<'a> StatusSurvey<'a> {
             Topic::Planned => self.held_up(true),
             Topic::Stale => self.stale(),
             Topic::Switches => self.switches(),
+            Topic::Sessions => self.sessions().into_iter().map(Entry::from).collect(),
+            Topic::Costs => self.costs().into_iter().map(Entry::from).collect(),
+            Topic::Allowed => self.grants().into_iter().map(Entry::from).collect(),
         }
     }
 
@@ -161,7 +181,7 @@ impl<'a> StatusSurvey<'a> {
         entries.sort_by_key(|entry| {
             entry.task_id().and_then(|id| self.tasks.get(id)).map_or(u8::MAX, |task| task.priority)
         });
-        entries
+        self.run_asks().into_iter().map(Entry::from).chain(entries).collect()
     }
 
     /// One of the user's matters.
@@ -221,7 +241,11 @@ impl<'a> StatusSurvey<'a> {
             detail: cause,
             ..Item::new(ItemKind::Notifier, "", "settings.toml")
         });
-        let damage = switch.into_iter().chain(checks).chain(double_claims).chain(records);
+        let run = self.run_fault.as_ref().map(|error| {
+            let hint = error.hint.as_ref().map(|hint| format!(" · {hint}")).unwrap_or_default();
+            Item { title: "agent-team run".to_owned(), ..damaged("", &format!("{}{hint}", error.message)) }
+        });
+        let damage = switch.into_iter().chain(checks).chain(double_claims).chain(records).chain(run);
         damage.chain(merges).chain(notifier).map(Entry::from).collect()
     }
 

@@ -10,7 +10,7 @@ use crate::ops::prelude::*;
 use crate::ops::task::fresh_id;
 use crate::ops::{check, request_digest, temporary};
 use crate::store::Index;
-use crate::store::run::RunStore;
+use crate::store::run::RunView;
 use crate::views::user as words;
 
 /// These tell an agent what to do next. The user gets [`Acted::message`] instead.
@@ -126,7 +126,7 @@ fn record(
     if let Some(item) = Item::of_run(&request.item).filter(|_| request.act != Act::Tell.as_str()) {
         return super::run::record(&layer, item, request);
     }
-    let run = RunStore::of(layer.root()).and_then(|store| store.view()).ok().flatten().unwrap_or_default();
+    let run = RunView::of(layer.root()).unwrap_or_default();
     let mut change = Change::begin_at(call, layer.clone(), Check::OpenTasks)?;
     let team = change.team.clone();
     let given = if request.act == Act::Tell.as_str() { Item::TEAM } else { &request.item };

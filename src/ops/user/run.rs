@@ -11,7 +11,7 @@ use crate::views::{run, user as words};
 pub(super) fn record(layer: &Layer, item: Item, request: &ActRequest) -> Result<Acted, Obstacle> {
     let lang = layer.lang;
     let store = RunStore::of(layer.root())?;
-    let RunView { records, is_running, .. } = store.view()?.unwrap_or_default();
+    let RunView { records, is_running, .. } = RunView::of(layer.root())?;
     let wording = wording(&records, &item, lang);
     let refuse = |fault| Obstacle::Fault(fault, Some(item.clone()), wording.clone());
     let is_meant = |act: &Act| match request.act.as_str() {
@@ -40,12 +40,12 @@ pub(super) fn record(layer: &Layer, item: Item, request: &ActRequest) -> Result<
 /// The item that is named, or else all that wait.
 pub(super) fn show(layer: &Layer, named: Option<Item>) -> Result<Vec<ShownItem>, Obstacle> {
     let lang = layer.lang;
-    let view = match RunStore::of(layer.root()).and_then(|store| store.view()) {
+    let view = match RunView::of(layer.root()) {
         // `status` reports it, and the layer's own items can still be answered.
-        Err(_) if named.is_none() => None,
+        Err(_) if named.is_none() => RunView::default(),
         view => view?,
     };
-    let records = view.unwrap_or_default().records;
+    let records = view.records;
     let open = || records.open_items().map(|item| Item::Run(item.number)).collect();
     let show = |item: Item| match wording(&records, &item, lang) {
         wording if wording.is_empty() => Err(Obstacle::from(ActFault::NotOpen)),

@@ -14,7 +14,7 @@ use super::{Watcher, disk, home};
 use crate::clock::Moment;
 use crate::error::{Code, Error, Result};
 use crate::model::json;
-use crate::model::run::records::{Activity, RunRecords, Turn, TurnEnd, short_line};
+use crate::model::run::records::{Activity, Doing, RunRecords, Turn, TurnEnd, short_line};
 
 pub(super) const FOLDER: &str = "run";
 const RECORDS: &str = "records.json";
@@ -41,6 +41,29 @@ pub struct RunView {
     pub is_running: bool,
     /// By department. Empty unless `run` lives.
     pub activities: BTreeMap<String, Activity>,
+}
+
+impl RunView {
+    /// It is empty if the project never ran, which takes one `stat` to find out.
+    pub fn of(project: &Path) -> Result<Self> {
+        RunStore::of(project).ok().filter(|store| store.folder.exists()).map_or_else(|| Ok(Self::default()), Self::read)
+    }
+
+    fn read(store: RunStore) -> Result<Self> {
+        let mut view = Self { records: store.read()?, is_running: store.is_running(), ..Self::default() };
+        if view.is_running {
+            let text = disk::read_text(&store.folder.join(ACTIVITIES), READ_LIMIT).ok().flatten();
+            view.activities = text.and_then(|text| json::parse(&text).ok()).unwrap_or_default();
+        } else {
+            drop_permission_requests(&mut view.records);
+        }
+        Ok(view)
+    }
+
+    /// Whether a live `run` gives this department its turns, so that nobody has to pass a message on to it.
+    pub fn drives(&self, department: &str) -> bool {
+        self.activities.get(department).is_some_and(|activity| activity.doing != Doing::OpenElsewhere)
+    }
 }
 
 impl RunStore {
@@ -81,21 +104,6 @@ impl RunStore {
             Error::new(Code::Damaged, format!("{} cannot be read: {}", path.display(), error.message))
                 .hint("move that file away; the costs, the limits' counts and what you allowed for good start afresh")
         })
-    }
-
-    /// `None` if the project never ran, which takes one `stat` to find out.
-    pub fn view(&self) -> Result<Option<RunView>> {
-        if !self.folder.exists() {
-            return Ok(None);
-        }
-        let mut view = RunView { records: self.read()?, is_running: self.is_running(), ..RunView::default() };
-        if view.is_running {
-            let text = disk::read_text(&self.folder.join(ACTIVITIES), READ_LIMIT).ok().flatten();
-            view.activities = text.and_then(|text| json::parse(&text).ok()).unwrap_or_default();
-        } else {
-            drop_permission_requests(&mut view.records);
-        }
-        Ok(Some(view))
     }
 
     /// Changes the records under their lock, since the user answers from other processes.
@@ -168,8 +176,8 @@ mod tests {
         disk::replace(&home.path().join(RECORDS), compact(&records)).unwrap();
 
         let lock = Lock::try_take(&home.path().join(RUN_LOCK)).unwrap();
-        assert_eq!(store.view().unwrap().unwrap().records, records);
+        assert_eq!(RunView::read(store.clone()).unwrap().records, records);
         drop(lock);
-        assert_eq!(store.view().unwrap().unwrap().records.items, records.items[1..]);
+        assert_eq!(RunView::read(store).unwrap().records.items, records.items[1..]);
     }
 }

@@ -22,6 +22,7 @@ pub const STYLE: &str = concat!(
     include_str!("assets/base.css"),
     include_str!("assets/forms.css"),
     include_str!("assets/home.css"),
+    include_str!("assets/run.css"),
     include_str!("assets/pages.css")
 );
 pub const LIVE_SCRIPT: &str = concat!(
@@ -125,7 +126,7 @@ impl Pages {
     fn new(lang: Lang, mode: PageMode) -> Result<Self> {
         let mut engine = super::documents::engine();
         for (name, source) in
-            templates!("head", "foot", "parts", "forms", "asks", "home", "plan", "tasks", "log", "task", "refusal")
+            templates!("head", "foot", "parts", "forms", "run", "asks", "home", "plan", "tasks", "log", "task", "refusal")
         {
             engine.add_template(name, source).map_err(failure)?;
         }

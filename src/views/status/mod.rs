@@ -7,7 +7,8 @@ use serde::Serialize;
 pub use self::screen::{Screen, quotas};
 use crate::clock::{DAY, Timestamp};
 use crate::model::task::{Dependency, Progress, ReviewState, State, Summary};
-use crate::model::{Lang, TaskId, words};
+use crate::model::run::costs::Spent;
+use crate::model::{Lang, TaskId, user, words};
 
 words! {
     /// A section of the overview.
@@ -15,6 +16,7 @@ words! {
         User = "user",
         Problems = "problems",
         Departments = "departments",
+        Sessions = "sessions",
         Requests = "requests",
         Outsourced = "outsourced",
         Questions = "questions",
@@ -24,10 +26,17 @@ words! {
         Planned = "planned",
         Stale = "stale",
         Switches = "switches",
+        Costs = "costs",
+        Allowed = "allowed",
     }
 }
 
 impl Topic {
+    /// Whether it comes from this machine's records of `run`.
+    pub fn is_about_run(self) -> bool {
+        matches!(self, Self::Sessions | Self::Costs | Self::Allowed)
+    }
+
     pub fn heading(self, lang: Lang) -> &'static str {
         let (zh, en) = match self {
             Self::User => ("等你处理", "Waiting on you"),
@@ -42,6 +51,9 @@ impl Topic {
             Self::Planned => ("计划中", "Planned"),
             Self::Stale => ("久未更新", "Gone stale"),
             Self::Switches => ("未完成的换班", "Unfinished switches"),
+            Self::Sessions => ("自动运行中", "Running by itself"),
+            Self::Costs => ("花费", "Costs"),
+            Self::Allowed => ("总是允许的命令", "Always allowed"),
         };
         lang.pick(zh, en)
     }
@@ -60,6 +72,20 @@ words! {
         /// A message for the user to carry, or a session for them to open.
         Relay = "relay",
         Frozen = "frozen",
+        /// A session of `run` waits for a permission. The detail is the exact command.
+        Permission = "permission",
+        /// `run` has stopped something at one of its limits.
+        Limit = "limit",
+        Shift = "shift",
+        Login = "login",
+        /// What a session of `run` is doing now.
+        Session = "session",
+        TotalCost = "total_cost",
+        DayCost = "day_cost",
+        DepartmentCost = "department_cost",
+        TaskCost = "task_cost",
+        /// A command that the user has allowed for good.
+        Grant = "grant",
         Damaged = "damaged",
         DoubleClaim = "double_claim",
         Merged = "merged",
@@ -167,6 +193,27 @@ pub struct Item {
     pub next: Vec<String>,
     #[serde(flatten)]
     pub department_status: Option<DepartmentStatus>,
+    #[serde(flatten)]
+    pub run_ask: Option<RunAsk>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub spent: Option<Spent>,
+}
+
+/// What an item says further if it lies in the records of `run`, and the user can act on it.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct RunAsk {
+    /// What `reply` takes.
+    pub item: user::Item,
+    pub advice: String,
+    /// What the agent says about its request. Nothing has checked it.
+    pub claim: String,
+    pub task_title: String,
+}
+
+impl RunAsk {
+    pub fn about(item: user::Item) -> Self {
+        Self { item, advice: String::new(), claim: String::new(), task_title: String::new() }
+    }
 }
 
 impl Item {

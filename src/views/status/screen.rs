@@ -4,7 +4,7 @@ use anstyle::{AnsiColor, Style};
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
-use super::{FreezeNotice, Item, ItemKind, Section, Tone, Topic};
+use super::{FreezeNotice, Item, ItemKind, RunAsk, Section, Tone, Topic};
 use crate::model::{Lang, text};
 
 const LINES: usize = 60;
@@ -18,6 +18,8 @@ const NARROW: usize = 76;
 const FULL_IDS: usize = 120;
 /// How far a department's name may push the next column.
 const DEPARTMENT_COLUMNS: usize = 16;
+/// How many lines of a command the overview shows.
+const EXACT_LINES: usize = 5;
 
 const PLAIN: Style = Style::new();
 const BOLD: Style = Style::new().bold();
@@ -50,6 +52,7 @@ pub fn quotas(totals: &[(Topic, usize)], columns: Option<usize>) -> Vec<usize> {
         for (at, (topic, total)) in totals.iter().enumerate() {
             let share = match topic {
                 Topic::Departments => 14,
+                Topic::Sessions => 2,
                 Topic::User => 3,
                 _ => 1,
             };
@@ -162,6 +165,11 @@ impl Screen<'_> {
                 let gap = if item.flags.is_empty() { 0 } else { 2 };
                 line = line.put(PLAIN, &" ".repeat(gap + flags.saturating_sub(flags_width(item))));
             }
+            if let Some(ask) = &item.run_ask {
+                lines.push(line.put(PLAIN, &item.title).finish());
+                self.exact_lines(item, ask, lines);
+                continue;
+            }
             let mut title = item.title.clone();
             if item.kind == ItemKind::Check {
                 title = format!("agent-team check approve {title}");
@@ -186,6 +194,21 @@ impl Screen<'_> {
             let joint = if title.is_empty() || detail.is_empty() { "" } else { " · " };
             let line = line.put(PLAIN, &title).put(DIM, joint).put(DIM, &detail).finish();
             lines.extend(Some(line).filter(|line| !line.is_empty()));
+        }
+    }
+
+    /// What `run` asks to have allowed is wrapped, never cut short within a line. The commands that answer it follow
+    /// only if all of it fits, so that nobody allows what they have not seen.
+    fn exact_lines(&self, item: &Item, ask: &RunAsk, lines: &mut Vec<String>) {
+        let width = self.width().saturating_sub(6).max(2);
+        let exact: Vec<_> = item.detail.lines().flat_map(|line| wrap(&line.replace('\t', " "), width)).collect();
+        let shown = if self.sections.len() > 1 { EXACT_LINES.min(exact.len()) } else { exact.len() };
+        lines.extend(exact[..shown].iter().map(|line| format!("    {DIM}>{DIM:#} {line}")));
+        if shown < exact.len() {
+            let words = self.lang.pick("未显示完，全文：", "That is not all of it: ");
+            lines.push(format!("    {DIM}{words}{DIM:#}agent-team reply {}", ask.item));
+        } else {
+            lines.extend(item.next.iter().map(|command| format!("    {command}")));
         }
     }
 
@@ -242,6 +265,23 @@ impl ScreenLine {
     fn finish(self) -> String {
         self.text.trim_end().to_owned()
     }
+}
+
+/// One line of text in pieces of at most `columns`.
+fn wrap(text: &str, columns: usize) -> Vec<String> {
+    let mut pieces = Vec::new();
+    let mut piece = String::new();
+    let mut used = 0;
+    for character in text.graphemes(true) {
+        if used + character.width() > columns {
+            pieces.push(std::mem::take(&mut piece));
+            used = 0;
+        }
+        used += character.width();
+        piece += character;
+    }
+    pieces.push(piece);
+    pieces
 }
 
 /// `text` on one line of at most `columns`, ending in `…` if it was cut. What reads as one character stays whole.
