@@ -45,6 +45,10 @@ words! {
         Edit = "edit",
         /// The lead has seen what lost in a merge.
         AckMerge = "ack-merge",
+        /// The machine that holds the department from which a task was moved has seen that. A sync gives this and the next.
+        SeeMove = "see-move",
+        /// A task that was outsourced before the team was shared has its workspace on this machine.
+        LocateWorkspace = "locate-workspace",
         Provision = "temporary-provision",
         ResetProvision = "temporary-reset-failed-provision",
         MarkSession = "temporary-session-mark",

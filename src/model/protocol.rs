@@ -24,6 +24,8 @@ pub fn needed_by(record: &Record) -> &'static str {
     match record {
         Record::Task(task) if has_gate_of_2_1(task) => "2.1.0",
         Record::Team(team) if has_host_of_2_1(team) => "2.1.0",
+        // Version 2.0.0 would start the work of a department that another machine holds.
+        Record::Team(team) if team.departments.values().any(|department| department.holder.is_some()) => "2.1.0",
         _ => OLDEST,
     }
 }

@@ -42,7 +42,7 @@ pub fn news(
 ) -> News {
     let mut news = News::default();
     let mut told = Vec::new();
-    for it in agenda.matters.iter().filter(|it| it.matter != Matter::InHand && !earlier.contains(&it.key())) {
+    for it in agenda.matters.iter().filter(|it| ![Matter::InHand, Matter::Moved].contains(&it.matter) && !earlier.contains(&it.key())) {
         let Some(id) = it.task_id().filter(|id| explained != Some(*id)) else { continue };
         if told.iter().filter(|who| **who == it.who).count() == NAMED {
             continue;
@@ -56,6 +56,8 @@ pub fn news(
                 let message = message(it, id, state.lang);
                 let role_id = entry.role_id.clone();
                 news.lines.push(match session {
+                    // Its own machine passes the news on, after the next sync.
+                    _ if state.is_elsewhere(name) => continue,
                     Some(_) if entry.notification_mode == Mode::Auto => continue,
                     Some(session) => ("HANDOFF", receipt!(format!("to:{name}"), format!("session:{session}"), message)),
                     None => {

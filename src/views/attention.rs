@@ -78,6 +78,7 @@ pub fn command(step: &NextStep, tasks: &Tasks) -> String {
         NextStep::ApproveCheck { name, guard } => approve_command(name, guard),
         NextStep::Show(id) => task_command(*id, "show"),
         NextStep::Doctor => format!("{PROGRAM} doctor"),
+        NextStep::Sync => format!("{PROGRAM} sync"),
     }
 }
 
@@ -173,6 +174,7 @@ pub fn status(attention: &Attention, lang: Lang) -> &'static str {
         Matter::Claim if holds(|task| task.round > 1) => ("退回返工", "was sent back"),
         Matter::Claim if holds(|task| task.references().next().is_some()) => ("可以开始了", "can go ahead"),
         Matter::Claim => ("有新任务", "is new"),
+        Matter::Moved => ("已改派，等原部门的机器同步", "was moved, and waits for its old department to sync"),
         Matter::Archive => ("的会话待归档", "has a session to archive"),
         Matter::Relay | Matter::Unfreeze => ("等用户处理", "waits on the user"),
     };

@@ -6,6 +6,7 @@ pub mod board;
 pub mod briefing;
 pub mod derived;
 pub mod documents;
+pub mod holders;
 pub mod inbox;
 pub mod onboarding;
 pub mod outsourcing;

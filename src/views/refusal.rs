@@ -196,6 +196,7 @@ impl From<Refusal> for Error {
                     .hint("its reviews and its next step are in ")
                     .and_command(format!("task show {task_id}"))
             }
+            Hold(fault) => super::holders::refusal(fault),
             Outsourcing(id, fault) => outsourcing(id, fault),
             Session { department, role_id, fault } => session_fault(&role_id, fault).at(department),
             ThreadOfDepartment(session) => {
@@ -374,6 +375,7 @@ pub fn session_fault(role: &str, fault: SessionFault) -> Error {
         StillWorking(held) => Error::new(Code::Conflict, format!("it is still working on {held}"))
             .hint_command(format!("task release {held} --reason TEXT")),
         NothingToTakeOver => refuse("there is no other session on record to replace", &register),
+        NotShared => refuse("the team is not shared through a remote, so every department is here", "share --help"),
         NoArchiveAwaited(thread) => {
             Error::new(Code::NotFound, format!("{thread} is not a session that was taken over and awaits its receipt"))
                 .hint_command("session pending-archives gives the command for each")

@@ -130,6 +130,7 @@ pub fn offered(world: &World, matter: &Attention, step: usize, dice: &mut Dice, 
             single(by, Command::Session(role_id.clone(), SessionCommand::AckMerge { reason: dice.words() }))
         }
         NextStep::ApproveCheck { .. } => unreachable!("every check was approved at the start"),
+        NextStep::Sync => unreachable!("a sync is no call"),
         NextStep::Show(_) | NextStep::Doctor => unreachable!("{step:?} is offered although no record is damaged"),
     }
 }

@@ -56,6 +56,8 @@ words! {
         InHand = "TASK_IN_HAND",
         Resume = "TASK_RESUMABLE",
         Claim = "TASK_READY",
+        /// The task was moved from a department on another machine, which has yet to say that it knows.
+        Moved = "TASK_MOVED",
         /// A department has work, and only the user can tell it so or open its session.
         Relay = "RELAY",
         Archive = "ARCHIVE",
@@ -104,6 +106,7 @@ pub enum NextStep {
     },
     Show(TaskId),
     Doctor,
+    Sync,
 }
 
 impl NextStep {
@@ -114,7 +117,7 @@ impl NextStep {
             Self::NewAudit { .. } | Self::ConfirmRule(_) | Self::IntegrateIn { .. } | Self::RecordTest { .. } => true,
             Self::AckWithReason(_) | Self::WaitOnlyFor(..) | Self::AckMergeOfDepartment(_) => false,
             Self::TaskFromRequest(_) | Self::Deliver(_) | Self::Land(_) => true,
-            Self::ApproveCheck { .. } | Self::Show(_) | Self::Doctor => false,
+            Self::ApproveCheck { .. } | Self::Show(_) | Self::Doctor | Self::Sync => false,
         }
     }
 }
@@ -234,7 +237,7 @@ struct Rules<'a>(LayerState<'a>);
 impl<'a> Rules<'a> {
     fn outlook(&self, task: &'a Summary) -> Outlook<'a> {
         match &task.temporary {
-            Some(outsourcing) => self.of_outsourced(task, outsourcing),
+            Some(outsourcing) => self.with_workspace_in_reach(task, self.of_outsourced(task, outsourcing)),
             None if task.execution_state.is_finished() => self.of_result(task),
             None => self.of_unfinished(task),
         }
@@ -332,7 +335,7 @@ impl<'a> Agenda<'a> {
     /// A session in manual mode hears of its work only from the user, and a missing one is the user's to open.
     /// One that holds a task is at work, and finds the rest when it has finished.
     fn add_relays(&mut self, state: &LayerState<'a>) {
-        for (name, department) in state.team.active() {
+        for (name, department) in state.team.active().filter(|(name, _)| !state.is_elsewhere(name)) {
             let has_session = department.acting_thread().is_some();
             let is_at_work = has_session && self.of(Who::Department(name)).any(|it| it.matter == Matter::InHand);
             let is_reachable = has_session && department.notification_mode == Mode::Auto;

@@ -38,6 +38,23 @@ impl<'a> Rules<'a> {
         }
     }
 
+    /// A lead that was transferred away from the workspace can give the work up, and take no step that needs git.
+    pub(super) fn with_workspace_in_reach(&self, task: &'a Summary, outlook: Outlook<'a>) -> Outlook<'a> {
+        let (lead, _) = self.0.team.lead();
+        let workspace = task.temporary.as_ref().and_then(|it| it.machine.as_ref());
+        let is_apart = workspace.zip(self.0.holder(lead)).is_some_and(|(workspace, lead)| !workspace.is(lead));
+        let Outlook::Act(mut matters) = outlook else { return outlook };
+        for it in matters.iter_mut().filter(|it| is_apart && it.who == Who::Department(lead)) {
+            if it.matter == Matter::Outsourcing && task.temporary.as_ref().is_some_and(Outsourcing::is_live) {
+                *it = self.for_lead(Matter::Stranded, task, vec![NextStep::Do(Action::Abandon, task.task_id)]);
+            } else if it.matter == Matter::Outsourcing {
+                // Cleaning up is not the lead's alone, so somebody at that machine can see to it.
+                it.who = Who::User;
+            }
+        }
+        Outlook::Act(matters)
+    }
+
     /// The task is paused, or its session is on standby.
     fn of_resting(&self, task: &'a Summary, outsourcing: &Outsourcing) -> Outlook<'a> {
         let id = task.task_id;

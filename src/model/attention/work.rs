@@ -67,11 +67,16 @@ impl<'a> Rules<'a> {
         // A reason in prose is never guessed at: somebody has to say that the task can go on.
         let is_freed = task.answered || task.replanned || (task.is(State::Blocked) && !task.blocked_on.is_empty());
         if task.execution_state.is_paused() && !is_freed {
-            let can_resume =
-                tasks.obstacles(task).is_empty() && self.can_do(self.0.team.lead().0, tasks.subject_of(task));
+            let (lead, _) = self.0.team.lead();
+            let can_resume = tasks.obstacles(task).is_empty()
+                && self.can_do(lead, tasks.subject_of(task))
+                && self.0.holder(lead).map(|it| &it.id) == self.0.holder(&task.department).map(|it| &it.id);
             let resume: &[_] = if can_resume { &[Action::Resume] } else { &[] };
             let actions = [&[Action::Answer, Action::Wait], resume, &[Action::Release]].concat();
             return self.lead_must(Matter::Blocked, task, steps(&actions));
+        }
+        if let Some(department) = self.0.awaited_department(task) {
+            return Outlook::Act(vec![Attention::new(Who::Department(department), Matter::Moved, task, vec![NextStep::Sync])]);
         }
         let matter = if task.is(State::Queued) { Matter::Claim } else { Matter::Resume };
         match tasks.obstacles(task).first() {

@@ -20,7 +20,7 @@ const NO_PART: &str = "";
 fn part_of(key: &str) -> &str {
     match key {
         "role_id" | "custom_role" | "active" | "step" | "thread_id" | "previous_thread_id" | "failed_from"
-        | "evidence" | "operation_id" | "planned_thread_id" => SESSION,
+        | "evidence" | "operation_id" | "planned_thread_id" | "holder" => SESSION,
         "lifecycle_history" | "expert_history" | "pending_archives" | "hosts" => LISTS,
         "updated_at" | "last_request" | "changes" => NO_PART,
         _ => key,
@@ -95,13 +95,14 @@ fn knows(one: &Department, other: &Department, part: &str) -> bool {
     change_ids(other, part).next_back().is_none_or(|last| change_ids(one, part).any(|id| id == last))
 }
 
-/// The greater wins the session. A stop beats a start: a deactivation, the end of a session, or its takeover.
+/// The greater wins the session. The holder's number goes first, because the remote has decided that. Then a stop beats a
+/// start: a deactivation, the end of a session, or its takeover.
 fn rank(side: &Department, all: &[Department]) -> impl Ord + use<> {
     let events = || all.iter().flat_map(|other| &other.lifecycle_history);
     let holds_ended_session = side.threads().any(|thread| events().any(|event| event.thread_id == thread));
     let takeovers = side.lifecycle_history.iter().filter(|event| event.event.is(Lifecycle::TakenOver)).count();
     let progress = (side.lifecycle_history.len(), side.acting_thread().is_some(), side.lineage().progress);
-    (!side.active, !holds_ended_session, takeovers, progress, digest(side))
+    (side.holder_number(), !side.active, !holds_ended_session, takeovers, progress, digest(side))
 }
 
 /// Makes one entry of versions that have diverged.

@@ -5,6 +5,7 @@ mod acknowledge;
 mod audits;
 mod checks;
 mod create;
+mod holding;
 mod outsourcing;
 mod permissions;
 mod question;
@@ -22,7 +23,7 @@ pub use self::create::NewTask;
 pub use self::outsourcing::{AdmissionFacts, OutsourcingCommand, require_outsourceable};
 pub use self::permissions::{Effect, permit, require_unfrozen};
 pub use self::question::NewQuestion;
-pub use self::refusal::{OutsourcingFault, Refusal, Result, Rewording, SessionFault};
+pub use self::refusal::{HoldFault, OutsourcingFault, Refusal, Result, Rewording, SessionFault};
 pub use self::session::SessionCommand;
 pub use self::starting::made_the_work;
 pub use self::task_command::TaskCommand;
@@ -34,7 +35,7 @@ use super::mistakes::Mistake;
 use super::principal::Principal;
 use super::staffing::DepartmentSpec;
 use super::task::{Task, Tasks};
-use super::team::Team;
+use super::team::{Hold, Machine, Team};
 use super::temporary::Judgement;
 use super::{Action, Lang, TaskId, ids};
 use crate::clock::{Moment, Timestamp};
@@ -53,6 +54,8 @@ pub struct LayerState<'a> {
     /// The audits whose files are known to have changed since they were claimed.
     pub outdated: &'a BTreeSet<TaskId>,
     pub checks: &'a ProjectChecks,
+    /// This machine, if the team is shared through a remote.
+    pub here: Option<&'a Machine>,
 }
 
 impl<'a> LayerState<'a> {
@@ -61,7 +64,7 @@ impl<'a> LayerState<'a> {
         static NO_RECORDS: BTreeMap<TaskId, Task> = BTreeMap::new();
         static NONE_OUTDATED: BTreeSet<TaskId> = BTreeSet::new();
         static NO_CHECKS: LazyLock<ProjectChecks> = LazyLock::new(ProjectChecks::default);
-        Self { lang, team, tasks, dispatch, records: &NO_RECORDS, outdated: &NONE_OUTDATED, checks: &NO_CHECKS }
+        Self { lang, team, tasks, dispatch, records: &NO_RECORDS, outdated: &NONE_OUTDATED, checks: &NO_CHECKS, here: None }
     }
 
     fn record(&self, id: TaskId) -> Result<&'a Task> {
@@ -167,7 +170,9 @@ pub fn decide(state: &LayerState, by: &Principal, command: &Command, facts: &Fac
     permit(state.team, by, command.action())?;
     let effect = command.effect();
     let changes = Changeset { ends_work: effect.ends_work(), ..Changeset::default() };
-    let mut decision = Deciding { state: *state, by, facts, effect, changes };
+    let mut decision = Deciding { state: *state, by, facts, effect, changes, holds: Vec::new() };
+    decision.require_caller_here(command.action())?;
+    decision.holds.extend(decision.hold_of_caller());
     match command {
         Command::Create(new) => decision.create(new)?,
         Command::Ask(new) => decision.ask(new)?,
@@ -197,6 +202,8 @@ struct Deciding<'a> {
     facts: &'a Facts,
     effect: Effect,
     changes: Changeset,
+    /// What the history entries of this decision rely on.
+    holds: Vec<Hold>,
 }
 
 impl Deciding<'_> {

@@ -1,6 +1,6 @@
 //! The steps of an outsourced task. Whatever git has to say comes within the command.
 
-use super::{Deciding, LayerState, OutsourcingFault, Refusal, Result, TaskCommand, require_unfrozen};
+use super::{Deciding, HoldFault, LayerState, OutsourcingFault, Refusal, Result, TaskCommand, require_unfrozen};
 use crate::model::json::{Extra, to_value};
 use crate::model::role::Tier;
 use crate::model::task::{Authorization, Decision, Dependency, Footprint, HistoryEntry, Progress, State, Task, USER};
@@ -186,6 +186,12 @@ pub fn require_outsourceable(state: &LayerState, task: &Task) -> Result<()> {
         faults.push(Refusal::Outsourcing(task_id, OutsourcingFault::NotAskedFor));
     }
     faults.extend(task.require_state(Action::Provision, &[State::Queued]).err());
+    faults.extend(state.holding_faults(task));
+    // The lead's steps, from `integrate` on, need the workspace too.
+    let (lead, _) = state.team.lead();
+    if let Some(holder) = state.holder(lead).filter(|_| state.is_elsewhere(lead)) {
+        faults.push(Refusal::Hold(HoldFault::LeadElsewhere { holder: holder.name.clone() }));
+    }
     let obstacles = state.tasks.obstacles(&task.summary()).into_iter();
     faults.extend(obstacles.filter(|it| matches!(it, Refusal::StillProposed(_) | Refusal::Waits { .. })));
     Refusal::all(faults)
@@ -194,6 +200,7 @@ pub fn require_outsourceable(state: &LayerState, task: &Task) -> Result<()> {
 impl Deciding<'_> {
     pub(super) fn outsourcing(&mut self, id: TaskId, action: Action, command: &OutsourcingCommand) -> Result<()> {
         let before = self.state.record(id)?;
+        self.state.require_workspace_here(before, action)?;
         let is_retry = before.is_result_of(&self.facts.request);
         if !is_retry {
             require_unfrozen(&self.state, self.effect)?;
@@ -230,7 +237,9 @@ impl Deciding<'_> {
         let mut work = match command {
             StartProvision { assignment, workspace, .. } => {
                 require_outsourceable(&self.state, &task)?;
-                Outsourced::new(task, assignment, workspace.clone(), lang, self.facts)?
+                let mut work = Outsourced::new(task, assignment, workspace.clone(), lang, self.facts)?;
+                work.temp.machine = self.state.here.cloned();
+                work
             }
             _ => Outsourced::try_from(task)?,
         };

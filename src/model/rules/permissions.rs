@@ -64,12 +64,16 @@ impl Action {
             Tell | Stop => (User, Continues),
             AddDepartments => (Anyone, Starts),
             DeactivateDepartments | Log => (Anyone, Continues),
-            ChangeSession | AckWithWork | Lift | Merge | Edit => (Anyone, Ends),
+            ChangeSession | AckWithWork | Lift | Merge | Edit | SeeMove | LocateWorkspace => (Anyone, Ends),
         }
     }
 
     pub fn effect(self) -> Effect {
         self.permission().1
+    }
+
+    pub(super) fn is_for_anyone(self) -> bool {
+        self.permission().0 == Callers::Anyone
     }
 }
 

@@ -57,6 +57,7 @@ pub enum Refusal {
     NeedsReason { task_id: TaskId, review: Option<Review> },
 
     Checks(TaskId, CheckFault),
+    Hold(HoldFault),
     Outsourcing(TaskId, OutsourcingFault),
     Session { department: String, role_id: String, fault: SessionFault },
     ThreadOfDepartment(Session),
@@ -113,6 +114,15 @@ pub enum OutsourcingFault {
     NeedsAudit,
 }
 
+/// Machines are given by their names. A department that nobody holds has no `holder`.
+#[derive(Clone, Debug, PartialEq)]
+pub enum HoldFault {
+    NotHere { department: String, role_id: String, holder: Option<String> },
+    MoveUnseen { task_id: TaskId, department: String, role_id: String, holder: String },
+    WorkspaceElsewhere { task_id: TaskId, machine: String },
+    LeadElsewhere { holder: String },
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum SessionFault {
     Held { thread: String, step: SessionStep },
@@ -125,6 +135,7 @@ pub enum SessionFault {
     LeadCannotRetire,
     StillWorking(TaskId),
     NothingToTakeOver,
+    NotShared,
     NoArchiveAwaited(String),
     Invalid(Box<Error>),
 }

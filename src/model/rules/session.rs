@@ -11,6 +11,7 @@ use crate::model::{Action, merge, text};
 
 /// A `receipt` says that a session was archived. `Advance` is a launch's report that `thread` has come as far as `step`.
 /// `AskShift` opens a switch unless one is open; its `words` are the user's `reason` and any waiver of the handover.
+/// In a shared team, `Hold` takes a department that no machine holds, and `Transfer` takes any and ends its sessions.
 #[derive(Clone, Debug)]
 pub enum SessionCommand {
     Mark { step: SessionStep, thread: Option<String>, evidence: String, note: String },
@@ -24,6 +25,8 @@ pub enum SessionCommand {
     FinishSwitch { new_thread: Option<String>, receipt: String },
     RestoreOld { note: String, receipt: String },
     TakeOver { thread: String, evidence: String },
+    Hold,
+    Transfer { evidence: String },
     RecordArchive { thread: String, receipt: String },
     UseExperts { experts: Vec<PinnedExpert>, evidence: String },
     AckMerge { reason: String },
@@ -61,7 +64,11 @@ impl Deciding<'_> {
             _ => team.find_active(department),
         };
         let (name, before) = found.map_err(|error| error.at_flag("--department"))?;
-        if before.last_request == self.facts.request && command.action() != Action::AckMerge {
+        self.require_session_here(name, command)?;
+        // Another machine may have given the same command, and what it did is no earlier run of this one.
+        let takes_it = matches!(command, SessionCommand::TakeOver { .. } | SessionCommand::Transfer { .. });
+        let may_be_retry = command.action() != Action::AckMerge && !(takes_it && self.state.is_elsewhere(name));
+        if may_be_retry && before.last_request == self.facts.request {
             return Ok(());
         }
         let mut entry = before.clone();
@@ -99,6 +106,7 @@ impl Deciding<'_> {
     ) -> Result<(), SessionFault> {
         let by = self.author();
         let facts = self.facts;
+        let is_transferred = self.change_holder(entry, command)?;
         match command {
             SessionCommand::Mark { step, thread, evidence, note } => {
                 entry.mark(*step, thread.as_deref(), evidence, note)?
@@ -146,8 +154,15 @@ impl Deciding<'_> {
             }
             SessionCommand::RestoreOld { note, receipt } => entry.restore_old(note, receipt, &by, facts)?,
             SessionCommand::TakeOver { thread, evidence } => {
-                entry.take_over(thread, evidence, &format!("{name}/{thread}"), facts)?;
+                let by = format!("{name}/{thread}");
+                if is_transferred {
+                    entry.replace_sessions(Some(thread), evidence, &by, facts);
+                } else {
+                    entry.take_over(thread, evidence, &by, facts)?;
+                }
             }
+            SessionCommand::Transfer { evidence } if is_transferred => entry.replace_sessions(None, evidence, &by, facts),
+            SessionCommand::Hold | SessionCommand::Transfer { .. } => {}
             SessionCommand::RecordArchive { thread, receipt } => entry.record_archive(thread, receipt, &by, facts)?,
             SessionCommand::UseExperts { experts, evidence } => {
                 entry.expert_history.push(ExpertChange {

@@ -15,6 +15,7 @@ pub fn made_the_work(team: &Team, session: &Session, work: &Summary) -> bool {
 impl Deciding<'_> {
     pub(super) fn require_startable(&mut self, task: &Task) -> Result<()> {
         let mut faults = Vec::from_iter(self.require_fit(task).err());
+        faults.extend(self.state.holding_faults(self.state.record(task.task_id)?));
         faults.extend(self.state.team.find_active(&task.department).err().map(Refusal::from));
         faults.extend(self.state.tasks.obstacles(&task.summary()));
         Refusal::all(faults)

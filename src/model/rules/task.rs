@@ -17,7 +17,7 @@ impl Deciding<'_> {
         // A claim is a retry only under a name that somebody gave: two nameless callers are not one.
         let is_nameless_claim = action == Action::Claim && self.by.name(self.state.team).is_none();
         let is_retry = match action {
-            Action::Lift | Action::AckWithWork => false,
+            Action::Lift | Action::AckWithWork | Action::SeeMove | Action::LocateWorkspace => false,
             // A result keeps the runs that it was handed in with, whoever runs the checks afterwards.
             Action::Check => !before.takes_checks(),
             Action::Ack if before.was_closed_with_work() => false,
@@ -30,6 +30,7 @@ impl Deciding<'_> {
             }
             task.require_more_than_question(action)?;
             require_unfrozen(&self.state, self.effect)?;
+            self.rely_on_holds(before, action)?;
             let mut entry = self.entry(action);
             if command.is_users_word() && self.by.identity != Identity::User {
                 entry.on_behalf_of = USER.to_owned();
@@ -169,6 +170,11 @@ impl Deciding<'_> {
                 entry.text.clone_from(reason);
                 entry.merges_seen = task.unseen_merges().map(|merge| merge.request.clone()).collect();
             }
+            // Its entry says all: it names the departments and their numbers.
+            TaskCommand::SeeMove => {}
+            TaskCommand::LocateWorkspace => {
+                task.temporary_executor.iter_mut().for_each(|executor| executor.machine = self.state.here.cloned());
+            }
             TaskCommand::DeclareImpact { footprint, base, revision, asks_admission } => {
                 let id = task.task_id;
                 task.require_open(Action::DeclareImpact)?;
@@ -196,6 +202,7 @@ impl Deciding<'_> {
             session: self.by.hidden_session(self.state.team).unwrap_or_default(),
             request: self.facts.request.clone(),
             via: self.by.via(),
+            holds: self.holds.clone(),
             ..HistoryEntry::new(action, self.author(), self.facts.at())
         }
     }

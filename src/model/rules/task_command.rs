@@ -34,6 +34,8 @@ pub enum TaskCommand {
     Stop { reason: String },
     Withdraw { work: TaskId },
     AckMerge { reason: String },
+    SeeMove,
+    LocateWorkspace,
     DeclareImpact { footprint: Footprint, base: String, revision: Option<u64>, asks_admission: bool },
 }
 
@@ -68,6 +70,8 @@ impl TaskCommand {
             Self::Close { .. } => Action::Supersede,
             Self::DeclareImpact { .. } => Action::DeclareImpact,
             Self::AckMerge { .. } => Action::AckMerge,
+            Self::SeeMove => Action::SeeMove,
+            Self::LocateWorkspace => Action::LocateWorkspace,
         }
     }
 
@@ -81,6 +85,7 @@ impl TaskCommand {
     pub(super) fn suits_outsourced(&self) -> bool {
         match self {
             Self::Amend { amendment, .. } => amendment.is_of_checks_alone(),
+            Self::LocateWorkspace => true,
             _ => [Action::Note, Action::Answer, Action::Ack, Action::AckMerge, Action::Check].contains(&self.action()),
         }
     }

@@ -134,6 +134,7 @@ impl Task {
             rejection: String::new(),
             reworded: Vec::new(),
             delivered_in: String::new(),
+            origin: None,
             proposed: false,
             client_key: String::new(),
             earlier_rounds: Vec::new(),

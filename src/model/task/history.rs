@@ -4,9 +4,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::Task;
+use super::{State, Task};
 use crate::clock::Timestamp;
-use crate::model::json::Extra;
+use crate::model::json::{Extra, is_default};
+use crate::model::team::Hold;
 use crate::model::{Action, ids, merge};
 
 /// One change to a task: when, who and why.
@@ -47,6 +48,12 @@ pub struct HistoryEntry {
     /// How the digest of the report or commit that was handed in starts. The command's arguments do not say that.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub handed_in: String,
+    /// In a shared team: the departments that this change relied on, each under its number at the time.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub holds: Vec<Hold>,
+    /// True if one of those had changed hands before this change reached the remote, or if it built on such a change.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_set_aside: bool,
     /// The parts of the task in which a merge let another change win over this one, such as `state` or `title`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub overridden: Vec<String>,
@@ -58,6 +65,14 @@ pub struct HistoryEntry {
     pub merges_seen: Vec<String>,
     #[serde(flatten)]
     pub extra: Extra,
+}
+
+/// A department that had a task before it was moved.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct MovedFrom {
+    pub department: String,
+    /// The highest of that department's numbers under which its holder has seen the move.
+    pub seen_under: Option<u32>,
 }
 
 impl HistoryEntry {
@@ -77,6 +92,8 @@ impl HistoryEntry {
             request: String::new(),
             version: String::new(),
             handed_in: String::new(),
+            holds: Vec::new(),
+            is_set_aside: false,
             overridden: Vec::new(),
             lost: Vec::new(),
             merges_seen: Vec::new(),
@@ -101,7 +118,12 @@ impl HistoryEntry {
         use Action::*;
         let additions =
             [Note, Check, Amend, Authorize, Answer, Heard, DeclareImpact, Trial, Lift, Merge, Edit, AckMerge];
-        self.overridden.is_empty() && !additions.into_iter().any(|action| self.is(action))
+        self.overridden.is_empty() && !additions.into_iter().any(|action| self.is(action)) && !self.is_of_sync()
+    }
+
+    /// Whether a sync made it, with no command of anybody's.
+    pub fn is_of_sync(&self) -> bool {
+        self.is(Action::SeeMove) || self.is(Action::LocateWorkspace)
     }
 
     /// The caller, with their session and with whose word they passed on.
@@ -136,7 +158,7 @@ impl Task {
 
     /// The last entry that a command on this task made. A `lift` only follows from another.
     pub fn last_command(&self) -> Option<&HistoryEntry> {
-        self.history.iter().rfind(|entry| !entry.is(Action::Lift))
+        self.history.iter().rfind(|entry| !entry.is(Action::Lift) && !entry.is_of_sync())
     }
 
     /// Whether the command with this digest made the record what it is now.
@@ -152,6 +174,29 @@ impl Task {
     pub fn unseen_merges(&self) -> impl Iterator<Item = &HistoryEntry> {
         let is_seen = |merge: &HistoryEntry| self.history.iter().any(|it| it.merges_seen.contains(&merge.request));
         self.history.iter().filter(move |entry| !entry.lost.is_empty() && !is_seen(entry))
+    }
+
+    /// The departments that this queued task was moved from since it could last have been claimed.
+    pub fn moved_from(&self) -> Vec<MovedFrom> {
+        let mut moves = Vec::<MovedFrom>::new();
+        if self.execution_state != State::Queued || self.resolution.is_some() {
+            return moves;
+        }
+        let mut seen = Vec::<&Hold>::new();
+        for entry in self.history.iter().rev() {
+            if entry.is(Action::SeeMove) {
+                seen.extend(&entry.holds);
+            } else if entry.is_move() && (entry.is(Action::Claim) || entry.is(Action::Accept)) {
+                break;
+            } else if let Some(Value::String(department)) = entry.previous.get("department")
+                && *department != self.department
+                && moves.iter().all(|known| known.department != *department)
+            {
+                let seen_under = seen.iter().filter(|hold| hold.department == *department).map(|hold| hold.number).max();
+                moves.push(MovedFrom { department: department.clone(), seen_under });
+            }
+        }
+        moves
     }
 
     /// The entry that last sent the result back.

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::check_runs::CheckRun;
 use super::history::HistoryEntry;
 use super::impact::Impact;
+use super::origin::Origin;
 use crate::clock::Timestamp;
 use crate::model::json::{Extra, OrUnknown, is_default};
 use crate::model::merge::MergedFrom;
@@ -203,6 +204,9 @@ pub struct Task {
     /// The linked worktree from which the result was handed in, as a path from the project's root.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub delivered_in: String,
+    /// In a shared team: the machine and the commit from which the result was handed in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin: Option<Box<Origin>>,
     /// True while the task is a draft that the lead has not accepted.
     #[serde(default, skip_serializing_if = "is_default")]
     pub proposed: bool,
@@ -351,6 +355,8 @@ pub struct Round {
     pub verdict: Option<Verdict>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub trial: Option<Trial>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin: Option<Box<Origin>>,
     #[serde(flatten)]
     pub extra: Extra,
 }

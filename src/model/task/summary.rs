@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Ask, Authorization, CompletionClass, DEFAULT_PRIORITY, Decision, Failure, Footprint, HistoryEntry, ObjectionState,
+    Ask, Authorization, CompletionClass, DEFAULT_PRIORITY, Decision, Failure, Footprint, HistoryEntry, MovedFrom, ObjectionState,
     ResolutionState, State, Task, TrialState,
 };
 use crate::clock::Timestamp;
@@ -89,6 +89,7 @@ pub struct Summary {
     pub client_key: String,
     /// Whether something lost in a merge, and the lead has not acknowledged that.
     pub has_unseen_merge: bool,
+    pub moved_from: Vec<MovedFrom>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -129,7 +130,7 @@ impl Task {
         let replans =
             |entry: &HistoryEntry| entry.is(Action::Amend) && entry.previous.keys().any(|it| it != "priority");
         let is_news =
-            |entry: &&HistoryEntry| ![Action::Note, Action::Check, Action::AckMerge].iter().any(|it| entry.is(*it));
+            |entry: &&HistoryEntry| ![Action::Note, Action::Check, Action::AckMerge].iter().any(|it| entry.is(*it)) && !entry.is_of_sync();
         let open_question = self.question.as_ref().filter(|question| question.answer.is_empty());
         Summary {
             task_id: self.task_id,
@@ -181,6 +182,7 @@ impl Task {
             temporary: self.temporary_executor.as_ref().map(|executor| executor.summary()),
             client_key: self.client_key.clone(),
             has_unseen_merge: self.unseen_merges().next().is_some(),
+            moved_from: self.moved_from(),
         }
     }
 

@@ -3,7 +3,7 @@
 use std::mem::take;
 
 use super::{
-    Authorization, AuthorizationEntry, Question, Resolution, ResolutionState, Round, State, Task, Trial, TrialState,
+    Authorization, AuthorizationEntry, Origin, Question, Resolution, ResolutionState, Round, State, Task, Trial, TrialState,
     Verdict,
 };
 use crate::clock::Timestamp;
@@ -29,6 +29,7 @@ pub struct Delivery {
     pub event_receipts: Vec<String>,
     pub verdict: Option<Verdict>,
     pub delivered_in: String,
+    pub origin: Option<Box<Origin>>,
 }
 
 /// Why a task is closed unfinished.
@@ -68,9 +69,9 @@ impl Task {
 
     pub fn require_revision(&self, flag: &'static str, expected: Option<u64>) -> Result<()> {
         let Some(expected) = expected.filter(|expected| *expected != self.revision) else { return Ok(()) };
-        // Running the checks changes nothing that the caller could have relied on.
-        let checks_since = self.history.iter().rev().take_while(|entry| entry.is(Action::Check)).count() as u64;
-        if (self.revision.saturating_sub(checks_since)..self.revision).contains(&expected) {
+        // Running the checks, or a sync's own entry, changes nothing that the caller could have relied on.
+        let asides = self.history.iter().rev().take_while(|entry| entry.is(Action::Check) || entry.is_of_sync());
+        if (self.revision.saturating_sub(asides.count() as u64)..self.revision).contains(&expected) {
             return Ok(());
         }
         Err(Refusal::OtherRevision { task_id: self.task_id, flag, expected, found: self.revision })
@@ -175,6 +176,7 @@ impl Task {
             event_receipts: replace(&mut self.event_receipts, delivery.event_receipts),
             verdict: replace(&mut self.verdict, delivery.verdict),
             delivered_in: replace(&mut self.delivered_in, delivery.delivered_in),
+            origin: replace(&mut self.origin, delivery.origin),
         }
     }
 
@@ -212,8 +214,29 @@ impl Task {
             acknowledged_by: take(&mut self.acknowledged_by),
             verdict: delivery.verdict,
             trial: self.trial.take(),
+            origin: delivery.origin,
             extra: Extra::default(),
         })
+    }
+
+    /// Undoes [`Self::rework`].
+    pub(in crate::model) fn restore(&mut self, round: Round) {
+        self.execution_state = if round.acknowledged_by.is_empty() { State::Completed } else { State::Acknowledged };
+        self.claimed_by = round.claimed_by;
+        self.acknowledged_by = round.acknowledged_by;
+        self.trial = round.trial;
+        self.swap_delivery(Delivery {
+            artifacts: round.artifacts,
+            external_artifacts: round.external_artifacts,
+            verified: round.verified,
+            unverified: round.unverified,
+            mistake_check: round.mistake_check,
+            report: round.report,
+            event_receipts: round.event_receipts,
+            verdict: round.verdict,
+            delivered_in: String::new(),
+            origin: round.origin,
+        });
     }
 
     pub fn record_trial(&mut self, state: TrialState, evidence: &str, at: Timestamp) -> Result<()> {

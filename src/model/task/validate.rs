@@ -31,6 +31,7 @@ impl Task {
             faults.require(!value.trim().is_empty(), format_args!("{key} is blank"));
         }
         faults.require((1..=3).contains(&self.failure_paths.len()), "failure_paths must hold 1 to 3 items");
+        faults.require(self.origin.as_ref().is_none_or(|it| it.has_valid_commit()), "origin.commit is no commit id");
         self.check_state(&mut faults);
         self.check_authorization(&mut faults);
         self.check_resolution(&mut faults);

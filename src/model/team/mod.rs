@@ -2,6 +2,7 @@
 
 mod archive;
 mod expert;
+mod holder;
 mod standing;
 mod steps;
 
@@ -12,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::archive::{archive_receipt_flag, archived_thread, require_archive_receipt, thread_id};
 pub use self::expert::{ExpertChange, PINNED_EXPERTS, PinnedExpert};
+pub use self::holder::{Hold, Holder, Machine};
 pub use self::standing::{Session, Standing};
 use super::host::Host;
 use super::json::{self, Extra, OrUnknown};
@@ -89,6 +91,9 @@ pub struct Department {
     /// The id of a session that is being launched and may exist already. A retry uses it again.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub planned_thread_id: String,
+    /// In a shared team, the machine on which the department works.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub holder: Option<Holder>,
     /// A digest of the command that last changed this entry, by which its retry is known.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub last_request: String,
@@ -114,6 +119,8 @@ words! {
         Restored = "restored",
         /// A lost session was replaced; `thread_id` is that session.
         TakenOver = "taken_over",
+        /// The department went to another machine; `evidence` holds the user's words, and names both machines.
+        Transferred = "transferred",
         /// The archive receipt of a session that was taken over.
         Archived = "archived",
         /// Something lost in a merge; `evidence` says what, and `thread_id` is the session that lost, if one did.
@@ -172,6 +179,7 @@ impl Department {
             pending_archives: Vec::new(),
             hosts: BTreeMap::new(),
             planned_thread_id: String::new(),
+            holder: None,
             last_request: String::new(),
             changes: BTreeMap::new(),
             merged_from: None,
@@ -275,6 +283,7 @@ impl Department {
             self.experts.iter().all(|expert| paths::is_file_name(&format!("{}-{}", expert.package, expert.digest))),
             "an expert's package and digest cannot name a folder",
         );
+        require(self.machine().is_none_or(|machine| !machine.id.is_empty()), "its holder has no id");
         require(self.threads().all(archive::is_thread_id), "a thread id is malformed");
     }
 }

@@ -111,16 +111,25 @@ impl Department {
 
     /// Puts `thread` in place of every other session on record, at any step. Those await their archive receipts.
     pub fn take_over(&mut self, thread: &str, evidence: &str, by: &str, facts: &Facts) -> Result<()> {
-        let lost: Vec<_> = self.threads().filter(|old| *old != thread).map(str::to_owned).collect();
-        if lost.is_empty() {
+        if self.threads().all(|old| old == thread) {
             return Err(SessionFault::NothingToTakeOver);
         }
+        self.replace_sessions(Some(thread), evidence, by, facts);
+        Ok(())
+    }
+
+    /// Leaves `thread` as the one session, or leaves none. Any other on record awaits its archive receipt.
+    pub fn replace_sessions(&mut self, thread: Option<&str>, evidence: &str, by: &str, facts: &Facts) {
+        let lost: Vec<_> = self.threads().filter(|old| Some(*old) != thread).map(str::to_owned).collect();
         for old in lost {
             self.record(Lifecycle::TakenOver, facts.at().as_str(), by, evidence, &old);
             self.pending_archives.push(old);
         }
-        self.settle(thread.to_owned(), evidence, evidence, facts);
-        Ok(())
+        self.settle(thread.unwrap_or_default().to_owned(), evidence, evidence, facts);
+        if thread.is_none() {
+            self.planned_thread_id.clear();
+            self.begin_operation("INIT", SessionStep::Pending, facts);
+        }
     }
 
     /// Files the receipt of a session in `pending_archives`.

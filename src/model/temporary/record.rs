@@ -7,6 +7,7 @@ use super::{Cleanup, Promotion, Provision};
 use crate::clock::Timestamp;
 use crate::model::json::Extra;
 use crate::model::task::{Decision, Impact};
+use crate::model::team::Machine;
 use crate::model::{TaskId, words};
 
 words! {
@@ -123,6 +124,9 @@ pub struct TemporaryExecutor {
     /// An older record's test that names no audit, and so proves nothing.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unproven_integration: Option<Integration>,
+    /// In a shared team, the machine that has the workspace.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub machine: Option<Machine>,
     #[serde(flatten)]
     pub extra: Extra,
 }

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{AcceptanceState, Promotion, PromotionState, Scope, SessionState, TemporaryExecutor};
+use crate::model::team::Machine;
 use crate::model::task::{Admission, Decision, Summary};
 use crate::model::{Lang, TaskId, words};
 
@@ -116,6 +117,7 @@ impl TemporaryExecutor {
             stage: self.stage(),
             needs_reconcile: self.needs_reconcile(),
             unabsorbed: self.absorption.pending(),
+            machine: self.machine.clone(),
             planned_audit: self.test_plan.as_ref().and_then(|plan| plan.test_task_id),
             test: self.integration.as_ref().map(|test| RecordedTest {
                 audit: TaskId::parse(&test.test_task_id).ok(),
@@ -143,6 +145,7 @@ pub struct Outsourcing {
     /// The audit that `integrate` last queued.
     pub planned_audit: Option<TaskId>,
     pub test: Option<RecordedTest>,
+    pub machine: Option<Machine>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

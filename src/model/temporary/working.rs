@@ -108,6 +108,7 @@ impl Outsourced {
             failed_reviews: Vec::new(),
             manual_decisions: Vec::new(),
             unproven_integration: None,
+            machine: None,
             extra: Extra::default(),
         };
         task.claim(&given.executor_id)?;

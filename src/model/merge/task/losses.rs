@@ -65,14 +65,7 @@ impl Losses {
             return vec![self.lang.pick(format!("手工改动的 {part}"), format!("an edit of {part} by hand"))];
         }
         let lost = unknown.into_iter().filter(|(name, entry)| !was_reported(name) && !was_repeated(entry));
-        lost.map(|(_, entry)| self.entry(entry)).collect()
-    }
-
-    fn entry(&self, entry: &HistoryEntry) -> String {
-        let action = &entry.action;
-        let author = entry.author();
-        let said = if entry.text.is_empty() { String::new() } else { format!(" ({})", excerpt(&entry.text)) };
-        self.lang.pick(format!("{author} 的 {action}{said}"), format!("{action} by {author}{said}"))
+        lost.map(|(_, entry)| describe_entry(entry, self.lang)).collect()
     }
 
     fn add(&mut self, words: Vec<String>, values: Values) {
@@ -116,6 +109,13 @@ impl Losses {
         }
         entry.lost = self.values;
     }
+}
+
+pub(super) fn describe_entry(entry: &HistoryEntry, lang: Lang) -> String {
+    let action = &entry.action;
+    let author = entry.author();
+    let said = if entry.text.is_empty() { String::new() } else { format!(" ({})", excerpt(&entry.text)) };
+    lang.pick(format!("{author} 的 {action}{said}"), format!("{action} by {author}{said}"))
 }
 
 fn is_stopped(side: &Side) -> bool {

@@ -1,12 +1,14 @@
 //! Merging a task: the order of its versions, and what a merged one keeps of them.
 
 mod combine;
+mod late;
 mod losses;
 mod results;
 mod side;
 
 use serde_json::Value;
 
+pub use self::late::set_aside;
 use self::side::{AUTHORIZATION, IMPACT, SHARED, STATE, Side, TRIAL, changes, entry_names, part_of};
 use super::Order;
 use super::versions::{self, Lineage, MergedFrom, Values, Versioned, differing_keys, digest, from_values, values_of};

@@ -20,7 +20,7 @@ pub(super) fn part_of(key: &str) -> &str {
     match key {
         "execution_state" | "claimed_by" | "block_reason" | "blocked_on" | "question" | "proposed" | "resolution"
         | "department" | "completion_class" | "artifacts" | "external_artifacts" | "verified" | "unverified"
-        | "mistake_check" | "report" | "report_words" | "event_receipts" | "delivered_in" | "verdict" | "reviews"
+        | "mistake_check" | "report" | "report_words" | "event_receipts" | "delivered_in" | "origin" | "verdict" | "reviews"
         | "acknowledged_by" | "temporary_executor" => STATE,
         "authorization_state" | "authorization_evidence" => AUTHORIZATION,
         "revision"
@@ -43,7 +43,7 @@ pub(super) fn changes(entry: &HistoryEntry, part: &str) -> bool {
         true
     } else if is_one_of(&[Amend, Note, Edit]) {
         entry.previous.keys().any(|key| part_of(key) == part)
-    } else if is_one_of(&[Lift, Merge, AckMerge]) {
+    } else if is_one_of(&[Lift, Merge, AckMerge, SeeMove]) {
         false
     } else if entry.is(Authorize) {
         part == AUTHORIZATION
