@@ -53,7 +53,7 @@ pub struct HistoryEntry {
     pub holds: Vec<Hold>,
     /// True if one of those had changed hands before this change reached the remote, or if it built on such a change.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub is_set_aside: bool,
+    pub set_aside: bool,
     /// The parts of the task in which a merge let another change win over this one, such as `state` or `title`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub overridden: Vec<String>,
@@ -93,7 +93,7 @@ impl HistoryEntry {
             version: String::new(),
             handed_in: String::new(),
             holds: Vec::new(),
-            is_set_aside: false,
+            set_aside: false,
             overridden: Vec::new(),
             lost: Vec::new(),
             merges_seen: Vec::new(),

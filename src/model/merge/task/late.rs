@@ -29,7 +29,7 @@ pub fn set_aside(ours: &Task, remote: Option<&Task>, team: &Team, lang: Lang) ->
     let remote = remote.cloned().map(Side::new);
     let is_unsent = |at: &usize| remote.as_ref().is_none_or(|remote| !remote.knows(&ours.names[*at]));
     let unsent: Vec<_> = (0..ours.names.len()).filter(is_unsent).collect();
-    let is_late = |entry: &HistoryEntry| has_ended(entry) && !entry.is_set_aside && has_force(entry);
+    let is_late = |entry: &HistoryEntry| has_ended(entry) && !entry.set_aside && has_force(entry);
     let late: Vec<_> = unsent.iter().copied().filter(|at| is_late(&ours.task.history[*at])).collect();
     if late.is_empty() {
         return None;
@@ -77,7 +77,7 @@ impl<'a> Undoing<'a> {
         let steps = Vec::from_iter(places.iter().map(|at| describe_entry(self.entry(*at), lang)));
         let steps = text::some_of(&steps, "; ");
         let mut task = self.task;
-        places.iter().for_each(|at| task.history[*at].is_set_aside = true);
+        places.iter().for_each(|at| task.history[*at].set_aside = true);
 
         let mut entry = HistoryEntry::new(Action::Merge, MERGE.to_owned(), task.updated_at.clone());
         entry.request = digest(&ours.task);
