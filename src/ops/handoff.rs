@@ -42,7 +42,11 @@ pub fn news(
 ) -> News {
     let mut news = News::default();
     let mut told = Vec::new();
-    for it in agenda.matters.iter().filter(|it| ![Matter::InHand, Matter::Moved].contains(&it.matter) && !earlier.contains(&it.key())) {
+    for it in agenda
+        .matters
+        .iter()
+        .filter(|it| ![Matter::InHand, Matter::Moved].contains(&it.matter) && !earlier.contains(&it.key()))
+    {
         let Some(id) = it.task_id().filter(|id| explained != Some(*id)) else { continue };
         if told.iter().filter(|who| **who == it.who).count() == NAMED {
             continue;

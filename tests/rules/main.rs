@@ -140,7 +140,9 @@ fn run_seeds(play: Play, seeds: impl Iterator<Item = u64>) -> (Counts, Vec<Strin
 
 #[test]
 fn every_sequence_keeps_the_rules_and_can_be_ended() {
-    let matters = <Matter as clap::ValueEnum>::value_variants().iter().filter(|matter| ![Matter::Merged, Matter::Moved].contains(matter));
+    let matters = <Matter as clap::ValueEnum>::value_variants()
+        .iter()
+        .filter(|matter| ![Matter::Merged, Matter::Moved].contains(matter));
     run_cases(play, CASES, matters.map(|matter| matter.as_str()).chain(checks::MUST_HAPPEN));
 }
 

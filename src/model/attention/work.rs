@@ -76,7 +76,12 @@ impl<'a> Rules<'a> {
             return self.lead_must(Matter::Blocked, task, steps(&actions));
         }
         if let Some(department) = self.0.awaited_department(task) {
-            return Outlook::Act(vec![Attention::new(Who::Department(department), Matter::Moved, task, vec![NextStep::Sync])]);
+            return Outlook::Act(vec![Attention::new(
+                Who::Department(department),
+                Matter::Moved,
+                task,
+                vec![NextStep::Sync],
+            )]);
         }
         let matter = if task.is(State::Queued) { Matter::Claim } else { Matter::Resume };
         match tasks.obstacles(task).first() {

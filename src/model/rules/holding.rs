@@ -39,7 +39,8 @@ impl<'a> LayerState<'a> {
     /// The departments that a task was moved from, and whose present holder has not said that it knows.
     fn unseen_moves(&self, task: &'a Summary) -> impl Iterator<Item = &'a str> + use<'a> {
         let state = *self;
-        let unseen = task.moved_from.iter().filter(move |it| it.seen_under != Some(state.team.hold(&it.department).number));
+        let unseen =
+            task.moved_from.iter().filter(move |it| it.seen_under != Some(state.team.hold(&it.department).number));
         unseen.map(|it| it.department.as_str())
     }
 
@@ -62,7 +63,8 @@ impl<'a> LayerState<'a> {
 
     /// Refuses a step that needs the workspace of an outsourced task, or its session, on a machine that has neither.
     pub fn require_workspace_here(&self, task: &Task, action: Action) -> Result<()> {
-        if self.here.is_none() || [Action::Abandon, Action::AcceptCandidate, Action::ReceiveDelivery].contains(&action) {
+        if self.here.is_none() || [Action::Abandon, Action::AcceptCandidate, Action::ReceiveDelivery].contains(&action)
+        {
             return Ok(());
         }
         let Some(machine) = self.workspace_elsewhere(&task.summary()).cloned() else { return Ok(()) };
@@ -166,9 +168,17 @@ impl Deciding<'_> {
     }
 
     /// Changes the holder as a session command demands. Returns whether the department came here on the user's word.
-    pub(super) fn change_holder(&mut self, entry: &mut Department, command: &SessionCommand) -> Result<bool, SessionFault> {
+    pub(super) fn change_holder(
+        &mut self,
+        entry: &mut Department,
+        command: &SessionCommand,
+    ) -> Result<bool, SessionFault> {
         let Some(here) = self.state.here else {
-            return if matches!(command, SessionCommand::Transfer { .. }) { Err(SessionFault::NotShared) } else { Ok(false) };
+            return if matches!(command, SessionCommand::Transfer { .. }) {
+                Err(SessionFault::NotShared)
+            } else {
+                Ok(false)
+            };
         };
         match command {
             SessionCommand::Retire { .. } if entry.machine().is_some() => entry.set_holder(None),
@@ -177,7 +187,8 @@ impl Deciding<'_> {
                 if let Some(old) = entry.machine().map(|machine| machine.name.clone()) {
                     let words = format!("{evidence} ({old} → {})", here.name);
                     entry.record(Lifecycle::Transferred, self.facts.at().as_str(), &self.author(), &words, "");
-                    let text = format!("{old} no longer holds it; what it has not sent yet will be kept, but not in force");
+                    let text =
+                        format!("{old} no longer holds it; what it has not sent yet will be kept, but not in force");
                     self.warn("DEPARTMENT_TRANSFERRED", text);
                 }
                 entry.set_holder(Some(here));

@@ -64,7 +64,16 @@ impl<'a> LayerState<'a> {
         static NO_RECORDS: BTreeMap<TaskId, Task> = BTreeMap::new();
         static NONE_OUTDATED: BTreeSet<TaskId> = BTreeSet::new();
         static NO_CHECKS: LazyLock<ProjectChecks> = LazyLock::new(ProjectChecks::default);
-        Self { lang, team, tasks, dispatch, records: &NO_RECORDS, outdated: &NONE_OUTDATED, checks: &NO_CHECKS, here: None }
+        Self {
+            lang,
+            team,
+            tasks,
+            dispatch,
+            records: &NO_RECORDS,
+            outdated: &NONE_OUTDATED,
+            checks: &NO_CHECKS,
+            here: None,
+        }
     }
 
     fn record(&self, id: TaskId) -> Result<&'a Task> {

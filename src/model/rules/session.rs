@@ -161,7 +161,9 @@ impl Deciding<'_> {
                     entry.take_over(thread, evidence, &by, facts)?;
                 }
             }
-            SessionCommand::Transfer { evidence } if is_transferred => entry.replace_sessions(None, evidence, &by, facts),
+            SessionCommand::Transfer { evidence } if is_transferred => {
+                entry.replace_sessions(None, evidence, &by, facts)
+            }
             SessionCommand::Hold | SessionCommand::Transfer { .. } => {}
             SessionCommand::RecordArchive { thread, receipt } => entry.record_archive(thread, receipt, &by, facts)?,
             SessionCommand::UseExperts { experts, evidence } => {

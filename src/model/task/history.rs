@@ -192,7 +192,8 @@ impl Task {
                 && *department != self.department
                 && moves.iter().all(|known| known.department != *department)
             {
-                let seen_under = seen.iter().filter(|hold| hold.department == *department).map(|hold| hold.number).max();
+                let seen_under =
+                    seen.iter().filter(|hold| hold.department == *department).map(|hold| hold.number).max();
                 moves.push(MovedFrom { department: department.clone(), seen_under });
             }
         }

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Ask, Authorization, CompletionClass, DEFAULT_PRIORITY, Decision, Failure, Footprint, HistoryEntry, MovedFrom, ObjectionState,
-    ResolutionState, State, Task, TrialState,
+    Ask, Authorization, CompletionClass, DEFAULT_PRIORITY, Decision, Failure, Footprint, HistoryEntry, MovedFrom,
+    ObjectionState, ResolutionState, State, Task, TrialState,
 };
 use crate::clock::Timestamp;
 use crate::model::temporary::{Outsourcing, SessionState};
@@ -129,8 +129,9 @@ impl Task {
         // A new priority says nothing about the obstacle.
         let replans =
             |entry: &HistoryEntry| entry.is(Action::Amend) && entry.previous.keys().any(|it| it != "priority");
-        let is_news =
-            |entry: &&HistoryEntry| ![Action::Note, Action::Check, Action::AckMerge].iter().any(|it| entry.is(*it)) && !entry.is_of_sync();
+        let is_news = |entry: &&HistoryEntry| {
+            ![Action::Note, Action::Check, Action::AckMerge].iter().any(|it| entry.is(*it)) && !entry.is_of_sync()
+        };
         let open_question = self.question.as_ref().filter(|question| question.answer.is_empty());
         Summary {
             task_id: self.task_id,

@@ -3,8 +3,8 @@
 use std::mem::take;
 
 use super::{
-    Authorization, AuthorizationEntry, Origin, Question, Resolution, ResolutionState, Round, State, Task, Trial, TrialState,
-    Verdict,
+    Authorization, AuthorizationEntry, Origin, Question, Resolution, ResolutionState, Round, State, Task, Trial,
+    TrialState, Verdict,
 };
 use crate::clock::Timestamp;
 use crate::model::json::Extra;

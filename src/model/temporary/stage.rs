@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{AcceptanceState, Promotion, PromotionState, Scope, SessionState, TemporaryExecutor};
-use crate::model::team::Machine;
 use crate::model::task::{Admission, Decision, Summary};
+use crate::model::team::Machine;
 use crate::model::{Lang, TaskId, words};
 
 words! {

@@ -72,7 +72,8 @@ impl<'a> Undoing<'a> {
 
         let ours = self.ours;
         let holds = self.late.iter().flat_map(|at| &ours.task.history[*at].holds);
-        let departments = text::list(BTreeSet::from_iter(holds.filter(|it| team.has_ended(it)).map(|it| &it.department)));
+        let departments =
+            text::list(BTreeSet::from_iter(holds.filter(|it| team.has_ended(it)).map(|it| &it.department)));
         let places = BTreeSet::from_iter(self.late.iter().copied().chain(undone));
         let steps = Vec::from_iter(places.iter().map(|at| describe_entry(self.entry(*at), lang)));
         let steps = text::some_of(&steps, "; ");
@@ -87,7 +88,8 @@ impl<'a> Undoing<'a> {
         );
         let now = values_of(&task);
         let keys = differing_keys(&ours.values, &now).into_iter().filter(|key| *key != "history");
-        entry.lost = vec![keys.map(|key| (key.to_owned(), ours.values.get(key).cloned().unwrap_or_default())).collect()];
+        entry.lost =
+            vec![keys.map(|key| (key.to_owned(), ours.values.get(key).cloned().unwrap_or_default())).collect()];
         task.record(entry);
         task
     }
@@ -117,7 +119,8 @@ impl<'a> Undoing<'a> {
     }
 
     fn take_state_of(&mut self, remote: &Side, moves: &[usize]) -> Vec<usize> {
-        let is_other_result = moves.iter().any(|at| self.entry(*at).is(Action::Rework) || self.entry(*at).is(Action::Complete));
+        let is_other_result =
+            moves.iter().any(|at| self.entry(*at).is(Action::Rework) || self.entry(*at).is(Action::Complete));
         self.copy_from(&remote.values, |key| {
             part_of(key) == STATE || key == "earlier_rounds" || (key == TRIAL && is_other_result)
         });
@@ -182,7 +185,8 @@ impl<'a> Undoing<'a> {
             }
         }
         if has_late_trial && task.trial.as_ref().is_some_and(|trial| trial.state != TrialState::Rejected) {
-            let same_result = remote.filter(|remote| remote.round() == task.round() && remote.execution_state.is_finished());
+            let same_result =
+                remote.filter(|remote| remote.round() == task.round() && remote.execution_state.is_finished());
             task.trial = same_result.and_then(|remote| remote.trial.clone());
             task.rejection = remote.map(|remote| remote.rejection.clone()).unwrap_or_default();
         }
@@ -214,7 +218,11 @@ impl<'a> Undoing<'a> {
         match self.remote {
             Some(remote) if remote.task.execution_state == task.execution_state => {
                 let remote = &remote.task;
-                task.set_authorization(remote.authorization_state, &remote.authorization_evidence, task.updated_at.clone());
+                task.set_authorization(
+                    remote.authorization_state,
+                    &remote.authorization_evidence,
+                    task.updated_at.clone(),
+                );
             }
             _ => task.set_authorization(Authorization::None, "", task.updated_at.clone()),
         }
@@ -226,7 +234,9 @@ impl<'a> Undoing<'a> {
 /// Whether the state before this step can be told from the record.
 fn can_rewind(step: &HistoryEntry) -> bool {
     use Action::*;
-    [Accept, Claim, Amend, Ack, AckWithWork, Rework, Resolve, Supersede, Decline].into_iter().any(|action| step.is(action))
+    [Accept, Claim, Amend, Ack, AckWithWork, Rework, Resolve, Supersede, Decline]
+        .into_iter()
+        .any(|action| step.is(action))
 }
 
 /// Puts the task back as it was before these steps. Where that cannot be told, it goes back to the queue.

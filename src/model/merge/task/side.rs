@@ -20,8 +20,8 @@ pub(super) fn part_of(key: &str) -> &str {
     match key {
         "execution_state" | "claimed_by" | "block_reason" | "blocked_on" | "question" | "proposed" | "resolution"
         | "department" | "completion_class" | "artifacts" | "external_artifacts" | "verified" | "unverified"
-        | "mistake_check" | "report" | "report_words" | "event_receipts" | "delivered_in" | "origin" | "verdict" | "reviews"
-        | "acknowledged_by" | "temporary_executor" => STATE,
+        | "mistake_check" | "report" | "report_words" | "event_receipts" | "delivered_in" | "origin" | "verdict"
+        | "reviews" | "acknowledged_by" | "temporary_executor" => STATE,
         "authorization_state" | "authorization_evidence" => AUTHORIZATION,
         "revision"
         | "updated_at"
