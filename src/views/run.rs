@@ -132,6 +132,11 @@ fn limit_words(limit: &Limit, lang: Lang) -> (String, &'static str) {
             format!("{} did not say what a turn used, so the budget cannot be kept", host.title()),
             lang.pick("继续后，这样的回合不计入预算。", "If it goes on, such a turn does not count against the budget."),
         ),
+        Limit::LostSession { host } => (
+            format!("{} 里已经没有它的会话", host.title()),
+            format!("{} no longer has its session", host.title()),
+            lang.pick("继续会新建一个会话，由它按交接班文档接手。", "Going on starts a fresh one, which takes over from the handover."),
+        ),
         Limit::Failures { .. } => {
             ("会话无法启动，或一再失败".to_owned(), "Its session cannot start, or keeps failing".to_owned(), retry)
         }

@@ -90,6 +90,8 @@ pub enum Limit {
     Unmeasured {
         host: Host,
     },
+    /// The host no longer has a session that `run` did not make.
+    LostSession { host: Host },
     /// The host cannot start, or keeps failing.
     Failures {
         message: String,
