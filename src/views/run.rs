@@ -45,8 +45,10 @@ impl Wording {
             }
             Question::Shift { percent, compactions } => {
                 let title = match percent {
-                    Some(percent) if *compactions == 0 => lang
-                        .pick(format!("会话的上下文已用 {percent}%"), format!("Its session's context is {percent}% full")),
+                    Some(percent) if *compactions == 0 => lang.pick(
+                        format!("会话的上下文已用 {percent}%"),
+                        format!("Its session's context is {percent}% full"),
+                    ),
                     _ => lang.pick(
                         format!("会话已被压缩 {compactions} 次"),
                         format!("Its session has been compacted {}", count(u64::from(*compactions), "time")),
@@ -61,9 +63,14 @@ impl Wording {
             Question::Login { host, message } => {
                 let host = host.title();
                 let title = lang.pick(format!("{host} 登录失败"), format!("{host} is not signed in"));
-                let advice = lang
-                    .pick("请先在你自己的终端里登录它，再让它继续。", "Sign in to it in your own terminal, and then let it go on.");
-                Self { exact: visible(message), ..plain(ItemKind::Login, lang.pick("请登录", "sign in"), title, advice) }
+                let advice = lang.pick(
+                    "请先在你自己的终端里登录它，再让它继续。",
+                    "Sign in to it in your own terminal, and then let it go on.",
+                );
+                Self {
+                    exact: visible(message),
+                    ..plain(ItemKind::Login, lang.pick("请登录", "sign in"), title, advice)
+                }
             }
         }
     }
@@ -76,7 +83,8 @@ pub fn visible(words: &str) -> String {
 
 fn permission_advice(grant: &Grant, shown: Shown, lang: Lang) -> &'static str {
     match shown {
-        Shown::InPart => lang.pick("命令太长，无法完整显示，所以只能拒绝。", "It is too long to show whole, so it can only be refused."),
+        Shown::InPart => lang
+            .pick("命令太长，无法完整显示，所以只能拒绝。", "It is too long to show whole, so it can only be refused."),
         Shown::WithoutCredentials => {
             lang.pick("命令里有凭据，这里显示为 REDACTED。", "It holds a credential, which is shown as REDACTED.")
         }
@@ -116,7 +124,11 @@ fn limit_words(limit: &Limit, lang: Lang) -> (String, &'static str) {
         ),
         Limit::Silence { seconds } => {
             let time = span(i64::try_from(*seconds).unwrap_or(i64::MAX), lang);
-            (format!("会话 {time}没有动静，回合已结束"), format!("Its session was silent for {time}, so its turn was ended"), retry)
+            (
+                format!("会话 {time}没有动静，回合已结束"),
+                format!("Its session was silent for {time}, so its turn was ended"),
+                retry,
+            )
         }
         Limit::Budget { spent_usd, budget_usd } => {
             let [spent, budget] = [*spent_usd, *budget_usd].map(dollars);
@@ -130,12 +142,18 @@ fn limit_words(limit: &Limit, lang: Lang) -> (String, &'static str) {
         Limit::Unmeasured { host } => (
             format!("{} 没有报告用量，预算无法执行", host.title()),
             format!("{} did not say what a turn used, so the budget cannot be kept", host.title()),
-            lang.pick("继续后，这样的回合不计入预算。", "If it goes on, such a turn does not count against the budget."),
+            lang.pick(
+                "继续后，这样的回合不计入预算。",
+                "If it goes on, such a turn does not count against the budget.",
+            ),
         ),
         Limit::LostSession { host } => (
             format!("{} 里已经没有它的会话", host.title()),
             format!("{} no longer has its session", host.title()),
-            lang.pick("继续会新建一个会话，由它按交接班文档接手。", "Going on starts a fresh one, which takes over from the handover."),
+            lang.pick(
+                "继续会新建一个会话，由它按交接班文档接手。",
+                "Going on starts a fresh one, which takes over from the handover.",
+            ),
         ),
         Limit::Failures { .. } => {
             ("会话无法启动，或一再失败".to_owned(), "Its session cannot start, or keeps failing".to_owned(), retry)
@@ -164,7 +182,8 @@ pub fn item_text(item: &RunItem, lang: Lang) -> String {
     let task = item.task.map(|id| id.to_string()).filter(|id| *id != item.department).unwrap_or_default();
     let heading: Vec<&str> = [&*item.department, &task, &title].into_iter().filter(|it| !it.is_empty()).collect();
     let claim = if claim.is_empty() { claim } else { format!("{}{claim}", lang.pick("它的说法：", "It says: ")) };
-    let mut lines = vec![heading.join(" · "), exact.lines().map(|line| format!("    {line}\n")).collect(), advice, claim];
+    let mut lines =
+        vec![heading.join(" · "), exact.lines().map(|line| format!("    {line}\n")).collect(), advice, claim];
     lines.retain(|line| !line.is_empty());
     Vec::from_iter(lines.iter().map(|line| line.trim_end_matches('\n'))).join("\n")
 }
@@ -186,7 +205,8 @@ pub fn doing(doing: Doing, left: Option<i64>, lang: Lang) -> ItemFlag {
         Doing::ChangingShift => (Tone::Good, "换班中", "changing shift"),
         Doing::Stopped => (Tone::Bad, "已暂停，等你答复", "stopped until you answer"),
     };
-    let left = left.map(|left| span(left, lang)).map(|left| lang.pick(format!("（还有 {left}）"), format!(" ({left} left)")));
+    let left =
+        left.map(|left| span(left, lang)).map(|left| lang.pick(format!("（还有 {left}）"), format!(" ({left} left)")));
     tone.flag(format!("{}{}", lang.pick(zh, en), left.unwrap_or_default()))
 }
 

@@ -131,7 +131,9 @@ pub fn command(offer: &Offer) -> String {
     let shown = &offer.shown;
     let arguments = match offer.act {
         Act::Answer => format!("reply {item} TEXT --shown {shown}"),
-        Act::Approve | Act::Accept | Act::AllowOnce | Act::GoOn | Act::ChangeShift => format!("reply {item} --yes --shown {shown}"),
+        Act::Approve | Act::Accept | Act::AllowOnce | Act::GoOn | Act::ChangeShift => {
+            format!("reply {item} --yes --shown {shown}")
+        }
         Act::AllowAlways => format!("reply {item} --always --shown {shown}"),
         Act::Refuse | Act::Reject | Act::Revoke => format!("reply {item} --no --shown {shown}"),
         Act::Archive => format!("reply {item} --yes"),
@@ -184,7 +186,8 @@ pub fn refusal(fault: &ActFault, item: Option<&Item>, now: &str, lang: Lang) -> 
         ActFault::TakesNoText => (
             Code::Invalid,
             "没有记录：这一项不能附言。有话请用 agent-team tell 告诉统筹。".to_owned(),
-            "Nothing was recorded: this item takes no comment. Send your words to the lead with agent-team tell.".to_owned(),
+            "Nothing was recorded: this item takes no comment. Send your words to the lead with agent-team tell."
+                .to_owned(),
         ),
         ActFault::TextTooLong { length, limit } => (
             Code::Invalid,

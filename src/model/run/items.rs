@@ -91,7 +91,9 @@ pub enum Limit {
         host: Host,
     },
     /// The host no longer has a session that `run` did not make.
-    LostSession { host: Host },
+    LostSession {
+        host: Host,
+    },
     /// The host cannot start, or keeps failing.
     Failures {
         message: String,

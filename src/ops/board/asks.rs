@@ -145,5 +145,8 @@ pub fn arrivals(survey: &StatusSurvey<'_>) -> Arrivals {
         task_id: None,
         text: text::cut(format!("{} {}", it.department, item_line(it, survey.lang)).trim_start(), 200).into_owned(),
     });
-    Arrivals { latest: of_run.chain(latest).collect(), others_changed: asks.get(ARRIVALS).and_then(|(changed, _)| *changed) }
+    Arrivals {
+        latest: of_run.chain(latest).collect(),
+        others_changed: asks.get(ARRIVALS).and_then(|(changed, _)| *changed),
+    }
 }

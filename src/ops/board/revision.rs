@@ -39,7 +39,8 @@ impl RevisionTracker {
             self.follow_the_team();
             let folders = ["", TASKS].into_iter().chain(self.folders.iter().map(String::as_str));
             let run = RunStore::of(self.layer.root()).ok();
-            let private = home::project_folder(self.layer.root()).into_iter().chain(run.iter().map(|run| run.folder().into()));
+            let private =
+                home::project_folder(self.layer.root()).into_iter().chain(run.iter().map(|run| run.folder().into()));
             let folders = folders.map(|folder| self.layer.folder().join(folder)).chain(private);
             // No file changes when `run` is killed.
             let is_running = run.as_ref().is_some_and(RunStore::is_running);

@@ -32,7 +32,11 @@ pub struct Notice {
 pub fn waiting(call: &Call) -> Result<(Vec<Notice>, bool)> {
     let mut snapshot = Snapshot::take(call, Check::OpenTasks)?;
     let survey = StatusSurvey::of(&mut snapshot)?;
-    let notices = survey.agenda.all().filter(|it| it.who == Who::User).map(|it| notice(&survey, survey.item(survey.ask(it)), key(it), it.item()));
+    let notices = survey
+        .agenda
+        .all()
+        .filter(|it| it.who == Who::User)
+        .map(|it| notice(&survey, survey.item(survey.ask(it)), key(it), it.item()));
     let of_run = (survey.run.records.open_items())
         .map(|it| notice(&survey, survey.run_ask(it), it.digest(), Some(Item::Run(it.number))));
     Ok((of_run.chain(notices).collect(), survey.tasks.damaged.is_empty()))

@@ -93,7 +93,8 @@ impl StatusSurvey<'_> {
     pub fn cost_by_task(&self, limit: usize) -> Vec<Item> {
         let mut tasks: Vec<_> = self.run.records.costs.tasks.iter().collect();
         tasks.sort_by_key(|(_, spent)| Reverse(spent.last_turn));
-        let describe = |(id, spent): (&TaskId, &Spent)| Item { task_id: Some(*id), ..self.cost(ItemKind::TaskCost, "", spent) };
+        let describe =
+            |(id, spent): (&TaskId, &Spent)| Item { task_id: Some(*id), ..self.cost(ItemKind::TaskCost, "", spent) };
         tasks.into_iter().take(limit).map(describe).collect()
     }
 

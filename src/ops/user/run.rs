@@ -24,7 +24,8 @@ pub(super) fn record(layer: &Layer, item: Item, request: &ActRequest) -> Result<
     if !request.text.trim().is_empty() {
         return Err(refuse(ActFault::TakesNoText));
     }
-    let idempotent = store.update(|records| records.record_act(&item, act, request.shown.as_deref()))?.map_err(refuse)?;
+    let idempotent =
+        store.update(|records| records.record_act(&item, act, request.shown.as_deref()))?.map_err(refuse)?;
 
     // A command in a terminal need not have shown what it answers.
     let mut message = words::recorded(act, lang).to_owned();

@@ -65,14 +65,16 @@ impl Outcome for Replied {
 
 impl ShownItem {
     fn text(&self) -> String {
-        let wording = if self.wording.is_empty() { String::new() } else { format!("\n{}", words::set_off(&self.wording)) };
+        let wording =
+            if self.wording.is_empty() { String::new() } else { format!("\n{}", words::set_off(&self.wording)) };
         let acts = self.acts.iter().map(|offer| format!("\n  {}: {}", offer.label, words::command(offer)));
         format!("{}{wording}{}", self.item, acts.collect::<String>())
     }
 }
 
 pub fn reply(call: &Call, given: Reply) -> Result<Replied> {
-    let Some(item) = given.item.clone().filter(|_| given.text.is_some() || given.yes || given.no || given.always) else {
+    let Some(item) = given.item.clone().filter(|_| given.text.is_some() || given.yes || given.no || given.always)
+    else {
         let layer = call.layer()?;
         let lang = layer.lang;
         let items = show(call, layer, given.item.as_deref()).map_err(|obstacle| obstacle.in_words(lang))?;

@@ -125,9 +125,9 @@ impl Pages {
 
     fn new(lang: Lang, mode: PageMode) -> Result<Self> {
         let mut engine = super::documents::engine();
-        for (name, source) in
-            templates!("head", "foot", "parts", "forms", "run", "asks", "home", "plan", "tasks", "log", "task", "refusal")
-        {
+        for (name, source) in templates!(
+            "head", "foot", "parts", "forms", "run", "asks", "home", "plan", "tasks", "log", "task", "refusal"
+        ) {
             engine.add_template(name, source).map_err(failure)?;
         }
         engine.add_global("live", mode == PageMode::Live);

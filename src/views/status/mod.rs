@@ -6,8 +6,8 @@ use serde::Serialize;
 
 pub use self::screen::{Screen, quotas};
 use crate::clock::{DAY, Timestamp};
-use crate::model::task::{Dependency, Progress, ReviewState, State, Summary};
 use crate::model::run::costs::Spent;
+use crate::model::task::{Dependency, Progress, ReviewState, State, Summary};
 use crate::model::{Lang, TaskId, user, words};
 
 words! {
