@@ -65,6 +65,7 @@ fn eventually(holds: impl Fn() -> bool) {
 
 #[test]
 fn launch_onboards_a_fresh_session_with_no_borrowed_identity_or_permission() {
+    let json = regex::Regex::new(r"\{.*\}").unwrap();
     for host in HOSTS {
         let mut project = team();
         project.set_env("CLAUDE_CODE_SESSION_ID", "lead-1");
@@ -85,7 +86,7 @@ fn launch_onboards_a_fresh_session_with_no_borrowed_identity_or_permission() {
             "opencode" => "acp".to_owned(),
             _ => "--acp".to_owned(),
         };
-        let shortened = regex::Regex::new(r"\{.*\}").unwrap().replace(&calls, "JSON");
+        let shortened = json.replace(&calls, "JSON");
         assert_eq!(shortened, format!("{host} {expected} []\n"));
         assert!(project.ok(&launch(host)).contains("registered | idempotent"));
         assert!(project.files() == before && project.read("../host/calls") == calls);
