@@ -134,9 +134,13 @@ fn task_commands() -> Vec<TableEntry> {
         command("decline", task::decline, "Close a proposal (lead)"),
         command("amend", task::amend, "Change an unfinished task, keeping its old text (lead)"),
         command("trial", task::trial, "Record that the user was asked to try a result, then what they said (lead)"),
-        command("authorize", task::authorize, "Record that the user's word is needed, or what it was (lead)"),
-        command("resolve", task::resolve, "Close idle tasks that will not be done (lead)"),
-        command("supersede", task::supersede, "Close an idle task in favour of another (lead)"),
+        command(
+            "authorize",
+            task::authorize,
+            "Record that a task needs the user's consent, or that they gave or refused it (lead)",
+        ),
+        command("resolve", task::resolve, "Close queued or paused tasks that will not be done (lead)"),
+        command("supersede", task::supersede, "Close a queued or paused task in favour of another (lead)"),
         heading("Seldom needed"),
         command(
             "declare-impact",
@@ -291,7 +295,7 @@ fn temporary_commands() -> Vec<TableEntry> {
             temporary::review,
             "Record an independent review of the candidate, if the user asked for one",
         ),
-        command("submit", temporary::submit, "Hand the accepted candidate to the lead, under a ref that keeps it"),
+        command("submit", temporary::submit, "Hand the accepted commit to the lead, and protect it with a git ref"),
         command(
             "acknowledge",
             temporary::acknowledge,
@@ -303,12 +307,8 @@ fn temporary_commands() -> Vec<TableEntry> {
             "Take an acknowledged audit's verdict as the test of its commit",
         ),
         command("promote", temporary::promote, "Move the main branch to the tested tree"),
-        command(
-            "absorb",
-            temporary::absorb,
-            "Record that what the work taught is kept by its department and the project",
-        ),
-        command("reconcile-provision", temporary::reconcile_provision, "Settle an interrupted provision"),
+        command("absorb", temporary::absorb, "Record where the lessons of the work were written down"),
+        command("reconcile-provision", temporary::reconcile_provision, "Finish a provision that was interrupted"),
         command(
             "reset-failed-provision",
             temporary::reset_failed_provision,
@@ -322,9 +322,9 @@ fn temporary_commands() -> Vec<TableEntry> {
         command(
             "reconcile-promotion",
             temporary::reconcile_promotion,
-            "Settle an interrupted promotion by what the main branch holds",
+            "After an interrupted promotion, record whether the main branch has the work",
         ),
-        command("reconcile-cleanup", temporary::reconcile_cleanup, "Settle an interrupted cleanup"),
+        command("reconcile-cleanup", temporary::reconcile_cleanup, "Finish a cleanup that was interrupted"),
     ]
 }
 

@@ -43,7 +43,7 @@ impl Caller {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Identity {
-    /// The owner of the project.
+    /// The person whose project it is.
     User,
     /// A department's present or past session.
     Session(Session),

@@ -144,7 +144,7 @@ impl From<Refusal> for Error {
             }
             NotAdmitted(judgement) => with_remedy(&judgement),
             NoAuditDepartment { flag, department } => {
-                Error::flag(flag, format!("needs an audit department for a review, and {department} is not one"))
+                Error::flag(flag, format!("needs an audit department, and {department} is not one"))
             }
             ReviewsItself { department } => {
                 Error::flag("--review-by", format!("names {department}, which does the task and so cannot audit it"))
@@ -193,7 +193,7 @@ impl From<Refusal> for Error {
                 };
                 Error::new(Code::Conflict, format!("{task_id} needs --reason: {why}"))
                     .about("--reason")
-                    .hint("its reviews and its next step are in ")
+                    .hint("its audits and its next step are in ")
                     .and_command(format!("task show {task_id}"))
             }
             Hold(fault) => super::holders::refusal(fault),
@@ -225,7 +225,7 @@ fn session(identity: &Identity) -> String {
 fn participle(action: Action) -> &'static str {
     use Action::*;
     match action {
-        Enqueue => "reviewed",
+        Enqueue => "audited",
         Accept | AcceptCandidate => "accepted",
         Decline => "declined",
         Claim => "claimed",

@@ -101,7 +101,7 @@ fn a_tasks_page_tells_its_whole_story() {
     board.page(&path, &["Export the year", "A spreadsheet opens it", "No entries", "Export the month as CSV"]);
     board.page(&path, &["Round 1 was sent back:", "Totals are wrong", "Leap years", "out.csv", ">missing<"]);
     board.page(&path, &[r#"<dt>Brief</dt><dd class="text">Export the month as CSV<"#]);
-    board.page(&path, &["Unblocks", "Poster", "Reviewed by", "Try it", "The export shipped"]);
+    board.page(&path, &["Unblocks", "Poster", "Audited by", "Try it", "The export shipped"]);
     board.page(&format!("/task/{audit}"), &["verdict: fail", "I ran it.", "tried the export"]);
 }
 
@@ -125,8 +125,8 @@ fn work_that_failed_after_its_acknowledgement_is_in_its_lane_live_and_in_a_file(
     project.audit(&audit, "fail");
     project.ok(&format!("task ack {audit} {AS_LEAD}"));
     let (board, card) = (Board::of(&project), format!(r#"id="results-{work}""#));
-    board.page("/", &[&card, "review failed"]);
-    board.page(&format!("/task/{work}"), &["review failed"]);
+    board.page("/", &[&card, "audit failed"]);
+    board.page(&format!("/task/{work}"), &["audit failed"]);
     project.ok("board --export b.html");
     assert!(project.read("b.html").contains(&card));
 }
@@ -139,9 +139,9 @@ fn a_verdict_goes_out_of_date_with_its_files_only_until_the_work_is_closed() {
     project.audit(&audit, "pass");
     project.write("src/app.txt", "v2\n");
     let (board, paths) = (Board::of(&project), [&work, &audit].map(|id| format!("/task/{id}")));
-    paths.iter().for_each(|path| assert!(!board.page(path, &["review out of date"]).contains("review passed")));
+    paths.iter().for_each(|path| assert!(!board.page(path, &["audit out of date"]).contains("audit passed")));
     project.ok(&format!("task ack {work} {audit} --reason 'Only a typo' {AS_LEAD}"));
-    paths.iter().for_each(|path| assert!(!board.page(path, &["review passed"]).contains("out of date")));
+    paths.iter().for_each(|path| assert!(!board.page(path, &["audit passed"]).contains("out of date")));
 }
 
 #[test]

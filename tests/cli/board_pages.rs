@@ -80,7 +80,7 @@ fn work_that_was_sent_back_says_why_and_its_failing_report_can_be_read() {
     let board = Board::of(&project);
     assert!(!board.page("/", &["Sent back: Totals are wrong"]).contains("Nearly there"));
     let page = board.page(&format!("/task/{work}"), &["Sent back because:"]);
-    assert_in_order(&page, &["Reviewed by", "Look for leaks", "out of date", "Add it up", "review failed"]);
+    assert_in_order(&page, &["Audited by", "Look for leaks", "out of date", "Add it up", "audit failed"]);
 
     project.ok(&format!("task rework {failed} --reason 'Once more' {AS_LEAD}"));
     project.ok(&format!("task note {work} --text 'Found the cause'"));
@@ -106,7 +106,7 @@ fn a_failure_that_was_lifted_is_still_called_a_failure() {
     project.ok(&format!("task complete {work} --artifact src/app.txt {CHECKED}"));
     project.audit(&project.enqueue("test", &format!("--title Second --reviews {work}")), "pass");
     let page = Board::of(&project).page(&format!("/task/{work}"), &[">settled<"]);
-    assert_in_order(&page, &["Reviewed by", "First", "failed round 1", "Second", "review passed"]);
+    assert_in_order(&page, &["Audited by", "First", "failed round 1", "Second", "audit passed"]);
 }
 
 #[test]

@@ -112,7 +112,8 @@ fn argument_row(arg: &Arg) -> String {
     let choices: Vec<_> = arg.get_possible_values().iter().map(|value| format!("`{}`", value.get_name())).collect();
     let value = arg.get_value_names().filter(|_| takes_value).map_or("", |names| names[0].as_str());
     let written = format!("{} {value}", arg.get_long().map(|long| format!("--{long}")).unwrap_or_default());
-    let defaults = arg.get_default_values().iter().map(|value| format!("[default: {}]", value.display()));
+    let defaults = arg.get_default_values().iter().filter(|value| !value.is_empty());
+    let defaults = defaults.map(|value| format!("[default: {}]", value.display()));
     let parts = [
         arg.is_required_set().then(|| "**Required.**".to_owned()),
         arg.get_help().map(ToString::to_string),

@@ -82,7 +82,7 @@ fn each_completion_queues_its_audits_and_settling_the_work_closes_them() {
     let work = team.enqueue("dev", "--review-by test --review-by security --review-by test");
     let next = team.enqueue("dev", &format!("--after {work}"));
     deliver(&team);
-    team.refused(&format!("task ack {work} {AS_LEAD}"), "review pending");
+    team.refused(&format!("task ack {work} {AS_LEAD}"), "audit pending");
 
     let (failed, guidance) = claim(&team, AS_TEST);
     assert_holds(&guidance, &[&work, "Export the month as CSV", "A spreadsheet opens it", "src/app.txt", "opens"]);

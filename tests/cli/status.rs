@@ -121,13 +121,13 @@ fn a_result_shows_its_wait_its_review_and_when_that_is_out_of_date() {
     at(&mut project, "03-01T09:00");
     let work = project.completed("dev", "");
     let audit = project.enqueue("test", &format!("--reviews {work}"));
-    assert_holds(&row(&project, "results", &work), &["review pending"]);
+    assert_holds(&row(&project, "results", &work), &["audit pending"]);
     project.audit(&audit, "pass");
     at(&mut project, "04-05T09:00");
-    assert_holds(&row(&project, "results", &work), &["35d", "review passed"]);
+    assert_holds(&row(&project, "results", &work), &["35d", "audit passed"]);
     project.write("src/app.txt", "v2\n");
-    assert_holds(&row(&project, "results", &work), &["review out of date"]);
-    assert_holds(&row(&project, "results", &audit), &["verdict: pass", "review out of date"]);
+    assert_holds(&row(&project, "results", &work), &["audit out of date"]);
+    assert_holds(&row(&project, "results", &audit), &["verdict: pass", "audit out of date"]);
 }
 
 #[test]
@@ -152,7 +152,7 @@ fn acknowledged_work_that_then_fails_its_audit_stays_until_somebody_acts() {
     project.write("src/app.txt", "v2\n");
     fs::remove_dir_all(project.path(&format!("{LAYER}/.locks"))).unwrap();
     for _cold_then_warm in 0..2 {
-        assert_holds(&row(&project, "results", &work), &["acknowledged, review failed", &audit]);
+        assert_holds(&row(&project, "results", &work), &["acknowledged, audit failed", &audit]);
     }
     project.ok(&format!("task ack {work} {AS_LEAD}"));
     assert_eq!(listed(), json!([work]), "a repeat without a reason settles nothing");

@@ -170,7 +170,7 @@ fn a_verdict_speaks_only_for_the_round_and_the_files_that_it_judged() {
     team.ok(&format!("task complete {id} --artifact src {CHECKED}"));
     let (ack, state) =
         (format!("task ack {id} {AS_LEAD}"), || team.json(&format!("task show {audit}"))["review"]["state"].clone());
-    team.refused(&ack, "review pending");
+    team.refused(&ack, "audit pending");
     team.audit(&audit, "pass");
     team.ok(&format!("task ack {audit} {AS_LEAD}"));
 
@@ -178,7 +178,7 @@ fn a_verdict_speaks_only_for_the_round_and_the_files_that_it_judged() {
     assert_eq!(state(), "pass");
     team.write("src/new.txt", "slipped in\n");
     assert_eq!(state(), "out_of_date");
-    team.refused(&ack, "review out of date");
+    team.refused(&ack, "audit out of date");
     std::fs::remove_file(team.path("src/new.txt")).unwrap();
     team.ok(&ack);
     team.ok(&format!("task rework {id} --reason again {AS_LEAD}"));
@@ -195,10 +195,10 @@ fn taking_work_that_failed_its_review_needs_a_reason_even_after_the_audit_closed
     for _ in 0..2 {
         std::thread::sleep(std::time::Duration::from_millis(30));
         team.ok("task list");
-        team.refused(&format!("task ack {other} {id} {AS_LEAD}"), "review failed");
+        team.refused(&format!("task ack {other} {id} {AS_LEAD}"), "audit failed");
         std::fs::remove_dir_all(team.path("docs/collaboration/.locks")).unwrap();
     }
-    team.refused(&format!("task ack {id} {AS_LEAD}"), "review failed");
+    team.refused(&format!("task ack {id} {AS_LEAD}"), "audit failed");
     assert_eq!(team.ok(&format!("task ack {other} {id} --reason 'cosmetic only' {AS_LEAD}")).lines().count(), 2);
     assert_eq!(team.task(&id)["history"][3]["text"], "cosmetic only");
 }

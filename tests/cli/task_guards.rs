@@ -19,7 +19,7 @@ fn a_replacement_keeps_the_gate_the_dependencies_and_the_review() {
     let made = team.completed("dev", "");
     let audit = team.enqueue("test", &format!("--reviews {made}"));
     team.enqueue("test", &format!("--replaces {audit}"));
-    team.refused(&format!("task ack {made} {AS_LEAD}"), "review pending");
+    team.refused(&format!("task ack {made} {AS_LEAD}"), "audit pending");
 }
 
 #[test]
@@ -44,7 +44,7 @@ fn a_failed_review_counts_even_if_its_audit_is_closed_or_damaged() {
     team.audit(&audit, "fail");
     team.ok(&format!("task rework {audit} --reason again {AS_LEAD}"));
     team.ok(&format!("task resolve {audit} {ABANDON}"));
-    team.refused(&ack, "review failed");
+    team.refused(&ack, "audit failed");
     team.write(&task_path(&audit), team.read(&task_path(&audit)) + "<<<<<<< HEAD\n");
     team.refused(&ack, "verdict unknown");
 }
@@ -57,7 +57,7 @@ fn a_file_changed_during_the_audit_was_not_judged() {
     let report = quote(team.audit_report(&audit, "pass", ""));
     team.write("src/app.txt", "broken\n");
     team.ok(&format!("task complete {audit} --report {report} --artifact {report} {CHECKED}"));
-    team.refused(&format!("task ack {made} {AS_LEAD}"), "review out of date");
+    team.refused(&format!("task ack {made} {AS_LEAD}"), "audit out of date");
 }
 
 #[test]

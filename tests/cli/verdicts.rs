@@ -39,7 +39,7 @@ fn nothing_starts_on_work_that_failed_after_it_was_acknowledged() {
     let ship = team.enqueue("design", &format!("--after {work}"));
     let audit = team.judged(&work, "fail");
     assert!(team.run(&format!("task ack {audit} {AS_LEAD}")).stderr.contains("TASK_FAILURE_STANDS"));
-    team.refused(&format!("task claim {ship}"), "review failed");
+    team.refused(&format!("task claim {ship}"), "audit failed");
     assert_eq!(team.ok("task next --department design --claim"), "NO_TASKS\n");
 
     team.ok(&format!("task ack {work} --reason 'It is only a typo' {AS_LEAD}"));
@@ -57,7 +57,7 @@ fn sending_the_audit_back_and_closing_it_lifts_nothing() {
         "task resolve --in-state queued --older-than 0 --state abandoned --reason r --evidence e {AS_LEAD}"
     ));
     let status = team.ok("status");
-    assert!(status.contains(&work) && status.contains("review failed"), "{status}");
+    assert!(status.contains(&work) && status.contains("audit failed"), "{status}");
 }
 
 #[test]
@@ -70,7 +70,7 @@ fn reworked_work_is_audited_again_and_the_pass_frees_what_waited_for_the_failed_
     team.redo(&work);
     assert_eq!(team.next_step(&work), format!("task rework {failed} --reason TEXT"));
     assert!(!team.ok("doctor").contains("--no-after"));
-    team.refused(&format!("task claim {ship}"), "review failed");
+    team.refused(&format!("task claim {ship}"), "audit failed");
 
     team.judged(&work, "pass");
     team.ok(&format!("task claim {ship}"));
@@ -98,7 +98,7 @@ fn a_pass_lifts_only_its_own_departments_failures_and_only_those_that_it_saw() {
     let report = quote(team.audit_report(&early, "pass", ""));
     team.ok(&format!("task complete {early} --report {report} --artifact {report} {CHECKED}"));
     team.audit(&team.enqueue("security", &format!("--reviews {work}")), "pass");
-    team.refused(&format!("task ack {work} {AS_LEAD}"), &format!("review failed ({failed})"));
+    team.refused(&format!("task ack {work} {AS_LEAD}"), &format!("audit failed ({failed})"));
 }
 
 #[test]
@@ -130,7 +130,7 @@ fn what_a_later_version_made_of_a_failure_is_no_damage_and_no_all_clear() {
     team.write(&task_path(&audit), team.read(&task_path(&audit)).replace("standing", "on_appeal"));
     team.ok(&format!("task ack {audit} {AS_LEAD}"));
     assert_eq!(team.task(&audit)["verdict"]["objection"]["state"], "on_appeal");
-    team.refused(&format!("task ack {work} {AS_LEAD}"), "review failed");
+    team.refused(&format!("task ack {work} {AS_LEAD}"), "audit failed");
 }
 
 #[test]
@@ -270,7 +270,7 @@ fn the_verdicts_of_version_2_0_0_are_read_as_they_were_meant() {
     }
     let waiting = &ids["after the late failure"];
     team.ok(&format!("task declare-impact {waiting} --write-path src"));
-    team.refused(&format!("task claim {waiting}"), "review failed");
+    team.refused(&format!("task claim {waiting}"), "audit failed");
     team.ok(&format!("task ack {} --reason 'Good enough' {AS_LEAD}", ids["failed late"]));
     team.ok(&format!("task claim {waiting}"));
 
@@ -279,7 +279,7 @@ fn the_verdicts_of_version_2_0_0_are_read_as_they_were_meant() {
     let again = team.next_step(work).replace("TEXT", "again");
     let audit = again.split(' ').nth(2).unwrap();
     team.ok(&format!("{again} {AS_LEAD}"));
-    team.refused(&format!("task ack {work} {AS_LEAD}"), "review failed");
+    team.refused(&format!("task ack {work} {AS_LEAD}"), "audit failed");
     team.audit(audit, "pass");
     team.ok(&format!("task ack {work} {AS_LEAD}"));
 

@@ -37,7 +37,7 @@ impl<'a> Rules<'a> {
         waits.then_some(work.task_id)
     }
 
-    /// A result that is not acknowledged yet waits for a review that is pending or out of date.
+    /// A result that is not acknowledged yet waits for an audit that is pending or out of date.
     fn await_review(&self, task: &'a Summary) -> Option<Outlook<'a>> {
         if !task.is(State::Completed) {
             return None;

@@ -5,7 +5,7 @@ use crate::model::TaskId;
 use crate::model::task::{Decision, Failure, ObjectionState, ReviewState, Summary, Task, TrialState, Verdict};
 
 impl<'a> Deciding<'a> {
-    /// It means "received", not "passed". Past an objection, or a review that has not passed, it needs a reason.
+    /// It means "received", not "passed". Past an objection, or an audit that has not passed, it needs a reason.
     ///
     /// `is_alone` says that the command names no other task. The reason is then surely meant for this one, and it
     /// also overrules the audits of work that is acknowledged already or outsourced.

@@ -91,7 +91,7 @@ impl Deciding<'_> {
         arrivals.fold(self.facts.now.micros(), i64::max)
     }
 
-    /// A replacement is no way around the user's word, a dependency or a review: what was left unsaid carries over.
+    /// A replacement is no way around the user's word, a dependency or an audit: what was left unsaid carries over.
     fn inherit(&mut self, task: &mut Task, old: &Task, given: Option<Authorization>) {
         let mut kept = Vec::new();
         task.replaces = Some(old.task_id);
@@ -117,7 +117,7 @@ impl Deciding<'_> {
         }
         if task.reviews.is_none() && task.is_audit() {
             task.reviews = old.reviews.as_ref().map(|subject| Subject::new(subject.task_id, subject.round));
-            kept.extend(task.reviews.iter().map(|subject| format!("the review of {}", subject.task_id)));
+            kept.extend(task.reviews.iter().map(|subject| format!("the audit of {}", subject.task_id)));
         }
         if task.review_by.is_empty() {
             task.review_by = old.review_by.iter().filter(|name| **name != task.department).cloned().collect();

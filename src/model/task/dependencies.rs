@@ -37,7 +37,7 @@ impl Progress {
             Self::Met => lang.pick("已满足", "met"),
             Self::Pending => lang.pick("未完成", "not done yet"),
             Self::SentBack => lang.pick("已退回返工", "sent back"),
-            Self::ObjectedTo => lang.pick("审核不通过或被用户否决", "review failed, or rejected by the user"),
+            Self::ObjectedTo => lang.pick("审核不通过或被用户否决", "audit failed, or rejected by the user"),
             Self::Abandoned => lang.pick("已放弃", "abandoned"),
             Self::AuditFailed => lang.pick("审核不通过", "its audit failed"),
             Self::AuditOutOfDate => lang.pick("审核结论已过期", "its verdict is out of date"),
@@ -60,7 +60,7 @@ impl Dependency {
 }
 
 impl Tasks {
-    /// What `task` waits for: its dependencies, and the task that it reviews.
+    /// What `task` waits for: its dependencies, and the task that it audits.
     pub fn waits_for(&self, task: &Summary) -> Vec<Dependency> {
         let reviewed = task.reviews.map(|(id, _)| self.dependency(id, true));
         task.dependencies().map(|id| self.dependency(id, false)).chain(reviewed).collect()
@@ -72,7 +72,7 @@ impl Tasks {
         waits
     }
 
-    /// A reviewer needs only a completed result. A successor needs an acknowledged or promoted one, with no objection.
+    /// An auditor needs only a completed result. A successor needs an acknowledged or promoted one, with no objection.
     pub fn dependency(&self, id: TaskId, to_review: bool) -> Dependency {
         let task_id = self.successor(id);
         let progress = match self.get(task_id) {

@@ -131,7 +131,7 @@ pub struct Task {
     pub failure_paths: Vec<String>,
     pub confirmation: String,
     pub pointers: Vec<String>,
-    /// The business stage, in the project's own words. No rule reads it.
+    /// The stage of the work, in your own words, such as draft or print. No rule reads it.
     pub domain_stage: String,
     pub completion_class: CompletionClass,
     pub execution_state: State,

@@ -95,11 +95,11 @@ words! {
 impl ReviewState {
     pub fn label(self, lang: Lang) -> &'static str {
         match self {
-            Self::Passed => lang.pick("审核通过", "review passed"),
-            Self::OutOfDate => lang.pick("审核结论已过期", "review out of date"),
-            Self::Pending => lang.pick("审核未完成", "review pending"),
+            Self::Passed => lang.pick("审核通过", "audit passed"),
+            Self::OutOfDate => lang.pick("审核结论已过期", "audit out of date"),
+            Self::Pending => lang.pick("审核未完成", "audit pending"),
             Self::Unknown => lang.pick("审核结论未知", "verdict unknown"),
-            Self::Failed => lang.pick("审核不通过", "review failed"),
+            Self::Failed => lang.pick("审核不通过", "audit failed"),
         }
     }
 }

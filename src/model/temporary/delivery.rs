@@ -202,7 +202,7 @@ impl Outsourced {
         Ok(self.new_attempt())
     }
 
-    /// The delivery of a task that the lead has taken over and that is not yet promoted.
+    /// The delivery of a task that the lead has acknowledged and that is not yet promoted.
     pub fn delivery_to_test(&self) -> Result<&Submission> {
         use PromotionState::{Ready, Reviewing, WaitingBase};
         self.require_settled()?;

@@ -120,12 +120,8 @@ fn relations(survey: &StatusSurvey<'_>, shown: &TaskDetails, summary: &Summary) 
     let mut relations = vec![
         relation("前置任务", "Waits for", waits.collect()),
         relation("后续任务", "Unblocks", plain(&shown.unblocks)),
-        relation("审核对象", "Reviews", subject.into_iter().zip(shown.review.as_ref().map(verdict)).collect()),
-        relation(
-            "审核任务",
-            "Reviewed by",
-            shown.reviews.iter().map(|audit| (audit.task_id, verdict(audit))).collect(),
-        ),
+        relation("审核对象", "Audits", subject.into_iter().zip(shown.review.as_ref().map(verdict)).collect()),
+        relation("审核任务", "Audited by", shown.reviews.iter().map(|audit| (audit.task_id, verdict(audit))).collect()),
         relation("取代了", "Replaces", plain(summary.replaces.as_slice())),
         relation("被取代为", "Replaced by", plain(summary.replacement().as_slice())),
     ];

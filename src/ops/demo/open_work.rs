@@ -7,8 +7,8 @@ use crate::ops::prelude::*;
 pub fn tell(demo: &mut Demo) -> Result<()> {
     let lang = demo.lang;
     demo.say(
-        "还有三件事等负责人：一个待试的成果、一个问题、一项待同意的任务。",
-        "Three things are left for the owner: a result to try, a question, and a go-ahead.",
+        "还有三件事等用户：一个待试的成果、一个问题、一项待同意的任务。",
+        "Three things are left for the user: a result to try, a question, and a go-ahead.",
     );
     let brief = lang.pick(
         "--title 橱窗招牌 --details 写一块吸引路人的招牌 --acceptance-exit 隔街也能读 --failure-path 字太多",

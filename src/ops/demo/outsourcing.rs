@@ -77,7 +77,7 @@ fn deliver(demo: &mut Demo) -> Result<String> {
 fn test(demo: &mut Demo, task: &str) -> Result<()> {
     demo.say(
         "统筹接收交付，检验部测试那个确切的提交。",
-        "The lead takes it over, and the reviewer tests that exact commit.",
+        "The lead acknowledges it, and the auditor tests that exact commit.",
     );
     demo.run(&format!("temporary acknowledge {task} {LEAD}"))?;
     let plan = demo.run(&format!("temporary integrate {task} {LEAD}"))?;

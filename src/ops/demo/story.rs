@@ -13,7 +13,7 @@ pub fn tell(demo: &mut Demo) -> Result<()> {
     change_shift(demo)?;
     super::outsourcing::tell(demo)?;
     super::open_work::tell(demo)?;
-    demo.say("负责人随时可以看全局。", "The owner can see where things stand at any time.");
+    demo.say("用户随时可以看全局。", "The user can see where things stand at any time.");
     demo.run("status").map(drop)
 }
 
@@ -36,7 +36,7 @@ fn form_the_team(demo: &mut Demo) -> Result<()> {
 
 fn make_and_review(demo: &mut Demo) -> Result<String> {
     let lang = demo.lang;
-    demo.say("统筹派出一个任务，以及对它的独立检验。", "The lead dispatches a task, and an independent review of it.");
+    demo.say("统筹派出一个任务，以及对它的独立检验。", "The lead dispatches a task, and an independent audit of it.");
     let brief = lang.pick(
         "--title 价目表 --details 列出所有面包 --acceptance-exit 每样都有价格 --failure-path 漏了价格",
         "--title 'Price list' --details 'List every bread' --acceptance-exit 'Each has a price' --failure-path 'A price is missing'",
@@ -50,7 +50,7 @@ fn make_and_review(demo: &mut Demo) -> Result<String> {
 
     demo.say(
         "执行部做完交出；检验部发现漏了一个价格。",
-        "The work is handed in, and the reviewer finds a price missing.",
+        "The work is handed in, and the auditor finds a price missing.",
     );
     deliver(demo, &task, lang.pick("- 黑麦面包 28\n- 法棍\n", "- Rye 4.00\n- Baguette\n"))?;
     review(demo, &audit, &task, "fail", lang.pick("法棍没有价格", "The baguette has no price"))?;

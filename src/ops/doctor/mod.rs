@@ -23,7 +23,7 @@ const LISTED: usize = 20;
 
 #[derive(Clone, Debug, Default, Args)]
 pub struct Request {
-    /// Repair what is derived or provably safe: records in conflict, files that git took back, inboxes, the roster,
+    /// Repair what can be repaired without loss: records in conflict, files that git took back, inboxes, the roster,
     /// ignore rules, leftovers of a crash
     #[arg(long)]
     pub fix: bool,

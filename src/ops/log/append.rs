@@ -56,7 +56,7 @@ pub struct Append {
     /// The temporary executor's department [default: --department]
     #[arg(long)]
     pub parent_department: Option<String>,
-    /// Any text that makes a retry harmless, this week and the next
+    /// A name for this request. If you repeat it this week or next, no second event is logged
     #[arg(long, value_name = "KEY")]
     pub client_key: Option<String>,
     #[command(flatten)]

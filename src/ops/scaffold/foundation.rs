@@ -13,7 +13,7 @@ const HEADING: &str = "The foundation";
 
 #[derive(Clone, Debug, Default, PartialEq, Args)]
 pub struct FoundationFlags {
-    /// The reviewed description of the project's goal, deliverable and acceptance, normally docs/spec.md
+    /// The agreed description of the project's goal, deliverable and acceptance, normally docs/spec.md
     #[arg(long, value_name = "FILE", help_heading = HEADING)]
     pub foundation_file: Option<String>,
     /// The user agrees to a foundation other than docs/spec.md

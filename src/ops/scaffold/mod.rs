@@ -50,7 +50,7 @@ pub struct Request {
     /// Make the departments from an expert team: a folder, an archive or an installed name. --roles adds others
     #[arg(long, value_name = "PACKAGE", conflicts_with_all = ["add_roles", "deactivate_roles", "upgrade_collaboration"])]
     pub from_expert: Option<String>,
-    /// A member of that team who reviews the others' work. Repeatable [default: add a review department]
+    /// A member of that team who audits the others' work. Repeatable [default: add a review department]
     #[arg(long, value_name = "ID", requires = "from_expert")]
     pub audit_member: Vec<String>,
     /// What kind of project this is, in a few words

@@ -100,7 +100,7 @@ impl<'a> Restaffing<'a> {
         upgrade::append(&mut self.draft, &in_project(&names.of(name, names.role)), role_text)
     }
 
-    /// A folder that the team does not know is taken over only if an interrupted add left it.
+    /// A folder that the team does not know is reused only if an interrupted add left it.
     fn require_own_folder(&self, name: &str) -> Result<()> {
         let names = self.change.layer.names();
         let folder = self.change.layer.path(&names.of(name, ""))?;

@@ -27,16 +27,16 @@ pub struct Amend {
     #[arg(long, value_name = "PATH", conflicts_with = "details")]
     #[serde(skip)]
     pub details_file: Option<PathBuf>,
-    /// The new acceptance exit
+    /// What the user will now see when it is done
     #[arg(long)]
     pub acceptance_exit: Option<String>,
     /// Replaces all failure paths (one to three)
     #[arg(long = "failure-path", value_name = "TEXT")]
     pub failure_paths: Option<Vec<String>>,
-    /// The new node
+    /// The new label for the part of the project
     #[arg(long)]
     pub node: Option<String>,
-    /// What the user now has to confirm on the way
+    /// What the user now has to confirm before the task is finished
     #[arg(long)]
     pub confirmation: Option<String>,
     /// Replaces all pointers (repeatable)

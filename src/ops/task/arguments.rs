@@ -119,7 +119,7 @@ pub type OnOwnTask<Flags> = OnTask<Flags, OwnTaskArg>;
 // What binds an answer to the wording that was shown.
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
 pub struct ShownArg {
-    /// Refuse if the wording is no longer the one with this digest
+    /// Refuse if the text was changed after the user saw it. `task show` gives this digest
     #[arg(long, value_name = "DIGEST")]
     pub shown: Option<String>,
 }

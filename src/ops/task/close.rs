@@ -29,13 +29,13 @@ pub struct Resolve {
     /// Where that was decided
     #[arg(long)]
     pub evidence: String,
-    /// Instead of ids: every task in this state…
+    /// Instead of ids: every task in this state
     #[arg(long, value_name = "STATE", requires = "older_than", conflicts_with_all = ["tasks", "task_ids"])]
     pub in_state: Option<State>,
-    /// …that has not changed for this many days
+    /// With --in-state: only tasks that have not changed for this many days
     #[arg(long, value_name = "DAYS", requires = "in_state")]
     pub older_than: Option<u32>,
-    /// …and belongs to this department
+    /// With --in-state: only this department's tasks
     #[arg(long, requires = "in_state")]
     pub department: Option<String>,
     /// List what would be closed, and change nothing

@@ -30,7 +30,7 @@ pub struct Complete {
     /// What was not checked, or `none` (repeatable)
     #[arg(long, value_name = "TEXT", required = true)]
     pub unverified: Vec<String>,
-    /// How the work compares with the list of mistakes
+    /// Whether the work repeats any known mistake, such as `clear`; `mistake list` shows them
     #[arg(long, value_name = "TEXT")]
     pub mistake_check: String,
     #[command(flatten)]

@@ -32,16 +32,16 @@ pub struct BriefArgs {
     /// A way it can fail that must be handled (one to three)
     #[arg(long = "failure-path", value_name = "TEXT", required = true)]
     pub failure_paths: Vec<String>,
-    /// The step of the project that it belongs to [default: the title]
+    /// A label for the part of the project that it belongs to [default: the title]
     #[arg(long)]
     pub node: Option<String>,
     /// The department that asks for it [default: the caller's]
     #[arg(long)]
     pub from_department: Option<String>,
-    /// What the user has to confirm on the way
+    /// What the user has to confirm before the task is finished
     #[arg(long)]
     pub confirmation: Option<String>,
-    /// The business stage, in the project's own words
+    /// The stage of the work, in your own words, such as draft or print
     #[arg(long)]
     pub domain_stage: Option<String>,
     /// Something to read first (repeatable)
@@ -66,7 +66,7 @@ pub struct BriefArgs {
     /// The task that this audit judges; it can start once that is completed
     #[arg(long, value_name = "TASK")]
     pub reviews: Option<String>,
-    /// Any text that makes a retry harmless: the same key never makes a second task
+    /// A name for this request. If you repeat it with the same name, no second task is made
     #[arg(long, value_name = "KEY")]
     pub client_key: Option<String>,
 }
@@ -82,7 +82,8 @@ pub struct Enqueue {
     /// Where the user said so
     #[arg(long)]
     pub authorization_evidence: Option<String>,
-    /// Close this idle task as superseded by the new one, which keeps its dependencies, review and need for the user
+    /// Close this queued or paused task, and let the new one take its place. The new one keeps its dependencies, its
+    /// audit and any need for the user's consent
     #[arg(long, value_name = "TASK")]
     pub replaces: Option<String>,
     #[command(flatten)]

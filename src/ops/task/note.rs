@@ -16,7 +16,7 @@ pub struct Note {
     #[arg(long = "artifact", value_name = "PATH")]
     #[serde(default)]
     pub artifacts: Vec<String>,
-    /// The business stage that the task has reached
+    /// The stage that the work has reached, in your own words
     #[arg(long)]
     pub domain_stage: Option<String>,
 }

@@ -14,8 +14,8 @@ pub struct Ack {
     #[command(flatten)]
     #[serde(flatten)]
     pub tasks: TaskArgs,
-    /// Why the work is kept although its review failed, is pending or is out of date. It overrules the failed
-    /// audits, also of work that is acknowledged already or outsourced
+    /// Why the work is kept although its audit failed, is pending or is out of date. This overrules the failed
+    /// audits. It also works on a task that is already acknowledged, or is outsourced
     #[arg(long)]
     pub reason: Option<String>,
     /// The lead, as DEPARTMENT/THREAD [default: AGENT_TEAM_ACTOR, then the host's session]

@@ -43,7 +43,7 @@ pub(super) fn without_effects(footprint: Footprint) -> Result<Footprint> {
 
 #[derive(Clone, Debug, Default, Args, Serialize)]
 pub struct ManualArg {
-    /// The user's word that the work may run although admission says `manual`; it is recorded
+    /// What the user said in letting the work start although `preflight` could not rule out a clash
     #[arg(long, value_name = "EVIDENCE")]
     pub manual_decision: Option<String>,
 }

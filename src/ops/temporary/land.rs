@@ -11,7 +11,7 @@ use crate::ops::prelude::*;
 
 #[derive(Clone, Debug, Default, Args, Serialize)]
 pub struct Land {
-    /// Where what the work taught is kept, or that there is nothing to keep; not needed after `absorb`
+    /// Where the lessons of the work were written down, or that there are none; not needed after `absorb`
     #[arg(long, value_name = "TEXT")]
     pub evidence: Option<String>,
     #[command(flatten)]

@@ -35,7 +35,7 @@ pub struct Provision {
     /// What to do; may hold line breaks [default: the task's details]
     #[arg(long, value_name = "TEXT")]
     pub current_brief: Option<String>,
-    /// Any text by which a retry is known [default: the task's id]
+    /// A name for this request, so that repeating it changes nothing [default: the task's id]
     #[arg(long, value_name = "KEY")]
     pub client_key: Option<String>,
     #[command(flatten)]

@@ -100,7 +100,7 @@ fn acknowledged_audit(change: &mut Change, id: TaskId, named: &str) -> Result<(T
     let about_it = audit.pointers.contains(&id.path()) || audit.reviews.as_ref().is_some_and(|it| it.task_id == id);
     let mut faults = Faults::default();
     faults.require(audit.is_audit(), format_args!("{audit_id} is not an audit"));
-    faults.require(about_it, format_args!("{audit_id} neither reviews {id} nor has the pointer {}", id.path()));
+    faults.require(about_it, format_args!("{audit_id} neither audits {id} nor has the pointer {}", id.path()));
     faults.keep(audit.require_state(Action::RecordTest, &[State::Acknowledged]).map_err(Error::from));
     faults.finish().map_err(|error| error.hint_command(format!("task show {audit_id}")))?;
     let verdict = audit.verdict.clone().filter(|verdict| !verdict.report_sha256.is_empty());

@@ -159,7 +159,7 @@ fn an_outsourced_task_does_not_go_on_past_an_objection_to_what_it_rests_on() {
     case.audit(&case.enqueue("test", &format!("--reviews {base}")), "fail");
     case.step("rework --evidence again");
     assert_eq!(case.task(&case.id)["execution_state"], "blocked");
-    case.no("resume --evidence go", "review failed");
+    case.no("resume --evidence go", "audit failed");
     case.ok(&format!("task ack {base} --reason 'It is only a typo' {AS_LEAD}"));
     assert_eq!(field(&case.ok(&case.agreed_next()), 0), "TEMP_RESUME_OK");
 }
