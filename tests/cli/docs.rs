@@ -24,8 +24,13 @@ fn pages() -> Vec<(PathBuf, String)> {
 fn run_as_printed(project: &Project, page: &str) {
     let page = fs::read_to_string(repository().join("docs").join(page)).unwrap().replace("\r\n", "\n");
     let blocks: Vec<_> = page.split("```sh\n").skip(1).map(|block| block.split("\n```").next().unwrap()).collect();
+    run_script(project, &blocks.join("\n"));
+}
+
+#[cfg(unix)]
+fn run_script(project: &Project, script: &str) {
     let folder = Path::new(project.command("").get_program()).parent().unwrap().to_owned();
-    let script = format!("set -euo pipefail\nPATH={}:$PATH\n{}", crate::support::quote(folder), blocks.join("\n"));
+    let script = format!("set -euo pipefail\nPATH={}:$PATH\n{script}", crate::support::quote(folder));
     let ran = Ran::from(project.program("bash").args(["-c", &script]).output().unwrap());
     assert!(ran.code == Some(0) && !ran.stdout.is_empty(), "{}{}", ran.stdout, ran.stderr);
 }
@@ -33,11 +38,21 @@ fn run_as_printed(project: &Project, page: &str) {
 #[cfg(unix)]
 #[test]
 fn the_guide_runs_as_printed() {
-    let project = Project::new();
-    fs::remove_dir_all(&project.root).and_then(|()| fs::create_dir(&project.root)).unwrap();
-    run_as_printed(&project, "guide.md");
-    let tasks = project.json("task list");
-    assert_eq!([&tasks["tasks"][0]["round"], &tasks["total"]], [2, 5]);
+    for page in ["guide.md", "guide.zh.md"] {
+        let project = Project::empty();
+        run_as_printed(&project, page);
+        let tasks = project.json("task list");
+        assert_eq!([&tasks["tasks"][0]["round"], &tasks["total"]], [2, 6], "{page}");
+        assert_eq!(project.json("task list --state queued")["total"], 2, "{page}");
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn the_commands_of_an_earlier_versions_guide_still_run() {
+    let project = Project::empty();
+    run_script(&project, &fs::read_to_string(crate::support::fixture("guide-2.0.0.sh")).unwrap());
+    assert_eq!(project.json("task list")["tasks"][0]["round"], 2);
 }
 
 #[cfg(unix)]
@@ -97,12 +112,24 @@ fn every_command_and_flag_that_a_page_names_exists() {
     assert!(checked > 60, "{checked}");
 }
 
+/// The anchors that GitHub gives a page's headings.
+fn anchors(page: &Path) -> Vec<String> {
+    let anchor = |heading: &str| {
+        let words = heading.trim_start_matches('#').trim().to_lowercase();
+        words.replace(|c: char| !(c.is_alphanumeric() || " -_".contains(c)), "").replace(' ', "-")
+    };
+    fs::read_to_string(page).unwrap().lines().filter(|line| line.starts_with('#')).map(anchor).collect()
+}
+
 #[test]
 fn every_link_between_pages_leads_somewhere() {
     for (path, page) in pages() {
-        let targets = page.split("](").skip(1).filter_map(|rest| rest.split([')', '#']).next());
+        let targets = page.split("](").skip(1).filter_map(|rest| rest.split(')').next());
         for target in targets.filter(|target| !target.contains("://")) {
-            assert!(path.parent().unwrap().join(target).exists(), "{}: {target}", path.display());
+            let (file, anchor) = target.split_once('#').unwrap_or((target, ""));
+            let file = if file.is_empty() { path.clone() } else { path.with_file_name(file) };
+            assert!(file.exists(), "{}: {target}", path.display());
+            assert!(anchor.is_empty() || anchors(&file).iter().any(|it| it == anchor), "{}: {target}", path.display());
         }
     }
 }

@@ -1,15 +1,7 @@
 //! `init`: from an empty folder, or an older team, to one that can run.
 
-use std::fs;
-
 use crate::support::faults::sweep;
 use crate::support::{LAYER, Project, Ran};
-
-fn empty_folder() -> Project {
-    let project = Project::new();
-    fs::remove_dir_all(&project.root).and_then(|()| fs::create_dir(&project.root)).unwrap();
-    project
-}
 
 fn departments(project: &Project) -> serde_json::Value {
     let file = if project.path(&format!("{LAYER}/sessions.json")).exists() {
@@ -22,7 +14,7 @@ fn departments(project: &Project) -> serde_json::Value {
 
 #[test]
 fn flags_alone_make_a_team_that_takes_a_request() {
-    let project = empty_folder();
+    let project = Project::empty();
     let line = "init --yes --goal 'A price list for a bakery' --host claude";
     let printed = project.ok(line);
     assert!(printed.starts_with("INIT_OK | ") && printed.trim_end().ends_with("agent-team run"), "{printed}");
@@ -48,7 +40,7 @@ fn the_proposal_follows_the_goals_language_and_the_kind_of_project() {
 
 #[test]
 fn without_a_terminal_it_never_waits_and_writes_nothing_unasked() {
-    let project = empty_folder();
+    let project = Project::empty();
     assert!(project.refused("init --no-hosts", "a team needs a goal").contains("--goal"));
     let ran = project.run("init --no-hosts --goal 'A price list'");
     assert!(ran.code != Some(0) && ran.stderr.contains("Departments: lead, do, review"), "{ran:?}");
@@ -63,7 +55,7 @@ fn bad_input_is_named_before_anything_is_written() {
     project.refused("init --yes --no-hosts --foundation-file docs/none.md", "none.md");
     project.write(".mcp.json", "{ not json");
     project.refused("init --yes --host claude", ".mcp.json");
-    empty_folder().refused("init --yes --no-hosts --goal ' '", "--goal");
+    Project::empty().refused("init --yes --no-hosts --goal ' '", "--goal");
 }
 
 #[test]
@@ -80,7 +72,7 @@ fn an_older_team_is_offered_its_upgrade() {
 #[ignore = "slow; .ci/run runs it"]
 fn it_can_be_cut_off_anywhere_and_repeated() {
     let line = "init --yes --goal 'A price list' --host codex";
-    sweep(empty_folder, line, |project, _: &Ran, fault| {
+    sweep(Project::empty, line, |project, _: &Ran, fault| {
         project.ok(line);
         assert!(project.ok("doctor").starts_with("DOCTOR_OK"), "{fault:?}");
         assert!(project.path(".codex/config.toml").exists(), "{fault:?}");
@@ -89,6 +81,7 @@ fn it_can_be_cut_off_anywhere_and_repeated() {
 
 #[cfg(unix)]
 mod on_a_terminal {
+    use std::fs;
     use std::io::Write;
     use std::os::unix::fs::PermissionsExt;
     use std::process::Stdio;
@@ -111,7 +104,7 @@ mod on_a_terminal {
 
     #[test]
     fn a_goal_and_a_yes_are_enough() {
-        let project = empty_folder();
+        let project = Project::empty();
         let ran = type_at_init(&project, "A price list\n\n");
         assert!(ran.code == Some(0) && ran.stdout.contains("Agents: Codex"), "{ran:?}");
         assert!(ran.stdout.contains("agent-team run") && project.path(".codex/config.toml").exists(), "{ran:?}");
@@ -120,7 +113,7 @@ mod on_a_terminal {
     #[test]
     fn a_no_or_the_end_of_input_writes_nothing() {
         for keys in ["A price list\nn\n", "\u{4}", "A price list\nchange\n\u{4}"] {
-            let project = empty_folder();
+            let project = Project::empty();
             let ran = type_at_init(&project, keys);
             assert!(ran.code != Some(0) && project.files().is_empty(), "{keys:?}: {ran:?}");
         }
@@ -128,7 +121,7 @@ mod on_a_terminal {
 
     #[test]
     fn the_proposal_can_be_changed_and_a_slip_costs_nothing() {
-        let project = empty_folder();
+        let project = Project::empty();
         let ran = type_at_init(&project, "A price list\nc\nklingon\nc\n\nlead,dev,design,test\nnone\nyes\n");
         assert!(ran.code == Some(0) && ran.stdout.contains("\"klingon\" is not one of the choices"), "{ran:?}");
         assert_eq!(departments(&project).as_array().unwrap().len(), 4);

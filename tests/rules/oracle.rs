@@ -1,5 +1,5 @@
 //! A second account of objections and wordings, kept from the commands that succeeded. It follows "Verdicts" in
-//! `docs/guide.md`, and reads none of the keys in which the rules keep theirs.
+//! `docs/tasks.md`, and reads none of the keys in which the rules keep theirs.
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -14,6 +14,7 @@ use crate::ops::scaffold::{self, Scaffolded};
 use crate::ops::setup;
 use crate::store::locate;
 
+const SKILL_FOLDER: &str = "/skills/agent-team/";
 /// A folder that has one of these holds software.
 const SOFTWARE: [&str; 12] = [
     "src",
@@ -85,6 +86,10 @@ pub fn propose(call: &Call, request: &Request) -> Result<Option<Proposal>> {
     // A settings file that cannot be read is thus named before anything is written.
     for host in &hosts {
         host_files.extend(set_up(call, *host, true)?.changed_files());
+    }
+    // The skill's many files are shown as their folder.
+    for file in &mut host_files {
+        file.truncate(file.find(SKILL_FOLDER).map_or(file.len(), |at| at + SKILL_FOLDER.len()));
     }
     host_files.sort();
     host_files.dedup();

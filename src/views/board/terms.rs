@@ -28,7 +28,7 @@ pub fn field(lang: Lang, key: &str) -> Option<&'static str> {
         "execution_state" | "state" => ("状态", "State"),
         "authorization_state" => ("用户授权", "Go-ahead"),
         "authorization_evidence" | "evidence" => ("依据", "Evidence"),
-        "artifacts" | "external_artifacts" => ("产物", "Artifacts"),
+        "artifacts" | "external_artifacts" => ("产出", "Artifacts"),
         "verified" => ("已验证", "Verified"),
         "unverified" => ("未验证", "Not verified"),
         "mistake_check" => ("错题自检", "Check against past mistakes"),

@@ -12,8 +12,7 @@ pub enum Fault {
 impl Project {
     /// A copy of the project's files and variables, in a folder of its own.
     pub fn duplicate(&self) -> Self {
-        let mut copy = Self::new();
-        std::fs::remove_dir_all(&copy.root).unwrap();
+        let mut copy = Self::empty();
         copy_tree(&self.root, &copy.root);
         copy.env.clone_from(&self.env);
         copy

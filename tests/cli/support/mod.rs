@@ -39,6 +39,13 @@ impl Project {
         project
     }
 
+    /// A project whose folder holds nothing.
+    pub fn empty() -> Self {
+        let project = Self::new();
+        fs::remove_dir_all(&project.root).and_then(|()| fs::create_dir(&project.root)).unwrap();
+        project
+    }
+
     /// A project that holds a copy of `tests/fixtures/<name>`.
     pub fn from_fixture(name: &str) -> Self {
         let project = Self::new();

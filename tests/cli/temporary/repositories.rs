@@ -1,8 +1,6 @@
 //! Repositories that are not plain.
 
-use std::ffi::OsStr;
 use std::fs;
-use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 
 use super::*;
@@ -100,6 +98,9 @@ fn sha256_works() {
 #[cfg(target_os = "linux")]
 #[test]
 fn names_that_are_not_utf8_are_judged_delivered_and_kept() {
+    use std::ffi::OsStr;
+    use std::os::unix::ffi::OsStrExt;
+
     let case = Case::new();
     let odd = |folder: &str, name: &[u8]| case.path(folder).join(OsStr::from_bytes(name));
     fs::write(odd("src", b"caf\xe9"), "untracked").unwrap();
