@@ -1,10 +1,16 @@
 //! A child process that can be ended together with everything that it started.
 
+use std::fs::File;
 use std::io;
 use std::process::{ChildStdin, Command, ExitStatus};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
 use self::system::Group;
+
+/// The exit code after Ctrl-C.
+pub const INTERRUPTED: u8 = 130;
 
 /// A program in a process group of its own, or in a job object on Windows. Dropping it kills the whole tree, and on
 /// Unix so does the death of this process, by Ctrl-C or by any other signal.
@@ -15,7 +21,13 @@ pub struct ProcessTree {
 
 impl ProcessTree {
     pub fn spawn(command: Command) -> io::Result<Self> {
-        Ok(Self { group: Group::spawn(command)?, is_released: false })
+        Self::spawn_holding(command, None)
+    }
+
+    /// On Unix, if this process is killed, `held` stays open until the tree has been killed too. So a successor that
+    /// waits for a lock on that file never works beside the tree.
+    pub fn spawn_holding(command: Command, held: Option<&File>) -> io::Result<Self> {
+        Ok(Self { group: Group::spawn(command, held)?, is_released: false })
     }
 
     pub fn id(&self) -> u32 {
@@ -93,6 +105,16 @@ pub fn shell(command: &str) -> Command {
     shell
 }
 
+/// From now on, Ctrl-C or a request to terminate only sets the flag that is returned. A second one ends the process.
+pub fn catch_interrupts() -> io::Result<Arc<AtomicBool>> {
+    let is_interrupted = Arc::<AtomicBool>::default();
+    for signal in [signal_hook::consts::SIGINT, signal_hook::consts::SIGTERM] {
+        signal_hook::flag::register_conditional_shutdown(signal, INTERRUPTED.into(), Arc::clone(&is_interrupted))?;
+        signal_hook::flag::register(signal, Arc::clone(&is_interrupted))?;
+    }
+    Ok(is_interrupted)
+}
+
 /// The time between two polls grows with the wait, so a prompt answer is seen at once and a long wait costs little.
 pub fn pause(waiting_since: Instant) {
     std::thread::sleep((waiting_since.elapsed() / 4).clamp(Duration::from_millis(1), Duration::from_millis(10)));
@@ -115,12 +137,13 @@ mod system {
     }
 
     impl Group {
-        pub fn spawn(mut command: Command) -> io::Result<Self> {
+        pub fn spawn(mut command: Command, held: Option<&std::fs::File>) -> io::Result<Self> {
+            let held = held.map(std::fs::File::try_clone).transpose()?.map_or_else(Stdio::null, Stdio::from);
             let child = command.process_group(0).spawn()?;
             let mut guard = Command::new("/bin/sh");
             guard.args(["-c", "read _; kill -s TERM -- -$0 && sleep 2 && kill -s KILL -- -$0"]);
             guard.arg(child.id().to_string()).current_dir("/").process_group(0);
-            let guard = guard.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().ok();
+            let guard = guard.stdin(Stdio::piped()).stdout(held).stderr(Stdio::null()).spawn().ok();
             Ok(Self { child, guard, descendants: Vec::new() })
         }
 
@@ -210,7 +233,7 @@ mod system {
     }
 
     impl Group {
-        pub fn spawn(command: Command) -> io::Result<Self> {
+        pub fn spawn(command: Command, _held: Option<&std::fs::File>) -> io::Result<Self> {
             Ok(Self { child: CommandWrap::from(command).wrap(JobObject).spawn()? })
         }
 

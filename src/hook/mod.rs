@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::env;
 use crate::error::{Code, Error, Result};
-use crate::host::identity::Driven;
+use crate::host::identity::{self, Driven};
 use crate::model::host::Host;
 use crate::model::principal::Caller;
 use crate::model::{team, text};
@@ -28,6 +28,7 @@ struct Payload {
     cwd: Option<PathBuf>,
     stop_hook_active: Option<bool>,
     reason: Option<Value>,
+    source: Option<Value>,
 }
 
 /// The reply to the event in `input`, if it calls for one. `given` is the folder that `--project` names.
@@ -40,7 +41,10 @@ pub fn reply(given: Option<&Path>, input: impl Read) -> Result<Option<Value>> {
     let is_claude = Host::Claude.session_variable().and_then(env::text).is_some_and(|own| own == thread);
     let event = payload.hook_event_name.as_str();
     let as_context = |text: String| json!({"hookSpecificOutput": {"hookEventName": event, "additionalContext": text}});
+    // `run` tells its sessions of their work, within its limits. Only a compaction cannot wait for the next turn.
+    let is_supervised = env::text(identity::SUPERVISED).is_some();
     let reply = match event {
+        _ if is_supervised && payload.source.is_none_or(|source| source != "compact") => Ok(None),
         "SessionStart" => {
             if is_claude && Driven::current().is_none_or(|driven| driven.thread != thread) {
                 // This may not cost a session its onboarding, as on a read-only disk.

@@ -15,14 +15,17 @@ use crate::model::principal::Caller;
 use crate::store::disk;
 
 pub const VARIABLE: &str = "AGENT_TEAM_SESSION_FILE";
+/// It is set in a host that `run` has started.
+pub const SUPERVISED: &str = "AGENT_TEAM_SUPERVISED";
 
 /// What agent programs that give no session id set in their shells.
 const MARKERS: [(&str, Option<Host>); 3] =
     [("OPENCODE", Some(Host::OpenCode)), ("GEMINI_CLI", Some(Host::Gemini)), ("CURSOR_AGENT", None)];
 
 /// Further variables that belong to one session.
-const OF_A_SESSION: [&str; 16] = [
+const OF_A_SESSION: [&str; 17] = [
     VARIABLE,
+    SUPERVISED,
     env::ACTOR_VARIABLE,
     "CLAUDECODE",
     "CLAUDE_CODE_CHILD_SESSION",

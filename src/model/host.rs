@@ -23,6 +23,18 @@ words! {
     }
 }
 
+words! {
+    /// What a session may do unasked, besides calling our MCP tools. No mode skips permissions.
+    PermissionMode {
+        /// Ask before editing a file or running a command
+        Ask = "ask",
+        /// Edit files in the working folder, and ask before anything else. Codex also runs commands in its sandbox
+        Edits = "edits",
+        /// Whatever the host's own settings allow
+        HostSettings = "host-settings",
+    }
+}
+
 impl Host {
     /// Those that we know by name.
     pub const ALL: [Self; 7] =
@@ -60,6 +72,11 @@ impl Host {
 
     pub fn may_report_tokens(self) -> bool {
         self != Self::CodeBuddy
+    }
+
+    /// Whether it can tell us that a person has a session open.
+    pub fn reports_windows(self) -> bool {
+        matches!(self, Self::Claude | Self::Codex | Self::CodeBuddy)
     }
 
     /// The command with which a person opens a session, if we know one.

@@ -84,11 +84,13 @@ pub struct Principal {
     pub host_session: Option<String>,
     /// Where the user acts.
     pub place: Option<Place>,
+    /// See [`Caller::is_unattended`].
+    pub is_unattended: bool,
 }
 
 impl Principal {
     pub fn user() -> Self {
-        Self { identity: Identity::User, label: None, flag: "", host_session: None, place: None }
+        Self { identity: Identity::User, label: None, flag: "", host_session: None, place: None, is_unattended: false }
     }
 
     pub fn user_at(place: Place) -> Self {
@@ -121,7 +123,7 @@ impl Principal {
         let label = given.or(inherited).map(|label| text::line(flag, label, LABEL_LIMIT)).transpose()?;
         let identity = [given, inherited, caller.own_session()].into_iter().flatten().find_map(named);
         let host_session = caller.own_session().map(str::to_owned);
-        Ok(Self { identity: identity.unwrap_or(Identity::Unknown), label, flag, host_session, place: None })
+        Ok(Self { identity: identity.unwrap_or(Identity::Unknown), label, flag, host_session, place: None, is_unattended: caller.is_unattended })
     }
 
     pub fn session(&self) -> Option<&Session> {

@@ -50,6 +50,12 @@ pub fn news(
         told.push(it.who);
         let next = || command(&it.steps[0], state.tasks);
         match it.who {
+            // Nobody would carry a message from this session, and it cannot record what the user says.
+            Who::Department(name) if by.is_unattended && by.department() != Some(name) => {}
+            Who::User if by.is_unattended => {
+                let line = format!("{id} {} | they are asked on the board", status(it, state.lang));
+                news.lines.push(("WAITS_ON_USER", line));
+            }
             Who::Department(name) if by.department() != Some(name) => {
                 let entry = &state.team.departments[name];
                 let session = entry.acting_thread();

@@ -73,6 +73,11 @@ pub(super) fn bring_from_worktree(call: &Call, transaction: &mut Transaction, de
 }
 
 impl Handover {
+    /// A long handover is cut for the successor, but it is not out of date.
+    pub fn is_outdated(&self) -> bool {
+        self.flaws.iter().any(|flaw| !matches!(flaw, Flaw::Oversized { .. }))
+    }
+
     fn named(&self) -> impl Iterator<Item = TaskId> + use<> {
         handover::task_ids(&self.text).into_iter().take(LOOKUPS)
     }

@@ -79,6 +79,11 @@ impl Lock {
         require_not_cancelled().map(|()| lock)
     }
 
+    /// A second handle, which keeps the lock for as long as it is open if this process is killed.
+    pub fn share(&self) -> io::Result<File> {
+        self.0[0].try_clone()
+    }
+
     /// One lock that holds the files of both.
     pub fn and(mut self, mut other: Self) -> Self {
         self.0.append(&mut other.0);

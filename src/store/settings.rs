@@ -1,10 +1,15 @@
 //! The user's own settings. They may name commands to run, so they are never read from a repository.
 
+use std::collections::BTreeMap;
+
 use serde::Deserialize;
 
 use super::{disk, home};
 use crate::error::{Error, Result};
 use crate::model::endings;
+use crate::model::host::{Host, PermissionMode};
+use crate::model::run::choice::HostChoice;
+use crate::model::run::limits::LimitChoice;
 
 const FILE: &str = "settings.toml";
 const LIMIT: u64 = 1 << 20;
@@ -14,6 +19,24 @@ const LIMIT: u64 = 1 << 20;
 #[serde(deny_unknown_fields)]
 pub struct Settings {
     pub notify: Option<NotifySettings>,
+    #[serde(default)]
+    pub run: RunSettings,
+}
+
+/// What `run` uses where its flags are silent.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct RunSettings {
+    pub host: Option<Host>,
+    pub acp: Option<String>,
+    pub model: Option<String>,
+    pub permission_mode: Option<PermissionMode>,
+    pub auto_shift: bool,
+    /// By name or role id. The file serves every project, so one that a team lacks is no fault.
+    pub departments: BTreeMap<String, HostChoice>,
+    /// The command line of a host that is not on `PATH` under its usual name.
+    pub programs: BTreeMap<Host, String>,
+    pub limits: LimitChoice,
 }
 
 #[derive(Clone, Debug, Deserialize)]

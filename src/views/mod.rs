@@ -9,6 +9,7 @@ pub mod documents;
 pub mod inbox;
 pub mod onboarding;
 pub mod outsourcing;
+pub mod prompts;
 pub mod refusal;
 pub mod roster;
 pub mod status;

@@ -3,7 +3,7 @@
 use super::attention::arguments;
 use crate::error::{Code, Error};
 use crate::model::principal::Identity;
-use crate::model::rules::{CheckFault, OutsourcingFault, Refusal, Rewording, SessionFault};
+use crate::model::rules::{CheckFault, OutsourcingFault, Refusal, Rewording, SessionFault, UsersWord};
 use crate::model::task::{Admission, Ask, Authorization, IDLE, ReviewState, State};
 use crate::model::team::Standing;
 use crate::model::temporary::Judgement;
@@ -44,6 +44,7 @@ impl From<Refusal> for Error {
             }
             NotForUser(action) => actor(format!("{action} is a step for an agent")).hint("ask the lead for it"),
             OnlyUser(action) => actor(format!("{action} is a step for the user")).hint("leave it to them"),
+            Unattended(word) => unattended(word),
             Replaced(session) => {
                 actor(format!("{} was replaced and no longer works for {}", session.actor(), session.department))
                     .hint("stop and tell the user; ")
@@ -400,5 +401,23 @@ fn about_checks(id: TaskId, fault: CheckFault) -> Error {
                 .hint("run this in your shell, then try again: ")
                 .and_command(format!("task check {id}"))
         }
+    }
+}
+
+fn unattended(word: UsersWord) -> Error {
+    const ASKED: &str = "they are asked in status and on the board, and you hear when they have spoken; go on with other work, or end your turn";
+    let refusal = |what: &str| {
+        Error::new(Code::NeedsUser, format!("no user speaks in this session, so it cannot record the user's {what}"))
+    };
+    match word {
+        UsersWord::Consent(None) => refusal("consent").hint("give --authorization-state user_required, and they are asked"),
+        UsersWord::Consent(Some(id)) => refusal("consent")
+            .hint("leave the consent to them; if they are not being asked yet: ")
+            .and_command(format!("task authorize {id} --state user_required --evidence WHY")),
+        UsersWord::Answer => refusal("answer").hint(ASKED),
+        UsersWord::Acceptance => refusal("acceptance").hint(format!(
+            "offer the result with task trial --state requested, or with temporary candidate if it is outsourced. Then {ASKED}"
+        )),
+        UsersWord::Decision => refusal("decision").hint("ask them to take this step: ").and_command("ask QUESTION"),
     }
 }

@@ -1,7 +1,9 @@
 //! What a session is started with.
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::Arc;
 
 use super::event::Grant;
 use super::failure::{Failure, FailureKind};
@@ -9,19 +11,7 @@ use crate::env;
 use crate::error::{Error, PROGRAM, Result};
 use crate::host::identity;
 use crate::model::host::Host;
-use crate::model::words;
-
-words! {
-    /// What a session may do unasked, besides calling our MCP tools. No mode skips permissions.
-    PermissionMode {
-        /// Ask before editing a file or running a command
-        Ask = "ask",
-        /// Edit files in the working folder, and ask before anything else. Codex also runs commands in its sandbox
-        Edits = "edits",
-        /// Whatever the host's own settings allow
-        HostSettings = "host-settings",
-    }
-}
+pub use crate::model::host::PermissionMode;
 
 /// A host's program, and the folder in which it works.
 #[derive(Clone, Debug)]
@@ -48,6 +38,10 @@ impl Program {
     /// A host that is started with this executable and these first arguments. There must be at least one word.
     pub fn with_words(host: Host, words: Vec<String>, folder: &Path) -> Self {
         Self { host, folder: folder.to_owned(), words }
+    }
+
+    pub fn is_installed(&self) -> bool {
+        self.command().is_ok()
     }
 
     /// The program with nothing of our own caller's identity. No shell is involved.
@@ -96,6 +90,9 @@ pub struct Options {
     pub earlier_cost_usd: Option<f64>,
     /// The `agent-team` that serves the session's MCP calls.
     pub own_program: PathBuf,
+    /// Set by `run`, which tells the session of its work itself, so that the hook does not. It is a locked file, which
+    /// stays open until the host is gone even if this process is killed.
+    pub supervision: Option<Arc<File>>,
 }
 
 impl Options {
@@ -111,6 +108,7 @@ impl Options {
             grants: Vec::new(),
             earlier_cost_usd: None,
             own_program: std::env::current_exe().unwrap_or_else(|_| PROGRAM.into()),
+            supervision: None,
         }
     }
 
@@ -124,6 +122,7 @@ impl Options {
     /// The host's program, with a `PATH` on which the session's shell finds `agent-team`.
     pub(super) fn command(&self) -> Result<Command, Failure> {
         let mut command = self.program.command()?;
+        command.envs(self.supervision.is_some().then_some((identity::SUPERVISED, "1")));
         if which::which(PROGRAM).is_err() {
             let folders = std::env::split_paths(&env::path("PATH").unwrap_or_default()).collect::<Vec<_>>();
             if let Ok(path) =

@@ -1,5 +1,6 @@
 //! A host's process and its three streams. Each stream has a thread, so nothing that the host does can block its owner.
 
+use std::fs::File;
 use std::io::{self, BufRead, BufReader, PipeReader, Read, Write};
 use std::process::{Command, Stdio};
 use std::sync::mpsc::{self, Receiver, SyncSender};
@@ -60,15 +61,20 @@ pub struct Pipes {
 
 impl Pipes {
     pub fn start(command: Command) -> Result<Self, Failure> {
-        Self::spawn(command)
+        Self::start_holding(command, None)
+    }
+
+    /// See [`ProcessTree::spawn_holding`].
+    pub fn start_holding(command: Command, held: Option<&File>) -> Result<Self, Failure> {
+        Self::spawn(command, held)
             .map_err(|error| Failure::new(FailureKind::CannotStart, format_args!("cannot start it: {error}")))
     }
 
-    fn spawn(mut command: Command) -> io::Result<Self> {
+    fn spawn(mut command: Command, held: Option<&File>) -> io::Result<Self> {
         let (stdout, stdout_end) = io::pipe()?;
         let (stderr, stderr_end) = io::pipe()?;
         command.stdin(Stdio::piped()).stdout(stdout_end).stderr(stderr_end);
-        let mut tree = ProcessTree::spawn(command)?;
+        let mut tree = ProcessTree::spawn_holding(command, held)?;
         let mut stdin = tree.stdin().take().expect("the input is a pipe");
 
         let (input, unsent) = mpsc::sync_channel::<String>(UNSENT_LIMIT);

@@ -99,12 +99,13 @@ impl Session {
         let permissions = Permissions::new(options.grants.clone());
         let cost_before = if options.resumed().is_some() { options.earlier_cost_usd } else { Some(0.0) };
         let mut out = Outbox { cost_before, ..Outbox::default() };
+        let supervision = options.supervision.clone();
         let mut wire: Box<dyn Wire> = match host {
             Host::Claude => Box::new(claude::Claude::new(options, &server, &mut command)),
             Host::Codex => Box::new(codex::Codex::new(options, server, &mut command)),
             _ => Box::new(acp::Acp::new(options, server, &mut command)),
         };
-        let pipes = Pipes::start(command)?;
+        let pipes = Pipes::start_holding(command, supervision.as_deref())?;
         wire.open(&mut out);
         let (sender, orders) = mpsc::channel();
         let remote = Remote { orders: sender, waker: pipes.waker() };

@@ -13,6 +13,7 @@ mod session;
 mod starting;
 mod task;
 mod task_command;
+mod unattended;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
@@ -26,6 +27,7 @@ pub use self::refusal::{OutsourcingFault, Refusal, Result, Rewording, SessionFau
 pub use self::session::SessionCommand;
 pub use self::starting::made_the_work;
 pub use self::task_command::TaskCommand;
+pub use self::unattended::UsersWord;
 use super::checks::ProjectChecks;
 use super::dispatch::{DispatchControl, WorkMode};
 use super::host::Host;
@@ -165,6 +167,11 @@ pub struct Changeset {
 
 pub fn decide(state: &LayerState, by: &Principal, command: &Command, facts: &Facts) -> Result<Changeset> {
     permit(state.team, by, command.action())?;
+    if by.is_unattended
+        && let Some(word) = unattended::users_word(state, command)
+    {
+        return Err(Refusal::Unattended(word));
+    }
     let effect = command.effect();
     let changes = Changeset { ends_work: effect.ends_work(), ..Changeset::default() };
     let mut decision = Deciding { state: *state, by, facts, effect, changes };

@@ -43,6 +43,10 @@ pub enum OutsourcingCommand {
         evidence: String,
         thread: Option<String>,
     },
+    /// The host has lost the session, and `thread` goes on in its place.
+    ReplaceSession {
+        thread: String,
+    },
     ReissueRule {
         rule_digest: String,
         evidence: Option<String>,
@@ -254,6 +258,12 @@ impl Deciding<'_> {
                 if let Some(thread) = thread {
                     self.set_thread(&mut work, thread)?;
                 }
+            }
+            ReplaceSession { thread } => {
+                work.require_unsubmitted(Action::MarkSession)?;
+                let lost = std::mem::take(&mut work.temp.temporary_session.thread_id);
+                entry.previous.insert("thread_id".to_owned(), lost.into());
+                self.set_thread(&mut work, thread)?;
             }
             ReissueRule { rule_digest, evidence } => {
                 entry.text = evidence.clone().unwrap_or_default();

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::CheckFault;
+use super::{CheckFault, UsersWord};
 use crate::error::Error;
 use crate::model::dispatch::DispatchEvent;
 use crate::model::principal::Identity;
@@ -24,6 +24,7 @@ pub enum Refusal {
     NotLead { department: String, thread: Option<String>, flag: &'static str, caller: Option<String> },
     NotForUser(Action),
     OnlyUser(Action),
+    Unattended(UsersWord),
     Replaced(Session),
     PassesAsAnother { flag: &'static str, named: Box<Identity>, own: Box<Identity> },
     TemporarySession(TaskId),

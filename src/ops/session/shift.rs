@@ -3,7 +3,6 @@
 use super::archive::{ArchiveAttempt, archive_replaced};
 use super::host::TurnArgs;
 use super::launch::{Launched, LockedDepartment};
-use crate::model::handover::Flaw;
 use crate::model::rules::{Refusal, SessionCommand};
 use crate::model::team::{Department, Lifecycle, SessionStep, Standing};
 use crate::ops::prelude::*;
@@ -124,8 +123,7 @@ fn check_handover<'a>(
 ) -> Result<Option<&'a str>> {
     let handover = handover::inspect(&snapshot.layer, &mut snapshot.index, department);
     let flaws = handover.flaws.iter().map(|flaw| flaw.describe(Lang::En)).collect::<Vec<_>>().join("; ");
-    // A long handover is cut for the successor, but it is not out of date.
-    let is_outdated = handover.flaws.iter().any(|flaw| !matches!(flaw, Flaw::Oversized { .. }));
+    let is_outdated = handover.is_outdated();
     if is_outdated && waiver.is_none() {
         return Err(Error::new(Code::NeedsUser, format!("the handover {} is outdated: {flaws}", handover.path)).hint(
             "have the old session update it, then run the same command again. \
