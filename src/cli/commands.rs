@@ -17,6 +17,7 @@ pub fn all() -> Vec<TableEntry> {
         heading("For the user"),
         custom("init", init::init, "Begin here: make a team for this project, and set up your agent programs"),
         command("tell", user::tell, "Send the lead a request (user)"),
+        custom("run", run, "Let the team work by itself: give each session its turns, and serve the board"),
         custom("status", status, "Show what waits on the user, who is doing what, and what is stuck"),
         custom(
             "board",
@@ -358,6 +359,18 @@ fn board(runner: &Runner, flags: BoardFlags) -> Result<u8> {
     runner.print(&board.address)?;
     ops::notify::Notifier::start(&runner.call, reply::print_error)?;
     Err(board.serve())
+}
+
+fn run(runner: &Runner, request: ops::run::Request) -> Result<u8> {
+    let options = BoardOptions { port: request.port, ..BoardOptions::default() };
+    let supervisor = ops::run::Supervisor::start(&runner.call, request)?;
+    let board = Board::bind(&runner.call, &options)?;
+    runner.print(&supervisor.greeting(&board.address.url))?;
+    ops::notify::Notifier::start(&runner.call, reply::print_error)?;
+    std::thread::spawn(move || reply::print_error(&format!("RUN_WARNING | {}", board.serve())));
+    // The team works on if nobody can read these lines.
+    let last = supervisor.run(|line| drop(runner.print(line)))?;
+    runner.print(&last).map(|()| ops::Outcome::exit_code(&last))
 }
 
 fn status(runner: &Runner, request: ops::status::Request) -> Result<u8> {

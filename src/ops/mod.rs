@@ -23,6 +23,7 @@ mod prelude;
 mod request;
 mod review;
 pub mod roles;
+pub mod run;
 pub mod scaffold;
 pub mod schema;
 pub mod search;

@@ -40,8 +40,8 @@ impl Program {
         Self { host, folder: folder.to_owned(), words }
     }
 
-    pub fn is_installed(&self) -> bool {
-        self.command().is_ok()
+    pub fn require_installed(&self) -> Result<(), Failure> {
+        self.command().map(drop)
     }
 
     /// The program with nothing of our own caller's identity. No shell is involved.

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::costs::Costs;
+use super::counters::Counters;
 use super::items::{RunItem, StandingGrant};
 use crate::clock::Moment;
 use crate::model::host::Host;
@@ -26,6 +27,7 @@ pub struct RunRecords {
     pub last_item: u64,
     pub grants: Vec<StandingGrant>,
     pub costs: Costs,
+    pub counters: Counters,
     /// What a newer version wrote.
     #[serde(flatten)]
     pub unknown: Map<String, Value>,

@@ -14,10 +14,11 @@ use crate::error::{Error, Result};
 use crate::model::TaskId;
 use crate::model::attention::{Agenda, Attention, Matter, NextStep, WORKING_STEPS, Who, attention};
 use crate::model::handover::Flaw;
+use crate::model::principal::Caller;
 use crate::model::task::{State, Task};
 use crate::model::team::{SessionStep, Standing};
 use crate::model::text::{self, receipt};
-use crate::store::Check;
+use crate::store::{Check, Layer};
 use crate::views::attention::{BRIEF_FLAGS, command, subject};
 use crate::views::onboarding::Onboarding;
 
@@ -50,6 +51,15 @@ pub fn onboard(call: &Call, request: Request) -> Result<Onboarded> {
     let mut snapshot = Snapshot::take(call, Check::AllTasks)?;
     let department = own_department(&snapshot.principal(call)?, &snapshot.team, request.department.as_deref())?;
     of_department(call, &mut snapshot, department)
+}
+
+/// The text for a session that this program starts. It must not speak of whoever runs this command.
+pub fn text_for_new_session(layer: &Layer, department: &str) -> Result<String> {
+    let team = layer.team()?;
+    let entry = team.find(department)?.1;
+    let registered = (entry.step == SessionStep::Registered).then(|| entry.thread_id.clone());
+    let caller = Caller { session_ids: Vec::from_iter(registered), ..Caller::default() };
+    Ok(onboard(&Call::new(layer.root().to_owned(), caller), Request { department: Some(department.to_owned()) })?.text)
 }
 
 /// `department` is a name as the team spells it.

@@ -66,6 +66,12 @@ impl TurnArgs {
     }
 }
 
+/// The title under which a host lists the session.
+pub fn new_session_name(layer: &Layer, holder: &str) -> String {
+    let project = layer.root().file_name().unwrap_or_default().to_string_lossy();
+    text::one_line(&format!("{holder} · {project}")).into_owned()
+}
+
 /// `options` with the persona and the limit on steps of the department's experts, if it has any.
 pub fn with_experts(call: &Call, layer: &Layer, team: &Team, department: &str, options: Options) -> Result<Options> {
     let Some(persona) = expert::pinned::persona(call, layer, team, department)? else { return Ok(options) };

@@ -1,10 +1,9 @@
 //! Giving a department a real session in an agent host.
 
 use super::entry::{TEXT, update};
-use super::host::{TurnArgs, one_turn, with_experts};
+use super::host::{TurnArgs, new_session_name, one_turn, with_experts};
 use crate::host::drive::{Event, FailureKind, Opening, Options, Program};
 use crate::model::host::Host;
-use crate::model::principal::Caller;
 use crate::model::rules::SessionCommand;
 use crate::model::team::{self, Department, SessionStep};
 use crate::ops::onboard;
@@ -133,8 +132,7 @@ impl LockedDepartment {
     /// Returns what the session answered to its onboarding.
     fn drive(&mut self, call: &Call, program: Program, args: &TurnArgs) -> Result<String> {
         let host = program.host;
-        let project = self.layer.root().file_name().unwrap_or_default().to_string_lossy();
-        let name = text::one_line(&format!("{} · {project}", self.name)).into_owned();
+        let name = new_session_name(&self.layer, &self.name);
         let new = args.options(program, Opening::New { name });
         let new = with_experts(call, &self.layer, &self.layer.team()?, &self.name, new)?;
         let onboarding = self.onboarding()?;
@@ -180,10 +178,7 @@ impl LockedDepartment {
             "Take over, but start no task yet. Your onboarding follows, so you need not run onboard, and you are being \
              registered. Report in two or three sentences, then stop.",
         );
-        // The text is for the new session, so it must not speak of whoever runs this command.
-        let nobody = Call::new(self.layer.root().to_owned(), Caller::default());
-        let onboarded = onboard::onboard(&nobody, onboard::Request { department: Some(self.name.clone()) })?;
-        Ok(format!("{order}\n\n{}", onboarded.text))
+        Ok(format!("{order}\n\n{}", onboard::text_for_new_session(&self.layer, &self.name)?))
     }
 
     /// Records that `thread` has come as far as `step`. At `pending`, only its id is known.
