@@ -58,6 +58,7 @@ pub enum Refusal {
     NeedsReason { task_id: TaskId, review: Option<Review> },
 
     Checks(TaskId, CheckFault),
+    Hold(HoldFault),
     Outsourcing(TaskId, OutsourcingFault),
     Session { department: String, role_id: String, fault: SessionFault },
     ThreadOfDepartment(Session),
@@ -114,6 +115,15 @@ pub enum OutsourcingFault {
     NeedsAudit,
 }
 
+/// Machines are given by their names. A department that nobody holds has no `holder`.
+#[derive(Clone, Debug, PartialEq)]
+pub enum HoldFault {
+    NotHere { department: String, role_id: String, holder: Option<String> },
+    MoveUnseen { task_id: TaskId, department: String, role_id: String, holder: String },
+    WorkspaceElsewhere { task_id: TaskId, machine: String },
+    LeadElsewhere { holder: String },
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum SessionFault {
     Held { thread: String, step: SessionStep },
@@ -126,6 +136,7 @@ pub enum SessionFault {
     LeadCannotRetire,
     StillWorking(TaskId),
     NothingToTakeOver,
+    NotShared,
     NoArchiveAwaited(String),
     Invalid(Box<Error>),
 }
