@@ -123,7 +123,14 @@ impl Principal {
         let label = given.or(inherited).map(|label| text::line(flag, label, LABEL_LIMIT)).transpose()?;
         let identity = [given, inherited, caller.own_session()].into_iter().flatten().find_map(named);
         let host_session = caller.own_session().map(str::to_owned);
-        Ok(Self { identity: identity.unwrap_or(Identity::Unknown), label, flag, host_session, place: None, is_unattended: caller.is_unattended })
+        Ok(Self {
+            identity: identity.unwrap_or(Identity::Unknown),
+            label,
+            flag,
+            host_session,
+            place: None,
+            is_unattended: caller.is_unattended,
+        })
     }
 
     pub fn session(&self) -> Option<&Session> {

@@ -16,7 +16,8 @@ pub fn work(department: &str, matters: &[&Attention], lang: Lang) -> String {
             format!("agent-team: you are taking over {department}. There is no work now: read what follows, confirm it in one sentence, and stop."),
         );
     }
-    let mut lines = vec![lang.pick(format!("agent-team: {department}有工作。"), format!("agent-team: work for {department}."))];
+    let mut lines =
+        vec![lang.pick(format!("agent-team: {department}有工作。"), format!("agent-team: work for {department}."))];
     lines.extend(matters.iter().take(NAMED).map(|it| format!("{}: {}", headline(it, lang), first_command(it))));
     if matters.len() > NAMED {
         let more = matters.len() - NAMED;

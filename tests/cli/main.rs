@@ -40,6 +40,8 @@ mod onboard;
 mod parsers;
 mod plan;
 mod released;
+#[cfg(unix)]
+mod run;
 mod run_records;
 mod saved_files;
 mod scaffold;

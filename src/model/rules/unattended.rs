@@ -20,7 +20,8 @@ pub enum UsersWord {
 pub(super) fn users_word(state: &LayerState, command: &Command) -> Option<UsersWord> {
     let is_decision = match command {
         Command::Create(new) => {
-            let is_given = matches!(new.authorization, Some(Authorization::UserConfirmed | Authorization::UserRejected));
+            let is_given =
+                matches!(new.authorization, Some(Authorization::UserConfirmed | Authorization::UserRejected));
             return is_given.then_some(UsersWord::Consent(None));
         }
         Command::Task(id, command) => return in_task_command(state.records.get(id)?, command),
@@ -28,7 +29,9 @@ pub(super) fn users_word(state: &LayerState, command: &Command) -> Option<UsersW
         Command::Session(_, command) => {
             use SessionCommand::*;
             match command {
-                BeginSwitch { .. } | AskShift { .. } | TakeOver { .. } | UseExperts { .. } | SetNotification { .. } => true,
+                BeginSwitch { .. } | AskShift { .. } | TakeOver { .. } | UseExperts { .. } | SetNotification { .. } => {
+                    true
+                }
                 Retire { receipt } | FinishSwitch { receipt, .. } | RecordArchive { receipt, .. } => is_users(receipt),
                 RestoreOld { receipt, .. } => is_users(receipt),
                 _ => false,

@@ -45,7 +45,8 @@ mod tests {
 
     #[test]
     fn a_model_goes_only_to_the_host_that_it_was_meant_for() {
-        let source = |host, model: Option<&str>| HostChoice { host, model: model.map(str::to_owned), ..HostChoice::default() };
+        let source =
+            |host, model: Option<&str>| HostChoice { host, model: model.map(str::to_owned), ..HostChoice::default() };
         let model = |sources: &[HostChoice], present| HostChoice::combine(sources, present).model;
         let general = source(Some(Host::Claude), Some("large"));
         assert_eq!(model(&[source(None, None), general.clone()], None).unwrap(), "large");

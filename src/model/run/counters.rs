@@ -81,7 +81,14 @@ impl SessionNotes {
 
     /// For a session that somebody else made.
     pub fn found(host: Host, thread: &str) -> Self {
-        Self { thread: thread.to_owned(), host, is_ours: false, needs_onboarding: false, cost_usd: None, compactions: 0 }
+        Self {
+            thread: thread.to_owned(),
+            host,
+            is_ours: false,
+            needs_onboarding: false,
+            cost_usd: None,
+            compactions: 0,
+        }
     }
 }
 

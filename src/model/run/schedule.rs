@@ -123,7 +123,8 @@ impl<'a> Scheduler<'a, '_> {
         counters.seats.retain(|seat, _| exists(seat) || self.busy.contains(seat));
         let mut replaced = Vec::new();
         for (name, seat) in &mut counters.seats {
-            let is_on_record = |thread: &str| team.departments.get(name).is_some_and(|it| it.threads().any(|own| own == thread));
+            let is_on_record =
+                |thread: &str| team.departments.get(name).is_some_and(|it| it.threads().any(|own| own == thread));
             if seat.shift.take_if(|shift| !is_on_record(&shift.thread)).is_some() {
                 replaced.push(name.clone());
             }
@@ -170,7 +171,12 @@ impl<'a> Scheduler<'a, '_> {
     }
 
     /// What holds this seat, whatever the others do.
-    fn obstacle(&self, records: &RunRecords, turn: &Assignment, reached: &mut Vec<Reached>) -> Option<(Doing, Option<i64>)> {
+    fn obstacle(
+        &self,
+        records: &RunRecords,
+        turn: &Assignment,
+        reached: &mut Vec<Reached>,
+    ) -> Option<(Doing, Option<i64>)> {
         let name = &turn.seat.name;
         let counters = &records.counters.seats[name];
         // News is worth one more turn: it may be the user's own word on what is stuck.
@@ -200,15 +206,22 @@ impl<'a> Scheduler<'a, '_> {
         let limits = &self.limits;
         let spent = [
             (turns >= limits.run_turns).then_some(Limit::RunTurns { turns }),
-            limits.budget_usd.filter(|budget| cost_usd >= *budget).map(|budget_usd| Limit::Budget { spent_usd: cost_usd, budget_usd }),
-            limits.budget_tokens.filter(|budget| tokens >= *budget).map(|budget| Limit::Tokens { spent: tokens, budget }),
+            limits
+                .budget_usd
+                .filter(|budget| cost_usd >= *budget)
+                .map(|budget_usd| Limit::Budget { spent_usd: cost_usd, budget_usd }),
+            limits
+                .budget_tokens
+                .filter(|budget| tokens >= *budget)
+                .map(|budget| Limit::Tokens { spent: tokens, budget }),
         ];
         if spent.iter().any(Option::is_some) {
             reached.extend(spent.into_iter().flatten().map(|limit| (String::new(), None, limit)));
             return Some(Doing::Stopped);
         }
         // A session that waits for a permission leaves its place to another.
-        let asks = |seat: &str| records.open_items().any(|item| item.department == seat && item.question.is_permission());
+        let asks =
+            |seat: &str| records.open_items().any(|item| item.department == seat && item.question.is_permission());
         let at_work = records.running.keys().filter(|seat| !asks(seat)).count();
         let turns_left = (limits.run_turns - turns) as usize;
         (at_work >= limits.at_once as usize || records.running.len() >= turns_left).then_some(Doing::Idle)
@@ -221,7 +234,8 @@ fn failed_audits(tasks: &Tasks, work: &Summary) -> u32 {
     if tasks.objections(work).next().is_none() {
         return 0;
     }
-    let failures: Vec<_> = tasks.audits_of(work.task_id).flat_map(|audit| &audit.failures).filter(|it| it.work == work.task_id).collect();
+    let failures: Vec<_> =
+        tasks.audits_of(work.task_id).flat_map(|audit| &audit.failures).filter(|it| it.work == work.task_id).collect();
     let rounds: BTreeSet<_> = failures.iter().map(|it| it.work_round).collect();
     let of_one = failures.iter().map(|it| failures.iter().filter(|other| other.department == it.department).count());
     of_one.fold(rounds.len(), usize::max) as u32
@@ -232,12 +246,22 @@ fn is_counted(item: &RunItem) -> bool {
     use Limit::*;
     matches!(
         item.question,
-        Question::Limit { limit: NoProgress { .. } | FailedAudits { .. } | TaskTurns { .. } | RunTurns { .. } | Budget { .. } | Tokens { .. } }
+        Question::Limit {
+            limit: NoProgress { .. }
+                | FailedAudits { .. }
+                | TaskTurns { .. }
+                | RunTurns { .. }
+                | Budget { .. }
+                | Tokens { .. }
+        }
     )
 }
 
 /// Whether the item stands for a turn that went wrong, and holds its seat until it is answered.
 fn holds_seat(item: &RunItem) -> bool {
     use Limit::*;
-    matches!(item.question, Question::Login { .. } | Question::Limit { limit: Silence { .. } | Failures { .. } | LostSession { .. } })
+    matches!(
+        item.question,
+        Question::Login { .. } | Question::Limit { limit: Silence { .. } | Failures { .. } | LostSession { .. } }
+    )
 }

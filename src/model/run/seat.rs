@@ -40,6 +40,9 @@ impl Seats {
         let mut seats = Self::default();
         let mut add = |department: &str, outsourced: Option<TaskId>, thread: Option<&str>, host: Option<Host>| {
             let Some(next_host) = next_host(department, host) else { return };
+            if state.is_elsewhere(department) {
+                return;
+            }
             let name = outsourced.map_or(department.to_owned(), |id| id.to_string());
             if thread.is_some() && host.is_none() {
                 return seats.left_alone.push(name);
@@ -83,7 +86,9 @@ impl Seat {
     pub fn matters<'a>(&self, agenda: &'a Agenda<'a>) -> Vec<&'a Attention<'a>> {
         let is_own = |it: &&Attention| match (self.outsourced, it.who) {
             (None, who) => who == Who::Department(&self.name),
-            (Some(id), Who::User) => it.task_id() == Some(id) && [Matter::Outsourcing, Matter::Archive].contains(&it.matter),
+            (Some(id), Who::User) => {
+                it.task_id() == Some(id) && [Matter::Outsourcing, Matter::Archive].contains(&it.matter)
+            }
             (Some(id), who) => who == Who::Executor(id),
         };
         agenda.matters.iter().filter(is_own).collect()
@@ -91,9 +96,12 @@ impl Seat {
 
     /// Whether it may have stopped because the user has yet to answer it, or to approve a check that its task needs.
     pub fn awaits_user(&self, agenda: &Agenda, matters: &[&Attention]) -> bool {
-        let has_asked = |task: &Summary| task.question_only && task.department == self.name && task.asks.as_deref() == Some(USER);
+        let has_asked =
+            |task: &Summary| task.question_only && task.department == self.name && task.asks.as_deref() == Some(USER);
         let is_at_work = matters.iter().any(|it| it.matter == Matter::InHand);
-        agenda.of(Who::User).any(|it| it.task.is_some_and(has_asked) || (is_at_work && it.matter == Matter::CheckApproval))
+        agenda
+            .of(Who::User)
+            .any(|it| it.task.is_some_and(has_asked) || (is_at_work && it.matter == Matter::CheckApproval))
     }
 
     /// It changes with any task that this seat's session could have changed. The work of other departments is left out,
@@ -103,7 +111,8 @@ impl Seat {
             Some(id) => task.task_id == id,
             None => {
                 state.team.lead().0 == self.name
-                    || [Some(&task.department), Some(&task.from_department), task.asks.as_ref()].contains(&Some(&self.name))
+                    || [Some(&task.department), Some(&task.from_department), task.asks.as_ref()]
+                        .contains(&Some(&self.name))
             }
         };
         let tasks = state.tasks.iter().filter(|task| task.is_current()).filter(concerns_it);

@@ -24,7 +24,9 @@ pub enum Ending {
     /// The run was killed.
     Interrupted,
     Silent,
-    RateLimited { resets_at: Option<i64> },
+    RateLimited {
+        resets_at: Option<i64>,
+    },
     Login,
     CannotStart,
     Failed,
@@ -131,9 +133,7 @@ impl RunRecords {
                 None
             }
         };
-        let is_same_login = |asked: &Question| {
-            matches!(asked, Question::Login { host, .. } if *host == turn.host && report.ending == Ending::Login)
-        };
+        let is_same_login = |asked: &Question| matches!(asked, Question::Login { host, .. } if *host == turn.host && report.ending == Ending::Login);
         if let Some(question) = question.filter(|_| !self.open_items().any(|item| is_same_login(&item.question))) {
             let task = turn.task.filter(|_| matches!(question, Question::Limit { .. }));
             self.ask(name, task, question, now);

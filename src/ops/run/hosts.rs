@@ -83,7 +83,8 @@ impl Hosts {
         if let Some(host) = general.or(on_record).or_else(chosen) {
             return Ok(host);
         }
-        let is_installed = |host: &Host| self.program(*host, None, Path::new("")).is_ok_and(|it| it.require_installed().is_ok());
+        let is_installed =
+            |host: &Host| self.program(*host, None, Path::new("")).is_ok_and(|it| it.require_installed().is_ok());
         match Vec::from_iter(Host::ALL.into_iter().filter(is_installed)).as_slice() {
             [only] => Ok(*only),
             [] => Err(Error::new(Code::NotFound, format!("none of {} is on PATH", text::list(Host::ALL)))
@@ -135,7 +136,10 @@ impl Hosts {
             for host in [seat.host(), seat.next_host] {
                 let program = self.setup(team, &seat.department, host, Path::new(""))?.program;
                 let refusal = |flag, what| {
-                    Error::flag(flag, format_args!("cannot be kept: {} runs in {}, which reports no {what}", seat.name, host.title()))
+                    Error::flag(
+                        flag,
+                        format_args!("cannot be kept: {} runs in {}, which reports no {what}", seat.name, host.title()),
+                    )
                 };
                 if limits.budget_usd.is_some() && !host.may_report_cost() {
                     let instead = if host.may_report_tokens() { "--budget-tokens N" } else { "--max-turns N" };
@@ -176,6 +180,7 @@ fn by_department<T>(
 }
 
 fn word<T: ValueEnum + std::fmt::Display>(flag: &str, value: &str) -> Result<T> {
-    T::from_str(value.trim(), false)
-        .map_err(|_| Error::flag(flag, format_args!("must be one of {}, not {value:?}", text::list(T::value_variants()))))
+    T::from_str(value.trim(), false).map_err(|_| {
+        Error::flag(flag, format_args!("must be one of {}, not {value:?}", text::list(T::value_variants())))
+    })
 }

@@ -43,9 +43,16 @@ pub enum Order {
 
 pub enum Message {
     Say(Line),
-    Doing { seat: String, doing: Doing, detail: String },
+    Doing {
+        seat: String,
+        doing: Doing,
+        detail: String,
+    },
     /// The report's `has_progressed` speaks only of the working tree so far.
-    Ended { seat: String, report: Report },
+    Ended {
+        seat: String,
+        report: Report,
+    },
 }
 
 /// What every worker of a run has.

@@ -15,18 +15,55 @@ pub enum Line {
         #[serde(skip)]
         guidance: String,
     },
-    Session { department: String, host: Host, thread_id: String, created: bool },
-    Turn { department: String, about: String },
-    TurnEnd { department: String, outcome: TurnOutcome, seconds: i64, tokens: Option<u64>, cost_usd: Option<f64>, note: String },
-    Asks { item: String, department: String, task_id: Option<TaskId>, question: String },
-    Answered { item: String, answer: Answer },
-    Waits { department: String, why: Doing, seconds: i64 },
-    LeftAlone { department: String, why: &'static str },
-    Closed { department: String, thread_id: String },
+    Session {
+        department: String,
+        host: Host,
+        thread_id: String,
+        created: bool,
+    },
+    Turn {
+        department: String,
+        about: String,
+    },
+    TurnEnd {
+        department: String,
+        outcome: TurnOutcome,
+        seconds: i64,
+        tokens: Option<u64>,
+        cost_usd: Option<f64>,
+        note: String,
+    },
+    Asks {
+        item: String,
+        department: String,
+        task_id: Option<TaskId>,
+        question: String,
+    },
+    Answered {
+        item: String,
+        answer: Answer,
+    },
+    Waits {
+        department: String,
+        why: Doing,
+        seconds: i64,
+    },
+    LeftAlone {
+        department: String,
+        why: &'static str,
+    },
+    Closed {
+        department: String,
+        thread_id: String,
+    },
     Frozen,
-    Warning { message: String },
+    Warning {
+        message: String,
+    },
     Idle,
-    Stopped { reason: String },
+    Stopped {
+        reason: String,
+    },
     Interrupted,
 }
 

@@ -75,7 +75,11 @@ impl LiveSession {
         if created {
             note(shared, job, SessionNotes::created(program.host, &thread))?;
         } else if job.notes.is_none() {
-            note(shared, job, SessionNotes { needs_onboarding: is_unregistered, ..SessionNotes::found(program.host, &thread) })?;
+            note(
+                shared,
+                job,
+                SessionNotes { needs_onboarding: is_unregistered, ..SessionNotes::found(program.host, &thread) },
+            )?;
         }
         register(shared, job, &thread, wanted.filter(|_| created))?;
         let department = seat.name.clone();
@@ -95,7 +99,8 @@ impl LiveSession {
 
     /// Whether it is still the session that the job is for, and was started as it now would be.
     pub fn serves(&self, job: &Job) -> bool {
-        thread_to_resume(job) == Some(&self.thread) && job.team.departments[&job.turn.seat.department].experts == self.experts
+        thread_to_resume(job) == Some(&self.thread)
+            && job.team.departments[&job.turn.seat.department].experts == self.experts
     }
 
     /// Whether a person has opened it, as far as that is known without waiting.
@@ -192,7 +197,10 @@ fn register(shared: &Shared, job: &Job, thread: &str, lost: Option<&str>) -> Res
     let own = thread.to_owned();
     if let Some(id) = seat.outsourced {
         let replace = OutsourcingCommand::ReplaceSession { thread: own };
-        return apply(shared, Vec::from_iter(lost.map(|_| Command::Outsourcing(id, Action::MarkSession, replace.into()))));
+        return apply(
+            shared,
+            Vec::from_iter(lost.map(|_| Command::Outsourcing(id, Action::MarkSession, replace.into()))),
+        );
     }
     let entry = &job.team.departments[&seat.name];
     if entry.acting_thread() == Some(thread) {
@@ -200,8 +208,14 @@ fn register(shared: &Shared, job: &Job, thread: &str, lost: Option<&str>) -> Res
     }
     let mut commands = Vec::new();
     if let Some(lost) = lost {
-        commands.push(SessionCommand::TakeOver { thread: own.clone(), evidence: format!("{host} has lost the session {lost}") });
-        commands.push(SessionCommand::RecordArchive { thread: lost.to_owned(), receipt: closing_receipt(lost, "its host has lost it") });
+        commands.push(SessionCommand::TakeOver {
+            thread: own.clone(),
+            evidence: format!("{host} has lost the session {lost}"),
+        });
+        commands.push(SessionCommand::RecordArchive {
+            thread: lost.to_owned(),
+            receipt: closing_receipt(lost, "its host has lost it"),
+        });
     } else if let Some(shift) = job.shift.as_ref().filter(|_| job.turn.purpose == Purpose::TakeOver) {
         commands.push(SessionCommand::AskShift { reason: shift.evidence.clone(), words: shift.evidence.clone() });
     }
@@ -244,7 +258,10 @@ pub fn close_replaced(shared: &Shared, job: &Job) -> Result<()> {
         return Ok(());
     }
     match archive(shared, entry.host_of(old).unwrap_or(job.turn.host), old) {
-        Ok(receipt) => apply(shared, vec![Command::Session(name.clone(), SessionCommand::FinishSwitch { new_thread: None, receipt })])?,
+        Ok(receipt) => apply(
+            shared,
+            vec![Command::Session(name.clone(), SessionCommand::FinishSwitch { new_thread: None, receipt })],
+        )?,
         // The shift has worked, and `status` asks the user to archive the old session.
         Err(error) => return Ok(shared.send(Message::Say(Line::Warning { message: format!("{name}: {error}") }))),
     }

@@ -27,7 +27,14 @@ impl Roll {
     pub fn say_ended(&mut self, turn: Option<Turn>) {
         let Some(Turn { department, started_at, ended_at: Some(ended_at), end: Some(end), .. }) = turn else { return };
         let TurnEnd { outcome, note, tokens, cost_usd } = end;
-        self.say(Line::TurnEnd { department, outcome, seconds: (ended_at - started_at).max(0), tokens, cost_usd, note });
+        self.say(Line::TurnEnd {
+            department,
+            outcome,
+            seconds: (ended_at - started_at).max(0),
+            tokens,
+            cost_usd,
+            note,
+        });
     }
 
     /// Says those of the lines that were not true in the round before.
@@ -44,7 +51,14 @@ impl Roll {
     pub fn list(&mut self, seats: &[Seat]) {
         self.activities.retain(|name, _| seats.iter().any(|seat| seat.name == *name));
         for seat in seats {
-            let idle = || Activity { host: seat.host(), doing: Doing::Idle, task: None, since: super::now(), until: None, detail: String::new() };
+            let idle = || Activity {
+                host: seat.host(),
+                doing: Doing::Idle,
+                task: None,
+                since: super::now(),
+                until: None,
+                detail: String::new(),
+            };
             self.activities.entry(seat.name.clone()).or_insert_with(idle);
         }
     }
@@ -67,7 +81,9 @@ impl Roll {
         activity.detail = detail;
         let department = seat.to_owned();
         match (doing, until) {
-            (Doing::OpenElsewhere, _) if before.0 != doing => self.say(Line::LeftAlone { department, why: "its session is open in a window" }),
+            (Doing::OpenElsewhere, _) if before.0 != doing => {
+                self.say(Line::LeftAlone { department, why: "its session is open in a window" })
+            }
             (Doing::Sleeping | Doing::Retrying, Some(time)) if before != (doing, until) => {
                 self.say(Line::Waits { department, why: doing, seconds: time - super::now() });
             }

@@ -51,7 +51,14 @@ impl Supervisor {
             answers.iter().for_each(|(item, answer)| records.counters.take_answer(item, *answer));
             let seats = Seats::of(&state, &records.counters, |name, host| self.hosts.next_host(state.team, name, host));
             let busy = self.running.keys().cloned().collect();
-            let scheduler = Scheduler { state, agenda: &agenda, seats: &seats.driven, busy, limits: self.shared.limits, now: super::now() };
+            let scheduler = Scheduler {
+                state,
+                agenda: &agenda,
+                seats: &seats.driven,
+                busy,
+                limits: self.shared.limits,
+                now: super::now(),
+            };
             let schedule = scheduler.schedule(records);
             (answers, seats, schedule, records.clone())
         })?;
@@ -65,7 +72,8 @@ impl Supervisor {
         for (turn, matters) in &schedule.turns {
             self.begin(&snapshot, &records, turn, matters);
         }
-        let is_needed = |name: &String| self.running.contains_key(name) || seats.driven.iter().any(|it| it.name == *name);
+        let is_needed =
+            |name: &String| self.running.contains_key(name) || seats.driven.iter().any(|it| it.name == *name);
         self.workers.retain(|name, _| is_needed(name));
         self.wake_at = schedule.waiting.values().filter_map(|(_, until)| *until).min();
         for seat in seats.driven.iter().filter(|seat| !self.running.contains_key(&seat.name)) {
@@ -86,11 +94,15 @@ impl Supervisor {
             report.has_progressed = match turn.purpose {
                 Purpose::HandOver => !handover::inspect(&snapshot.layer, &mut snapshot.index, &seat).is_outdated(),
                 Purpose::TakeOver | Purpose::Archive => true,
-                Purpose::Work => report.has_progressed || turn.seat.digest_of_tasks(&snapshot.state()) != running.tasks_before,
+                Purpose::Work => {
+                    report.has_progressed || turn.seat.digest_of_tasks(&snapshot.state()) != running.tasks_before
+                }
             };
             let count = |records: &mut RunRecords| records.count(turn, &report, &self.shared.limits, super::now());
             match report.turn_end() {
-                Some(end) => self.roll.say_ended(self.shared.store.end_turn(&seat, end, snapshot.layer.now()?, count)?.0),
+                Some(end) => {
+                    self.roll.say_ended(self.shared.store.end_turn(&seat, end, snapshot.layer.now()?, count)?.0)
+                }
                 None => self.shared.store.update(count)?,
             }
             self.running.remove(&seat);

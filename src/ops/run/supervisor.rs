@@ -55,14 +55,17 @@ impl Supervisor {
         let Snapshot { layer, team, .. } = &snapshot;
         let settings = settings::load()?.run;
         let limits = Limits::new(request.limits, settings.limits, request.auto_shift || settings.auto_shift);
-        let hosts = Hosts::new(&request, settings, team)?;
         let store = RunStore::of(layer.root())?;
-        let seats = Seats::of(&snapshot.state(), &store.read()?.counters, |name, host| hosts.next_host(team, name, host));
+        let run_lock = store.start()?.ok_or_else(|| {
+            Error::new(Code::Locked, "another run is at work in this checkout")
+                .hint("end it with Ctrl-C, or see what it does: ")
+                .and_command("status")
+        })?;
+        let hosts = Hosts::new(&request, settings, team)?;
+        let seats =
+            Seats::of(&snapshot.state(), &store.read()?.counters, |name, host| hosts.next_host(team, name, host));
         hosts.check(team, &seats.driven, &limits)?;
 
-        let run_lock = store.start()?.ok_or_else(|| {
-            Error::new(Code::Locked, "another run is at work in this checkout").hint("end it with Ctrl-C, or see what it does: ").and_command("status")
-        })?;
         // The hosts of a run that was killed hold this until they are gone, so no session has two turns at once.
         let hosts_lock = Lock::take(&store.folder().join("hosts.lock"), PATIENCE)?;
         let cannot = |error| Error::new(Code::Io, format!("cannot set up the run: {error}"));
@@ -104,7 +107,8 @@ impl Supervisor {
         let store = &self.shared.store;
         let end = Report::new(Ending::Interrupted).turn_end().expect("it is the end of a turn");
         for (seat, cut) in store.read()?.running {
-            let (turn, ()) = store.end_turn(&seat, end.clone(), layer.now()?, |records| records.count_turn(cut.task))?;
+            let (turn, ()) =
+                store.end_turn(&seat, end.clone(), layer.now()?, |records| records.count_turn(cut.task))?;
             self.roll.say_ended(turn);
         }
         store.update(|records| records.try_hosts_again())
@@ -140,7 +144,10 @@ impl Supervisor {
                 match self.round() {
                     Ok(Round::Postponed) => is_due = true,
                     Ok(Round::Done(rest)) => (at_rest, failing_since) = (rest, None),
-                    Err(error) if self.until_idle && failing_since.get_or_insert_with(Instant::now).elapsed() >= FAULT_PATIENCE => {
+                    Err(error)
+                        if self.until_idle
+                            && failing_since.get_or_insert_with(Instant::now).elapsed() >= FAULT_PATIENCE =>
+                    {
                         return Err(error);
                     }
                     Err(error) => {
@@ -187,9 +194,14 @@ fn guidance(hosts: &Hosts, snapshot: &Snapshot, seats: &Seats, limits: &Limits) 
         let (name, host, next) = (&seat.name, seat.host(), seat.next_host);
         lines.push(format!("{name} keeps its session in {host}. It moves to {next} at its next shift change."));
     }
-    let mut setups = seats.driven.iter().flat_map(|it| hosts.setup(&snapshot.team, &it.department, it.host(), snapshot.layer.root()));
+    let mut setups = seats
+        .driven
+        .iter()
+        .flat_map(|it| hosts.setup(&snapshot.team, &it.department, it.host(), snapshot.layer.root()));
     if setups.any(|setup| setup.mode == PermissionMode::Ask) {
-        lines.push("Each edit and command waits for your permission. To allow edits: --permission-mode edits".to_owned());
+        lines.push(
+            "Each edit and command waits for your permission. To allow edits: --permission-mode edits".to_owned(),
+        );
     }
     if limits.budget_usd.is_some() || limits.budget_tokens.is_some() {
         lines.push(format!(

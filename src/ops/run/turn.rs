@@ -20,7 +20,8 @@ pub const POLL: Duration = Duration::from_millis(25);
 /// How often the tool that a session is using is shown anew.
 const DETAIL_PAUSE: Duration = Duration::from_secs(1);
 /// The hosts' names for the tools that read or write one file.
-const FILE_TOOLS: [&str; 9] = ["Read", "Edit", "MultiEdit", "Write", "fileChange", "edit", "write", "write_file", "replace"];
+const FILE_TOOLS: [&str; 9] =
+    ["Read", "Edit", "MultiEdit", "Write", "fileChange", "edit", "write", "write_file", "replace"];
 
 pub struct TurnInProgress<'a> {
     shared: &'a Shared,
@@ -129,7 +130,8 @@ impl<'a> TurnInProgress<'a> {
             let question = Question::permission(grant, detail);
             (!is_allowed).then(|| records.ask(self.seat(), self.job.turn.task, question, super::now()))
         })?;
-        self.transcript.line(if asked.is_some() { "asks" } else { "allowed" }, &format!("{} {}", grant.tool, grant.command));
+        self.transcript
+            .line(if asked.is_some() { "asks" } else { "allowed" }, &format!("{} {}", grant.tool, grant.command));
         match asked {
             Some(number) => {
                 self.requests.insert(number, *id);
@@ -183,7 +185,8 @@ fn measure(report: &mut Report, usage: &Usage) {
     report.tokens = usage.tokens();
     report.cost_usd = usage.cost_usd;
     report.session_cost_usd = usage.session_cost_usd;
-    let percent = usage.context_used.zip(usage.context_size).and_then(|(used, size)| used.saturating_mul(100).checked_div(size));
+    let percent =
+        usage.context_used.zip(usage.context_size).and_then(|(used, size)| used.saturating_mul(100).checked_div(size));
     report.context_percent = percent.map(|percent| percent.min(100) as u32);
 }
 

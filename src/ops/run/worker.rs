@@ -54,7 +54,8 @@ impl Worker {
         let idle_since = Instant::now();
         let keep_alive = Duration::from_secs(self.shared.limits.keep_alive_seconds.into());
         loop {
-            self.live.take_if(|live| idle_since.elapsed() >= keep_alive || has_closed(live) || live.is_wanted_elsewhere());
+            self.live
+                .take_if(|live| idle_since.elapsed() >= keep_alive || has_closed(live) || live.is_wanted_elsewhere());
             let order = match self.live {
                 Some(_) => self.orders.recv_timeout(IDLE_POLL),
                 None => self.orders.recv().map_err(RecvTimeoutError::from),

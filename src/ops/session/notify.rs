@@ -18,6 +18,7 @@ use crate::model::{credentials, words};
 use crate::ops::prelude::*;
 use crate::ops::task::TaskArg;
 use crate::process::{self, ProcessTree};
+use crate::store::run::RunView;
 
 /// How long a woken session is watched for an early failure, such as a spent quota, before it is left to work.
 const WATCH_TIME: Duration = Duration::from_secs(20);
@@ -45,7 +46,7 @@ words! {
         Answered = "answered",
         /// The session has the message and is still at work.
         Working = "working",
-        /// The host keeps the message until the session is free, or opened again.
+        /// The host keeps the message until the session is free or opened again, or `run` will give it a turn.
         Queued = "queued",
     }
 }
@@ -83,6 +84,12 @@ pub fn notify(call: &Call, request: Notify) -> Result<Notified> {
     let (name, entry) = team.find_active(&request.department).map_err(|error| error.at_flag("--department"))?;
     let id = index.resolve(request.task.given())?;
     let message = format!("{id} {}: agent-team task show {id}", index.read(id)?.summary().label(layer.lang));
+    // A run tells the department of whatever it has to do, within the run's limits.
+    if RunView::of(layer.root()).is_ok_and(|run| run.drives(name)) {
+        let woken = Woken { delivery: WakeResult::Queued, denied: Vec::new(), usage: None };
+        let thread_id = entry.acting_thread().unwrap_or("-").to_owned();
+        return Ok(Notified { department: name.to_owned(), task_id: id, thread_id, message, woken });
+    }
     let thread = entry.acting_thread().ok_or_else(|| {
         Error::new(Code::WrongState, format!("{name} has no registered session"))
             .hint("if the user wants one: ")

@@ -49,13 +49,13 @@ fn start(project: &Project, line: &str) -> Child {
     project.command(line).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
 }
 
-fn is_running(process: &str) -> bool {
+pub fn is_running(process: &str) -> bool {
     let state = std::process::Command::new("ps").args(["-o", "stat=", "-p", process]).output().unwrap().stdout;
     !state.is_empty() && !state.trim_ascii().starts_with(b"Z")
 }
 
 #[track_caller]
-fn eventually(holds: impl Fn() -> bool) {
+pub fn eventually(holds: impl Fn() -> bool) {
     let started = Instant::now();
     while !holds() {
         assert!(started.elapsed() < Duration::from_secs(60));

@@ -1,0 +1,57 @@
+//! No user speaks in a session under `run`, so it cannot record their word.
+
+use super::*;
+
+const REFUSED: &str = "no user speaks in this session";
+
+#[test]
+fn a_session_can_ask_the_user_and_cannot_answer_for_them() {
+    let project = team();
+    let consent = project.enqueue("dev", "--authorization-state user_required --authorization-evidence costly");
+    let question = project.claimed("dev", "");
+    project.ok(&format!("task wait {question} --for user --reason 'Which month?'"));
+    let result = project.completed("design", "");
+    project.ok(&format!("task trial {result} --evidence 'try it' {AS_LEAD}"));
+    project.ok("freeze");
+    project.write("../session", r#"{"host": "acp", "thread": "lead-1"}"#);
+    let mut project = project;
+    project.set_env("AGENT_TEAM_SESSION_FILE", project.path("../session").to_str().unwrap());
+
+    for line in [
+        format!("task authorize {consent} --state user_confirmed --evidence yes"),
+        format!("task authorize {consent} --state user_rejected --evidence no"),
+        format!("task amend {consent} --title Other --reason better --evidence yes"),
+        format!("task resolve {consent} --state rejected_by_user --reason no --evidence no"),
+        crate::support::enqueue_line("dev", "--authorization-state user_confirmed --authorization-evidence yes"),
+        format!("task answer {question} --text May"),
+        format!("task trial {result} --state accepted --evidence fine"),
+        format!("task trial {result} --state rejected --evidence bad"),
+        "task unfreeze-new-work --user-confirmation yes".to_owned(),
+        "session begin-switch --department lead --reason asked".to_owned(),
+        "run --host codex".to_owned(),
+    ] {
+        project.refused(&line, REFUSED);
+    }
+    for line in [format!("reply {consent} --yes"), "unfreeze".to_owned(), "tell more".to_owned()] {
+        project.refused(&line, "");
+    }
+    assert!(project.run("ask 'May I go on?'").stderr.contains("they are asked on the board"));
+}
+
+#[test]
+fn that_holds_for_its_tools_and_its_shell_on_every_wire() {
+    for host in ["claude", "codex", "opencode"] {
+        let (project, id) = one_task(json!([
+            tool("task_next", json!({"claim": true})),
+            tool("task_wait", json!({"for": "user", "reason": "Which month?"})),
+            tool("task_answer", json!({"task_id": "{task}", "text": "May"})),
+            {"run": "agent-team task answer {task} --text May"},
+        ]));
+        until_idle(&project, &format!("--host {host}"));
+        assert_eq!(host_file(&project, "results").matches(REFUSED).count(), 2, "{}", host_file(&project, "results"));
+
+        project.host_script(json!([{"do": [tool("task_resume", json!({"task_id": "{task}"})), tool("task_block", json!({"reason": "no data"}))]}]));
+        project.ok(&format!("reply {id} May"));
+        assert!(until_idle(&project, "").contains("has its answer and can go on"));
+    }
+}
