@@ -45,6 +45,8 @@ pub fn all() -> Vec<TableEntry> {
         group("mistake", mistake_commands, "Keep the list of mistakes that could recur"),
         heading("Setting up and looking after a team"),
         command("doctor", ops::doctor::doctor, "Check all of the team's files, and say how to mend each fault"),
+        command("share", ops::sync::share, "Move the records to a branch of your git remote, for a team on several machines"),
+        custom("sync", super::sync::sync, "Exchange the records with the other machines; a fresh clone joins the team"),
         group("session", session_commands, "Record which session holds each department, and change it"),
         group(
             "temporary",
@@ -357,6 +359,7 @@ fn board(runner: &Runner, flags: BoardFlags) -> Result<u8> {
     }
     runner.print(&board.address)?;
     ops::notify::Notifier::start(&runner.call, reply::print_error)?;
+    let _in_step = ops::sync::InStep::start(&runner.call.start, |_| (), reply::print_error);
     Err(board.serve())
 }
 

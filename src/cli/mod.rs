@@ -5,6 +5,7 @@ mod init;
 mod manual;
 mod parse;
 mod reply;
+mod sync;
 mod table;
 mod terminal;
 

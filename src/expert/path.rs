@@ -1,5 +1,7 @@
 //! Paths within a package, as text with `/` between the parts, and what a file's path says about it.
 
+pub use crate::model::paths::{is_key_file, is_portable};
+
 pub fn join(folder: &str, path: &str) -> String {
     if folder.is_empty() { path.to_owned() } else { format!("{folder}/{path}") }
 }
@@ -25,15 +27,6 @@ pub fn resolve(folder: &str, path: &str) -> Option<String> {
     Some(parts.join("/"))
 }
 
-/// Whether every system takes this path for the same file below the package. On Windows, `x/C:/y` leads to a drive.
-pub fn is_portable(path: &str) -> bool {
-    path.split('/').all(|part| {
-        !part.ends_with(['.', ' '])
-            && !part.contains(|c: char| c.is_control() || r#":*?"<>|"#.contains(c))
-            && !crate::model::paths::is_device_name(part)
-    })
-}
-
 /// What a file manager or an interpreter leaves behind.
 pub fn is_clutter(path: &str) -> bool {
     path.split('/')
@@ -47,11 +40,3 @@ pub fn is_shareable(path: &str) -> bool {
     path == ".mcp.json" || !(private || is_clutter(path))
 }
 
-/// Whether a file of this name usually holds secrets.
-pub fn is_key_file(path: &str) -> bool {
-    let name = file_name(path).to_lowercase();
-    let is_sample = [".example", ".sample", ".template"].iter().any(|ending| name.ends_with(ending));
-    let known = [".netrc", ".npmrc", ".pypirc", "id_rsa", "id_ed25519", "credentials", "credentials.json"];
-    let by_ending = [".env", ".pem", ".key", ".p12", ".pfx"].iter().any(|ending| name.ends_with(ending));
-    !is_sample && (by_ending || name.starts_with(".env.") || known.contains(&&*name))
-}

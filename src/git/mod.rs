@@ -2,6 +2,7 @@
 //! a working tree or configuration, so every layout and setting works as it does for the user. git2 reads single
 //! commits and trees.
 
+mod branch;
 mod checkout;
 mod conflicts;
 mod history;

@@ -84,7 +84,7 @@ pub(super) fn attempt_with(command: &mut Command, input: &[u8]) -> Result<Output
     })
 }
 
-fn cannot_run(error: std::io::Error) -> Error {
+pub(super) fn cannot_run(error: std::io::Error) -> Error {
     Error::new(Code::External, format!("cannot run git: {error}")).hint("install git 2.38 or later, on the PATH")
 }
 

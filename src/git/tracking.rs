@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::Repo;
+use super::checkout::status;
 use super::run::{self, command};
 use crate::error::Result;
 use crate::model::lang::LAYER;
@@ -25,6 +26,21 @@ impl Repo {
         let present = run::items(&output).filter(|item| !item.starts_with(b"S "));
         let within_layer = |item: &[u8]| Some(str::from_utf8(item.get(2..)?).ok()?.strip_prefix(&folder)?.to_owned());
         Ok(present.filter_map(within_layer).collect())
+    }
+
+    /// Takes these files of the layer out of the index. They stay on disk, and nothing else in the index changes.
+    pub fn untrack(&self, files: &[String]) -> Result<()> {
+        if files.is_empty() {
+            return Ok(());
+        }
+        let input: String = files.iter().map(|file| format!("{}{LAYER}/{file}\0", self.prefix)).collect();
+        let mut remove = command(&self.top, &["update-index", "--force-remove", "-z", "--stdin"]);
+        run::step("untrack", &self.common, || run::output_for(&mut remove, input.as_bytes())).map(drop)
+    }
+
+    /// Whether committing the layer's folder would change anything.
+    pub fn has_uncommitted_in_layer(&self) -> Result<bool> {
+        Ok(!status(&self.top, &["--", &format!(":(literal){}{LAYER}", self.prefix)])?.is_empty())
     }
 
     /// Those of these paths of the project that an ignore rule covers.

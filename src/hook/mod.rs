@@ -12,7 +12,7 @@ use crate::host::identity::Driven;
 use crate::model::host::Host;
 use crate::model::principal::Caller;
 use crate::model::{team, text};
-use crate::ops::{Call, hook, hosted};
+use crate::ops::{Call, hook, hosted, sync};
 use crate::store::{disk, locate};
 
 /// A `Stop` event carries the session's whole last message.
@@ -60,6 +60,9 @@ pub fn reply(given: Option<&Path>, input: impl Read) -> Result<Option<Value>> {
         }
         _ => Ok(None),
     };
+    if matches!(event, "SessionStart" | "Stop" | "AfterAgent" | "SessionEnd") {
+        sync::start_catching_up(&call);
+    }
     reply.or_else(|error| if error.code == Code::NoLayer { Ok(None) } else { Err(error) })
 }
 

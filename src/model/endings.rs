@@ -57,6 +57,12 @@ pub fn plain(bytes: &[u8]) -> String {
     with_lf(String::from_utf8_lossy(bytes).trim_start_matches(BOM)).into_owned()
 }
 
+/// Whether two files have the same bytes, or the same text in other line endings.
+pub fn are_same(one: &[u8], other: &[u8]) -> bool {
+    let is_text = |bytes| str::from_utf8(bytes).is_ok();
+    one == other || (is_text(one) && is_text(other) && plain(one) == plain(other))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -30,6 +30,7 @@ pub mod role;
 pub mod rules;
 pub mod run;
 pub mod search;
+pub mod sharing;
 pub mod staffing;
 pub mod task;
 pub mod team;

@@ -25,6 +25,24 @@ pub fn is_device_name(name: &str) -> bool {
         || port.is_some_and(|number| number.chars().count() == 1 && "123456789¹²³".contains(number))
 }
 
+/// Whether every system takes this path for the same file below its folder. On Windows, `x/C:/y` leads to a drive.
+pub fn is_portable(path: &str) -> bool {
+    path.split('/').all(|part| {
+        !part.ends_with(['.', ' '])
+            && !part.contains(|c: char| c.is_control() || r#":*?"<>|"#.contains(c))
+            && !is_device_name(part)
+    })
+}
+
+/// Whether a file of this name usually holds secrets.
+pub fn is_key_file(path: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or(path).to_lowercase();
+    let is_sample = [".example", ".sample", ".template"].iter().any(|ending| name.ends_with(ending));
+    let known = [".netrc", ".npmrc", ".pypirc", "id_rsa", "id_ed25519", "credentials", "credentials.json"];
+    let by_ending = [".env", ".pem", ".key", ".p12", ".pfx"].iter().any(|ending| name.ends_with(ending));
+    !is_sample && (by_ending || name.starts_with(".env.") || known.contains(&&*name))
+}
+
 /// The lead's summary of the project for the user.
 pub const PROGRESS: &str = "docs/progress.md";
 /// The team's account of its own work. A change to it voids no test.

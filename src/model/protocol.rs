@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::host::Host;
 use super::json::{self, Extra};
 use super::rules::Record;
+use super::sharing::Placement;
 use super::task::{ObjectionState, ResolutionState, Task, TrialState};
 use super::team::Team;
 use crate::error::{Code, Error, PROGRAM, Result};
@@ -69,6 +70,9 @@ pub struct Protocol {
     /// The document that describes the project, if that is not `docs/spec.md`. 2.0.0 did not record it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub foundation: Option<String>,
+    /// Where the records are, once `share` has moved them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub records: Option<Placement>,
     #[serde(flatten)]
     pub extra: Extra,
 }
@@ -83,6 +87,7 @@ impl Protocol {
             timezone,
             layer_id: None,
             foundation: None,
+            records: None,
             extra: Extra::default(),
         }
     }
@@ -100,7 +105,7 @@ impl Protocol {
 /// Of two versions of one layer's version file, the one that a merge keeps.
 pub fn later(one: Protocol, other: Protocol) -> Protocol {
     std::cmp::max_by_key(one, other, |it| {
-        (version(&it.protocol_version).ok(), it.generated_on.clone(), json::render(it))
+        (version(&it.protocol_version).ok(), Placement::of(it).revision, it.generated_on.clone(), json::render(it))
     })
 }
 

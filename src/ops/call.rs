@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::cell::{Cell, RefCell};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use serde_json::Value;
 
@@ -11,6 +12,7 @@ use crate::host::identity;
 use crate::model::credentials::{self, REDACTED};
 use crate::model::host::Host;
 use crate::model::principal::{Caller, Principal};
+use crate::model::sharing::Remote;
 use crate::model::task::Tasks;
 use crate::model::team::Team;
 use crate::model::text;
@@ -24,6 +26,8 @@ pub struct Call {
     pub caller: Caller,
     /// The `--actor` of a command group whose every command takes it.
     pub actor: Option<String>,
+    /// Takes the place of git's remote, as in a simulation.
+    pub remote: Option<Arc<dyn Remote + Send + Sync>>,
     /// Whether the caller is a shell. A server runs outside its caller's sandbox, so it runs no check.
     pub(super) may_run_commands: bool,
     /// The session id that each host has put in the environment.
@@ -39,6 +43,7 @@ impl Call {
             start,
             caller,
             actor: None,
+            remote: None,
             may_run_commands: false,
             hosts: Vec::new(),
             derived_files_are_unchecked: Cell::new(false),

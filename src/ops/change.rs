@@ -51,6 +51,16 @@ pub struct Applied {
     pub postponed: Option<Judgement>,
 }
 
+/// A change that was decided but not written, because the remote must accept its records first.
+pub(super) struct Unwritten {
+    pub files: Vec<(String, String)>,
+    by: Principal,
+    explained: Option<TaskId>,
+    earlier_matters: Option<FxHashSet<u64>>,
+    departments: BTreeSet<String>,
+    warnings: Vec<(&'static str, String)>,
+}
+
 impl<'a> Change<'a> {
     pub fn begin(call: &'a Call) -> Result<Self> {
         Self::begin_at(call, call.layer()?, Check::OpenTasks)
@@ -165,6 +175,22 @@ impl<'a> Change<'a> {
             }
             _ => {}
         }
+    }
+
+    /// Frees the lock and writes nothing.
+    pub(super) fn into_unwritten(mut self) -> Unwritten {
+        let Self { by, explained, earlier_matters, departments, warnings, .. } = self;
+        Unwritten { files: self.transaction.unstage(), by, explained, earlier_matters, departments, warnings }
+    }
+
+    /// Does the rest of such a change, once its records have come back from the remote.
+    pub(super) fn finish_unwritten(self, unwritten: Unwritten) -> Result<Vec<Handoff>> {
+        let Unwritten { files, by, explained, earlier_matters, departments, warnings } = unwritten;
+        let mut change = Self { by, explained, earlier_matters, departments, warnings, ..self };
+        for (file, text) in files {
+            change.stage_text(file, text);
+        }
+        change.commit()
     }
 
     /// Saves the records alone, for a change that no inbox shows or that has more to do under the lock.

@@ -32,6 +32,7 @@ mod shown;
 mod sites;
 pub mod snapshot;
 pub mod status;
+pub mod sync;
 pub mod task;
 pub mod temporary;
 mod unshared;

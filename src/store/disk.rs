@@ -158,6 +158,15 @@ pub(super) fn write_unsynced(path: &Path, bytes: &[u8]) -> io::Result<()> {
     if exchange(beside.path(), path).map_err(io::Error::other)? { Ok(()) } else { put_in_place(beside, path, false) }
 }
 
+/// Makes a file appear whole. It survives a power cut once [`flush::sync_many`] has run.
+pub(super) fn write_one_of_many(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let beside = temporary_file(path, bytes)?;
+    if !flush::CAN_SYNC_MANY {
+        flush::sync_file(beside.as_file())?;
+    }
+    put_in_place(beside, path, false)
+}
+
 /// As [`replace_unsynced`], for a file that nearly every change rewrites. Making a file can cost as much as all the rest
 /// of a change, so the bytes go into `spare`, which is then swapped with the file. The caller holds a lock for both.
 pub fn replace_with_spare(path: &Path, spare: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {

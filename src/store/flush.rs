@@ -29,6 +29,18 @@ pub fn once_after<T>(folder: &Path, work: impl FnOnce() -> Result<T>) -> Result<
     sync_folder(folder).map(|()| done)
 }
 
+/// Whether the system can sync all the files of a disk with one call, which thousands of new files need.
+pub(super) const CAN_SYNC_MANY: bool = cfg!(target_os = "linux");
+
+/// Makes all that was written to the disk of `folder` last, where [`CAN_SYNC_MANY`].
+pub(super) fn sync_many(folder: &Path) -> Result<()> {
+    #[cfg(target_os = "linux")]
+    fault::point("sync-many")
+        .and_then(|()| Ok(rustix::fs::syncfs(File::open(folder)?)?))
+        .map_err(|error| Error::io("sync", folder, error))?;
+    sync_folder(folder)
+}
+
 pub(super) fn sync_file(file: &File) -> io::Result<()> {
     sync(file, "sync")
 }

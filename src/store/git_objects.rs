@@ -100,8 +100,19 @@ impl GitObjects {
         Some((head_id, blobs.into_iter().filter_map(|id| self.content(id)).collect()))
     }
 
+    /// Whether `HEAD` has the file with these bytes.
+    pub fn is_committed(&self, file: &str, bytes: &[u8]) -> bool {
+        let committed = || self.content(entry(&self.head()?, &self.path(file)?)?);
+        committed().is_some_and(|committed| endings::are_same(&committed, bytes))
+    }
+
+    /// Whether git did not bring these bytes from elsewhere: it lacks them, or they were committed in this checkout.
+    pub fn was_written_here(&self, file: &str, bytes: &[u8]) -> bool {
+        !self.may_have(file, bytes) || self.versions_committed_here(file).iter().any(|it| endings::are_same(it, bytes))
+    }
+
     /// The versions of a file that recent commits made in this very checkout introduced.
-    pub fn versions_committed_here(&self, file: &str) -> Vec<Vec<u8>> {
+    fn versions_committed_here(&self, file: &str) -> Vec<Vec<u8>> {
         let (Some(repository), Some(path)) = (self.repository(), self.path(file)) else { return Vec::new() };
         let Ok(reflog) = repository.reflog("HEAD") else { return Vec::new() };
         let mut versions = Vec::new();

@@ -106,6 +106,12 @@ impl Layer {
         Ok(restored)
     }
 
+    /// Writes these files back from their safe copies. The caller holds the layer's lock.
+    pub(super) fn restore_files(&self, files: &[&String]) -> Result<Restored> {
+        let behind = |file: &&String| Some(Behind { file: file.to_string(), kind: Kind::of(file, self.lang)?, source: Source::Copy });
+        self.restore(&files.iter().filter_map(behind).collect::<Vec<_>>())
+    }
+
     fn restore(&self, behind: &[Behind]) -> Result<Restored> {
         let git = GitObjects::of(self.root());
         let mut restored = Restored::default();

@@ -45,6 +45,12 @@ pub struct Layer {
 impl Layer {
     /// Finds the layer from any folder of the project, and refuses one of another version or on another branch.
     pub fn open(start: &Path) -> Result<Self> {
+        let layer = Self::open_without_records(start)?;
+        layer.require_records().map(|()| layer)
+    }
+
+    /// As [`Self::open`], also in a clone that has yet to get the records of a shared team.
+    pub fn open_without_records(start: &Path) -> Result<Self> {
         let mut layer = Self::open_any_version(locate::project(start)?)?;
         if layer.written_version.is_none() {
             // The repository may be younger than the copies, and then has no such rules yet.

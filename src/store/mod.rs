@@ -23,6 +23,7 @@ pub mod repository;
 pub mod run;
 pub mod search;
 pub mod settings;
+pub mod sharing;
 mod stamp;
 pub mod task_files;
 mod transaction;

@@ -1,5 +1,6 @@
 //! The one publisher: every task, session, freeze, log event and mistake is written here.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::copies::{Kind, Source};
@@ -186,6 +187,12 @@ impl Transaction {
     pub fn stage_text(&mut self, file: String, text: String) {
         self.has_changes = true;
         self.writes.push(StagedWrite { file, text, is_new: false, is_given: true });
+    }
+
+    /// Takes back all that is staged, as each file with its last text.
+    pub fn unstage(&mut self) -> Vec<(String, String)> {
+        let files: BTreeMap<_, _> = self.writes.drain(..).map(|write| (write.file, write.text)).collect();
+        files.into_iter().collect()
     }
 
     /// What is staged for this file, if anything.

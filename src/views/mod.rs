@@ -13,5 +13,6 @@ pub mod outsourcing;
 pub mod refusal;
 pub mod roster;
 pub mod run;
+pub mod sharing;
 pub mod status;
 pub mod user;

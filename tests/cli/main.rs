@@ -46,6 +46,7 @@ mod scaffold;
 mod search;
 mod session;
 mod setup;
+mod sharing;
 mod short_paths;
 mod sites;
 #[cfg(unix)]

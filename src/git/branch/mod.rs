@@ -116,7 +116,7 @@ impl Remote for SharedBranch<'_> {
             next = commit.parent(0).ok();
         }
         // Somebody may have merged by hand, with our commits on the second side.
-        let is_merged = |since: &str| self.repo.has(since) && self.repo.is_ancestor(since, tip).unwrap_or(false);
+        let is_merged = |since: &str| self.repo.has(since) && self.repo.contains(tip, since).unwrap_or(false);
         Ok(since.is_none_or(is_merged).then_some(commits))
     }
 

@@ -4,14 +4,11 @@ use super::files::SharedFile;
 use super::plan::{Planner, Settled};
 use crate::error::Result;
 use crate::model::lang::in_project;
-use crate::model::{endings, ids};
+use crate::model::endings::are_same;
+use crate::model::ids;
 
-fn are_same(one: &[u8], other: &[u8]) -> bool {
-    let is_text = |bytes| str::from_utf8(bytes).is_ok();
-    one == other || (is_text(one) && is_text(other) && endings::plain(one) == endings::plain(other))
-}
-
-/// The side that changed it wins. If both did, the version that was pushed first stays, and ours is kept beside it.
+/// The side that changed it wins. If both did, a handover stays as its department's machine has it, and another file as
+/// it was pushed first. The version that lost is kept among the reports.
 pub(super) fn choose(
     planner: &mut Planner,
     file: &str,
@@ -37,17 +34,27 @@ pub(super) fn choose(
     if past.is_last_change_ours {
         return Ok(Settled::ours(ours));
     }
+    let (settled, loser, whose) = if is_own_handover(planner, file, kind) {
+        (Settled::ours(ours), theirs, "that machine's")
+    } else {
+        (Settled::theirs(theirs), ours, "this machine's")
+    };
     let place = if kind == SharedFile::PinnedExpert {
-        planner.plan.backups.push((file.to_owned(), ours));
+        planner.plan.backups.push((file.to_owned(), loser));
         "the backups".to_owned()
     } else {
-        let copy = name_of_copy(planner, file, kind, &ours);
-        planner.plan.bring.push((copy.clone(), ours.clone()));
-        planner.carry_out(&copy, Settled::ours(ours));
+        let copy = name_of_copy(planner, file, kind, &loser);
+        planner.plan.bring.push((copy.clone(), loser.clone()));
+        planner.carry_out(&copy, Settled::ours(loser));
         in_project(&copy)
     };
-    planner.notice("SYNC_CONFLICT", file, format!("another machine changed it too; this one's version is now in {place}"));
-    Ok(Settled::theirs(theirs))
+    planner.notice("SYNC_CONFLICT", file, format!("another machine changed it too; {whose} version is now in {place}"));
+    Ok(settled)
+}
+
+fn is_own_handover(planner: &Planner, file: &str, kind: SharedFile) -> bool {
+    let department = file.split('/').nth(1).and_then(|name| planner.team.as_ref()?.departments.get(name));
+    kind == SharedFile::Handover && department.is_some_and(|it| it.is_held_by(planner.checkout.machine()))
 }
 
 /// What the commits since the base say. After a kill or a lost reply, the base is older than what this side has seen.

@@ -99,7 +99,9 @@ impl<'a, C: Checkout> Exchange<'a, C> {
                 self.done.sent = files.iter().filter(|(file, _)| file != HEADER).count();
                 // This writes what was staged. If we die first, the next exchange brings it like any other change.
                 self.done.unsent = self.receive(now_at.as_deref())?.send.len();
-                files.iter().for_each(|(file, _)| drop(self.done.received.remove(file)));
+                for (file, _) in &files {
+ self.done.received.remove(file);
+}
                 return Ok(());
             }
             tip = now_at;
@@ -138,11 +140,14 @@ impl<'a, C: Checkout> Exchange<'a, C> {
             Some(commits) => pace::note_pushes(&mut next, &commits, &self.checkout.machine().id, now),
             None if !self.may_start && tip.is_none() => return Err(broken("was deleted, or was never made")),
             None if !self.may_start && next.base.is_some() => return Err(broken("was rewritten")),
-            None => next.base = None,
+            None => {
+ next.base = None;
+ next.stuck.clear();
+}
         }
 
         let known = next.base.as_deref().filter(|base| self.checkout.knows(base));
-        let mut files = next.stuck.clone();
+        let mut files: BTreeSet<_> = next.stuck.keys().cloned().collect();
         if let Some(tip) = tip.filter(|tip| Some(*tip) != known) {
             files.extend(self.remote.changes(known, tip)?);
         }
@@ -166,7 +171,7 @@ impl<'a, C: Checkout> Exchange<'a, C> {
     fn outgoing(&self, tip: Option<&str>, plan: Plan, staged: Files) -> Result<Files> {
         let is_staged = |file: &str| staged.iter().any(|(other, _)| other == file);
         // The decision was then not made on what the remote has, or would send what must not leave.
-        if let Some(notice) = plan.notices.iter().find(|it| plan.stuck.contains(&it.file) && is_staged(&it.file)) {
+        if let Some(notice) = plan.notices.iter().find(|it| plan.stuck.contains_key(&it.file) && is_staged(&it.file)) {
             return Err(Error::new(Code::Damaged, notice.text()).hint("once that is mended, run the same command again"));
         }
         let mut files = plan.send;

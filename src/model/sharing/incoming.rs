@@ -20,7 +20,7 @@ pub(super) enum Incoming {
 pub(super) struct Branch<'a> {
     remote: &'a dyn Remote,
     progress: &'a Progress,
-    tip: Option<&'a str>,
+    pub tip: Option<&'a str>,
     lang: Lang,
     history: OnceCell<Result<Vec<Commit>>>,
 }
@@ -36,7 +36,7 @@ impl<'a> Branch<'a> {
 
     /// The commit with which this file was last merged.
     pub fn base_commit(&self, file: &str) -> Option<&str> {
-        self.progress.base.as_deref().filter(|_| !self.progress.stuck.contains(file))
+        self.progress.stuck.get(file).unwrap_or(&self.progress.base).as_deref()
     }
 
     /// The version from which both sides' versions come, if that is known.

@@ -1,6 +1,6 @@
 //! What becomes of each file that may differ between the layer and the branch's tip. Nothing is ever deleted.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::files::{SharedFile, fault_of_name, holds_credential};
 use super::incoming::{Branch, Incoming};
@@ -22,7 +22,8 @@ pub struct Plan {
     pub same: Vec<String>,
     /// The files that the layer has no use for now. They are looked at again next time.
     pub unwanted: Vec<String>,
-    pub stuck: BTreeSet<String>,
+    /// As in [`Progress`].
+    pub stuck: BTreeMap<String, Option<String>>,
     pub notices: Vec<Notice>,
 }
 
@@ -116,7 +117,7 @@ impl<'a> Planner<'a> {
 
     /// Leaves a file as it is on both sides.
     fn leave(&mut self, file: &str, why: String) {
-        self.plan.stuck.insert(file.to_owned());
+        self.plan.stuck.insert(file.to_owned(), self.branch.base_commit(file).map(str::to_owned));
         self.notice("SYNC_STUCK", file, why);
     }
 
@@ -180,7 +181,8 @@ impl<'a> Planner<'a> {
             self.plan.bring.push((file.to_owned(), bytes.clone()));
         }
         if is_new_there && holds_credential(&bytes) {
-            self.leave(file, "it holds a key or token, so it was not sent; agent-team doctor --redact removes that".into());
+            self.plan.stuck.insert(file.to_owned(), self.branch.tip.map(str::to_owned));
+            self.notice("SYNC_STUCK", file, "it holds a key or token, so it was not sent; agent-team doctor --redact removes that");
         } else if is_new_there {
             self.plan.send.push((file.to_owned(), bytes));
         } else if !is_new_here {

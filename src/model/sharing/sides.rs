@@ -1,6 +1,6 @@
 //! The two sides of an exchange. Paths are within the layer, and commits are named by their ids.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -43,6 +43,12 @@ pub trait Remote {
     fn push(&self, commit: &str) -> Result<()>;
 }
 
+impl std::fmt::Debug for dyn Remote + Send + Sync {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Remote")
+    }
+}
+
 /// The layer on this machine.
 pub trait Checkout {
     fn machine(&self) -> &Machine;
@@ -81,8 +87,8 @@ pub trait Checkout {
 pub struct Progress {
     /// The latest commit that was merged into the layer.
     pub base: Option<String>,
-    /// The files that could not be merged or sent. Each exchange tries them again.
-    pub stuck: BTreeSet<String>,
+    /// The files that could not be merged or sent, each with the commit that it was last merged with.
+    pub stuck: BTreeMap<String, Option<String>>,
     /// When the layer was last merged with the remote's tip. All times are in seconds, by this machine's clock.
     pub seen_at: Option<i64>,
     pub tried_at: Option<i64>,

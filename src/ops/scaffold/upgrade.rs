@@ -69,6 +69,8 @@ pub(super) fn upgrade(call: &Call, root: &Path, request: &Request) -> Result<Upg
 fn current_layer(root: &Path) -> Result<Option<Layer>> {
     match Layer::open(root) {
         Err(error) if error.code == Code::NoLayer => Err(error.exit(exit::LAYER)),
+        // A clone that has not joined would be given fresh records in place of the team's.
+        Err(error) if error.code == Code::WrongState => Err(error.exit(exit::LAYER)),
         opened => Ok(opened.ok()),
     }
 }

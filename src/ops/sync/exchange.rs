@@ -21,7 +21,7 @@ pub(super) fn with_remote<T>(
     work: impl FnOnce(&dyn Remote) -> Result<T>,
 ) -> Result<T> {
     if let Some(remote) = &call.remote {
-        return work(&*remote.0);
+        return work(&**remote);
     }
     let is_at_terminal = std::io::stdin().is_terminal() && std::io::stderr().is_terminal();
     let may_prompt = call.may_run_commands && call.caller.agent().is_none() && is_at_terminal;

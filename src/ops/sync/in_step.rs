@@ -28,7 +28,7 @@ fn pace() -> Pace {
 /// Whether there is something that a push would take.
 fn has_news(layer: &Layer) -> bool {
     let stuck = layer.last_exchange().stuck;
-    layer.unsent().iter().any(|file| !stuck.contains(file))
+    layer.unsent().iter().any(|file| !stuck.contains_key(file))
 }
 
 /// Runs an exchange if the layer is shared and `is_due`. The call is nobody's, so git asks no questions.
@@ -101,7 +101,7 @@ impl InStep {
     }
 }
 
-fn failure_line(error: &Error) -> String {
+pub fn failure_line(error: &Error) -> String {
     let hint = error.hint.as_ref().map(|hint| format!(" | {hint}")).unwrap_or_default();
     receipt!("SYNC_FAILED", error) + &hint
 }

@@ -9,7 +9,7 @@ mod undo;
 
 pub use self::exchange::agree;
 use self::exchange::Errand;
-pub use self::in_step::{InStep, catch_up, start_catching_up};
+pub use self::in_step::{InStep, catch_up, failure_line, start_catching_up};
 pub use self::share::{Moved, ShareRequest, share};
 use crate::model::sharing::Exchanged;
 use crate::ops::prelude::*;

@@ -70,8 +70,7 @@ pub(super) fn place(call: &Call, layer: &Layer, repo: Option<&Repo>, placement: 
 /// The command that records the move on the code branch, unless that is committed already.
 pub(super) fn commit_command(layer: &Layer, repo: Option<&Repo>, place: RecordsPlace, is_due: bool) -> Result<Option<String>> {
     let Some(repo) = repo else { return Ok(None) };
-    let marks = [IGNORE_FILE, layer.names().protocol].map(in_project);
-    if !is_due && !repo.has_uncommitted(&marks)? && !repo.has_staged_removals(LAYER)? {
+    if !is_due && !repo.has_uncommitted_in_layer()? {
         return Ok(None);
     }
     let is_here = std::env::current_dir().is_ok_and(|here| here == layer.root());

@@ -9,6 +9,7 @@ use super::{Copies, InForce, Kind, Source};
 use crate::error::{Error, Result};
 use crate::model::merge::{Order, RecordFile};
 use crate::model::protocol::{self, Protocol};
+use crate::model::sharing::SharedFile;
 use crate::model::{credentials, endings, ids, json};
 use crate::store::git_objects::GitObjects;
 use crate::store::layer::text_of;
@@ -130,16 +131,20 @@ impl Copies {
         if kind.has_noted_versions() && self.has_had(file, bytes) && git.may_have(file, bytes) {
             return Judgement::copy(copy);
         }
+        // Once the layer is shared, a code branch can only have a version from before the move.
+        if SharedFile::of(file, self.lang).is_some() && self.is_shared() && git.is_committed(file, bytes) {
+            return Judgement::copy(copy);
+        }
         self.judge_unknown(file, bytes, &git)
     }
 
     fn judge_unknown(&self, file: &str, bytes: &[u8], git: &GitObjects) -> Judgement {
-        if was_written_in(git, file, bytes) { Judgement::Edited } else { Judgement::Stands }
+        if git.was_written_here(file, bytes) { Judgement::Edited } else { Judgement::Stands }
     }
 
     /// Whether this is a version of a document that was written in the checkout of `git` and that we have never had.
     pub(in crate::store) fn is_new_version(&self, file: &str, bytes: &[u8], git: &GitObjects) -> bool {
-        !self.has_had(file, bytes) && was_written_in(git, file, bytes)
+        !self.has_had(file, bytes) && git.was_written_here(file, bytes)
     }
 
     pub(super) fn versions_path(&self, file: &str) -> PathBuf {
@@ -171,11 +176,6 @@ impl Copies {
         in_made_folder(&path, || disk::write_unsynced(&path, text.as_bytes()))
             .map_err(|error| Error::io("write", &path, error))
     }
-}
-
-/// Whether git did not bring these bytes from elsewhere: it lacks them, or they were committed in this checkout.
-fn was_written_in(git: &GitObjects, file: &str, bytes: &[u8]) -> bool {
-    !git.may_have(file, bytes) || git.versions_committed_here(file).iter().any(|other| digest(other) == digest(bytes))
 }
 
 /// The same for a text in any line endings.

@@ -152,14 +152,14 @@ impl Copies {
 
     /// Keeps every file at or below a path as it is now, unless its copy is in force.
     pub(in crate::store) fn keep_below(&self, path: &str) -> Result<()> {
-        for file in self.files_below(&self.file_path(""), path) {
-            if let Ok(Some(found)) = self.read(&file, disk::WEEK_LIMIT)
-                && !found.is_behind()
-            {
-                self.keep(&file, &found.bytes)?;
-            }
+        self.files_below(&self.file_path(""), path).iter().try_for_each(|file| self.keep_if_in_force(file))
+    }
+
+    pub(super) fn keep_if_in_force(&self, file: &str) -> Result<()> {
+        match self.read(file, disk::WEEK_LIMIT) {
+            Ok(Some(found)) if !found.is_behind() => self.keep(file, &found.bytes),
+            _ => Ok(()),
         }
-        Ok(())
     }
 
     /// Drops the copies at or below a path, which a command removes on purpose.
@@ -195,6 +195,7 @@ impl Copies {
 
     fn note_kept(&self, file: &str, kind: Kind, bytes: &[u8]) -> Result<()> {
         self.note_written(file);
+        self.note_unsent(file);
         if kind.has_noted_versions() { self.note_versions(file, bytes, &self.git(), HISTORY_DEPTH) } else { Ok(()) }
     }
 

@@ -9,6 +9,7 @@
 //! - `in_force` is the one door through which records are read, and `judge` compares a file with its copy.
 //! - `keep` writes records and copies.
 //! - `behind` finds the files that git took back, and restores or accepts them.
+//! - `shared` serves a layer that is shared with a remote.
 
 mod behind;
 mod in_force;
@@ -16,6 +17,7 @@ mod judge;
 mod keep;
 mod kind;
 mod place;
+mod shared;
 
 use std::path::PathBuf;
 use std::sync::Weak;
@@ -24,6 +26,7 @@ pub use self::behind::Behind;
 pub use self::in_force::{InForce, Source};
 pub use self::kind::Kind;
 pub use self::place::{FOLDER, exist, has_had_id, has_layer, make_folder};
+pub use self::shared::SHARING;
 use super::git_objects::GitObjects;
 use super::lock::Lock;
 use crate::model::Lang;

@@ -9,7 +9,7 @@ use std::path::Path;
 use super::Copies;
 use super::keep::in_made_folder;
 use crate::error::{Error, Result};
-use crate::store::disk;
+use crate::store::{Stamp, disk};
 
 /// Present while the layer is shared.
 pub const SHARING: &str = "sharing.json";
@@ -52,6 +52,14 @@ impl Copies {
 
     pub(in crate::store) fn end_unsent(&self) -> Result<()> {
         disk::remove(&self.home.join(UNSENT))
+    }
+
+    /// Keeps a file as it is.
+    pub(in crate::store) fn keep_unless_kept(&self, file: &str) -> Result<()> {
+        if Stamp::at(&self.file_path(file)) == Stamp::at(&self.copy_path(file)) {
+            return Ok(());
+        }
+        self.keep_if_in_force(file)
     }
 
     /// Gives a file a later version without touching it.

@@ -15,7 +15,7 @@ use crate::model::sharing::{Checkout, Header, Plan, Progress, SharedFile};
 use crate::model::team::Machine;
 use crate::store::git_objects::GitObjects;
 use crate::store::lock::Lock;
-use crate::store::{Layer, Stamp, disk, flush, repository};
+use crate::store::{Layer, Restored, Stamp, disk, flush, repository};
 
 /// From this many new files on, the disk is flushed once for all of them.
 const MANY: usize = 16;
@@ -34,6 +34,8 @@ pub struct LayerCheckout {
     pub layer: Layer,
     /// Where the versions that a plan kept among the backups now lie, within the project.
     pub backups: Vec<String>,
+    /// How many files have been written.
+    pub brought: usize,
     machine: Machine,
     header: Header,
     git: GitObjects,
@@ -50,6 +52,7 @@ impl LayerCheckout {
     pub fn new(layer: Layer, sharing: &Sharing) -> Self {
         Self {
             backups: Vec::new(),
+            brought: 0,
             machine: sharing.machine.clone(),
             header: Header::new(layer.protocol.layer_id.clone(), layer.lang, sharing.revision),
             git: GitObjects::of(layer.root()),
@@ -104,16 +107,16 @@ impl LayerCheckout {
     }
 
     /// Writes back the files that git has removed or taken back, now that it no longer tracks them.
-    fn restore(&self, plan: &Plan) -> Result<()> {
+    fn restore(&self, plan: &Plan) -> Result<Restored> {
         let brought: HashSet<_> = plan.bring.iter().map(|(file, _)| file).collect();
         let found = self.found.borrow();
         let is_behind = |file: &&String| matches!(found[*file], Found::Behind) && !brought.contains(file);
         let behind: Vec<_> = found.keys().filter(is_behind).collect();
         if behind.is_empty() || self.git.is_busy() {
-            return Ok(());
+            return Ok(Restored::default());
         }
         let left_to_git = self.in_gits_hands(behind.iter().copied());
-        let files = behind.into_iter().filter(|file| !left_to_git.contains(file)).cloned().collect();
+        let files: Vec<_> = behind.into_iter().filter(|file| !left_to_git.contains(file)).collect();
         self.layer.restore_files(&files)
     }
 
@@ -198,10 +201,12 @@ impl Checkout for LayerCheckout {
                 self.backups.push(self.layer.copy_aside(file, bytes)?);
             }
             if !plan.bring.is_empty() {
+                self.brought += plan.bring.len();
                 self.bring(&plan.bring)?;
             }
-            self.restore(plan)?;
-            self.layer.copies.set_unsent(plan.send.iter().map(|(file, _)| file).chain(&plan.stuck))?;
+            let restored = self.restore(plan)?;
+            self.backups.extend(restored.backups);
+            self.layer.copies.set_unsent(plan.send.iter().map(|(file, _)| file).chain(plan.stuck.keys()))?;
         }
         self.note_stamps(plan, tip);
         Ok(())
@@ -209,7 +214,7 @@ impl Checkout for LayerCheckout {
 }
 
 impl Drop for LayerCheckout {
-    /// Without the stamps the next exchange only takes longer. They are not saved from the middle of a plan.
+    /// Without the stamps the next exchange only takes longer.
     fn drop(&mut self) {
         if !self.are_stamps_saved {
             let _ = self.stamps.save(&self.layer);

@@ -74,6 +74,11 @@ impl Layer {
         scan::all(self).into_keys().collect()
     }
 
+    /// Gives each of them a safe copy. The caller holds the layer's lock.
+    pub fn keep_shared_files(&self) -> Result<()> {
+        self.shared_files().iter().try_for_each(|file| self.copies.keep_unless_kept(file))
+    }
+
     /// Refuses a clone whose records are elsewhere. It would look like a team that has none.
     pub(super) fn require_records(&self) -> Result<()> {
         let (message, words, command) = match Placement::of(&self.protocol).place {

@@ -1,0 +1,83 @@
+//! One team on several machines, with real processes and a bare remote that refuses force and deletion.
+
+mod moving;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use crate::support::*;
+
+pub const HANDOVER: &str = "docs/collaboration/departments/dev/handover.md";
+pub const SHARE: &str = "share --remote origin --name first";
+
+/// Commits a project, and pushes its `main` to a new remote that lies beside it.
+pub fn with_remote(project: Project) -> Project {
+    project.commit("Begin");
+    let remote = quote(project.outside().join("remote.git"));
+    project.git(&format!("init -q --bare -b main {remote}"));
+    for setting in ["receive.denyNonFastForwards", "receive.denyDeletes", "receive.fsckObjects"] {
+        project.git(&format!("-C {remote} config {setting} true"));
+    }
+    project.git(&format!("remote add origin {remote}"));
+    project.git("push -q -u origin main");
+    project
+}
+
+/// Shares a project that has a remote, and pushes the commit of the move.
+pub fn shared(project: Project) -> Project {
+    project.ok(SHARE);
+    project.commit("Move the records");
+    project.git("push -q");
+    project
+}
+
+/// [`Project::team`], shared from a machine named `first`. Its clones must not outlive it.
+pub fn shared_team() -> Project {
+    shared(with_remote(Project::team()))
+}
+
+/// Waits for something that another process brings about.
+#[track_caller]
+pub fn eventually(what: &str, holds: impl Fn() -> bool) {
+    let started = Instant::now();
+    while !holds() {
+        assert!(started.elapsed() < Duration::from_secs(60), "never came about: {what}");
+        std::thread::sleep(Duration::from_millis(50));
+    }
+}
+
+impl Project {
+    pub fn remote_folder(&self) -> PathBuf {
+        self.git("remote get-url origin").into()
+    }
+
+    /// Runs git in the remote.
+    #[track_caller]
+    pub fn on_remote(&self, line: &str) -> String {
+        self.git(&format!("-C {} -c core.quotePath=false {line}", quote(self.remote_folder())))
+    }
+
+    /// A clone of this project's remote, made with these flags of `git clone`.
+    pub fn fresh_clone(&self, flags: &str) -> Self {
+        let clone = Self::new();
+        std::fs::remove_dir_all(&clone.root).unwrap();
+        self.git(&format!("clone -q {flags} {} {}", quote(self.remote_folder()), quote(&clone.root)));
+        clone
+    }
+
+    /// A clone that has joined the team under this name.
+    #[track_caller]
+    pub fn joined_clone(&self, name: &str) -> Self {
+        let clone = self.fresh_clone("");
+        assert_eq!(field(&clone.ok(&format!("sync --name {name}")), 0), "SYNC_JOINED");
+        clone
+    }
+
+    /// The text of each file in the layer that travels.
+    pub fn records(&self) -> BTreeMap<String, String> {
+        let layer = agent_team::store::Layer::open(&self.root).unwrap();
+        let read = |file: String| (file.clone(), String::from_utf8_lossy(&std::fs::read(layer.folder().join(file)).unwrap()).into_owned());
+        layer.shared_files().into_iter().map(read).collect()
+    }
+}
