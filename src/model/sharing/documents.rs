@@ -31,7 +31,8 @@ pub(super) fn choose(
     if past.has_ours {
         return Ok(Settled::theirs(theirs));
     }
-    if past.is_last_change_ours {
+    // A clone that joins may have edited the very version that the move took from the code.
+    if past.is_last_change_ours || (base.is_none() && planner.checkout.has_had(file, &theirs)) {
         return Ok(Settled::ours(ours));
     }
     let (settled, loser, whose) = if is_own_handover(planner, file, kind) {

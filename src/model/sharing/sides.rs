@@ -77,6 +77,9 @@ pub trait Checkout {
     /// Whether this version of a document came with the code, and was not written here.
     fn came_with_code(&self, file: &str, bytes: &[u8]) -> bool;
 
+    /// Whether this checkout had this version of a document before the one that it has now.
+    fn has_had(&self, file: &str, bytes: &[u8]) -> bool;
+
     /// Writes what the plan brings, in its order. The layer is then merged with `tip`.
     fn end(&mut self, plan: &Plan, tip: Option<&str>) -> Result<()>;
 }

@@ -155,7 +155,7 @@ impl Copies {
         disk::read_text(&self.versions_path(file), disk::RECORD_LIMIT).ok().flatten().unwrap_or_default()
     }
 
-    fn has_had(&self, file: &str, bytes: &[u8]) -> bool {
+    pub(in crate::store) fn has_had(&self, file: &str, bytes: &[u8]) -> bool {
         self.noted_versions(file).contains(&digest(bytes))
     }
 

@@ -195,6 +195,10 @@ impl Checkout for LayerCheckout {
         !self.git.was_written_here(file, bytes)
     }
 
+    fn has_had(&self, file: &str, bytes: &[u8]) -> bool {
+        self.layer.copies.has_had(file, bytes)
+    }
+
     fn end(&mut self, plan: &Plan, tip: Option<&str>) -> Result<()> {
         if let Some(_lock) = self.lock.take() {
             for (file, bytes) in &plan.backups {

@@ -1,5 +1,6 @@
 //! One team on several machines, with real processes and a bare remote that refuses force and deletion.
 
+mod keeping_in_step;
 mod moving;
 
 use std::collections::BTreeMap;

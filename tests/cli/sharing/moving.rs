@@ -138,7 +138,8 @@ fn a_clone_with_records_of_its_own_loses_none_whether_it_pulls_or_syncs_first() 
     for words in ["A note from early", "A note from late", "Typed in early", "Typed in late", &own[0], &own[1]] {
         assert!(all.contains(words), "{words}");
     }
-    assert_eq!(team.records().keys().filter(|file| file.contains("-conflict-")).count(), 1);
+    let kept: Vec<_> = team.records().into_iter().filter(|(file, _)| file.contains("-conflict-")).collect();
+    assert_eq!(kept.len(), 1, "{kept:?}");
     assert_eq!(late.git("status --porcelain"), "");
 }
 
@@ -176,6 +177,7 @@ fn undoing_loses_nothing_here_or_in_a_clone_that_pulls_it() {
     clone.ok(&format!("task note {sent} --text 'Never sent'"));
     let unsent = team.enqueue("dev", "--title Unsent");
     team.git("clean -fdxq");
+    team.ok("status");
     let tip = team.on_remote("rev-parse agent-team");
 
     let before = team.files();
