@@ -45,7 +45,11 @@ pub fn all() -> Vec<TableEntry> {
         group("mistake", mistake_commands, "Keep the list of mistakes that could recur"),
         heading("Setting up and looking after a team"),
         command("doctor", ops::doctor::doctor, "Check all of the team's files, and say how to mend each fault"),
-        command("share", ops::sync::share, "Move the records to a branch of your git remote, for a team on several machines"),
+        command(
+            "share",
+            ops::sync::share,
+            "Move the records to a branch of your git remote, for a team on several machines",
+        ),
         custom("sync", super::sync::sync, "Exchange the records with the other machines; a fresh clone joins the team"),
         group("session", session_commands, "Record which session holds each department, and change it"),
         group(

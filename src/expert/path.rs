@@ -39,4 +39,3 @@ pub fn is_shareable(path: &str) -> bool {
     let private = rest.unwrap_or(path).split('/').any(|part| part.starts_with('.') || part == "node_modules");
     path == ".mcp.json" || !(private || is_clutter(path))
 }
-

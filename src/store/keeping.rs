@@ -108,7 +108,9 @@ impl Layer {
 
     /// Writes these files back from their safe copies. The caller holds the layer's lock.
     pub(super) fn restore_files(&self, files: &[&String]) -> Result<Restored> {
-        let behind = |file: &&String| Some(Behind { file: file.to_string(), kind: Kind::of(file, self.lang)?, source: Source::Copy });
+        let behind = |file: &&String| {
+            Some(Behind { file: file.to_string(), kind: Kind::of(file, self.lang)?, source: Source::Copy })
+        };
         self.restore(&files.iter().filter_map(behind).collect::<Vec<_>>())
     }
 

@@ -13,7 +13,9 @@ pub fn after_move(
 ) -> String {
     let mut lines = Vec::new();
     if is_dry_run {
-        lines.push(lang.pick("没有改动任何东西。不带 --dry-run 时：", "Nothing was changed. Without --dry-run:").to_owned());
+        lines.push(
+            lang.pick("没有改动任何东西。不带 --dry-run 时：", "Nothing was changed. Without --dry-run:").to_owned(),
+        );
     }
     lines.push(match (place, remote) {
         (RecordsPlace::Branch, Some((name, address))) => lang.pick(

@@ -146,7 +146,8 @@ impl Remote for SharedBranch<'_> {
             script.push(b'\n');
         }
         script.extend_from_slice(b"\nget-mark :1\ndone\n");
-        let mut import = command(&self.repo.top, &["fast-import", "--quiet", "--force", "--done", "--date-format=raw-permissive"]);
+        let mut import =
+            command(&self.repo.top, &["fast-import", "--quiet", "--force", "--done", "--date-format=raw-permissive"]);
         let id = step("commit", &self.repo.common, || run::output_for(&mut import, &script))?;
         Ok(String::from_utf8_lossy(&id).trim().to_owned())
     }

@@ -75,7 +75,8 @@ impl Network<'_> {
                 continue;
             }
             let said = in_short(&format!("{verdict}\n{}", ran.stderr));
-            let message = format!("{} refused the push to {BRANCH}; every record is kept here. It said: {said}", self.remote);
+            let message =
+                format!("{} refused the push to {BRANCH}; every record is kept here. It said: {said}", self.remote);
             return Err(Error::new(Code::External, message)
                 .hint(format!("ask the user to allow pushes to the branch {BRANCH} there; then run "))
                 .and_command("sync"));
@@ -88,21 +89,29 @@ impl Network<'_> {
         let error = if ran.status.is_none() {
             let seconds = self.patience().as_secs();
             Error::new(Code::External, format!("{remote} gave no answer for {seconds} s; every record is kept here"))
-                .hint(format!("work goes on here; run the same command later, or allow more seconds in {PATIENCE_VARIABLE}"))
+                .hint(format!(
+                    "work goes on here; run the same command later, or allow more seconds in {PATIENCE_VARIABLE}"
+                ))
         } else if NO_LOGIN.iter().any(|words| ran.stderr.contains(words)) {
-            let message = format!("{remote} wants a login, or refused this one; every record is kept here. Git said: {said}");
+            let message =
+                format!("{remote} wants a login, or refused this one; every record is kept here. Git said: {said}");
             let word = text::shell_word(remote);
-            Error::new(Code::External, message)
-                .hint(format!("have the user log in, so that git fetch {word} and git push ask nothing; then run the same command"))
+            Error::new(Code::External, message).hint(format!(
+                "have the user log in, so that git fetch {word} and git push ask nothing; then run the same command"
+            ))
         } else {
-            Error::new(Code::External, format!("{remote} cannot be reached; every record is kept here. Git said: {said}"))
-                .hint("work goes on here; run the same command when the remote can be reached")
+            Error::new(
+                Code::External,
+                format!("{remote} cannot be reached; every record is kept here. Git said: {said}"),
+            )
+            .hint("work goes on here; run the same command when the remote can be reached")
         };
         error.exit(OFFLINE)
     }
 
     fn patience(&self) -> Duration {
-        let given = env::text(PATIENCE_VARIABLE).and_then(|seconds| seconds.parse().ok()).filter(|seconds| *seconds > 0);
+        let given =
+            env::text(PATIENCE_VARIABLE).and_then(|seconds| seconds.parse().ok()).filter(|seconds| *seconds > 0);
         Duration::from_secs(given.unwrap_or(if self.may_prompt { PATIENCE_AT_TERMINAL } else { PATIENCE }))
     }
 
@@ -135,7 +144,11 @@ impl Network<'_> {
             let mut tree = ProcessTree::spawn(git)?;
             let status = self.wait(&stderr, || tree.status());
             // A shared ssh connection or a credential cache is meant to stay.
-            if status.is_some() { tree.release() } else { tree.end(Duration::from_secs(1)) }
+            if status.is_some() {
+                tree.release()
+            } else {
+                tree.end(Duration::from_secs(1))
+            }
             status
         };
         Ok(Ran { status, stdout: contents(&mut stdout)?, stderr: contents(&mut stderr)? })
@@ -172,9 +185,11 @@ fn contents(file: &mut File) -> io::Result<String> {
 fn in_short(said: &str) -> String {
     let is_noise = |line: &str| {
         let line = line.trim_start_matches("remote: ");
-        line.contains(" objects: ") || ["hint:", "Total ", "Delta compression", "Resolving deltas"].iter().any(|it| line.starts_with(it))
+        line.contains(" objects: ")
+            || ["hint:", "Total ", "Delta compression", "Resolving deltas"].iter().any(|it| line.starts_with(it))
     };
-    let words: Vec<_> = said.split(['\n', '\r']).filter(|line| !is_noise(line)).flat_map(str::split_whitespace).collect();
+    let words: Vec<_> =
+        said.split(['\n', '\r']).filter(|line| !is_noise(line)).flat_map(str::split_whitespace).collect();
     let words: Vec<_> = words.into_iter().map(without_login).collect();
     text::cut(&text::one_line(&words.join(" ")), 600).into_owned()
 }

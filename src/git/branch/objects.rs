@@ -65,7 +65,8 @@ impl<'a> Trees<'a> {
             return Ok(Rc::clone(folder));
         }
         let tree = self.repo.objects.find_tree(id)?;
-        let entries = tree.iter().map(|it| (String::from_utf8_lossy(it.name_bytes()).into_owned(), (it.id(), it.filemode())));
+        let entries =
+            tree.iter().map(|it| (String::from_utf8_lossy(it.name_bytes()).into_owned(), (it.id(), it.filemode())));
         let folder = Rc::new(entries.collect());
         if folders.len() == CACHED_FOLDERS {
             folders.clear();
@@ -98,7 +99,9 @@ impl<'a> Trees<'a> {
 
     /// Whether the repository holds every file that is new in `to`.
     pub fn has_files(&self, from: Option<&str>, to: &str) -> bool {
-        let (Ok(differences), Ok(objects)) = (self.differences(from, to), self.repo.objects.odb()) else { return false };
+        let (Ok(differences), Ok(objects)) = (self.differences(from, to), self.repo.objects.odb()) else {
+            return false;
+        };
         differences.into_iter().filter_map(|(_, id)| id).all(|id| objects.exists(id))
     }
 
@@ -116,7 +119,8 @@ impl<'a> Trees<'a> {
         found.entries += old.len() + new.len();
         if found.entries > MOST_ENTRIES || path.matches('/').count() > DEEPEST {
             let message = format!("the remote's branch {BRANCH} holds far more files or folders than any team has");
-            return Err(Error::new(Code::Damaged, message).hint("nothing is lost; have the user revert the commit that added them"));
+            return Err(Error::new(Code::Damaged, message)
+                .hint("nothing is lost; have the user revert the commit that added them"));
         }
         let names: BTreeSet<_> = old.keys().chain(new.keys()).filter(|name| old.get(*name) != new.get(*name)).collect();
         for name in names {

@@ -3,9 +3,9 @@
 use super::files::SharedFile;
 use super::plan::{Planner, Settled};
 use crate::error::Result;
-use crate::model::lang::in_project;
 use crate::model::endings::are_same;
 use crate::model::ids;
+use crate::model::lang::in_project;
 
 /// The side that changed it wins. If both did, a handover stays as its department's machine has it, and another file as
 /// it was pushed first. The version that lost is kept among the reports.

@@ -100,8 +100,8 @@ impl<'a, C: Checkout> Exchange<'a, C> {
                 // This writes what was staged. If we die first, the next exchange brings it like any other change.
                 self.done.unsent = self.receive(now_at.as_deref())?.send.len();
                 for (file, _) in &files {
- self.done.received.remove(file);
-}
+                    self.done.received.remove(file);
+                }
                 return Ok(());
             }
             tip = now_at;
@@ -141,9 +141,9 @@ impl<'a, C: Checkout> Exchange<'a, C> {
             None if !self.may_start && tip.is_none() => return Err(broken("was deleted, or was never made")),
             None if !self.may_start && next.base.is_some() => return Err(broken("was rewritten")),
             None => {
- next.base = None;
- next.stuck.clear();
-}
+                next.base = None;
+                next.stuck.clear();
+            }
         }
 
         let known = next.base.as_deref().filter(|base| self.checkout.knows(base));
@@ -172,7 +172,9 @@ impl<'a, C: Checkout> Exchange<'a, C> {
         let is_staged = |file: &str| staged.iter().any(|(other, _)| other == file);
         // The decision was then not made on what the remote has, or would send what must not leave.
         if let Some(notice) = plan.notices.iter().find(|it| plan.stuck.contains_key(&it.file) && is_staged(&it.file)) {
-            return Err(Error::new(Code::Damaged, notice.text()).hint("once that is mended, run the same command again"));
+            return Err(
+                Error::new(Code::Damaged, notice.text()).hint("once that is mended, run the same command again")
+            );
         }
         let mut files = plan.send;
         files.retain(|(file, _)| !is_staged(file));

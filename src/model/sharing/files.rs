@@ -65,7 +65,8 @@ impl SharedFile {
 /// Why a file of this name can travel in neither direction, if it cannot.
 pub(super) fn fault_of_name(file: &str) -> Option<&'static str> {
     // macOS leaves these characters out of a name, so one of them could disguise `.git`.
-    let is_unseen = |c: char| matches!(c, '\u{200c}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{206a}'..='\u{206f}' | '\u{feff}');
+    let is_unseen =
+        |c: char| matches!(c, '\u{200c}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{206a}'..='\u{206f}' | '\u{feff}');
     let is_odd = |part: &str| part.len() > NAME_LIMIT || part.to_ascii_lowercase().starts_with("git~");
     if !paths::is_portable(file)
         || file.chars().count() > paths::LIMIT

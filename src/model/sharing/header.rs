@@ -88,7 +88,9 @@ impl Header {
                 "the remote's records have protocol {version}, newer than this program's {}; nothing was exchanged",
                 protocol::VERSION
             );
-            return Err(Error::new(Code::Protocol, message).hint("update the agent-team program, then run ").and_command("sync"));
+            return Err(Error::new(Code::Protocol, message)
+                .hint("update the agent-team program, then run ")
+                .and_command("sync"));
         }
         let theirs: Self = json::parse(&found).map_err(damaged)?;
         if theirs.layer_id != self.layer_id || theirs.language != self.language {

@@ -12,7 +12,10 @@ use crate::model::{Lang, credentials, json};
 /// A file as the tip has it. `None` stands for a file that is not there.
 pub(super) enum Incoming {
     Sound(Option<Vec<u8>>),
-    Damaged { cause: String, last_sound: Option<Vec<u8>> },
+    Damaged {
+        cause: String,
+        last_sound: Option<Vec<u8>>,
+    },
     /// It has a layout that this program does not know, so it must be neither read nor replaced.
     Newer,
 }

@@ -74,7 +74,12 @@ pub(super) struct Planner<'a> {
 }
 
 impl<'a> Planner<'a> {
-    pub fn new(checkout: &'a dyn Checkout, remote: &'a dyn Remote, progress: &'a Progress, tip: Option<&'a str>) -> Self {
+    pub fn new(
+        checkout: &'a dyn Checkout,
+        remote: &'a dyn Remote,
+        progress: &'a Progress,
+        tip: Option<&'a str>,
+    ) -> Self {
         let lang = checkout.header().language;
         Self { checkout, branch: Branch::new(remote, progress, tip, lang), lang, team: None, plan: Plan::default() }
     }
@@ -97,7 +102,11 @@ impl<'a> Planner<'a> {
                 Some(SharedFile::PinnedExpert) if !self.is_in_use(file) => self.plan.unwanted.push(file.clone()),
                 Some(kind) => self.settle(file, kind)?,
                 None if self.branch.has(file) => {
-                    self.notice("SYNC_IGNORED", file, "the remote has it, but no such file is shared; it was not written");
+                    self.notice(
+                        "SYNC_IGNORED",
+                        file,
+                        "the remote has it, but no such file is shared; it was not written",
+                    );
                 }
                 None => {}
             }
@@ -182,7 +191,11 @@ impl<'a> Planner<'a> {
         }
         if is_new_there && holds_credential(&bytes) {
             self.plan.stuck.insert(file.to_owned(), self.branch.tip.map(str::to_owned));
-            self.notice("SYNC_STUCK", file, "it holds a key or token, so it was not sent; agent-team doctor --redact removes that");
+            self.notice(
+                "SYNC_STUCK",
+                file,
+                "it holds a key or token, so it was not sent; agent-team doctor --redact removes that",
+            );
         } else if is_new_there {
             self.plan.send.push((file.to_owned(), bytes));
         } else if !is_new_here {

@@ -30,7 +30,11 @@ pub(super) fn with_remote<T>(
 
 pub(super) fn lock(layer: &Layer) -> Result<Lock> {
     layer.lock(EXCHANGE_LOCK).map_err(|error| {
-        if error.code == Code::Locked { error.at("another sync is waiting for the remote").exit(OFFLINE) } else { error }
+        if error.code == Code::Locked {
+            error.at("another sync is waiting for the remote").exit(OFFLINE)
+        } else {
+            error
+        }
     })
 }
 
@@ -120,9 +124,9 @@ pub fn agree<T>(call: &Call, mut decide: impl FnMut(&mut Change) -> Result<T>) -
         let mut change = Change::begin_at(call, layer.clone(), Check::OpenTasks)?;
         let decided = decide(&mut change)?;
         let mut unwritten = change.into_unwritten();
-        let shared = unwritten.files.extract_if(.., |(file, _)| {
-            matches!(SharedFile::of(file, layer.lang), Some(SharedFile::Record(_)))
-        });
+        let shared = unwritten
+            .files
+            .extract_if(.., |(file, _)| matches!(SharedFile::of(file, layer.lang), Some(SharedFile::Record(_))));
         let staged = shared.map(|(file, text)| (file, text.into_bytes())).collect();
         last = Some((decided, unwritten));
         Ok(staged)

@@ -7,8 +7,8 @@ mod placing;
 mod share;
 mod undo;
 
-pub use self::exchange::agree;
 use self::exchange::Errand;
+pub use self::exchange::agree;
 pub use self::in_step::{InStep, catch_up, failure_line, start_catching_up};
 pub use self::share::{Moved, ShareRequest, share};
 use crate::model::sharing::Exchanged;
@@ -56,7 +56,8 @@ impl Synced {
 impl Outcome for Synced {
     fn text(&self) -> String {
         let token = if self.joined { "SYNC_JOINED" } else { "SYNC_OK" };
-        let mut line = receipt!(token, self.remote, format!("received={}", self.received), format!("sent={}", self.sent));
+        let mut line =
+            receipt!(token, self.remote, format!("received={}", self.received), format!("sent={}", self.sent));
         for (name, count) in [("unsent", self.unsent), ("stuck", self.stuck)] {
             if count > 0 {
                 line += &format!(" | {name}={count}");

@@ -1,11 +1,11 @@
 //! The part of a move that concerns the code branches: the ignore rules, the mark in the version file, and the index.
 
 use crate::git::Repo;
+use crate::model::json;
 use crate::model::lang::LAYER;
 use crate::model::managed::Markers;
 use crate::model::protocol::{self, Protocol};
 use crate::model::sharing::{Placement, RecordsPlace, SharedFile, ignore_rules};
-use crate::model::json;
 use crate::ops::prelude::*;
 use crate::store::draft::Draft;
 
@@ -31,7 +31,8 @@ fn plan(layer: &Layer, placement: Placement) -> Result<Draft> {
     };
     draft.write(&in_project(IGNORE_FILE), rules.map_err(|error| error.at(in_project(IGNORE_FILE)))?)?;
     // Version 2.0.0 would take a fresh clone for a damaged team, and claim what another machine holds.
-    let protocol = Protocol { protocol_version: protocol::VERSION.into(), records: Some(placement), ..layer.protocol.clone() };
+    let protocol =
+        Protocol { protocol_version: protocol::VERSION.into(), records: Some(placement), ..layer.protocol.clone() };
     if protocol != layer.protocol {
         draft.write(&in_project(layer.names().protocol), json::render(&protocol))?;
     }
@@ -68,13 +69,22 @@ pub(super) fn place(call: &Call, layer: &Layer, repo: Option<&Repo>, placement: 
 }
 
 /// The command that records the move on the code branch, unless that is committed already.
-pub(super) fn commit_command(layer: &Layer, repo: Option<&Repo>, place: RecordsPlace, is_due: bool) -> Result<Option<String>> {
+pub(super) fn commit_command(
+    layer: &Layer,
+    repo: Option<&Repo>,
+    place: RecordsPlace,
+    is_due: bool,
+) -> Result<Option<String>> {
     let Some(repo) = repo else { return Ok(None) };
     if !is_due && !repo.has_uncommitted_in_layer()? {
         return Ok(None);
     }
     let is_here = std::env::current_dir().is_ok_and(|here| here == layer.root());
-    let git = if is_here { "git".to_owned() } else { format!("git -C {}", text::shell_word(&layer.root().to_string_lossy())) };
+    let git = if is_here {
+        "git".to_owned()
+    } else {
+        format!("git -C {}", text::shell_word(&layer.root().to_string_lossy()))
+    };
     let title = match place {
         RecordsPlace::Code => "Keep the records of the team with the code again",
         _ => "Move the records of the team off the code branches",

@@ -88,7 +88,8 @@ impl Layer {
                 "sync",
             ),
             RecordsPlace::Checkout if !self.has_own_records() => (
-                "the team's records were taken off the code branches, and only the checkout that did so has them".into(),
+                "the team's records were taken off the code branches, and only the checkout that did so has them"
+                    .into(),
                 "ask the user; in that checkout they can push them for all with ",
                 "share --remote NAME",
             ),
@@ -111,7 +112,8 @@ impl Layer {
 
     fn write_own(&self, name: &str, value: &impl Serialize) -> Result<()> {
         let text = json::render(value);
-        if disk::read(&self.own_path(name), disk::RECORD_LIMIT).is_ok_and(|old| old.as_deref() == Some(text.as_bytes())) {
+        if disk::read(&self.own_path(name), disk::RECORD_LIMIT).is_ok_and(|old| old.as_deref() == Some(text.as_bytes()))
+        {
             return Ok(());
         }
         copies::make_folder(self.root())?;

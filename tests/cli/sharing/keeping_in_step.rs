@@ -30,7 +30,9 @@ fn a_watch_and_a_board_keep_two_clones_in_step() {
     let _running = [Running::start(&team, "board --port 0"), Running::start(&clone, "sync --watch")];
     let id = team.enqueue("dev", "");
     eventually("the task arrives", || clone.run(&format!("task show {id}")).code == Some(0));
-    eventually("the inbox follows", || clone.path("docs/collaboration/departments/dev/inbox.md").exists() && clone.inbox("dev").contains(&id));
+    eventually("the inbox follows", || {
+        clone.path("docs/collaboration/departments/dev/inbox.md").exists() && clone.inbox("dev").contains(&id)
+    });
     clone.ok(&format!("task note {id} --text 'Seen over here'"));
     clone.write(HANDOVER, "# Dev\n\nTyped, and read by no command.\n");
     eventually("the note arrives", || team.read(&task_path(&id)).contains("Seen over here"));

@@ -78,7 +78,9 @@ impl Project {
     /// The text of each file in the layer that travels.
     pub fn records(&self) -> BTreeMap<String, String> {
         let layer = agent_team::store::Layer::open(&self.root).unwrap();
-        let read = |file: String| (file.clone(), String::from_utf8_lossy(&std::fs::read(layer.folder().join(file)).unwrap()).into_owned());
+        let read = |file: String| {
+            (file.clone(), String::from_utf8_lossy(&std::fs::read(layer.folder().join(file)).unwrap()).into_owned())
+        };
         layer.shared_files().into_iter().map(read).collect()
     }
 }

@@ -75,7 +75,8 @@ fn a_fresh_clone_says_that_it_has_not_joined_and_then_has_everything() {
     let team = shared(with_remote(team));
 
     let clone = team.fresh_clone("");
-    let commands = ["status", "task list", "onboard --department dev", "doctor --fix", "scaffold . --upgrade-collaboration"];
+    let commands =
+        ["status", "task list", "onboard --department dev", "doctor --fix", "scaffold . --upgrade-collaboration"];
     for command in commands.into_iter().chain(["share", "share --undo", "board --export page.html"]) {
         assert!(clone.refused(command, "has not joined yet").ends_with("agent-team sync\n"), "{command}");
     }
