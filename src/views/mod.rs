@@ -14,5 +14,6 @@ pub mod prompts;
 pub mod refusal;
 pub mod roster;
 pub mod run;
+pub mod sharing;
 pub mod status;
 pub mod user;
