@@ -263,7 +263,10 @@ pub fn close_replaced(shared: &Shared, job: &Job) -> Result<()> {
             vec![Command::Session(name.clone(), SessionCommand::FinishSwitch { new_thread: None, receipt })],
         )?,
         // The shift has worked, and `status` asks the user to archive the old session.
-        Err(error) => return Ok(shared.send(Message::Say(Line::Warning { message: format!("{name}: {error}") }))),
+        Err(error) => {
+            shared.send(Message::Say(Line::Warning { message: format!("{name}: {error}") }));
+            return Ok(());
+        }
     }
     shared.send(Message::Say(Line::Closed { department: name.clone(), thread_id: old.clone() }));
     Ok(())
