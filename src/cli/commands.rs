@@ -17,6 +17,7 @@ pub fn all() -> Vec<TableEntry> {
         heading("For the user"),
         custom("init", init::init, "Begin here: make a team for this project, and set up your agent programs"),
         command("tell", user::tell, "Send the lead a request (user)"),
+        custom("run", run, "Let the team work by itself: give each session its turns, and serve the board"),
         custom("status", status, "Show what waits on the user, who is doing what, and what is stuck"),
         custom(
             "board",
@@ -45,6 +46,12 @@ pub fn all() -> Vec<TableEntry> {
         group("mistake", mistake_commands, "Keep the list of mistakes that could recur"),
         heading("Setting up and looking after a team"),
         command("doctor", ops::doctor::doctor, "Check all of the team's files, and say how to mend each fault"),
+        command(
+            "share",
+            ops::sync::share,
+            "Move the records to a branch of your git remote, for a team on several machines",
+        ),
+        custom("sync", super::sync::sync, "Exchange the records with the other machines; a fresh clone joins the team"),
         group("session", session_commands, "Record which session holds each department, and change it"),
         group(
             "temporary",
@@ -357,7 +364,20 @@ fn board(runner: &Runner, flags: BoardFlags) -> Result<u8> {
     }
     runner.print(&board.address)?;
     ops::notify::Notifier::start(&runner.call, reply::print_error)?;
+    let _in_step = ops::sync::InStep::start(&runner.call.start, |_| (), reply::print_error);
     Err(board.serve())
+}
+
+fn run(runner: &Runner, request: ops::run::Request) -> Result<u8> {
+    let options = BoardOptions { port: request.port, ..BoardOptions::default() };
+    let supervisor = ops::run::Supervisor::start(&runner.call, request)?;
+    let board = Board::bind(&runner.call, &options)?;
+    runner.print(&supervisor.greeting(&board.address.url))?;
+    ops::notify::Notifier::start(&runner.call, reply::print_error)?;
+    std::thread::spawn(move || reply::print_error(&format!("RUN_WARNING | {}", board.serve())));
+    // The team works on if nobody can read these lines.
+    let last = supervisor.run(|line| drop(runner.print(line)))?;
+    runner.print(&last).map(|()| ops::Outcome::exit_code(&last))
 }
 
 fn status(runner: &Runner, request: ops::status::Request) -> Result<u8> {

@@ -40,12 +40,15 @@ mod onboard;
 mod parsers;
 mod plan;
 mod released;
+#[cfg(unix)]
+mod run;
 mod run_records;
 mod saved_files;
 mod scaffold;
 mod search;
 mod session;
 mod setup;
+mod sharing;
 mod short_paths;
 mod sites;
 #[cfg(unix)]
