@@ -56,8 +56,8 @@ pub fn pass_on(department: &str, has_session: bool, message: &str, lang: Lang) -
         return lang.pick(format!("请告诉{department}：{message}"), format!("Tell {department}: {message}"));
     }
     lang.pick(
-        format!("{department}还没有会话，打开后就会看到。"),
-        format!("{department} has no session yet, and will see it once you open one."),
+        format!("{department}还没有会话。运行 agent-team run，或者为它打开一个会话，它就会看到。"),
+        format!("{department} has no session yet. It will see this once you start agent-team run, or open its session."),
     )
 }
 

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use clap::Command;
 
-use crate::support::{Project, Ran};
+#[cfg(unix)]
+use crate::support::{Project, Ran, fixture};
 
 fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
@@ -51,7 +52,7 @@ fn the_guide_runs_as_printed() {
 #[test]
 fn the_commands_of_an_earlier_versions_guide_still_run() {
     let project = Project::empty();
-    run_script(&project, &fs::read_to_string(crate::support::fixture("guide-2.0.0.sh")).unwrap());
+    run_script(&project, &fs::read_to_string(fixture("guide-2.0.0.sh")).unwrap());
     assert_eq!(project.json("task list")["tasks"][0]["round"], 2);
 }
 
@@ -134,30 +135,26 @@ fn every_link_between_pages_leads_somewhere() {
     }
 }
 
+/// The README shortens what `run` prints, so each of its lines need only appear, in order.
+#[cfg(unix)]
 #[test]
 fn the_readmes_transcripts_are_real() {
-    /// Without the project's place, and with ids, whose digits are random or a date's, all alike.
-    fn general(line: &str) -> String {
-        let word = |word: &str| match word.split('/').next().unwrap() {
-            "" if word.contains("docs/") => "LAYER".to_owned(),
-            "bakery" => "project".to_owned(),
-            _ if word.contains("TASK-") || word.contains("INIT-") => word.replace(|c: char| c.is_ascii_hexdigit(), ""),
-            _ => word.to_owned(),
-        };
-        line.split_whitespace().map(word).collect::<Vec<_>>().join(" ")
-    }
+    let varying = regex::Regex::new(r"TASK-\S+|http://\S+|/\S+/(bakery|project)").unwrap();
     for readme in ["README.md", "README.zh.md"] {
-        let (project, page) =
-            (Project::new(), fs::read_to_string(repository().join(readme)).unwrap().replace("\\\n", ""));
+        let project = Project::empty().with_fake_hosts();
+        project.host_script(serde_json::from_slice(&fs::read(fixture("readme-agent.json")).unwrap()).unwrap());
+        let page = fs::read_to_string(repository().join(readme)).unwrap();
         let transcript = page.split("```console\n").nth(1).unwrap().split("```").next().unwrap();
         for step in transcript.split("$ agent-team ").skip(1) {
             let (line, printed) = step.split_once('\n').unwrap();
-            let ran = project.run(line);
-            let real: Vec<_> = ran.stdout.lines().chain(ran.stderr.lines()).map(general).collect();
-            let printed: Vec<_> = printed.lines().take_while(|line| *line != "…").map(general).collect();
-            // A minute may have turned since the claim, which `status` would then show.
-            let as_now = |lines: &[String]| lines.join("\n").replace(" 1m ", " now ").replace("1分钟", "刚刚");
-            assert_eq!(as_now(&real[..printed.len()]), as_now(&printed), "{readme}: {line}");
+            // The reader of the README has one host, and stops the run by hand.
+            let line = line.replace("init ", "init --host claude ").replace("run", "run --until-idle --port 0 --host claude");
+            let real = project.ok(&line);
+            let mut real_lines = real.lines().map(|line| varying.replace_all(line, "X"));
+            for printed in printed.lines().filter(|line| *line != "…") {
+                assert!(real_lines.any(|real| real == varying.replace_all(printed, "X")), "{readme}: {printed}\n{real}");
+            }
         }
+        assert_eq!(project.json("task list --open")["total"], 0, "{readme}");
     }
 }
