@@ -97,7 +97,12 @@ def manual(executable: Path) -> list[File]:
     pages = [*REPOSITORY.glob("*.md"), *(REPOSITORY / "docs").rglob("*.*")]
     files = [File(page.relative_to(REPOSITORY).as_posix(), page.read_bytes()) for page in sorted(pages)]
     files.append(File("agent-team.1", output(executable, "man")))
-    scripts = {"bash": "agent-team.bash", "zsh": "_agent-team", "fish": "agent-team.fish", "powershell": "agent-team.ps1"}
+    scripts = {
+        "bash": "agent-team.bash",
+        "zsh": "_agent-team",
+        "fish": "agent-team.fish",
+        "powershell": "agent-team.ps1",
+    }
     files += [File(f"completions/{name}", output(executable, "completions", shell)) for shell, name in scripts.items()]
     return files
 

@@ -57,7 +57,9 @@ pub fn pass_on(department: &str, has_session: bool, message: &str, lang: Lang) -
     }
     lang.pick(
         format!("{department}还没有会话。运行 agent-team run，或者为它打开一个会话，它就会看到。"),
-        format!("{department} has no session yet. It will see this once you start agent-team run, or open its session."),
+        format!(
+            "{department} has no session yet. It will see this once you start agent-team run, or open its session."
+        ),
     )
 }
 

@@ -148,11 +148,15 @@ fn the_readmes_transcripts_are_real() {
         for step in transcript.split("$ agent-team ").skip(1) {
             let (line, printed) = step.split_once('\n').unwrap();
             // The reader of the README has one host, and stops the run by hand.
-            let line = line.replace("init ", "init --host claude ").replace("run", "run --until-idle --port 0 --host claude");
+            let line =
+                line.replace("init ", "init --host claude ").replace("run", "run --until-idle --port 0 --host claude");
             let real = project.ok(&line);
             let mut real_lines = real.lines().map(|line| varying.replace_all(line, "X"));
             for printed in printed.lines().filter(|line| *line != "…") {
-                assert!(real_lines.any(|real| real == varying.replace_all(printed, "X")), "{readme}: {printed}\n{real}");
+                assert!(
+                    real_lines.any(|real| real == varying.replace_all(printed, "X")),
+                    "{readme}: {printed}\n{real}"
+                );
             }
         }
         assert_eq!(project.json("task list --open")["total"], 0, "{readme}");

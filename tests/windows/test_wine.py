@@ -96,7 +96,9 @@ class Records(Team):
     def test_writes_succeed_beside_readers(self):
         task = self.enqueue()
         self.ok(f"task claim {task}")
-        lines = [line for n in range(8) for line in [f"task note {task} --text note-{n}", "status", f"task show {task}"]]
+        lines = [
+            line for n in range(8) for line in [f"task note {task} --text note-{n}", "status", f"task show {task}"]
+        ]
         with ThreadPoolExecutor(4) as pool:
             list(pool.map(self.ok, lines))
         shown = self.ok(f"task show {task}")
@@ -137,7 +139,9 @@ class Records(Team):
         [shown] = [it["shown"] for it in self.json(f"reply {question}")["items"][0]["acts"] if it["act"] == "answer"]
         form = urllib.parse.urlencode({"item": question, "act": "answer", "shown": shown, "text": "Always"}).encode()
         headers = {"Origin": "http://" + urllib.parse.urlsplit(address).netloc, "Accept": "application/json"}
-        with direct.open(urllib.request.Request(f"{address.rstrip('/')}/act", form, headers), timeout=PATIENCE) as answer:
+        with direct.open(
+            urllib.request.Request(f"{address.rstrip('/')}/act", form, headers), timeout=PATIENCE
+        ) as answer:
             self.assertTrue(json.load(answer)["ok"])
         self.assertIn("Always", self.ok(f"task show {question}"))
 
