@@ -23,7 +23,7 @@ mod taskwarrior;
 use layer::Layer;
 use play::{Cache, Play};
 use sample::Samples;
-use scenarios::{Scenario, daily, interfaces, outsourcing, sessions, setting_up, tasks};
+use scenarios::{Scenario, daily, interfaces, outsourcing, sessions, setting_up, sharing, tasks};
 use table::Table;
 
 /// One table of the output.
@@ -77,6 +77,7 @@ const GROUPS: &[Group] = &[
     Group { name: "sessions", title: "Sessions and the team", parts: &everywhere(sessions::ALL, FEW) },
     Group { name: "interfaces", title: "The hook, MCP and the board", parts: &everywhere(interfaces::ALL, 7) },
     Group { name: "temporary", title: "Outsourcing in a small repository", parts: &everywhere(outsourcing::ALL, FEW) },
+    Group { name: "sharing", title: "Sharing over a remote", parts: &[Part(sharing::ALL, SIZES, Cache::Warm, FEW)] },
     Group {
         name: "upgrade",
         title: "Upgrading from protocol 1.4.10",

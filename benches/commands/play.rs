@@ -108,6 +108,7 @@ impl<'a> Play<'a> {
             Action::StartBoard => time_start(|| Board::start(sample)),
             Action::Shell(script) => sample.shell(&self.fill(script)),
             Action::Peer(name, line) => return self.take_peer(step, name, line),
+            Action::Git(name, script) => return self.record_peer(name, sample.shell(&self.fill(script)).time),
             Action::TotalBesideGit(name, lines) => return self.take_total(name, lines),
             Action::OnlySum => return self.only_sums = true,
             Action::Restore => return sample.restore(),

@@ -22,6 +22,8 @@ pub enum Action {
     Shell(&'static str),
     /// Taskwarrior's name for the job, and its arguments. The time goes beside that of the step before.
     Peer(&'static str, &'static str),
+    /// As [`Self::Peer`], for a name and a script of git commands.
+    Git(&'static str, &'static str),
     /// A row for the sum of all that was timed since the last such row, beside the sum of these git commands.
     TotalBesideGit(&'static str, &'static [&'static str]),
     /// Has the steps up to the next total count only towards that, and not in their own rows.
@@ -109,7 +111,7 @@ impl Step {
             Action::Act(_) => "an act on the board".to_owned(),
             Action::StartMcp => "`mcp`, until it has answered".to_owned(),
             Action::StartBoard => "`board`, until it listens".to_owned(),
-            Action::Shell(name) | Action::Peer(name, _) | Action::TotalBesideGit(name, _) => name.to_owned(),
+            Action::Shell(name) | Action::Peer(name, _) | Action::Git(name, _) | Action::TotalBesideGit(name, _) => name.to_owned(),
             Action::OnlySum | Action::Restore => String::new(),
         };
         if words.is_empty() { name } else { format!("{name}, {words}") }

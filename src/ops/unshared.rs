@@ -33,7 +33,7 @@ fn belongs_in_git(layer: &Layer, team: &Team, file: &str) -> bool {
         || (file.ends_with(".json")
             && [TASKS, PINNED_EXPERTS].iter().any(|folder| paths::within_exactly(file, folder)));
     let is_installed = file.split('/').any(|part| ["node_modules", ".venv"].contains(&part));
-    (is_record || file.ends_with(".md")) && !is_derived && !is_installed
+    (is_record || file.ends_with(".md")) && !is_derived && !is_installed && !layer.is_off_code(file)
 }
 
 /// One entry for each rule that hides untracked records. Both sets hold paths within the layer.

@@ -5,6 +5,7 @@ pub mod interfaces;
 pub mod outsourcing;
 pub mod sessions;
 pub mod setting_up;
+pub mod sharing;
 pub mod tasks;
 
 use std::collections::HashMap;

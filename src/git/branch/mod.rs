@@ -9,11 +9,11 @@ mod objects;
 use std::io::Write;
 
 use self::network::{Network, without_login};
-use self::objects::{Trees, place_of};
+use self::objects::Trees;
 use super::Repo;
 use super::run::{self, command, step};
 use crate::error::{Code, Error, Result};
-use crate::model::sharing::{BRANCH, Commit, Remote};
+use crate::model::sharing::{BRANCH, Commit, Remote, place_of};
 use crate::model::team::Machine;
 use crate::model::text;
 use crate::random;

@@ -1,9 +1,5 @@
 //! Reading the files of the shared branch from the object database.
-//!
-//! They have their paths within the layer, but for tasks. GitHub asks for at most 3,000 entries in a folder, so those
-//! are spread over folders named by the last two characters of their ids. That also keeps each commit small.
 
-use std::borrow::Cow;
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
@@ -13,10 +9,8 @@ use rustc_hash::FxHashMap;
 
 use crate::error::{Code, Error, Result};
 use crate::git::Repo;
-use crate::model::TaskId;
-use crate::model::lang::TASKS;
 use crate::model::limits::WEEK_LIMIT;
-use crate::model::sharing::BRANCH;
+use crate::model::sharing::{BRANCH, file_at, place_of};
 
 const FOLDER: i32 = 0o040000;
 const PLAIN_FILES: [i32; 2] = [0o100644, 0o100755];
@@ -27,20 +21,6 @@ const CACHED_FOLDERS: usize = 4096;
 
 /// Each name with its object and its mode.
 type Folder = BTreeMap<String, (Oid, i32)>;
-
-/// Where a file of the layer lies on the branch.
-pub(super) fn place_of(file: &str) -> Cow<'_, str> {
-    let task = file.split_once('/').filter(|(top, _)| *top == TASKS).and_then(|(_, name)| name.strip_suffix(".json"));
-    match task.filter(|id| TaskId::parse(id).is_ok()) {
-        Some(id) => format!("{TASKS}/{}/{id}.json", &id[id.len() - 2..]).into(),
-        None => file.into(),
-    }
-}
-
-fn file_at(place: String) -> String {
-    let as_task = place.rsplit_once('/').map(|(_, name)| format!("{TASKS}/{name}"));
-    as_task.filter(|file| place_of(file) == place).unwrap_or(place)
-}
 
 pub(super) struct Trees<'a> {
     repo: &'a Repo,

@@ -75,7 +75,7 @@ impl Past {
             let Some(version) = branch.version(&commit.id, file)? else { break };
             is_still_theirs &= version == theirs;
             if is_still_theirs {
-                past.is_last_change_ours = commit.machine == planner.checkout.machine().id;
+                past.is_last_change_ours = branch.progress.built.contains(&commit.id);
             } else if are_same(&version, ours) {
                 past.has_ours = true;
                 break;

@@ -39,6 +39,8 @@ pub struct Exchanged {
     /// How many could not be merged or sent. A notice says why.
     pub stuck: usize,
     pub notices: Vec<Notice>,
+    /// Whether another checkout has pushed under this one's id, as a copy of its folder would.
+    pub has_twin: bool,
     /// The remote's tip, with which the layer is now merged.
     pub tip: Option<String>,
 }
@@ -94,6 +96,9 @@ impl<'a, C: Checkout> Exchange<'a, C> {
                 return Ok(());
             }
             let commit = self.remote.commit(tip.as_deref(), &files, self.checkout.machine())?;
+            self.progress.built.insert(0, commit.clone());
+            self.progress.built.truncate(TRIES);
+            self.checkout.save(&self.progress)?;
             let (is_accepted, now_at) = self.push(&commit, tip.as_deref())?;
             if is_accepted {
                 self.done.sent = files.iter().filter(|(file, _)| file != HEADER).count();
@@ -137,7 +142,11 @@ impl<'a, C: Checkout> Exchange<'a, C> {
             }
         }
         match new_commits {
-            Some(commits) => pace::note_pushes(&mut next, &commits, &self.checkout.machine().id, now),
+            Some(commits) => {
+                let here = &self.checkout.machine().id;
+                self.done.has_twin |= commits.iter().any(|it| it.machine == *here && !next.built.contains(&it.id));
+                pace::note_pushes(&mut next, &commits, here, now);
+            }
             None if !self.may_start && tip.is_none() => return Err(broken("was deleted, or was never made")),
             None if !self.may_start && next.base.is_some() => return Err(broken("was rewritten")),
             None => {
@@ -159,6 +168,7 @@ impl<'a, C: Checkout> Exchange<'a, C> {
         next.seen_at = Some(now);
         if next.base.as_deref() != tip {
             next.base = tip.map(str::to_owned);
+            next.built.clear();
             self.checkout.save(&next)?;
         }
         self.progress = next;

@@ -6,7 +6,7 @@ use crate::model::lang::{DISPATCH, TASKS};
 use crate::model::limits::RECORD_LIMIT;
 use crate::model::merge::RecordFile;
 use crate::model::team::PINNED_EXPERTS;
-use crate::model::{Lang, credentials, paths};
+use crate::model::{Lang, TaskId, credentials, paths};
 
 /// The longest name that common file systems take, in bytes.
 const NAME_LIMIT: usize = 255;
@@ -60,6 +60,22 @@ impl SharedFile {
             Self::Record(_) => 2,
         }
     }
+}
+
+/// Where a file of the layer lies on the branch. GitHub asks for at most 3,000 entries in a folder, so tasks are spread
+/// over folders named by the last two characters of their ids. That also keeps each commit small.
+pub fn place_of(file: &str) -> Cow<'_, str> {
+    let task = file.split_once('/').filter(|(top, _)| *top == TASKS).and_then(|(_, name)| name.strip_suffix(".json"));
+    match task.filter(|id| TaskId::parse(id).is_ok()) {
+        Some(id) => format!("{TASKS}/{}/{id}.json", &id[id.len() - 2..]).into(),
+        None => file.into(),
+    }
+}
+
+/// The reverse of [`place_of`].
+pub fn file_at(place: String) -> String {
+    let as_task = place.rsplit_once('/').map(|(_, name)| format!("{TASKS}/{name}"));
+    as_task.filter(|file| place_of(file) == place).unwrap_or(place)
 }
 
 /// Why a file of this name can travel in neither direction, if it cannot.

@@ -22,7 +22,7 @@ pub(super) enum Incoming {
 
 pub(super) struct Branch<'a> {
     remote: &'a dyn Remote,
-    progress: &'a Progress,
+    pub progress: &'a Progress,
     pub tip: Option<&'a str>,
     lang: Lang,
     history: OnceCell<Result<Vec<Commit>>>,

@@ -18,7 +18,7 @@ mod plan;
 mod sides;
 
 pub use self::exchange::{Decided, Exchange, Exchanged, Sending};
-pub use self::files::{SharedFile, ignore_rules};
+pub use self::files::{SharedFile, file_at, ignore_rules, place_of};
 pub use self::header::{HEADER, Header, Placement, RecordsPlace};
 pub use self::pace::Pace;
 pub use self::plan::{Notice, Plan};

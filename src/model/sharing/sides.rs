@@ -92,6 +92,8 @@ pub struct Progress {
     pub base: Option<String>,
     /// The files that could not be merged or sent, each with the commit that it was last merged with.
     pub stuck: BTreeMap<String, Option<String>>,
+    /// The commits that were made here on top of that one. Any of them may have reached the remote.
+    pub built: Vec<String>,
     /// When the layer was last merged with the remote's tip. All times are in seconds, by this machine's clock.
     pub seen_at: Option<i64>,
     pub tried_at: Option<i64>,

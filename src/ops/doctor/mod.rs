@@ -6,6 +6,7 @@ mod credentials;
 mod files;
 mod records;
 mod repository;
+mod sharing;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -67,6 +68,7 @@ words! {
         IgnoredRecord = "ignored_record",
         OldIgnoreRules = "old_ignore_rules",
         TrackedDerived = "tracked_derived_file",
+        TrackedRecord = "tracked_record",
         UndonePromotion = "undone_promotion",
         GitFailed = "git_failed",
         StoredCredential = "stored_credential",
@@ -221,6 +223,7 @@ fn examine(layer: &Layer) -> Result<(usize, Vec<Finding>)> {
     }
     credentials::examine(layer, &mut findings);
     copies::examine(layer, &mut findings);
+    sharing::restore_from_branch(layer, &mut findings);
     findings.0.sort();
     Ok((tasks.known().len(), findings.0))
 }

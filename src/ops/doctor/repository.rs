@@ -44,10 +44,16 @@ fn ask(repo: &Repo, examined: &Examined, findings: &mut FindingList) -> Result<(
     let Examined { layer, team, tasks, present, artifacts } = *examined;
     let tracked = repo.tracked_in_layer()?;
     super::files::deleted(layer, team, tracked.difference(present), findings);
+    super::sharing::tracked_records(layer, &tracked, findings);
     if ignored_records(repo, examined, &tracked, findings)? {
         tracked_derived_files(layer, team, &tracked, findings);
     }
-    for ignored in repo.ignored(&Vec::from_iter(artifacts.keys().cloned()))? {
+    // A report of a shared team is ignored on purpose, and reaches a clone by the branch.
+    let travels = |path: &str| {
+        let file = path.strip_prefix(&in_project("")).unwrap_or_default();
+        layer.is_off_code(file) || layer.is_off_code(&format!("{file}/file"))
+    };
+    for ignored in repo.ignored(&Vec::from_iter(artifacts.keys().filter(|path| !travels(path)).cloned()))? {
         let Some(id) = artifacts.get(&ignored.path) else { continue };
         let message = format!("git ignores its artifact {}, so a clone will not have it", ignored.path);
         findings.add(IgnoredArtifact, &id.file(), message, "keep a copy where git tracks it, if it matters");

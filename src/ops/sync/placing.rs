@@ -8,6 +8,7 @@ use crate::model::protocol::{self, Protocol};
 use crate::model::sharing::{Placement, RecordsPlace, SharedFile, ignore_rules};
 use crate::ops::prelude::*;
 use crate::store::draft::Draft;
+use crate::views::documents::GIT_BLOCK;
 
 /// It comes after the layer's other block, whose rules it overrules.
 const IGNORE_BLOCK: Markers = Markers::hash("agent-team-share");
@@ -17,8 +18,14 @@ pub(super) const HOW_TO_PULL: &str = "this branch still tracks the records, so p
      refuses because of them, git restore docs/collaboration puts its versions back, and the safe copies keep yours";
 
 /// The shared files that git tracks, by their paths within the layer.
-pub fn tracked_records(repo: &Repo, layer: &Layer) -> Result<Vec<String>> {
+pub(super) fn tracked_records(repo: &Repo, layer: &Layer) -> Result<Vec<String>> {
     Ok(repo.tracked_in_layer()?.into_iter().filter(|file| SharedFile::of(file, layer.lang).is_some()).collect())
+}
+
+fn with_share_rules(rules: &str, lang: Lang) -> Result<String> {
+    // If the other block is missing, it gets its place first, so that a repair does not put it last.
+    let rules = if GIT_BLOCK.find(rules)?.is_some() { rules.to_owned() } else { GIT_BLOCK.put(rules, "")? };
+    IGNORE_BLOCK.put(&rules, &ignore_rules(lang))
 }
 
 /// Plans the two files that say where the records are.
@@ -27,7 +34,7 @@ fn plan(layer: &Layer, placement: Placement) -> Result<Draft> {
     let rules = layer.read(IGNORE_FILE)?.unwrap_or_default();
     let rules = match placement.place {
         RecordsPlace::Code => IGNORE_BLOCK.remove(&rules),
-        _ => IGNORE_BLOCK.put(&rules, &ignore_rules(layer.lang)),
+        _ => with_share_rules(&rules, layer.lang),
     };
     draft.write(&in_project(IGNORE_FILE), rules.map_err(|error| error.at(in_project(IGNORE_FILE)))?)?;
     // Version 2.0.0 would take a fresh clone for a damaged team, and claim what another machine holds.

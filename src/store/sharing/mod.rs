@@ -40,6 +40,11 @@ impl Layer {
         (!Placement::of(&self.protocol).has_left_branch_since(sharing.revision)).then_some(sharing)
     }
 
+    /// Whether `share` has taken this file off the code branches.
+    pub fn is_off_code(&self, file: &str) -> bool {
+        Placement::of(&self.protocol).place != RecordsPlace::Code && SharedFile::of(file, self.lang).is_some()
+    }
+
     pub fn last_exchange(&self) -> Progress {
         self.read_own(PROGRESS).unwrap_or_default()
     }

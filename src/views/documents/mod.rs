@@ -19,7 +19,7 @@ pub const GUIDE: &str = "docs/agent-guide.md";
 pub use crate::model::paths::PROGRESS;
 pub const OVERVIEW: &str = "docs/overview.md";
 pub const GUIDE_BLOCK: Markers = Markers::html("agent-team-guide");
-const GIT_BLOCK: Markers = Markers::hash("agent-team");
+pub const GIT_BLOCK: Markers = Markers::hash("agent-team");
 
 /// Who a file belongs to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

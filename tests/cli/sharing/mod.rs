@@ -1,5 +1,8 @@
 //! One team on several machines, with real processes and a bare remote that refuses force and deletion.
 
+mod exchanging;
+mod faults;
+mod incoming;
 mod keeping_in_step;
 mod moving;
 
@@ -20,7 +23,7 @@ pub fn with_remote(project: Project) -> Project {
     for setting in ["receive.denyNonFastForwards", "receive.denyDeletes", "receive.fsckObjects"] {
         project.git(&format!("-C {remote} config {setting} true"));
     }
-    project.git(&format!("remote add origin {remote}"));
+    project.git("remote add origin ../remote.git");
     project.git("push -q -u origin main");
     project
 }
@@ -38,6 +41,11 @@ pub fn shared_team() -> Project {
     shared(with_remote(Project::team()))
 }
 
+/// The command for [`Project::commit_by_hand`] that gives a file of the layer this text.
+pub fn put(file: &str, text: &str) -> String {
+    format!("M 100644 inline {}\ndata {}\n{text}\n", agent_team::model::sharing::place_of(file), text.len())
+}
+
 /// Waits for something that another process brings about.
 #[track_caller]
 pub fn eventually(what: &str, holds: impl Fn() -> bool) {
@@ -50,13 +58,34 @@ pub fn eventually(what: &str, holds: impl Fn() -> bool) {
 
 impl Project {
     pub fn remote_folder(&self) -> PathBuf {
-        self.git("remote get-url origin").into()
+        self.path(&self.git("remote get-url origin"))
     }
 
     /// Runs git in the remote.
     #[track_caller]
     pub fn on_remote(&self, line: &str) -> String {
         self.git(&format!("-C {} -c core.quotePath=false {line}", quote(self.remote_folder())))
+    }
+
+    /// Gives the remote a hook, or with `None` takes it away.
+    #[cfg(unix)]
+    pub fn remote_hook(&self, name: &str, script: Option<&str>) {
+        use std::os::unix::fs::PermissionsExt;
+        let path = self.remote_folder().join("hooks").join(name);
+        let Some(script) = script else { return std::fs::remove_file(path).unwrap() };
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(&path, format!("#!/bin/sh\n{script}\n")).unwrap();
+        std::fs::set_permissions(path, std::fs::Permissions::from_mode(0o755)).unwrap();
+    }
+
+    /// Commits to the remote's branch as somebody with plain git would. `changes` are commands of `git fast-import`.
+    #[track_caller]
+    pub fn commit_by_hand(&self, changes: &str) {
+        let head = "commit refs/heads/agent-team\ncommitter A <a@example.invalid> 1 +0000\ndata 0\nfrom refs/heads/agent-team^0";
+        let mut import = self.program("git");
+        import.current_dir(self.remote_folder()).args(["fast-import", "--quiet"]);
+        let ran = feed(import, format!("{head}\n{changes}"));
+        assert_eq!(ran.code, Some(0), "{ran:?}");
     }
 
     /// A clone of this project's remote, made with these flags of `git clone`.
