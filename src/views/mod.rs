@@ -10,6 +10,7 @@ pub mod holders;
 pub mod inbox;
 pub mod onboarding;
 pub mod outsourcing;
+pub mod prompts;
 pub mod refusal;
 pub mod roster;
 pub mod run;
