@@ -40,7 +40,8 @@ fn every_kind_of_record_travels_and_changes_on_both_sides_merge() {
         assert!(all.contains(&format!("{words} first")) && all.contains(&format!("{words} second")), "{words}");
     }
     assert_eq!(clone.read_json(&format!("{LAYER}/dispatch-control.json"))["mode"], "frozen");
-    assert_eq!(clone.ok("expert prompt --department design"), team.ok("expert prompt --department design"));
+    let prompt = |it: &Project| it.ok("expert prompt --department design").replace(it.root.to_str().unwrap(), "");
+    assert_eq!(prompt(&clone), prompt(&team));
 
     team.ok(&format!("expert use --none --department design --evidence Enough {AS_LEAD}"));
     for project in [&team, &clone, &team, &clone] {
