@@ -111,7 +111,9 @@ impl Step {
             Action::Act(_) => "an act on the board".to_owned(),
             Action::StartMcp => "`mcp`, until it has answered".to_owned(),
             Action::StartBoard => "`board`, until it listens".to_owned(),
-            Action::Shell(name) | Action::Peer(name, _) | Action::Git(name, _) | Action::TotalBesideGit(name, _) => name.to_owned(),
+            Action::Shell(name) | Action::Peer(name, _) | Action::Git(name, _) | Action::TotalBesideGit(name, _) => {
+                name.to_owned()
+            }
             Action::OnlySum | Action::Restore => String::new(),
         };
         if words.is_empty() { name } else { format!("{name}, {words}") }

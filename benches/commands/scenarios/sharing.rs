@@ -28,7 +28,9 @@ pub const ALL: Scenario = &[&[
     given("sync -C ../first-{n}", "^SYNC_OK"),
     run("sync -C ../first-{n}", r"received=0 \| sent=0").variant("nothing to do"),
     step(Action::Git("ls-remote", "cd ../first-{n}; git ls-remote origin refs/heads/agent-team"), ""),
-    run("task enqueue --department dev {brief} {lead} -C ../first-{n}", "^TASK_ENQUEUED").variant("shared").only_reads(),
+    run("task enqueue --department dev {brief} {lead} -C ../first-{n}", "^TASK_ENQUEUED")
+        .variant("shared")
+        .only_reads(),
     run("status -C ../first-{n}", "").variant("shared"),
     run("sync -C ../first-{n}", r"received=0 \| sent=1").variant("one change to send"),
     PLAIN_PUSH,

@@ -99,7 +99,8 @@ fn renew_derived_files(call: &Call, layer: &Layer) {
 fn warn_of_notices(call: &Call, exchanged: &Exchanged) {
     if exchanged.has_twin {
         let advice = "tell the user: sync the copy once more, then replace it by a fresh git clone";
-        let cause = "a copy of this folder pushes under its id, so both take themselves for the holder of its departments";
+        let cause =
+            "a copy of this folder pushes under its id, so both take themselves for the holder of its departments";
         call.warn("SYNC_COPIED_FOLDER", format_args!("{cause} | {advice}"));
     }
     let mut notices: Vec<_> = exchanged.notices.iter().collect();

@@ -25,14 +25,21 @@ fn every_kind_of_record_travels_and_changes_on_both_sides_merge() {
     for (project, name) in [(&team, "first"), (&clone, "second")] {
         project.ok(&format!("task note {id} --text 'Note of {name}'"));
         log(project, &format!("Fact of {name}"));
-        project.write(&format!("{LAYER}/mistakes.md"), project.read(&format!("{LAYER}/mistakes.md")) + &format!("\nMind {name}.\n"));
+        project.write(
+            &format!("{LAYER}/mistakes.md"),
+            project.read(&format!("{LAYER}/mistakes.md")) + &format!("\nMind {name}.\n"),
+        );
         project.write(HANDOVER, format!("# Dev\n\nHandover of {name}.\n"));
         project.write(&format!("{LAYER}/conclusions/{name}.md"), format!("Conclusion of {name}.\n"));
     }
 
     clone.ok("sync");
     let merged = team.run("sync");
-    assert!(merged.code == Some(0) && merged.stderr.contains("SYNC_CONFLICT | docs/collaboration/departments/dev/handover.md"), "{merged:?}");
+    assert!(
+        merged.code == Some(0)
+            && merged.stderr.contains("SYNC_CONFLICT | docs/collaboration/departments/dev/handover.md"),
+        "{merged:?}"
+    );
     clone.ok("sync");
     assert_eq!(clone.records(), team.records());
     let all = clone.records().into_values().collect::<String>();
@@ -67,7 +74,9 @@ fn neither_code_nor_a_credential_is_ever_pushed() {
     }
     team.write("src/staged.txt", "staged\n");
     team.git("add src/staged.txt");
-    let state = || [team.git("status --porcelain -- src"), team.git("for-each-ref refs/heads"), team.on_remote("rev-parse main")];
+    let state = || {
+        [team.git("status --porcelain -- src"), team.git("for-each-ref refs/heads"), team.on_remote("rev-parse main")]
+    };
     let before = state();
     team.write(HANDOVER, format!("# Dev\n\nThe token is {}.\n", key()));
     team.write(&format!("{reports}/wide.txt"), key().encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());

@@ -33,7 +33,9 @@ fn a_remote_that_is_away_wants_a_login_or_hangs_exits_4_and_says_which() {
             while !request.ends_with(b"\r\n\r\n") && stream.read_exact(&mut byte).is_ok() {
                 request.extend(byte);
             }
-            let _ = stream.write_all(b"HTTP/1.1 401 No\r\nWWW-Authenticate: Basic realm=x\r\nContent-Length: 0\r\nConnection: close\r\n\r\n");
+            let _ = stream.write_all(
+                b"HTTP/1.1 401 No\r\nWWW-Authenticate: Basic realm=x\r\nContent-Length: 0\r\nConnection: close\r\n\r\n",
+            );
         }
     });
     assert!(fails_at(&team, &format!("http://{address}/team.git"), "Missing").contains("origin wants a login"));
@@ -85,7 +87,9 @@ fn a_branch_that_was_rewritten_or_deleted_is_put_back_only_on_the_users_word() {
     let team = shared_team();
     let clone = team.joined_clone("second");
     let mut ids = Vec::new();
-    for (change, how) in [("refs/heads/agent-team agent-team~", "was rewritten"), ("-d refs/heads/agent-team", "was deleted")] {
+    for (change, how) in
+        [("refs/heads/agent-team agent-team~", "was rewritten"), ("-d refs/heads/agent-team", "was deleted")]
+    {
         ids.push(team.enqueue("dev", &format!("--title 'Before it {how}'")));
         team.ok("sync");
         clone.ok("sync");

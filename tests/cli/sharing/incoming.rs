@@ -79,8 +79,12 @@ fn what_a_newer_program_wrote_is_neither_read_nor_replaced() {
     assert_eq!(show(&file), "{\"schema_version\": 3}");
     assert!(show(&format!("tasks/{other}.json")).contains(&other) && team.read(&task_path(&id)).contains("Kept here"));
 
-    team.commit_by_hand(&(put("team.json", "{\"protocol_version\": \"9.0.0\"}") + &put("conclusions/new.md", "New.\n")));
-    assert!(team.refused("sync", "protocol 9.0.0, newer than this program's").contains("update the agent-team program"));
+    team.commit_by_hand(
+        &(put("team.json", "{\"protocol_version\": \"9.0.0\"}") + &put("conclusions/new.md", "New.\n")),
+    );
+    assert!(
+        team.refused("sync", "protocol 9.0.0, newer than this program's").contains("update the agent-team program")
+    );
     team.commit_by_hand(&put("team.json", "{"));
     team.refused("sync", "team.json on the remote's branch agent-team is damaged");
 }
