@@ -129,6 +129,13 @@ pub fn keep_streams_from_children() {
     ];
 }
 
+/// A program and its arguments, from a line that a user wrote. `None` if it is empty, or a quote is not closed.
+pub fn words_of(line: &str) -> Option<Vec<String>> {
+    // On Windows a backslash is part of a path, and escapes nothing.
+    let line = if cfg!(windows) { &line.replace('\\', r"\\") } else { line };
+    shlex::split(line).filter(|words| !words.is_empty())
+}
+
 /// The time between two polls grows with the wait, so a prompt answer is seen at once and a long wait costs little.
 pub fn pause(waiting_since: Instant) {
     std::thread::sleep((waiting_since.elapsed() / 4).clamp(Duration::from_millis(1), Duration::from_millis(10)));

@@ -21,7 +21,7 @@ use crate::error::{Code, Error, PROGRAM, Result};
 use crate::host::identity::Driven;
 use crate::model::host::Host;
 use crate::model::principal::Caller;
-use crate::ops::{Call, hosted};
+use crate::ops::{Call, Snapshot, hosted};
 use crate::store::{Layer, lock};
 
 const INSTRUCTIONS: &str = "Tools for a project that runs as departments (docs/collaboration). Each does what the \
@@ -38,12 +38,17 @@ pub fn serve(start: &Path) -> Result<()> {
     let turn = Arc::<Mutex<()>>::default();
     let tools = tools::all().into_iter().map(Arc::new).collect();
     let server = Server { start: start.to_owned(), tools, departure, turn: Arc::clone(&turn) };
-    runtime.block_on(async {
+    let serving = async {
         match server.serve(stdio::Stdio::start(turn)).await {
             Ok(running) => running.waiting().await.map(drop).map_err(|error| failed(&error)),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(error) => Err(failed(&error)),
         }
+    };
+    std::thread::scope(|scope| {
+        // A host starts us seconds before its model calls the first tool.
+        scope.spawn(|| Snapshot::prepare(&Call::new(start.to_owned(), Caller::default())));
+        runtime.block_on(serving)
     })
 }
 

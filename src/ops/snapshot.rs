@@ -55,6 +55,14 @@ impl Snapshot {
         Ok(snapshot)
     }
 
+    /// Builds the cache of a fresh clone ahead of time, so that no later command waits for it.
+    pub fn prepare(call: &Call) {
+        if call.layer().is_ok_and(|layer| !layer.has_task_cache()) {
+            // Whatever fails here is reported by the command that meets it.
+            let _ = Self::take(call, Check::AllTasks);
+        }
+    }
+
     pub fn tasks(&self) -> &Tasks {
         self.index.tasks()
     }

@@ -147,6 +147,11 @@ impl Layer {
         disk::remove(&self.path(LOCKS)?.join(index::CACHE_FILE))
     }
 
+    /// Whether a command has already read this checkout's tasks into the cache, which a fresh clone lacks.
+    pub fn has_task_cache(&self) -> bool {
+        self.path(LOCKS).is_ok_and(|folder| folder.join(index::CACHE_FILE).exists())
+    }
+
     /// The project's folder.
     pub fn root(&self) -> &Path {
         &self.place.root

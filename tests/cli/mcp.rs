@@ -362,3 +362,13 @@ fn a_long_task_keeps_its_brief_its_newest_entries_and_its_next_steps() {
     }
     assert!(shown.len() <= 40_000 && !shown.contains("lines left out"));
 }
+
+#[test]
+fn a_fresh_clones_cache_is_built_before_any_tool_is_called() {
+    let project = Project::team();
+    let id = project.enqueue("dev", "");
+    let cache = project.path("docs/collaboration/.locks/tasks-open.cache");
+    std::fs::remove_file(&cache).unwrap();
+    replies(&project, initialize("test"));
+    assert!(String::from_utf8_lossy(&std::fs::read(cache).unwrap()).contains(&id));
+}

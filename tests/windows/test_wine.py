@@ -190,3 +190,11 @@ class Agents(Team):
         code, _, errors = self.call(notify)
         self.assertNotEqual(code, 0)
         self.assertIn("still at work", errors)
+
+    def test_run_takes_a_request_through_its_audit(self):
+        self.play(*json.loads(AGENT.with_name("readme-agent.json").read_text()))
+        self.ok("tell 'List every bread'")
+        output = self.ok(f"run --until-idle --port 0 --acp {shlex.quote(windows(self.program))}")
+        self.assertIn("is done and passed its audit", output)
+        self.assertEqual(output.splitlines()[-1], "RUN_IDLE")
+        self.assertEqual(self.json("task list --open")["total"], 0)

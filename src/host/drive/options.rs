@@ -27,8 +27,7 @@ impl Program {
     pub fn new(host: Host, acp: Option<&str>, folder: &Path) -> Result<Self> {
         let words = match (host, acp) {
             (Host::Acp, None) => return Err(Error::flag("--acp", "is needed, to name the program of the host acp")),
-            (Host::Acp, Some(line)) => shlex::split(line)
-                .filter(|words| !words.is_empty())
+            (Host::Acp, Some(line)) => crate::process::words_of(line)
                 .ok_or_else(|| Error::flag("--acp", "must be a program and its arguments, with every quote closed"))?,
             _ => vec![host.to_string()],
         };

@@ -120,7 +120,7 @@ impl Hosts {
     fn program(&self, host: Host, acp: Option<&str>, folder: &Path) -> Result<Program> {
         match self.settings.programs.get(&host).filter(|_| host != Host::Acp || acp.is_none()) {
             None => Program::new(host, acp, folder),
-            Some(line) => match shlex::split(line).filter(|words| !words.is_empty()) {
+            Some(line) => match crate::process::words_of(line) {
                 Some(words) => Ok(Program::with_words(host, words, folder)),
                 None => Err(Error::invalid(format!("settings.toml: run.programs.{host} is no command line"))),
             },
