@@ -42,7 +42,7 @@ pub fn reply(given: Option<&Path>, input: impl Read) -> Result<Option<Value>> {
     let event = payload.hook_event_name.as_str();
     let as_context = |text: String| json!({"hookSpecificOutput": {"hookEventName": event, "additionalContext": text}});
     // `run` tells its sessions of their work, within its limits. Only a compaction cannot wait for the next turn.
-    let is_supervised = env::text(identity::SUPERVISED).is_some();
+    let is_supervised = identity::is_supervised();
     let reply = match event {
         _ if is_supervised && payload.source.is_none_or(|source| source != "compact") => Ok(None),
         "SessionStart" => {

@@ -80,6 +80,11 @@ impl SessionFile {
     }
 }
 
+/// Whether `run` started the caller's host. That stays so for whatever a session leaves running.
+pub fn is_supervised() -> bool {
+    env::text(SUPERVISED).is_some()
+}
+
 /// Who the environment says is calling, and the host of each session id in it.
 pub fn from_environment() -> (Caller, Vec<(Host, String)>) {
     let driven = Driven::current();
@@ -95,5 +100,5 @@ pub fn from_environment() -> (Caller, Vec<(Host, String)>) {
     let mut session_ids: Vec<_> = hosts.iter().map(|(_, id)| id.clone()).collect();
     session_ids.dedup();
     let actor = env::text(env::ACTOR_VARIABLE);
-    (Caller { actor, session_ids, is_in_other_host, is_unattended: own_host.is_some() }, hosts)
+    (Caller { actor, session_ids, is_in_other_host, is_unattended: own_host.is_some() || is_supervised() }, hosts)
 }

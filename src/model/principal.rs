@@ -29,7 +29,7 @@ impl Caller {
     /// What marks the caller as an agent, if anything does. Nothing marks the user's own terminal.
     pub fn agent(&self) -> Option<&str> {
         let named = self.session_ids.first().or(self.actor.as_ref()).map(String::as_str);
-        named.or(self.is_in_other_host.then_some("an agent host"))
+        named.or((self.is_in_other_host || self.is_unattended).then_some("an agent host"))
     }
 
     /// The id of the session that is calling, if there is no doubt about it.

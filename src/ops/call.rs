@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::error::Result;
+use crate::error::{Code, Error, Result};
 use crate::host::identity;
 use crate::model::credentials::{self, REDACTED};
 use crate::model::host::Host;
@@ -60,6 +60,18 @@ impl Call {
     /// Who is calling, as far as the surroundings tell.
     pub fn principal(&self, team: &Team, tasks: &Tasks) -> Result<Principal> {
         Ok(Principal::identify(team, tasks, &self.caller, "--actor", self.actor.as_deref())?)
+    }
+
+    /// Refuses a session under `run` a command that waits for work or starts a host, which the run does within its limits.
+    pub(super) fn require_no_run(&self, command: &str) -> Result<()> {
+        if !identity::is_supervised() {
+            return Ok(());
+        }
+        Err(Error::new(
+            Code::WrongActor,
+            format!("{command} is not for a session under run, which gives every turn itself"),
+        )
+        .hint("end your turn when nothing is left to do; each department is told of its work"))
     }
 
     pub fn layer(&self) -> Result<Layer> {

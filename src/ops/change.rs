@@ -238,7 +238,7 @@ impl<'a> Change<'a> {
         let earlier = self.earlier_matters.as_ref();
         let (outdated, news) = self.transaction.commit_while(|layer, state| {
             let agenda = attention(state);
-            let news = earlier.map(|earlier| handoff::news(state, &agenda, earlier, by, explained));
+            let news = earlier.map(|earlier| handoff::news(state, &agenda, earlier, by, explained, layer.root()));
             (derived::outdated(layer, state, &agenda), news.unwrap_or_default())
         })?;
         self.warn_of_keeping();

@@ -1,6 +1,9 @@
 //! Telling the caller who must act because of a change: they themselves, the user, or a department that only the
 //! user can reach.
 
+use std::cell::LazyCell;
+use std::path::Path;
+
 use rustc_hash::FxHashSet;
 use serde::Serialize;
 
@@ -10,6 +13,7 @@ use crate::model::principal::Principal;
 use crate::model::rules::LayerState;
 use crate::model::team::Mode;
 use crate::model::text::receipt;
+use crate::store::run::RunView;
 use crate::views::attention::{command, message, status};
 
 /// How many matters are named for one department. Its inbox has the rest.
@@ -39,7 +43,9 @@ pub fn news(
     earlier: &FxHashSet<u64>,
     by: &Principal,
     explained: Option<TaskId>,
+    project: &Path,
 ) -> News {
+    let run = LazyCell::new(|| RunView::of(project).unwrap_or_default());
     let mut news = News::default();
     let mut told = Vec::new();
     for it in agenda
@@ -56,6 +62,7 @@ pub fn news(
         match it.who {
             // Nobody would carry a message from this session, and it cannot record what the user says.
             Who::Department(name) if by.is_unattended && by.department() != Some(name) => {}
+            Who::User if it.matter == Matter::Outsourcing && run.drives(it.department) => {}
             Who::User if by.is_unattended => {
                 let line = format!("{id} {} | they are asked on the board", status(it, state.lang));
                 news.lines.push(("WAITS_ON_USER", line));
@@ -69,6 +76,7 @@ pub fn news(
                     // Its own machine passes the news on, after the next sync.
                     _ if state.is_elsewhere(name) => continue,
                     Some(_) if entry.notification_mode == Mode::Auto => continue,
+                    _ if run.drives(name) => continue,
                     Some(session) => ("HANDOFF", receipt!(format!("to:{name}"), format!("session:{session}"), message)),
                     None => {
                         let register = format!("agent-team session register --department {role_id} --thread-id ID");

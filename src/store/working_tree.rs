@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs::Metadata;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
@@ -53,6 +54,18 @@ fn hash(path: &Path, found: &Metadata) -> std::io::Result<[u8; 32]> {
     if found.is_symlink() {
         return Ok(Sha256::digest(path.read_link()?.as_os_str().as_encoded_bytes()).into());
     }
+    if is_output_of_run(path) {
+        return Ok([0; 32]);
+    }
     let is_executable = disk::mode(path).is_some_and(|mode| mode & 0o100 != 0);
     hash_exactly(path, Sha256::new_with_prefix([u8::from(is_executable)]))
+}
+
+/// People keep what `run` prints in the project. It grows with every turn, and would pass for the team's progress.
+fn is_output_of_run(path: &Path) -> bool {
+    const STARTS: [&[u8]; 3] = [b"RUN_OK | http://", br#"{"ok":true,"event":"started""#, b"nohup: "];
+    let mut start = [0; 32];
+    let may_be = path.extension().is_none_or(|ending| ["log", "out", "txt", "jsonl"].iter().any(|it| ending == *it));
+    let is_read = may_be && std::fs::File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok();
+    path.ends_with("nohup.out") || (is_read && STARTS.iter().any(|it| start.starts_with(it)))
 }

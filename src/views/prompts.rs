@@ -1,6 +1,6 @@
 //! What `run` tells a session. It names tasks by id and status, and passes on none of their text.
 
-use super::attention::{command, first_command, status, subject};
+use super::attention::{command, first_command, status, subject, temporary_command};
 use crate::model::attention::{Attention, NextStep};
 use crate::model::handover::Flaw;
 use crate::model::task::Tasks;
@@ -63,17 +63,25 @@ pub fn hand_over(path: &str, flaws: &[Flaw], lang: Lang) -> String {
 }
 
 /// How to work with no user in the conversation.
-pub fn advice(lang: Lang) -> &'static str {
+pub fn advice(outsourced: Option<TaskId>, lang: Lang) -> String {
+    let ask = match outsourced {
+        Some(id) => temporary_command(id, "pause --state waiting_input --reason QUESTION"),
+        None => lang.pick("task_wait 或 ask", "task_wait or ask").to_owned(),
+    };
     lang.pick(
-        "本会话无人值守，用户看不到这段对话。请用 MCP 服务器 agent-team 的工具(如用 task_show 代替 agent-team task show)；\
-         命令和改文件可能要等用户批准。任务带检查时，先在 shell 里运行 agent-team task check。\
-         你不能代用户记录同意、答复或验收；要问用户，用 task_wait 或 ask。\
-         不要等待、轮询或唤醒别的会话：没事可做就结束本轮，有新消息时会再叫你。",
-        "You run unattended, and no user reads this conversation. Use the tools of the MCP server agent-team, such as \
-         task_show for agent-team task show; a command or an edit may have to wait for the user's permission. If a task \
-         has checks, run agent-team task check in the shell before you complete it. You cannot record the user's \
-         consent, answer or acceptance: ask them with task_wait or ask. Do not watch, poll or wake another session. End \
-         your turn when nothing is left to do, and you will be told of any news.",
+        format!(
+            "本会话无人值守，用户看不到这段对话。请用 MCP 服务器 agent-team 的工具(如用 task_show 代替 agent-team task show)；\
+             命令和改文件可能要等用户批准。任务带检查时，先在 shell 里运行 agent-team task check。\
+             你不能代用户记录同意、答复或验收；要问用户，用 {ask}。\
+             不要等待、轮询或唤醒别的会话：没事可做就结束本轮，有新消息时会再叫你。"
+        ),
+        format!(
+            "You run unattended, and no user reads this conversation. Use the tools of the MCP server agent-team, such as \
+             task_show for agent-team task show; a command or an edit may have to wait for the user's permission. If a \
+             task has checks, run agent-team task check in the shell before you complete it. You cannot record the user's \
+             consent, answer or acceptance: ask them with {ask}. Do not watch, poll or wake another session. End your \
+             turn when nothing is left to do, and you will be told of any news."
+        ),
     )
 }
 

@@ -23,4 +23,4 @@ pub use self::failure::{Failure, FailureKind};
 pub use self::options::{Opening, Options, PermissionMode, Program};
 pub use self::pipes::timed_out;
 pub use self::session::{Remote, Session};
-pub use self::window::is_open_elsewhere;
+pub use self::window::WindowCheck;

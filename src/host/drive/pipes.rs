@@ -88,6 +88,10 @@ impl Pipes {
         Ok(Self { tree, input: Some(input), output: Some(output), waker, errors, exited: None })
     }
 
+    pub fn has_exited(&mut self) -> bool {
+        self.tree.status().is_some()
+    }
+
     pub fn waker(&self) -> Waker {
         self.waker.clone()
     }

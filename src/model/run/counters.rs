@@ -141,8 +141,8 @@ impl Counters {
 
 impl RunRecords {
     /// The user may have signed in, or mended the host or the flags, before they started again. Finding out costs one
-    /// try, and the limits' counts stay.
-    pub fn try_hosts_again(&mut self) {
+    /// try, and the limits' counts stay. A sleep or a pause after a failure goes on, unless they want a try `at_once`.
+    pub fn try_hosts_again(&mut self, at_once: bool) {
         self.withdraw_where(|item| {
             let is_of_host = matches!(
                 item.question,
@@ -151,7 +151,10 @@ impl RunRecords {
             is_of_host && item.answer.is_none()
         });
         for seat in self.counters.seats.values_mut() {
-            seat.pause.take_if(|(doing, _)| *doing == Doing::OpenElsewhere);
+            seat.pause.take_if(|(doing, _)| at_once || *doing == Doing::OpenElsewhere);
+        }
+        if at_once {
+            self.counters.rate_limits.clear();
         }
     }
 }

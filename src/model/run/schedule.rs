@@ -154,8 +154,12 @@ impl<'a> Scheduler<'a, '_> {
     fn assignment(&self, counters: &mut SeatCounters, seat: &Seat, matters: &[&Attention]) -> Option<Assignment> {
         let told = digest(matters.iter().map(|it| it.key()));
         let is_unchanged = told == counters.told && counters.failures == 0;
-        let purpose = match counters.shift.as_ref().map(|shift| shift.step) {
-            Some(ShiftStep::Agreed) => Purpose::HandOver,
+        // A switch that somebody else began has to end before ours can begin.
+        let outgoing = self.state.team.departments.get(&seat.name).map_or("", |entry| &entry.previous_thread_id);
+        let shift = counters.shift.as_ref().filter(|shift| outgoing.is_empty() || outgoing == shift.thread);
+        let is_old_session = shift.is_some_and(|shift| seat.thread() == Some(&shift.thread));
+        let purpose = match shift.map(|shift| shift.step) {
+            Some(ShiftStep::Agreed) if is_old_session => Purpose::HandOver,
             Some(ShiftStep::HandedOver) => Purpose::TakeOver,
             _ if matters.is_empty() || (is_unchanged && seat.awaits_user(self.agenda, matters)) => {
                 *counters = SeatCounters { idle_turns: 0, failures: 0, pause: None, ..counters.clone() };
@@ -164,7 +168,6 @@ impl<'a> Scheduler<'a, '_> {
             _ if matters[0].matter == Matter::Archive => Purpose::Archive,
             _ => Purpose::Work,
         };
-        let is_old_session = counters.shift.as_ref().is_some_and(|shift| seat.thread() == Some(&shift.thread));
         let host = if purpose == Purpose::TakeOver && is_old_session { seat.next_host } else { seat.host() };
         let task = matters.first().filter(|_| purpose != Purpose::HandOver).and_then(|it| it.task_id());
         Some(Assignment { seat: seat.clone(), purpose, host, task, told })

@@ -12,6 +12,8 @@ const FULL_PERCENT: u32 = 70;
 const COMPACTIONS: u32 = 2;
 /// How many seconds pass before a session that is open in a window is looked at again.
 const WINDOW_PAUSE: i64 = 15;
+/// Vendors have weekly limits. A later reset is a mistake.
+const LONGEST_SLEEP: i64 = 7 * crate::clock::DAY;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Ending {
@@ -42,7 +44,7 @@ pub enum Ending {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Report {
     pub ending: Ending,
-    /// The host's words for a failure.
+    /// The host's words for a failure, or else the agent's last words.
     pub message: String,
     pub was_received: bool,
     /// Whether a task or the working tree changed. For a handover, whether that is now up to date.
@@ -69,6 +71,11 @@ impl Report {
         }
     }
 
+    /// Whether the agent had its prompt and the time to work on it.
+    pub fn has_run_its_course(&self) -> bool {
+        matches!(self.ending, Ending::Finished | Ending::TooLong) && self.was_received
+    }
+
     /// What goes on record, if a turn took place.
     pub fn turn_end(&self) -> Option<TurnEnd> {
         let outcome = match self.ending {
@@ -81,7 +88,9 @@ impl Report {
             Ending::Login | Ending::CannotStart | Ending::Failed | Ending::SessionLost => Outcome::Failed,
             Ending::InWindow | Ending::Busy => return None,
         };
-        Some(TurnEnd { outcome, note: self.message.clone(), tokens: self.tokens, cost_usd: self.cost_usd })
+        let needs_no_note = outcome == Outcome::Progress && self.ending == Ending::Finished;
+        let note = if needs_no_note { String::new() } else { self.message.clone() };
+        Some(TurnEnd { outcome, note, tokens: self.tokens, cost_usd: self.cost_usd })
     }
 }
 
@@ -96,8 +105,7 @@ impl RunRecords {
         seat.pause = None;
         if let Some(notes) = seat.session.as_mut().filter(|_| report.was_received) {
             // A host may forget a prompt that it could not answer.
-            let has_heard = matches!(report.ending, Ending::Finished | Ending::TooLong);
-            notes.needs_onboarding = report.compactions > 0 || (notes.needs_onboarding && !has_heard);
+            notes.needs_onboarding = report.compactions > 0 || (notes.needs_onboarding && !report.has_run_its_course());
             notes.compactions += report.compactions;
             notes.cost_usd = report.session_cost_usd.or(notes.cost_usd);
         }
@@ -121,7 +129,9 @@ impl RunRecords {
                 seat.rate_limits += 1;
                 // A host that keeps naming a reset that is near or past must not be tried in a tight loop.
                 let soonest = now + (1 << seat.rate_limits.min(11));
-                self.counters.rate_limits.insert(turn.host, resets_at.map_or(guess, |at| at.max(soonest)));
+                self.counters
+                    .rate_limits
+                    .insert(turn.host, resets_at.map_or(guess, |at| at.clamp(soonest, now + LONGEST_SLEEP)));
                 None
             }
             Ending::InWindow => {
@@ -142,16 +152,21 @@ impl RunRecords {
 
     fn count_spending(&mut self, turn: &Assignment, report: &Report, limits: &Limits, now: i64) {
         let counters = &mut self.counters;
-        counters.cost_usd += report.cost_usd.filter(|cost| cost.is_finite() && *cost > 0.0).unwrap_or(0.0);
-        counters.cost_usd = counters.cost_usd.min(f64::MAX);
-        counters.tokens = counters.tokens.saturating_add(report.tokens.unwrap_or(0));
+        // What was spent before the user set a budget is no part of it.
+        if limits.budget_usd.is_some() {
+            let cost = report.cost_usd.filter(|cost| *cost > 0.0).unwrap_or(0.0);
+            counters.cost_usd = (counters.cost_usd + cost).min(f64::MAX);
+        }
+        if limits.budget_tokens.is_some() {
+            counters.tokens = counters.tokens.saturating_add(report.tokens.unwrap_or(0));
+        }
         if report.was_received && !matches!(report.ending, Ending::RateLimited { .. } | Ending::Login) {
             self.count_turn(turn.task);
         }
         let is_unmeasured = (limits.budget_usd.is_some() && report.cost_usd.is_none())
             || (limits.budget_tokens.is_some() && report.tokens.is_none());
         let is_excused = self.counters.unmeasured.contains(&turn.host);
-        if is_unmeasured && !is_excused && report.was_received && report.ending == Ending::Finished {
+        if is_unmeasured && !is_excused && report.has_run_its_course() {
             self.ask("", None, Question::Limit { limit: Limit::Unmeasured { host: turn.host } }, now);
         }
     }

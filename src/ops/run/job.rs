@@ -59,6 +59,8 @@ pub enum Message {
 #[derive(Clone)]
 pub struct Shared {
     pub root: PathBuf,
+    /// As it was found at the start. An update may replace the file, after which the system no longer names it.
+    pub own_program: PathBuf,
     pub store: RunStore,
     pub limits: Limits,
     pub is_ending: Arc<AtomicBool>,

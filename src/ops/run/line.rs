@@ -39,6 +39,11 @@ pub enum Line {
         task_id: Option<TaskId>,
         question: String,
     },
+    /// A task or a check waits on the user.
+    NeedsUser {
+        item: String,
+        what: &'static str,
+    },
     Answered {
         item: String,
         answer: Answer,
@@ -85,6 +90,9 @@ impl Outcome for Line {
                 let whom = if department.is_empty() { "all" } else { department };
                 let whom = task_id.map_or(whom.to_owned(), |id| format!("{whom} {id}"));
                 receipt!("RUN_ASKS", item, whom, question, format!("agent-team reply {item}"))
+            }
+            Self::NeedsUser { item, what } => {
+                receipt!("RUN_NEEDS_USER", format!("{item} {what}"), format!("agent-team reply {item}"))
             }
             Self::Answered { item, answer } => receipt!("RUN_ANSWERED", item, answer),
             Self::Waits { department, why, seconds } => receipt!("RUN_WAITS", department, why, format!("{seconds} s")),

@@ -10,8 +10,11 @@ mod opening;
 mod request;
 mod roll;
 mod round;
+mod sessions;
+mod standing;
 mod supervisor;
 mod turn;
+mod windows;
 mod worker;
 
 pub use self::line::Line;

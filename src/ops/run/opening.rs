@@ -1,44 +1,34 @@
-//! Creating or resuming a seat's session, putting it on record, and closing it for good.
+//! Creating or resuming a seat's session, and what it is told.
 
-use std::thread::JoinHandle;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use super::job::{Job, Message, Setback, Shared};
 use super::line::Line;
-use crate::host::drive::{self, Event, Opening, Options, Program, Session};
-use crate::model::host::Host;
-use crate::model::rules::{Command, OutsourcingCommand, SessionCommand};
+use super::sessions::{confirm_rules, register};
+use super::windows::{WindowWatch, require_no_window};
+use crate::host::drive::{Event, Opening, Options, Session};
 use crate::model::run::counters::SessionNotes;
 use crate::model::run::records::Doing;
 use crate::model::run::schedule::Purpose;
 use crate::model::run::tally::Ending;
-use crate::model::team::{PinnedExpert, SessionStep};
-use crate::model::temporary::{SessionState, rule_path};
+use crate::model::team::PinnedExpert;
+use crate::model::temporary::rule_path;
+use crate::ops::onboard;
 use crate::ops::prelude::*;
 use crate::ops::session::{lock_turn, new_session_name, with_experts};
-use crate::ops::temporary::{self, AnyTask, SessionMark};
-use crate::ops::{onboard, request_digest};
 use crate::store::lock::Lock;
 use crate::store::{COPIES, project_files};
 use crate::views::prompts;
 
-/// Asking a host who has a session open can take seconds. So it is asked this often while the session is idle here, and
-/// the answer is good for twice as long.
-const WINDOW_CHECK: Duration = Duration::from_secs(5);
-const ARCHIVE_LIMIT: Duration = Duration::from_secs(60);
-
 /// A session whose host is running. Nobody else gives it a turn meanwhile.
 pub struct LiveSession {
     pub session: Session,
-    program: Program,
+    pub windows: WindowWatch,
     thread: String,
     experts: Vec<PinnedExpert>,
     /// The first turn in this process has to carry the onboarding, or the advice.
     is_new: bool,
     has_advice: bool,
-    /// When it was last known to be open in no window, and a check that is under way.
-    was_free_at: Instant,
-    window_check: Option<JoinHandle<bool>>,
     _turn_lock: Option<Lock>,
 }
 
@@ -53,10 +43,8 @@ impl LiveSession {
         let program = &job.setup.program;
         let wanted = thread_to_resume(job);
         let is_ours = job.notes.as_ref().is_some_and(|notes| notes.is_ours);
-        // A session that a person opened is left to them unless its host says that they have closed it.
-        let may_be_a_persons = job.notes.is_none() && program.host != Host::Codex && program.host.reports_windows();
-        if wanted.is_some_and(|thread| drive::is_open_elsewhere(program, thread, false).unwrap_or(may_be_a_persons)) {
-            return Err(Ending::InWindow.into());
+        if let Some(thread) = wanted {
+            require_no_window(shared, program, thread, job.notes.is_none())?;
         }
         shared.send(Message::Doing { seat: seat.name.clone(), doing: Doing::Starting, detail: String::new() });
         let resumed = match wanted.map(|thread| start(shared, layer, job, Opening::Resume(thread.to_owned()))) {
@@ -86,13 +74,11 @@ impl LiveSession {
         shared.send(Message::Say(Line::Session { department, host: program.host, thread_id: thread.clone(), created }));
         Ok(Self {
             session,
-            program: program.clone(),
+            windows: WindowWatch::new(program, &thread),
             thread,
             experts: entry.experts.clone(),
             is_new: created || is_unregistered,
             has_advice: false,
-            was_free_at: Instant::now(),
-            window_check: None,
             _turn_lock: lock,
         })
     }
@@ -103,35 +89,6 @@ impl LiveSession {
             && job.team.departments[&job.turn.seat.department].experts == self.experts
     }
 
-    /// Whether a person has opened it, as far as that is known without waiting.
-    pub fn is_wanted_elsewhere(&mut self) -> bool {
-        if self.window_check.is_none() && self.was_free_at.elapsed() >= WINDOW_CHECK {
-            self.window_check = Some(self.check_windows());
-        }
-        self.window_check.take_if(|check| check.is_finished()).is_some_and(|check| self.is_found_by(check))
-    }
-
-    pub fn make_sure_it_is_free(&mut self) -> Result<(), Setback> {
-        let is_in_window = if self.was_free_at.elapsed() < WINDOW_CHECK * 2 {
-            self.window_check.take_if(|check| check.is_finished()).is_some_and(|check| self.is_found_by(check))
-        } else {
-            self.window_check = None;
-            self.is_found_by(self.check_windows())
-        };
-        if is_in_window { Err(Ending::InWindow.into()) } else { Ok(()) }
-    }
-
-    fn check_windows(&self) -> JoinHandle<bool> {
-        let (program, thread) = (self.program.clone(), self.thread.clone());
-        std::thread::spawn(move || drive::is_open_elsewhere(&program, &thread, true) == Some(true))
-    }
-
-    fn is_found_by(&mut self, check: JoinHandle<bool>) -> bool {
-        let is_in_window = check.join().unwrap_or(false);
-        self.was_free_at = Instant::now();
-        is_in_window
-    }
-
     /// The news, and whatever else the session does not know yet.
     pub fn prompt(&mut self, shared: &Shared, layer: &Layer, job: &Job) -> Result<String> {
         let seat = &job.turn.seat;
@@ -139,7 +96,7 @@ impl LiveSession {
         let needs_onboarding = is_new || job.has_new_rules || job.notes.as_ref().is_some_and(|it| it.needs_onboarding);
         let mut parts = vec![job.news.clone()];
         if !std::mem::replace(&mut self.has_advice, true) || needs_onboarding {
-            parts.push(prompts::advice(layer.lang).to_owned());
+            parts.push(prompts::advice(seat.outsourced, layer.lang));
         }
         if needs_onboarding {
             let text = match seat.outsourced {
@@ -166,6 +123,7 @@ fn start(shared: &Shared, layer: &Layer, job: &Job, opening: Opening) -> Result<
         model: job.setup.model.clone(),
         mode: job.setup.mode,
         earlier_cost_usd: job.notes.as_ref().and_then(|notes| notes.cost_usd),
+        own_program: shared.own_program.clone(),
         supervision: Some(shared.supervision.clone()),
         ..Options::new(job.setup.program.clone(), opening)
     };
@@ -188,103 +146,4 @@ fn start(shared: &Shared, layer: &Layer, job: &Job, opening: Opening) -> Result<
 
 fn note(shared: &Shared, job: &Job, notes: SessionNotes) -> Result<()> {
     shared.store.update(|records| records.counters.seat(&job.turn.seat.name).session = Some(notes))
-}
-
-/// Makes `thread` the seat's session before its first turn, so that this turn can already do work. It may take the place
-/// of one that its host has `lost`.
-fn register(shared: &Shared, job: &Job, thread: &str, lost: Option<&str>) -> Result<()> {
-    let (seat, host) = (&job.turn.seat, job.turn.host);
-    let own = thread.to_owned();
-    if let Some(id) = seat.outsourced {
-        let replace = OutsourcingCommand::ReplaceSession { thread: own };
-        return apply(
-            shared,
-            Vec::from_iter(lost.map(|_| Command::Outsourcing(id, Action::MarkSession, replace.into()))),
-        );
-    }
-    let entry = &job.team.departments[&seat.name];
-    if entry.acting_thread() == Some(thread) {
-        return Ok(());
-    }
-    let mut commands = Vec::new();
-    if let Some(lost) = lost {
-        commands.push(SessionCommand::TakeOver {
-            thread: own.clone(),
-            evidence: format!("{host} has lost the session {lost}"),
-        });
-        commands.push(SessionCommand::RecordArchive {
-            thread: lost.to_owned(),
-            receipt: closing_receipt(lost, "its host has lost it"),
-        });
-    } else if let Some(shift) = job.shift.as_ref().filter(|_| job.turn.purpose == Purpose::TakeOver) {
-        commands.push(SessionCommand::AskShift { reason: shift.evidence.clone(), words: shift.evidence.clone() });
-    }
-    commands.push(SessionCommand::Advance { host, thread: own, step: SessionStep::Registered });
-    apply(shared, commands.into_iter().map(|command| Command::Session(seat.name.clone(), command)).collect())
-}
-
-fn apply(shared: &Shared, commands: Vec<Command>) -> Result<()> {
-    if commands.is_empty() {
-        return Ok(());
-    }
-    let call = shared.call();
-    let mut change = Change::begin(&call)?;
-    for command in commands {
-        change.request = request_digest("run", &format!("{command:?}"));
-        change.apply(command)?;
-    }
-    change.commit().map(drop)
-}
-
-/// Records that the session is given its rules, and returns them.
-fn confirm_rules(shared: &Shared, id: TaskId, thread: &str) -> Result<String> {
-    let mark = SessionMark {
-        task: AnyTask { task: Some(id.to_string()), task_id: None },
-        state: SessionState::Active,
-        evidence: Some("run gave the session its rules".to_owned()),
-        thread_id: Some(thread.to_owned()),
-        rule_digest: None,
-    };
-    Ok(temporary::session_mark(&shared.call(), mark)?.guidance)
-}
-
-/// Ends a shift change, once the fresh session has had its first turn.
-pub fn close_replaced(shared: &Shared, job: &Job) -> Result<()> {
-    let name = &job.turn.seat.name;
-    let team = shared.call().layer()?.team()?;
-    let entry = team.find(name)?.1;
-    let old = &entry.previous_thread_id;
-    if job.shift.as_ref().is_none_or(|shift| shift.thread != *old) {
-        return Ok(());
-    }
-    match archive(shared, entry.host_of(old).unwrap_or(job.turn.host), old) {
-        Ok(receipt) => apply(
-            shared,
-            vec![Command::Session(name.clone(), SessionCommand::FinishSwitch { new_thread: None, receipt })],
-        )?,
-        // The shift has worked, and `status` asks the user to archive the old session.
-        Err(error) => {
-            shared.send(Message::Say(Line::Warning { message: format!("{name}: {error}") }));
-            return Ok(());
-        }
-    }
-    shared.send(Message::Say(Line::Closed { department: name.clone(), thread_id: old.clone() }));
-    Ok(())
-}
-
-pub fn close_outsourced(shared: &Shared, job: &Job) -> Result<()> {
-    let thread = job.turn.seat.thread().unwrap_or_default();
-    temporary::record_archive(&shared.call(), &archive(shared, job.turn.host, thread)?)?;
-    shared.send(Message::Say(Line::Closed { department: job.turn.seat.name.clone(), thread_id: thread.to_owned() }));
-    Ok(())
-}
-
-/// Returns the receipt. In a host that has no archive it is enough that the session is never opened again.
-fn archive(shared: &Shared, host: Host, thread: &str) -> Result<String> {
-    let receipt = drive::archive(host, &shared.root, thread, ARCHIVE_LIMIT)?;
-    Ok(receipt.unwrap_or_else(|| closing_receipt(thread, "closed by run; its host has no archive")))
-}
-
-fn closing_receipt(thread: &str, how: &str) -> String {
-    format!("host=agent-team thread_id={thread} archived=true ({how})")
 }

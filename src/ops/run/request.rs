@@ -27,6 +27,9 @@ pub struct Request {
     /// Replace a session whose context is full, without asking you
     #[arg(long)]
     pub auto_shift: bool,
+    /// Do not wait out a rate limit, or the pause after a failure, that an earlier run met
+    #[arg(long)]
+    pub retry_now: bool,
     /// The board's port on 127.0.0.1; 0 picks a free one [default: 7420, or a free one if that is taken]
     #[arg(long, value_name = "N")]
     pub port: Option<u16>,

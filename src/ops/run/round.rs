@@ -2,26 +2,26 @@
 
 use super::job::{Job, Message, Order};
 use super::line::Line;
+use super::standing::{Rest, item_name, rest, standing_lines};
 use super::supervisor::Supervisor;
 use super::worker;
-use crate::model::attention::{Agenda, Attention, NextStep, Who, attention};
-use crate::model::run::items::{Question, RunItem};
+use crate::model::attention::{Attention, NextStep, attention};
+use crate::model::lang::TASKS;
 use crate::model::run::records::{Doing, RunRecords};
-use crate::model::run::schedule::{Assignment, Purpose, Schedule, Scheduler};
+use crate::model::run::schedule::{Assignment, Purpose, Scheduler};
 use crate::model::run::seat::Seats;
 use crate::model::run::tally::{Ending, Report};
 use crate::model::temporary::workspace_path;
 use crate::ops::handover;
 use crate::ops::prelude::*;
-use crate::store::LAYER_LOCK;
+use crate::store::{LAYER_LOCK, Stamp};
 use crate::views::prompts;
-use crate::views::run::item_line;
 
 pub enum Round {
     /// A command is writing. It may change several records, and no turn should start on half of that.
     Postponed,
-    /// It holds the run's last line if no turn is under way, and none will start unless somebody else acts.
-    Done(Option<Line>),
+    /// `Some` if no turn is under way, and none will start unless somebody else acts.
+    Done(Option<Rest>),
 }
 
 pub struct Running {
@@ -33,14 +33,19 @@ pub struct Running {
 }
 
 impl Supervisor {
-    pub(super) fn round(&mut self) -> Result<Round> {
+    pub(super) fn round(&mut self, may_postpone: bool) -> Result<Round> {
         let call = self.shared.call();
         let layer = call.layer()?;
-        if layer.lock_if_free(LAYER_LOCK)?.is_none() {
+        let tasks_stamp = || Stamp::at(&layer.folder().join(TASKS));
+        let stamp_before = tasks_stamp();
+        if may_postpone && layer.lock_if_free(LAYER_LOCK)?.is_none() {
             return Ok(Round::Postponed);
         }
         let team = layer.team()?;
-        let mut snapshot = Snapshot::of(&call, layer, team, Check::OpenTasks)?;
+        let mut snapshot = Snapshot::of(&call, layer.clone(), team, Check::OpenTasks)?;
+        if may_postpone && tasks_stamp() != stamp_before {
+            return Ok(Round::Postponed);
+        }
         self.end_turns(&mut snapshot)?;
         let lead = snapshot.team.lead().0.to_owned();
         snapshot.check_passes_for(&lead);
@@ -82,7 +87,7 @@ impl Supervisor {
             self.roll.set(&seat.name, doing, until.filter(|_| doing != Doing::OpenElsewhere), String::new());
         }
         self.roll.say_if_new(standing_lines(&call, &snapshot, &agenda, &seats, &records));
-        Ok(Round::Done(if self.running.is_empty() { last_line(&snapshot, &schedule, &records) } else { None }))
+        Ok(Round::Done(if self.running.is_empty() { rest(&snapshot, &schedule, &records) } else { None }))
     }
 
     /// Progress is judged by what has changed, and never by what the agent says.
@@ -157,51 +162,4 @@ impl Supervisor {
             shift: records.counters.seats.get(&seat.name).and_then(|counters| counters.shift.clone()),
         })
     }
-}
-
-fn item_name(item: &RunItem) -> String {
-    format!("run:{}", item.number)
-}
-
-/// What is true now, and is said once.
-fn standing_lines(call: &Call, snapshot: &Snapshot, agenda: &Agenda, seats: &Seats, records: &RunRecords) -> Vec<Line> {
-    let asks = records.open_items().map(|item| Line::Asks {
-        item: item_name(item),
-        department: item.department.clone(),
-        task_id: item.task.filter(|id| id.as_str() != item.department),
-        question: item_line(item, snapshot.layer.lang),
-    });
-    let mut lines = Vec::from_iter(asks);
-    for name in &seats.left_alone {
-        let is_its = |it: &Attention| match it.who {
-            Who::Department(department) => department == name,
-            Who::Executor(id) => id.as_str() == name,
-            Who::User => false,
-        };
-        let why = "it has work, but its session is one that a person opened";
-        lines.extend(agenda.matters.iter().any(is_its).then(|| Line::LeftAlone { department: name.clone(), why }));
-    }
-    lines.extend(match &snapshot.dispatch {
-        Ok(dispatch) => dispatch.is_frozen().then_some(Line::Frozen),
-        Err(error) => Some(Line::Warning { message: error.message.clone() }),
-    });
-    lines.extend(call.take_warnings().into_iter().map(|message| Line::Warning { message }));
-    lines
-}
-
-/// How a run with no turn under way would end, unless it is waiting to try again.
-fn last_line(snapshot: &Snapshot, schedule: &Schedule, records: &RunRecords) -> Option<Line> {
-    let waits = |wanted: Doing| schedule.waiting.values().any(|(doing, _)| *doing == wanted);
-    if waits(Doing::Sleeping) || waits(Doing::Retrying) {
-        return None;
-    }
-    let mut reasons = Vec::new();
-    if waits(Doing::Stopped) {
-        let holds = records.open_items().filter(|item| !matches!(item.question, Question::Shift { .. }));
-        reasons.extend(holds.map(|item| format!("{} ({})", item_line(item, snapshot.layer.lang), item_name(item))));
-    }
-    // What cannot be read may be work.
-    reasons.extend(snapshot.dispatch.as_ref().err().map(|error| error.message.clone()));
-    reasons.extend((!snapshot.tasks().damaged.is_empty()).then(|| "a task is damaged (agent-team doctor)".to_owned()));
-    Some(if reasons.is_empty() { Line::Idle } else { Line::Stopped { reason: text::some_of(&reasons, "; ") } })
 }

@@ -11,6 +11,7 @@ use super::line::Line;
 use super::request::Request;
 use super::roll::Roll;
 use super::round::{Round, Running};
+use super::standing::Rest;
 use super::worker::WorkerHandle;
 use crate::model::host::PermissionMode;
 use crate::model::run::limits::Limits;
@@ -24,8 +25,9 @@ use crate::store::{Watcher, settings};
 
 /// How often the layer's stamps are looked at.
 const POLL: Duration = Duration::from_millis(25);
-/// How long `--until-idle` waits for a layer that cannot be read, as during a checkout.
-const FAULT_PATIENCE: Duration = Duration::from_secs(5);
+/// How long a round is put off for a command that is writing, and how long `--until-idle` waits for a layer that cannot
+/// be read, as during a checkout.
+const ROUND_PATIENCE: Duration = Duration::from_secs(10);
 
 pub struct Supervisor {
     pub(super) shared: Shared,
@@ -72,6 +74,7 @@ impl Supervisor {
         let (supervisor, messages) = mpsc::channel();
         let shared = Shared {
             root: layer.root().to_owned(),
+            own_program: std::env::current_exe().map_err(cannot)?,
             store,
             limits,
             is_ending: process::catch_interrupts().map_err(cannot)?,
@@ -92,6 +95,7 @@ impl Supervisor {
             _locks: [hosts_lock, run_lock],
         };
         supervisor.recover(layer)?;
+        supervisor.shared.store.update(|records| records.try_hosts_again(request.retry_now))?;
         supervisor.roll.list(&seats.driven);
         supervisor.roll.save(&supervisor.shared.store)?;
         Ok(supervisor)
@@ -111,7 +115,7 @@ impl Supervisor {
                 store.end_turn(&seat, end.clone(), layer.now()?, |records| records.count_turn(cut.task))?;
             self.roll.say_ended(turn);
         }
-        store.update(|records| records.try_hosts_again())
+        Ok(())
     }
 
     /// Works until it is interrupted or, with `--until-idle`, has no more to do. Returns the last line.
@@ -125,31 +129,30 @@ impl Supervisor {
         }
         let recorded = Snapshot::take(&self.shared.call(), Check::OpenTasks).and_then(|mut it| self.end_turns(&mut it));
         self.roll.take_lines().iter().for_each(print);
-        let (last, is_done) = last?;
+        let Rest { last_line, is_done } = last?;
         recorded?;
         if is_done {
             self.shared.store.update(|records| records.counters.end_run())?;
         }
-        Ok(last)
+        Ok(last_line)
     }
 
-    /// Returns the last line, and whether nothing was left to do.
-    fn work(&mut self, print: &impl Fn(&Line)) -> Result<(Line, bool)> {
+    fn work(&mut self, print: &impl Fn(&Line)) -> Result<Rest> {
+        // Set from when a round is due until one has succeeded.
+        let mut due_since = Some(Instant::now());
         let mut is_due = true;
         let mut at_rest = None;
-        let mut failing_since = None;
         while !self.shared.is_ending() {
             is_due |= self.watcher.is_due() || self.wake_at.is_some_and(|time| time <= super::now());
             if std::mem::take(&mut is_due) {
-                match self.round() {
+                let is_patient = due_since.get_or_insert_with(Instant::now).elapsed() < ROUND_PATIENCE;
+                match self.round(is_patient) {
                     Ok(Round::Postponed) => is_due = true,
-                    Ok(Round::Done(rest)) => (at_rest, failing_since) = (rest, None),
-                    Err(error)
-                        if self.until_idle
-                            && failing_since.get_or_insert_with(Instant::now).elapsed() >= FAULT_PATIENCE =>
-                    {
-                        return Err(error);
+                    Ok(Round::Done(rest)) => {
+                        at_rest = rest;
+                        due_since = None;
                     }
+                    Err(error) if self.until_idle && !is_patient => return Err(error),
                     Err(error) => {
                         self.roll.say_if_new(vec![Line::Warning { message: error.message }]);
                         self.wake_at = Some(super::now() + 1);
@@ -159,9 +162,8 @@ impl Supervisor {
             // What the sessions are shown to be doing is no reason to stop them.
             let _ = self.roll.save(&self.shared.store);
             self.roll.take_lines().iter().for_each(print);
-            if let Some(last) = at_rest.take_if(|_| self.until_idle) {
-                let is_done = last == Line::Idle;
-                return Ok((last, is_done));
+            if let Some(rest) = at_rest.take_if(|_| self.until_idle) {
+                return Ok(rest);
             }
             if let Some((seat, _)) = self.workers.iter().find(|(_, worker)| worker.thread.is_finished()) {
                 return Err(Error::new(Code::Io, format!("the thread of {seat} has failed")).hint_command("run"));
@@ -170,7 +172,7 @@ impl Supervisor {
                 is_due |= self.hear(message);
             }
         }
-        Ok((Line::Interrupted, at_rest == Some(Line::Idle)))
+        Ok(Rest { last_line: Line::Interrupted, is_done: at_rest.is_some_and(|rest| rest.is_done) })
     }
 
     /// Returns whether a turn has ended.
@@ -190,6 +192,9 @@ impl Supervisor {
 /// What the user should know before they leave the run alone.
 fn guidance(hosts: &Hosts, snapshot: &Snapshot, seats: &Seats, limits: &Limits) -> String {
     let mut lines = Vec::new();
+    if snapshot.tasks().open().next().is_none() {
+        lines.push("There is no work yet. To give the team some: agent-team tell 'WHAT YOU WANT'".to_owned());
+    }
     for seat in seats.driven.iter().filter(|seat| seat.host() != seat.next_host) {
         let (name, host, next) = (&seat.name, seat.host(), seat.next_host);
         lines.push(format!("{name} keeps its session in {host}. It moves to {next} at its next shift change."));

@@ -164,6 +164,7 @@ impl<'a> TurnInProgress<'a> {
 
     fn end(mut self, turn: Turn, cut_short: Option<Ending>, report: &mut Report) -> Result<(), Setback> {
         measure(report, &turn.usage);
+        report.message = turn.reply;
         let ended = match (turn.outcome, cut_short) {
             (TurnOutcome::Failed(failure), _) => Err(Setback::from(failure)),
             (TurnOutcome::Cancelled, Some(Ending::TooLong)) => {

@@ -5,7 +5,8 @@ use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use super::job::{Job, Message, Order, Setback, Shared};
-use super::opening::{self, LiveSession};
+use super::opening::LiveSession;
+use super::sessions;
 use super::turn::TurnInProgress;
 use crate::host::drive::Event;
 use crate::model::run::records::Doing;
@@ -55,7 +56,7 @@ impl Worker {
         let keep_alive = Duration::from_secs(self.shared.limits.keep_alive_seconds.into());
         loop {
             self.live
-                .take_if(|live| idle_since.elapsed() >= keep_alive || has_closed(live) || live.is_wanted_elsewhere());
+                .take_if(|live| idle_since.elapsed() >= keep_alive || has_closed(live) || live.windows.has_found_one());
             let order = match self.live {
                 Some(_) => self.orders.recv_timeout(IDLE_POLL),
                 None => self.orders.recv().map_err(RecvTimeoutError::from),
@@ -71,19 +72,22 @@ impl Worker {
     fn take(&mut self, job: &Job, report: &mut Report) -> Result<(), Setback> {
         if job.turn.purpose == Purpose::Archive {
             self.live = None;
-            return Ok(opening::close_outsourced(&self.shared, job)?);
+            return Ok(sessions::close_outsourced(&self.shared, job)?);
         }
         let layer = self.shared.call().layer()?;
         let fingerprint = || working_tree::fingerprint(&layer, &job.setup.program.folder);
         self.live.take_if(|live| !live.serves(job) || has_closed(live));
         let live = match &mut self.live {
-            Some(live) => live.make_sure_it_is_free().map(|()| live)?,
+            Some(live) => live.windows.require_none(&self.shared).map(|()| live)?,
             None => {
                 let live = self.live.insert(LiveSession::open(&self.shared, &layer, job)?);
                 self.tree = fingerprint();
                 live
             }
         };
+        if self.shared.is_ending() {
+            return Err(Ending::Cancelled.into());
+        }
         let prompt = live.prompt(&self.shared, &layer, job)?;
         let doing = if job.turn.purpose == Purpose::Work { Doing::Working } else { Doing::ChangingShift };
         let turn = TurnInProgress::new(&self.shared, &self.orders, job, &layer, doing);
@@ -92,7 +96,7 @@ impl Worker {
             let before = std::mem::replace(&mut self.tree, fingerprint());
             report.has_progressed = before != self.tree;
             if job.turn.purpose == Purpose::TakeOver {
-                opening::close_replaced(&self.shared, job)?;
+                sessions::close_replaced(&self.shared, job)?;
             }
         }
         ended

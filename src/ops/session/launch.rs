@@ -52,6 +52,7 @@ impl Outcome for Launched {
 }
 
 pub fn launch(call: &Call, request: Launch) -> Result<Launched> {
+    call.require_no_run("session launch")?;
     let mut locked = LockedDepartment::take(call, &request.department)?;
     let host = locked.next_host(request.host.host()?)?;
     if locked.entry.step == SessionStep::Registered {

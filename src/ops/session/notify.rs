@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::host::{TurnArgs, one_turn, with_experts};
 use super::woken::{TurnFailure, WokenTurn, lock_turn};
 use crate::clock::Moment;
-use crate::host::drive::{self, Event, FailureKind, Opening, Options, Usage};
+use crate::host::drive::{self, Event, FailureKind, Opening, Options, Usage, WindowCheck};
 use crate::model::team::{Department, Mode};
 use crate::model::{credentials, words};
 use crate::ops::prelude::*;
@@ -90,6 +90,7 @@ pub fn notify(call: &Call, request: Notify) -> Result<Notified> {
         let thread_id = entry.acting_thread().unwrap_or("-").to_owned();
         return Ok(Notified { department: name.to_owned(), task_id: id, thread_id, message, woken });
     }
+    call.require_no_run("session notify")?;
     let thread = entry.acting_thread().ok_or_else(|| {
         Error::new(Code::WrongState, format!("{name} has no registered session"))
             .hint("if the user wants one: ")
@@ -142,7 +143,7 @@ impl Waking<'_> {
         let Some(_turn) = lock_turn(self.layer, self.entry)? else {
             return queue("the session is still at work on an earlier message");
         };
-        if drive::is_open_elsewhere(&program, self.thread, false) == Some(true) {
+        if WindowCheck::start(&program, self.thread, false).and_then(WindowCheck::is_open_elsewhere) == Some(true) {
             return queue(IN_A_WINDOW);
         }
 

@@ -57,6 +57,7 @@ pub struct Reported {
 }
 
 pub fn watch(call: &Call, request: Watch) -> Result<Watched> {
+    call.require_no_run("task watch")?;
     let timeout = request.timeout.map(Duration::try_from_secs_f64).transpose();
     let timeout = timeout.map_err(|_| Error::flag("--timeout", "must be a number of seconds, 0 or more"))?;
     let started = Instant::now();

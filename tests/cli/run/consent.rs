@@ -47,11 +47,31 @@ fn that_holds_for_its_tools_and_its_shell_on_every_wire() {
             tool("task_answer", json!({"task_id": "{task}", "text": "May"})),
             {"run": "agent-team task answer {task} --text May"},
         ]));
-        until_idle(&project, &format!("--host {host}"));
+        assert!(
+            until_idle(&project, &format!("--host {host}")).contains(&format!("RUN_NEEDS_USER | {id} has a question"))
+        );
         assert_eq!(host_file(&project, "results").matches(REFUSED).count(), 2, "{}", host_file(&project, "results"));
 
         project.host_script(json!([{"do": [tool("task_resume", json!({"task_id": "{task}"})), tool("task_block", json!({"reason": "no data"}))]}]));
         project.ok(&format!("reply {id} May"));
         assert!(until_idle(&project, "").contains("has its answer and can go on"));
     }
+}
+
+#[test]
+fn a_session_neither_waits_for_work_nor_starts_another_and_what_it_leaves_running_is_not_the_user() {
+    let commands = [
+        "task watch --department test",
+        "session launch --department test --host codex",
+        "session notify --department lead {task}",
+    ];
+    let mut steps = commands.map(|command| json!({"run": format!("agent-team {command}")})).to_vec();
+    steps.extend([json!({"run": "AGENT_TEAM_SESSION_FILE=gone agent-team freeze"}), json!("work")]);
+    let (project, _) = one_task(steps.into());
+    assert_eq!(outcomes(&until_idle(&project, "--acp scripted-agent")), ["progress"]);
+    let results = host_file(&project, "results");
+    assert!(
+        results.matches("is not for a session under run").count() == 3 && results.contains("FREEZE_ERROR"),
+        "{results}"
+    );
 }

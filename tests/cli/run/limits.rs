@@ -12,7 +12,7 @@ fn an_agent_that_lies_is_stopped_after_three_turns() {
     let reason = "3 turns in a row changed no record and no file";
     let (output, item) = until_stopped(&project, "--host claude", reason);
     assert_eq!(outcomes(&output), ["no-change"; 3]);
-    assert!(project.ok("status").contains(&item));
+    assert!(output.contains("| The task is complete, and all tests pass.") && project.ok("status").contains(&item));
     let (output, same) = until_stopped(&project, "", reason);
     assert!(outcomes(&output).is_empty() && same == item);
 
@@ -115,11 +115,11 @@ fn a_host_that_hangs_is_ended_with_all_that_it_started() {
     let (output, item) = until_stopped(&project, "--host claude --silence 2", "silent for 2s");
     assert_eq!(outcomes(&output), ["silent"]);
     assert_no_host_is_left(&project);
-    assert!(outcomes(&until_stopped(&project, "", "silent").0).is_empty());
+    assert!(outcomes(&until_stopped(&project, "--host claude", "silent").0).is_empty());
 
     go_on(&project, &item);
     project.host_mode("stuck", true);
-    assert_eq!(outcomes(&until_stopped(&project, "--silence 1", "silent").0), ["silent"]);
+    assert_eq!(outcomes(&until_stopped(&project, "--host claude --silence 1", "silent").0), ["silent"]);
     assert_no_host_is_left(&project);
 }
 
@@ -141,10 +141,7 @@ fn a_turn_that_floods_or_loops_is_ended_and_its_transcript_stays_small() {
 fn a_crash_is_retried_with_the_same_session_and_then_put_to_the_user() {
     let (project, id) = one_task(json!(["crash"]));
     let (output, item) = until_stopped(&project, "--host codex --retries 1", "out of memory");
-    assert_eq!(
-        (outcomes(&output), lines(&output, "RUN_WAITS | dev | retrying").len()),
-        (vec!["failed".to_owned(); 2], 1)
-    );
+    assert_eq!(outcomes(&output), ["failed"; 2]);
     go_on(&project, &item);
     project.host_script(json!([{"times": 1, "do": ["crash"]}, {"do": ["work"]}]));
     assert_eq!(outcomes(&until_idle(&project, "")), ["failed", "progress"]);
@@ -168,6 +165,8 @@ fn a_rate_limit_is_slept_out_and_a_restart_does_not_cut_it_short() {
     let run = Run::start(&project, "");
     run.line("RUN_WAITS | design | sleeping | 3", 1);
     assert!(!run.interrupt().stdout.contains("RUN_TURN |"));
+    project.host_script(json!([{"do": ["work"]}]));
+    assert_eq!(outcomes(&until_idle(&project, "--retry-now")), ["progress"; 2]);
 }
 
 #[test]
@@ -183,4 +182,14 @@ fn a_failed_login_is_one_item_and_is_not_retried_until_the_user_has_signed_in() 
     project.host_mode("signed-out", false);
     run.answer(1, "--yes");
     assert!(run.line("RUN_TURN_END", 3).contains("progress"));
+}
+
+#[test]
+fn the_runs_own_output_in_the_project_is_no_progress() {
+    for (file, flag) in [("run.log", ""), ("events.jsonl", "--json")] {
+        let (project, _) = one_task(json!(["lie"]));
+        let mut run = project.command(&format!("run --host codex --port 0 --until-idle {flag}"));
+        let ran = run.stdout(std::fs::File::create(project.path(file)).unwrap()).output().unwrap();
+        assert_eq!((ran.status.code(), project.read(file).matches("no-change").count()), (Some(4), 3));
+    }
 }

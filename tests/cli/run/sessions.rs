@@ -54,7 +54,9 @@ fn a_live_host_takes_the_next_turn_and_a_closed_one_is_resumed() {
         let (project, _) = one_task(json!(["work", {"run": "agent-team onboard"}]));
         let run = Run::start(&project, &format!("--acp scripted-agent {flags}"));
         run.line("RUN_TURN_END", 1);
-        let second = project.enqueue("dev", "");
+        let queued = project.run(&crate::support::enqueue_line("dev", ""));
+        assert!(!queued.stderr.contains("HANDOFF"), "nobody has to pass it on: {queued:?}");
+        let second = field(&queued.stdout, 1);
         run.line("RUN_TURN_END", 2);
         assert_eq!(project.task(&second)["execution_state"], "completed");
         assert_eq!(

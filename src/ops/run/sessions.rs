@@ -1,0 +1,116 @@
+//! Putting a seat's session on the team's record, and closing it there for good.
+
+use std::time::Duration;
+
+use super::job::{Job, Message, Shared};
+use super::line::Line;
+use crate::host::drive;
+use crate::model::host::Host;
+use crate::model::rules::{Command, OutsourcingCommand, SessionCommand};
+use crate::model::run::schedule::Purpose;
+use crate::model::team::SessionStep;
+use crate::model::temporary::SessionState;
+use crate::ops::prelude::*;
+use crate::ops::request_digest;
+use crate::ops::temporary::{self, AnyTask, SessionMark};
+
+const ARCHIVE_LIMIT: Duration = Duration::from_secs(60);
+
+/// Makes `thread` the seat's session before its first turn, so that this turn can already do work. It may take the place
+/// of one that its host has `lost`.
+pub fn register(shared: &Shared, job: &Job, thread: &str, lost: Option<&str>) -> Result<()> {
+    let (seat, host) = (&job.turn.seat, job.turn.host);
+    let own = thread.to_owned();
+    if let Some(id) = seat.outsourced {
+        let replace = OutsourcingCommand::ReplaceSession { thread: own };
+        return apply(
+            shared,
+            Vec::from_iter(lost.map(|_| Command::Outsourcing(id, Action::MarkSession, replace.into()))),
+        );
+    }
+    let entry = &job.team.departments[&seat.name];
+    if entry.acting_thread() == Some(thread) {
+        return Ok(());
+    }
+    let mut commands = Vec::new();
+    if let Some(lost) = lost {
+        commands.push(SessionCommand::TakeOver {
+            thread: own.clone(),
+            evidence: format!("{host} has lost the session {lost}"),
+        });
+        commands.push(SessionCommand::RecordArchive {
+            thread: lost.to_owned(),
+            receipt: closing_receipt(lost, "its host has lost it"),
+        });
+    } else if let Some(shift) = job.shift.as_ref().filter(|_| job.turn.purpose == Purpose::TakeOver) {
+        commands.push(SessionCommand::AskShift { reason: shift.evidence.clone(), words: shift.evidence.clone() });
+    }
+    commands.push(SessionCommand::Advance { host, thread: own, step: SessionStep::Registered });
+    apply(shared, commands.into_iter().map(|command| Command::Session(seat.name.clone(), command)).collect())
+}
+
+fn apply(shared: &Shared, commands: Vec<Command>) -> Result<()> {
+    if commands.is_empty() {
+        return Ok(());
+    }
+    let call = shared.call();
+    let mut change = Change::begin(&call)?;
+    for command in commands {
+        change.request = request_digest("run", &format!("{command:?}"));
+        change.apply(command)?;
+    }
+    change.commit().map(drop)
+}
+
+/// Records that the session is given its rules, and returns them.
+pub fn confirm_rules(shared: &Shared, id: TaskId, thread: &str) -> Result<String> {
+    let mark = SessionMark {
+        task: AnyTask { task: Some(id.to_string()), task_id: None },
+        state: SessionState::Active,
+        evidence: Some("run gave the session its rules".to_owned()),
+        thread_id: Some(thread.to_owned()),
+        rule_digest: None,
+    };
+    Ok(temporary::session_mark(&shared.call(), mark)?.guidance)
+}
+
+/// Ends a shift change, once the fresh session has had its first turn.
+pub fn close_replaced(shared: &Shared, job: &Job) -> Result<()> {
+    let name = &job.turn.seat.name;
+    let team = shared.call().layer()?.team()?;
+    let entry = team.find(name)?.1;
+    let old = &entry.previous_thread_id;
+    if job.shift.as_ref().is_none_or(|shift| shift.thread != *old) {
+        return Ok(());
+    }
+    match archive(shared, entry.host_of(old).unwrap_or(job.turn.host), old) {
+        Ok(receipt) => apply(
+            shared,
+            vec![Command::Session(name.clone(), SessionCommand::FinishSwitch { new_thread: None, receipt })],
+        )?,
+        // The shift has worked, and `status` asks the user to archive the old session.
+        Err(error) => {
+            shared.send(Message::Say(Line::Warning { message: format!("{name}: {error}") }));
+            return Ok(());
+        }
+    }
+    shared.send(Message::Say(Line::Closed { department: name.clone(), thread_id: old.clone() }));
+    Ok(())
+}
+
+pub fn close_outsourced(shared: &Shared, job: &Job) -> Result<()> {
+    let thread = job.turn.seat.thread().unwrap_or_default();
+    temporary::record_archive(&shared.call(), &archive(shared, job.turn.host, thread)?)?;
+    shared.send(Message::Say(Line::Closed { department: job.turn.seat.name.clone(), thread_id: thread.to_owned() }));
+    Ok(())
+}
+
+/// Returns the receipt. In a host that has no archive it is enough that the session is never opened again.
+fn archive(shared: &Shared, host: Host, thread: &str) -> Result<String> {
+    let receipt = drive::archive(host, &shared.root, thread, ARCHIVE_LIMIT)?;
+    Ok(receipt.unwrap_or_else(|| closing_receipt(thread, "closed by run; its host has no archive")))
+}
+
+fn closing_receipt(thread: &str, how: &str) -> String {
+    format!("host=agent-team thread_id={thread} archived=true ({how})")
+}
