@@ -21,7 +21,8 @@ use crate::error::{Code, Error, PROGRAM, Result};
 use crate::host::identity::Driven;
 use crate::model::host::Host;
 use crate::model::principal::Caller;
-use crate::ops::{Call, Snapshot, hosted};
+use crate::ops::snapshot::Snapshot;
+use crate::ops::{Call, hosted};
 use crate::store::{Layer, lock};
 
 const INSTRUCTIONS: &str = "Tools for a project that runs as departments (docs/collaboration). Each does what the \
