@@ -90,6 +90,8 @@ fn the_overview_offers_no_answer_to_a_command_that_it_shows_in_part() {
     let status = project.ok("status");
     assert!(status.contains(&format!("That is not all of it: agent-team reply {item}\n")) && !status.contains("--yes"));
     assert!(project.ok("status --section user").contains("rm -r build"));
+    (0..16).for_each(|_| drop(run.ask(permission(&"make\n".repeat(5)))));
+    assert!(project.ok("status").lines().count() <= 60);
 }
 
 #[test]

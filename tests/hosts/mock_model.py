@@ -93,6 +93,8 @@ class MockModel(ThreadingHTTPServer):
         self.requests: list[Json] = []
         # The tool calls to make, one for each request. When it is empty, the answer is plain text.
         self.script: deque[ToolCall] = deque()
+        # Chooses the call from the request, for a test in which several sessions speak.
+        self.next_call: Callable[[Json], ToolCall | None] = lambda _: self.script.popleft() if self.script else None
         self.refusal: Refusal | None = None
         # Runs once, while the next request waits for its answer.
         self.meanwhile: Callable[[], None] | None = None
@@ -125,7 +127,7 @@ class Handler(BaseHTTPRequestHandler):
             if self.server.meanwhile:
                 meanwhile, self.server.meanwhile = self.server.meanwhile, None
                 meanwhile()
-            call = self.server.script.popleft() if self.server.script and body.get("tools") else None
+            call = self.server.next_call(body) if body.get("tools") else None
             stream = "".join(map(server_sent, dialect(call)))
             self.answer(200, "text/event-stream", stream + ("data: [DONE]\n\n" if dialect is chat_events else ""))
 

@@ -4,6 +4,7 @@ import json
 import uuid
 from pathlib import Path
 
+import calls
 from mock_model import NO_QUOTA, Json, ToolCall
 from team import TeamTest
 
@@ -16,16 +17,14 @@ class Shared:
     """A namespace, so that unittest runs these tests only as a part of each host's."""
 
     class AnyHost(TeamTest):
-        shell_tool = "Bash"
-        claim_tool = "mcp__agent-team__task_claim"
         # Those of a turn with two calls to the model.
         tokens: int | None = 22
 
         def shell(self, command: str) -> ToolCall:
-            return ToolCall(self.shell_tool, {"command": command, "description": "A command"})
+            return calls.shell(self.host, command, leaves_sandbox=command == UNSAFE)
 
         def claim(self, task_id: str) -> ToolCall:
-            return ToolCall(self.claim_tool, {"task_id": task_id})
+            return calls.our_tool(self.host, "task_claim", {"task_id": task_id})
 
         def notify(self, task_id: str, flags: str = "") -> Json:
             return dict(json.loads(self.ok(f"agent-team session notify --department dev {task_id} --json {flags}")))
@@ -95,8 +94,7 @@ class Shared:
             self.ok(f"agent-team expert use {EXPERT} --department dev --evidence yes --actor lead/lead-1")
             self.launch()
             task_id = self.enqueue()
-            calls = (ToolCall("mcp__agent-team__task_list", {"limit": limit}) for limit in range(1, 61))
-            self.model.script.extend(calls)
+            self.model.script.extend(ToolCall("mcp__agent-team__task_list", {"limit": limit}) for limit in range(1, 61))
             self.notify(task_id, "--wait")
             self.assertIn(len(self.model.script), (9, 10))
 
@@ -109,9 +107,6 @@ class CodeBuddy(Shared.WithWindows):
     host = "codebuddy"
     tokens = None
 
-    def claim(self, task_id: str) -> ToolCall:
-        return ToolCall("DeferExecuteTool", {"toolName": self.claim_tool, "params": {"task_id": task_id}})
-
 
 class Codex(Shared.MainHost):
     host = "codex"
@@ -119,18 +114,9 @@ class Codex(Shared.MainHost):
     def allow_our_commands(self) -> None:
         self.codex_config.write_text(f'sandbox_mode = "workspace-write"\n{self.codex_config.read_text()}')
 
-    def shell(self, command: str) -> ToolCall:
-        escalate = {"sandbox_permissions": "require_escalated", "justification": "It may write anywhere."}
-        return ToolCall("exec_command", {"cmd": command, "login": False} | (escalate if command == UNSAFE else {}))
-
-    def claim(self, task_id: str) -> ToolCall:
-        return ToolCall("task_claim", {"task_id": task_id}, "mcp__agent_team")
-
 
 class OpenCode(Shared.MainHost):
     host = "opencode"
-    shell_tool = "bash"
-    claim_tool = "agent-team_task_claim"
     # It counts only the last call.
     tokens = 11
 
@@ -142,13 +128,10 @@ class OpenCode(Shared.MainHost):
 
 class Qwen(Shared.AnyHost):
     host = "qwen"
-    shell_tool = "run_shell_command"
 
 
 class Gemini(Shared.AnyHost):
     host = "gemini"
-    shell_tool = "run_shell_command"
-    claim_tool = "mcp_agent-team_task_claim"
 
     def setUp(self) -> None:
         super().setUp()
@@ -158,5 +141,3 @@ class Gemini(Shared.AnyHost):
 
 class Copilot(Shared.AnyHost):
     host = "copilot"
-    shell_tool = "bash"
-    claim_tool = "agent-team-task_claim"

@@ -20,7 +20,7 @@ use crate::error::Result;
 use crate::model::Lang;
 use crate::model::json::is_default;
 use crate::store::Check;
-use crate::views::status::{FreezeNotice, Screen, Section, Topic, quotas};
+use crate::views::status::{FreezeNotice, Screen, Section, Topic, further_lines, quotas};
 
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
 pub struct Request {
@@ -75,7 +75,8 @@ pub fn status(call: &Call, Request { section, columns }: Request) -> Result<Stat
         });
     }
     let totals: Vec<_> = entries.iter().map(|(topic, entries)| (*topic, entries.len())).collect();
-    let quotas = if section.is_some() { vec![usize::MAX] } else { quotas(&totals, columns) };
+    let further: Vec<_> = survey.run_asks().iter().map(|it| further_lines(it, columns, false, survey.lang).len()).collect();
+    let quotas = if section.is_some() { vec![usize::MAX] } else { quotas(&totals, &further, columns) };
     let sections = entries.into_iter().zip(quotas);
     Ok(Status {
         sections: sections.map(|((topic, entries), quota)| survey.section(topic, entries, quota)).collect(),

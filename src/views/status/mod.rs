@@ -4,7 +4,7 @@ mod screen;
 
 use serde::Serialize;
 
-pub use self::screen::{Screen, quotas};
+pub use self::screen::{Screen, further_lines, quotas};
 use crate::clock::{DAY, Timestamp};
 use crate::model::run::costs::Spent;
 use crate::model::task::{Dependency, Progress, ReviewState, State, Summary};

@@ -4,7 +4,7 @@ use anstyle::{AnsiColor, Style};
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
-use super::{FreezeNotice, Item, ItemKind, RunAsk, Section, Tone, Topic};
+use super::{FreezeNotice, Item, ItemKind, Section, Tone, Topic};
 use crate::model::{Lang, text};
 
 const LINES: usize = 60;
@@ -36,10 +36,12 @@ fn takes_two_lines(topic: Topic, columns: Option<usize>) -> bool {
 }
 
 /// How many items of each section fit on the screen. Every section that has any gets at least one.
-pub fn quotas(totals: &[(Topic, usize)], columns: Option<usize>) -> Vec<usize> {
+/// `further` counts the [`further_lines`] of each of the first items that wait on the user.
+pub fn quotas(totals: &[(Topic, usize)], further: &[usize], columns: Option<usize>) -> Vec<usize> {
     let lines = |quotas: &[usize]| -> usize {
         let section = |(topic, total): (Topic, usize), shown: usize| {
             let rows = shown * if takes_two_lines(topic, columns) { 2 } else { 1 };
+            let rows = rows + if topic == Topic::User { further.iter().take(shown).sum() } else { 0 };
             let is_cut = usize::from(shown < total);
             // A heading and, if it is cut, the command; a wide screen adds a blank line, a narrow one a count.
             1 + rows + is_cut + if is_narrow(columns) { is_cut } else { 1 }
@@ -165,9 +167,9 @@ impl Screen<'_> {
                 let gap = if item.flags.is_empty() { 0 } else { 2 };
                 line = line.put(PLAIN, &" ".repeat(gap + flags.saturating_sub(flags_width(item))));
             }
-            if let Some(ask) = &item.run_ask {
+            if item.run_ask.is_some() {
                 lines.push(line.put(PLAIN, &item.title).finish());
-                self.exact_lines(item, ask, lines);
+                lines.extend(further_lines(item, self.columns, self.sections.len() == 1, self.lang));
                 continue;
             }
             let mut title = item.title.clone();
@@ -197,21 +199,6 @@ impl Screen<'_> {
         }
     }
 
-    /// What `run` asks to have allowed is wrapped, never cut short within a line. The commands that answer it follow
-    /// only if all of it fits, so that nobody allows what they have not seen.
-    fn exact_lines(&self, item: &Item, ask: &RunAsk, lines: &mut Vec<String>) {
-        let width = self.width().saturating_sub(6).max(2);
-        let exact: Vec<_> = item.detail.lines().flat_map(|line| wrap(&line.replace('\t', " "), width)).collect();
-        let shown = if self.sections.len() > 1 { EXACT_LINES.min(exact.len()) } else { exact.len() };
-        lines.extend(exact[..shown].iter().map(|line| format!("    {DIM}>{DIM:#} {line}")));
-        if shown < exact.len() {
-            let words = self.lang.pick("未显示完，全文：", "That is not all of it: ");
-            lines.push(format!("    {DIM}{words}{DIM:#}agent-team reply {}", ask.item));
-        } else {
-            lines.extend(item.next.iter().map(|command| format!("    {command}")));
-        }
-    }
-
     /// A command is never cut: it has to run as printed.
     fn rest(&self, section: &Section, lines: &mut Vec<String>) {
         let Some(command) = &section.more else { return };
@@ -223,6 +210,23 @@ impl Screen<'_> {
             lines.push(format!("{DIM}{count}{DIM:#}{command}"))
         }
     }
+}
+
+/// The lines that follow an item of `run`, in the overview or in a section that `is_whole`. A command is wrapped, and
+/// the ways to answer follow only if all of it fits, so that nobody allows what they have not seen.
+pub fn further_lines(item: &Item, columns: Option<usize>, is_whole: bool, lang: Lang) -> Vec<String> {
+    let Some(ask) = &item.run_ask else { return Vec::new() };
+    let width = columns.unwrap_or(PIPE_COLUMNS).saturating_sub(6).max(2);
+    let exact: Vec<_> = item.detail.lines().flat_map(|line| wrap(&line.replace('\t', " "), width)).collect();
+    let shown = if is_whole { exact.len() } else { EXACT_LINES.min(exact.len()) };
+    let mut lines: Vec<_> = exact[..shown].iter().map(|line| format!("    {DIM}>{DIM:#} {line}")).collect();
+    if shown < exact.len() {
+        let words = lang.pick("未显示完，全文：", "That is not all of it: ");
+        lines.push(format!("    {DIM}{words}{DIM:#}agent-team reply {}", ask.item));
+    } else {
+        lines.extend(item.next.iter().map(|command| format!("    {command}")));
+    }
+    lines
 }
 
 fn style(tone: Tone) -> Style {
