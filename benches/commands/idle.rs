@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use crate::meter::{figure, idle_percent, memory_mib};
 use crate::sample::{AS_LEAD, Sample, enqueue};
 use crate::servers::{Board, Running};
 use crate::table::median_ms;
@@ -30,14 +31,13 @@ pub fn report(sample: &Sample) {
         keep_a_page_open(&board, || meters.iter().all(|meter| meter.is_finished()));
         meters.map(|meter| meter.join().unwrap())
     });
-    let figure = |value: Option<f64>, decimals| value.map_or("?".to_owned(), |value| format!("{value:.decimals$}"));
     println!(
         "\n## Waiting\n\nOn the clogged layer, `task watch` wakes in {} ms and idles at {}% of a core. The board's first \
          page is {kilobytes} KB with its\nstyle and script. The server peaks at {} MiB, and idles at {}% of a core while \
          a page is open. A new question is on that page after {} ms, and has reached the notifier after {} ms.",
         figure(median_ms(&wakes), 0),
         figure(watching, 2),
-        figure(peak_mib(board.server.process.id()), 0),
+        figure(memory_mib(board.server.process.id(), "VmHWM"), 0),
         figure(serving, 2),
         figure(median_ms(&shows), 0),
         figure(median_ms(&notices), 0),
@@ -88,23 +88,4 @@ fn keep_a_page_open(board: &Board, is_over: impl Fn() -> bool) {
             shown = revision;
         }
     }
-}
-
-/// The share of one core, in percent, that a running process uses over `span`. Linux only.
-fn idle_percent(process: u32, span: Duration) -> Option<f64> {
-    // User and system time in hundredths of a second. Unlike a sum over threads, it keeps those that have ended.
-    let ticks = || -> Option<u64> {
-        let stat = std::fs::read_to_string(format!("/proc/{process}/stat")).ok()?;
-        stat.rsplit_once(") ")?.1.split(' ').skip(11).take(2).map(|ticks| ticks.parse::<u64>().ok()).sum()
-    };
-    let before = ticks()?;
-    std::thread::sleep(span);
-    Some((ticks()? - before) as f64 / span.as_secs_f64())
-}
-
-/// Linux only.
-fn peak_mib(process: u32) -> Option<f64> {
-    let status = std::fs::read_to_string(format!("/proc/{process}/status")).ok()?;
-    let kib = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?.split_whitespace().next()?;
-    Some(kib.parse::<f64>().ok()? / 1024.0)
 }

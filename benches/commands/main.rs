@@ -13,6 +13,7 @@ mod idle;
 mod layer;
 mod meter;
 mod play;
+mod running;
 mod sample;
 mod scenarios;
 mod servers;
@@ -93,8 +94,11 @@ const GROUPS: &[Group] = &[
         parts: &[Part(outsourcing::BESIDE_GIT, &[Layer::Repository], Cache::Warm, 7)],
     },
 ];
-/// The last group, which measures no commands and has no table.
+/// The last two groups, which measure no commands and have no table.
 const IDLE: &str = "idle";
+const RUN: &str = "run";
+/// As [`RUN`], with an idle hour in place of a minute. It is run only if it is named.
+const RUN_HOUR: &str = "run-hour";
 
 fn main() {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
@@ -113,7 +117,7 @@ fn main() {
     }
     let words = arguments.iter().map(String::as_str).filter(|argument| !argument.starts_with('-'));
     let (groups, layers): (Vec<_>, Vec<_>) =
-        words.partition(|word| *word == IDLE || GROUPS.iter().any(|group| group.name == *word));
+        words.partition(|word| [IDLE, RUN, RUN_HOUR].contains(word) || GROUPS.iter().any(|group| group.name == *word));
     let known: Vec<_> = GROUPS.iter().flat_map(|group| group.parts).flat_map(|part| part.1).collect();
     for word in &layers {
         assert!(known.iter().any(|layer| layer.word() == *word), "{word} is neither a group nor a layer");
@@ -143,6 +147,12 @@ fn main() {
     }
     if is_chosen(&groups, IDLE) && is_chosen(&layers, &Layer::Clogged.word()) {
         idle::report(samples.get(Layer::Clogged));
+    }
+    let run_layer = if layers.is_empty() { Some(&Layer::TenThousand) } else { SIZES.iter().rfind(|it| layers.contains(&&*it.word())) };
+    if let Some(layer) = run_layer.filter(|_| is_chosen(&groups, RUN) || groups.contains(&RUN_HOUR)) {
+        let idle_seconds = if groups.contains(&RUN_HOUR) { 3600 } else { 60 };
+        // It adds 5,000 tasks, so it has a sample of its own.
+        running::report(Samples::default().get(*layer), std::time::Duration::from_secs(idle_seconds));
     }
     if groups.is_empty() && layers.is_empty() {
         coverage::require_all(samples.get(Layer::Hundred), &timed);

@@ -86,3 +86,32 @@ pub fn probe_memory(command: &[String]) {
     }
     std::process::exit(status.code().unwrap_or(1));
 }
+
+/// The share of one core, in percent, that a running process uses over `span`. Linux only.
+pub fn idle_percent(process: u32, span: Duration) -> Option<f64> {
+    // User and system time in hundredths of a second. Unlike a sum over threads, it keeps those that have ended.
+    let ticks = || -> Option<u64> {
+        let stat = std::fs::read_to_string(format!("/proc/{process}/stat")).ok()?;
+        stat.rsplit_once(") ")?.1.split(' ').skip(11).take(2).map(|ticks| ticks.parse::<u64>().ok()).sum()
+    };
+    let before = ticks()?;
+    std::thread::sleep(span);
+    Some((ticks()? - before) as f64 / span.as_secs_f64())
+}
+
+/// `VmRSS` is what a running process holds now, and `VmHWM` its peak. Linux only.
+pub fn memory_mib(process: u32, which: &str) -> Option<f64> {
+    let status = std::fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+    let kib = status.lines().find_map(|line| line.strip_prefix(which)?.strip_prefix(':'))?.split_whitespace().next()?;
+    Some(kib.parse::<f64>().ok()? / 1024.0)
+}
+
+/// How many files a running process has open. Linux only.
+pub fn descriptors(process: u32) -> Option<f64> {
+    Some(std::fs::read_dir(format!("/proc/{process}/fd")).ok()?.count() as f64)
+}
+
+/// A figure, or `?` where this system cannot give it.
+pub fn figure(value: Option<f64>, decimals: usize) -> String {
+    value.map_or("?".to_owned(), |value| format!("{value:.decimals$}"))
+}

@@ -39,6 +39,11 @@ pub struct Sample {
     rounds: Cell<usize>,
 }
 
+/// The `agent-team` that is timed.
+pub fn executable() -> PathBuf {
+    std::env::var_os("AGENT_TEAM").map_or(env!("CARGO_BIN_EXE_agent-team").into(), PathBuf::from)
+}
+
 /// About 3 KB, which makes a closed task about 4.
 pub fn details() -> String {
     "把本月账单导出为 CSV，核对每一笔的日期、金额与分类。Keep the column order. ".repeat(28)
@@ -158,12 +163,11 @@ impl Sample {
 
     /// `agent-team` with these arguments, split and quoted as a shell would.
     pub fn command(&self, line: &str) -> Command {
-        let executable = std::env::var_os("AGENT_TEAM").unwrap_or(env!("CARGO_BIN_EXE_agent-team").into());
         let beside = |name| self.scratch.path().join(name);
         // The stand-in comes first, so that no real host is ever started.
         let inherited = std::env::var_os("PATH").unwrap_or_default();
         let path = std::env::join_paths([beside("bin")].into_iter().chain(std::env::split_paths(&inherited))).unwrap();
-        let mut command = self.program(executable, line);
+        let mut command = self.program(executable(), line);
         command.env("PATH", path).env("HOME", beside("home"));
         command
     }

@@ -1,8 +1,8 @@
-//! The two commands that keep running, and a client for each.
+//! The commands that keep running, and clients for MCP and the board.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
-use std::process::{Child, ChildStdout, Stdio};
+use std::process::{Child, ChildStdout, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
@@ -17,7 +17,11 @@ pub struct Running {
 
 impl Running {
     pub fn start(sample: &Sample, line: &str) -> Self {
-        let mut process = sample.command(line).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        Self::of(sample.command(line))
+    }
+
+    pub fn of(mut command: Command) -> Self {
+        let mut process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         Self { output: BufReader::new(process.stdout.take().unwrap()), process }
     }
 

@@ -33,6 +33,7 @@ const BY_A_HOST: &[Step] = &[
     run("session shift --department dev --evidence 换班 --waive-handover 同意", "SESSION_SWITCH_DONE"),
     given("session takeover --department dev --thread-id dev-4 --evidence 又丢了", "^SESSION_TAKEOVER_OK"),
     run("session archive --department dev", "^SESSION_ARCHIVED"),
+    run("run --host codex --department test --until-idle --port 0", "RUN_IDLE").variant("with nothing to do"),
 ];
 
 const TEAM: &[Step] = &[
