@@ -44,7 +44,8 @@ fn note(call: &str) {
 fn work(prompt: &str) {
     let Some(program) = std::env::var_os(WORKER_VARIABLE) else { return };
     let id = &prompt[prompt.find("TASK-").unwrap()..][..agent_team::model::TaskId::LENGTH];
-    for line in [format!("task claim {id}"), format!("task complete --artifact src/app.txt {}", crate::sample::CHECKED)] {
+    for line in [format!("task claim {id}"), format!("task complete --artifact src/app.txt {}", crate::sample::CHECKED)]
+    {
         let done = Command::new(&program).args(line.split(' ')).stdin(Stdio::null()).output().unwrap();
         assert!(done.status.success(), "{line}: {done:?}");
     }

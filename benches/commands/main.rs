@@ -148,7 +148,11 @@ fn main() {
     if is_chosen(&groups, IDLE) && is_chosen(&layers, &Layer::Clogged.word()) {
         idle::report(samples.get(Layer::Clogged));
     }
-    let run_layer = if layers.is_empty() { Some(&Layer::TenThousand) } else { SIZES.iter().rfind(|it| layers.contains(&&*it.word())) };
+    let run_layer = if layers.is_empty() {
+        Some(&Layer::TenThousand)
+    } else {
+        SIZES.iter().rfind(|it| layers.contains(&&*it.word()))
+    };
     if let Some(layer) = run_layer.filter(|_| is_chosen(&groups, RUN) || groups.contains(&RUN_HOUR)) {
         let idle_seconds = if groups.contains(&RUN_HOUR) { 3600 } else { 60 };
         // It adds 5,000 tasks, so it has a sample of its own.

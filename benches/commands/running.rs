@@ -65,7 +65,9 @@ pub fn report(sample: &Sample, idle: Duration) {
 impl<'a> Run<'a> {
     /// Returns once `dev` has a session of the run's own, and has done the tasks that the layer came with.
     fn start(sample: &'a Sample) -> Self {
-        sample.ok(&format!("session retire --department dev --evidence 'host=app thread_id=dev-1 archived=true' {AS_LEAD}"));
+        sample.ok(&format!(
+            "session retire --department dev --evidence 'host=app thread_id=dev-1 archived=true' {AS_LEAD}"
+        ));
         sample.settle();
         let queued = sample.ok("task list --department dev --state queued");
         let calls = sample.root().with_file_name("host-calls");

@@ -55,8 +55,8 @@ impl Wording {
                     ),
                 };
                 let advice = lang.pick(
-                    "换班时，它先更新交接班文档，再由新会话接手。不换班也会继续工作。",
-                    "In a shift change it updates its handover, and a fresh session takes over. It works on either way.",
+                    "换班时，它先更新交接班文档，再由新会话接手。在你答复之前，它照常工作。",
+                    "In a shift change it updates its handover, and a fresh session takes over. Until you answer, it keeps working.",
                 );
                 plain(ItemKind::Shift, lang.pick("是否换班", "change the shift?"), title, advice)
             }

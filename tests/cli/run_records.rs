@@ -159,9 +159,9 @@ fn costs_and_sessions_are_shown_and_nobody_is_asked_to_carry_a_message() {
     let rows = [
         "Nothing waits on you.",
         "in a turn, Claude Code Payroll · Bash: make",
-        "at least $1.50, 24k tokens, 2 turns 1970-01-01",
-        "$1.50, 12k tokens, 1 turn dev",
-        "cost unknown, 12k tokens, 1 turn test",
+        "1970-01-01 at least $1.50, 24k tokens, 2 turns",
+        "dev $1.50, 12k tokens, 1 turn",
+        "test cost unknown, 12k tokens, 1 turn",
         "at least $1.50, 24k tokens, 2 turns Payroll",
     ];
     rows.iter().for_each(|row| assert!(words.contains(row), "no {row:?} in\n{status}"));

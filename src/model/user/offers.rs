@@ -31,6 +31,10 @@ impl Offer {
         Self { item: item.clone(), act, label, shown, is_asked, needs_text: act.needs_text(), is_frozen: false }
     }
 
+    pub(super) fn labelled(self, label: &'static str) -> Self {
+        Self { label, ..self }
+    }
+
     pub(super) fn was_shown_as(&self, digest: &str) -> bool {
         digest.trim().eq_ignore_ascii_case(&self.shown)
     }

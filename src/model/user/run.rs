@@ -31,7 +31,10 @@ impl RunRecords {
         match item {
             Item::Run(number) => (self.item(*number).into_iter())
                 .flat_map(|it| it.question.answers().iter().map(move |answer| (it, act_for(*answer, &it.question))))
-                .map(|(it, act)| offer(act, it.digest(), true))
+                .map(|(it, act)| match (act, &it.question) {
+                    (Act::Refuse, Question::Shift { .. }) => offer(act, it.digest(), true).labelled(lang.pick("不换班", "Keep the session")),
+                    _ => offer(act, it.digest(), true),
+                })
                 .collect(),
             Item::Grant(number) => (self.grants.iter().filter(|it| it.number == *number))
                 .map(|it| offer(Act::Revoke, ids::sha256(json::render(it))[..8].to_owned(), false))

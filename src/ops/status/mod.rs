@@ -75,7 +75,8 @@ pub fn status(call: &Call, Request { section, columns }: Request) -> Result<Stat
         });
     }
     let totals: Vec<_> = entries.iter().map(|(topic, entries)| (*topic, entries.len())).collect();
-    let further: Vec<_> = survey.run_asks().iter().map(|it| further_lines(it, columns, false, survey.lang).len()).collect();
+    let further: Vec<_> =
+        survey.run_asks().iter().map(|it| further_lines(it, columns, false, survey.lang).len()).collect();
     let quotas = if section.is_some() { vec![usize::MAX] } else { quotas(&totals, &further, columns) };
     let sections = entries.into_iter().zip(quotas);
     Ok(Status {

@@ -150,13 +150,13 @@ impl Screen<'_> {
             None => String::new(),
         };
         let widest = |width: &dyn Fn(&Item) -> usize| section.items.iter().map(width).max().unwrap_or(0);
-        let departments = widest(&|item| item.department.width()).min(DEPARTMENT_COLUMNS);
+        let departments = widest(&|item| columns_of(item).0.width()).min(DEPARTMENT_COLUMNS);
         let ids = widest(&|item| id(item).len());
         let ages = widest(&|item| item.age.width());
         let flags_width = |item: &Item| item.flags.iter().map(|flag| flag.text.width() + 2).sum::<usize>();
         let flags = widest(&flags_width).min(self.width() / 2);
         for item in &section.items {
-            let mut line = self.line().put(PLAIN, "  ").cell(BOLD, &item.department, departments);
+            let mut line = self.line().put(PLAIN, "  ").cell(BOLD, columns_of(item).0, departments);
             line = line.cell(DIM, &id(item), ids).cell(PLAIN, &item.age, ages);
             for (at, flag) in item.flags.iter().enumerate() {
                 line = line.put(DIM, if at == 0 { "" } else { ", " }).put(style(flag.tone), &flag.text);
@@ -172,7 +172,7 @@ impl Screen<'_> {
                 lines.extend(further_lines(item, self.columns, self.sections.len() == 1, self.lang));
                 continue;
             }
-            let mut title = item.title.clone();
+            let mut title = columns_of(item).1.to_owned();
             if item.kind == ItemKind::Check {
                 title = format!("agent-team check approve {title}");
             }
@@ -210,6 +210,11 @@ impl Screen<'_> {
             lines.push(format!("{DIM}{count}{DIM:#}{command}"))
         }
     }
+}
+
+/// What stands first in a row, and its title. A sum that is no task's begins with what it is the sum of.
+fn columns_of(item: &Item) -> (&str, &str) {
+    if item.spent.is_some() && item.task_id.is_none() { (&item.title, "") } else { (&item.department, &item.title) }
 }
 
 /// The lines that follow an item of `run`, in the overview or in a section that `is_whole`. A command is wrapped, and
