@@ -16,7 +16,7 @@ use crate::table::median_ms;
 const RUN: &str = "run --host codex --department dev --port 0 --max-turns 100000";
 const WAKES: u64 = 41;
 const TURNS: usize = 5000;
-/// How many tasks are queued at once. The figures after the first batch are those that the last are compared with.
+/// How many tasks are queued at once.
 const BATCH: usize = 50;
 const PATIENCE: Duration = Duration::from_secs(600);
 
@@ -28,38 +28,31 @@ struct Run<'a> {
 }
 
 pub fn report(sample: &Sample, idle: Duration) {
+    println!("\n## Running unattended, with {} closed tasks\n", sample.layer.heading());
     let mut run = Run::start(sample);
-    let wakes: Vec<_> = (0..WAKES).map(|round| run.wake(round)).collect();
     let process = run.supervisor.process.id();
+    let mib = |which| figure(memory_mib(process, which), 1);
+
+    let wakes: Vec<_> = (0..WAKES).map(|round| run.wake(round)).collect();
+    let slowest = wakes.iter().max().map(|slowest| slowest.as_secs_f64() * 1000.0);
+    let [median, slowest] = [median_ms(&wakes), slowest].map(|ms| figure(ms, 0));
+    println!("A live session has its prompt {median} ms after the receipt; the slowest of {WAKES} took {slowest} ms.");
 
     std::thread::sleep(Duration::from_secs(1));
     let calls_before = run.calls().len();
-    let percent = idle_percent(process, idle);
-    let idle_calls = run.calls().len() - calls_before;
-    let idle_mib = memory_mib(process, "VmRSS");
+    let percent = figure(idle_percent(process, idle), 2);
+    let (seconds, calls) = (idle.as_secs(), run.calls().len() - calls_before);
+    println!("In {seconds} idle seconds `run` makes {calls} host calls, uses {percent}% of a core and holds {} MiB.", mib("VmRSS"));
 
-    run.work(BATCH);
-    let (first_mib, first_descriptors) = (memory_mib(process, "VmRSS"), descriptors(process));
     let started = Instant::now();
-    (1..TURNS / BATCH).for_each(|_| run.work(BATCH));
-    println!(
-        "\n## Running unattended\n\nWith {} closed tasks, a live session has its prompt {} ms after the receipt (the slowest \
-         of {WAKES}: {} ms).\nIn {} idle seconds `run` made {idle_calls} host calls, used {}% of a core and held {} MiB.\n\
-         After {BATCH} turns it held {} MiB and {} descriptors, and after {TURNS} turns {} MiB and {}. Its peak was {} MiB. \
-         The turns took {} s.",
-        sample.layer.heading(),
-        figure(median_ms(&wakes), 0),
-        figure(wakes.iter().max().map(|slowest| slowest.as_secs_f64() * 1000.0), 0),
-        idle.as_secs(),
-        figure(percent, 2),
-        figure(idle_mib, 1),
-        figure(first_mib, 1),
-        figure(first_descriptors, 0),
-        figure(memory_mib(process, "VmRSS"), 1),
-        figure(descriptors(process), 0),
-        figure(memory_mib(process, "VmHWM"), 1),
-        started.elapsed().as_secs(),
-    );
+    for turns in (BATCH..=TURNS).step_by(BATCH) {
+        run.work(BATCH);
+        if [BATCH, TURNS / 2, TURNS].contains(&turns) {
+            let open = figure(descriptors(process), 0);
+            println!("After {turns} more turns it holds {} MiB and {open} descriptors.", mib("VmRSS"));
+        }
+    }
+    println!("Its peak is {} MiB. Those turns took {} s.", mib("VmHWM"), started.elapsed().as_secs());
 }
 
 impl<'a> Run<'a> {

@@ -6,6 +6,10 @@ use crate::model::run::items::{Limit, Question, RunItem, Shown, StandingGrant};
 use crate::model::run::records::{Doing, Grant};
 use crate::model::{Lang, text};
 
+/// The hosts' names for the two kinds of tool that are asked about most. They only choose the wording.
+const SHELL_TOOLS: [&str; 5] = ["Bash", "bash", "commandExecution", "execute", "run_shell_command"];
+const EDIT_TOOLS: [&str; 8] = ["Edit", "MultiEdit", "Write", "fileChange", "edit", "write", "write_file", "replace"];
+
 /// One question of a run. Only `exact` and `claim` hold an agent's or a host's words.
 #[derive(Debug)]
 pub struct Wording {
@@ -33,7 +37,12 @@ impl Wording {
         };
         match &item.question {
             Question::Permission { grant, detail, shown } => {
-                let title = lang.pick(format!("想使用 {}", grant.tool), format!("Wants to use {}", grant.tool));
+                let tool = &grant.tool;
+                let title = match tool.as_str() {
+                    name if SHELL_TOOLS.contains(&name) => lang.pick("想运行一条命令", "Wants to run a command").to_owned(),
+                    name if EDIT_TOOLS.contains(&name) => lang.pick("想修改文件", "Wants to change files").to_owned(),
+                    _ => lang.pick(format!("想使用 {tool}"), format!("Wants to use {tool}")),
+                };
                 let wanted = lang.pick("请求许可", "allow or refuse");
                 let wording = plain(ItemKind::Permission, wanted, title, permission_advice(grant, *shown, lang));
                 Self { exact: visible(&grant.command), claim: visible(detail), ..wording }
@@ -91,6 +100,10 @@ fn permission_advice(grant: &Grant, shown: Shown, lang: Lang) -> &'static str {
         Shown::Exactly if grant.command.is_empty() => {
             lang.pick("宿主没有说明它要做什么。", "The host did not say what it would do with it.")
         }
+        Shown::Exactly if EDIT_TOOLS.contains(&grant.tool.as_str()) => lang.pick(
+            "“总是允许”会让这个部门今后可以任意修改这些文件。",
+            "“Always allow” lets this department change these files in any way from now on.",
+        ),
         Shown::Exactly => lang.pick(
             "“总是允许”只对这个部门的这一条命令有效。",
             "“Always allow” covers exactly this, for this department alone.",

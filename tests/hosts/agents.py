@@ -13,10 +13,10 @@ MATTER = re.compile(r"^(TASK-\S+) (.*?): agent-team ", re.MULTILINE)
 CHECKED = {"verified": ["Opened it"], "unverified": ["none"], "mistake_check": "No match"}
 QUESTION = "Commas or tabs?"
 EXPORT = "export.csv"
-HEADER = "date,amount"
+HEADER = "amount"
 # No host holds these to be safe. The first result lacks its header.
-FIRST_TRY = f"python3 -c 'print(1)' > {EXPORT}"
-SECOND_TRY = f"python3 -c 'print(\"{HEADER}\")' > {EXPORT}"
+FIRST_TRY = f"python3 -c pass && echo 1 > {EXPORT}"
+SECOND_TRY = f"python3 -c pass && echo {HEADER} > {EXPORT}"
 
 Steps = Iterator[ToolCall]
 
@@ -49,7 +49,7 @@ class Agents:
         for task_id, status in MATTER.findall(lines):
             yield from play(task_id, status)
 
-    def call(self, department: str, tool: str, **arguments: object) -> ToolCall:
+    def call(self, department: str, tool: str, /, **arguments: object) -> ToolCall:
         return our_tool(self.hosts[department], tool, arguments)
 
     def lead(self, task_id: str, status: str) -> Steps:
@@ -80,7 +80,7 @@ class Agents:
 
     def test(self, task_id: str, status: str) -> Steps:
         yield self.call("test", "task_claim", task_id=task_id)
-        finding: Json = {"verdict": "fail", "summary": "It has no header", "findings": ["Line 1 holds data"]}
+        finding: Json = {"verdict": "fail", "summary": "It has no header", "findings": "Line 1 holds data"}
         if (self.root / EXPORT).read_text().startswith(HEADER):
             finding = {"verdict": "pass", "summary": "It has its header"}
         yield self.call("test", "task_complete", task_id=task_id, **finding, **CHECKED)

@@ -19,7 +19,6 @@ from mock_model import Json
 from team import TeamTest
 
 T = TypeVar("T")
-DEPARTMENTS = ("lead", "dev", "test")
 CARD = re.compile(r'<li class="ask".*?</form>', re.DOTALL)
 FIELD = re.compile(r'<input type="hidden" name="(\w+)" value="(.*?)">')
 
@@ -90,7 +89,7 @@ class OneRequest(HostTest):
     def take_one_request(self, host: str, auditor: str | None = None) -> None:
         hosts = {"lead": host, "dev": host, "test": auditor or host}
         self.model.next_call = Agents(self.root, hosts).next_call
-        team = f"--roles {','.join(DEPARTMENTS)} --session-mode manual --language en"
+        team = f"--roles {','.join(hosts)} --session-mode manual --language en"
         self.ok(f"agent-team scaffold . {team} --foundation-file docs/spec.md")
         self.ok("agent-team tell 'I want to export a month'")
 
@@ -102,20 +101,21 @@ class OneRequest(HostTest):
                 run.press(command, {"act": "allow-once"})
             run.wait_for("end", self.is_done)
             self.assertIn("Nothing waits on you", run.page())
-            # Only the two commands needed the user's permission.
-            self.assertEqual(run.output.read_text().count("RUN_ASKS"), 2, run.output.read_text())
+        lines = run.output.read_text()
+        # Only the two commands needed the user's permission, and each department kept one session.
+        self.assertEqual(lines.count("RUN_ASKS"), 2, lines)
+        self.assertEqual(re.findall(r"RUN_SESSION \| (\w+) \| (\w+) .* created", lines), list(hosts.items()))
         self.assertEqual(self.processes_in_project(), [])
         self.assertEqual(self.exported(), f"{HEADER}\n")
-        self.check_records(hosts)
+        self.check_records()
         self.check_costs(hosts)
 
     def exported(self) -> str:
         return (self.root / EXPORT).read_text() if (self.root / EXPORT).exists() else ""
 
-    def check_records(self, hosts: dict[str, str]) -> None:
+    def check_records(self) -> None:
         layer = self.root / "docs/collaboration"
         sessions = json.loads((layer / "sessions.json").read_text())["departments"]
-        self.assertEqual({name: sessions[name]["host"] for name in DEPARTMENTS}, hosts)
         tasks = [json.loads(path.read_text()) for path in layer.glob("tasks/*.json")]
         [work] = [task for task in tasks if task["department"] == "dev"]
         self.assertEqual(work["execution_state"], "acknowledged")
@@ -123,7 +123,7 @@ class OneRequest(HostTest):
         steps = ["enqueue", "claim", "wait", "answer", "resume", "complete", "rework", "claim", "complete", "ack"]
         self.assertEqual([it["action"] for it in work["history"] if it["action"] in steps], steps)
         [answer] = [it for it in work["history"] if it["action"] == "answer"]
-        self.assertEqual((answer["actor"], answer["via"], answer["text"]), ("user", "board", "Commas"))
+        self.assertEqual((answer["by"], answer["via"], answer["text"]), ("user", "board", "Commas"))
         reports = "".join(path.read_text() for path in layer.glob("departments/test/reports/*.md"))
         self.assertEqual(sorted(re.findall(r"^decision: (\w+)", reports, re.MULTILINE)), ["fail", "pass"])
 
