@@ -17,6 +17,7 @@ pub fn all() -> Vec<TableEntry> {
         heading("For the user"),
         custom("init", init::init, "Begin here: make a team for this project, and set up your agent programs"),
         command("tell", user::tell, "Send the lead a request (user)"),
+        custom("run", run, "Let the team work by itself: give each session its turns, and serve the board"),
         custom("status", status, "Show what waits on the user, who is doing what, and what is stuck"),
         custom(
             "board",
@@ -45,6 +46,12 @@ pub fn all() -> Vec<TableEntry> {
         group("mistake", mistake_commands, "Keep the list of mistakes that could recur"),
         heading("Setting up and looking after a team"),
         command("doctor", ops::doctor::doctor, "Check all of the team's files, and say how to mend each fault"),
+        command(
+            "share",
+            ops::sync::share,
+            "Move the records to a branch of your git remote, for a team on several machines",
+        ),
+        custom("sync", super::sync::sync, "Exchange the records with the other machines; a fresh clone joins the team"),
         group("session", session_commands, "Record which session holds each department, and change it"),
         group(
             "temporary",
@@ -134,9 +141,13 @@ fn task_commands() -> Vec<TableEntry> {
         command("decline", task::decline, "Close a proposal (lead)"),
         command("amend", task::amend, "Change an unfinished task, keeping its old text (lead)"),
         command("trial", task::trial, "Record that the user was asked to try a result, then what they said (lead)"),
-        command("authorize", task::authorize, "Record that the user's word is needed, or what it was (lead)"),
-        command("resolve", task::resolve, "Close idle tasks that will not be done (lead)"),
-        command("supersede", task::supersede, "Close an idle task in favour of another (lead)"),
+        command(
+            "authorize",
+            task::authorize,
+            "Record that a task needs the user's consent, or that they gave or refused it (lead)",
+        ),
+        command("resolve", task::resolve, "Close queued or paused tasks that will not be done (lead)"),
+        command("supersede", task::supersede, "Close a queued or paused task in favour of another (lead)"),
         heading("Seldom needed"),
         command(
             "declare-impact",
@@ -291,7 +302,7 @@ fn temporary_commands() -> Vec<TableEntry> {
             temporary::review,
             "Record an independent review of the candidate, if the user asked for one",
         ),
-        command("submit", temporary::submit, "Hand the accepted candidate to the lead, under a ref that keeps it"),
+        command("submit", temporary::submit, "Hand the accepted commit to the lead, and protect it with a git ref"),
         command(
             "acknowledge",
             temporary::acknowledge,
@@ -303,12 +314,8 @@ fn temporary_commands() -> Vec<TableEntry> {
             "Take an acknowledged audit's verdict as the test of its commit",
         ),
         command("promote", temporary::promote, "Move the main branch to the tested tree"),
-        command(
-            "absorb",
-            temporary::absorb,
-            "Record that what the work taught is kept by its department and the project",
-        ),
-        command("reconcile-provision", temporary::reconcile_provision, "Settle an interrupted provision"),
+        command("absorb", temporary::absorb, "Record where the lessons of the work were written down"),
+        command("reconcile-provision", temporary::reconcile_provision, "Finish a provision that was interrupted"),
         command(
             "reset-failed-provision",
             temporary::reset_failed_provision,
@@ -322,9 +329,9 @@ fn temporary_commands() -> Vec<TableEntry> {
         command(
             "reconcile-promotion",
             temporary::reconcile_promotion,
-            "Settle an interrupted promotion by what the main branch holds",
+            "After an interrupted promotion, record whether the main branch has the work",
         ),
-        command("reconcile-cleanup", temporary::reconcile_cleanup, "Settle an interrupted cleanup"),
+        command("reconcile-cleanup", temporary::reconcile_cleanup, "Finish a cleanup that was interrupted"),
     ]
 }
 
@@ -357,7 +364,20 @@ fn board(runner: &Runner, flags: BoardFlags) -> Result<u8> {
     }
     runner.print(&board.address)?;
     ops::notify::Notifier::start(&runner.call, reply::print_error)?;
+    let _in_step = ops::sync::InStep::start(&runner.call.start, |_| (), reply::print_error);
     Err(board.serve())
+}
+
+fn run(runner: &Runner, request: ops::run::Request) -> Result<u8> {
+    let options = BoardOptions { port: request.port, ..BoardOptions::default() };
+    let supervisor = ops::run::Supervisor::start(&runner.call, request)?;
+    let board = Board::bind(&runner.call, &options)?;
+    runner.print(&supervisor.greeting(&board.address.url))?;
+    ops::notify::Notifier::start(&runner.call, reply::print_error)?;
+    std::thread::spawn(move || reply::print_error(&format!("RUN_WARNING | {}", board.serve())));
+    // The team works on if nobody can read these lines.
+    let last = supervisor.run(|line| drop(runner.print(line)))?;
+    runner.print(&last).map(|()| ops::Outcome::exit_code(&last))
 }
 
 fn status(runner: &Runner, request: ops::status::Request) -> Result<u8> {
