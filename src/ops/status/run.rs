@@ -4,13 +4,31 @@ use std::cmp::Reverse;
 
 use super::survey::StatusSurvey;
 use crate::model::TaskId;
+use crate::model::attention::{Attention, Matter, Who};
 use crate::model::run::costs::Spent;
 use crate::model::run::items::RunItem;
 use crate::model::run::records::{Activity, Doing};
 use crate::model::user;
+use crate::store::run::RunView;
 use crate::views::run::{self, Wording};
 use crate::views::status::{Item, ItemFlag, ItemKind, RunAsk, Tone};
 use crate::views::user::command;
+
+/// Whether a live `run` does what would otherwise be asked of the user: carry a message, or open or archive a session.
+pub(super) fn is_errand_of(run: &RunView, it: &Attention) -> bool {
+    match (it.who, it.matter, it.task) {
+        (Who::User, Matter::Relay, _) => run.drives(it.department),
+        (Who::User, Matter::Outsourcing | Matter::Archive, Some(task)) => {
+            let has_no_session = task.temporary.as_ref().is_some_and(|it| it.thread_id.is_empty());
+            run.drives(if has_no_session { it.department } else { task.task_id.as_str() })
+        }
+        (Who::User, Matter::Archive, None) => {
+            let shift = run.records.counters.seats.get(it.department).and_then(|seat| seat.shift.as_ref());
+            run.drives(it.department) && shift.is_some_and(|shift| shift.thread == it.thread)
+        }
+        _ => false,
+    }
+}
 
 impl StatusSurvey<'_> {
     /// A request for permission comes first, because a turn stands still for it.

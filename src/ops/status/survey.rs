@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use super::run::is_errand_of;
 use crate::clock::{DAY, Moment};
 use crate::error::{Error, Result};
 use crate::model::attention::{Agenda, Attention, Matter, Who, attention};
@@ -79,8 +80,7 @@ impl<'a> StatusSurvey<'a> {
         let run = RunView::of(snapshot.layer.root());
         let run_fault = run.as_ref().err().cloned();
         let mut survey = Self { run: run.unwrap_or_default(), run_fault, ..Self::of_layer(snapshot)? };
-        // `run` opens the sessions and carries the messages.
-        survey.agenda.matters.retain(|it| it.matter != Matter::Relay || !survey.run.drives(it.department));
+        survey.agenda.matters.retain(|it| !is_errand_of(&survey.run, it));
         Ok(survey)
     }
 

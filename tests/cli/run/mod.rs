@@ -2,6 +2,7 @@
 
 mod consent;
 mod endings;
+mod errands;
 mod hosts;
 mod limits;
 mod outsourcing;

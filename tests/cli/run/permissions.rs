@@ -42,7 +42,7 @@ fn waiting_for_the_user_is_not_silence() {
     project.host_script(json!([{"when": r"^.*dev\.", "do": [{"shell": "true"}, "idle"]}, {"do": ["idle"]}]));
     let run = Run::start(&project, "--host codex --silence 3");
     // On a machine that is too slow for this limit the host is ended before it asks, and that is another item.
-    if run.line("RUN_ASKS", 1).contains("Wants to use") {
+    if run.line("RUN_ASKS", 1).contains("Wants to run a command") {
         project.enqueue("design", "");
         run.line("RUN_TURN_END | design | silent", 1);
         assert!(lines(&run.output(), "RUN_TURN_END | dev").is_empty());
