@@ -42,7 +42,10 @@ pub fn report(sample: &Sample, idle: Duration) {
     let calls_before = run.calls().len();
     let percent = figure(idle_percent(process, idle), 2);
     let (seconds, calls) = (idle.as_secs(), run.calls().len() - calls_before);
-    println!("In {seconds} idle seconds `run` makes {calls} host calls, uses {percent}% of a core and holds {} MiB.", mib("VmRSS"));
+    println!(
+        "In {seconds} idle seconds `run` makes {calls} host calls, uses {percent}% of a core and holds {} MiB.",
+        mib("VmRSS")
+    );
 
     let started = Instant::now();
     for turns in (BATCH..=TURNS).step_by(BATCH) {

@@ -39,7 +39,9 @@ impl Wording {
             Question::Permission { grant, detail, shown } => {
                 let tool = &grant.tool;
                 let title = match tool.as_str() {
-                    name if SHELL_TOOLS.contains(&name) => lang.pick("想运行一条命令", "Wants to run a command").to_owned(),
+                    name if SHELL_TOOLS.contains(&name) => {
+                        lang.pick("想运行一条命令", "Wants to run a command").to_owned()
+                    }
                     name if EDIT_TOOLS.contains(&name) => lang.pick("想修改文件", "Wants to change files").to_owned(),
                     _ => lang.pick(format!("想使用 {tool}"), format!("Wants to use {tool}")),
                 };

@@ -32,7 +32,9 @@ impl RunRecords {
             Item::Run(number) => (self.item(*number).into_iter())
                 .flat_map(|it| it.question.answers().iter().map(move |answer| (it, act_for(*answer, &it.question))))
                 .map(|(it, act)| match (act, &it.question) {
-                    (Act::Refuse, Question::Shift { .. }) => offer(act, it.digest(), true).labelled(lang.pick("不换班", "Keep the session")),
+                    (Act::Refuse, Question::Shift { .. }) => {
+                        offer(act, it.digest(), true).labelled(lang.pick("不换班", "Keep the session"))
+                    }
                     _ => offer(act, it.digest(), true),
                 })
                 .collect(),

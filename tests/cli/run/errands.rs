@@ -11,7 +11,8 @@ fn the_user_is_not_asked_to_open_a_session_that_the_run_will_open() {
     let (project, _) = one_task(json!(["idle"]));
     project.commit("Start");
     for folder in ["export", "import"] {
-        let id = project.enqueue("design", "--authorization-state user_confirmed --authorization-evidence 'message 12'");
+        let id =
+            project.enqueue("design", "--authorization-state user_confirmed --authorization-evidence 'message 12'");
         project.ok(&format!("temporary provision {id} --write-path {folder} --scan-boundary-evidence 'no watcher'"));
     }
     let relay_to_lead = |item: &&Value| item["department"] == "lead";
