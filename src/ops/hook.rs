@@ -90,7 +90,7 @@ pub fn stop(call: &Call, thread: &str, was_held: bool) -> Result<Option<String>>
         return Ok(None);
     }
     let mut snapshot = Snapshot::of(call, layer, team, Check::OpenTasks)?;
-    if snapshot.dispatch.clone()?.is_frozen() {
+    if snapshot.dispatch.clone()?.is_frozen() || snapshot.state().is_elsewhere(&department) {
         return Ok(None);
     }
     snapshot.check_passes_for(&department);

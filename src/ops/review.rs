@@ -1,7 +1,9 @@
 //! Whether a verdict still speaks for what is on disk.
 
-use crate::model::task::{Decision, Summary, Task};
+use crate::model::task::{Decision, Lack, Summary, Task};
+use crate::model::team::Machine;
 use crate::model::{TaskId, ids};
+use crate::store::origin::{self, Reach};
 use crate::store::{Index, Layer, fingerprint, project_files};
 
 /// An audit's pass of the present round of some work, with the fingerprint that it was given for.
@@ -10,12 +12,21 @@ pub struct Pass {
     pub audit: TaskId,
     work: Task,
     fingerprint: String,
+    /// The machine of a shared team on which the audit was done.
+    auditor: Option<Machine>,
 }
 
 impl Pass {
     /// This reads the work's files, so the caller holds no lock.
     pub fn holds(&self, layer: &Layer) -> bool {
-        fingerprint::holds(layer, &self.work, &self.fingerprint)
+        // The auditor had the bytes that were handed in. That they have not come here says nothing against them.
+        match origin::reach(layer, &self.work) {
+            Reach::Lacking(Lack::NotFetched | Lack::NotCheckedOut) => true,
+            Reach::Lacking(Lack::Uncommitted) => !self.auditor.as_ref().is_some_and(|it| origin::is_here(layer, it)),
+            Reach::Lacking(Lack::Changed) => false,
+            Reach::In(place) => fingerprint::digest(layer, &self.work, &place) == self.fingerprint,
+            Reach::Local => fingerprint::holds(layer, &self.work, &self.fingerprint),
+        }
     }
 }
 
@@ -25,11 +36,12 @@ pub fn passes(index: &Index, work: &Summary) -> Vec<Pass> {
     for audit in index.tasks().audits_of(work.task_id) {
         if audit.verdict == Some(Decision::Pass)
             && audit.reviews == Some((work.task_id, work.round))
-            && let Some(subject) = read(audit.task_id).and_then(|record| record.reviews)
+            && let Some(Task { reviews: Some(subject), origin, .. }) = read(audit.task_id)
             && !subject.artifacts_sha256.is_empty()
             && let Some(work) = read(work.task_id)
         {
-            passes.push(Pass { audit: audit.task_id, work, fingerprint: subject.artifacts_sha256 });
+            let auditor = origin.map(|origin| origin.machine);
+            passes.push(Pass { audit: audit.task_id, work, fingerprint: subject.artifacts_sha256, auditor });
         }
     }
     passes

@@ -12,6 +12,7 @@ use crate::model::principal::Principal;
 use crate::model::rules::LayerState;
 use crate::model::task::{Damage, State, Summary, Tasks};
 use crate::model::team::Team;
+use crate::store::sharing::Sharing;
 use crate::store::{Check, Index, Layer, checks, damaged_file};
 
 #[derive(Debug)]
@@ -21,6 +22,8 @@ pub struct Snapshot {
     /// The freeze switch, or why it cannot be read.
     pub dispatch: Result<DispatchControl>,
     pub checks: ProjectChecks,
+    /// Set if the team is shared through a remote.
+    pub sharing: Option<Sharing>,
     pub index: Index,
     /// The audits whose files [`Self::check_passes`] has found to be changed.
     outdated: BTreeSet<TaskId>,
@@ -42,6 +45,7 @@ impl Snapshot {
         let snapshot = Self {
             dispatch: layer.dispatch(),
             checks: checks::load(&layer),
+            sharing: layer.sharing(),
             layer,
             team,
             index,
@@ -72,6 +76,7 @@ impl Snapshot {
         LayerState {
             outdated: &self.outdated,
             checks: &self.checks,
+            here: self.sharing.as_ref().map(|sharing| &sharing.machine),
             ..LayerState::new(self.layer.lang, &self.team, self.tasks(), &self.dispatch)
         }
     }

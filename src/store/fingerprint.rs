@@ -45,7 +45,14 @@ fn cache_file(id: TaskId) -> String {
     format!("{LOCKS}/files-{id}.cache")
 }
 
-fn digest(layer: &Layer, work: &Task, place: &Path) -> String {
+/// The fingerprint of these artifacts as `place` has them, whichever task they are for.
+pub(super) fn of_files(layer: &Layer, artifacts: &[String], place: &Path) -> String {
+    let files: Vec<_> = artifacts.iter().flat_map(|artifact| files_of(layer, place, artifact)).collect();
+    digest_of(layer, &format!("{LOCKS}/files-of-results.cache"), &files, hash)
+}
+
+/// The fingerprint of `work` as the checkout at `place` has it.
+pub fn digest(layer: &Layer, work: &Task, place: &Path) -> String {
     let files: Vec<_> = work.artifacts.iter().flat_map(|artifact| files_of(layer, place, artifact)).collect();
     digest_of(layer, &cache_file(work.task_id), &files, hash)
 }

@@ -17,6 +17,7 @@ mod layer;
 pub mod locate;
 pub mod lock;
 pub mod notices;
+pub mod origin;
 pub mod project_files;
 mod renaming;
 pub mod repository;

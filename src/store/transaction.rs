@@ -6,6 +6,7 @@ use super::copies::{Kind, Source};
 use super::index::{Check, Index, side_by_side};
 use super::keeping::{Restored, within_layer};
 use super::lock::Lock;
+use super::sharing::Sharing;
 use super::{Layer, damaged, disk};
 use crate::clock::Moment;
 use crate::error::{Error, Result};
@@ -32,6 +33,8 @@ pub struct Transaction {
     /// The freeze switch, or why it cannot be read.
     pub dispatch: Result<DispatchControl>,
     pub checks: ProjectChecks,
+    /// Set if the team is shared through a remote.
+    pub sharing: Option<Sharing>,
     pub index: Index,
     /// Read after the lock was taken, so that changes are in time order.
     pub now: Moment,
@@ -64,6 +67,7 @@ impl Transaction {
         let now = layer.now()?;
         Ok(Self {
             checks: super::checks::load(&layer),
+            sharing: layer.sharing(),
             layer,
             team,
             dispatch,
@@ -81,6 +85,7 @@ impl Transaction {
     pub fn state(&self) -> LayerState<'_> {
         LayerState {
             checks: &self.checks,
+            here: self.sharing.as_ref().map(|sharing| &sharing.machine),
             ..LayerState::new(self.layer.lang, &self.team, self.index.tasks(), &self.dispatch)
         }
     }

@@ -4,7 +4,7 @@ use crate::model::attention::attention;
 use crate::model::rules::{Command, SessionCommand};
 use crate::model::team::Department;
 use crate::ops::prelude::*;
-use crate::ops::{onboard, request_digest, shown};
+use crate::ops::{onboard, request_digest, shown, sync};
 
 /// The limit of notes, in characters.
 pub(super) const TEXT: usize = 1000;
@@ -51,6 +51,8 @@ impl Outcome for SessionChanged {
 }
 
 /// Applies a command to one department and saves it. `request` is the command's name and its arguments.
+/// In a shared team, a command that decides who holds the department is judged on what the remote has, and saved only
+/// once the remote has accepted it.
 pub(super) fn update(
     mut change: Change,
     department: &str,
@@ -58,14 +60,29 @@ pub(super) fn update(
     command: SessionCommand,
     receipt: impl FnOnce(&str, &Department) -> String,
 ) -> Result<SessionChanged> {
-    change.request = request_digest(name, request);
-    let acting = change.team.find(department).ok().and_then(|(_, entry)| entry.acting_thread().map(str::to_owned));
-    let idempotent = change.apply(Command::Session(department.to_owned(), command))?.records.is_empty();
-    let (name, entry) = change.team.find(department).map(|(name, entry)| (name.to_owned(), entry.clone()))?;
-    if entry.acting_thread().is_some_and(|thread| acting.as_deref() != Some(thread)) {
-        shown::mark_all(&change.layer, &change.team, &attention(&change.state()), &name);
-    }
-    change.commit()?;
+    let request = request_digest(name, request);
+    let by = change.by.clone();
+    let apply = |change: &mut Change| {
+        change.request.clone_from(&request);
+        change.by.clone_from(&by);
+        let acting = change.team.find(department).ok().and_then(|(_, entry)| entry.acting_thread().map(str::to_owned));
+        let idempotent = change.apply(Command::Session(department.to_owned(), command.clone()))?.records.is_empty();
+        let (name, entry) = change.team.find(department).map(|(name, entry)| (name.to_owned(), entry.clone()))?;
+        if entry.acting_thread().is_some_and(|thread| acting.as_deref() != Some(thread)) {
+            shown::mark_all(&change.layer, &change.team, &attention(&change.state()), &name);
+        }
+        Ok((name, entry, idempotent))
+    };
+    let is_here = change.team.find(department).is_ok_and(|(name, _)| change.state().is_here(name));
+    let (name, entry, idempotent) = if change.sharing.is_some() && command.needs_accepted_push(is_here) {
+        let call = change.call;
+        drop(change);
+        sync::agree(call, apply)?
+    } else {
+        let applied = apply(&mut change)?;
+        change.commit()?;
+        applied
+    };
     Ok(SessionChanged {
         receipt: receipt(&name, &entry),
         department: name,

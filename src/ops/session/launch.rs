@@ -54,6 +54,7 @@ impl Outcome for Launched {
 
 pub fn launch(call: &Call, request: Launch) -> Result<Launched> {
     let mut locked = LockedDepartment::take(call, &request.department)?;
+    locked.require_not_elsewhere(call)?;
     let host = locked.next_host(request.host.host()?)?;
     if locked.entry.step == SessionStep::Registered {
         let recorded = locked.entry.host_of(&locked.entry.thread_id).filter(|recorded| Some(*recorded) == host);
@@ -100,6 +101,19 @@ impl LockedDepartment {
         Ok(())
     }
 
+    /// Refuses a department that another machine holds, once the remote has confirmed that it still does.
+    pub fn require_not_elsewhere(&mut self, call: &Call) -> Result<()> {
+        if self.entry.machine().is_some() { self.hold(call) } else { Ok(()) }
+    }
+
+    /// In a shared team, takes the department for this machine, so that no other makes a session for it.
+    fn hold(&mut self, call: &Call) -> Result<()> {
+        if self.layer.sharing().is_none() {
+            return Ok(());
+        }
+        self.update(call, ("hold", &()), SessionCommand::Hold)
+    }
+
     /// The session of an attempt that did not finish, which a retry must use.
     fn unfinished(&self) -> Option<&str> {
         [&self.entry.thread_id, &self.entry.planned_thread_id].into_iter().map(String::as_str).find(|id| !id.is_empty())
@@ -123,6 +137,7 @@ impl LockedDepartment {
 
     /// Creates the session, or finishes an earlier attempt, and records each step as it happens.
     pub fn launch(&mut self, call: &Call, program: Program, args: &TurnArgs) -> Result<Launched> {
+        self.hold(call)?;
         let host = program.host;
         let reply = self.drive(call, program, args).map_err(|error| self.fail(call, host, error))?;
         let reply = text::cut(&text::one_line(&reply), REPLY).into_owned();

@@ -10,6 +10,7 @@ mod register;
 mod shift;
 mod show;
 mod switch;
+mod transfer;
 mod woken;
 
 pub use self::archive::{Archive, ArchiveAttempt, Archived, archive};
@@ -22,4 +23,5 @@ pub use self::register::*;
 pub use self::shift::*;
 pub use self::show::*;
 pub use self::switch::*;
+pub use self::transfer::{Transfer, transfer};
 pub use self::woken::{TurnFailure, WokenTurn, lock_turn};

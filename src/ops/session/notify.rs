@@ -79,7 +79,12 @@ impl Outcome for Notified {
 }
 
 pub fn notify(call: &Call, request: Notify) -> Result<Notified> {
-    let Snapshot { layer, team, mut index, .. } = Snapshot::take(call, Check::OpenTasks)?;
+    let snapshot = Snapshot::take(call, Check::OpenTasks)?;
+    if let Ok((name, _)) = snapshot.team.find(&request.department) {
+        let waking = |error: Error| error.hint("that machine tells it of the task after both have run ").and_command("sync");
+        snapshot.state().require_not_elsewhere(name).map_err(|refusal| waking(refusal.into()))?;
+    }
+    let Snapshot { layer, team, mut index, .. } = snapshot;
     let (name, entry) = team.find_active(&request.department).map_err(|error| error.at_flag("--department"))?;
     let id = index.resolve(request.task.given())?;
     let message = format!("{id} {}: agent-team task show {id}", index.read(id)?.summary().label(layer.lang));

@@ -56,6 +56,7 @@ pub fn shift(call: &Call, request: Shift) -> Result<Shifted> {
     let waiver = request.waive_handover.as_ref().map(|words| faults.take(evidence::line("--waive-handover", words)));
     faults.finish()?;
     let mut locked = LockedDepartment::take(call, &request.department)?;
+    locked.require_not_elsewhere(call)?;
     if !locked.entry.is_switching() {
         // That the department has no session is reported before any fault in the flags.
         locked.entry.require_settled().map_err(|fault| session_fault(&locked.entry.role_id, fault).at(&locked.name))?;

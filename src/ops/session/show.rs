@@ -20,6 +20,9 @@ impl Outcome for Sessions {
     fn text(&self) -> String {
         let id = |key: &str, thread: &str| format!("{key}:{}", if thread.is_empty() { "-" } else { thread });
         let rows = self.departments.iter().map(|(name, entry)| {
+            let holder = entry.machine().map(|machine| {
+                format!(" | holder:{} | number:{}", text::field(&machine.name), entry.holder_number())
+            });
             receipt!(
                 name,
                 entry.step,
@@ -29,7 +32,7 @@ impl Outcome for Sessions {
                 format!("notification:{}", entry.notification_mode),
                 format!("active:{}", entry.active),
                 format!("role:{}", entry.role_id),
-            )
+            ) + &holder.unwrap_or_default()
         });
         let merges = self.departments.iter().flat_map(|(name, entry)| {
             entry.unseen_merges().map(move |event| receipt!("LOST_IN_MERGE", name, event.evidence))

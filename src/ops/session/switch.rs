@@ -3,6 +3,7 @@
 
 use super::entry::{SessionChanged, TEXT, update};
 use super::register::thread_or_own;
+use super::transfer::archives_required;
 use crate::model::rules::{SessionCommand, SessionFault};
 use crate::model::team::{self, Department};
 use crate::ops::handover;
@@ -92,9 +93,7 @@ pub fn takeover(call: &Call, mut request: Takeover) -> Result<SessionChanged> {
     let evidence = evidence::line("--evidence", &request.evidence)?;
     let command = SessionCommand::TakeOver { thread: thread.clone(), evidence };
     let receipt = |name: &str, entry: &Department| {
-        let archives =
-            entry.pending_archives.iter().map(|old| format!(" | ARCHIVE_THREAD_REQUIRED:{}", text::field(old)));
-        receipt!("SESSION_TAKEOVER_OK", name, entry.thread_id) + &archives.collect::<String>()
+        receipt!("SESSION_TAKEOVER_OK", name, entry.thread_id) + &archives_required(entry)
     };
     Ok(switch(call, &request.department, ("takeover", &request), command, receipt)?.with_onboarding(call, &thread))
 }

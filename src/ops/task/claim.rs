@@ -1,13 +1,13 @@
 //! Taking a task, taking it up again, and giving it back.
 
 use super::arguments::{OnOwnTask, TaskArg};
+use super::origin;
 use super::run::{TaskChanged, apply, finish, name_caller};
 use crate::model::rules::TaskCommand;
 use crate::model::task::{State, Task};
 use crate::ops::change::begin_with;
 use crate::ops::prelude::*;
 use crate::ops::shown;
-use crate::store::fingerprint;
 
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
 pub struct Claim {
@@ -35,9 +35,9 @@ pub(super) fn claim_chosen(
     let begin =
         || name_caller(Change::begin_at(call, call.layer()?, check)?, Action::Claim, ("--claimed-by", claimed_by), &());
     let to_judge = |change: &mut Change| choose(change)?.map_or(Ok(Vec::new()), |id| work_to_judge(change, id));
-    let (mut change, mut taken) = begin_with(begin, to_judge, fingerprint::take)?;
+    let (mut change, mut taken) = begin_with(begin, to_judge, origin::fingerprint_to_judge)?;
     let Some(id) = choose(&mut change)? else { return Ok(None) };
-    let fingerprint = taken.pop().map(|(_, fingerprint)| fingerprint).unwrap_or_default();
+    let fingerprint = taken.pop().map(|(_, fingerprint)| fingerprint).transpose()?.unwrap_or_default();
     let claimed = apply(&mut change, id, TaskCommand::Claim { fingerprint })?;
     if !claimed.is_retry {
         shown::mark_claim(&change.layer, &change.team, &claimed.task.department);
@@ -47,7 +47,11 @@ pub(super) fn claim_chosen(
         let names = change.layer.names();
         let _ = disk::make_folders(change.layer.folder(), &names.of(&claimed.task.department, names.reports));
     }
-    finish(change, vec![claimed]).map(Some)
+    let inputs = origin::foreign_inputs(&mut change, &claimed.task);
+    let layer = (!inputs.is_empty()).then(|| change.layer.clone());
+    let outcome = finish(change, vec![claimed])?;
+    layer.inspect(|layer| origin::warn_of_missing_inputs(call, layer, &inputs));
+    Ok(Some(outcome))
 }
 
 /// The result that this task is to audit, if it is an audit that can start.
@@ -57,6 +61,7 @@ fn work_to_judge(change: &mut Change, id: TaskId) -> Result<Vec<Task>> {
     let startable = tasks
         .get(id)
         .filter(|audit| audit.is(State::Queued) && audit.reviews.is_some() && tasks.obstacles(audit).is_empty());
+    let startable = startable.filter(|audit| change.state().is_here(&audit.department));
     let work = startable.and_then(|audit| tasks.subject_of(audit)).map(|work| work.task_id);
     work.into_iter().map(|work| change.record(work).cloned()).collect()
 }

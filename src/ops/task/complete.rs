@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use super::arguments::{OnOwnTask, Target};
+use super::origin;
 use super::run::{TaskChanged, begin, run};
 use super::verdict::{VerdictArgs, read_report, report_among, write_report};
 use crate::model::lang::{LOCKS, TASKS};
@@ -54,6 +55,14 @@ pub fn complete(call: &Call, request: OnOwnTask<Complete>) -> Result<TaskChanged
 
 fn hand_in(call: &Call, request: &OnOwnTask<Complete>, gate: &mut CompletionGate) -> Result<TaskChanged> {
     let mut change = begin(call, Action::Complete, &request.actor, request)?;
+    let mut origin = None;
+    if change.sharing.is_some() {
+        // The artifacts are hashed without the lock.
+        let layer = change.layer.clone();
+        drop(change);
+        origin = origin::of_result(&layer, &request.flags.artifacts, request.flags.report.as_ref());
+        change = begin(call, Action::Complete, &request.actor, request)?;
+    }
     let task = request.task.find(&mut change)?;
     gate.watch(&mut change, &task);
     // The same arguments would pass for a retry, and the verdict in a changed report would then be ignored.
@@ -74,7 +83,8 @@ fn hand_in(call: &Call, request: &OnOwnTask<Complete>, gate: &mut CompletionGate
                 task.require_brief_seen(revision).err().into_iter().map(Error::from).fold(fault, Error::and)
             })
         })?;
-        Ok(TaskCommand::Complete { delivery, revision })
+        origin.as_ref().inspect(|origin| origin::warn_if_awaited(call, &change.state(), task, origin));
+        Ok(TaskCommand::Complete { delivery: Delivery { origin, ..delivery }, revision })
     })
 }
 

@@ -17,6 +17,7 @@ mod list;
 mod merged;
 mod next;
 mod note;
+mod origin;
 mod pause;
 mod plan;
 mod plan_items;

@@ -5,6 +5,7 @@ use std::fmt::Write;
 use super::arguments::OwnTaskArg;
 use super::in_hand::meant_task;
 use super::list::TaskRow;
+use super::origin::missing_files;
 use crate::model::attention::attention;
 use crate::model::json;
 use crate::model::task::{Dependency, Progress, Review, Task};
@@ -12,6 +13,7 @@ use crate::ops::prelude::*;
 use crate::ops::review::report_changed;
 use crate::store::project_files;
 use crate::views::attention::commands;
+use crate::views::holders::describe_origin;
 
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
 pub struct Show {
@@ -37,6 +39,9 @@ pub struct TaskDetails {
     pub waits_for: Vec<Predecessor>,
     pub unblocks: Vec<TaskId>,
     pub missing_artifacts: Vec<String>,
+    /// Why the files here are not those that another machine handed in, and how to get them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub not_here: Option<String>,
     pub report_changed: bool,
     pub next: Vec<String>,
     #[serde(skip)]
@@ -95,6 +100,9 @@ impl TaskDetails {
                 .into_iter()
                 .map(str::to_owned)
                 .collect(),
+            not_here: missing_files(layer, &task)
+                .filter(|missing| missing.never_arrived() || row.task.is_open())
+                .map(|missing| format!("{}; {}", missing.cause(), missing.remedy())),
             report_changed: report_changed(layer, &task),
             next: if row.task.is_current() || tasks.is_objected_to(&row.task) {
                 commands(&attention(&state).next_steps(id), tasks)
@@ -239,6 +247,8 @@ impl TaskDetails {
         task.trial.as_ref().inspect(|trial| out.put("trial", format_args!("{}: {}", trial.state, trial.evidence)));
         out.put("rejection", &task.rejection);
         out.put("delivered_in", &task.delivered_in);
+        task.origin.as_ref().inspect(|origin| out.put("origin", describe_origin(origin)));
+        out.put("not_here", self.not_here.as_deref().unwrap_or_default());
         out.put("acknowledged_by", &task.acknowledged_by);
     }
 
@@ -258,7 +268,9 @@ impl TaskDetails {
     fn history(&self) -> Vec<String> {
         let events = self.task.history.iter().map(|event| {
             let mut line = format!("{} {} {}", event.at, event.action, event.author()).trim_end().to_owned();
-            if !event.overridden.is_empty() {
+            if event.set_aside {
+                line += " (not in force: a department had changed hands)";
+            } else if !event.overridden.is_empty() {
                 line = format!("{line} (lost in a merge: {})", text::list(&event.overridden));
             }
             if !event.text.is_empty() {

@@ -141,6 +141,7 @@ impl<'a> OutsourcingJob<'a> {
         };
         let request = request_digest(action.as_str(), request);
         let is_retry = task.is_result_of(&request);
+        change.state().require_workspace_here(&task, action)?;
         // Refused before any git step. A retry starts no new work.
         if !is_retry {
             require_unfrozen(&change.state(), action.effect())?;

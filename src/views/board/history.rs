@@ -34,7 +34,9 @@ pub fn history(lang: Lang, events: &[HistoryEntry]) -> Vec<HistoryRow<'_>> {
         if !outcome.is_empty() {
             label = format!("{label}{}{outcome}", lang.pick("：", ": "));
         }
-        if !event.overridden.is_empty() {
+        if event.set_aside {
+            label += lang.pick("（未生效：部门已不在那台机器上）", " (not in force: a department had changed hands)");
+        } else if !event.overridden.is_empty() {
             label += lang.pick("（合并时未生效）", " (lost in a merge)");
         }
         let lost = event.lost.iter().flatten().filter(|(_, value)| !json::is_blank(value));
