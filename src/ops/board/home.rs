@@ -15,7 +15,7 @@ use crate::ops::prelude::*;
 use crate::ops::status::{Entry, StatusSurvey};
 use crate::ops::user::Act;
 use crate::views::board::PageMode;
-use crate::views::status::{FreezeNotice, Item, ItemFlag, ItemKind, Topic};
+use crate::views::status::{FreezeNotice, HolderStatus, Item, ItemFlag, ItemKind, SharingNotice, Topic};
 
 /// The lanes share this many cards, which keeps the page small however many tasks are open.
 const CARDS: usize = 60;
@@ -32,6 +32,7 @@ const WEEK: i64 = 7 * DAY;
 #[derive(Debug, Serialize)]
 pub struct Home {
     frozen: Option<FreezeNotice>,
+    sharing: Option<SharingNotice>,
     problems: ListPart<Item>,
     /// Why the user's notifier last failed. It says nothing about the records, or to a file's reader.
     notifier_failure: Option<String>,
@@ -63,6 +64,7 @@ struct Lane {
     name: String,
     tier: &'static str,
     session: Option<String>,
+    holder: Option<HolderStatus>,
     state: ItemFlag,
     trouble: Option<ItemFlag>,
     switch: Option<Item>,
@@ -93,6 +95,7 @@ pub fn home(call: &Call, survey: &StatusSurvey<'_>, mode: PageMode) -> Home {
     let (mut notifier, problems): (Vec<_>, _) = TaskGroup::Problems.entries(survey).into_iter().partition(is_notifier);
     Home {
         frozen: survey.freeze(),
+        sharing: survey.sharing(),
         notifier_failure: notifier.pop().map(|entry| survey.item(entry).detail).filter(|_| mode == PageMode::Live),
         problems: ListPart::first(problems, limit(PROBLEMS), |entry| survey.item(entry)),
         asks: ListPart::first(TaskGroup::User.entries(survey), limit(ASKS), |entry| AskCard::for_list(survey, entry)),
@@ -137,6 +140,7 @@ fn lanes(survey: &StatusSurvey<'_>, groups: Vec<(TaskGroup, Vec<Entry<'_>>)>) ->
         name: (*name).to_owned(),
         tier: department.tier().label(survey.lang),
         session: department.acting_thread().map(str::to_owned),
+        holder: survey.holder(department),
         state: survey.department_state(name),
         trouble: survey.session_flag(department),
         switch: switches.iter().find(|switch| switch.department == *name).cloned(),

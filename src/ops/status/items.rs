@@ -136,6 +136,13 @@ impl StatusSurvey<'_> {
 
     fn add_obstacles(&self, item: &mut Item, task: &Summary) {
         let lang = self.lang;
+        let state = self.snapshot.state();
+        if let Some(old) = state.awaited_department(task).filter(|_| self.tasks.unmet(task).is_empty()) {
+            let machine = state.holder(old).map_or("", |machine| &machine.name);
+            item.flags.push(Tone::Warning.flag(lang.pick("已改派", "moved")));
+            item.detail = lang.pick(format!("等持有{old}的 {machine} 同步"), format!("until {machine}, which holds {old}, has synced"));
+            return;
+        }
         item.waits_for = self.tasks.unmet(task);
         item.waits_for.sort_by_key(|other| (!other.progress.is_dead(), other.progress != Progress::SentBack));
         let (tone, zh, en) = match item.waits_for.first().map(|other| other.progress) {
@@ -302,6 +309,8 @@ impl StatusSurvey<'_> {
         if ready > 0 {
             item.flags.push(Tone::Plain.flag(lang.pick(format!("{ready} 项待领取"), format!("{ready} ready"))));
         }
+        let holder = self.holder(department);
+        item.flags.extend(holder.as_ref().map(|holder| Tone::Plain.flag(&holder.text)));
         if let Some(cause) = self.failed_turn(department) {
             item.detail = if item.detail.is_empty() { cause } else { format!("{cause} · {}", item.detail) };
         }
@@ -315,6 +324,7 @@ impl StatusSurvey<'_> {
                 session: department.acting_thread().map(str::to_owned),
                 experts,
                 ready,
+                holder,
             }),
             ..item
         }

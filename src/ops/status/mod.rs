@@ -1,6 +1,7 @@
 //! `agent-team status`
 
 mod items;
+mod sharing;
 mod survey;
 mod wording;
 
@@ -19,7 +20,7 @@ use crate::error::Result;
 use crate::model::Lang;
 use crate::model::json::is_default;
 use crate::store::Check;
-use crate::views::status::{FreezeNotice, Screen, Section, Topic, quotas};
+use crate::views::status::{FreezeNotice, Screen, Section, SharingNotice, Topic, quotas};
 
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
 pub struct Request {
@@ -39,6 +40,8 @@ pub struct Status {
     /// How many tasks somebody still has to act on.
     pub open: usize,
     pub frozen: Option<FreezeNotice>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sharing: Option<SharingNotice>,
     /// How many files git has taken back. Their safe copies are in force.
     #[serde(skip_serializing_if = "is_default")]
     pub files_behind: usize,
@@ -76,6 +79,7 @@ pub fn status(call: &Call, Request { section, columns }: Request) -> Result<Stat
         now: survey.now.stamp(),
         open: survey.tasks.unsettled().count(),
         frozen: survey.freeze(),
+        sharing: survey.sharing(),
         files_behind,
         has_damage: survey.tasks.damaged.iter().any(|damage| damage.id().is_some()),
         lang: survey.lang,
@@ -92,6 +96,7 @@ impl Outcome for Status {
             project,
             open: *open,
             frozen: frozen.as_ref(),
+            sharing: self.sharing.as_ref(),
             files_behind: self.files_behind,
             has_damage: self.has_damage,
             sections,

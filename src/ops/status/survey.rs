@@ -191,6 +191,7 @@ impl<'a> StatusSurvey<'a> {
                 && !task.proposed
                 && task.authorization_state.allows_work()
                 && self.tasks.unmet(task).is_empty()
+                && self.snapshot.state().awaited_department(task).is_none()
         };
         let mut ready: Vec<_> =
             self.tasks.open().filter(|task| task.department == department).filter(is_ready).collect();
@@ -235,7 +236,7 @@ impl<'a> StatusSurvey<'a> {
             let kind = match matters.get(&task.task_id).map(|it| it.matter) {
                 _ if task.proposed || task.asks.is_some() || task.answered || task.needs_authorization() => continue,
                 Some(Matter::Resume) => ItemKind::Resumable,
-                Some(Matter::Stranded | Matter::Refused) => ItemKind::Blocked,
+                Some(Matter::Stranded | Matter::Refused | Matter::Moved) => ItemKind::Blocked,
                 _ if task.execution_state.is_paused() => ItemKind::Blocked,
                 _ if unmet.is_empty() => continue,
                 _ if unmet.iter().any(|other| other.progress == Progress::ObjectedTo) => ItemKind::Blocked,

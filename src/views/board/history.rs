@@ -129,6 +129,8 @@ fn action(lang: Lang, action: &str) -> &str {
         "merge" => ("合并两个版本", "Versions merged"),
         "edit" => ("手工改动", "Edited by hand"),
         "ack-merge" => ("统筹已看过合并", "Merge seen by the lead"),
+        "see-move" => ("原部门的机器已知道改派", "Move seen by its old department"),
+        "locate-workspace" => ("记下工作区所在的机器", "Machine of its workspace noted"),
         "provision" => ("转为临时外包", "Outsourced"),
         "reset-failed-provision" => ("撤销失败的外包", "Failed outsourcing undone"),
         "session-mark" => ("会话状态", "Session"),

@@ -182,6 +182,33 @@ pub struct DepartmentStatus {
     pub session: Option<String>,
     pub experts: Vec<String>,
     pub ready: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub holder: Option<HolderStatus>,
+}
+
+/// Who holds a department of a shared team.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct HolderStatus {
+    pub text: String,
+    /// The machine's name, unless no machine holds it.
+    pub machine: Option<String>,
+    pub is_here: bool,
+    pub number: u32,
+}
+
+/// How far this machine's view of a shared team is from the remote's.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct SharingNotice {
+    /// All of it but the fault, in one line.
+    pub text: String,
+    pub tone: Tone,
+    pub machine: String,
+    pub remote: String,
+    /// How many files have changed here and are not on the remote.
+    pub unsent: usize,
+    pub seconds_since_sync: Option<i64>,
+    /// Why the last sync failed, if it did.
+    pub fault: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]

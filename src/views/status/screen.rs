@@ -4,7 +4,7 @@ use anstyle::{AnsiColor, Style};
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
-use super::{FreezeNotice, Item, ItemKind, Section, Tone, Topic};
+use super::{FreezeNotice, Item, ItemKind, Section, SharingNotice, Tone, Topic};
 use crate::model::{Lang, text};
 
 const LINES: usize = 60;
@@ -71,6 +71,7 @@ pub struct Screen<'a> {
     pub project: &'a str,
     pub open: usize,
     pub frozen: Option<&'a FreezeNotice>,
+    pub sharing: Option<&'a SharingNotice>,
     pub files_behind: usize,
     pub has_damage: bool,
     pub sections: &'a [Section],
@@ -84,6 +85,11 @@ impl Screen<'_> {
         if let Some(FreezeNotice { age, reason, .. }) = self.frozen {
             let notice = lang.pick(format!("新工作已冻结（{age}）："), format!("New work is frozen ({age}): "));
             lines.push(self.line().put(style(Tone::Bad).bold(), &notice).put(PLAIN, reason).text);
+        }
+        if let Some(SharingNotice { text, tone, fault, .. }) = self.sharing {
+            let line = self.line().put(if *tone == Tone::Plain { DIM } else { style(*tone) }, text);
+            let fault = fault.as_ref().map(|it| lang.pick(format!(" · 同步失败：{it}"), format!(" · sync failed: {it}")));
+            lines.push(line.put(style(Tone::Bad), &fault.unwrap_or_default()).text);
         }
         if self.files_behind > 0 {
             let count = self.files_behind;
