@@ -21,8 +21,8 @@ use crate::model::{Action, Lang, json, text};
 /// `None` if it has no late step. `team` includes the remote's sessions, and the result is still to be merged with `remote`.
 pub fn set_aside(ours: &Task, remote: Option<&Task>, team: &Team, lang: Lang) -> Option<Task> {
     let has_ended = |entry: &HistoryEntry| entry.holds.iter().any(|hold| team.has_ended(hold));
-    // An outsourced task stays with its workspace, and a question to the user holds no work.
-    if ours.temporary_executor.is_some() || ours.question_only || !ours.history.iter().any(has_ended) {
+    // A question to the user holds no work.
+    if ours.question_only || !ours.history.iter().any(has_ended) {
         return None;
     }
     let ours = Side::new(ours.clone());
@@ -31,7 +31,9 @@ pub fn set_aside(ours: &Task, remote: Option<&Task>, team: &Team, lang: Lang) ->
     let unsent: Vec<_> = (0..ours.names.len()).filter(is_unsent).collect();
     let is_late = |entry: &HistoryEntry| has_ended(entry) && !entry.set_aside && has_force(entry);
     let late: Vec<_> = unsent.iter().copied().filter(|at| is_late(&ours.task.history[*at])).collect();
-    if late.is_empty() {
+    // An outsourced task stays with its workspace, unless it was outsourced too late.
+    let stays = ours.task.temporary_executor.is_some() && !late.iter().any(|at| is_provision(&ours.task.history[*at]));
+    if late.is_empty() || stays {
         return None;
     }
     Some(Undoing { task: ours.task.clone(), ours: &ours, remote: remote.as_ref(), unsent, late }.finish(team, lang))
@@ -41,6 +43,10 @@ pub fn set_aside(ours: &Task, remote: Option<&Task>, team: &Team, lang: Lang) ->
 fn has_force(entry: &HistoryEntry) -> bool {
     use Action::*;
     ![Propose, Note, Check, AckMerge, SeeMove].into_iter().any(|action| entry.is(action))
+}
+
+fn is_provision(entry: &HistoryEntry) -> bool {
+    entry.action.strip_suffix("-started") == Some(Action::Provision.as_str())
 }
 
 struct Undoing<'a> {
@@ -115,6 +121,9 @@ impl<'a> Undoing<'a> {
             moves[first..].to_vec()
         });
         undone.iter().for_each(|at| self.task.history[*at].overridden.push(STATE.to_owned()));
+        if self.ours.task.temporary_executor.is_some() || self.task.temporary_executor.is_some() {
+            self.task.impact_declaration = self.remote.and_then(|remote| remote.task.impact_declaration.clone());
+        }
         undone
     }
 
