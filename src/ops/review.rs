@@ -22,7 +22,7 @@ impl Pass {
         // The auditor had the bytes that were handed in. That they have not come here says nothing against them.
         match origin::reach(layer, &self.work) {
             Reach::Lacking(Lack::NotFetched | Lack::NotCheckedOut) => true,
-            Reach::Lacking(Lack::Uncommitted) => !self.auditor.as_ref().is_some_and(|it| origin::is_here(layer, it)),
+            Reach::Lacking(Lack::Uncommitted) => layer.is_elsewhere(self.auditor.as_ref()),
             Reach::Lacking(Lack::Changed) => false,
             Reach::In(place) => fingerprint::digest(layer, &self.work, &place) == self.fingerprint,
             Reach::Local => fingerprint::holds(layer, &self.work, &self.fingerprint),

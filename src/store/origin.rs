@@ -67,7 +67,7 @@ pub enum Reach {
 
 /// The caller's linked worktree counts too, so that an auditor can look at a commit beside the main checkout.
 pub fn reach(layer: &Layer, work: &Task) -> Reach {
-    let Some(origin) = work.origin.as_ref().filter(|it| !it.files_sha256.is_empty() && !is_here(layer, &it.machine))
+    let Some(origin) = work.origin.as_ref().filter(|it| !it.files_sha256.is_empty() && layer.is_elsewhere(Some(&it.machine)))
     else {
         return Reach::Local;
     };
@@ -87,8 +87,11 @@ pub fn reach(layer: &Layer, work: &Task) -> Reach {
     })
 }
 
-pub fn is_here(layer: &Layer, machine: &Machine) -> bool {
-    layer.sharing().is_some_and(|sharing| sharing.machine.is(machine))
+impl Layer {
+    /// Whether a record names a machine, and the team is shared with this checkout as another.
+    pub fn is_elsewhere(&self, machine: Option<&Machine>) -> bool {
+        machine.is_some_and(|machine| self.sharing().is_some_and(|sharing| !sharing.machine.is(machine)))
+    }
 }
 
 pub fn has_commit(layer: &Layer, commit: &str) -> bool {

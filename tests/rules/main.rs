@@ -3,7 +3,8 @@
 //! A sequence mixes steps that `attention` offers with arbitrary commands from arbitrary callers, and then follows
 //! only the offered steps until the project has ended. `checks` holds the properties that every step must keep.
 //!
-//! `merging` does the same in several clones, whose records are merged now and then.
+//! `merging` does the same in several clones, whose records are merged now and then. `sharing` does it in a shared
+//! team, whose machines exchange their records over an unreliable network.
 //!
 //! `AGENT_TEAM_CASES=50000` runs more sequences, and `AGENT_TEAM_SEED=N` only that one.
 #![allow(clippy::disallowed_methods, reason = "the test reads its own settings")]
@@ -23,6 +24,7 @@ mod checks;
 mod merge_checks;
 mod merging;
 mod oracle;
+mod sharing;
 mod world;
 
 use std::collections::BTreeMap;

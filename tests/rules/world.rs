@@ -11,7 +11,7 @@ use agent_team::model::principal::Principal;
 use agent_team::model::rules::{Command, Facts, LayerState, Record, Refusal, TaskCommand, decide};
 use agent_team::model::staffing::DepartmentSpec;
 use agent_team::model::task::{Decision, Key, Task, Tasks};
-use agent_team::model::team::{Mode, SessionStep, Team};
+use agent_team::model::team::{Machine, Mode, SessionStep, Team};
 use agent_team::model::{Lang, TaskId};
 
 pub const ROLES: [&str; 5] = ["lead", "dev", "design", "test", "security"];
@@ -87,6 +87,8 @@ pub struct World {
     /// The tasks in the order in which they were made.
     pub ids: Vec<TaskId>,
     pub now: Moment,
+    /// Set in a shared team.
+    pub here: Option<Machine>,
 }
 
 impl World {
@@ -109,12 +111,13 @@ impl World {
             checks: ProjectChecks::default(),
             ids: Vec::new(),
             now,
+            here: None,
         }
     }
 
     pub fn state(&self) -> LayerState<'_> {
         let state = LayerState::new(self.lang, &self.team, &self.tasks, &self.dispatch);
-        LayerState { records: &self.records, outdated: &self.outdated, checks: &self.checks, ..state }
+        LayerState { records: &self.records, outdated: &self.outdated, checks: &self.checks, here: self.here.as_ref(), ..state }
     }
 
     pub fn define_checks(&mut self) {

@@ -1,6 +1,6 @@
 //! What a machine may do in a shared team. None of this applies to a team that is not shared.
 
-use super::{Deciding, HoldFault, LayerState, Refusal, Result, SessionCommand, SessionFault};
+use super::{Deciding, HoldFault, LayerState, Refusal, Result, SessionCommand, SessionFault, TaskCommand};
 use crate::model::principal::Identity;
 use crate::model::task::{Summary, Task};
 use crate::model::team::{Department, Hold, Lifecycle, Machine};
@@ -126,7 +126,7 @@ impl Deciding<'_> {
         let summary = task.summary();
         let mut departments = Vec::new();
         match action {
-            Claim => {
+            Claim | Provision => {
                 departments.push(&task.department);
                 departments.extend(summary.moved_from.iter().map(|it| &it.department));
                 // If the result is set aside, its audit must go with it.
@@ -154,6 +154,14 @@ impl Deciding<'_> {
             }
         }
         Ok(())
+    }
+
+    /// A new holder has fetched every move, and says so with the same push.
+    pub(super) fn see_moves_from(&mut self, department: &str) {
+        let tasks = self.state.tasks;
+        for task in tasks.open().filter(|task| task.moved_from.iter().any(|it| it.department == department)) {
+            self.follow_up(task.task_id, TaskCommand::SeeMove);
+        }
     }
 
     /// The hold that every step of a department's session relies on.

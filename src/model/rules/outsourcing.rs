@@ -205,6 +205,9 @@ impl Deciding<'_> {
         if !is_retry {
             require_unfrozen(&self.state, self.effect)?;
         }
+        if before.temporary_executor.is_none() {
+            self.rely_on_holds(before, action)?;
+        }
         let mut task = before.clone();
         let mut entry = self.entry(action);
         if !(is_retry && command.is_skipped_on_retry()) {

@@ -88,6 +88,9 @@ impl Deciding<'_> {
             entry.hosts.entry(id.clone()).or_insert(OrUnknown::Known(*host));
         }
         entry.forget_past_hosts();
+        if entry.holder != before.holder && entry.machine().is_some() {
+            self.see_moves_from(name);
+        }
         if entry != *before {
             entry.last_request.clone_from(&self.facts.request);
             entry.updated_at = self.facts.at().to_string();

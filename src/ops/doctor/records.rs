@@ -32,7 +32,9 @@ pub(super) fn examine(
         project_files::fill_old_verdict(layer, &mut summary);
         let unfinished = unfinished_outsourcing(layer, &task);
         // An outsourced task's artifact is its workspace, which is ignored and goes by design.
-        let artifacts = if task.temporary_executor.is_some() { Vec::new() } else { task.artifacts };
+        // Another machine's result need not have come here.
+        let is_foreign = layer.is_elsewhere(task.origin.as_ref().map(|origin| &origin.machine));
+        let artifacts = if task.temporary_executor.is_some() || is_foreign { Vec::new() } else { task.artifacts };
         Some((Box::new(summary), changed, unfinished, artifacts))
     })?;
     for damage in &damaged {
@@ -72,7 +74,11 @@ pub(super) fn examine(
 }
 
 fn unfinished_outsourcing(layer: &Layer, task: &Task) -> Option<&'static str> {
-    if task.temporary_executor.as_ref()?.needs_reconcile() {
+    let executor = task.temporary_executor.as_ref()?;
+    if layer.is_elsewhere(executor.machine.as_ref()) {
+        return None;
+    }
+    if executor.needs_reconcile() {
         return Some("a git step of its outsourcing was begun and never finished");
     }
     let outsourced = Outsourced::try_from(task.clone()).ok()?;

@@ -123,6 +123,7 @@ fn undone_promotions(repo: &Repo, layer: &Layer, tasks: &Tasks, findings: &mut F
     for task in tasks.iter().filter(|task| task.temporary.as_ref().is_some_and(|it| it.promoted && !it.is_cleaned())) {
         let id = task.task_id;
         if let Some(executor) = files.read(id).and_then(|task| task.ok()?.temporary_executor)
+            && !layer.is_elsewhere(executor.machine.as_ref())
             && repo.has_lost_promotion(&executor)?
         {
             let message = "it was promoted, but the main branch no longer holds its work";

@@ -7,7 +7,7 @@ use crate::model::task::{Task, TrialState};
 use crate::ops::change::begin_with;
 use crate::ops::prelude::*;
 use crate::ops::review::{passes, report_changed};
-use crate::store::{fingerprint, origin, project_files};
+use crate::store::{fingerprint, project_files};
 
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
 pub struct Ack {
@@ -62,7 +62,7 @@ pub fn ack(call: &Call, request: Ack) -> Result<TaskChanged> {
 
 fn warn_of_files(call: &Call, layer: &Layer, task: &Task) {
     let id = task.task_id;
-    let place = task.origin.as_ref().filter(|it| !origin::is_here(layer, &it.machine));
+    let place = task.origin.as_ref().filter(|it| layer.is_elsewhere(Some(&it.machine)));
     let place = place.map(|it| format!(" | it was handed in on {}: agent-team task show {id}", it.machine.name));
     for gone in project_files::missing(layer, &task.delivered_in, &task.artifacts) {
         call.warn("TASK_ARTIFACT_MISSING", format_args!("{id} | {gone}{}", place.as_deref().unwrap_or_default()));

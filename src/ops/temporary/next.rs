@@ -58,5 +58,6 @@ fn needs_new_audit(layer: &Layer, state: &LayerState, outsourced: &Outsourced) -
 /// Whether the main branch has lost the promoted work.
 fn is_undone(layer: &Layer, outsourced: &Outsourced) -> bool {
     outsourced.temp.promotion_before_cleanup().is_some()
+        && !layer.is_elsewhere(outsourced.temp.machine.as_ref())
         && Repo::open(layer.root()).and_then(|repo| repo.has_lost_promotion(&outsourced.temp)).unwrap_or(false)
 }

@@ -31,8 +31,9 @@ pub fn show(call: &Call, request: ForTask) -> Result<OutsourcingDetails> {
     let outsourced = Outsourced::try_from(task.clone())?;
     let workspace = Workspace::of(snapshot.layer.root(), &outsourced)?;
     let digest = &outsourced.temp.rule.digest;
-    let workspace_is_whole =
-        workspace.is_marked() && workspace.looks_linked() && rule::on_disk(&workspace, lang).as_ref() == Some(digest);
+    // Only the machine that has the workspace can tell.
+    let workspace_is_whole = snapshot.layer.is_elsewhere(outsourced.temp.machine.as_ref())
+        || (workspace.is_marked() && workspace.looks_linked() && rule::on_disk(&workspace, lang).as_ref() == Some(digest));
     let next = next::steps(&snapshot.layer, &snapshot.state(), &outsourced, workspace_is_whole);
     Ok(OutsourcingDetails {
         task,
@@ -70,6 +71,7 @@ impl OutsourcingDetails {
             ),
             ("manual decision", temp.manual_decisions.last().map(|decision| decision.evidence.clone())),
             ("workspace", present.then(|| format!("{} on {}{condition}", workspace.path, workspace.branch))),
+            ("machine", temp.machine.as_ref().map(|machine| machine.name.clone())),
             ("base", filled(&workspace.base_revision)),
             ("rule file", present.then(|| self.rule_file.clone())),
             ("candidate", temp.candidate.as_ref().map(|it| format!("{} (revision {})", it.locator, it.revision))),

@@ -245,7 +245,7 @@ fn can_rewind(step: &HistoryEntry) -> bool {
     use Action::*;
     [Accept, Claim, Amend, Ack, AckWithWork, Rework, Resolve, Supersede, Decline]
         .into_iter()
-        .any(|action| step.is(action))
+        .any(|action| step.is(action)) || is_provision(step)
 }
 
 /// Puts the task back as it was before these steps. Where that cannot be told, it goes back to the queue.
@@ -253,6 +253,7 @@ fn rewind(task: &mut Task, steps: &[&HistoryEntry], team: &Team) {
     use Action::*;
     let began_with = |actions: &[Action]| actions.iter().any(|action| steps[0].is(*action));
     task.resolution = None;
+    task.temporary_executor = None;
     if began_with(&[Resolve, Supersede, Decline]) {
         return;
     }
