@@ -67,7 +67,8 @@ pub enum Reach {
 
 /// The caller's linked worktree counts too, so that an auditor can look at a commit beside the main checkout.
 pub fn reach(layer: &Layer, work: &Task) -> Reach {
-    let Some(origin) = work.origin.as_ref().filter(|it| !it.files_sha256.is_empty() && layer.is_elsewhere(Some(&it.machine)))
+    let Some(origin) =
+        work.origin.as_ref().filter(|it| !it.files_sha256.is_empty() && layer.is_elsewhere(Some(&it.machine)))
     else {
         return Reach::Local;
     };

@@ -84,8 +84,12 @@ impl MissingFiles<'_> {
         let branch = if branch.is_empty() { "that commit".into() } else { text::one_line(branch) };
         let beside = format!("git worktree add --detach FOLDER {commit}");
         match self.lack {
-            Lack::Uncommitted => format!("pull them; if they are not on {remote}, ask {machine} to commit and push them"),
-            Lack::NotFetched => format!("run git fetch {remote}; if that does not bring it, ask {machine} to push {branch}"),
+            Lack::Uncommitted => {
+                format!("pull them; if they are not on {remote}, ask {machine} to commit and push them")
+            }
+            Lack::NotFetched => {
+                format!("run git fetch {remote}; if that does not bring it, ask {machine} to push {branch}")
+            }
             Lack::NotCheckedOut => format!("run git merge {commit}, or work in a checkout of it: {beside}"),
             Lack::Changed => format!("work in a checkout of that commit: {beside}"),
         }

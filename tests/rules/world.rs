@@ -117,7 +117,13 @@ impl World {
 
     pub fn state(&self) -> LayerState<'_> {
         let state = LayerState::new(self.lang, &self.team, &self.tasks, &self.dispatch);
-        LayerState { records: &self.records, outdated: &self.outdated, checks: &self.checks, here: self.here.as_ref(), ..state }
+        LayerState {
+            records: &self.records,
+            outdated: &self.outdated,
+            checks: &self.checks,
+            here: self.here.as_ref(),
+            ..state
+        }
     }
 
     pub fn define_checks(&mut self) {

@@ -81,7 +81,8 @@ impl Outcome for Notified {
 pub fn notify(call: &Call, request: Notify) -> Result<Notified> {
     let snapshot = Snapshot::take(call, Check::OpenTasks)?;
     if let Ok((name, _)) = snapshot.team.find(&request.department) {
-        let waking = |error: Error| error.hint("that machine tells it of the task after both have run ").and_command("sync");
+        let waking =
+            |error: Error| error.hint("that machine tells it of the task after both have run ").and_command("sync");
         snapshot.state().require_not_elsewhere(name).map_err(|refusal| waking(refusal.into()))?;
     }
     let Snapshot { layer, team, mut index, .. } = snapshot;

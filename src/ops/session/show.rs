@@ -20,9 +20,9 @@ impl Outcome for Sessions {
     fn text(&self) -> String {
         let id = |key: &str, thread: &str| format!("{key}:{}", if thread.is_empty() { "-" } else { thread });
         let rows = self.departments.iter().map(|(name, entry)| {
-            let holder = entry.machine().map(|machine| {
-                format!(" | holder:{} | number:{}", text::field(&machine.name), entry.holder_number())
-            });
+            let holder = entry
+                .machine()
+                .map(|machine| format!(" | holder:{} | number:{}", text::field(&machine.name), entry.holder_number()));
             receipt!(
                 name,
                 entry.step,

@@ -11,7 +11,8 @@ use crate::views::holders::{MissingFiles, untested_commit};
 pub(super) fn of_result(layer: &Layer, artifacts: &[String], report: Option<&String>) -> Option<Box<Origin>> {
     let machine = layer.sharing()?.machine;
     let given = if artifacts.is_empty() { Vec::from_iter(report.cloned()) } else { artifacts.to_vec() };
-    let stored = Vec::from_iter(given.iter().filter_map(|path| project_files::existing(layer, "--artifact", path).ok()));
+    let stored =
+        Vec::from_iter(given.iter().filter_map(|path| project_files::existing(layer, "--artifact", path).ok()));
     Some(origin::take(layer, machine, &stored, &project_files::delivered_in(layer, &given)).into())
 }
 

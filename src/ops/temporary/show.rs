@@ -33,7 +33,9 @@ pub fn show(call: &Call, request: ForTask) -> Result<OutsourcingDetails> {
     let digest = &outsourced.temp.rule.digest;
     // Only the machine that has the workspace can tell.
     let workspace_is_whole = snapshot.layer.is_elsewhere(outsourced.temp.machine.as_ref())
-        || (workspace.is_marked() && workspace.looks_linked() && rule::on_disk(&workspace, lang).as_ref() == Some(digest));
+        || (workspace.is_marked()
+            && workspace.looks_linked()
+            && rule::on_disk(&workspace, lang).as_ref() == Some(digest));
     let next = next::steps(&snapshot.layer, &snapshot.state(), &outsourced, workspace_is_whole);
     Ok(OutsourcingDetails {
         task,

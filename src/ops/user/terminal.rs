@@ -11,17 +11,21 @@ use crate::views::user as words;
 
 #[derive(Clone, Debug, Args)]
 pub struct Reply {
-    /// A task's id or a unique ending of it, the id of a session to archive, or check:NAME. Without it, all that
-    /// you can answer is listed
+    /// A task's id or a unique ending of it, the id of a session to archive, check:NAME, or run:N for what `run`
+    /// asks. Without it, all that you can answer is listed
     #[arg(value_name = "ID")]
     pub item: Option<String>,
-    /// Your answer to a question, or a comment with --yes or --no. With none of the three, the item is only shown
+    /// Your answer to a question, or a comment with --yes or --no. With no answer, the item is only shown
     #[arg(allow_negative_numbers = true)]
     pub text: Option<String>,
-    /// Approve the task or the check, accept the result, or confirm that the session is archived
+    /// Approve the task or the check, accept the result, confirm that the session is archived, allow a command
+    /// once, or let `run` go on
     #[arg(long, requires = "item", conflicts_with = "no")]
     pub yes: bool,
-    /// Refuse the task, or reject the result
+    /// Allow this command to this department from now on
+    #[arg(long, requires = "item", conflicts_with_all = ["yes", "no"])]
+    pub always: bool,
+    /// Refuse the task or the command, reject the result, or take back grant:N
     #[arg(long, requires = "item")]
     pub no: bool,
     /// Record nothing unless the item is still what was shown with this digest
@@ -60,22 +64,24 @@ impl Outcome for Replied {
 }
 
 impl ShownItem {
-    /// The agents' words are set off, so that none can pose as one of our commands.
     fn text(&self) -> String {
-        let wording: String = text::printable(&self.wording).lines().map(|line| format!("\n  > {line}")).collect();
+        let wording =
+            if self.wording.is_empty() { String::new() } else { format!("\n{}", words::set_off(&self.wording)) };
         let acts = self.acts.iter().map(|offer| format!("\n  {}: {}", offer.label, words::command(offer)));
         format!("{}{wording}{}", self.item, acts.collect::<String>())
     }
 }
 
 pub fn reply(call: &Call, given: Reply) -> Result<Replied> {
-    let Some(item) = given.item.clone().filter(|_| given.text.is_some() || given.yes || given.no) else {
+    let Some(item) = given.item.clone().filter(|_| given.text.is_some() || given.yes || given.no || given.always)
+    else {
         let layer = call.layer()?;
         let lang = layer.lang;
         let items = show(call, layer, given.item.as_deref()).map_err(|obstacle| obstacle.in_words(lang))?;
         return Ok(Replied::Shown { items, lang });
     };
     let (word, candidates): (_, &[Act]) = match (given.yes, given.no) {
+        _ if given.always => (Act::AllowAlways.as_str(), &[]),
         (true, _) => (YES, &[Act::Approve, Act::Accept, Act::Archive, Act::Unfreeze, Act::Answer]),
         (_, true) => (NO, &[Act::Refuse, Act::Reject, Act::Answer]),
         _ => ("", &[Act::Answer]),
@@ -93,13 +99,17 @@ pub fn reply(call: &Call, given: Reply) -> Result<Replied> {
 /// One item, or all that wait for an act of the user's.
 fn show(call: &Call, layer: Layer, given: Option<&str>) -> Result<Vec<ShownItem>, Obstacle> {
     require_user(call)?;
+    let of_run = given.and_then(Item::of_run);
+    if of_run.is_some() {
+        return super::run::show(&layer, of_run);
+    }
+    let mut shown = if given.is_none() { super::run::show(&layer, None)? } else { Vec::new() };
     let team = layer.team()?;
     let mut snapshot = Snapshot::of(call, layer, team, Check::AllTasks)?;
     let named = given.map(|given| find_item(&snapshot.team, &mut snapshot.index, given)).transpose()?;
     let state = snapshot.state();
     let agenda = attention(&state);
     let asked = || agenda.all().filter(|it| it.who == Who::User).filter_map(Attention::item).collect();
-    let mut shown: Vec<ShownItem> = Vec::new();
     for item in named.map_or_else(asked, |item| vec![item]) {
         let offers = Offers { state, agenda: &agenda };
         let mut acts = offers.open(&item);

@@ -108,13 +108,17 @@ impl Ledger {
 
     fn accept_task(&mut self, task: Task) -> Checked {
         let id = task.task_id;
-        let known: BTreeSet<_> = self.tasks.get(&id).iter().flat_map(|old| &old.history).map(HistoryEntry::name).collect();
+        let known: BTreeSet<_> =
+            self.tasks.get(&id).iter().flat_map(|old| &old.history).map(HistoryEntry::name).collect();
         for entry in task.history.iter().filter(|entry| !known.contains(&entry.name())) {
             if self.is_late(id, entry) {
                 ensure!(entry.set_aside, "late work is in force: {entry:?} in {task:#?}");
                 let is_closed = task.resolution.is_some();
                 ensure!(!entry.overridden.is_empty() || is_closed, "late work keeps its state: {task:#?}");
-                ensure!(task.unseen_merges().next().is_some() || task.history.iter().any(|it| it.is(Action::AckMerge)), "the lead is not told: {task:#?}");
+                ensure!(
+                    task.unseen_merges().next().is_some() || task.history.iter().any(|it| it.is(Action::AckMerge)),
+                    "the lead is not told: {task:#?}"
+                );
             }
             if entry.set_aside {
                 self.count(&format!("set aside: {}", entry.action));
@@ -167,7 +171,8 @@ impl Ledger {
     /// Whether a step that the remote lacks relied on a department that has since changed hands there.
     fn rests_on_ended_hold(&self, task: &Task) -> bool {
         let sent = self.tasks.get(&task.task_id).map_or(&[][..], |sent| &sent.history);
-        let ended = task.history.iter().filter(|it| !it.set_aside && it.holds.iter().any(|hold| self.team.has_ended(hold)));
+        let ended =
+            task.history.iter().filter(|it| !it.set_aside && it.holds.iter().any(|hold| self.team.has_ended(hold)));
         let mut moves = ended.filter(|entry| entry.is_move() || entry.previous.contains_key("department"));
         moves.any(|entry| sent.iter().all(|other| other.version != entry.version))
     }

@@ -55,7 +55,15 @@ struct Simulation {
 
 fn sound_link<'a>(server: &'a RefCell<Server>, life: &'a Life) -> Link<'a> {
     let [loses_reply, was_rejected] = Default::default();
-    Link { server, life, is_up: Cell::new(true), loses_reply, stays_down: false, meanwhile: RefCell::default(), was_rejected }
+    Link {
+        server,
+        life,
+        is_up: Cell::new(true),
+        loses_reply,
+        stays_down: false,
+        meanwhile: RefCell::default(),
+        was_rejected,
+    }
 }
 
 fn sync(node: &mut Node, server: &RefCell<Server>, call: Option<&Call>) -> Result<Vec<Record>> {
@@ -88,7 +96,8 @@ impl Simulation {
         let holds_any = |node: &Node| ROLES.iter().any(|role| node.world.state().is_here(&node.world.name(role)));
         // Most of what happens, happens where the departments are, or are thought to be.
         let busy: Vec<_> = (0..MACHINES).filter(|at| holds_any(&self.nodes[*at])).collect();
-        let at = if busy.is_empty() || self.dice.one_in(6) { self.dice.below(MACHINES) } else { *self.dice.pick(&busy) };
+        let at =
+            if busy.is_empty() || self.dice.one_in(6) { self.dice.below(MACHINES) } else { *self.dice.pick(&busy) };
         if self.dice.one_in(10) {
             self.nodes[at].world.move_clock(&mut self.dice);
         }
@@ -209,10 +218,17 @@ impl Simulation {
         }
         let task = self.dice.pick(&movable);
         let name = world.name(self.dice.pick::<&str>(if task.is_audit() { &ROLES[3..] } else { &ROLES[..3] }));
-        let amendment = Amendment { department: Some((name.clone(), world.team.departments[&name].tier())), ..Amendment::default() };
+        let amendment = Amendment {
+            department: Some((name.clone(), world.team.departments[&name].tier())),
+            ..Amendment::default()
+        };
         let release = (!task.is(State::Queued)).then(|| TaskCommand::Release { reason: self.dice.unique("why") });
         let lead = calls::lead(world);
-        for command in release.into_iter().chain([TaskCommand::Amend { amendment, reason: self.dice.unique("why"), revision: None }]) {
+        for command in release.into_iter().chain([TaskCommand::Amend {
+            amendment,
+            reason: self.dice.unique("why"),
+            revision: None,
+        }]) {
             let _may_be_refused = self.attempt(at, &calls::on_tasks(lead.clone(), &[task.task_id], command))?;
         }
         Ok(())

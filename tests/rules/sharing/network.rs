@@ -103,7 +103,8 @@ impl Remote for Link<'_> {
     fn changes(&self, from: Option<&str>, to: &str) -> Result<Vec<String>> {
         let server = self.server.borrow();
         let places = from.map_or(0, |from| server.places[from] + 1)..=server.places[to];
-        let files: BTreeSet<_> = places.flat_map(|place| server.files_at(place)).map(|(file, _)| file.clone()).collect();
+        let files: BTreeSet<_> =
+            places.flat_map(|place| server.files_at(place)).map(|(file, _)| file.clone()).collect();
         Ok(files.into_iter().collect())
     }
 

@@ -53,7 +53,14 @@ impl Node {
     pub fn new(mut world: World, number: usize) -> Self {
         world.here = Some(Machine { id: format!("m{number}"), name: format!("machine {number}") });
         let header = Header::new(None, world.lang, 1);
-        Self { world, files: BTreeMap::new(), is_online: true, unsent: BTreeSet::new(), progress: Progress::default(), header }
+        Self {
+            world,
+            files: BTreeMap::new(),
+            is_online: true,
+            unsent: BTreeSet::new(),
+            progress: Progress::default(),
+            header,
+        }
     }
 
     pub fn write(&mut self, (file, bytes): (String, Vec<u8>)) {

@@ -245,7 +245,8 @@ fn can_rewind(step: &HistoryEntry) -> bool {
     use Action::*;
     [Accept, Claim, Amend, Ack, AckWithWork, Rework, Resolve, Supersede, Decline]
         .into_iter()
-        .any(|action| step.is(action)) || is_provision(step)
+        .any(|action| step.is(action))
+        || is_provision(step)
 }
 
 /// Puts the task back as it was before these steps. Where that cannot be told, it goes back to the queue.
