@@ -7,7 +7,8 @@ use super::incoming::{Branch, Incoming};
 use super::{Checkout, Files, HEADER, Progress, Remote, documents};
 use crate::error::{Error, Result};
 use crate::model::lang::in_project;
-use crate::model::merge::{Order, RecordFile};
+use crate::model::merge::{self, Order, RecordFile};
+use crate::model::task::Task;
 use crate::model::team::Team;
 use crate::model::{Lang, endings, json, paths, text};
 
@@ -157,7 +158,11 @@ impl<'a> Planner<'a> {
             (Some(ours), Some(theirs), _) if ours == theirs => Ok(Settled::same(ours)),
             (Some(ours), theirs, SharedFile::Record(record)) => {
                 let base = self.branch.base(file)?;
-                self.merge(file, record, base, ours, theirs)
+                let has_changed_here = base.as_ref() != Some(&ours);
+                match has_changed_here.then(|| self.set_aside(file, record, &ours, theirs.as_deref())).flatten() {
+                    Some(ours) => self.merge(file, record, base, ours, theirs).map(|it| Settled { is_new_here: true, ..it }),
+                    None => self.merge(file, record, base, ours, theirs),
+                }
             }
             (Some(ours), None, _) => Ok(Settled::ours(ours)),
             (Some(ours), Some(theirs), _) => Ok(documents::choose(self, file, kind, ours, theirs)?),
@@ -188,6 +193,17 @@ impl<'a> Planner<'a> {
         } else if !is_new_here {
             self.plan.same.push(file.to_owned());
         }
+    }
+
+    /// Our version of a task without the force of what was done here too late, if anything was.
+    fn set_aside(&mut self, file: &str, record: RecordFile, ours: &[u8], theirs: Option<&[u8]>) -> Option<Vec<u8>> {
+        let RecordFile::Task(id) = record else { return None };
+        // Most tasks that a first exchange sends are older than any hold, and need not be parsed twice.
+        let ours = record_text(ours).ok().filter(|text| text.contains("\"holds\""))?;
+        let theirs = theirs.map(|bytes| Task::parse(id, &record_text(bytes)?)).transpose().ok()?;
+        let task = merge::task::set_aside(&Task::parse(id, &ours).ok()?, theirs.as_ref(), self.team.as_ref()?, self.lang)?;
+        self.notice("SYNC_SET_ASIDE", file, &task.history.last()?.text);
+        Some(json::render(&task).into_bytes())
     }
 
     /// It fails if our version is damaged, or if the two do not fit the limit together.

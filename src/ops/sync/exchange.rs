@@ -2,6 +2,7 @@
 
 use std::io::IsTerminal;
 
+use super::holding;
 use crate::git::Repo;
 use crate::model::sharing::{Decided, Exchange, Exchanged, OFFLINE, Remote, Sending, SharedFile};
 use crate::ops::prelude::*;
@@ -84,7 +85,8 @@ fn after_receiving(call: &Call, layer: &Layer, has_brought: bool) -> Result<bool
     if has_brought {
         renew_derived_files(call, layer);
     }
-    Ok(false)
+    // A record that cannot be read must not stop the exchange that may mend it. The next one tries again.
+    Ok(holding::see_moves(call, layer).unwrap_or(false))
 }
 
 /// The records are in place whether or not this succeeds, and the next report tries again.
@@ -115,8 +117,18 @@ pub fn agree<T>(call: &Call, mut decide: impl FnMut(&mut Change) -> Result<T>) -
         return change.commit().map(|_| decided);
     };
     let _lock = lock(&layer)?;
+    agree_under_lock(call, &layer, &sharing, decide)
+}
+
+/// As [`agree`], for a caller who holds [`lock`].
+pub(super) fn agree_under_lock<T>(
+    call: &Call,
+    layer: &Layer,
+    sharing: &Sharing,
+    mut decide: impl FnMut(&mut Change) -> Result<T>,
+) -> Result<T> {
     let mut last = None;
-    Errand::new(call, &layer, &sharing).run_deciding(|| {
+    Errand::new(call, layer, sharing).run_deciding(|| {
         let mut change = Change::begin_at(call, layer.clone(), Check::OpenTasks)?;
         let decided = decide(&mut change)?;
         let mut unwritten = change.into_unwritten();
@@ -128,6 +140,6 @@ pub fn agree<T>(call: &Call, mut decide: impl FnMut(&mut Change) -> Result<T>) -
         Ok(staged)
     })?;
     let (decided, unwritten) = last.expect("an exchange that succeeds has decided");
-    Change::begin_at(call, layer, Check::OpenTasks)?.finish_unwritten(unwritten)?;
+    Change::begin_at(call, layer.clone(), Check::OpenTasks)?.finish_unwritten(unwritten)?;
     Ok(decided)
 }

@@ -1,7 +1,7 @@
 //! A clone's first exchange. It receives before it sends, so that somebody who may only read the remote can join.
 
-use super::exchange::{Errand, with_remote};
-use super::{SyncRequest, Synced, placing};
+use super::exchange::{Errand, agree_under_lock, with_remote};
+use super::{SyncRequest, Synced, holding, placing};
 use crate::env;
 use crate::git::Repo;
 use crate::model::sharing::{BRANCH, HEADER, Header, Placement, RecordsPlace, Sending};
@@ -33,13 +33,22 @@ pub(super) fn join(call: &Call, layer: &Layer, request: &SyncRequest) -> Result<
         exchanged = Errand::new(call, layer, &sharing).run().map_err(|error| error.at("this clone has joined, but"))?;
         exchanged.received.extend(received);
     }
-    after_joining(call, layer, &sharing)?;
+    after_joining(call, layer, &sharing, false)?;
     Ok(Synced { joined: true, ..Synced::new(&sharing, exchanged) })
 }
 
 /// Runs once `share` or a join has made its first exchange. The caller holds the lock of exchanges.
-pub(super) fn after_joining(_call: &Call, _layer: &Layer, _sharing: &Sharing) -> Result<()> {
-    Ok(())
+pub(super) fn after_joining(call: &Call, layer: &Layer, sharing: &Sharing, takes_sessions: bool) -> Result<()> {
+    let commands = |change: &mut Change| holding::first_commands(change, takes_sessions);
+    // A join succeeds even if the sessions cannot be read.
+    let is_due = Change::begin_at(call, layer.clone(), Check::OpenTasks).and_then(|mut change| commands(&mut change));
+    if !is_due.is_ok_and(|due| !due.is_empty()) {
+        return Ok(());
+    }
+    agree_under_lock(call, layer, sharing, |change| {
+        change.request = random::hex(16);
+        commands(change)?.into_iter().try_for_each(|command| change.apply(command).map(drop))
+    })
 }
 
 /// The first remote that has this team's branch, and that branch's header.

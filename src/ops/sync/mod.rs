@@ -1,6 +1,7 @@
 //! One team on several machines: `share` moves the records to a branch of the remote, and `sync` exchanges them.
 
 mod exchange;
+mod holding;
 mod in_step;
 mod join;
 mod placing;

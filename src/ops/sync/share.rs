@@ -135,7 +135,7 @@ pub fn share(call: &Call, request: ShareRequest) -> Result<Moved> {
         // A bare `share` only finishes the local part: it is nobody's word to put a branch back.
         moved.sent = Errand { may_start: request.remote.is_some(), ..Errand::new(call, &layer, &sharing) }.run()?.sent;
         layer.begin_sharing(&sharing)?;
-        join::after_joining(call, &layer, &sharing)?;
+        join::after_joining(call, &layer, &sharing, true)?;
     }
     moved.untracked = placing::place(call, &layer, repo, placement)?;
     moved.files = layer.shared_files().len();

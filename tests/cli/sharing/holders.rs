@@ -6,8 +6,7 @@ use crate::support::{AS_LEAD, CHECKED, enqueue_line, field};
 /// Ana holds every department but `dev`, which Bo holds with the session `dev-2`.
 pub(super) fn lead_and_dev() -> (Project, Project) {
     let ana = shared_team();
-    let bo = ana.joined_clone();
-    bo.ok("sync --name bo");
+    let bo = ana.joined_clone("bo");
     bo.ok("session takeover --department dev --thread-id dev-2 --evidence 'dev works here now'");
     ana.ok("sync");
     (ana, bo)
@@ -17,10 +16,6 @@ pub(super) fn lead_and_dev() -> (Project, Project) {
 pub(super) fn pass_on(from: &Project, to: &Project) {
     from.ok("sync");
     to.ok("sync");
-}
-
-pub(super) fn name_of(machine: &Project) -> String {
-    machine.json("status")["sharing"]["machine"].as_str().unwrap().to_owned()
 }
 
 fn holder(machine: &Project, department: &str) -> serde_json::Value {
@@ -169,7 +164,7 @@ fn a_moved_task_waits_until_its_old_holder_has_seen_that_or_is_transferred() {
     ana.ok(&format!("task amend {unseen} --department lead --reason mine {AS_LEAD}"));
     ana.refused(&format!("task claim {unseen}"), "bo may not know that yet");
     ana.ok("sync");
-    ana.joined_clone().ok("session transfer --department dev --evidence 'Bo is away'");
+    ana.joined_clone("cy").ok("session transfer --department dev --evidence 'Bo is away'");
     ana.ok("sync");
     ana.ok(&format!("task claim {unseen}"));
 }
@@ -183,7 +178,7 @@ fn a_colleague_who_holds_nothing_reads_proposes_and_answers_as_the_user() {
     bo.ok(&format!("task wait {id} --for user --reason 'Which colour?'"));
     bo.ok("sync");
 
-    let cy = ana.joined_clone();
+    let cy = ana.joined_clone("cy");
     assert!(cy.ok("status").contains("Which colour?"));
     cy.ok(&format!("reply {id} --text green"));
     let brief = "--title Idea --details d --acceptance-exit a --failure-path f";

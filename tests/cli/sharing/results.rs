@@ -1,7 +1,7 @@
 //! Results and workspaces, whose files a sync does not carry.
 
 use super::Project;
-use super::holders::{lead_and_dev, name_of, pass_on};
+use super::holders::{lead_and_dev, pass_on};
 use crate::support::{AS_LEAD, CHECKED};
 
 const PASS: &str = "--verdict pass --summary 'It works'";
@@ -92,20 +92,20 @@ fn an_outsourced_task_stays_with_its_workspace() {
     pass_on(&ana, &bo);
 
     bo.ok("session takeover --department design --thread-id design-2 --evidence here");
-    let elsewhere = format!("has its workspace on {}", name_of(&ana));
+    let elsewhere = "has its workspace on first";
     let mark = format!("temporary session-mark {id} --state active --thread-id helper");
     for line in [mark.clone(), format!("temporary reconcile {id}")] {
         let ran = bo.run(&line);
-        assert!(ran.code == Some(2) && ran.stderr.contains(&elsewhere), "{ran:?}");
+        assert!(ran.code == Some(2) && ran.stderr.contains(elsewhere), "{ran:?}");
     }
     assert_eq!(bo.findings("unfinished"), Vec::<serde_json::Value>::new());
     let shown = bo.ok(&format!("temporary show {id}"));
-    assert!(shown.contains(&format!("machine: {}", name_of(&ana))) && !shown.contains("reconcile"), "{shown}");
+    assert!(shown.contains("machine: first") && !shown.contains("reconcile"), "{shown}");
     ana.ok("sync");
     ana.ok(&mark);
     pass_on(&ana, &bo);
     bo.ok(&format!("temporary abandon {id} --evidence 'No longer wanted'"));
     pass_on(&bo, &ana);
-    assert!(bo.run(&format!("temporary cleanup {id}")).stderr.contains(&elsewhere));
+    assert!(bo.run(&format!("temporary cleanup {id}")).stderr.contains(elsewhere));
     ana.ok(&format!("temporary cleanup {id}"));
 }
