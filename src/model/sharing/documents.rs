@@ -3,9 +3,9 @@
 use super::files::SharedFile;
 use super::plan::{Planner, Settled};
 use crate::error::Result;
-use crate::model::lang::in_project;
 use crate::model::endings::are_same;
 use crate::model::ids;
+use crate::model::lang::in_project;
 
 /// The side that changed it wins. If both did, a handover stays as its department's machine has it, and another file as
 /// it was pushed first. The version that lost is kept among the reports.
@@ -31,7 +31,8 @@ pub(super) fn choose(
     if past.has_ours {
         return Ok(Settled::theirs(theirs));
     }
-    if past.is_last_change_ours {
+    // A clone that joins may have edited the very version that the move took from the code.
+    if past.is_last_change_ours || (base.is_none() && planner.checkout.has_had(file, &theirs)) {
         return Ok(Settled::ours(ours));
     }
     let (settled, loser, whose) = if is_own_handover(planner, file, kind) {

@@ -75,7 +75,8 @@ fn a_fresh_clone_says_that_it_has_not_joined_and_then_has_everything() {
     let team = shared(with_remote(team));
 
     let clone = team.fresh_clone("");
-    let commands = ["status", "task list", "onboard --department dev", "doctor --fix", "scaffold . --upgrade-collaboration"];
+    let commands =
+        ["status", "task list", "onboard --department dev", "doctor --fix", "scaffold . --upgrade-collaboration"];
     for command in commands.into_iter().chain(["share", "share --undo", "board --export page.html"]) {
         assert!(clone.refused(command, "has not joined yet").ends_with("agent-team sync\n"), "{command}");
     }
@@ -138,7 +139,8 @@ fn a_clone_with_records_of_its_own_loses_none_whether_it_pulls_or_syncs_first() 
     for words in ["A note from early", "A note from late", "Typed in early", "Typed in late", &own[0], &own[1]] {
         assert!(all.contains(words), "{words}");
     }
-    assert_eq!(team.records().keys().filter(|file| file.contains("-conflict-")).count(), 1);
+    let kept: Vec<_> = team.records().into_iter().filter(|(file, _)| file.contains("-conflict-")).collect();
+    assert_eq!(kept.len(), 1, "{kept:?}");
     assert_eq!(late.git("status --porcelain"), "");
 }
 
@@ -176,6 +178,7 @@ fn undoing_loses_nothing_here_or_in_a_clone_that_pulls_it() {
     clone.ok(&format!("task note {sent} --text 'Never sent'"));
     let unsent = team.enqueue("dev", "--title Unsent");
     team.git("clean -fdxq");
+    team.ok("status");
     let tip = team.on_remote("rev-parse agent-team");
 
     let before = team.files();
