@@ -206,6 +206,7 @@ fn session_commands() -> Vec<TableEntry> {
         ),
         heading("Seldom needed"),
         command("takeover", session::takeover, "Replace a lost session, on the user's word"),
+        command("transfer", session::transfer, "Bring a department of a shared team to this machine, on the user's word"),
         command("retire", session::retire, "End a department's session without a successor (lead)"),
         command("archive", session::archive, "Archive a session that has stopped working, where its host can"),
         command("pending-archives", session::pending_archives, "List the sessions that still await an archive receipt"),

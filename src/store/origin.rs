@@ -44,10 +44,9 @@ fn is_committed(repository: &Repository, place: &Path, artifacts: &[String]) -> 
     options.include_untracked(true).disable_pathspec_match(true);
     for artifact in artifacts {
         let path = project.join(artifact);
-        if tree.get_path(&path).is_err() {
+        if tree.get_path(&path).is_err() || options.pathspec(path).is_err() {
             return false;
         }
-        options.pathspec(path);
     }
     // A folder such as `docs` holds the layer, whose files are no part of the result.
     let is_of_layer = |path: &[u8]| Path::new(&*String::from_utf8_lossy(path)).starts_with(project.join(LAYER));

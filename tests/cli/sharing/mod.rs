@@ -1,7 +1,9 @@
 //! One team on several machines, with real processes and a bare remote that refuses force and deletion.
 
+mod holders;
 mod keeping_in_step;
 mod moving;
+mod results;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;

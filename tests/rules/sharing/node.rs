@@ -170,6 +170,10 @@ impl Checkout for Process<'_> {
         Ok(self.node.files.get(file).cloned())
     }
 
+    fn has_had(&self, _: &str, _: &[u8]) -> bool {
+        false
+    }
+
     fn came_with_code(&self, _: &str, _: &[u8]) -> bool {
         false
     }
