@@ -180,7 +180,7 @@ fn a_colleague_who_holds_nothing_reads_proposes_and_answers_as_the_user() {
 
     let cy = ana.joined_clone("cy");
     assert!(cy.ok("status").contains("Which colour?"));
-    cy.ok(&format!("reply {id} --text green"));
+    cy.ok(&format!("reply {id} green"));
     let brief = "--title Idea --details d --acceptance-exit a --failure-path f";
     let proposal = field(&cy.ok(&format!("task propose --department dev {brief}")), 1);
     cy.ok("tell 'Ship on Friday'");

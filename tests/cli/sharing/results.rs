@@ -42,7 +42,7 @@ fn an_auditor_is_led_to_the_bytes_that_were_handed_in_and_its_pass_is_bound_to_t
     pass_on(&ana, &bo);
     for machine in [&ana, &bo] {
         let review = || machine.json(&format!("task show {id}"))["reviews"][0]["state"].clone();
-        assert_eq!(review(), "passed");
+        assert_eq!(review(), "pass");
         machine.write("src/app.txt", "the third version\n");
         assert_eq!(review(), "out_of_date");
     }
