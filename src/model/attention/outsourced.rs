@@ -44,13 +44,14 @@ impl<'a> Rules<'a> {
         let workspace = task.temporary.as_ref().and_then(|it| it.machine.as_ref());
         let is_apart = workspace.zip(self.0.holder(lead)).is_some_and(|(workspace, lead)| !workspace.is(lead));
         let Outlook::Act(mut matters) = outlook else { return outlook };
-        for it in matters.iter_mut().filter(|it| is_apart && it.who == Who::Department(lead)) {
-            if it.matter == Matter::Outsourcing && task.temporary.as_ref().is_some_and(Outsourcing::is_live) {
-                *it = self.for_lead(Matter::Stranded, task, vec![NextStep::Do(Action::Abandon, task.task_id)]);
-            } else if it.matter == Matter::Outsourcing {
-                // Cleaning up is not the lead's alone, so somebody at that machine can see to it.
-                it.who = Who::User;
-            }
+        let is_out_of_reach = |it: &&mut Attention| it.who == Who::Department(lead) && it.matter == Matter::Outsourcing;
+        for it in matters.iter_mut().filter(|_| is_apart && !task.is_given_up()).filter(is_out_of_reach) {
+            *it = if task.is_settled() {
+                // Only the user can bring the lead back to that machine.
+                Attention::new(Who::User, Matter::Stranded, task, vec![NextStep::Show(task.task_id)])
+            } else {
+                self.for_lead(Matter::Stranded, task, vec![NextStep::Do(Action::Abandon, task.task_id)])
+            };
         }
         Outlook::Act(matters)
     }

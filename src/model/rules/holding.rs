@@ -67,7 +67,12 @@ impl<'a> LayerState<'a> {
         {
             return Ok(());
         }
-        let Some(machine) = self.workspace_elsewhere(&task.summary()).cloned() else { return Ok(()) };
+        let summary = task.summary();
+        // That machine may be gone for good, and an abandoned task must still come to an end.
+        if summary.is_given_up() && self.is_here(self.team.lead().0) {
+            return Ok(());
+        }
+        let Some(machine) = self.workspace_elsewhere(&summary).cloned() else { return Ok(()) };
         Err(Refusal::Hold(HoldFault::WorkspaceElsewhere { task_id: task.task_id, machine: machine.name }))
     }
 

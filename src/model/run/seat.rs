@@ -40,9 +40,6 @@ impl Seats {
         let mut seats = Self::default();
         let mut add = |department: &str, outsourced: Option<TaskId>, thread: Option<&str>, host: Option<Host>| {
             let Some(next_host) = next_host(department, host) else { return };
-            if state.is_elsewhere(department) {
-                return;
-            }
             let name = outsourced.map_or(department.to_owned(), |id| id.to_string());
             if thread.is_some() && host.is_none() {
                 return seats.left_alone.push(name);
@@ -50,12 +47,12 @@ impl Seats {
             let session = host.zip(thread.map(str::to_owned));
             seats.driven.push(Seat { name, department: department.to_owned(), outsourced, session, next_host });
         };
-        for (name, entry) in state.team.active() {
+        for (name, entry) in state.team.active().filter(|(name, _)| !state.is_elsewhere(name)) {
             // A launch that was cut short has left a session that is not registered yet.
             let thread = entry.acting_thread().or(entry.threads().next());
             add(name, None, thread, thread.and_then(|thread| host_to_resume_in(counters, name, entry, thread)));
         }
-        for task in state.tasks.open() {
+        for task in state.tasks.open().filter(|task| state.workspace_elsewhere(task).is_none()) {
             let Some(outsourcing) = &task.temporary else { continue };
             let thread = Some(outsourcing.thread_id.as_str()).filter(|thread| !thread.is_empty());
             let notes = thread.and_then(|thread| counters.notes(task.task_id.as_str(), thread));

@@ -15,7 +15,7 @@ use crate::model::run::tally::Ending;
 use crate::model::team::{PinnedExpert, SessionStep};
 use crate::model::temporary::{SessionState, rule_path};
 use crate::ops::prelude::*;
-use crate::ops::session::{lock_turn, new_session_name, with_experts};
+use crate::ops::session::{lock_turn, needs_accepted_push, new_session_name, save, with_experts};
 use crate::ops::temporary::{self, AnyTask, SessionMark};
 use crate::ops::{onboard, request_digest};
 use crate::store::lock::Lock;
@@ -50,6 +50,10 @@ impl LiveSession {
             None => Some(lock_turn(layer, entry)?.ok_or(Ending::Busy)?),
             Some(_) => None,
         };
+        // Of two runs that find the same department free, only one may make a session for it.
+        if seat.outsourced.is_none() && entry.machine().is_none() && layer.sharing().is_some() {
+            apply(shared, vec![Command::Session(seat.name.clone(), SessionCommand::Hold)])?;
+        }
         let program = &job.setup.program;
         let wanted = thread_to_resume(job);
         let is_ours = job.notes.as_ref().is_some_and(|notes| notes.is_ours);
@@ -206,7 +210,8 @@ fn register(shared: &Shared, job: &Job, thread: &str, lost: Option<&str>) -> Res
     if entry.acting_thread() == Some(thread) {
         return Ok(());
     }
-    let mut commands = Vec::new();
+    // Without this, replacing a lost session would bring back a department that was transferred meanwhile.
+    let mut commands = vec![SessionCommand::Hold];
     if let Some(lost) = lost {
         commands.push(SessionCommand::TakeOver {
             thread: own.clone(),
@@ -228,12 +233,14 @@ fn apply(shared: &Shared, commands: Vec<Command>) -> Result<()> {
         return Ok(());
     }
     let call = shared.call();
-    let mut change = Change::begin(&call)?;
-    for command in commands {
-        change.request = request_digest("run", &format!("{command:?}"));
-        change.apply(command)?;
-    }
-    change.commit().map(drop)
+    let change = Change::begin(&call)?;
+    let needs_push = commands.iter().any(|it| matches!(it, Command::Session(name, it) if needs_accepted_push(&change, name, it)));
+    save(change, needs_push, |change| {
+        commands.iter().try_for_each(|command| {
+            change.request = request_digest("run", &format!("{command:?}"));
+            change.apply(command.clone()).map(drop)
+        })
+    })
 }
 
 /// Records that the session is given its rules, and returns them.

@@ -51,10 +51,8 @@ impl Outcome for SessionChanged {
 }
 
 /// Applies a command to one department and saves it. `request` is the command's name and its arguments.
-/// In a shared team, a command that decides who holds the department is judged on what the remote has, and saved only
-/// once the remote has accepted it.
 pub(super) fn update(
-    mut change: Change,
+    change: Change,
     department: &str,
     (name, request): (&str, &impl Serialize),
     command: SessionCommand,
@@ -73,16 +71,8 @@ pub(super) fn update(
         }
         Ok((name, entry, idempotent))
     };
-    let is_here = change.team.find(department).is_ok_and(|(name, _)| change.state().is_here(name));
-    let (name, entry, idempotent) = if change.sharing.is_some() && command.needs_accepted_push(is_here) {
-        let call = change.call;
-        drop(change);
-        sync::agree(call, apply)?
-    } else {
-        let applied = apply(&mut change)?;
-        change.commit()?;
-        applied
-    };
+    let needs_push = needs_accepted_push(&change, department, &command);
+    let (name, entry, idempotent) = save(change, needs_push, apply)?;
     Ok(SessionChanged {
         receipt: receipt(&name, &entry),
         department: name,
@@ -90,4 +80,21 @@ pub(super) fn update(
         idempotent,
         guidance: String::new(),
     })
+}
+
+pub fn needs_accepted_push(change: &Change, department: &str, command: &SessionCommand) -> bool {
+    let is_here = change.team.find(department).is_ok_and(|(name, _)| change.state().is_here(name));
+    change.sharing.is_some() && command.needs_accepted_push(is_here)
+}
+
+/// Saves what `stage` stages. If that `needs_push`, it is staged afresh on what the remote has, and saved only once the
+/// remote has accepted it.
+pub fn save<T>(mut change: Change, needs_push: bool, mut stage: impl FnMut(&mut Change) -> Result<T>) -> Result<T> {
+    if needs_push {
+        let call = change.call;
+        drop(change);
+        return sync::agree(call, stage);
+    }
+    let staged = stage(&mut change)?;
+    change.commit().map(|_| staged)
 }

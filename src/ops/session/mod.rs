@@ -14,7 +14,7 @@ mod transfer;
 mod woken;
 
 pub use self::archive::{Archive, ArchiveAttempt, Archived, archive};
-pub use self::entry::SessionChanged;
+pub use self::entry::{SessionChanged, needs_accepted_push, save};
 pub use self::host::{HostArgs, TurnArgs, new_session_name, with_experts};
 pub use self::launch::{Launch, Launched, launch};
 pub use self::merged::*;

@@ -236,6 +236,14 @@ impl StatusSurvey<'_> {
                     .pick(format!("{count} 项工作因冻结而暂停"), format!("{count} step(s) wait for the freeze to end"));
                 (ItemKind::Frozen, "请决定是否解冻", "lift or keep the freeze", title)
             }
+            (Matter::Stranded, Some(task)) => {
+                let machine = task.temporary.as_ref().and_then(|it| it.machine.as_ref()).map_or("", |it| &it.name);
+                let title = lang.pick(
+                    format!("{}：只有 {machine} 上的统筹能收尾", task.title),
+                    format!("{}: only a lead on {machine} can finish landing it", task.title),
+                );
+                (ItemKind::Relay, "请把统筹转回去", "transfer the lead back", title)
+            }
             (_, Some(task)) => (ItemKind::Relay, "请打开会话", "open its session", task.title.clone()),
             _ if self.snapshot.team.departments[name].acting_thread().is_none() => {
                 (ItemKind::Relay, "请打开会话", "open its session", self.tell(name))

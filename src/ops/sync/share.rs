@@ -127,6 +127,7 @@ pub fn share(call: &Call, request: ShareRequest) -> Result<Moved> {
     }
 
     layer.save_machine(&machine)?;
+    let mut begun = None;
     if let Some(remote) = remote {
         placement.revision = placement.revision.max(header.map_or(0, |header| header.revision));
         let earlier = layer.sharing();
@@ -135,9 +136,13 @@ pub fn share(call: &Call, request: ShareRequest) -> Result<Moved> {
         // A bare `share` only finishes the local part: it is nobody's word to put a branch back.
         moved.sent = Errand { may_start: request.remote.is_some(), ..Errand::new(call, &layer, &sharing) }.run()?.sent;
         layer.begin_sharing(&sharing)?;
-        join::after_joining(call, &layer, &sharing, true)?;
+        begun = Some(sharing);
     }
     moved.untracked = placing::place(call, &layer, repo, placement)?;
+    // This comes once git no longer tracks the sessions, so that their file can take the holders.
+    if let Some(sharing) = &begun {
+        join::after_joining(call, &Layer::open(layer.root())?, sharing, true)?;
+    }
     moved.files = layer.shared_files().len();
     moved.commit_with = placing::commit_command(&layer, repo, place, false)?;
     Ok(moved.explained(layer.lang))

@@ -6,7 +6,7 @@ use super::arguments::{ActorArg, OnTask, existing_tasks, reviewers};
 use super::limits;
 use super::run::{TaskChanged, TaskReceipt, begin, finish, handled};
 use crate::model::rules::{Command, NewTask, TaskCommand};
-use crate::model::task::{Authorization, Brief, Key};
+use crate::model::task::{Authorization, Brief, Key, USER};
 use crate::ops::long_text;
 use crate::ops::prelude::*;
 
@@ -204,8 +204,11 @@ fn draft(change: &mut Change, given: &BriefArgs, replaces: Option<&str>) -> Resu
         change.team.find_active(name).map(|(name, _)| name.to_owned()).map_err(|error| error.at_flag(flag))
     };
     let department = faults.take(active("--department", Some(&given.department)));
-    let from_department =
-        faults.take(active("--from-department", given.from_department.as_deref().or(change.by.department())));
+    let from_department = match given.from_department.as_deref().or(change.by.department()) {
+        // A colleague who holds no department speaks as a user.
+        None if change.sharing.is_some() && change.call.caller.agent().is_none() && change.by.label.is_none() => USER.to_owned(),
+        named => faults.take(active("--from-department", named)),
+    };
     faults.finish()?;
     Ok(NewTask {
         task_id: fresh_id(change),

@@ -142,6 +142,11 @@ impl<'a> OutsourcingJob<'a> {
         let request = request_digest(action.as_str(), request);
         let is_retry = task.is_result_of(&request);
         change.state().require_workspace_here(&task, action)?;
+        if action == Action::Cleanup
+            && let Some(machine) = change.state().workspace_elsewhere(&task.summary())
+        {
+            call.warn("TEMP_KEPT", format_args!("its workspace and branch stay on {}; remove them there with git", machine.name));
+        }
         // Refused before any git step. A retry starts no new work.
         if !is_retry {
             require_unfrozen(&change.state(), action.effect())?;

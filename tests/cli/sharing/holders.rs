@@ -1,7 +1,7 @@
 //! Who holds a department, and what that lets a machine do.
 
 use super::{Project, shared_team};
-use crate::support::{AS_LEAD, CHECKED, enqueue_line, field};
+use crate::support::{AS_LEAD, CHECKED, enqueue_line};
 
 /// Ana holds every department but `dev`, which Bo holds with the session `dev-2`.
 pub(super) fn lead_and_dev() -> (Project, Project) {
@@ -181,8 +181,7 @@ fn a_colleague_who_holds_nothing_reads_proposes_and_answers_as_the_user() {
     let cy = ana.joined_clone("cy");
     assert!(cy.ok("status").contains("Which colour?"));
     cy.ok(&format!("reply {id} green"));
-    let brief = "--title Idea --details d --acceptance-exit a --failure-path f";
-    let proposal = field(&cy.ok(&format!("task propose --department dev {brief}")), 1);
+    let proposal = cy.propose("Idea");
     cy.ok("tell 'Ship on Friday'");
     pass_on(&cy, &bo);
     ana.ok("sync");

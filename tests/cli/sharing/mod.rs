@@ -77,6 +77,13 @@ impl Project {
         clone
     }
 
+    /// Makes a task, as a machine that does not hold the lead can. Returns its id.
+    #[track_caller]
+    pub fn propose(&self, title: &str) -> String {
+        let brief = "--details d --acceptance-exit a --failure-path f";
+        field(&self.ok(&format!("task propose --department dev --title {} {brief}", quote(title))), 1)
+    }
+
     /// The text of each file in the layer that travels.
     pub fn records(&self) -> BTreeMap<String, String> {
         let layer = agent_team::store::Layer::open(&self.root).unwrap();

@@ -97,7 +97,7 @@ fn shallow_and_partial_clones_and_one_with_another_name_for_the_remote_join() {
     for flags in ["--no-local --depth 1", "--no-local --filter=blob:none", "--origin upstream"] {
         let clone = team.fresh_clone(flags);
         clone.ok("sync");
-        let id = clone.enqueue("dev", &format!("--title 'From {flags}'"));
+        let id = clone.propose(&format!("From {flags}"));
         clone.ok("sync");
         team.enqueue("design", &format!("--title 'For {flags}'"));
         team.ok("sync");
@@ -173,7 +173,7 @@ fn undoing_loses_nothing_here_or_in_a_clone_that_pulls_it() {
     let rules = team.read(&format!("{LAYER}/.gitignore"));
     let team = shared(team);
     let clone = team.joined_clone("second");
-    let sent = clone.enqueue("dev", "--title Sent");
+    let sent = clone.propose("Sent");
     clone.ok("sync");
     clone.ok(&format!("task note {sent} --text 'Never sent'"));
     let unsent = team.enqueue("dev", "--title Unsent");

@@ -1,6 +1,6 @@
 //! Results and workspaces, whose files a sync does not carry.
 
-use super::Project;
+use super::{Project, shared, with_remote};
 use super::holders::{lead_and_dev, pass_on};
 use crate::support::{AS_LEAD, CHECKED};
 
@@ -107,5 +107,22 @@ fn an_outsourced_task_stays_with_its_workspace() {
     bo.ok(&format!("temporary abandon {id} --evidence 'No longer wanted'"));
     pass_on(&bo, &ana);
     assert!(bo.run(&format!("temporary cleanup {id}")).stderr.contains(elsewhere));
-    ana.ok(&format!("temporary cleanup {id}"));
+
+    // The lead's machine can end it, in case the other is gone for good.
+    bo.ok("session takeover --department lead --thread-id lead-2 --evidence here");
+    let cleaned = bo.run(&format!("temporary cleanup {id}"));
+    assert!(cleaned.code == Some(0) && cleaned.stderr.contains("stay on first"), "{cleaned:?}");
+    pass_on(&bo, &ana);
+    assert!(ana.path(&format!(".agent-team/workspaces/{id}/src/app.txt")).exists());
+}
+
+#[test]
+fn a_task_that_was_outsourced_before_the_team_was_shared_stays_with_its_workspace_too() {
+    let ana = with_remote(Project::team());
+    let id = ana.enqueue("dev", "--authorization-state user_confirmed --authorization-evidence 'Outsource it'");
+    ana.ok(&format!("temporary provision {id} --write-path src"));
+    let ana = shared(ana);
+    let bo = ana.joined_clone("bo");
+    assert!(bo.run(&format!("temporary reconcile {id}")).stderr.contains("has its workspace on first"));
+    ana.ok(&format!("temporary session-mark {id} --state active --thread-id helper"));
 }

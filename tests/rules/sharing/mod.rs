@@ -273,6 +273,7 @@ impl Simulation {
                 Who::Executor(_) => has_workspace,
                 Who::User if *matter == Matter::Relay => !has_session(department),
                 Who::User if *matter == Matter::Archive && task.is_none() => !state.is_elsewhere(department),
+                Who::User if *matter == Matter::Stranded => false,
                 Who::User => has_workspace || ![Matter::Archive, Matter::Outsourcing].contains(matter),
             }
         };
