@@ -169,7 +169,9 @@ impl<'a> Planner<'a> {
                 let base = self.branch.base(file)?;
                 let has_changed_here = base.as_ref() != Some(&ours);
                 match has_changed_here.then(|| self.set_aside(file, record, &ours, theirs.as_deref())).flatten() {
-                    Some(ours) => self.merge(file, record, base, ours, theirs).map(|it| Settled { is_new_here: true, ..it }),
+                    Some(ours) => {
+                        self.merge(file, record, base, ours, theirs).map(|it| Settled { is_new_here: true, ..it })
+                    }
                     None => self.merge(file, record, base, ours, theirs),
                 }
             }
@@ -214,7 +216,8 @@ impl<'a> Planner<'a> {
         // Most tasks that a first exchange sends are older than any hold, and need not be parsed twice.
         let ours = record_text(ours).ok().filter(|text| text.contains("\"holds\""))?;
         let theirs = theirs.map(|bytes| Task::parse(id, &record_text(bytes)?)).transpose().ok()?;
-        let task = merge::task::set_aside(&Task::parse(id, &ours).ok()?, theirs.as_ref(), self.team.as_ref()?, self.lang)?;
+        let task =
+            merge::task::set_aside(&Task::parse(id, &ours).ok()?, theirs.as_ref(), self.team.as_ref()?, self.lang)?;
         self.notice("SYNC_SET_ASIDE", file, &task.history.last()?.text);
         Some(json::render(&task).into_bytes())
     }

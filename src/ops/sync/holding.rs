@@ -24,7 +24,8 @@ pub(super) fn see_moves(call: &Call, layer: &Layer) -> Result<bool> {
 /// that has a session and no holder. A clone that joins has the same sessions on record, and they need not be its own.
 pub(super) fn first_commands(change: &mut Change, takes_sessions: bool) -> Result<Vec<Command>> {
     let departments = change.team.sessions_without_holder().filter(|_| takes_sessions);
-    let mut commands: Vec<_> = departments.map(|name| Command::Session(name.to_owned(), SessionCommand::Hold)).collect();
+    let mut commands: Vec<_> =
+        departments.map(|name| Command::Session(name.to_owned(), SessionCommand::Hold)).collect();
     let unplaced = change.tasks().open().filter(|task| task.temporary.as_ref().is_some_and(|it| it.machine.is_none()));
     for id in Vec::from_iter(unplaced.map(|task| task.task_id)) {
         let outsourced = Outsourced::try_from(change.record(id)?.clone())?;

@@ -206,7 +206,9 @@ fn draft(change: &mut Change, given: &BriefArgs, replaces: Option<&str>) -> Resu
     let department = faults.take(active("--department", Some(&given.department)));
     let from_department = match given.from_department.as_deref().or(change.by.department()) {
         // A colleague who holds no department speaks as a user.
-        None if change.sharing.is_some() && change.call.caller.agent().is_none() && change.by.label.is_none() => USER.to_owned(),
+        None if change.sharing.is_some() && change.call.caller.agent().is_none() && change.by.label.is_none() => {
+            USER.to_owned()
+        }
         named => faults.take(active("--from-department", named)),
     };
     faults.finish()?;

@@ -145,7 +145,10 @@ impl<'a> OutsourcingJob<'a> {
         if action == Action::Cleanup
             && let Some(machine) = change.state().workspace_elsewhere(&task.summary())
         {
-            call.warn("TEMP_KEPT", format_args!("its workspace and branch stay on {}; remove them there with git", machine.name));
+            call.warn(
+                "TEMP_KEPT",
+                format_args!("its workspace and branch stay on {}; remove them there with git", machine.name),
+            );
         }
         // Refused before any git step. A retry starts no new work.
         if !is_retry {

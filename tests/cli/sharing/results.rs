@@ -1,7 +1,7 @@
 //! Results and workspaces, whose files a sync does not carry.
 
-use super::{Project, shared, with_remote};
 use super::holders::{lead_and_dev, pass_on};
+use super::{Project, shared, with_remote};
 use crate::support::{AS_LEAD, CHECKED};
 
 const PASS: &str = "--verdict pass --summary 'It works'";
