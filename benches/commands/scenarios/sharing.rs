@@ -36,5 +36,6 @@ pub const ALL: Scenario = &[&[
     PLAIN_PUSH,
     run("sync -C ../second-{n}", r"received=1 \| sent=0").variant("one change to receive"),
     PLAIN_PUSH,
+    run("session transfer --department dev --evidence 同意 -C ../second-{n}", "^SESSION_TRANSFERRED"),
     run("share --undo -C ../first-{n}", "^SHARE_UNDONE").variant("--undo"),
 ]];

@@ -116,7 +116,7 @@ fn what_a_sync_brought_outlasts_git_and_an_older_branch_sends_nothing_back() {
     assert!(clone.findings("tracked_record").is_empty());
     assert_eq!(clone.ok("sync"), "SYNC_OK | origin | received=0 | sent=0\n");
     clone.git("switch -q main");
-    let unsent = clone.enqueue("dev", "--title Unsent");
+    let unsent = clone.propose("Unsent");
     clone.git("clean -fdxq");
     assert_eq!(clone.ok("sync"), "SYNC_OK | origin | received=0 | sent=1\n");
     team.ok("sync");

@@ -62,7 +62,7 @@ fn a_refused_push_changes_nothing_and_a_reader_can_still_join() {
     let team = shared(team);
     team.remote_hook("pre-receive", Some("exit 1"));
     let clone = team.joined_clone("reader");
-    let id = clone.enqueue("dev", "");
+    let id = clone.propose("From a reader");
     clone.refused("sync", "origin refused the push");
     team.remote_hook("pre-receive", None);
     clone.ok("sync");
@@ -93,7 +93,7 @@ fn a_branch_that_was_rewritten_or_deleted_is_put_back_only_on_the_users_word() {
         ids.push(team.enqueue("dev", &format!("--title 'Before it {how}'")));
         team.ok("sync");
         clone.ok("sync");
-        ids.push(clone.enqueue("design", &format!("--title 'Unsent when it {how}'")));
+        ids.push(clone.propose(&format!("Unsent when it {how}")));
         team.on_remote(&format!("update-ref {change}"));
         let refs = team.on_remote("for-each-ref");
         assert!(team.refused("sync", how).contains("share --remote"));
