@@ -66,7 +66,8 @@ fn apply(shared: &Shared, commands: Vec<Command>) -> Result<()> {
     }
     let call = shared.call();
     let change = Change::begin(&call)?;
-    let needs_push = commands.iter().any(|it| matches!(it, Command::Session(name, it) if needs_accepted_push(&change, name, it)));
+    let needs_push =
+        commands.iter().any(|it| matches!(it, Command::Session(name, it) if needs_accepted_push(&change, name, it)));
     save(change, needs_push, |change| {
         commands.iter().try_for_each(|command| {
             change.request = request_digest("run", &format!("{command:?}"));
