@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use super::job::{Job, Message, Setback, Shared};
 use super::line::Line;
-use super::sessions::{confirm_rules, register};
+use super::sessions::{confirm_rules, hold_if_free, register};
 use super::windows::{WindowWatch, require_no_window};
 use crate::host::drive::{Event, Opening, Options, Session};
 use crate::model::run::counters::SessionNotes;
@@ -40,6 +40,7 @@ impl LiveSession {
             None => Some(lock_turn(layer, entry)?.ok_or(Ending::Busy)?),
             Some(_) => None,
         };
+        hold_if_free(shared, layer, job)?;
         let program = &job.setup.program;
         let wanted = thread_to_resume(job);
         let is_ours = job.notes.as_ref().is_some_and(|notes| notes.is_ours);

@@ -12,9 +12,19 @@ use crate::model::team::SessionStep;
 use crate::model::temporary::SessionState;
 use crate::ops::prelude::*;
 use crate::ops::request_digest;
+use crate::ops::session::{needs_accepted_push, save};
 use crate::ops::temporary::{self, AnyTask, SessionMark};
 
 const ARCHIVE_LIMIT: Duration = Duration::from_secs(60);
+
+/// Takes a department of a shared team that no machine holds, so that of two runs only one makes a session for it.
+pub fn hold_if_free(shared: &Shared, layer: &Layer, job: &Job) -> Result<()> {
+    let seat = &job.turn.seat;
+    if seat.outsourced.is_some() || job.team.departments[&seat.name].machine().is_some() || layer.sharing().is_none() {
+        return Ok(());
+    }
+    apply(shared, vec![Command::Session(seat.name.clone(), SessionCommand::Hold)])
+}
 
 /// Makes `thread` the seat's session before its first turn, so that this turn can already do work. It may take the place
 /// of one that its host has `lost`.
@@ -32,7 +42,8 @@ pub fn register(shared: &Shared, job: &Job, thread: &str, lost: Option<&str>) ->
     if entry.acting_thread() == Some(thread) {
         return Ok(());
     }
-    let mut commands = Vec::new();
+    // Without this, replacing a lost session would bring back a department that was transferred meanwhile.
+    let mut commands = vec![SessionCommand::Hold];
     if let Some(lost) = lost {
         commands.push(SessionCommand::TakeOver {
             thread: own.clone(),
@@ -54,12 +65,15 @@ fn apply(shared: &Shared, commands: Vec<Command>) -> Result<()> {
         return Ok(());
     }
     let call = shared.call();
-    let mut change = Change::begin(&call)?;
-    for command in commands {
-        change.request = request_digest("run", &format!("{command:?}"));
-        change.apply(command)?;
-    }
-    change.commit().map(drop)
+    let change = Change::begin(&call)?;
+    let needs_push =
+        commands.iter().any(|it| matches!(it, Command::Session(name, it) if needs_accepted_push(&change, name, it)));
+    save(change, needs_push, |change| {
+        commands.iter().try_for_each(|command| {
+            change.request = request_digest("run", &format!("{command:?}"));
+            change.apply(command.clone()).map(drop)
+        })
+    })
 }
 
 /// Records that the session is given its rules, and returns them.

@@ -62,8 +62,10 @@ pub fn ack(call: &Call, request: Ack) -> Result<TaskChanged> {
 
 fn warn_of_files(call: &Call, layer: &Layer, task: &Task) {
     let id = task.task_id;
+    let place = task.origin.as_ref().filter(|it| layer.is_elsewhere(Some(&it.machine)));
+    let place = place.map(|it| format!(" | it was handed in on {}: agent-team task show {id}", it.machine.name));
     for gone in project_files::missing(layer, &task.delivered_in, &task.artifacts) {
-        call.warn("TASK_ARTIFACT_MISSING", format_args!("{id} | {gone}"));
+        call.warn("TASK_ARTIFACT_MISSING", format_args!("{id} | {gone}{}", place.as_deref().unwrap_or_default()));
     }
     if report_changed(layer, task) {
         call.warn(

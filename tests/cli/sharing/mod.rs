@@ -2,9 +2,11 @@
 
 mod exchanging;
 mod faults;
+mod holders;
 mod incoming;
 mod keeping_in_step;
 mod moving;
+mod results;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -102,6 +104,13 @@ impl Project {
         let clone = self.fresh_clone("");
         assert_eq!(field(&clone.ok(&format!("sync --name {name}")), 0), "SYNC_JOINED");
         clone
+    }
+
+    /// Makes a task, as a machine that does not hold the lead can. Returns its id.
+    #[track_caller]
+    pub fn propose(&self, title: &str) -> String {
+        let brief = "--details d --acceptance-exit a --failure-path f";
+        field(&self.ok(&format!("task propose --department dev --title {} {brief}", quote(title))), 1)
     }
 
     /// The text of each file in the layer that travels.
