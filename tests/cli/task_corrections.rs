@@ -240,6 +240,7 @@ fn watch_waits_for_work_and_exits_4_without_any() {
     let watch = |department: &str| {
         team.command(&format!("task watch --department {department} --timeout 60"))
             .stdout(Stdio::piped())
+            .stderr(Stdio::null())
             .spawn()
             .unwrap()
     };

@@ -129,7 +129,7 @@ fn changes_of_team_and_registrations_at_once_all_last() {
     let adds = ["dev", "data", "auto"].map(|role| format!("scaffold . --add-roles {role}"));
     let registrations =
         ["lead", "do", "review"].map(|role| format!("session register --department {role} --thread-id t-{role}"));
-    let start = |line: &String| project.command(line).stdout(Stdio::null()).spawn().unwrap();
+    let start = |line: &String| project.command(line).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
     let children: Vec<_> = adds.iter().chain(&registrations).map(start).collect();
     children.into_iter().for_each(|mut child| assert!(child.wait().unwrap().success()));
     let sessions = project.read_json(SESSIONS);

@@ -206,3 +206,10 @@ fn undoing_loses_nothing_here_or_in_a_clone_that_pulls_it() {
     team.ok("sync");
     assert!(team.ok(&format!("task show {sent}")).contains("Never sent"));
 }
+
+#[test]
+fn init_in_a_fresh_clone_says_how_to_join_and_makes_no_second_team() {
+    let team = shared_team();
+    assert!(team.fresh_clone("").refused("init --yes --no-hosts", "has not joined").contains("agent-team sync"));
+    assert!(team.joined_clone("laptop").ok("init --yes --host claude").starts_with("INIT_OK"));
+}
