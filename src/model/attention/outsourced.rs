@@ -41,10 +41,10 @@ impl<'a> Rules<'a> {
     /// A lead that was transferred away from the workspace can give the work up, and take no step that needs git.
     pub(super) fn with_workspace_in_reach(&self, task: &'a Summary, outlook: Outlook<'a>) -> Outlook<'a> {
         let (lead, _) = self.0.team.lead();
-        let workspace = task.temporary.as_ref().and_then(|it| it.machine.as_ref());
-        let is_apart = workspace.zip(self.0.holder(lead)).is_some_and(|(workspace, lead)| !workspace.is(lead));
+        let is_apart = self.is_apart_from_lead(task);
         let Outlook::Act(mut matters) = outlook else { return outlook };
-        let is_out_of_reach = |it: &&mut Attention| it.who == Who::Department(lead) && it.matter == Matter::Outsourcing;
+        let is_out_of_reach =
+            |it: &&mut Attention| it.who == Who::Department(lead) && it.steps.first().is_some_and(needs_workspace);
         for it in matters.iter_mut().filter(|_| is_apart && !task.is_given_up()).filter(is_out_of_reach) {
             *it = if task.is_settled() {
                 // Only the user can bring the lead back to that machine.
@@ -54,6 +54,11 @@ impl<'a> Rules<'a> {
             };
         }
         Outlook::Act(matters)
+    }
+
+    fn is_apart_from_lead(&self, task: &Summary) -> bool {
+        let workspace = task.temporary.as_ref().and_then(|it| it.machine.as_ref());
+        workspace.zip(self.0.holder(self.0.team.lead().0)).is_some_and(|(workspace, lead)| !workspace.is(lead))
     }
 
     /// The task is paused, or its session is on standby.
@@ -122,7 +127,7 @@ impl<'a> Rules<'a> {
         let is_its_test = outsourcing.planned_audit == Some(audit.task_id) && round == work.round;
         let is_in_test = matches!(outsourcing.stage, Stage::Testing | Stage::Promoting) && !outsourcing.needs_reconcile;
         let has_passed = audit.verdict == Some(Decision::Pass) && self.0.tasks.holding_review(work).is_none();
-        (is_its_test && is_in_test && has_passed).then_some(id)
+        (is_its_test && is_in_test && has_passed && !self.is_apart_from_lead(work)).then_some(id)
     }
 
     /// The usual department cannot test the work if its session made an earlier round of it.
@@ -160,5 +165,13 @@ impl<'a> Rules<'a> {
             Some(waiting) if matters.is_empty() => waiting,
             _ => Outlook::Act(matters),
         }
+    }
+}
+
+fn needs_workspace(step: &NextStep) -> bool {
+    match step {
+        NextStep::Do(action, _) => action.needs_workspace(),
+        NextStep::Land(_) | NextStep::IntegrateIn { .. } | NextStep::RecordTest { .. } => true,
+        _ => false,
     }
 }

@@ -63,8 +63,7 @@ impl<'a> LayerState<'a> {
 
     /// Refuses a step that needs the workspace of an outsourced task, or its session, on a machine that has neither.
     pub fn require_workspace_here(&self, task: &Task, action: Action) -> Result<()> {
-        if self.here.is_none() || [Action::Abandon, Action::AcceptCandidate, Action::ReceiveDelivery].contains(&action)
-        {
+        if self.here.is_none() || !action.needs_workspace() {
             return Ok(());
         }
         let summary = task.summary();
@@ -91,6 +90,13 @@ impl<'a> LayerState<'a> {
             }));
         }
         faults
+    }
+}
+
+impl Action {
+    /// Whether it is a step of outsourcing that only the machine with the workspace can take.
+    pub fn needs_workspace(self) -> bool {
+        self.as_str().starts_with("temporary-") && ![Self::Abandon, Self::AcceptCandidate, Self::ReceiveDelivery].contains(&self)
     }
 }
 

@@ -7,7 +7,7 @@ use agent_team::model::lang::DISPATCH;
 use agent_team::model::log::{Event, Week};
 use agent_team::model::merge::RecordFile;
 use agent_team::model::principal::Principal;
-use agent_team::model::rules::{Command, Record, Refusal, TaskCommand};
+use agent_team::model::rules::{Command, Record, Refusal, SessionCommand, TaskCommand};
 use agent_team::model::sharing::{Checkout, Decided, Exchange, Header, Plan, Progress};
 use agent_team::model::task::Task;
 use agent_team::model::team::Machine;
@@ -124,7 +124,7 @@ impl Node {
         command.needs_accepted_push(is_here)
     }
 
-    pub fn user_call(department: &str, command: agent_team::model::rules::SessionCommand) -> Call {
+    pub fn user_call(department: &str, command: SessionCommand) -> Call {
         calls::single(Principal::user(), Command::Session(department.to_owned(), command))
     }
 }
