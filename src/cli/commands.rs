@@ -371,12 +371,17 @@ fn board(runner: &Runner, flags: BoardFlags) -> Result<u8> {
 fn run(runner: &Runner, request: ops::run::Request) -> Result<u8> {
     let options = BoardOptions { port: request.port, ..BoardOptions::default() };
     let supervisor = ops::run::Supervisor::start(&runner.call, request)?;
+    // The first turns are planned on what the other machines have sent.
+    ops::sync::exchange_now(&runner.call.start).iter().for_each(|line| reply::print_error(line));
+    let in_step = ops::sync::InStep::start(&runner.call.start, |_| (), reply::print_error);
     let board = Board::bind(&runner.call, &options)?;
     runner.print(&supervisor.greeting(&board.address.url))?;
     ops::notify::Notifier::start(&runner.call, reply::print_error)?;
     std::thread::spawn(move || reply::print_error(&format!("RUN_WARNING | {}", board.serve())));
     // The team works on if nobody can read these lines.
-    let last = supervisor.run(|line| drop(runner.print(line)))?;
+    let last = supervisor.run(|line| drop(runner.print(line)));
+    in_step.finish().iter().for_each(|line| reply::print_error(line));
+    let last = last?;
     runner.print(&last).map(|()| ops::Outcome::exit_code(&last))
 }
 

@@ -74,12 +74,8 @@ impl InStep {
             loop {
                 let call = Call::new(root.clone(), Caller::default());
                 if let Some(result) = exchange_if_due(&call).transpose() {
-                    let mut lines = call.take_warnings();
-                    match result {
-                        Ok(synced) if synced.received + synced.sent > 0 => on_change(&synced),
-                        Ok(_) => {}
-                        Err(error) => lines.push(failure_line(&error)),
-                    }
+                    result.iter().filter(|synced| synced.received + synced.sent > 0).for_each(&on_change);
+                    let lines = lines_of(&call, result.err());
                     lines.iter().filter(|line| !last_lines.contains(*line)).for_each(|line| on_warning(line));
                     last_lines = lines;
                 }
@@ -93,12 +89,22 @@ impl InStep {
         Self { project: project.to_owned(), _stop: stop }
     }
 
-    /// Stops, and sends at once whatever is left. Returns a line that says why that failed, if it did.
-    pub fn finish(self) -> Option<String> {
+    /// Stops, and sends at once whatever is left. Returns a line for each warning or failure.
+    pub fn finish(self) -> Vec<String> {
         let call = Call::new(self.project.clone(), Caller::default());
         drop(self);
-        exchange_if(&call, Sending::Now, |layer| Ok(has_news(layer))).err().map(|error| failure_line(&error))
+        lines_of(&call, exchange_if(&call, Sending::Now, |layer| Ok(has_news(layer))).err())
     }
+}
+
+/// Receives without waiting for a turn, if the layer is shared. Returns a line for each warning or failure.
+pub fn exchange_now(project: &Path) -> Vec<String> {
+    let call = Call::new(project.to_owned(), Caller::default());
+    lines_of(&call, exchange_if(&call, Sending::Paced(pace()), |_| Ok(true)).err())
+}
+
+fn lines_of(call: &Call, failure: Option<Error>) -> Vec<String> {
+    call.take_warnings().into_iter().chain(failure.as_ref().map(failure_line)).collect()
 }
 
 pub fn failure_line(error: &Error) -> String {

@@ -9,7 +9,7 @@ mod undo;
 
 use self::exchange::Errand;
 pub use self::exchange::agree;
-pub use self::in_step::{InStep, catch_up, failure_line, start_catching_up};
+pub use self::in_step::{InStep, catch_up, exchange_now, failure_line, start_catching_up};
 pub use self::share::{Moved, ShareRequest, share};
 use crate::model::sharing::Exchanged;
 use crate::ops::prelude::*;

@@ -7,6 +7,7 @@ mod limits;
 mod outsourcing;
 mod permissions;
 mod sessions;
+mod sharing;
 mod shifts;
 
 use std::process::Child;

@@ -1,10 +1,14 @@
 //! One team on several machines, with real processes and a bare remote that refuses force and deletion.
 
+#[cfg(all(unix, debug_assertions))]
+mod crashes;
 mod exchanging;
 mod faults;
 mod incoming;
 mod keeping_in_step;
 mod moving;
+#[cfg(unix)]
+mod proofs;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
