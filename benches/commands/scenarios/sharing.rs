@@ -18,6 +18,7 @@ pub const ALL: Scenario = &[&[
          git -C ../remote-{n}.git config receive.autoGc false
          git remote add origin ../remote-{n}.git; git push -qu origin main; sync",
     ),
+    given("task rebuild-index -C ../first-{n}", ""),
     run("share --remote origin -C ../first-{n}", r"^SHARE_OK .* sent=[1-9]"),
     shell(
         "cd ../first-{n}; git commit -qam Move; git push -q

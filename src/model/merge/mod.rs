@@ -92,7 +92,10 @@ impl RecordFile {
 
     /// Fails if this text is damaged or holds conflict markers.
     pub fn check(self, text: &str, lang: Lang) -> Result<()> {
-        self.compare(text, text, lang).map(drop)
+        match self {
+            Self::Task(id) => Task::parse(id, text).map(drop),
+            _ => self.compare(text, text, lang).map(drop),
+        }
     }
 
     /// How `one` stands to `other`. It fails if either is damaged or holds conflict markers.
