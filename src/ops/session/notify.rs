@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::host::{TurnArgs, one_turn, with_experts};
 use super::woken::{TurnFailure, WokenTurn, lock_turn};
 use crate::clock::Moment;
-use crate::host::drive::{self, Event, FailureKind, Opening, Options, Usage};
+use crate::host::drive::{self, Event, FailureKind, Opening, Options, Usage, WindowCheck};
 use crate::model::team::{Department, Mode};
 use crate::model::{credentials, words};
 use crate::ops::prelude::*;
@@ -80,7 +80,13 @@ impl Outcome for Notified {
 }
 
 pub fn notify(call: &Call, request: Notify) -> Result<Notified> {
-    let Snapshot { layer, team, mut index, .. } = Snapshot::take(call, Check::OpenTasks)?;
+    let snapshot = Snapshot::take(call, Check::OpenTasks)?;
+    if let Ok((name, _)) = snapshot.team.find(&request.department) {
+        let waking =
+            |error: Error| error.hint("that machine tells it of the task after both have run ").and_command("sync");
+        snapshot.state().require_not_elsewhere(name).map_err(|refusal| waking(refusal.into()))?;
+    }
+    let Snapshot { layer, team, mut index, .. } = snapshot;
     let (name, entry) = team.find_active(&request.department).map_err(|error| error.at_flag("--department"))?;
     let id = index.resolve(request.task.given())?;
     let message = format!("{id} {}: agent-team task show {id}", index.read(id)?.summary().label(layer.lang));
@@ -90,6 +96,7 @@ pub fn notify(call: &Call, request: Notify) -> Result<Notified> {
         let thread_id = entry.acting_thread().unwrap_or("-").to_owned();
         return Ok(Notified { department: name.to_owned(), task_id: id, thread_id, message, woken });
     }
+    call.require_no_run("session notify")?;
     let thread = entry.acting_thread().ok_or_else(|| {
         Error::new(Code::WrongState, format!("{name} has no registered session"))
             .hint("if the user wants one: ")
@@ -142,7 +149,7 @@ impl Waking<'_> {
         let Some(_turn) = lock_turn(self.layer, self.entry)? else {
             return queue("the session is still at work on an earlier message");
         };
-        if drive::is_open_elsewhere(&program, self.thread, false) == Some(true) {
+        if WindowCheck::start(&program, self.thread, false).and_then(WindowCheck::is_open_elsewhere) == Some(true) {
             return queue(IN_A_WINDOW);
         }
 

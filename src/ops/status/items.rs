@@ -137,6 +137,16 @@ impl StatusSurvey<'_> {
 
     fn add_obstacles(&self, item: &mut Item, task: &Summary) {
         let lang = self.lang;
+        let state = self.snapshot.state();
+        if let Some(old) = state.awaited_department(task).filter(|_| self.tasks.unmet(task).is_empty()) {
+            let machine = state.holder(old).map_or("", |machine| &machine.name);
+            item.flags.push(Tone::Warning.flag(lang.pick("已改派", "moved")));
+            item.detail = lang.pick(
+                format!("等持有{old}的 {machine} 同步"),
+                format!("until {machine}, which holds {old}, has synced"),
+            );
+            return;
+        }
         item.waits_for = self.tasks.unmet(task);
         item.waits_for.sort_by_key(|other| (!other.progress.is_dead(), other.progress != Progress::SentBack));
         let (tone, zh, en) = match item.waits_for.first().map(|other| other.progress) {
@@ -226,6 +236,14 @@ impl StatusSurvey<'_> {
                     .pick(format!("{count} 项工作因冻结而暂停"), format!("{count} step(s) wait for the freeze to end"));
                 (ItemKind::Frozen, "请决定是否解冻", "lift or keep the freeze", title)
             }
+            (Matter::Stranded, Some(task)) => {
+                let machine = task.temporary.as_ref().and_then(|it| it.machine.as_ref()).map_or("", |it| &it.name);
+                let title = lang.pick(
+                    format!("{}：只有 {machine} 上的统筹能收尾", task.title),
+                    format!("{}: only a lead on {machine} can finish landing it", task.title),
+                );
+                (ItemKind::Relay, "请把统筹转回去", "transfer the lead back", title)
+            }
             (_, Some(task)) => (ItemKind::Relay, "请打开会话", "open its session", task.title.clone()),
             _ if self.snapshot.team.departments[name].acting_thread().is_none() => {
                 (ItemKind::Relay, "请打开会话", "open its session", self.tell(name))
@@ -303,6 +321,8 @@ impl StatusSurvey<'_> {
         if ready > 0 {
             item.flags.push(Tone::Plain.flag(lang.pick(format!("{ready} 项待领取"), format!("{ready} ready"))));
         }
+        let holder = self.holder(department);
+        item.flags.extend(holder.as_ref().map(|holder| Tone::Plain.flag(&holder.text)));
         if let Some(cause) = self.failed_turn(department) {
             item.detail = if item.detail.is_empty() { cause } else { format!("{cause} · {}", item.detail) };
         }
@@ -316,6 +336,7 @@ impl StatusSurvey<'_> {
                 session: department.acting_thread().map(str::to_owned),
                 experts,
                 ready,
+                holder,
             }),
             ..item
         }

@@ -34,7 +34,9 @@ pub fn history(lang: Lang, events: &[HistoryEntry]) -> Vec<HistoryRow<'_>> {
         if !outcome.is_empty() {
             label = format!("{label}{}{outcome}", lang.pick("：", ": "));
         }
-        if !event.overridden.is_empty() {
+        if event.set_aside {
+            label += lang.pick("（未生效：部门已不在那台机器上）", " (not in force: a department had changed hands)");
+        } else if !event.overridden.is_empty() {
             label += lang.pick("（合并时未生效）", " (lost in a merge)");
         }
         let lost = event.lost.iter().flatten().filter(|(_, value)| !json::is_blank(value));
@@ -127,6 +129,8 @@ fn action(lang: Lang, action: &str) -> &str {
         "merge" => ("合并两个版本", "Versions merged"),
         "edit" => ("手工改动", "Edited by hand"),
         "ack-merge" => ("统筹已看过合并", "Merge seen by the lead"),
+        "see-move" => ("原部门的机器已知道改派", "Move seen by its old department"),
+        "locate-workspace" => ("记下工作区所在的机器", "Machine of its workspace noted"),
         "provision" => ("转为临时外包", "Outsourced"),
         "reset-failed-provision" => ("撤销失败的外包", "Failed outsourcing undone"),
         "session-mark" => ("会话状态", "Session"),
