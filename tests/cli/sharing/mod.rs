@@ -1,12 +1,19 @@
 //! One team on several machines, with real processes and a bare remote that refuses force and deletion.
 
+#[cfg(all(unix, debug_assertions))]
+mod crashes;
 mod exchanging;
 mod faults;
 mod holders;
 mod incoming;
 mod keeping_in_step;
 mod moving;
+<<<<<<< HEAD
+#[cfg(unix)]
+mod proofs;
+=======
 mod results;
+>>>>>>> main
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
