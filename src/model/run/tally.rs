@@ -216,3 +216,77 @@ impl SeatCounters {
         (step == ShiftStep::Asked).then_some(question)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::host::Host;
+    use crate::model::run::counters::SessionNotes;
+    use crate::model::run::items::Answer;
+    use crate::model::run::seat::Seat;
+
+    fn count(records: &mut RunRecords, report: Report, limits: &Limits) {
+        let (name, host) = ("dev".to_owned(), Host::Claude);
+        let seat = Seat { department: name.clone(), name, outsourced: None, session: None, next_host: host };
+        records.counters.seat("dev").session.get_or_insert(SessionNotes::created(host, "dev-1"));
+        let turn = Assignment { seat, purpose: Purpose::Work, host, task: None, told: 0 };
+        records.count(&turn, &Report { was_received: true, ..report }, limits, 0);
+    }
+
+    fn progress() -> Report {
+        Report { has_progressed: true, ..Report::new(Ending::Finished) }
+    }
+
+    #[test]
+    fn the_pause_after_a_failure_grows_until_the_user_is_asked_and_a_good_turn_resets_it() {
+        let (mut records, limits) = (RunRecords::default(), Limits::default());
+        let fail = |records: &mut RunRecords| {
+            count(records, Report::new(Ending::Failed), &limits);
+            records.counters.seat("dev").pause.map(|(_, until)| until)
+        };
+        assert_eq!(Vec::from_iter((0..5).flat_map(|_| fail(&mut records))), [2, 5, 17, 65, 257]);
+        assert_eq!((records.items.len(), fail(&mut records), records.items.len()), (0, None, 1));
+        count(&mut records, progress(), &limits);
+        assert_eq!(fail(&mut records), Some(2));
+    }
+
+    #[test]
+    fn a_sleep_lasts_until_the_reset_and_is_neither_a_tight_loop_nor_endless() {
+        let sleeps = |resets_at, times| {
+            let mut records = RunRecords::default();
+            let mut sleep = || {
+                count(&mut records, Report::new(Ending::RateLimited { resets_at }), &Limits::default());
+                assert!(records.items.is_empty() && records.counters.turns == 0);
+                records.counters.rate_limits[&Host::Claude]
+            };
+            Vec::from_iter((0..times).map(|_| sleep()))
+        };
+        assert_eq!(sleeps(Some(5000), 1), [5000]);
+        assert_eq!(sleeps(None, 7), [60, 120, 240, 480, 960, 1920, 1920]);
+        assert_eq!(sleeps(Some(-1), 4), [2, 4, 8, 16]);
+        assert_eq!(sleeps(Some(i64::MAX), 1), [LONGEST_SLEEP]);
+    }
+
+    #[test]
+    fn a_budget_counts_only_what_was_spent_under_it() {
+        let mut records = RunRecords::default();
+        let budget = Limits { budget_usd: Some(5.0), ..Limits::default() };
+        for (cost, limits) in [(50.0, &Limits::default()), (1.0, &budget), (-9.0, &budget), (f64::NAN, &budget)] {
+            count(&mut records, Report { cost_usd: Some(cost), ..progress() }, limits);
+        }
+        assert_eq!(records.counters.cost_usd, 1.0);
+    }
+
+    #[test]
+    fn a_shift_is_offered_above_seventy_percent_and_after_a_no_only_for_further_compactions() {
+        let mut records = RunRecords::default();
+        let asks = |records: &mut RunRecords, percent, compactions| {
+            count(records, Report { context_percent: Some(percent), compactions, ..progress() }, &Limits::default());
+            records.open_items().count()
+        };
+        assert_eq!([asks(&mut records, 70, 1), asks(&mut records, 71, 0), asks(&mut records, 80, 0)], [0, 1, 1]);
+        assert!(records.answer(1, Answer::No));
+        records.take_answers().iter().for_each(|(item, answer)| records.counters.take_answer(item, *answer));
+        assert_eq!([asks(&mut records, 90, 1), asks(&mut records, 20, 1)], [0, 1]);
+    }
+}
