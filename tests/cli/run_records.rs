@@ -90,6 +90,8 @@ fn the_overview_offers_no_answer_to_a_command_that_it_shows_in_part() {
     let status = project.ok("status");
     assert!(status.contains(&format!("That is not all of it: agent-team reply {item}\n")) && !status.contains("--yes"));
     assert!(project.ok("status --section user").contains("rm -r build"));
+    (0..16).for_each(|_| drop(run.ask(permission(&"make\n".repeat(5)))));
+    assert!(project.ok("status").lines().count() <= 60);
 }
 
 #[test]
@@ -157,9 +159,9 @@ fn costs_and_sessions_are_shown_and_nobody_is_asked_to_carry_a_message() {
     let rows = [
         "Nothing waits on you.",
         "in a turn, Claude Code Payroll · Bash: make",
-        "at least $1.50, 24k tokens, 2 turns 1970-01-01",
-        "$1.50, 12k tokens, 1 turn dev",
-        "cost unknown, 12k tokens, 1 turn test",
+        "1970-01-01 at least $1.50, 24k tokens, 2 turns",
+        "dev $1.50, 12k tokens, 1 turn",
+        "test cost unknown, 12k tokens, 1 turn",
         "at least $1.50, 24k tokens, 2 turns Payroll",
     ];
     rows.iter().for_each(|row| assert!(words.contains(row), "no {row:?} in\n{status}"));
