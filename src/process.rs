@@ -129,6 +129,12 @@ pub fn keep_streams_from_children() {
     ];
 }
 
+/// Whether this process has died, and only its parent has yet to notice. Other programs may still list it as running.
+pub fn is_zombie(id: u64) -> bool {
+    let status = std::fs::read_to_string(format!("/proc/{id}/stat")).unwrap_or_default();
+    status.rsplit_once(") ").is_some_and(|(_, rest)| rest.starts_with('Z'))
+}
+
 /// The time between two polls grows with the wait, so a prompt answer is seen at once and a long wait costs little.
 pub fn pause(waiting_since: Instant) {
     std::thread::sleep((waiting_since.elapsed() / 4).clamp(Duration::from_millis(1), Duration::from_millis(10)));
@@ -155,7 +161,7 @@ mod system {
             let held = held.map(std::fs::File::try_clone).transpose()?.map_or_else(Stdio::null, Stdio::from);
             let child = command.process_group(0).spawn()?;
             let mut guard = Command::new("/bin/sh");
-            guard.args(["-c", "read _; kill -s TERM -- -$0 && sleep 2 && kill -s KILL -- -$0"]);
+            guard.args(["-c", "read _; kill -s TERM -- -$0 && sleep 2 && kill -s KILL -- -$0 && sleep 1"]);
             guard.arg(child.id().to_string()).current_dir("/").process_group(0);
             let guard = guard.stdin(Stdio::piped()).stdout(held).stderr(Stdio::null()).spawn().ok();
             Ok(Self { child, guard, descendants: Vec::new() })
@@ -270,6 +276,23 @@ mod system {
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    #[cfg(target_os = "linux")]
+    fn a_child_that_has_died_is_a_zombie_until_it_is_waited_for() {
+        use super::*;
+
+        let mut child = Command::new("cat").stdin(std::process::Stdio::piped()).spawn().unwrap();
+        let (id, started) = (child.id().into(), Instant::now());
+        assert!(!is_zombie(id));
+        child.kill().unwrap();
+        while !is_zombie(id) {
+            assert!(started.elapsed() < Duration::from_secs(60));
+            pause(started);
+        }
+        child.wait().unwrap();
+        assert!(!is_zombie(id));
+    }
+
     #[test]
     #[cfg(target_os = "linux")]
     fn ending_a_tree_ends_a_descendant_that_left_the_group_and_ignores_the_request() {

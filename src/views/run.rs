@@ -8,7 +8,6 @@ use crate::model::{Lang, text};
 
 /// The hosts' names for the two kinds of tool that are asked about most. They only choose the wording.
 const SHELL_TOOLS: [&str; 5] = ["Bash", "bash", "commandExecution", "execute", "run_shell_command"];
-const EDIT_TOOLS: [&str; 8] = ["Edit", "MultiEdit", "Write", "fileChange", "edit", "write", "write_file", "replace"];
 
 /// One question of a run. Only `exact` and `claim` hold an agent's or a host's words.
 #[derive(Debug)]
@@ -42,7 +41,7 @@ impl Wording {
                     name if SHELL_TOOLS.contains(&name) => {
                         lang.pick("想运行一条命令", "Wants to run a command").to_owned()
                     }
-                    name if EDIT_TOOLS.contains(&name) => lang.pick("想修改文件", "Wants to change files").to_owned(),
+                    _ if grant.is_edit() => lang.pick("想修改文件", "Wants to change files").to_owned(),
                     _ => lang.pick(format!("想使用 {tool}"), format!("Wants to use {tool}")),
                 };
                 let wanted = lang.pick("请求许可", "allow or refuse");
@@ -102,7 +101,7 @@ fn permission_advice(grant: &Grant, shown: Shown, lang: Lang) -> &'static str {
         Shown::Exactly if grant.command.is_empty() => {
             lang.pick("宿主没有说明它要做什么。", "The host did not say what it would do with it.")
         }
-        Shown::Exactly if EDIT_TOOLS.contains(&grant.tool.as_str()) => lang.pick(
+        Shown::Exactly if grant.is_edit() => lang.pick(
             "“总是允许”会让这个部门今后可以任意修改这些文件。",
             "“Always allow” lets this department change these files in any way from now on.",
         ),

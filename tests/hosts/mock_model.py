@@ -21,8 +21,8 @@ class ToolCall:
     namespace: str | None = None
 
 
-def anthropic_events(call: ToolCall | None) -> Iterator[Json]:
-    usage = {"input_tokens": 10, "output_tokens": 1}
+def anthropic_events(call: ToolCall | None, tokens: int) -> Iterator[Json]:
+    usage = {"input_tokens": tokens, "output_tokens": 1}
     message = {"id": fresh("msg"), "type": "message", "role": "assistant", "model": "mock", "content": []}
     block: Json = {"type": "text", "text": ""}
     delta = {"type": "text_delta", "text": REPLY}
@@ -37,7 +37,7 @@ def anthropic_events(call: ToolCall | None) -> Iterator[Json]:
     yield {"type": "message_stop"}
 
 
-def responses_events(call: ToolCall | None) -> Iterator[Json]:
+def responses_events(call: ToolCall | None, tokens: int) -> Iterator[Json]:
     response = {"id": fresh("resp")}
     item: Json = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": REPLY}]}
     if call:
@@ -45,11 +45,11 @@ def responses_events(call: ToolCall | None) -> Iterator[Json]:
         item["arguments"] = json.dumps(call.arguments)
     yield {"type": "response.created", "response": response}
     yield {"type": "response.output_item.done", "item": item}
-    usage = {"input_tokens": 10, "output_tokens": 1, "total_tokens": 11}
+    usage = {"input_tokens": tokens, "output_tokens": 1, "total_tokens": tokens + 1}
     yield {"type": "response.completed", "response": response | {"usage": usage}}
 
 
-def chat_events(call: ToolCall | None) -> Iterator[Json]:
+def chat_events(call: ToolCall | None, tokens: int) -> Iterator[Json]:
     chunk = {"id": fresh("chat"), "object": "chat.completion.chunk", "model": "mock"}
     delta: Json = {"role": "assistant", "content": REPLY}
     if call:
@@ -58,13 +58,13 @@ def chat_events(call: ToolCall | None) -> Iterator[Json]:
         delta = {"role": "assistant", "tool_calls": [tool_call]}
     yield chunk | {"choices": [{"index": 0, "delta": delta}]}
     last = {"index": 0, "delta": {}, "finish_reason": "tool_calls" if call else "stop"}
-    yield chunk | {"choices": [last], "usage": {"prompt_tokens": 10, "completion_tokens": 1, "total_tokens": 11}}
+    yield chunk | {"choices": [last], "usage": {"prompt_tokens": tokens, "completion_tokens": 1, "total_tokens": tokens + 1}}
 
 
-def gemini_events(call: ToolCall | None) -> Iterator[Json]:
+def gemini_events(call: ToolCall | None, tokens: int) -> Iterator[Json]:
     part = {"functionCall": {"name": call.name, "args": call.arguments}} if call else {"text": REPLY}
     candidate = {"index": 0, "content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
-    usage = {"promptTokenCount": 10, "candidatesTokenCount": 1, "totalTokenCount": 11}
+    usage = {"promptTokenCount": tokens, "candidatesTokenCount": 1, "totalTokenCount": tokens + 1}
     yield {"candidates": [candidate], "usageMetadata": usage}
 
 
@@ -96,6 +96,8 @@ class MockModel(ThreadingHTTPServer):
         # Chooses the call from the request, for a test in which several sessions speak.
         self.next_call: Callable[[Json], ToolCall | None] = lambda _: self.script.popleft() if self.script else None
         self.refusal: Refusal | None = None
+        # How large it says that each request was.
+        self.input_tokens = 10
         # Runs once, while the next request waits for its answer.
         self.meanwhile: Callable[[], None] | None = None
         threading.Thread(target=self.serve_forever, daemon=True).start()
@@ -128,7 +130,7 @@ class Handler(BaseHTTPRequestHandler):
                 meanwhile, self.server.meanwhile = self.server.meanwhile, None
                 meanwhile()
             call = self.server.next_call(body) if body.get("tools") else None
-            stream = "".join(map(server_sent, dialect(call)))
+            stream = "".join(map(server_sent, dialect(call, self.server.input_tokens)))
             self.answer(200, "text/event-stream", stream + ("data: [DONE]\n\n" if dialect is chat_events else ""))
 
     def answer(self, status: int, content_type: str, text: str) -> None:

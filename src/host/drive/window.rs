@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::options::Program;
 use super::pipes::Pipes;
 use crate::model::host::Host;
+use crate::process;
 
 const LIMIT: Duration = Duration::from_secs(30);
 
@@ -44,7 +45,8 @@ impl WindowCheck {
     pub fn is_open_elsewhere(self) -> Option<bool> {
         let left = LIMIT.saturating_sub(self.started.elapsed()).max(Duration::from_secs(1));
         let sessions: Vec<Value> = serde_json::from_slice(&self.pipes.answer(left).ok()?).ok()?;
-        let holders = sessions.iter().filter(|it| it["sessionId"] == *self.thread && it["pid"].is_u64());
+        let is_alive = |it: &Value| it["pid"].as_u64().is_some_and(|id| !process::is_zombie(id));
+        let holders = sessions.iter().filter(|it| it["sessionId"] == *self.thread && is_alive(it));
         Some(holders.count() > usize::from(self.is_open_here))
     }
 }

@@ -77,6 +77,14 @@ pub struct Grant {
     pub command: String,
 }
 
+impl Grant {
+    /// Whether the tool is one with which a host changes files. The command then lists them.
+    pub fn is_edit(&self) -> bool {
+        ["Edit", "MultiEdit", "Write", "fileChange", "edit", "write", "write_file", "replace"]
+            .contains(&self.tool.as_str())
+    }
+}
+
 /// What a session is doing now.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Activity {

@@ -19,9 +19,6 @@ use crate::store::run::Transcript;
 pub const POLL: Duration = Duration::from_millis(25);
 /// How often the tool that a session is using is shown anew.
 const DETAIL_PAUSE: Duration = Duration::from_secs(1);
-/// The hosts' names for the tools that read or write one file.
-const FILE_TOOLS: [&str; 9] =
-    ["Read", "Edit", "MultiEdit", "Write", "fileChange", "edit", "write", "write_file", "replace"];
 
 pub struct TurnInProgress<'a> {
     shared: &'a Shared,
@@ -143,7 +140,7 @@ impl<'a> TurnInProgress<'a> {
     }
 
     fn is_for_handover(&self, grant: &Grant) -> bool {
-        FILE_TOOLS.contains(&grant.tool.as_str()) && self.handover.as_deref() == Some(Path::new(&grant.command))
+        grant.is_edit() && self.handover.as_deref() == Some(Path::new(&grant.command))
     }
 
     fn pass_on_answers(&mut self, remote: &Remote) {

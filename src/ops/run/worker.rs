@@ -55,8 +55,15 @@ impl Worker {
         let idle_since = Instant::now();
         let keep_alive = Duration::from_secs(self.shared.limits.keep_alive_seconds.into());
         loop {
-            self.live
-                .take_if(|live| idle_since.elapsed() >= keep_alive || has_closed(live) || live.windows.has_found_one());
+            self.live.take_if(|live| idle_since.elapsed() >= keep_alive || has_closed(live));
+            // What the person says there would be missing from the conversation that this host holds.
+            if self.live.take_if(|live| live.windows.has_found_one()).is_some() {
+                self.shared.send(Message::Doing {
+                    seat: self.seat.clone(),
+                    doing: Doing::OpenElsewhere,
+                    detail: String::new(),
+                });
+            }
             let order = match self.live {
                 Some(_) => self.orders.recv_timeout(IDLE_POLL),
                 None => self.orders.recv().map_err(RecvTimeoutError::from),
