@@ -8,12 +8,9 @@ mod holders;
 mod incoming;
 mod keeping_in_step;
 mod moving;
-<<<<<<< HEAD
 #[cfg(unix)]
 mod proofs;
-=======
 mod results;
->>>>>>> main
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
