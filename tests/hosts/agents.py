@@ -92,3 +92,15 @@ class QuickAgents(Agents):
     def dev(self, task_id: str, status: str) -> Steps:
         yield self.call("dev", "task_claim", task_id=task_id)
         yield self.call("dev", "task_complete", task_id=task_id, artifacts=["docs/spec.md"], **CHECKED)
+
+
+class SlowAgents(Agents):
+    """A department that needs a command in each turn, and hands its task in only in a later one."""
+
+    def dev(self, task_id: str, status: str) -> Steps:
+        if status == "is new":
+            yield self.call("dev", "task_claim", task_id=task_id)
+            yield shell(self.hosts["dev"], FIRST_TRY, leaves_sandbox=True)
+        else:
+            yield shell(self.hosts["dev"], SECOND_TRY, leaves_sandbox=True)
+            yield from self.deliver(task_id, SECOND_TRY)

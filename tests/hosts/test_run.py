@@ -1,90 +1,20 @@
 """`agent-team run` on the real hosts, in a project that had no `setup` and has no session."""
 
-import html
 import json
 import re
-import signal
-import subprocess
-import time
-import urllib.parse
-import urllib.request
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from pathlib import Path
-from typing import TypeVar
 
-from agents import EXPORT, FIRST_TRY, HEADER, QUESTION, SECOND_TRY, Agents, QuickAgents
-from harness import TIMEOUT, HostTest
-from mock_model import Json
+from agents import EXPORT, FIRST_TRY, HEADER, QUESTION, SECOND_TRY, Agents, QuickAgents, SlowAgents
+from live_run import RunTest
+from mock_model import SIGNED_OUT
 from team import TeamTest
 
-T = TypeVar("T")
-CARD = re.compile(r'<li class="ask".*?</form>', re.DOTALL)
-FIELD = re.compile(r'<input type="hidden" name="(\w+)" value="(.*?)">')
 
-
-class Run:
-    """A live `run`, as its user sees it."""
-
-    def __init__(self, process: "subprocess.Popen[bytes]", output: Path) -> None:
-        self.process, self.output = process, output
-        self.board = self.wait_for("start", lambda: re.match(r"RUN_OK \| (\S+)\n", output.read_text()))[1]
-
-    def wait_for(self, what: str, look: Callable[[], T | None]) -> T:
-        deadline = time.monotonic() + TIMEOUT
-        while not (found := look()):
-            lines = self.output.read_text()
-            is_stopped = self.process.poll() is not None or "changed no record" in lines
-            assert not is_stopped and time.monotonic() < deadline, f"no {what}:\n{lines}"
-            time.sleep(0.3)
-        return found
-
-    def page(self) -> str:
-        with urllib.request.urlopen(self.board, timeout=TIMEOUT) as page:
-            return str(page.read().decode())
-
-    def press(self, words: str, button: dict[str, str]) -> None:
-        """Waits for the card that shows these words, and sends its form."""
-        card = self.wait_for(words, lambda: [it for it in CARD.findall(self.page()) if words in html.unescape(it)])[0]
-        form = {name: html.unescape(value) for name, value in FIELD.findall(card)} | button
-        request = urllib.request.Request(
-            f"{self.board}act", urllib.parse.urlencode(form).encode(), {"Accept": "application/json"}
-        )
-        with urllib.request.urlopen(request, timeout=TIMEOUT) as answer:
-            assert json.load(answer)["ok"]
-
-
-class OneRequest(HostTest):
+class OneRequest(RunTest):
     """From `tell` through a plan, a question, work, a failed audit and rework to a pass."""
-
-    @contextmanager
-    def start(self, flags: str) -> Iterator[Run]:
-        output = self.home / "run.log"
-        with output.open("w") as file:
-            line = ["agent-team", "run", "--port", "0", *flags.split()]
-            process = subprocess.Popen(line, cwd=self.root, env=self.env, stdout=file, stderr=file)
-        try:
-            yield Run(process, output)
-        finally:
-            process.send_signal(signal.SIGINT)
-            process.wait(TIMEOUT)
-
-    def section(self, name: str) -> list[Json]:
-        return list(json.loads(self.ok(f"agent-team status --section {name} --json"))["sections"][name]["items"])
 
     def is_done(self) -> bool:
         is_closed = json.loads(self.ok("agent-team status --json"))["open"] == 0
         return is_closed and all(it["flags"][0]["text"] == "idle" for it in self.section("sessions"))
-
-    def processes_in_project(self) -> list[str]:
-        found = []
-        for process in Path("/proc").glob("[0-9]*"):
-            try:
-                if (process / "cwd").readlink() == self.root:
-                    found.append((process / "cmdline").read_text())
-            except OSError:
-                continue
-        return found
 
     def take_one_request(self, host: str, auditor: str | None = None) -> None:
         hosts = {"lead": host, "dev": host, "test": auditor or host}
@@ -173,3 +103,41 @@ class OneTask(TeamTest):
 
     def test_copilot_cli(self) -> None:
         self.take_one_task("copilot")
+
+
+class Setbacks(TeamTest, RunTest):
+    """A failed login, and then a run that is killed in the middle of a turn."""
+
+    def come_through(self, host: str) -> None:
+        self.model.next_call = SlowAgents(self.root, {"dev": host}).next_call
+        self.model.refusal = SIGNED_OUT
+        task_id = self.enqueue()
+        flags = f"--host {host} --department dev"
+        with self.start(flags) as run:
+            run.wait_for("login", lambda: "is not signed in" in run.page())
+            self.model.refusal = None
+            run.press("is not signed in", {"act": "go-on"})
+            run.wait_for("request", lambda: [it for it in self.section("user") if it["kind"] == "permission"])
+            thread = self.department()["thread_id"]
+            run.process.kill()
+        with self.start(flags) as run:
+            run.wait_for("old turn", lambda: "RUN_TURN_END | dev | interrupted" in run.output.read_text())
+            run.press(SECOND_TRY, {"act": "allow-always"})
+            run.wait_for("end", lambda: self.task(task_id)["execution_state"] == "completed")
+        self.assertEqual(self.processes_in_project(), [])
+        self.assertEqual(self.task(task_id)["claimed_by"], f"dev/{thread}")
+        self.assertIn(f"RUN_SESSION | dev | {host} | {thread} | resumed", run.output.read_text())
+        # The same command a second time was not asked about.
+        self.assertEqual(run.output.read_text().count("RUN_ASKS"), 1)
+
+    def test_claude_code(self) -> None:
+        self.come_through("claude")
+
+    def test_codex(self) -> None:
+        self.come_through("codex")
+
+    def test_codebuddy(self) -> None:
+        self.come_through("codebuddy")
+
+    def test_opencode(self) -> None:
+        self.come_through("opencode")
