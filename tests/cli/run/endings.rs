@@ -38,7 +38,7 @@ fn after_a_kill_the_same_session_goes_on_once_its_old_host_is_gone() {
 /// It has several lanes, because a restart spends most of its time waiting for the old host to go.
 #[test]
 #[cfg(debug_assertions)]
-#[ignore = "takes minutes; .ci/run runs it"]
+#[ignore = "slow; .ci/run runs it"]
 fn after_a_kill_at_any_write_the_task_is_done_once_by_one_session() {
     const LANES: usize = 8;
     let strike = |point: usize| {

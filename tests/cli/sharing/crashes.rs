@@ -1,4 +1,4 @@
-//! `share`, its undo, a join and a sync die at each step at which they touch the disk or the remote. `.ci/sharing` runs this.
+//! `share`, its undo, a join and a sync die at each step at which they touch the disk or the remote.
 
 use super::*;
 use crate::support::faults::Fault;
@@ -30,7 +30,7 @@ fn assert_in_step(project: &Project) {
 }
 
 #[test]
-#[ignore = "it takes a minute"]
+#[ignore = "slow; .ci/run runs it"]
 fn share_can_be_killed_at_any_step() {
     let team = small_team();
     let id = team.claimed("dev", "");
@@ -43,7 +43,7 @@ fn share_can_be_killed_at_any_step() {
 }
 
 #[test]
-#[ignore = "it takes a minute"]
+#[ignore = "slow; .ci/run runs it"]
 fn an_undo_and_a_join_can_be_killed_at_any_step() {
     let team = shared(small_team());
     let id = team.enqueue("dev", "");
@@ -57,7 +57,7 @@ fn an_undo_and_a_join_can_be_killed_at_any_step() {
 }
 
 #[test]
-#[ignore = "it takes a minute"]
+#[ignore = "slow; .ci/run runs it"]
 fn a_sync_and_a_takeover_can_be_killed_at_any_step() {
     let team = shared(small_team());
     let id = team.enqueue("dev", "");

@@ -1,5 +1,5 @@
 //! Four clones work at once with real processes, while they are cut off, killed and taken over from, and their clocks
-//! disagree. The remote refuses force and deletion, and loses replies. `.ci/sharing` runs this.
+//! disagree. The remote refuses force and deletion, and loses replies.
 
 use std::collections::BTreeSet;
 use std::net::TcpListener;
@@ -152,7 +152,7 @@ fn prove(team: &Project, address: &str, steps: usize) {
 }
 
 #[test]
-#[ignore = "it takes a minute"]
+#[ignore = "slow; .ci/run runs it"]
 fn four_clones_converge_over_a_bare_remote() {
     let team = shared_team();
     prove(&team, &quote(team.remote_folder()), 150);
@@ -191,7 +191,7 @@ impl Drop for Daemon {
 }
 
 #[test]
-#[ignore = "it takes half a minute"]
+#[ignore = "slow; .ci/run runs it"]
 fn four_clones_converge_over_a_git_daemon() {
     let team = shared_team();
     let (_daemon, port) = Daemon::start(&team);

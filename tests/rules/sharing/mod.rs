@@ -1,7 +1,7 @@
 //! A shared team of 8 machines, on the real rules, merge and exchange. Only the disk, the network and the clocks are
 //! made up: machines drop off the network, processes are killed, replies are lost, pushes race, and each clock jumps.
 //!
-//! `.ci/sharing-simulation` runs the long one. `AGENT_TEAM_SEED=N` gives another sequence, and `AGENT_TEAM_CASES=N`
+//! `.ci/run` runs the long one. `AGENT_TEAM_SEED=N` gives another sequence, and `AGENT_TEAM_CASES=N`
 //! more of the short ones.
 
 mod ledger;
@@ -357,7 +357,7 @@ fn a_shared_team_converges_with_one_holder_and_one_claim_at_a_time() {
 }
 
 #[test]
-#[ignore = "it takes minutes; .ci/sharing-simulation runs it"]
+#[ignore = "slow; .ci/run runs it"]
 fn the_same_holds_through_ten_thousand_operations() {
     let counts = simulate(setting("AGENT_TEAM_SEED").unwrap_or(2), 10_000);
     for name in MUST_HAPPEN {
