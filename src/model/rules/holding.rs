@@ -96,7 +96,8 @@ impl<'a> LayerState<'a> {
 impl Action {
     /// Whether it is a step of outsourcing that only the machine with the workspace can take.
     pub fn needs_workspace(self) -> bool {
-        self.as_str().starts_with("temporary-") && ![Self::Abandon, Self::AcceptCandidate, Self::ReceiveDelivery].contains(&self)
+        self.as_str().starts_with("temporary-")
+            && ![Self::Abandon, Self::AcceptCandidate, Self::ReceiveDelivery].contains(&self)
     }
 }
 

@@ -18,7 +18,8 @@ fn a_lead_on_one_clone_and_dev_on_another_finish_a_reviewed_task() {
         {"when": r"^.*lead\.\n\S+ is done and passed", "do": [tool("task_ack", json!({"task_ids": ["{task}"]}))]},
         {"when": r"^.*test\.", "do": [{"run": "git pull -q --ff-only"}, sessions::audit("pass")[0], sessions::audit("pass")[1]]},
     ]));
-    let result = json!({"artifacts": ["src/app.txt"], "verified": ["it runs"], "unverified": ["none"], "mistake_check": "none"});
+    let result =
+        json!({"artifacts": ["src/app.txt"], "verified": ["it runs"], "unverified": ["none"], "mistake_check": "none"});
     laptop.host_script(json!([{"do": [
         tool("task_next", json!({"claim": true})),
         {"run": "echo export >> src/app.txt && git commit -qam Export && git push -q"},

@@ -31,7 +31,8 @@ impl Worker<'_> {
     /// A command may be refused or be offline, but never finds damage and never crashes.
     fn attempt(&self, line: &str) -> Option<String> {
         let ran = self.clone.run(line);
-        let is_alarming = ["damaged", "SYNC_STUCK", "SYNC_COPIED", "rewritten"].iter().any(|it| ran.stderr.contains(it));
+        let is_alarming =
+            ["damaged", "SYNC_STUCK", "SYNC_COPIED", "rewritten"].iter().any(|it| ran.stderr.contains(it));
         assert!(matches!(ran.code, Some(0 | 2 | 4)) && !is_alarming, "{line}: {ran:?}");
         (ran.code == Some(0)).then_some(ran.stdout)
     }
@@ -74,12 +75,15 @@ impl Worker<'_> {
             }
             9 => {
                 let file = format!("{LAYER}/conclusions/{}.md", self.name);
-                self.clone.write(&file, std::fs::read_to_string(self.clone.path(&file)).unwrap_or_default() + &words + "\n");
+                self.clone
+                    .write(&file, std::fs::read_to_string(self.clone.path(&file)).unwrap_or_default() + &words + "\n");
                 self.words.push(words);
             }
             10 => {
                 let thread = format!("--thread-id {}-{number}", self.name);
-                let taken = self.attempt(&format!("session takeover --department {department} {thread} --evidence '{words}' --json"))?;
+                let taken = self.attempt(&format!(
+                    "session takeover --department {department} {thread} --evidence '{words}' --json"
+                ))?;
                 let taken: serde_json::Value = serde_json::from_str(&taken).unwrap();
                 self.holds.push((department.to_owned(), taken["session"]["holder"]["number"].as_u64().unwrap()));
                 self.words.push(words);
@@ -106,7 +110,10 @@ fn prove(team: &Project, address: &str, steps: usize) {
     others[1].0.set_env("AGENT_TEAM_TEST_NOW", "2031-03-01T08:00+00:00");
     let clones: Vec<_> = others.iter().map(|(clone, name)| (clone, *name)).chain([(team, "first")]).collect();
     // About one push in eight arrives without a reply.
-    team.remote_hook("reference-transaction", Some(r#"[ "$1" != committed ] || [ $(($$ % 8)) != 0 ] || kill -9 $PPID"#));
+    team.remote_hook(
+        "reference-transaction",
+        Some(r#"[ "$1" != committed ] || [ $(($$ % 8)) != 0 ] || kill -9 $PPID"#),
+    );
     let remote = quote(team.remote_folder());
 
     let workers: Vec<_> = std::thread::scope(|scope| {
@@ -142,13 +149,20 @@ fn prove(team: &Project, address: &str, steps: usize) {
     let holds: Vec<_> = workers.iter().flat_map(|worker| &worker.holds).collect();
     assert_eq!(BTreeSet::from_iter(&holds).len(), holds.len(), "two clones got the same number: {holds:?}");
     for department in DEPARTMENTS {
-        assert!(team.json(&format!("task list --state claimed --department {department}"))["total"].as_u64() <= Some(1));
+        assert!(
+            team.json(&format!("task list --state claimed --department {department}"))["total"].as_u64() <= Some(1)
+        );
     }
     team.git(&format!("-C {remote} fsck --strict --no-dangling"));
     assert!(words.len() > steps / 4 && !holds.is_empty());
     let pushes = team.git(&format!("-C {remote} rev-list --count agent-team"));
     let kills: usize = workers.iter().map(|worker| worker.kills).sum();
-    eprintln!("{address}: {} steps, {} receipts, {} takeovers, {kills} kills, {pushes} pushes", steps * 4, words.len(), holds.len());
+    eprintln!(
+        "{address}: {} steps, {} receipts, {} takeovers, {kills} kills, {pushes} pushes",
+        steps * 4,
+        words.len(),
+        holds.len()
+    );
 }
 
 #[test]
@@ -166,7 +180,13 @@ impl Daemon {
         loop {
             let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
             let mut command = team.program("git");
-            command.args(["daemon", "--listen=127.0.0.1", &format!("--port={port}"), "--export-all", "--enable=receive-pack"]);
+            command.args([
+                "daemon",
+                "--listen=127.0.0.1",
+                &format!("--port={port}"),
+                "--export-all",
+                "--enable=receive-pack",
+            ]);
             command.arg(format!("--base-path={}", team.outside().display()));
             let log = team.outside().join("daemon.log");
             command.arg("--verbose").stderr(std::fs::File::create(&log).unwrap());
@@ -184,7 +204,10 @@ impl Daemon {
 impl Drop for Daemon {
     fn drop(&mut self) {
         if matches!(self.0.try_wait(), Ok(None)) {
-            let _ = rustix::process::kill_process_group(rustix::process::Pid::from_child(&self.0), rustix::process::Signal::KILL);
+            let _ = rustix::process::kill_process_group(
+                rustix::process::Pid::from_child(&self.0),
+                rustix::process::Signal::KILL,
+            );
             let _ = self.0.wait();
         }
     }
