@@ -7,7 +7,7 @@ use super::json::Extra;
 use super::{Lang, words};
 
 words! {
-    /// The three layers of a team. (The folder of records is also called the layer; this is not that.)
+    /// The three kinds of department. Records and JSON call it `layer`.
     Tier {
         Management = "management",
         Execution = "execution",

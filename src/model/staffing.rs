@@ -49,7 +49,7 @@ impl DepartmentSpec {
             faults.require(!taken, format_args!("{word} is a built-in role"));
             faults.require(!paths::is_device_name(word), format_args!("{word} cannot name a folder on Windows"));
         }
-        faults.require(layer != Tier::Management, "the layer must be execution or audit");
+        faults.require(layer != Tier::Management, "the kind must be execution or audit");
         let duty = faults.take(text::line("the duty", duty, 1000));
         faults.finish()?;
         Ok(Self {
@@ -58,11 +58,11 @@ impl DepartmentSpec {
         })
     }
 
-    /// Reads `ID:NAME:LAYER:DUTY`. The duty may hold colons.
+    /// Reads `ID:NAME:KIND:DUTY`. The duty may hold colons.
     fn parse_custom(given: &str) -> Result<Self> {
         let parts: Vec<_> = given.splitn(4, ':').map(str::trim).collect();
         let [id, name, layer, duty] = parts[..] else {
-            return Err(Error::invalid(format!("--custom-role {given:?} is not ID:NAME:LAYER:DUTY")));
+            return Err(Error::invalid(format!("--custom-role {given:?} is not ID:NAME:KIND:DUTY")));
         };
         let layer = Tier::ALL.into_iter().find(|tier| layer == tier.as_str() || layer == tier.label(Lang::Zh));
         Self::custom(id, name, layer.unwrap_or(Tier::Management), duty)
@@ -98,7 +98,7 @@ fn same(a: &str, b: &str) -> bool {
 
 impl Team {
     /// Makes each of these departments active, and returns its name and what that took.
-    /// The team must then have all three layers.
+    /// The team must then have a department of each kind.
     pub fn staff(&mut self, specs: &[DepartmentSpec], lang: Lang, now: Moment) -> Result<Vec<(String, Staffed)>> {
         let mut faults = Faults::default();
         let staffed = faults.each(specs.iter().enumerate(), |(at, spec)| {
@@ -184,7 +184,7 @@ impl Team {
     pub fn require_every_tier(&self, faults: &mut Faults) {
         for tier in Tier::ALL {
             let staffed = self.active().any(|(_, department)| department.tier() == tier);
-            faults.require(staffed, format_args!("no active department is in the {tier} layer"));
+            faults.require(staffed, format_args!("there is no active {tier} department"));
         }
     }
 }

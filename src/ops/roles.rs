@@ -57,11 +57,11 @@ const ADVICE_ZH: &str = "
     lead,do,review                没有明确的专业分工
     lead,dev,test                 小型软件
     lead,product,design,dev,test  应用、网站或服务
-同一角色的第二个部门写作 dev2。其他角色用 --custom-role ID:NAME:LAYER:DUTY 定义。";
+同一角色的第二个部门写作 dev2。其他角色用 --custom-role ID:NAME:KIND:DUTY 定义。";
 
 const ADVICE_EN: &str = "
 A team needs the lead, an execution role and an audit role. Use the fewest departments:
     lead,do,review                no clear specialisms
     lead,dev,test                 small software
     lead,product,design,dev,test  an app, site or service
-A second department with the rules of dev is dev2. Define any other role with --custom-role ID:NAME:LAYER:DUTY.";
+A second department with the rules of dev is dev2. Define any other role with --custom-role ID:NAME:KIND:DUTY.";

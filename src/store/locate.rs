@@ -36,8 +36,8 @@ impl ProjectLocation {
 pub fn project(start: &Path) -> Result<ProjectLocation> {
     let missing = |message: String| {
         Error::new(Code::NoLayer, message)
-            .hint("run this inside the project or give --project DIR; to make a layer, see ")
-            .and_command("scaffold --help")
+            .hint("run this inside the project or give --project DIR; to make a team here, run ")
+            .and_command("init")
     };
     let start =
         disk::canonical(start).map_err(|error| missing(format!("cannot enter {}: {error}", start.display())))?;

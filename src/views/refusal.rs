@@ -415,7 +415,7 @@ fn unattended(word: UsersWord) -> Error {
         UsersWord::Consent(None) => refusal("consent").hint("give --authorization-state user_required, and they are asked"),
         UsersWord::Consent(Some(id)) => refusal("consent")
             .hint("leave the consent to them; if they are not being asked yet: ")
-            .and_command(format!("task authorize {id} --state user_required --evidence WHY")),
+            .and_command(format!("task authorize {id} --state user_required --evidence TEXT")),
         UsersWord::Answer => refusal("answer").hint(ASKED),
         UsersWord::Acceptance => refusal("acceptance").hint(format!(
             "offer the result with task trial --state requested, or with temporary candidate if it is outsourced. Then {ASKED}"

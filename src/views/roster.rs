@@ -21,7 +21,7 @@ pub fn render(lang: Lang, team: &Team) -> String {
         Lang::En => format!(
             "# Roster\n\n> Generated from `{sessions}`; do not edit.\n\n## Team\n\n\
              - Project: {profile}\n- Created: {created}\n- Protocol: {version}\n- Session mode: {mode}\n\n## Departments\n\n\
-             | Layer | Department | Role id | Session | Notification | Status |\n|---|---|---|---|---|---|\n{rows}\n## Use\n\n\
+             | Kind | Department | Role id | Session | Notification | Status |\n|---|---|---|---|---|---|\n{rows}\n## Use\n\n\
              - `agent-team session` registers and changes sessions; `agent-team scaffold` changes departments, \
              with the user's consent.\n"
         ),

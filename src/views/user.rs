@@ -162,8 +162,8 @@ pub fn refusal(fault: &ActFault, item: Option<&Item>, now: &str, lang: Lang) -> 
         }
         ActFault::UnknownItem(given) => (
             Code::NotFound,
-            format!("“{given}”不能确定是哪一项任务或哪个会话。"),
-            format!("“{given}” does not name exactly one task or session."),
+            format!("没有任务或会话叫“{given}”，或者不止一个。请写出完整的编号。"),
+            format!("“{given}” does not name exactly one task or session. Copy its whole id from agent-team status."),
         ),
         ActFault::NotOpen => (
             Code::WrongState,

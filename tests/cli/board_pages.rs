@@ -107,6 +107,7 @@ fn a_failure_that_was_lifted_is_still_called_a_failure() {
     project.audit(&project.enqueue("test", &format!("--title Second --reviews {work}")), "pass");
     let page = Board::of(&project).page(&format!("/task/{work}"), &[">settled<"]);
     assert_in_order(&page, &["Audited by", "First", "failed round 1", "Second", "audit passed"]);
+    assert!(project.ok(&format!("task show {work}")).contains("round 1: audit failed, but on an earlier result"));
 }
 
 #[test]

@@ -128,3 +128,10 @@ mod on_a_terminal {
         assert!(!project.path(".codex").exists());
     }
 }
+
+#[test]
+#[cfg(unix)]
+fn with_several_hosts_installed_the_last_line_names_one() {
+    let project = Project::new().with_fake_hosts();
+    assert!(project.ok("init --yes --host codex").trim_end().ends_with("\n    agent-team run --host codex"));
+}

@@ -143,7 +143,7 @@ fn a_request_stays_with_the_lead_until_it_is_answered_or_made_a_task() {
 fn a_stopped_task_cannot_go_on_until_the_user_says_so() {
     let project = Project::team();
     let (queued, id) = (project.enqueue("design", ""), project.claimed("dev", ""));
-    project.refused(&format!("stop {queued}"), "does not wait for that");
+    assert!(project.refused(&format!("stop {queued}"), "does not wait for that").contains("agent-team tell"));
     project.ok(&format!("stop {id} 'Wrong month'"));
     assert!(news(&project, "dev").contains("TASK_REFUSED") && news(&project, "lead").contains("TASK_REFUSED"));
     project.refused(&format!("task complete {id} --artifact src/app.txt {CHECKED}"), "waiting_input");
@@ -258,4 +258,11 @@ fn an_act_is_recorded_once_whatever_strikes() {
             },
         );
     }
+}
+
+#[test]
+fn a_request_needs_no_quotes() {
+    let project = Project::team();
+    let id = field(&project.ok("tell List every bread"), 2);
+    assert_eq!(project.task(&id)["details"], "List every bread");
 }

@@ -137,7 +137,7 @@ impl Question {
         matches!(self, Self::Permission { .. })
     }
 
-    /// The answers that it takes. Nobody can allow what they cannot read, or allow for good what cannot be recognised.
+    /// The answers that it takes. Nobody can allow what they cannot read, or allow for good what cannot be recognized.
     pub fn answers(&self) -> &'static [Answer] {
         match self {
             Self::Permission { shown: Shown::InPart, .. } => &[Answer::No],

@@ -62,7 +62,7 @@ fn keep_tail(mut source: impl Read, tail: &Mutex<Vec<u8>>) {
     }
 }
 
-/// Credentials go before the cut, which could otherwise leave half of one that is no longer recognised.
+/// Credentials go before the cut, which could otherwise leave half of one that is no longer recognized.
 fn readable(bytes: &[u8]) -> String {
     let plain = anstream::adapter::strip_str(&String::from_utf8_lossy(bytes)).to_string();
     let text = credentials::redact(&plain.replace("\r\n", "\n").replace('\r', "\n")).into_owned();

@@ -101,22 +101,22 @@ impl Outcome for Initialized {
             lines.push(upgraded.text());
         }
         lines.push(String::new());
-        if hosts.is_empty() {
+        lines.push(if hosts.is_empty() {
             let known = text::list(Host::ALL.map(Host::title));
-            lines.push(lang.pick(
-                format!("团队需要以下任一智能体程序才能运行:{known}。"),
-                format!("The team needs one of these agent programs to run: {known}."),
-            ));
-        }
-        lines.push(lang.pick(NEXT_ZH, NEXT_EN).to_owned());
+            lang.pick(
+                format!("团队已建好，但它要靠以下任一智能体程序才能工作：{known}。"),
+                format!("The team is made. To work, it needs one of these agent programs: {known}."),
+            )
+        } else {
+            lang.pick("团队已就绪。", "The team is ready.").to_owned()
+        });
+        let steps = lang.pick(
+            "告诉统筹部先做什么，再启动团队：\n    agent-team tell \"你想要什么\"",
+            "Tell its lead what to do first, then start it:\n    agent-team tell \"what you want\"",
+        );
+        // Of several hosts, `run` chooses none by itself.
+        let host = hosts.first().filter(|_| self.proposal.has_several_hosts).map(|host| format!(" --host {host}"));
+        lines.push(format!("{steps}\n    agent-team run{}", host.unwrap_or_default()));
         lines.join("\n")
     }
 }
-
-const NEXT_ZH: &str = "团队已就绪。告诉统筹部先做什么，再启动团队:
-    agent-team tell \"你想要什么\"
-    agent-team run";
-
-const NEXT_EN: &str = "The team is ready. Tell its lead what to do first, then start it:
-    agent-team tell \"what you want\"
-    agent-team run";

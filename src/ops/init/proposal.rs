@@ -38,6 +38,9 @@ pub struct Proposal {
     #[serde(flatten)]
     pub beginning: Beginning,
     pub hosts: Vec<Host>,
+    /// Whether more than one host is on the PATH.
+    #[serde(skip)]
+    pub has_several_hosts: bool,
     /// The hosts' files that would be made or changed.
     #[serde(skip)]
     host_files: Vec<String>,
@@ -77,9 +80,8 @@ pub fn propose(call: &Call, request: &Request) -> Result<Option<Proposal>> {
             (project, language, Beginning::New(team))
         }
     };
-    let is_wanted = |host: &Host| {
-        if request.hosts.is_empty() { which::which(host.as_str()).is_ok() } else { request.hosts.contains(host) }
-    };
+    let found = Vec::from_iter(Host::ALL.into_iter().filter(|host| which::which(host.as_str()).is_ok()));
+    let is_wanted = |host: &Host| if request.hosts.is_empty() { &found } else { &request.hosts }.contains(host);
     let hosts: Vec<_> =
         Host::ALL.into_iter().chain([Host::Acp]).filter(|it| !request.no_hosts && is_wanted(it)).collect();
     let mut host_files = Vec::new();
@@ -93,7 +95,7 @@ pub fn propose(call: &Call, request: &Request) -> Result<Option<Proposal>> {
     }
     host_files.sort();
     host_files.dedup();
-    Ok(Some(Proposal { project, language, beginning, hosts, host_files }))
+    Ok(Some(Proposal { project, language, beginning, hosts, has_several_hosts: found.len() > 1, host_files }))
 }
 
 fn existing_team(call: &Call, project: &Path, request: &Request) -> Result<(Lang, Beginning)> {

@@ -15,7 +15,7 @@ pub struct Request {
     /// The model, as the host spells it [default: the host's]
     #[arg(long, value_name = "[DEPT=]MODEL")]
     pub model: Vec<String>,
-    /// What a session may do unasked: ask (nothing), edits, or host-settings [default: ask]
+    /// What a session may do unasked: ask (only what the host holds safe), edits, or host-settings [default: ask]
     #[arg(long, value_name = "[DEPT=]MODE")]
     pub permission_mode: Vec<String>,
     /// Drive only this department; it can be repeated [default: all]

@@ -44,8 +44,8 @@ pub struct Request {
     /// Role ids, separated by commas; `agent-team roles` lists them [default: lead,product,design,dev,test]
     #[arg(long)]
     pub roles: Option<String>,
-    /// A role of your own; LAYER is execution or audit. Repeatable, also with --add-roles
-    #[arg(long, value_name = "ID:NAME:LAYER:DUTY")]
+    /// A role of your own; KIND is execution or audit. Repeatable, also with --add-roles
+    #[arg(long, value_name = "ID:NAME:KIND:DUTY")]
     pub custom_role: Vec<String>,
     /// Make the departments from an expert team: a folder, an archive or an installed name. --roles adds others
     #[arg(long, value_name = "PACKAGE", conflicts_with_all = ["add_roles", "deactivate_roles", "upgrade_collaboration"])]

@@ -149,10 +149,12 @@ impl StatusSurvey<'_> {
         }
         item.waits_for = self.tasks.unmet(task);
         item.waits_for.sort_by_key(|other| (!other.progress.is_dead(), other.progress != Progress::SentBack));
+        let is_refused = task.authorization_state == Authorization::UserRejected;
         let (tone, zh, en) = match item.waits_for.first().map(|other| other.progress) {
-            _ if task.authorization_state == Authorization::UserRejected => {
+            _ if is_refused && task.execution_state == State::Queued => {
                 (Tone::Bad, "用户已拒绝", "rejected by the user")
             }
+            _ if is_refused => (Tone::Bad, "用户已叫停", "stopped by the user"),
             Some(Progress::Abandoned) => (Tone::Bad, "前置已放弃", "dependency abandoned"),
             Some(Progress::ObjectedTo) => (Tone::Bad, "前置未通过", "dependency objected to"),
             Some(Progress::AuditFailed) => (Tone::Bad, "前置审核不通过", "dependency failed its audit"),
@@ -207,8 +209,8 @@ impl StatusSurvey<'_> {
                 Some(TrialState::Requested) if item.kind != ItemKind::Trial => {
                     Some(Tone::Warning.flag(lang.pick("待用户体验", "user to try it")))
                 }
-                Some(TrialState::Accepted) => Some(Tone::Good.flag(lang.pick("用户体验通过", "user accepted it"))),
-                Some(TrialState::Rejected) => Some(Tone::Bad.flag(lang.pick("用户体验不通过", "user rejected it"))),
+                Some(TrialState::Accepted) => Some(Tone::Good.flag(lang.pick("用户已认可", "user accepted it"))),
+                Some(TrialState::Rejected) => Some(Tone::Bad.flag(lang.pick("用户不认可", "user rejected it"))),
                 _ => None,
             });
         }

@@ -8,7 +8,7 @@ use super::list::TaskRow;
 use super::origin::missing_files;
 use crate::model::attention::attention;
 use crate::model::json;
-use crate::model::task::{Dependency, Progress, Review, Task};
+use crate::model::task::{Decision, Dependency, Progress, Review, ReviewState, Task};
 use crate::ops::prelude::*;
 use crate::ops::review::report_changed;
 use crate::store::project_files;
@@ -235,14 +235,12 @@ impl TaskDetails {
         out.list("event_receipts", &task.event_receipts);
         out.put("verdict", self.verdict.unwrap_or_default());
         if let Some((review, subject)) = self.review.as_ref().zip(task.reviews.as_ref()) {
-            out.put(
-                "reviews",
-                format_args!("{} round {}: {}", subject.task_id, review.round, review.state.label(Lang::En)),
-            );
+            out.put("reviews", format_args!("{} round {}: {}", subject.task_id, review.round, outcome(review)));
         }
-        let audits = self.reviews.iter().map(|audit| {
-            format!("{} {} round {}: {}", audit.task_id, audit.department, audit.round, audit.state.label(Lang::En))
-        });
+        let audits = self
+            .reviews
+            .iter()
+            .map(|audit| format!("{} {} round {}: {}", audit.task_id, audit.department, audit.round, outcome(audit)));
         out.list("reviewed_by", audits);
         task.trial.as_ref().inspect(|trial| out.put("trial", format_args!("{}: {}", trial.state, trial.evidence)));
         out.put("rejection", &task.rejection);
@@ -283,5 +281,12 @@ impl TaskDetails {
             line
         });
         events.collect()
+    }
+}
+
+fn outcome(audit: &Review) -> &'static str {
+    match (audit.state, audit.decision) {
+        (ReviewState::OutOfDate, Some(Decision::Fail)) => "audit failed, but on an earlier result",
+        (state, _) => state.label(Lang::En),
     }
 }

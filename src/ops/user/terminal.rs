@@ -133,14 +133,14 @@ fn request(act: Act, item: String, text: Option<String>) -> ActRequest {
 pub struct Tell {
     /// What you want; may hold line breaks
     #[arg(required_unless_present = "text_file")]
-    pub text: Option<String>,
+    pub text: Vec<String>,
     /// Read it from this file, or from standard input if it is `-`
     #[arg(long, value_name = "PATH", conflicts_with = "text")]
     pub text_file: Option<PathBuf>,
 }
 
 pub fn tell(call: &Call, given: Tell) -> Result<Acted> {
-    let text = given.text.or(long_text(call, "--text", None, given.text_file.as_deref())?);
+    let text = long_text(call, "--text", None, given.text_file.as_deref())?.or(Some(given.text.join(" ")));
     Ok(act(call, request(Act::Tell, Item::TEAM.to_owned(), text))?)
 }
 
@@ -159,7 +159,12 @@ pub struct Why {
 }
 
 pub fn stop(call: &Call, given: Stop) -> Result<Acted> {
-    Ok(act(call, request(Act::Stop, given.task, given.why.text))?)
+    act(call, request(Act::Stop, given.task, given.why.text)).map_err(|refused| match Error::from(refused) {
+        error if error.code == Code::WrongState => error
+            .hint("only a task that has begun and is not finished can be stopped. To drop another, ask the lead: ")
+            .and_command("tell TEXT"),
+        error => error,
+    })
 }
 
 pub fn freeze(call: &Call, given: Why) -> Result<Acted> {

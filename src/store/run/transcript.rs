@@ -13,7 +13,7 @@ const FILE_LIMIT: u64 = 1 << 20;
 const FILES_KEPT: usize = 64;
 /// The most that is kept of one speech or prompt, in bytes.
 const ENTRY: usize = 32 << 10;
-/// How much more is gathered, so that a credential which lies across the cut is still recognised.
+/// How much more is gathered, so that a credential which lies across the cut is still recognized.
 const MARGIN: usize = 8 << 10;
 
 /// A failure to write it never stops a turn.

@@ -59,6 +59,7 @@ fn a_shift_in_claude_code() {
 }
 
 #[test]
+#[ignore = "slow; .ci/run runs it"]
 fn a_shift_in_codex() {
     a_shift_is_finished_by_one_retry("codex");
 }

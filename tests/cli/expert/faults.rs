@@ -94,6 +94,7 @@ fn a_replacing_install_into_workbuddy_is_all_or_nothing() {
 }
 
 #[test]
+#[ignore = "slow; .ci/run runs it"]
 fn without_a_swap_workbuddy_still_never_misses_a_package_that_is_being_replaced() {
     let command = "expert install ./tiny --workbuddy";
     let start = || {

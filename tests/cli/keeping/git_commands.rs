@@ -203,6 +203,7 @@ fn a_receipt_after_any_fault_means_that_the_change_outlasts_git() {
 
 #[cfg(debug_assertions)]
 #[test]
+#[ignore = "slow; .ci/run runs it"]
 fn a_fault_while_files_are_restored_or_accepted_loses_nothing() {
     let (team, id) = committed();
     team.ok(&format!("task claim {id}"));

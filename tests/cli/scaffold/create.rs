@@ -80,7 +80,7 @@ fn each_refusal_has_its_exit_code_and_leaves_nothing() {
             4,
             "retired: product owns AI behaviour, and dev builds it; there is no role",
         ),
-        ("--custom-role legal", 4, "ID:NAME:LAYER:DUTY"),
+        ("--custom-role legal", 4, "ID:NAME:KIND:DUTY"),
         ("--custom-role boss:老板:management:Rule", 4, "execution or audit"),
         ("--custom-role dev:工程部:execution:Build", 4, "dev is a built-in role"),
         ("--custom-role qa:测试部:audit:Check", 4, "测试部 is a built-in role"),

@@ -155,7 +155,7 @@ fn a_departments_three_documents_stay_within_their_share_of_the_onboarding() {
 #[test]
 fn no_document_orders_or_allows_a_push() {
     for (language, word, denial) in
-        [("zh", "推送", "不授权任何推送"), ("en", "push", "nothing in this layer authorises a push")]
+        [("zh", "推送", "不授权任何推送"), ("en", "push", "nothing in this layer authorizes a push")]
     {
         let roles =
             "lead,do,research,planning,product,design,dev,data,auto,content,growth,review,test,security,finance";

@@ -98,16 +98,18 @@ fn survives_every_failure(start: &Project, line: &str) {
 }
 
 macro_rules! sweeps {
-    ($($name:ident: $start:expr, $line:expr;)+) => {
+    ($($(#[$slow:meta])? $name:ident: $start:expr, $line:expr;)+) => {
         $(mod $name {
             use super::*;
 
             #[test]
+            $(#[$slow])?
             fn survives_a_crash_at_every_point() {
                 survives_every_crash(&$start, $line);
             }
 
             #[test]
+            $(#[$slow])?
             fn changes_nothing_if_any_write_fails() {
                 survives_every_failure(&$start, $line);
             }
@@ -116,9 +118,11 @@ macro_rules! sweeps {
 }
 
 sweeps! {
+    #[ignore = "slow; .ci/run runs it"]
     creating: without_docs(), &format!("{} --roles lead,do,review", super::create::MINIMAL);
     adding: scaffolded(""), "scaffold . --add-roles dev";
     deactivating: scaffolded("--roles lead,do,dev,review"), "scaffold . --deactivate-roles dev --deactivation-evidence Agreed";
+    #[ignore = "slow; .ci/run runs it"]
     upgrading: with_scripts(), UPGRADE;
 }
 

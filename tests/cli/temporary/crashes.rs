@@ -89,6 +89,7 @@ fn promotion() {
 }
 
 #[test]
+#[ignore = "slow; .ci/run runs it"]
 fn landing() {
     let case = small().taken_over();
     let audit = case.judged("pass");
@@ -126,6 +127,7 @@ fn the_short_path_with_a_setup_and_checks() {
 }
 
 #[test]
+#[ignore = "slow; .ci/run runs it"]
 fn cleanup() {
     let case = small().active();
     let commit = case.work("export/a", "unsubmitted");
