@@ -228,7 +228,7 @@ fn a_chinese_layer_answers_the_user_in_chinese() {
     let id = project.enqueue("dev", "--authorization-state user_required");
     project.refused(&format!("reply {id} --yes --shown 0"), "这一项有过改动");
     project.refused(&format!("reply {id} 好"), "不等这个答复");
-    project.refused("reply FFFFFF --yes", "不能确定");
+    project.refused("reply FFFFFF --yes", "没有任务或会话叫");
     project.refused("tell ' '", "请先写下");
     project.refused("tell TEXT", "换成你自己的话");
     project.refused(&format!("reply {id} --no {}", "长".repeat(1001)), "最多 1000 个");

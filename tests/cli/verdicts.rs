@@ -1,7 +1,5 @@
 //! A failed audit or the user's rejection stands until it is answered, and a pass is for the bytes that it saw.
 
-use std::process::Stdio;
-
 use std::collections::BTreeMap;
 
 use crate::support::{AS_LEAD, CHECKED, LAYER, Project, copy_tree, field, fixture, quote, task_path};
@@ -232,8 +230,12 @@ fn other_commands_do_not_wait_while_files_are_hashed() {
     std::fs::File::create(team.path("src/film.raw")).unwrap().set_len(1 << 40).unwrap();
     team.ok(&format!("task complete {work} --artifact src {CHECKED}"));
     let audit = team.enqueue("test", &format!("--reviews {work}"));
-    let mut claim =
-        team.command(&format!("task claim {audit}")).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    let mut claim = team
+        .command(&format!("task claim {audit}"))
+        .stdout(std::process::Stdio::null())
+        .stderr(std::process::Stdio::null())
+        .spawn()
+        .unwrap();
     let is_hashing = |id: u32| {
         let open = std::fs::read_dir(format!("/proc/{id}/fd")).unwrap();
         open.flatten().any(|file| file.path().read_link().is_ok_and(|path| path.ends_with("film.raw")))

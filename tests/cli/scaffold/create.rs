@@ -72,8 +72,8 @@ fn each_refusal_has_its_exit_code_and_leaves_nothing() {
         ("--create-minimal-foundation", 2, "exclude each other"),
         ("--foundation-goal x", 2, "--create-minimal-foundation"),
         ("--timezone Mars/Olympus", 2, "--timezone"),
-        ("--roles lead,do", 4, "audit layer"),
-        ("--roles ,", 4, "management layer"),
+        ("--roles lead,do", 4, "no active audit department"),
+        ("--roles ,", 4, "no active management department"),
         ("--roles lead,do,do,review", 4, "twice"),
         (
             "--roles lead,do,ai,wizard,review",

@@ -111,7 +111,7 @@ fn a_department_that_is_needed_or_busy_stays() {
     let task = crate::support::field(&receipt, 1);
     for (roles, cause) in [
         ("lead", "is the lead"),
-        ("review", "audit layer"),
+        ("review", "no active audit department"),
         ("growth", "no department"),
         ("do,dev", "still has a session"),
         ("data", &task),

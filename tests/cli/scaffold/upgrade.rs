@@ -139,7 +139,7 @@ fn what_cannot_be_carried_over_stops_the_upgrade() {
         (PROTOCOL, r#"{"protocol_version": "2.2.0"}"#, "newer than"),
         (PROTOCOL, "{", "协议版本.json is damaged"),
         (SESSIONS, r#"{"departments": {"统筹部": 7}}"#, "会话启动状态.json is damaged"),
-        (SESSIONS, r#"{"departments": {}}"#, "management layer"),
+        (SESSIONS, r#"{"departments": {}}"#, "no active management department"),
         (&layer(".locks/dispatch-control.json"), "[]", ".locks/dispatch-control.json is damaged"),
         (&layer("legacy/slice-control.json"), "{}", "a different file"),
     ] {
