@@ -376,16 +376,19 @@ fn board(runner: &Runner, flags: BoardFlags) -> Result<u8> {
 fn run(runner: &Runner, request: ops::run::Request) -> Result<u8> {
     let options = BoardOptions { port: request.port, ..BoardOptions::default() };
     let supervisor = ops::run::Supervisor::start(&runner.call, request)?;
-    // The first turns are planned on what the other machines have sent.
-    ops::sync::exchange_now(&runner.call.start).iter().for_each(|line| reply::print_error(line));
-    let in_step = ops::sync::InStep::start(&runner.call.start, |_| (), reply::print_error);
     let board = Board::bind(&runner.call, &options)?;
     runner.print(&supervisor.greeting(&board.address.url))?;
     ops::notify::Notifier::start(&runner.call, reply::print_error)?;
     std::thread::spawn(move || reply::print_error(&format!("RUN_WARNING | {}", board.serve())));
+    let warn = |lines: Vec<String>| lines.iter().for_each(|line| reply::print_error(line));
+    // The first turns are planned on what the other machines have sent.
+    warn(ops::sync::exchange_now(&runner.call.start, || supervisor.is_ending()));
+    let in_step = ops::sync::InStep::start(&runner.call.start, |_| (), reply::print_error);
     // The team works on if nobody can read these lines.
     let last = supervisor.run(|line| drop(runner.print(line)));
-    in_step.finish().iter().for_each(|line| reply::print_error(line));
+    // After Ctrl-C the user is waiting, so a remote that hangs gets only a few seconds.
+    let (is_interrupted, ended) = (matches!(last, Ok(ops::run::Line::Interrupted)), std::time::Instant::now());
+    warn(in_step.finish(|| is_interrupted && ended.elapsed().as_secs() >= 5));
     let last = last?;
     runner.print(&last).map(|()| ops::Outcome::exit_code(&last))
 }

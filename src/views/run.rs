@@ -50,7 +50,10 @@ impl Wording {
             }
             Question::Limit { limit } => {
                 let (title, advice) = limit_words(limit, lang);
-                let exact = if let Limit::Failures { message } = limit { visible(message) } else { String::new() };
+                let exact = match limit {
+                    Limit::Failures { message } | Limit::MissingFiles { message } => visible(message),
+                    _ => String::new(),
+                };
                 Self { exact, ..plain(ItemKind::Limit, lang.pick("已暂停", "stopped"), title, advice) }
             }
             Question::Shift { percent, compactions } => {
@@ -169,6 +172,11 @@ fn limit_words(limit: &Limit, lang: Lang) -> (String, &'static str) {
                 "Going on starts a fresh one, which takes over from the handover.",
             ),
         ),
+        Limit::MissingFiles { .. } => (
+            "要审核的文件不在这台机器上".to_owned(),
+            "The files that it is to audit are not on this machine".to_owned(),
+            lang.pick("文件一到，它会自己继续。", "It goes on by itself once they are here."),
+        ),
         Limit::Failures { .. } => {
             ("会话无法启动，或一再失败".to_owned(), "Its session cannot start, or keeps failing".to_owned(), retry)
         }
@@ -217,6 +225,7 @@ pub fn doing(doing: Doing, left: Option<i64>, lang: Lang) -> ItemFlag {
         Doing::Retrying => (Tone::Warning, "失败，将重试", "failed, will try again"),
         Doing::OpenElsewhere => (Tone::Plain, "已在窗口中打开", "open in a window"),
         Doing::ChangingShift => (Tone::Good, "换班中", "changing shift"),
+        Doing::Offline => (Tone::Warning, "等待连上远端", "waits for the remote"),
         Doing::Stopped => (Tone::Bad, "已暂停，等你答复", "stopped until you answer"),
     };
     let left =

@@ -107,6 +107,7 @@ pub fn private_file(project: &Project, name: &str) -> Option<std::path::PathBuf>
     files.find(|file| file.file_name() == name).map(walkdir::DirEntry::into_path)
 }
 
+#[cfg(unix)]
 pub fn eventually<T>(mut look: impl FnMut() -> Option<T>) -> T {
     let found = (0..1200).find_map(|_| {
         std::thread::sleep(Duration::from_millis(50));

@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 use std::time::Duration;
 
-use crate::support::{AS_LEAD, CHECKED, LAYER, Project, Ran, enqueue_line, field, quote, task_path};
+use crate::support::{AS_LEAD, CHECKED, LAYER, Project, Ran, enqueue_line, field, task_path};
 
 pub const EVENT: &str =
     "log append --department dev --type MILESTONE --initiator agent --result fine --pointer docs/spec.md";
@@ -326,8 +326,8 @@ fn a_link_to_the_project_or_a_move_changes_nothing_that_is_stored() {
     let (id, link) = (team.claimed("dev", ""), team.outside().join("link"));
     std::os::unix::fs::symlink(&team.root, &link).unwrap();
     std::os::unix::fs::symlink("src", team.path("source")).unwrap();
-    let through = quote(link.join("source/app.txt"));
-    team.ok(&format!("-C {} task complete {id} --artifact {through} {CHECKED}", quote(&link)));
+    let through = crate::support::quote(link.join("source/app.txt"));
+    team.ok(&format!("-C {} task complete {id} --artifact {through} {CHECKED}", crate::support::quote(&link)));
     assert_eq!(team.task(&id)["artifacts"][0], "src/app.txt");
 
     let moved = team.outside().join("moved");

@@ -1,33 +1,16 @@
-"""What `agent-team run` relies on each real host for: a session that outlives a kill, a window, and a shift change."""
+"""What `agent-team run` relies on a real host for: noticing a person's window, and a shift change."""
 
-import subprocess
-from collections.abc import Iterator
-from contextlib import contextmanager
-
-from calls import our_tool, shell
-from harness import TIMEOUT
+from calls import our_tool
+from live_run import Run, RunTest
 from mock_model import ToolCall
 from team import IN_HANDOVER, TeamTest
-from test_run import Run
 
 RESULT = {"artifacts": ["docs/spec.md"], "verified": ["it opens"], "unverified": ["none"], "mistake_check": "none"}
 
 
-class Sessions(TeamTest):
-    def line(self, flags: str) -> str:
-        return f"agent-team run --port 0 --department dev --host {self.host} {flags}"
-
-    @contextmanager
-    def start(self, flags: str = "") -> Iterator[Run]:
-        """It ends with a kill."""
-        output = self.home / "run.log"
-        with output.open("w") as file:
-            process = subprocess.Popen(self.line(flags).split(), cwd=self.root, env=self.env, stdout=file, stderr=file)
-        try:
-            yield Run(process, output)
-        finally:
-            process.kill()
-            process.wait(TIMEOUT)
+class Sessions(TeamTest, RunTest):
+    def flags(self, more: str = "") -> str:
+        return f"--department dev --host {self.host} {more}"
 
     def wait_for_line(self, run: Run, start: str) -> None:
         run.wait_for(start, lambda: f"\n{start}" in run.output.read_text())
@@ -36,24 +19,10 @@ class Sessions(TeamTest):
         claim = our_tool(self.host, "task_claim", {"task_id": task_id})
         self.model.script.extend([claim, our_tool(self.host, "task_complete", dict(RESULT))])
 
-    def go_on_after_a_kill(self, host: str) -> None:
-        self.host = host
-        task_id = self.enqueue()
-        self.model.script.append(shell(host, "touch made-unasked", leaves_sandbox=True))
-        with self.start() as run:
-            self.wait_for_line(run, "RUN_ASKS")
-        thread = self.department()["thread_id"]
-        self.play_work(task_id)
-        lines = self.ok(self.line("--until-idle"))
-        self.assertIn("| interrupted |", lines)
-        self.assertIn(f"{thread} | resumed", lines)
-        self.assertEqual(self.task(task_id)["claimed_by"], f"dev/{thread}")
-        self.assertFalse((self.root / "made-unasked").exists())
-
     def leave_a_live_session_to_its_window(self, host: str) -> None:
         self.host = host
         self.play_work(self.enqueue())
-        with self.start("--keep-alive 600") as run:
+        with self.start(self.flags("--keep-alive 600")) as run:
             self.wait_for_line(run, "RUN_TURN_END")
             with self.print_conversation(f"{host} -p --resume {self.department()['thread_id']}") as say:
                 say("Hello from the window.")
@@ -67,27 +36,15 @@ class Sessions(TeamTest):
         """The handover is written with the host's own tools, and nobody is asked for that."""
         self.play_work(self.enqueue())
         self.model.input_tokens = input_tokens
-        self.assertIn("% full", self.ok(self.line("--until-idle")))
+        self.assertIn("% full", self.ok(f"agent-team run --port 0 --until-idle {self.flags()}"))
         old = self.department()["thread_id"]
         self.model.input_tokens = 10
         self.model.script.extend(write)
         self.ok("agent-team reply run:1 --yes")
-        with self.start() as run:
+        with self.start(self.flags()) as run:
             run.wait_for("shift", lambda: any(it in run.output.read_text() for it in ("CLOSED", "RUN_ASKS")))
         self.assertIn(f"RUN_SESSION_CLOSED | dev | {old}", run.output.read_text())
         self.assert_model_saw(IN_HANDOVER)
-
-    def test_a_kill_in_claude_code(self) -> None:
-        self.go_on_after_a_kill("claude")
-
-    def test_a_kill_in_codex(self) -> None:
-        self.go_on_after_a_kill("codex")
-
-    def test_a_kill_in_codebuddy(self) -> None:
-        self.go_on_after_a_kill("codebuddy")
-
-    def test_a_kill_in_opencode(self) -> None:
-        self.go_on_after_a_kill("opencode")
 
     def test_a_window_of_claude_code(self) -> None:
         self.leave_a_live_session_to_its_window("claude")

@@ -238,7 +238,9 @@ impl Deciding<'_> {
     /// Setting the switch is also the way out when its file `is_lost`.
     fn set_work_mode(&mut self, mode: WorkMode, evidence: &str, is_lost: bool) -> Result<()> {
         let mut dispatch = if is_lost { DispatchControl::default() } else { self.state.dispatch.clone()? };
-        if is_lost || dispatch.mode != mode {
+        // Another machine may have lifted the freeze that is seen here, and must not lift this one with it.
+        let freezes_shared_team = mode == WorkMode::Frozen && self.state.here.is_some();
+        if is_lost || dispatch.mode != mode || freezes_shared_team {
             dispatch.set(mode, self.facts.at(), self.author(), evidence.to_owned());
             if let Some(event) = dispatch.history.last_mut() {
                 event.via = self.by.via();

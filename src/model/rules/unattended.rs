@@ -29,9 +29,8 @@ pub(super) fn users_word(state: &LayerState, command: &Command) -> Option<UsersW
         Command::Session(_, command) => {
             use SessionCommand::*;
             match command {
-                BeginSwitch { .. } | AskShift { .. } | TakeOver { .. } | UseExperts { .. } | SetNotification { .. } => {
-                    true
-                }
+                BeginSwitch { .. } | AskShift { .. } | TakeOver { .. } | Transfer { .. } => true,
+                UseExperts { .. } | SetNotification { .. } => true,
                 Retire { receipt } | FinishSwitch { receipt, .. } | RecordArchive { receipt, .. } => is_users(receipt),
                 RestoreOld { receipt, .. } => is_users(receipt),
                 _ => false,

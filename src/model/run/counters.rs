@@ -120,7 +120,7 @@ impl Counters {
                 (Limit::Unmeasured { host }, ..) => drop(self.unmeasured.insert(*host)),
                 (Limit::TaskTurns { .. }, _, Some(task)) => drop(self.task_turns.remove(&task)),
                 (Limit::FailedAudits { audits }, _, Some(task)) => drop(self.excused_audits.insert(task, *audits)),
-                (Limit::NoProgress { .. }, Some(seat), _) => seat.idle_turns = 0,
+                (Limit::NoProgress { .. } | Limit::MissingFiles { .. }, Some(seat), _) => seat.idle_turns = 0,
                 (Limit::Failures { .. }, Some(seat), _) => seat.failures = 0,
                 (Limit::LostSession { .. }, Some(seat), _) => seat.session.iter_mut().for_each(|it| it.is_ours = true),
                 _ => {}

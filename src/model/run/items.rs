@@ -94,6 +94,10 @@ pub enum Limit {
     LostSession {
         host: Host,
     },
+    /// The work that an audit is to judge lies on another machine.
+    MissingFiles {
+        message: String,
+    },
     /// The host cannot start, or keeps failing.
     Failures {
         message: String,

@@ -111,6 +111,8 @@ words! {
         /// A person has it open in a window.
         OpenElsewhere = "open-elsewhere",
         ChangingShift = "changing-shift",
+        /// No machine holds its department, and taking it needs the remote.
+        Offline = "offline",
         /// A limit or a failed login holds it until the user answers.
         Stopped = "stopped",
     }

@@ -50,6 +50,10 @@ pub struct Scheduler<'a, 's> {
     pub seats: &'s [Seat],
     /// The names of the seats that have a turn.
     pub busy: BTreeSet<String>,
+    /// Whether the team is shared, and the last exchange with its remote failed.
+    pub is_offline: bool,
+    /// The audits whose work has not reached this machine, each with what would bring it.
+    pub without_files: &'s BTreeMap<TaskId, String>,
     pub limits: Limits,
     pub now: i64,
 }
@@ -131,6 +135,7 @@ impl<'a> Scheduler<'a, '_> {
         }
         records.withdraw_where(|item| match item.question {
             Question::Shift { .. } if replaced.contains(&item.department) => true,
+            _ if self.state.is_elsewhere(&item.department) && !is_counted(item) => true,
             _ => !item.department.is_empty() && !exists(&item.department),
         });
     }
@@ -140,7 +145,9 @@ impl<'a> Scheduler<'a, '_> {
         let audits = failed_audits(self.state.tasks, task);
         let excused = counters.excused_audits.get(&id).copied().unwrap_or(0);
         let turns = counters.task_turns.get(&id).copied().unwrap_or(0);
-        let limit = if audits.saturating_sub(excused) >= self.limits.failed_audits {
+        // The lead decides on a further round, so only its machine asks.
+        let is_lead_here = !self.state.is_elsewhere(self.state.team.lead().0);
+        let limit = if is_lead_here && audits.saturating_sub(excused) >= self.limits.failed_audits {
             Limit::FailedAudits { audits }
         } else if turns >= self.limits.task_turns {
             Limit::TaskTurns { turns }
@@ -152,13 +159,16 @@ impl<'a> Scheduler<'a, '_> {
 
     /// The turn that the seat needs, if it needs one.
     fn assignment(&self, counters: &mut SeatCounters, seat: &Seat, matters: &[&Attention]) -> Option<Assignment> {
-        let told = digest(matters.iter().map(|it| it.key()));
+        let lacks_files = |it: &Attention| it.task_id().is_some_and(|id| self.without_files.contains_key(&id));
+        let told = digest(matters.iter().map(|it| (it.key(), lacks_files(it))));
         let is_unchanged = told == counters.told && counters.failures == 0;
         // A switch that somebody else began has to end before ours can begin.
         let outgoing = self.state.team.departments.get(&seat.name).map_or("", |entry| &entry.previous_thread_id);
         let shift = counters.shift.as_ref().filter(|shift| outgoing.is_empty() || outgoing == shift.thread);
         let is_old_session = shift.is_some_and(|shift| seat.thread() == Some(&shift.thread));
-        let purpose = match shift.map(|shift| shift.step) {
+        // A shift change needs the remote, so the old session works on until that is back.
+        let step = shift.filter(|_| !(self.is_offline && is_old_session)).map(|shift| shift.step);
+        let purpose = match step {
             Some(ShiftStep::Agreed) if is_old_session => Purpose::HandOver,
             Some(ShiftStep::HandedOver) => Purpose::TakeOver,
             _ if matters.is_empty() || (is_unchanged && seat.awaits_user(self.agenda, matters)) => {
@@ -182,6 +192,15 @@ impl<'a> Scheduler<'a, '_> {
     ) -> Option<(Doing, Option<i64>)> {
         let name = &turn.seat.name;
         let counters = &records.counters.seats[name];
+        if self.is_offline && turn.seat.outsourced.is_none() && !self.state.is_here(name) {
+            return Some((Doing::Offline, None));
+        }
+        // The auditor gets one turn, in which it may fetch the files.
+        let advice = turn.task.and_then(|id| self.without_files.get(&id));
+        if let Some(advice) = advice.filter(|_| counters.idle_turns > 0 && counters.told == turn.told) {
+            reached.push((name.clone(), turn.task, Limit::MissingFiles { message: advice.clone() }));
+            return Some((Doing::Stopped, None));
+        }
         // News is worth one more turn: it may be the user's own word on what is stuck.
         if counters.idle_turns >= self.limits.idle_turns && counters.told == turn.told {
             reached.push((name.clone(), turn.task, Limit::NoProgress { turns: counters.idle_turns }));
@@ -251,6 +270,7 @@ fn is_counted(item: &RunItem) -> bool {
         item.question,
         Question::Limit {
             limit: NoProgress { .. }
+                | MissingFiles { .. }
                 | FailedAudits { .. }
                 | TaskTurns { .. }
                 | RunTurns { .. }

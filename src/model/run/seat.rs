@@ -1,5 +1,6 @@
 //! The seats that a run fills, and what each has to do.
 
+use std::collections::BTreeSet;
 use std::hash::{Hash, Hasher};
 
 use rustc_hash::FxHasher;
@@ -9,7 +10,7 @@ use crate::model::TaskId;
 use crate::model::attention::{Agenda, Attention, Matter, Who};
 use crate::model::host::Host;
 use crate::model::rules::LayerState;
-use crate::model::task::{Summary, USER};
+use crate::model::task::{Authorization, Summary, USER};
 use crate::model::team::{Department, SessionStep};
 
 /// A place for one session: a department, or an outsourced task.
@@ -32,12 +33,16 @@ pub struct Seats {
     pub driven: Vec<Seat>,
     /// The names of those whose session a person opened, in a host that cannot tell whether it is still open.
     pub left_alone: Vec<String>,
+    /// The names of those that another machine holds.
+    pub elsewhere: Vec<String>,
 }
 
 impl Seats {
     /// `next_host` is given a department and the host of its session. It returns `None` for one that is not this run's.
     pub fn of(state: &LayerState, counters: &Counters, next_host: impl Fn(&str, Option<Host>) -> Option<Host>) -> Self {
-        let mut seats = Self::default();
+        let is_elsewhere = |name: &&str| state.is_elsewhere(name) && next_host(name, None).is_some();
+        let elsewhere = state.team.active().map(|(name, _)| name).filter(is_elsewhere).map(str::to_owned).collect();
+        let mut seats = Self { elsewhere, ..Self::default() };
         let mut add = |department: &str, outsourced: Option<TaskId>, thread: Option<&str>, host: Option<Host>| {
             let Some(next_host) = next_host(department, host) else { return };
             let name = outsourced.map_or(department.to_owned(), |id| id.to_string());
@@ -99,6 +104,24 @@ impl Seat {
         agenda
             .of(Who::User)
             .any(|it| it.task.is_some_and(has_asked) || (is_at_work && it.matter == Matter::CheckApproval))
+    }
+
+    /// The tasks that it had begun, and that the user has stopped.
+    pub fn stopped_tasks(&self, state: &LayerState) -> BTreeSet<TaskId> {
+        let is_stopped = |task: &&Summary| match self.outsourced {
+            Some(id) => task.task_id == id && task.is_given_up(),
+            None => {
+                task.department == self.name
+                    && !task.claimed_by.is_empty()
+                    && task.authorization_state == Authorization::UserRejected
+            }
+        };
+        state.tasks.open().filter(is_stopped).map(|task| task.task_id).collect()
+    }
+
+    /// Whether its department has moved to another machine. An outsourced task stays with its workspace.
+    pub fn is_elsewhere(&self, state: &LayerState) -> bool {
+        self.outsourced.is_none() && state.is_elsewhere(&self.name)
     }
 
     /// It changes with any task that this seat's session could have changed. The work of other departments is left out,

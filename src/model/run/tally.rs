@@ -21,7 +21,7 @@ pub enum Ending {
     Finished,
     /// It was ended at the limit on a turn's time.
     TooLong,
-    /// The run is ending.
+    /// The run is ending, or the turn is no longer wanted.
     Cancelled,
     /// The run was killed.
     Interrupted,
@@ -36,7 +36,7 @@ pub enum Ending {
     SessionLost,
     /// No turn took place, because a person has the session open.
     InWindow,
-    /// No turn took place, because another command is giving the session one.
+    /// No turn took place, because another command is giving the session one, or its department could not be taken.
     Busy,
 }
 
@@ -166,7 +166,8 @@ impl RunRecords {
         let is_unmeasured = (limits.budget_usd.is_some() && report.cost_usd.is_none())
             || (limits.budget_tokens.is_some() && report.tokens.is_none());
         let is_excused = self.counters.unmeasured.contains(&turn.host);
-        if is_unmeasured && !is_excused && report.has_run_its_course() {
+        let has_crashed_at_work = report.was_received && report.ending == Ending::Failed;
+        if is_unmeasured && !is_excused && (report.has_run_its_course() || has_crashed_at_work) {
             self.ask("", None, Question::Limit { limit: Limit::Unmeasured { host: turn.host } }, now);
         }
     }
@@ -275,6 +276,15 @@ mod tests {
             count(&mut records, Report { cost_usd: Some(cost), ..progress() }, limits);
         }
         assert_eq!(records.counters.cost_usd, 1.0);
+    }
+
+    #[test]
+    fn a_crash_of_unknown_cost_is_put_to_the_user_only_under_a_budget() {
+        let mut records = RunRecords::default();
+        count(&mut records, Report::new(Ending::Failed), &Limits::default());
+        assert!(records.items.is_empty());
+        count(&mut records, Report::new(Ending::Failed), &Limits { budget_usd: Some(5.0), ..Limits::default() });
+        assert_eq!(records.items[0].question, Question::Limit { limit: Limit::Unmeasured { host: Host::Claude } });
     }
 
     #[test]

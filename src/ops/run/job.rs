@@ -39,6 +39,8 @@ pub enum Order {
     Take(Box<Job>),
     /// The user has answered the item with this number.
     Answer(u64, Answer),
+    /// The turn is no longer wanted.
+    Cancel,
 }
 
 pub enum Message {

@@ -1,21 +1,29 @@
 //! One look at the layer: ended turns go on record, the user's answers are taken, and the turns that are due begin.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use super::job::{Job, Message, Order};
 use super::line::Line;
 use super::standing::{Rest, item_name, rest, standing_lines};
 use super::supervisor::Supervisor;
 use super::worker;
-use crate::model::attention::{Attention, NextStep, attention};
+use crate::model::attention::{Agenda, Attention, NextStep, Who, attention};
 use crate::model::lang::TASKS;
+use crate::model::rules::LayerState;
 use crate::model::run::records::{Doing, RunRecords};
 use crate::model::run::schedule::{Assignment, Purpose, Scheduler};
 use crate::model::run::seat::Seats;
 use crate::model::run::tally::{Ending, Report};
+use crate::model::task::{State, Summary};
 use crate::model::temporary::workspace_path;
 use crate::ops::handover;
 use crate::ops::prelude::*;
+use crate::ops::task::missing_files;
 use crate::store::{LAYER_LOCK, Stamp};
 use crate::views::prompts;
+
+/// In seconds.
+const LOOK_AGAIN: i64 = 5;
 
 pub enum Round {
     /// A command is writing. It may change several records, and no turn should start on half of that.
@@ -28,6 +36,8 @@ pub struct Running {
     turn: Assignment,
     /// The digest of the seat's tasks when the turn began.
     tasks_before: u64,
+    /// Those that the user had stopped by then. The turn may be the one that tells the session so.
+    stopped_before: BTreeSet<TaskId>,
     /// Set once the turn has ended.
     pub report: Option<Report>,
 }
@@ -50,7 +60,10 @@ impl Supervisor {
         let lead = snapshot.team.lead().0.to_owned();
         snapshot.check_passes_for(&lead);
         let state = snapshot.state();
+        self.cancel_unwanted_turns(&state);
         let agenda = attention(&state);
+        let is_offline = state.here.is_some() && layer.last_exchange().fault.is_some();
+        let without_files = audits_without_files(&snapshot, &agenda);
         let (answers, seats, schedule, records) = self.shared.store.update(|records| {
             let answers = records.take_answers();
             answers.iter().for_each(|(item, answer)| records.counters.take_answer(item, *answer));
@@ -61,6 +74,8 @@ impl Supervisor {
                 agenda: &agenda,
                 seats: &seats.driven,
                 busy,
+                is_offline,
+                without_files: &without_files,
                 limits: self.shared.limits,
                 now: super::now(),
             };
@@ -80,7 +95,9 @@ impl Supervisor {
         let is_needed =
             |name: &String| self.running.contains_key(name) || seats.driven.iter().any(|it| it.name == *name);
         self.workers.retain(|name, _| is_needed(name));
-        self.wake_at = schedule.waiting.values().filter_map(|(_, until)| *until).min();
+        // No record changes when the remote comes back, or when git brings the files.
+        let look_again = (is_offline || !without_files.is_empty()).then(|| super::now() + LOOK_AGAIN);
+        self.wake_at = schedule.waiting.values().filter_map(|(_, until)| *until).chain(look_again).min();
         for seat in seats.driven.iter().filter(|seat| !self.running.contains_key(&seat.name)) {
             let (doing, until) = schedule.waiting.get(&seat.name).copied().unwrap_or((Doing::Idle, None));
             self.roll.assign(&seat.name, seat.host(), None);
@@ -88,6 +105,17 @@ impl Supervisor {
         }
         self.roll.say_if_new(standing_lines(&call, &snapshot, &agenda, &seats, &records));
         Ok(Round::Done(if self.running.is_empty() { rest(&snapshot, &schedule, &records) } else { None }))
+    }
+
+    /// A session must not work on at a task that the user has stopped, or for a department that has moved away.
+    fn cancel_unwanted_turns(&self, state: &LayerState) {
+        for (name, Running { turn, stopped_before, .. }) in &self.running {
+            let is_unwanted =
+                turn.seat.is_elsewhere(state) || !turn.seat.stopped_tasks(state).is_subset(stopped_before);
+            if let Some(worker) = self.workers.get(name).filter(|_| is_unwanted) {
+                let _ = worker.orders.send(Order::Cancel);
+            }
+        }
     }
 
     /// Progress is judged by what has changed, and never by what the agent says.
@@ -118,7 +146,8 @@ impl Supervisor {
     fn begin(&mut self, snapshot: &Snapshot, records: &RunRecords, turn: &Assignment, matters: &[&Attention]) {
         let seat = turn.seat.name.clone();
         let tasks_before = turn.seat.digest_of_tasks(&snapshot.state());
-        self.running.insert(seat.clone(), Running { turn: turn.clone(), tasks_before, report: None });
+        let stopped_before = turn.seat.stopped_tasks(&snapshot.state());
+        self.running.insert(seat.clone(), Running { turn: turn.clone(), tasks_before, stopped_before, report: None });
         self.roll.assign(&seat, turn.host, turn.task);
         match self.job(snapshot, records, turn, matters) {
             Ok(job) => {
@@ -162,4 +191,17 @@ impl Supervisor {
             shift: records.counters.seats.get(&seat.name).and_then(|counters| counters.shift.clone()),
         })
     }
+}
+
+/// The audits that cannot be claimed, because the work's files are on another machine. Each has the cause and the remedy.
+fn audits_without_files(snapshot: &Snapshot, agenda: &Agenda) -> BTreeMap<TaskId, String> {
+    let state = snapshot.state();
+    let is_due_here = |it: &&Attention| matches!(it.who, Who::Department(name) if !state.is_elsewhere(name));
+    let due = agenda.matters.iter().filter(|_| state.here.is_some()).filter(is_due_here).filter_map(|it| it.task);
+    let advice = |audit: &Summary| {
+        let work = snapshot.index.files().read(state.tasks.subject_of(audit)?.task_id)?.ok()?;
+        let missing = missing_files(&snapshot.layer, &work)?;
+        Some((audit.task_id, format!("{}\n{}", missing.cause(), missing.remedy())))
+    };
+    due.filter(|task| task.is(State::Queued)).filter_map(advice).collect()
 }

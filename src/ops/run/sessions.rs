@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
-use super::job::{Job, Message, Shared};
+use super::job::{Job, Message, Setback, Shared};
 use super::line::Line;
 use crate::host::drive;
 use crate::model::host::Host;
 use crate::model::rules::{Command, OutsourcingCommand, SessionCommand};
 use crate::model::run::schedule::Purpose;
+use crate::model::run::tally::Ending;
 use crate::model::team::SessionStep;
 use crate::model::temporary::SessionState;
 use crate::ops::prelude::*;
@@ -18,12 +19,18 @@ use crate::ops::temporary::{self, AnyTask, SessionMark};
 const ARCHIVE_LIMIT: Duration = Duration::from_secs(60);
 
 /// Takes a department of a shared team that no machine holds, so that of two runs only one makes a session for it.
-pub fn hold_if_free(shared: &Shared, layer: &Layer, job: &Job) -> Result<()> {
+pub fn hold_if_free(shared: &Shared, layer: &Layer, job: &Job) -> Result<(), Setback> {
     let seat = &job.turn.seat;
     if seat.outsourced.is_some() || job.team.departments[&seat.name].machine().is_some() || layer.sharing().is_none() {
         return Ok(());
     }
-    apply(shared, vec![Command::Session(seat.name.clone(), SessionCommand::Hold)])
+    match apply(shared, vec![Command::Session(seat.name.clone(), SessionCommand::Hold)]) {
+        // The next round sees that another machine was first, or that the remote is away.
+        Err(error) if error.code == Code::WrongActor || layer.last_exchange().fault.is_some() => {
+            Err(Ending::Busy.into())
+        }
+        held => Ok(held?),
+    }
 }
 
 /// Makes `thread` the seat's session before its first turn, so that this turn can already do work. It may take the place

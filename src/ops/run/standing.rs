@@ -46,13 +46,14 @@ pub fn standing_lines(
         let item = it.item().map(|item| item.to_string()).unwrap_or_default();
         lines.push(Line::NeedsUser { item, what: status(it, snapshot.layer.lang) });
     }
-    for name in &seats.left_alone {
+    let opened = seats.left_alone.iter().map(|name| (name, "it has work, but its session is one that a person opened"));
+    let elsewhere = seats.elsewhere.iter().map(|name| (name, "it has work, but another machine holds it"));
+    for (name, why) in opened.chain(elsewhere) {
         let is_its = |it: &Attention| match it.who {
             Who::Department(department) => department == name,
             Who::Executor(id) => id.as_str() == name,
             Who::User => false,
         };
-        let why = "it has work, but its session is one that a person opened";
         lines.extend(agenda.matters.iter().any(is_its).then(|| Line::LeftAlone { department: name.clone(), why }));
     }
     lines.extend(match &snapshot.dispatch {
@@ -72,7 +73,14 @@ pub fn rest(snapshot: &Snapshot, schedule: &Schedule, records: &RunRecords) -> O
     let mut reasons = Vec::new();
     if waits(Doing::Stopped) {
         let holds = records.open_items().filter(|item| !matches!(item.question, Question::Shift { .. }));
-        reasons.extend(holds.map(|item| format!("{} ({})", item_line(item, snapshot.layer.lang), item_name(item))));
+        reasons.extend(holds.map(|item| {
+            let task = item.task.map(|id| id.to_string()).filter(|id| *id != item.department);
+            let names = [Some(item_name(item)), Some(item.department.clone()).filter(|it| !it.is_empty()), task];
+            format!("{} ({})", item_line(item, snapshot.layer.lang), text::list(names.into_iter().flatten()))
+        }));
+    }
+    if waits(Doing::Offline) {
+        reasons.push("a department that no machine holds cannot be taken while the sync fails".to_owned());
     }
     // What cannot be read may be work.
     reasons.extend(snapshot.dispatch.as_ref().err().map(|error| error.message.clone()));

@@ -106,6 +106,11 @@ impl Supervisor {
         Line::Started { url: url.to_owned(), guidance: self.guidance.clone() }
     }
 
+    /// Whether the user has pressed Ctrl-C.
+    pub fn is_ending(&self) -> bool {
+        self.shared.is_ending()
+    }
+
     /// Ends the turns of a run that was killed. They count, or a run that keeps being killed would have no limit.
     fn recover(&mut self, layer: &Layer) -> Result<()> {
         let store = &self.shared.store;
@@ -192,7 +197,8 @@ impl Supervisor {
 /// What the user should know before they leave the run alone.
 fn guidance(hosts: &Hosts, snapshot: &Snapshot, seats: &Seats, limits: &Limits) -> String {
     let mut lines = Vec::new();
-    if snapshot.tasks().open().next().is_none() {
+    // In a shared team, the first exchange may bring some.
+    if snapshot.state().here.is_none() && snapshot.tasks().open().next().is_none() {
         lines.push("There is no work yet. To give the team some: agent-team tell 'WHAT YOU WANT'".to_owned());
     }
     for seat in seats.driven.iter().filter(|seat| seat.host() != seat.next_host) {

@@ -29,6 +29,7 @@ pub struct TurnInProgress<'a> {
     handover: Option<PathBuf>,
     /// The requests that wait for the user, by the numbers of their items.
     requests: BTreeMap<u64, RequestId>,
+    is_cancelled: bool,
     doing: Doing,
     /// A tool call that has not been shown yet, and when the last was.
     detail: Option<String>,
@@ -46,6 +47,7 @@ impl<'a> TurnInProgress<'a> {
             transcript: shared.store.transcript(name),
             handover: (job.turn.purpose == Purpose::HandOver).then_some(handover),
             requests: BTreeMap::new(),
+            is_cancelled: false,
             doing,
             detail: None,
             shown_at: None,
@@ -70,7 +72,7 @@ impl<'a> TurnInProgress<'a> {
                 Some(event) => self.hear(event, &remote, report)?,
                 None => {}
             }
-            self.pass_on_answers(&remote);
+            self.take_orders(&remote);
             if let Some(detail) = self.detail.take_if(|_| self.shown_at.is_none_or(|at| at.elapsed() >= DETAIL_PAUSE)) {
                 self.shown_at = Some(Instant::now());
                 self.show(detail);
@@ -90,7 +92,7 @@ impl<'a> TurnInProgress<'a> {
 
     fn reason_to_stop(&self, clock: &TurnClock) -> Option<Ending> {
         let limits = &self.shared.limits;
-        if self.shared.is_ending() {
+        if self.is_cancelled || self.shared.is_ending() {
             Some(Ending::Cancelled)
         } else if clock.silent.as_secs() >= limits.silence_seconds.into() {
             Some(Ending::Silent)
@@ -143,8 +145,10 @@ impl<'a> TurnInProgress<'a> {
         grant.is_edit() && self.handover.as_deref() == Some(Path::new(&grant.command))
     }
 
-    fn pass_on_answers(&mut self, remote: &Remote) {
-        while let Ok(Order::Answer(number, answer)) = self.orders.try_recv() {
+    fn take_orders(&mut self, remote: &Remote) {
+        while let Ok(order) = self.orders.try_recv() {
+            self.is_cancelled |= matches!(order, Order::Cancel);
+            let Order::Answer(number, answer) = order else { continue };
             let Some(id) = self.requests.remove(&number) else { continue };
             // The records keep an "always", so that the user can take it back while the host lives.
             let is_allowed = matches!(answer, Answer::Once | Answer::Always);

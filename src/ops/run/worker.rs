@@ -71,7 +71,7 @@ impl Worker {
             match order {
                 Ok(Order::Take(job)) => return Some(job),
                 Err(RecvTimeoutError::Disconnected) => return None,
-                Ok(Order::Answer(..)) | Err(RecvTimeoutError::Timeout) => {}
+                Ok(Order::Answer(..) | Order::Cancel) | Err(RecvTimeoutError::Timeout) => {}
             }
         }
     }

@@ -12,7 +12,7 @@ use crate::env;
 use crate::model::principal::Caller;
 use crate::model::sharing::{Pace, Sending};
 use crate::ops::prelude::*;
-use crate::process::ProcessTree;
+use crate::process::{self, ProcessTree};
 
 /// The changes of about this long go into one push at the least.
 const TICK: Duration = Duration::from_millis(500);
@@ -89,18 +89,41 @@ impl InStep {
         Self { project: project.to_owned(), _stop: stop }
     }
 
-    /// Stops, and sends at once whatever is left. Returns a line for each warning or failure.
-    pub fn finish(self) -> Vec<String> {
-        let call = Call::new(self.project.clone(), Caller::default());
+    /// Stops, and sends at once whatever is left, unless it `gives_up` first. Returns a line for each warning or failure.
+    pub fn finish(self, gives_up: impl Fn() -> bool) -> Vec<String> {
+        let project = self.project.clone();
         drop(self);
-        lines_of(&call, exchange_if(&call, Sending::Now, |layer| Ok(has_news(layer))).err())
+        exchange_unless(&project, gives_up, |call| exchange_if(call, Sending::Now, |layer| Ok(has_news(layer))))
     }
 }
 
-/// Receives without waiting for a turn, if the layer is shared. Returns a line for each warning or failure.
-pub fn exchange_now(project: &Path) -> Vec<String> {
-    let call = Call::new(project.to_owned(), Caller::default());
-    lines_of(&call, exchange_if(&call, Sending::Paced(pace()), |_| Ok(true)).err())
+/// Receives without waiting for a turn, unless it `gives_up` first. Returns a line for each warning or failure.
+pub fn exchange_now(project: &Path, gives_up: impl Fn() -> bool) -> Vec<String> {
+    exchange_unless(project, gives_up, |call| exchange_if(call, Sending::Paced(pace()), |_| Ok(true)))
+}
+
+/// An exchange that is given up ends with this process, which is safe at any step.
+fn exchange_unless(
+    project: &Path,
+    gives_up: impl Fn() -> bool,
+    exchange: fn(&Call) -> Result<Option<Synced>>,
+) -> Vec<String> {
+    let (project, started) = (project.to_owned(), Instant::now());
+    let thread = std::thread::spawn(move || {
+        let call = Call::new(project, Caller::default());
+        lines_of(&call, exchange(&call).err())
+    });
+    while !thread.is_finished() {
+        if gives_up() {
+            return vec![receipt!(
+                "SYNC_FAILED",
+                "the remote has not answered yet",
+                "agent-team sync sends what is left"
+            )];
+        }
+        process::pause(started);
+    }
+    thread.join().unwrap_or_default()
 }
 
 fn lines_of(call: &Call, failure: Option<Error>) -> Vec<String> {

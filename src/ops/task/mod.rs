@@ -42,6 +42,7 @@ pub use self::list::*;
 pub use self::merged::*;
 pub use self::next::*;
 pub use self::note::*;
+pub use self::origin::missing_files;
 pub use self::pause::*;
 pub use self::plan::*;
 pub use self::result::*;

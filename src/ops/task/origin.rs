@@ -19,12 +19,13 @@ pub(super) fn of_result(layer: &Layer, artifacts: &[String], report: Option<&Str
 /// Tells the maker of a result what the machines that will judge it or build on it still need.
 pub(super) fn warn_if_awaited(call: &Call, state: &LayerState, task: &Task, origin: &Origin) {
     let dependents = state.tasks.dependents(task.task_id).map(|other| &other.department);
-    let mut awaiting = Vec::from_iter(task.review_by.iter().chain(dependents).filter(|it| state.is_elsewhere(it)));
+    let mut awaiting = Vec::from_iter(task.review_by.iter().chain(dependents).filter(|it| !state.is_here(it)));
     awaiting.sort();
     awaiting.dedup();
     if !awaiting.is_empty() && !origin.files_sha256.is_empty() {
         let step = if origin.uncommitted { "commit the artifacts as they are, and push" } else { "push this commit" };
-        let why = format!("another machine needs these files for {}, and a sync carries no code", text::list(awaiting));
+        let why =
+            format!("another machine may need these files for {}, and a sync carries no code", text::list(awaiting));
         call.warn("RESULT_TO_PUSH", format_args!("{why} | {step}"));
     }
 }

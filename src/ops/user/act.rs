@@ -152,10 +152,13 @@ fn record(
         Obstacle::Fault(fault, Some(item.clone()), words::wording(&state, &item, task.as_ref(), &offers.open(&item)))
     };
     let act = choose(&offers, &item).map_err(refuse)?;
-    if is_so_already(&change, &item, act) {
+    // In a shared team, the freeze that is seen here may have been lifted elsewhere.
+    let freezes_anew = act == Act::Freeze && state.here.is_some() && request.shown.is_none();
+    if !is_so_already(&change, &item, act) {
+        offers.require(&item, task.as_ref(), act, request.shown.as_deref()).map_err(refuse)?;
+    } else if !freezes_anew {
         return Ok(done(act, item, true));
     }
-    offers.require(&item, task.as_ref(), act, request.shown.as_deref()).map_err(refuse)?;
     if let Item::Check(name) = &item {
         // An approval is no record of the layer's, and binds itself to the wording that has just been judged.
         let shown = offers.open(&item).pop().map(|offer| offer.shown);

@@ -161,7 +161,7 @@ pub struct Why {
 pub fn stop(call: &Call, given: Stop) -> Result<Acted> {
     act(call, request(Act::Stop, given.task, given.why.text)).map_err(|refused| match Error::from(refused) {
         error if error.code == Code::WrongState => error
-            .hint("only a task that has begun and is not finished can be stopped. To drop another, ask the lead: ")
+            .hint("this task has not begun, is finished, or is stopped already. To have it dropped, ask the lead: ")
             .and_command("tell TEXT"),
         error => error,
     })

@@ -28,6 +28,7 @@ fn a_session_can_ask_the_user_and_cannot_answer_for_them() {
         format!("task trial {result} --state rejected --evidence bad"),
         "task unfreeze-new-work --user-confirmation yes".to_owned(),
         "session begin-switch --department lead --reason asked".to_owned(),
+        "session transfer --department dev --evidence asked".to_owned(),
         "run --host codex".to_owned(),
     ] {
         project.refused(&line, REFUSED);

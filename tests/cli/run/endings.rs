@@ -64,3 +64,16 @@ fn after_a_kill_at_any_write_the_task_is_done_once_by_one_session() {
     });
     assert!(struck > 20, "{struck}");
 }
+
+#[test]
+fn a_turn_is_cancelled_when_the_user_stops_its_task_and_the_next_tells_the_session() {
+    let project = team();
+    project.host_script(json!([{"times": 1, "do": [tool("task_next", json!({"claim": true})), "idle"]}]));
+    let id = project.enqueue("dev", "");
+    let run = Run::start(&project, "--host claude");
+    eventually(|| project.task(&id)["execution_state"] == "claimed");
+    project.ok(&format!("stop {id} 'Wrong month'"));
+    run.line("RUN_TURN_END", 2);
+    assert_eq!(outcomes(&run.output())[..2], ["cancelled", "no-change"]);
+    assert!(heard(&project, "dev").contains("stopped by the user"));
+}

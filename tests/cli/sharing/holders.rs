@@ -213,3 +213,17 @@ fn status_and_the_board_say_who_holds_what_and_how_far_behind_the_view_is() {
     assert!(ana.ok("status").contains("sync failed"));
     assert!(!Project::team().ok("status").contains("held"));
 }
+
+#[test]
+fn a_freeze_stands_although_the_one_before_it_was_lifted_unseen() {
+    let (ana, bo) = lead_and_dev();
+    for freeze in ["freeze Second".to_owned(), format!("task freeze-new-work --evidence Second {AS_LEAD}")] {
+        ana.ok("freeze First");
+        pass_on(&ana, &bo);
+        bo.ok("unfreeze");
+        bo.ok("sync");
+        ana.ok(&freeze);
+        pass_on(&ana, &bo);
+        assert!(bo.ok("task work-mode").contains("frozen") && bo.ok("status").contains("Second"));
+    }
+}

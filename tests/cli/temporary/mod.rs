@@ -23,6 +23,7 @@ use crate::support::{AS_LEAD, CHECKED, Project, field, quote};
 const ASKED: &str = "--authorization-state user_confirmed --authorization-evidence 'message 12'";
 const PROVISION: &str = "provision --write-path export --scan-boundary-evidence 'no watcher'";
 const ABSORB: &str = "absorb --scope preflight,parent-department,project-global,final --evidence kept";
+#[cfg(unix)]
 const DELIVER: &str = "deliver --commit HEAD --evidence 'message 20: fine'";
 const LAND: &str = "land --evidence 'in the dev log' --actor lead/lead-1";
 const CLEANUP: &str = "cleanup --evidence done";
