@@ -58,7 +58,10 @@ def chat_events(call: ToolCall | None, tokens: int) -> Iterator[Json]:
         delta = {"role": "assistant", "tool_calls": [tool_call]}
     yield chunk | {"choices": [{"index": 0, "delta": delta}]}
     last = {"index": 0, "delta": {}, "finish_reason": "tool_calls" if call else "stop"}
-    yield chunk | {"choices": [last], "usage": {"prompt_tokens": tokens, "completion_tokens": 1, "total_tokens": tokens + 1}}
+    yield chunk | {
+        "choices": [last],
+        "usage": {"prompt_tokens": tokens, "completion_tokens": 1, "total_tokens": tokens + 1},
+    }
 
 
 def gemini_events(call: ToolCall | None, tokens: int) -> Iterator[Json]:
