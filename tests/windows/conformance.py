@@ -6,7 +6,12 @@ from collections.abc import Iterator
 
 MODULES = ["test_task", "test_log", "test_session"]
 # The cases that Wine cannot run, and why.
-LEFT_OUT: dict[str, str] = {}
+LEFT_OUT = {
+    "test_declares_normalized_paths": "needs a Windows git",
+    "test_temporary_events_are_grouped_by_task_apart_from_formal_ones": "needs a Windows git",
+    "test_temporary_identity_must_match_the_task_record": "needs a Windows git",
+    "test_a_linked_week_file_is_not_written_through": "needs a symbolic link, which Wine shows as a plain file",
+}
 
 
 def cases(suite: unittest.TestSuite) -> Iterator[unittest.TestCase]:
