@@ -85,7 +85,8 @@ DIALECTS = {
 # The status, type and words with which a vendor refuses.
 Refusal = tuple[int, str, str]
 NO_QUOTA = (400, "invalid_request_error", "the quota is used up")
-SIGNED_OUT = (401, "authentication_error", "this key is not known")
+# These are Anthropic's words. OpenCode passes on a vendor's words, and not the status.
+SIGNED_OUT = (401, "authentication_error", "invalid x-api-key")
 RATE_LIMITED = (429, "rate_limit_error", "slow down")
 
 
