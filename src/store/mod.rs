@@ -14,6 +14,7 @@ pub mod home;
 mod index;
 mod keeping;
 mod layer;
+mod listing;
 pub mod locate;
 pub mod lock;
 pub mod notices;

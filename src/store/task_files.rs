@@ -1,27 +1,20 @@
 //! Reading `tasks/`: the version in force of one record, or of all of them on every core.
 
 use std::collections::BTreeSet;
-use std::fs::{self, DirEntry};
+use std::fs::DirEntry;
 use std::io;
-use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::path::PathBuf;
 
 use rustc_hash::FxHashSet;
 
 use super::copies::Copies;
 use super::layer::text_of;
-use super::{Layer, Stamp, disk};
-use crate::error::{Error, Result};
+use super::{Layer, Stamp, disk, listing};
+use crate::error::Result;
 use crate::model::lang::TASKS;
 use crate::model::task::{Damage, Task};
 use crate::model::team::Team;
 use crate::model::{TaskId, handover};
-
-/// With fewer entries than this, starting a thread costs more than it saves.
-const FEW: usize = 200;
-/// How many entries a thread takes at once.
-const BATCH: usize = 64;
-const MOST_THREADS: usize = 4;
 
 #[derive(Clone, Debug)]
 pub struct TaskFiles {
@@ -109,7 +102,7 @@ impl TaskFiles {
         &self,
         visit: impl Fn(&mut A, TaskFileName, &DirEntry) + Sync,
     ) -> Result<Vec<A>> {
-        let listed = Self::fold_folder(&self.folder, |(found, ids): &mut (A, Vec<TaskId>), entry| {
+        let listed = listing::fold(&self.folder, |(found, ids): &mut (A, Vec<TaskId>), entry| {
             let name = TaskFileName::of(entry);
             if let TaskFileName::Record(id) = name {
                 ids.push(id);
@@ -118,7 +111,7 @@ impl TaskFiles {
         })?;
         let (mut parts, ids): (Vec<_>, Vec<_>) = listed.into_iter().unzip();
         let present: FxHashSet<_> = ids.into_iter().flatten().collect();
-        parts.extend(Self::fold_folder(&self.copies.copy_path(TASKS), |found: &mut A, entry| {
+        parts.extend(listing::fold(&self.copies.copy_path(TASKS), |found: &mut A, entry| {
             if let TaskFileName::Record(id) = TaskFileName::of(entry)
                 && !present.contains(&id)
             {
@@ -126,46 +119,6 @@ impl TaskFiles {
             }
         })?);
         Ok(parts)
-    }
-
-    fn fold_folder<A: Default + Send>(folder: &Path, visit: impl Fn(&mut A, &DirEntry) + Sync) -> Result<Vec<A>> {
-        let cannot_list = |error| Error::io("list", folder, error);
-        let entries = match fs::read_dir(folder) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
-            entries => Mutex::new(entries.map_err(cannot_list)?),
-        };
-        // The threads take turns at listing, so one lists while the others read.
-        let take = |count: usize| -> Result<Vec<_>> {
-            let mut listing = entries.lock().expect("a reader does not panic");
-            // Git may remove the folder while it is listed.
-            let is_gone =
-                |entry: &io::Result<DirEntry>| entry.as_ref().is_err_and(|it| it.kind() == io::ErrorKind::NotFound);
-            listing
-                .by_ref()
-                .take_while(|entry| !is_gone(entry))
-                .take(count)
-                .collect::<io::Result<_>>()
-                .map_err(cannot_list)
-        };
-        let finish = |mut batch: Vec<DirEntry>| {
-            let mut found = A::default();
-            while !batch.is_empty() {
-                batch.iter().for_each(|entry| visit(&mut found, entry));
-                batch = take(BATCH)?;
-            }
-            Ok(found)
-        };
-        let first = take(FEW)?;
-        let threads = if first.len() < FEW { 1 } else { std::thread::available_parallelism().map_or(1, usize::from) };
-        std::thread::scope(|scope| {
-            let helpers: Vec<_> =
-                (1..threads.min(MOST_THREADS)).map(|_| scope.spawn(|| finish(take(BATCH)?))).collect();
-            let own = finish(first);
-            [own]
-                .into_iter()
-                .chain(helpers.into_iter().map(|helper| helper.join().expect("a reader does not panic")))
-                .collect()
-        })
     }
 
     /// Parses every record, trusting no cache, and keeps what `pick` returns. The order is arbitrary.

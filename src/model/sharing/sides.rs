@@ -65,7 +65,7 @@ pub trait Checkout {
     fn save(&mut self, progress: &Progress) -> Result<()>;
 
     /// Whether [`Self::begin`] can tell which files have changed here since the layer was merged with this commit.
-    fn knows(&self, base: &str) -> bool;
+    fn knows(&mut self, base: &str) -> bool;
 
     /// Returns `files` and those that may have changed here; all, if `is_whole`. Unless there are none, nothing else
     /// changes the layer from now until [`Self::end`].

@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
+use std::thread::JoinHandle;
 use std::time::SystemTime;
 
 use rustc_hash::FxHashMap;
@@ -11,11 +12,12 @@ use super::scan::{self, Stamps};
 use super::{PROGRESS, Sharing};
 use crate::error::Result;
 use crate::model::json;
+use crate::model::lang::TASKS;
 use crate::model::sharing::{Checkout, Header, Plan, Progress, SharedFile};
 use crate::model::team::Machine;
 use crate::store::git_objects::GitObjects;
 use crate::store::lock::Lock;
-use crate::store::{Layer, Restored, Stamp, disk, flush, repository};
+use crate::store::{Layer, Restored, Stamp, disk, flush, repository, stamp};
 
 /// From this many new files on, the disk is flushed once for all of them.
 const MANY: usize = 16;
@@ -41,7 +43,10 @@ pub struct LayerCheckout {
     git: GitObjects,
     stamps: Stamps,
     are_stamps_saved: bool,
-    has_scanned: bool,
+    /// Loads the stamps and finds what has changed here, while the remote is being asked.
+    scan: Option<JoinHandle<(Stamps, BTreeSet<String>)>>,
+    /// What it found, until a plan has been made for those files.
+    changed: BTreeSet<String>,
     /// What the last plan was to send.
     outgoing: Vec<String>,
     found: RefCell<FxHashMap<String, Found>>,
@@ -50,19 +55,33 @@ pub struct LayerCheckout {
 
 impl LayerCheckout {
     pub fn new(layer: Layer, sharing: &Sharing) -> Self {
+        // The scan needs no lock: whatever a command writes meanwhile is in the list of what is unsent.
+        let scanned = layer.clone();
+        let scan = std::thread::spawn(move || {
+            let stamps = Stamps::load(&scanned);
+            let changed = if stamps.commit.is_some() { stamps.changed(&scanned) } else { BTreeSet::new() };
+            (stamps, changed)
+        });
         Self {
             backups: Vec::new(),
             brought: 0,
             machine: sharing.machine.clone(),
             header: Header::new(layer.protocol.layer_id.clone(), layer.lang, sharing.revision),
             git: GitObjects::of(layer.root()),
-            stamps: Stamps::load(&layer),
+            stamps: Stamps::default(),
             are_stamps_saved: true,
-            has_scanned: false,
+            scan: Some(scan),
+            changed: BTreeSet::new(),
             outgoing: Vec::new(),
             found: RefCell::default(),
             lock: None,
             layer,
+        }
+    }
+
+    fn finish_scan(&mut self) {
+        if let Some(scan) = self.scan.take() {
+            (self.stamps, self.changed) = scan.join().expect("the scan does not panic");
         }
     }
 
@@ -103,7 +122,10 @@ impl LayerCheckout {
             }
             if are_many { flush::sync_many(self.layer.folder()) } else { Ok(()) }
         };
-        flush::once_after(self.layer.folder(), write_all)
+        flush::once_after(self.layer.folder(), write_all)?;
+        // The next command checks every task. This lets it record that, so that the one after it need not.
+        stamp::backdate(&self.layer.folder().join(TASKS));
+        Ok(())
     }
 
     /// Writes back the files that git has removed or taken back, now that it no longer tracks them.
@@ -157,19 +179,18 @@ impl Checkout for LayerCheckout {
         disk::replace_unsynced(&self.layer.own_path(PROGRESS), json::render(progress))
     }
 
-    fn knows(&self, base: &str) -> bool {
+    fn knows(&mut self, base: &str) -> bool {
+        self.finish_scan();
         self.stamps.commit.as_deref() == Some(base)
     }
 
     fn begin(&mut self, mut files: BTreeSet<String>, is_whole: bool) -> Result<BTreeSet<String>> {
-        // The scan needs no lock: whatever a command writes meanwhile is in the list of what is unsent.
+        self.finish_scan();
+        files.append(&mut self.changed);
         if is_whole {
             self.stamps = Stamps::default();
             files.extend(scan::all(&self.layer).into_keys());
-        } else if !self.has_scanned {
-            files.extend(self.stamps.changed(&self.layer));
         }
-        self.has_scanned = true;
         files.extend(self.outgoing.iter().cloned());
         if !files.is_empty() || !self.layer.unsent().is_empty() {
             self.lock = Some(self.layer.lock_records()?);

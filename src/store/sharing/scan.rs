@@ -1,7 +1,7 @@
 //! Finding the shared files that have changed here, at the cost of one `stat` each.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
+use std::fs::DirEntry;
 use std::path::Path;
 
 use rustc_hash::FxHashMap;
@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::Result;
 use crate::model::lang::LOCKS;
 use crate::model::sharing::SharedFile;
-use crate::store::{Layer, Stamp, disk};
+use crate::store::{Layer, Stamp, disk, listing};
 
 pub(super) const STAMPS: &str = "shared.cache";
 
@@ -37,15 +37,18 @@ impl Stamps {
     /// The files that are new, changed or gone. A record that git has removed since a command wrote it is not among
     /// them, but in the list of what is unsent.
     pub fn changed(&self, layer: &Layer) -> BTreeSet<String> {
-        let mut changed = BTreeSet::new();
-        let mut found = 0;
-        walk(layer, layer.folder(), "", &mut |file, stamp| match self.files.get(file) {
-            Some(known) => {
-                found += 1;
-                changed.extend((known.is_none() || *known != stamp).then(|| file.to_owned()));
-            }
-            None => changed.extend(SharedFile::of(file, layer.lang).map(|_| file.to_owned())),
+        let parts = walk(layer, layer.folder(), "", &|(changed, found): &mut (Vec<String>, usize), file, entry| {
+            let is_changed = match self.files.get(&file) {
+                Some(known) => {
+                    *found += 1;
+                    known.is_none() || *known != entry.metadata().ok().map(|found| Stamp::of(&found))
+                }
+                None => SharedFile::of(&file, layer.lang).is_some(),
+            };
+            changed.extend(is_changed.then_some(file));
         });
+        let found: usize = parts.iter().map(|(_, found)| found).sum();
+        let mut changed: BTreeSet<_> = parts.into_iter().flat_map(|(changed, _)| changed).collect();
         if found < self.files.len() {
             changed.extend(self.files.keys().filter(|file| !layer.folder().join(file).is_file()).cloned());
         }
@@ -55,27 +58,33 @@ impl Stamps {
 
 /// Every shared file in the layer or among its safe copies.
 pub(super) fn all(layer: &Layer) -> BTreeMap<String, SharedFile> {
-    let mut files = BTreeMap::new();
-    for top in [layer.folder(), &layer.copies.copy_path("")] {
-        walk(layer, top, "", &mut |file, _| {
-            files.extend(SharedFile::of(file, layer.lang).map(|kind| (file.to_owned(), kind)));
-        });
-    }
-    files
+    let add = |files: &mut Vec<_>, file: String, _: &DirEntry| {
+        files.extend(SharedFile::of(&file, layer.lang).map(|kind| (file, kind)));
+    };
+    [layer.folder(), &layer.copies.copy_path("")]
+        .into_iter()
+        .flat_map(|top| walk(layer, top, "", &add))
+        .flatten()
+        .collect()
 }
 
-/// Visits the regular files below `top/folder`. No link is followed.
-fn walk(layer: &Layer, top: &Path, folder: &str, visit: &mut dyn FnMut(&str, Option<Stamp>)) {
-    let stamp_of = Stamp::within(&top.join(folder));
-    let mut path = folder.to_owned();
-    for entry in fs::read_dir(top.join(folder)).into_iter().flatten().flatten() {
-        let (Ok(name), Ok(kind)) = (entry.file_name().into_string(), entry.file_type()) else { continue };
-        path.truncate(folder.len());
-        path.push_str(&name);
+/// Visits the regular files below `top/folder`, as [`listing::fold`] does. No link is followed.
+fn walk<A: Default + Send>(
+    layer: &Layer,
+    top: &Path,
+    folder: &str,
+    visit: &(impl Fn(&mut A, String, &DirEntry) + Sync),
+) -> Vec<A> {
+    let listed = listing::fold(&top.join(folder), |(found, below): &mut (A, Vec<String>), entry| {
+        let (Ok(name), Ok(kind)) = (entry.file_name().into_string(), entry.file_type()) else { return };
+        let path = [folder, &name].concat();
         if kind.is_file() {
-            visit(&path, stamp_of(&name));
+            visit(found, path, entry);
         } else if kind.is_dir() && path != LOCKS && path != layer.names().backups && name != "node_modules" {
-            walk(layer, top, &format!("{path}/"), visit);
+            below.push(path + "/");
         }
-    }
+    });
+    let (mut parts, below): (Vec<_>, Vec<_>) = listed.unwrap_or_default().into_iter().unzip();
+    parts.extend(below.iter().flatten().flat_map(|folder| walk(layer, top, folder, visit)));
+    parts
 }

@@ -156,7 +156,7 @@ impl Checkout for Process<'_> {
         self.life.step().map(|()| self.node.progress = progress.clone())
     }
 
-    fn knows(&self, _: &str) -> bool {
+    fn knows(&mut self, _: &str) -> bool {
         true
     }
 
