@@ -113,6 +113,7 @@ proptest! {
     #![proptest_config(Config { cases: 20, rng_seed: RngSeed::Fixed(2027), failure_persistence: None, max_shrink_iters: 40, ..Config::default() })]
 
     #[test]
+    #[ignore = "slow; .ci/run runs it"]
     fn no_sequence_leaves_damage_or_a_task_that_cannot_be_closed(
         steps in prop::collection::vec((0..40_usize, 0..4_usize, 0..8_usize, 0..3_usize), 80),
     ) {

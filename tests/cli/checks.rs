@@ -161,7 +161,7 @@ fn mcp_runs_nothing_and_takes_only_a_pass_on_record() {
 
 #[test]
 fn a_check_runs_outside_the_lock_in_the_callers_worktree_and_environment() {
-    let program = assert_cmd::cargo::cargo_bin!("agent-team").display();
+    let program = env!("CARGO_BIN_EXE_agent-team");
     let mut team = team_with_check(&format!("test -f only-here\n{program} task note $MY_TASK --text from-check"), "");
     team.commit("start");
     team.git("worktree add -q ../side");

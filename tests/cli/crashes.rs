@@ -100,6 +100,7 @@ fn a_question_to_the_user() {
 }
 
 #[test]
+#[ignore = "slow; .ci/run runs it"]
 fn audits_that_follow_the_work() {
     let team = small_team();
     let id = team.enqueue("dev", "--review-by test");
@@ -120,6 +121,7 @@ fn a_plan() {
 }
 
 #[test]
+#[ignore = "slow; .ci/run runs it"]
 fn the_leads_decisions() {
     let team = small_team();
     let (first, second) = (team.completed("dev", "--title First"), team.completed("dev", "--title Second"));
@@ -137,6 +139,7 @@ fn the_leads_decisions() {
 }
 
 #[test]
+#[ignore = "slow; .ci/run runs it"]
 fn commands_that_make_or_close_several_tasks() {
     let team = small_team();
     let propose = |title: &str| {
@@ -154,6 +157,7 @@ fn commands_that_make_or_close_several_tasks() {
 }
 
 #[test]
+#[ignore = "slow; .ci/run runs it"]
 fn every_change_of_session() {
     let receipt = |thread: &str| format!("--evidence 'host=app thread_id={thread} archived=true'");
     let lines = [
@@ -172,6 +176,7 @@ fn every_change_of_session() {
 }
 
 #[test]
+#[ignore = "slow; .ci/run runs it"]
 fn logs_mistakes_and_repairs() {
     let team = small_team();
     survive(&team, &["first", "second"].map(|key| format!("{EVENT} --fact {key} --client-key {key}")));

@@ -270,6 +270,7 @@ fn the_home_folder_is_refused_and_a_missing_program_is_pointed_out() {
 
 #[cfg(debug_assertions)]
 #[test]
+#[ignore = "slow; .ci/run runs it"]
 fn a_fault_at_any_point_leaves_whole_files_and_a_retry_finishes() {
     use crate::support::faults::{Fault, sweep};
 

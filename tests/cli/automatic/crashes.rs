@@ -44,16 +44,19 @@ fn a_shift_is_finished_by_one_retry(host: &str) {
 }
 
 #[test]
+#[ignore = "slow; .ci/run runs it"]
 fn a_launch_in_claude_code() {
     a_launch_is_finished_by_one_retry("claude");
 }
 
 #[test]
+#[ignore = "slow; .ci/run runs it"]
 fn a_launch_in_codex() {
     a_launch_is_finished_by_one_retry("codex");
 }
 
 #[test]
+#[ignore = "slow; .ci/run runs it"]
 fn a_shift_in_claude_code() {
     a_shift_is_finished_by_one_retry("claude");
 }

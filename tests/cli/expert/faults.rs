@@ -78,17 +78,20 @@ fn a_first_install_is_all_or_nothing() {
 }
 
 #[test]
+#[ignore = "slow; .ci/run runs it"]
 fn a_replacing_install_is_all_or_nothing() {
     install_is_all_or_nothing("", Some("1"));
 }
 
 #[test]
+#[ignore = "slow; .ci/run runs it"]
 fn a_first_install_into_workbuddy_is_all_or_nothing() {
     install_is_all_or_nothing("--workbuddy", None);
 }
 
 #[cfg(unix)]
 #[test]
+#[ignore = "slow; .ci/run runs it"]
 fn a_replacing_install_into_workbuddy_is_all_or_nothing() {
     install_is_all_or_nothing("--workbuddy", Some("1"));
 }
@@ -128,6 +131,7 @@ fn a_removal_from_workbuddy_is_all_or_nothing() {
 }
 
 #[test]
+#[ignore = "slow; .ci/run runs it"]
 fn a_department_has_its_old_expert_or_its_new_one_whatever_strikes() {
     let original = staffed_shop();
     delete(&original, "packages");
@@ -175,6 +179,7 @@ fn a_department_keeps_its_expert_or_has_none_whatever_strikes() {
 }
 
 #[test]
+#[ignore = "slow; .ci/run runs it"]
 fn an_update_gives_the_old_package_or_the_new_and_its_retry_finishes_it() {
     sweep(
         || start("expert install ./tiny --workbuddy", Some("1")),

@@ -138,6 +138,7 @@ fn a_conflict_in_the_version_file_is_mended_too() {
 
 #[cfg(debug_assertions)]
 #[test]
+#[ignore = "slow; .ci/run runs it"]
 fn mending_that_is_cut_short_loses_nothing_and_can_be_repeated() {
     let (team, id) = cloned();
     team.ok(&format!("task note {id} --text zebra"));

@@ -28,7 +28,7 @@ impl super::Project {
         for host in ["claude", "codex", "codebuddy", "opencode", "qwen", "gemini", "copilot", "scripted-agent"] {
             std::os::unix::fs::symlink(super::fixture("scripted-agent.py"), bin.join(host)).unwrap();
         }
-        std::os::unix::fs::symlink(assert_cmd::cargo::cargo_bin!("agent-team"), bin.join("agent-team")).unwrap();
+        std::os::unix::fs::symlink(env!("CARGO_BIN_EXE_agent-team"), bin.join("agent-team")).unwrap();
         self.set_env("PATH", &format!("{}:/usr/bin:/bin", bin.display()));
         self.set_env("FAKE_HOST", state.to_str().unwrap());
         self

@@ -129,7 +129,7 @@ impl Project {
 
     /// `agent-team` with these arguments, split and quoted as a shell would.
     pub fn command(&self, line: &str) -> Command {
-        let mut command = self.program(assert_cmd::cargo::cargo_bin!("agent-team"));
+        let mut command = self.program(env!("CARGO_BIN_EXE_agent-team"));
         command.args(words(line));
         command
     }

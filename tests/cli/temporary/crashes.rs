@@ -70,6 +70,7 @@ fn small() -> Case {
 }
 
 #[test]
+#[ignore = "slow; .ci/run runs it"]
 fn provision() {
     let case = small();
     case.survives(PROVISION, true, |project| {
@@ -78,6 +79,7 @@ fn provision() {
 }
 
 #[test]
+#[ignore = "slow; .ci/run runs it"]
 fn promotion() {
     let case = small().ready();
     case.git("add -f docs/collaboration/README.md");
