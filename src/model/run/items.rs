@@ -221,10 +221,6 @@ impl RunRecords {
         true
     }
 
-    pub fn has_answers(&self) -> bool {
-        self.items.iter().any(|item| item.answer.is_some() && !item.is_taken)
-    }
-
     /// The answers that `run` has not yet acted on. Each is returned once.
     pub fn take_answers(&mut self) -> Vec<(RunItem, Answer)> {
         let mut answers = Vec::new();

@@ -129,13 +129,6 @@ impl RunRecords {
         self.running.insert(department.to_owned(), turn);
     }
 
-    /// Names the task of the turn that is running.
-    pub fn set_task(&mut self, department: &str, task: TaskId) {
-        if let Some(turn) = self.running.get_mut(department) {
-            turn.task = Some(task);
-        }
-    }
-
     /// Ends the department's turn and counts what it used. If it has none, nothing is counted.
     pub fn end_turn(&mut self, department: &str, end: TurnEnd, now: Moment) -> Option<Turn> {
         let mut turn = self.running.remove(department)?;
