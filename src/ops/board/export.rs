@@ -142,10 +142,11 @@ fn task_pages(
     let mut rows = Vec::new();
     for batch in ids.chunks(BATCH) {
         // A record that has become unreadable meanwhile counts as left out.
-        let batch: Vec<_> = batch.iter().filter_map(|id| TaskDetails::of(snapshot, *id).ok()).collect();
+        let batch: Vec<_> = batch.iter().filter_map(|id| TaskDetails::read(snapshot, *id).ok()).collect();
         let survey = StatusSurvey::of_layer(snapshot)?;
         let asks = TaskGroup::User.entries(&survey);
-        for shown in &batch {
+        for task in batch {
+            let shown = &TaskDetails::new(survey.snapshot, task, &survey.agenda);
             let id = shown.task.task_id;
             let events = events_of.remove(id.as_str()).unwrap_or_default();
             let page = pages.part("task", task::page(&survey, shown, &asks, &events))?;

@@ -6,7 +6,7 @@ use super::arguments::OwnTaskArg;
 use super::in_hand::meant_task;
 use super::list::TaskRow;
 use super::origin::missing_files;
-use crate::model::attention::attention;
+use crate::model::attention::{Agenda, attention};
 use crate::model::json;
 use crate::model::task::{Decision, Dependency, Progress, Review, ReviewState, Task};
 use crate::ops::prelude::*;
@@ -68,16 +68,29 @@ pub fn show(call: &Call, request: Show) -> Result<TaskDetails> {
 
 impl TaskDetails {
     pub fn of(snapshot: &mut Snapshot, id: TaskId) -> Result<Self> {
+        let task = Self::read(snapshot, id)?;
+        Ok(Self::new(snapshot, task, &attention(&snapshot.state())))
+    }
+
+    /// Reads a task, and brings all that its details need into the snapshot.
+    pub fn read(snapshot: &mut Snapshot, id: TaskId) -> Result<Task> {
         let task = snapshot.index.read(id)?;
-        let row = TaskRow::new(*snapshot.tasks().known()[&id].clone(), snapshot.layer.lang);
-        let subject = row.task.reviews.map(|(id, _)| id);
-        row.task.dependencies().chain(subject).for_each(|other| snapshot.index.include(other));
+        let summary = snapshot.tasks().known()[&id].clone();
+        let subject = summary.reviews.map(|(id, _)| id);
+        summary.dependencies().chain(subject).for_each(|other| snapshot.index.include(other));
         // Once a task and its audit are closed, later work may change the files. The verdict still holds.
         snapshot.check_passes(|work| {
-            [Some(id), subject].contains(&Some(work.task_id)) && (work.is_current() || row.task.is_current())
+            [Some(id), subject].contains(&Some(work.task_id)) && (work.is_current() || summary.is_current())
         });
+        Ok(task)
+    }
+
+    /// `task` comes from [`Self::read`].
+    pub fn new(snapshot: &Snapshot, task: Task, agenda: &Agenda) -> Self {
+        let id = task.task_id;
+        let row = TaskRow::new(*snapshot.tasks().known()[&id].clone(), snapshot.layer.lang);
         let state = snapshot.state();
-        let Snapshot { layer, index, .. } = &*snapshot;
+        let Snapshot { layer, index, .. } = snapshot;
         let tasks = state.tasks;
         let waits_for = tasks.waits_for(&row.task).into_iter().map(|dependency| {
             let delivered =
@@ -88,7 +101,7 @@ impl TaskDetails {
                 artifacts: delivered.map(|other| other.outputs()).unwrap_or_default(),
             }
         });
-        Ok(Self {
+        Self {
             headline: row.line(),
             round: row.task.round,
             verdict: row.task.verdict_word(),
@@ -105,14 +118,14 @@ impl TaskDetails {
                 .map(|missing| format!("{}; {}", missing.cause(), missing.remedy())),
             report_changed: report_changed(layer, &task),
             next: if row.task.is_current() || tasks.is_objected_to(&row.task) {
-                commands(&attention(&state).next_steps(id), tasks)
+                commands(&agenda.next_steps(id), tasks)
             } else {
                 Vec::new()
             },
             label: row.label,
             path: row.path,
             task,
-        })
+        }
     }
 }
 
