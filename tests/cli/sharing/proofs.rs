@@ -17,8 +17,8 @@ struct Worker<'a> {
     address: &'a str,
     seed: u64,
     words: Vec<String>,
-    /// Each department with the number under which this clone got it.
-    holds: Vec<(String, u64)>,
+    /// Each department with the number under which this clone got it. A takeover on the holder's own machine keeps it.
+    holds: BTreeSet<(String, u64)>,
     kills: usize,
 }
 
@@ -85,7 +85,7 @@ impl Worker<'_> {
                     "session takeover --department {department} {thread} --evidence '{words}' --json"
                 ))?;
                 let taken: serde_json::Value = serde_json::from_str(&taken).unwrap();
-                self.holds.push((department.to_owned(), taken["session"]["holder"]["number"].as_u64().unwrap()));
+                self.holds.insert((department.to_owned(), taken["session"]["holder"]["number"].as_u64().unwrap()));
                 self.words.push(words);
             }
             11..=12 => {
@@ -121,7 +121,7 @@ fn prove(team: &Project, address: &str, steps: usize) {
         for (&(clone, name), seed) in clones.iter().zip(1..) {
             clone.git(&format!("remote set-url origin {address}"));
             let name = name.to_owned();
-            let mut worker = Worker { clone, name, address, seed, words: Vec::new(), holds: Vec::new(), kills: 0 };
+            let mut worker = Worker { clone, name, address, seed, words: Vec::new(), holds: BTreeSet::new(), kills: 0 };
             threads.push(scope.spawn(move || {
                 for number in 0..steps {
                     worker.step(number);
