@@ -9,6 +9,7 @@ use std::sync::mpsc::Sender;
 use super::hosts::HostSetup;
 use super::line::Line;
 use crate::host::drive::{Failure, FailureKind};
+use crate::model::host::Host;
 use crate::model::principal::Caller;
 use crate::model::run::counters::{SessionNotes, Shift};
 use crate::model::run::items::Answer;
@@ -41,6 +42,8 @@ pub enum Order {
     Answer(u64, Answer),
     /// The turn is no longer wanted.
     Cancel,
+    /// A transfer or a takeover has replaced this session of the seat.
+    Close(Host, String),
 }
 
 pub enum Message {

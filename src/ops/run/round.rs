@@ -10,11 +10,13 @@ use super::worker;
 use crate::model::attention::{Agenda, Attention, NextStep, Who, attention};
 use crate::model::lang::TASKS;
 use crate::model::rules::LayerState;
+use crate::model::run::counters::SessionNotes;
 use crate::model::run::records::{Doing, RunRecords};
 use crate::model::run::schedule::{Assignment, Purpose, Scheduler};
 use crate::model::run::seat::Seats;
 use crate::model::run::tally::{Ending, Report};
 use crate::model::task::{State, Summary};
+use crate::model::team::Team;
 use crate::model::temporary::workspace_path;
 use crate::ops::handover;
 use crate::ops::prelude::*;
@@ -89,11 +91,15 @@ impl Supervisor {
             }
         }
         self.roll.list(&seats.driven);
+        self.close_taken_over(state.team, &records);
         for (turn, matters) in &schedule.turns {
             self.begin(&snapshot, &records, turn, matters);
         }
-        let is_needed =
-            |name: &String| self.running.contains_key(name) || seats.driven.iter().any(|it| it.name == *name);
+        let is_needed = |name: &String| {
+            self.running.contains_key(name)
+                || self.closed.contains_key(name)
+                || seats.driven.iter().any(|it| it.name == *name)
+        };
         self.workers.retain(|name, _| is_needed(name));
         // No record changes when the remote comes back, or when git brings the files.
         let look_again = (is_offline || !without_files.is_empty()).then(|| super::now() + LOOK_AGAIN);
@@ -114,6 +120,18 @@ impl Supervisor {
                 turn.seat.is_elsewhere(state) || !turn.seat.stopped_tasks(state).is_subset(stopped_before);
             if let Some(worker) = self.workers.get(name).filter(|_| is_unwanted) {
                 let _ = worker.orders.send(Order::Cancel);
+            }
+        }
+    }
+
+    /// The user has never seen a session that a run made, and so should not be the one to archive it.
+    fn close_taken_over(&mut self, team: &Team, records: &RunRecords) {
+        for (name, entry) in team.ordered().filter(|(name, _)| !self.running.contains_key(*name)) {
+            let notes = entry.pending_archives.iter().find_map(|thread| records.counters.notes(name, thread));
+            let Some(SessionNotes { thread, host, is_ours: true, .. }) = notes else { continue };
+            if self.closed.insert(name.to_owned(), thread.clone()).as_ref() != Some(thread) {
+                let worker = self.workers.entry(name.to_owned()).or_insert_with(|| worker::spawn(name, &self.shared));
+                let _ = worker.orders.send(Order::Close(*host, thread.clone()));
             }
         }
     }

@@ -104,19 +104,23 @@ pub fn close_replaced(shared: &Shared, job: &Job) -> Result<()> {
     if job.shift.as_ref().is_none_or(|shift| shift.thread != *old) {
         return Ok(());
     }
-    match archive(shared, entry.host_of(old).unwrap_or(job.turn.host), old) {
-        Ok(receipt) => apply(
-            shared,
-            vec![Command::Session(name.clone(), SessionCommand::FinishSwitch { new_thread: None, receipt })],
-        )?,
-        // The shift has worked, and `status` asks the user to archive the old session.
-        Err(error) => {
-            shared.send(Message::Say(Line::Warning { message: format!("{name}: {error}") }));
-            return Ok(());
-        }
-    }
-    shared.send(Message::Say(Line::Closed { department: name.clone(), thread_id: old.clone() }));
+    let host = entry.host_of(old).unwrap_or(job.turn.host);
+    close(shared, name, host, old, |receipt| SessionCommand::FinishSwitch { new_thread: None, receipt });
     Ok(())
+}
+
+pub fn close_taken_over(shared: &Shared, name: &str, host: Host, thread: &str) {
+    close(shared, name, host, thread, |receipt| SessionCommand::RecordArchive { thread: thread.to_owned(), receipt });
+}
+
+/// Archives a department's old session, and files the receipt. If that fails, `status` asks the user to do it.
+fn close(shared: &Shared, name: &str, host: Host, thread: &str, file: impl FnOnce(String) -> SessionCommand) {
+    let closed = archive(shared, host, thread)
+        .and_then(|receipt| apply(shared, vec![Command::Session(name.to_owned(), file(receipt))]));
+    shared.send(Message::Say(match closed {
+        Ok(()) => Line::Closed { department: name.to_owned(), thread_id: thread.to_owned() },
+        Err(error) => Line::Warning { message: format!("{name}: {error}") },
+    }));
 }
 
 pub fn close_outsourced(shared: &Shared, job: &Job) -> Result<()> {

@@ -36,6 +36,8 @@ pub struct Supervisor {
     pub(super) workers: BTreeMap<String, WorkerHandle>,
     /// By seat, from the start of a turn until its end is on record.
     pub(super) running: BTreeMap<String, Running>,
+    /// By seat, the last replaced session that its worker was told to close. Each is tried once.
+    pub(super) closed: BTreeMap<String, String>,
     /// When a sleep or a pause ends.
     pub(super) wake_at: Option<i64>,
     messages: Receiver<Message>,
@@ -88,6 +90,7 @@ impl Supervisor {
             roll: Roll::default(),
             workers: BTreeMap::new(),
             running: BTreeMap::new(),
+            closed: BTreeMap::new(),
             wake_at: None,
             messages,
             watcher: Watcher::for_user(layer, []),

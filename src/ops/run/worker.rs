@@ -70,6 +70,10 @@ impl Worker {
             };
             match order {
                 Ok(Order::Take(job)) => return Some(job),
+                Ok(Order::Close(host, thread)) => {
+                    self.live = None;
+                    sessions::close_taken_over(&self.shared, &self.seat, host, &thread);
+                }
                 Err(RecvTimeoutError::Disconnected) => return None,
                 Ok(Order::Answer(..) | Order::Cancel) | Err(RecvTimeoutError::Timeout) => {}
             }

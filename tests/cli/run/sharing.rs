@@ -67,10 +67,17 @@ fn a_turn_is_cancelled_when_its_department_moves_to_another_machine() {
     office.enqueue("dev", "");
     let run = Run::start(&office, "--host claude");
     run.line("RUN_TURN | dev", 1);
+    office.ok("sync");
     laptop.ok("session transfer --department dev --evidence 'It works here now'");
     office.ok("sync");
     assert_eq!(field(&run.line("RUN_TURN_END", 1), 2), "cancelled");
     assert!(run.line("RUN_LEFT_ALONE | dev", 1).ends_with("another machine holds it"));
+
+    // The run made that session, so the user is not asked to archive it.
+    assert_eq!(entry(&laptop, "dev")["pending_archives"], json!([field(&run.line("RUN_SESSION_CLOSED | dev", 1), 2)]));
+    office.ok("sync");
+    laptop.ok("sync");
+    assert_eq!(entry(&laptop, "dev").get("pending_archives"), None);
 }
 
 #[test]
