@@ -115,7 +115,7 @@ impl<'a> Rules<'a> {
             (None, Some(audit)) if audit.reviews.is_some_and(|(_, round)| round != task.round) => {
                 lead(NextStep::Do(Action::Rework, audit.task_id))
             }
-            (None, _) => lead(NextStep::Land(id)),
+            (None, _) => self.lead_must_check(task, NextStep::Land(id)),
         }
     }
 
@@ -139,7 +139,13 @@ impl<'a> Rules<'a> {
             Some(other) => NextStep::IntegrateIn { work: id, department: testers[other].to_owned() },
             None => return self.lead_must(Matter::Stranded, task, vec![NextStep::Do(Action::Abandon, id)]),
         };
-        self.lead_must(Matter::Outsourcing, task, vec![step])
+        self.lead_must_check(task, step)
+    }
+
+    /// `step` runs the task's checks. Once one has failed, it helps only if the main branch was at fault and is mended.
+    fn lead_must_check(&self, task: &'a Summary, step: NextStep) -> Outlook<'a> {
+        let rework = task.has_failed_check.then_some(NextStep::Do(Action::ReworkOutsourced, task.task_id));
+        self.lead_must(Matter::Outsourcing, task, rework.into_iter().chain([step]).collect())
     }
 
     /// After the promotion or the abandonment. An audit can still fail what was promoted.

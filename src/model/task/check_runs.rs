@@ -7,7 +7,7 @@ use super::Task;
 use crate::clock::Timestamp;
 use crate::model::checks::ShellCommand;
 use crate::model::json::{Extra, is_default};
-use crate::model::{Lang, text};
+use crate::model::{Action, Lang, text};
 
 /// One run of a check.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -60,6 +60,11 @@ impl Task {
     pub fn pass_of(&self, name: &str, command: &ShellCommand, tree: &str) -> Option<&CheckRun> {
         let run = self.check_runs.iter().find(|run| run.name == name)?;
         (run.passed() && run.tree == tree && run.command == command.shown()).then_some(run)
+    }
+
+    pub(super) fn has_failed_check(&self) -> bool {
+        self.check_runs.iter().any(|run| !run.passed() && self.checks.contains(&run.name))
+            && self.since_last_move().iter().any(|entry| entry.is(Action::Check))
     }
 
     /// Whether its result can still change, so that checks can be attached and their runs kept.

@@ -84,6 +84,8 @@ pub struct Summary {
     pub trial: Option<TrialState>,
     /// Whether the user's rejection of a result stands.
     pub rejected: bool,
+    /// Whether a check has failed since it entered its present state, and has not passed since.
+    pub has_failed_check: bool,
     pub impact: Option<Footprint>,
     pub temporary: Option<Outsourcing>,
     pub client_key: String,
@@ -179,6 +181,7 @@ impl Task {
             guards: self.guards(),
             trial: self.trial.as_ref().map(|trial| trial.state),
             rejected: self.is_rejected(),
+            has_failed_check: self.has_failed_check(),
             impact: self.impact_declaration.as_ref().map(|impact| impact.footprint()),
             temporary: self.temporary_executor.as_ref().map(|executor| executor.summary()),
             client_key: self.client_key.clone(),

@@ -39,8 +39,10 @@ pub(super) fn steps(
         Some(_) => agenda.next_steps(id),
         None => of(id),
     };
-    if steps == [NextStep::Land(id)] && needs_new_audit(layer, state, outsourced) {
-        steps = vec![NextStep::Do(Action::Integrate, id)];
+    if let Some(step) = steps.iter_mut().find(|step| **step == NextStep::Land(id))
+        && needs_new_audit(layer, state, outsourced)
+    {
+        *step = NextStep::Do(Action::Integrate, id);
     }
     commands(&steps, state.tasks)
 }

@@ -16,7 +16,7 @@ use crate::store::stamp::Stamp;
 use crate::store::{disk, fault};
 
 /// Raise the number when `Summary` or a task's invariants change within one version of the program.
-const FORMAT: &str = concat!(env!("CARGO_PKG_VERSION"), "/12");
+const FORMAT: &str = concat!(env!("CARGO_PKG_VERSION"), "/13");
 pub const OPEN: &str = "tasks-open.cache";
 const CLOSED: &str = "tasks-closed.cache";
 const KEYS: &str = "tasks-keys.cache";

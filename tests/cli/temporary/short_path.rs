@@ -139,6 +139,8 @@ fn integrate_runs_the_checks_on_the_merged_tree_and_queues_no_audit_if_they_fail
     let said = case.stopped(&format!("integrate {AS_LEAD}"), "check tests failed with exit code 1");
     assert!(said.contains("\n    src/broken\n") && said.contains("temporary rework"), "{said}");
     assert_eq!((case.audit_count(), case.git("worktree list").lines().count()), (0, 2));
+    assert!(case.next().contains("temporary rework"), "the step that has just failed is not the one to take");
+    assert!(case.ok("onboard --department lead").contains("temporary rework"));
 
     case.git("rm -q src/broken");
     case.git("commit -qm Mend");
@@ -149,6 +151,24 @@ fn integrate_runs_the_checks_on_the_merged_tree_and_queues_no_audit_if_they_fail
     case.ok(&format!("task complete {audit} --verdict pass --summary 'Tried it' {CHECKED}"));
     case.step(LAND);
     assert_eq!(case.runs(), 2);
+    case.assert_gone();
+}
+
+#[test]
+fn the_first_named_auditor_tests_the_merge_and_landing_waits_for_the_others_too() {
+    let project = repository();
+    project.ok("scaffold . --add-roles security");
+    project.ok("session register --department security --thread-id security-1");
+    let id = project.enqueue("dev", &format!("{ASKED} --review-by security --review-by test"));
+    let case = Case { project, id }.delivered();
+    let of_delivery = case.json("task list --department test")["tasks"][0]["task_id"].take();
+    let of_delivery = of_delivery.as_str().unwrap();
+
+    let of_merge = case.judged("pass");
+    assert_eq!((&case.task(&of_merge)["department"], case.audit_count()), (&json!("security"), 1));
+    case.stopped(LAND, of_delivery);
+    case.give_verdict(of_delivery, "pass");
+    case.step(LAND);
     case.assert_gone();
 }
 
@@ -176,9 +196,11 @@ fn checks_renew_a_test_only_with_the_users_approval_and_only_if_they_pass() {
     case.ok("check approve retest");
     assert!(case.next().contains("temporary land"));
     case.stopped(LAND, "check tests failed");
+    assert!(case.next().contains("temporary rework"));
     case.git("mv src/broken src/mended");
     case.git("commit -qm Mend");
     assert!(case.step(&format!("integrate {AS_LEAD}")).contains("retest:checks"));
+    assert!(!case.next().contains("temporary rework"));
     case.work_on_main("src/app.txt", "v2\n");
     case.step(LAND);
     let test = case.temp()["integration"].take();
