@@ -1,6 +1,6 @@
 //! Whether a verdict still speaks for what is on disk.
 
-use crate::model::task::{Decision, Lack, Summary, Task};
+use crate::model::task::{AuditReport, Decision, Lack, Summary, Task};
 use crate::model::team::Machine;
 use crate::model::{TaskId, ids};
 use crate::store::origin::{self, Reach};
@@ -54,4 +54,9 @@ pub fn report_changed(layer: &Layer, audit: &Task) -> bool {
         Ok(text) => text.is_some_and(|text| ids::text_digest(&text) != *digest),
         Err(_) => true,
     })
+}
+
+/// What a finished audit found, in its report's one line.
+pub fn report_summary(layer: &Layer, audit: &Task) -> Option<String> {
+    AuditReport::parse(&project_files::read(layer, &audit.report).ok()??).ok()?.summary
 }

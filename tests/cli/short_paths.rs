@@ -158,6 +158,7 @@ fn a_verdict_writes_over_no_report_and_a_refused_one_writes_none() {
         (&json!(notes.replace(".md", "-2.md")), &json!("fail"))
     );
     assert_eq!(team.json(&format!("task show {audit}"))["report_changed"], false);
+    assert!(team.ok(&format!("task show {audit}")).contains("\nverdict: fail\nsummary: decision: pass # <b>\n"));
 }
 
 #[test]

@@ -6,6 +6,7 @@ use crate::model::mistakes::Mistake;
 use crate::model::task::{AuditReport, Summary, Task};
 use crate::ops::mistake;
 use crate::ops::prelude::*;
+use crate::ops::review::report_summary;
 use crate::store::project_files;
 use crate::views::attention::{task_command, task_flags};
 use crate::views::briefing::{Briefing, Finding};
@@ -75,8 +76,7 @@ fn of_result(change: &mut Change, task: &Task) -> String {
         briefing.add_result(task);
     }
     for audit in &audits {
-        let report = report_text(change, &audit.report).and_then(|text| AuditReport::parse(&text).ok());
-        briefing.add_verdict(audit, &report.and_then(|report| report.summary).unwrap_or_default());
+        briefing.add_verdict(audit, &report_summary(&change.layer, audit).unwrap_or_default());
     }
     briefing.render(&task_command(task.task_id, "show"))
 }
@@ -90,10 +90,6 @@ fn of_rework(change: &mut Change, task: &Task) -> String {
 
 fn read(change: &mut Change, id: TaskId) -> Option<Task> {
     change.record(id).ok().cloned()
-}
-
-fn report_text(change: &Change, path: &str) -> Option<String> {
-    project_files::read(&change.layer, path).ok().flatten()
 }
 
 /// What the tasks that this one waited for came to: their artifacts, or the user's answer.
@@ -111,7 +107,7 @@ fn failing_reports(change: &mut Change, work: TaskId) -> Vec<Finding> {
         let Some(audit) = read(change, failure.audit) else { continue };
         let sent_back = audit.earlier_rounds.iter().find(|round| round.round == failure.audit_round);
         let path = sent_back.map_or(&audit.report, |round| &round.report).clone();
-        let text = report_text(change, &path).unwrap_or_default();
+        let text = project_files::read(&change.layer, &path).ok().flatten().unwrap_or_default();
         let summary = AuditReport::parse(&text).ok().and_then(|report| report.summary).unwrap_or_default();
         let body = front_matter::split(&text).map_or(text.as_str(), |(_, body)| body);
         let body = text::from_markdown(body);

@@ -10,7 +10,7 @@ use crate::model::attention::{Agenda, attention};
 use crate::model::json;
 use crate::model::task::{Decision, Dependency, Progress, Review, ReviewState, Task};
 use crate::ops::prelude::*;
-use crate::ops::review::report_changed;
+use crate::ops::review::{report_changed, report_summary};
 use crate::store::project_files;
 use crate::views::attention::commands;
 use crate::views::holders::describe_origin;
@@ -31,6 +31,9 @@ pub struct TaskDetails {
     /// For a finished audit: `pass`, `fail` or `unknown`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub verdict: Option<&'static str>,
+    /// For a finished audit: what it found, from its report.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub summary: Option<String>,
     /// For an audit of another task: whether its verdict still holds.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub review: Option<Review>,
@@ -105,6 +108,7 @@ impl TaskDetails {
             headline: row.line(),
             round: row.task.round,
             verdict: row.task.verdict_word(),
+            summary: row.task.verdict_word().and_then(|_| report_summary(layer, &task)),
             review: row.task.reviews.map(|_| tasks.review(&row.task, state.outdated)),
             reviews: tasks.audits_of(id).map(|audit| tasks.review(audit, state.outdated)).collect(),
             waits_for: waits_for.collect(),
@@ -247,6 +251,7 @@ impl TaskDetails {
         out.put("report", format_args!("{}{}", task.report, if self.report_changed { " (changed since)" } else { "" }));
         out.list("event_receipts", &task.event_receipts);
         out.put("verdict", self.verdict.unwrap_or_default());
+        out.put("summary", self.summary.as_deref().unwrap_or_default());
         if let Some((review, subject)) = self.review.as_ref().zip(task.reviews.as_ref()) {
             out.put("reviews", format_args!("{} round {}: {}", subject.task_id, review.round, outcome(review)));
         }
