@@ -75,8 +75,12 @@ pub fn news(
                 news.lines.push(match session {
                     // Its own machine passes the news on, after the next sync.
                     _ if state.is_elsewhere(name) => continue,
-                    Some(_) if entry.notification_mode == Mode::Auto => continue,
                     _ if run.drives(name) => continue,
+                    Some(_) if entry.notification_mode == Mode::Auto => {
+                        let line = format!("no run wakes {name}, so tell its session unless that is watching");
+                        news.lines.push(("NOT_WOKEN", format!("{line} | {message}")));
+                        continue;
+                    }
                     Some(session) => ("HANDOFF", receipt!(format!("to:{name}"), format!("session:{session}"), message)),
                     None => {
                         let register = format!("agent-team session register --department {role_id} --thread-id ID");

@@ -289,7 +289,7 @@ fn a_hand_off_names_its_session_or_says_that_there_is_none() {
     let errors = || team.run(&enqueue_line("dev", "")).stderr;
     assert!(errors().starts_with("HANDOFF | to:dev | session:dev-1 | TASK-"));
     team.ok(&format!("session set-notification --department dev --mode auto --evidence agreed {AS_LEAD}"));
-    assert_eq!(errors(), "");
+    assert!(errors().starts_with("NOT_WOKEN | no run wakes dev, so tell its session unless that is watching | TASK-"));
     team.ok(&format!("session retire --department dev --evidence 'host=app thread_id=dev-1 archived=true' {AS_LEAD}"));
     assert!(errors().starts_with("NO_SESSION | dev has no session"));
 }

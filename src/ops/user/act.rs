@@ -14,7 +14,7 @@ use crate::store::run::RunView;
 use crate::views::user as words;
 
 /// These tell an agent what to do next. The user gets [`Acted::message`] instead.
-const GUIDANCE: [&str; 5] = ["HANDOFF", "NO_SESSION", "NEXT", "WAITS_ON_USER", "TASK_NEEDS_USER"];
+const GUIDANCE: [&str; 6] = ["HANDOFF", "NOT_WOKEN", "NO_SESSION", "NEXT", "WAITS_ON_USER", "TASK_NEEDS_USER"];
 
 /// What `reply` gives for the act, since the item decides which one that is.
 pub(super) const YES: &str = "yes";

@@ -40,7 +40,7 @@ fn a_request_goes_through_work_a_failed_audit_rework_and_a_pass_on_three_wires()
     }
     assert_eq!(entry(&project, "design")["step"], "pending", "a department without work gets no session");
     let results = host_file(&project, "results");
-    assert!(!["denied", "HANDOFF", "NO_SESSION"].iter().any(|word| results.contains(word)), "{results}");
+    assert!(!["denied", "HANDOFF", "NOT_WOKEN", "NO_SESSION"].iter().any(|word| results.contains(word)), "{results}");
     assert_no_host_is_left(&project);
 
     let calls = host_file(&project, "calls");
