@@ -92,10 +92,11 @@ impl Remote for SharedBranch<'_> {
             return Ok(Some(tip.to_owned()));
         }
         self.fetch(&[])?;
-        // The branch may have moved on since the look.
-        let fetched = self.repo.ref_target(FETCHED)?.unwrap_or_default();
+        // What the look saw came with the fetch, unless the branch was rewritten in between.
+        let fetched =
+            if self.repo.has(tip) { tip.to_owned() } else { self.repo.ref_target(FETCHED)?.unwrap_or_default() };
         // A partial clone may have got some commits without their files, and git then takes them for complete.
-        if self.is_partial_clone()? && !self.trees.has_files(known.filter(|known| self.repo.has(known)), &fetched) {
+        if !self.trees.has_files(known.filter(|known| self.repo.has(known)), &fetched) && self.is_partial_clone()? {
             self.fetch(&["--refetch"])?;
             return self.repo.ref_target(FETCHED);
         }

@@ -163,7 +163,7 @@ impl Network<'_> {
             if let Some(status) = status() {
                 return Some(status);
             }
-            std::thread::sleep((started.elapsed() / 16).clamp(Duration::from_micros(500), Duration::from_millis(20)));
+            std::thread::sleep((started.elapsed() / 64).clamp(Duration::from_micros(250), Duration::from_millis(20)));
             let length = progress.metadata().map_or(heard, |found| found.len());
             if length > heard {
                 heard = length;
