@@ -21,7 +21,7 @@ use crate::views::board::{LIVE_SCRIPT, STYLE, Visit};
 /// By this header a page tells that it is still talking to its own board.
 const BOARD_HEADER: &str = "Agent-Team-Board";
 /// How often the files are checked while a page waits for a change.
-const POLL: Duration = Duration::from_millis(60);
+const POLL: Duration = Duration::from_millis(100);
 /// The longest that a page is kept waiting. It is short, so that the page soon notices a board that hangs.
 const LONGEST_WAIT: Duration = Duration::from_secs(2);
 
