@@ -7,6 +7,7 @@ mod checks;
 mod create;
 mod holding;
 mod outsourcing;
+mod outsourcing_command;
 mod permissions;
 mod question;
 mod refusal;
@@ -21,7 +22,8 @@ use std::sync::LazyLock;
 
 pub use self::checks::{CheckFault, checks_due, require_approved};
 pub use self::create::NewTask;
-pub use self::outsourcing::{AdmissionFacts, OutsourcingCommand, require_outsourceable};
+pub use self::outsourcing::require_outsourceable;
+pub use self::outsourcing_command::{AdmissionFacts, OutsourcingCommand};
 pub use self::permissions::{Effect, permit, require_unfrozen};
 pub use self::question::NewQuestion;
 pub use self::refusal::{HoldFault, OutsourcingFault, Refusal, Result, Rewording, SessionFault};
