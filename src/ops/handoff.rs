@@ -68,19 +68,20 @@ pub fn news(
                 news.lines.push(("WAITS_ON_USER", line));
             }
             Who::Department(name) if by.department() != Some(name) => {
+                // Another machine passes the news on itself, after the next sync.
+                if state.is_elsewhere(name) || run.drives(name) {
+                    continue;
+                }
                 let entry = &state.team.departments[name];
                 let session = entry.acting_thread();
                 let message = message(it, id, state.lang);
+                if session.is_some() && entry.notification_mode == Mode::Auto {
+                    let line = format!("no run wakes {name}, so tell its session unless that is watching");
+                    news.lines.push(("NOT_WOKEN", format!("{line} | {message}")));
+                    continue;
+                }
                 let role_id = entry.role_id.clone();
                 news.lines.push(match session {
-                    // Its own machine passes the news on, after the next sync.
-                    _ if state.is_elsewhere(name) => continue,
-                    _ if run.drives(name) => continue,
-                    Some(_) if entry.notification_mode == Mode::Auto => {
-                        let line = format!("no run wakes {name}, so tell its session unless that is watching");
-                        news.lines.push(("NOT_WOKEN", format!("{line} | {message}")));
-                        continue;
-                    }
                     Some(session) => ("HANDOFF", receipt!(format!("to:{name}"), format!("session:{session}"), message)),
                     None => {
                         let register = format!("agent-team session register --department {role_id} --thread-id ID");
