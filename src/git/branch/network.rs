@@ -163,6 +163,7 @@ impl Network<'_> {
             if let Some(status) = status() {
                 return Some(status);
             }
+            // Finer than `process::pause`: this poll is cheap, and every sync waits for it several times.
             std::thread::sleep((started.elapsed() / 64).clamp(Duration::from_micros(250), Duration::from_millis(20)));
             let length = progress.metadata().map_or(heard, |found| found.len());
             if length > heard {
